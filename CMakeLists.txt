@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tiepoint VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TIEPOINT_CUDA "Use CUDA 12 or later if it is installed" ON)
+option(TIEPOINT_TESTS "Build the tests and benchmarks" ON)
+option(TIEPOINT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Module.cmake)
+
+foreach(module base gpu image features matching geometry pairing database pipeline)
+  add_subdirectory(src/${module})
+endforeach()
+add_subdirectory(tools)
+add_subdirectory(datasets)
+
+if(TIEPOINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

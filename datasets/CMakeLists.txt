@@ -1,0 +1,8 @@
+add_library(tiepoint_datasets STATIC image_files.cc renderer.cc scenes.cc)
+target_include_directories(tiepoint_datasets PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(tiepoint_datasets
+  PUBLIC tiepoint_geometry tiepoint_image
+  PRIVATE JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG)
+
+add_executable(tiepoint-render render_main.cc)
+target_link_libraries(tiepoint-render PRIVATE tiepoint_datasets Boost::program_options)

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+#include <fmt/os.h>
+#include <fmt/ranges.h>
+
+#include <boost/program_options.hpp>
+#include <iostream>
+
+#include "base/fail.h"
+#include "datasets/image_files.h"
+#include "datasets/scenes.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint::datasets {
+namespace {
+
+namespace po = boost::program_options;
+
+void RenderWalk(const std::filesystem::path& out, int count, int width, int seed) {
+  RequireWithin("images", count, 1, 9999);
+  RequireWithin("width", width, 16, 16384);
+  const Camera camera = IdealCamera(CameraModel::kPinhole, width, width * 3 / 4, 0.9 * width);
+  const World world = Hall(seed);
+  std::filesystem::create_directories(out);
+  auto truth = fmt::output_file((out / "cameras.txt").string());
+  truth.print(
+      "# name width height fx fy cx cy world_from_camera(9, by rows) centre(3)\n"
+      "# Here the top-left pixel's centre is (0, 0).\n");
+  int index = 0;
+  for (const Shot& shot : WalkAround(camera, count, 12)) {
+    const std::string name = fmt::format("{:04}.jpg", index++);
+    WriteImageFile(Render(world, shot), out / "images" / name);
+    const Eigen::Matrix3d by_rows = shot.world_from_camera.transpose();
+    truth.print("{} {} {} {} {} {} {} {} {}\n", name, camera.width, camera.height, camera.params[0],
+                camera.params[1], camera.params[2] - 0.5, camera.params[3] - 0.5,
+                fmt::join(std::span(by_rows.data(), 9), " "),
+                fmt::join(std::span(shot.centre.data(), 3), " "));
+  }
+}
+
+int Main(int argc, char** argv) {
+  po::options_description options("usage: tiepoint-render OUT\nWrites OUT/images and OUT/cameras.txt");
+  options.add_options()("out", po::value<std::string>(), "the folder")(
+      "images", po::value<int>()->default_value(12), "how many, 12 degrees apart")(
+      "width", po::value<int>()->default_value(1280), "in pixels; the height is 3/4 of it")(
+      "seed", po::value<int>()->default_value(0), "of the textures")("help", "print this text");
+  po::variables_map given;
+  po::store(po::command_line_parser(argc, argv)
+                .options(options)
+                .positional(po::positional_options_description().add("out", 1))
+                .run(),
+            given);
+  if (given.contains("help") || !given.contains("out")) {
+    std::cout << options;
+    return given.contains("help") ? 0 : 2;
+  }
+  RenderWalk(given["out"].as<std::string>(), given["images"].as<int>(), given["width"].as<int>(),
+             given["seed"].as<int>());
+  return 0;
+}
+
+}  // namespace
+}  // namespace tiepoint::datasets
+
+int main(int argc, char** argv) {
+  try {
+    return tiepoint::datasets::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "tiepoint-render: error: " << error.what() << '\n';
+    return 1;
+  }
+}

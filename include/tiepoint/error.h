@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace tiepoint {
+
+// Every failure that Tiepoint reports. The message names the file or value and the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// An option has a value that it cannot take. The message starts with the option's name.
+class OptionError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+using Matrix3 = std::array<double, 9>;  // Row-major.
+
+// COLMAP's classes of image pair, with its ids.
+enum class PairClass : std::uint8_t {
+  kNone = 0,
+  kCalibrated = 2,
+  kUncalibrated = 3,
+  kPlanar = 4,
+  kPanoramic = 5,
+};
+
+// X2 = R X1 + t.
+struct RelativePose {
+  std::array<double, 4> rotation{1, 0, 0, 0};  // Quaternion w, x, y, z.
+  std::array<double, 3> translation{};         // Unit length, or zero for a pure rotation.
+
+  bool operator==(const RelativePose&) const = default;
+};
+
+// F and H act on undistorted pixels (x2' F x1 = 0, x2 ~ H x1), and E on normalised coordinates.
+struct TwoViewGeometry {
+  PairClass kind = PairClass::kNone;
+  Matches inliers;
+  std::optional<Matrix3> fundamental;
+  std::optional<Matrix3> essential;
+  std::optional<Matrix3> homography;
+  std::optional<RelativePose> pose;
+
+  bool operator==(const TwoViewGeometry&) const = default;
+};
+
+// What became of a pair. The numbers are stored in databases.
+enum class PairOutcome : std::uint8_t {
+  kVerified = 1,
+  kTooFewFeatures = 2,
+  kTooFewMatches = 3,
+  kNoGeometry = 4,
+  kOverlay = 5,  // Its matches lay on something that stays put on screen.
+  kContradictsViewGraph = 6,
+};
+
+// How many matches each step of verification saw or kept; -1 for a step that was not taken.
+struct PairCounts {
+  int on_overlay = -1;
+  int coherent = -1;  // Their neighbours agree with them on scale, angle and place.
+  int inliers = -1;   // Of the best model, even if they were too few.
+  int guided = -1;    // The inliers after guided matching.
+
+  bool operator==(const PairCounts&) const = default;
+};
+
+}  // namespace tiepoint

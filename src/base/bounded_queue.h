@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace tiepoint {
+
+// Where two stages meet. Items have a weight, such as their size in bytes, and a producer waits
+// while the queue is at its capacity.
+template <class T>
+class BoundedQueue {
+ public:
+  explicit BoundedQueue(std::size_t capacity) : capacity_(capacity) {}
+
+  // Returns false, and drops the item, if the queue is closed.
+  bool Push(T item, std::size_t weight = 1) {
+    std::unique_lock lock(mutex_);
+    has_room_.wait(lock, [&] { return closed_ || weight_ < capacity_; });
+    if (closed_) return false;
+    items_.emplace_back(std::move(item), weight);
+    weight_ += weight;
+    lock.unlock();
+    has_items_.notify_one();
+    return true;
+  }
+
+  // Empty once the queue is closed and drained.
+  std::optional<T> Pop() {
+    std::unique_lock lock(mutex_);
+    has_items_.wait(lock, [&] { return closed_ || !items_.empty(); });
+    if (items_.empty()) return std::nullopt;
+    auto [item, weight] = std::move(items_.front());
+    items_.pop_front();
+    weight_ -= weight;
+    lock.unlock();
+    has_room_.notify_all();
+    return std::move(item);
+  }
+
+  // No more items will come; those in the queue can still be taken.
+  void Close() {
+    {
+      const std::lock_guard lock(mutex_);
+      closed_ = true;
+    }
+    has_room_.notify_all();
+    has_items_.notify_all();
+  }
+
+  // Closes the queue and drops what it holds.
+  void Abort() {
+    Close();
+    const std::lock_guard lock(mutex_);
+    items_.clear();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::condition_variable has_items_;
+  std::deque<std::pair<T, std::size_t>> items_;
+  std::size_t weight_ = 0;
+  std::size_t capacity_;
+  bool closed_ = false;
+};
+
+}  // namespace tiepoint

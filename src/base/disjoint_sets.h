@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <numeric>
+#include <vector>
+
+namespace tiepoint {
+
+class DisjointSets {
+ public:
+  explicit DisjointSets(std::size_t count) : parents_(count) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
+
+  std::size_t Root(std::size_t item) {
+    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
+    return item;
+  }
+
+  // Returns whether the two were apart.
+  bool Join(std::size_t a, std::size_t b) {
+    a = Root(a);
+    b = Root(b);
+    parents_[b] = a;
+    return a != b;
+  }
+
+ private:
+  std::vector<std::size_t> parents_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,39 @@
+#include "base/file.h"
+
+#include <array>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "tiepoint/error.h"
+
+namespace tiepoint {
+
+std::string ReadFile(const std::filesystem::path& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) throw Error(std::generic_category().message(errno));
+  std::string bytes;
+  std::array<char, 1 << 16> chunk;
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw Error(std::generic_category().message(errno));
+    bytes.append(chunk.data(), count);
+  }
+  return bytes;
+}
+
+std::vector<std::string> ReadLines(const std::filesystem::path& path) {
+  std::string text = ReadFile(path);
+  if (text.find('\0') != std::string::npos) throw Error("it is not UTF-8 text; save it as UTF-8");
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  boost::replace_all(text, "\r\n", "\n");
+  std::vector<std::string> lines;
+  boost::split(lines, text, [](char c) { return c == '\n' || c == '\r'; });
+  return lines;
+}
+
+}  // namespace tiepoint

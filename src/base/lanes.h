@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cmath>
+
+#include "base/inline.h"
+
+namespace tiepoint {
+
+// Eight floats that the compiler maps onto whatever vectors the enclosing function may use; see
+// Vectorized(). They may alias an unaligned array.
+constexpr int kLanes = 8;
+using Lanes [[gnu::vector_size(kLanes * sizeof(float)), gnu::aligned(4), gnu::may_alias]] = float;
+
+TIEPOINT_INLINE float Sum(const Lanes& v) {
+  return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+}
+
+TIEPOINT_INLINE Lanes Sqrt(const Lanes& v) {
+  float values[kLanes];
+  *reinterpret_cast<Lanes*>(values) = v;
+#pragma omp simd
+  for (int i = 0; i < kLanes; ++i) values[i] = std::sqrt(values[i]);
+  return *reinterpret_cast<const Lanes*>(values);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,33 @@
+#include "tiepoint/options.h"
+
+#include "base/fail.h"
+
+namespace tiepoint {
+
+void SiftOptions::Validate() const {
+  RequireWithin("max-features", max_features, 1, 1'000'000);
+  RequireWithin("max-image-size", max_image_size, 16, 32768);
+  RequireWithin("octaves", octaves, 1, 12);
+  // These two ranges keep every blur within the widest filter that the extractors have.
+  RequireWithin("levels", levels, 2, 8);
+  RequireWithin("initial-blur", initial_blur, 0.8, 3.0);
+  RequireWithin("first-octave", first_octave, -3, 6);
+  Require(peak_threshold > 0 && peak_threshold <= 1, "peak-threshold", peak_threshold,
+          "above 0 and at most 1");
+  RequireWithin("edge-threshold", edge_threshold, 1.0, 1000.0);
+  RequireWithin("min-scale", min_scale, 0.0, 1000.0);
+}
+
+void MatchOptions::Validate() const {
+  Require(max_distance > 0 && max_distance <= 1.6, "max-distance", max_distance,
+          "above 0 and at most 1.6");
+  Require(ratio > 0 && ratio <= 1, "ratio", ratio, "above 0 and at most 1");
+  Require(max_matches >= 0, "max-matches", max_matches, "0 (no limit) or more");
+}
+
+void VerifyOptions::Validate() const {
+  Require(max_error > 0 && max_error <= 100, "max-error", max_error, "above 0 and at most 100");
+  Require(min_inliers >= 8, "min-inliers", min_inliers, "8 or more");
+}
+
+}  // namespace tiepoint

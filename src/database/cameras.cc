@@ -1,0 +1,83 @@
+#include "database/cameras.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace tiepoint {
+namespace {
+
+constexpr std::array<std::string_view, 4> kSourceNames{"guess", "exif", "user", "matches"};
+
+FocalSource SourceNamed(std::string_view name) {
+  return static_cast<FocalSource>((std::ranges::find(kSourceNames, name) - kSourceNames.begin()) %
+                                  kSourceNames.size());
+}
+
+std::vector<double> ReadParams(const Connection& db, CameraId id, Blob blob) {
+  auto params = FromBlob<double>(blob, static_cast<std::int64_t>(blob.size() / sizeof(double)));
+  if (!params) db.Fail(fmt::format("the parameters of camera {} are damaged", id));
+  return *params;
+}
+
+}  // namespace
+
+std::string_view Name(FocalSource source) {
+  return kSourceNames.at(static_cast<std::size_t>(source));
+}
+
+Hash HashOfCamera(const Camera& camera) {
+  return HashOf(camera.model, camera.width, camera.height, camera.params, camera.focal_known);
+}
+
+std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
+  std::map<CameraId, CameraRecord> cameras;
+  db.ForEach(R"(SELECT camera_id, model, width, height, params, prior_focal_length, identity,
+                  prior_params, prior_source, focal_source, recipe_id, calibrated_images, camera_hash
+                FROM cameras LEFT JOIN tiepoint_cameras USING (camera_id))",
+             [&](Row& row) {
+               const CameraId id = row.Integer();
+               CameraRecord& record = cameras[id];
+               record.camera = {row.As<CameraModel>(), row.As<int>(), row.As<int>(),
+                                ReadParams(db, id, row.Bytes()), row.As<bool>()};
+               record.identity = row.Text();
+               record.prior_params = ReadParams(db, id, row.Bytes());
+               record.prior_source = SourceNamed(row.Text());
+               record.focal_source = SourceNamed(row.Text());
+               record.calibration_recipe = row.Optional<RecipeId>();
+               record.calibrated_images = row.As<int>();
+               record.foreign = row.Optional<Hash>() != HashOfCamera(record.camera);
+               if (record.foreign) record.focal_source = FocalSource::kUser;
+             });
+  return cameras;
+}
+
+CameraId NextCameraId(Connection& db) {
+  return 1 + db.QueryInteger("SELECT seq FROM sqlite_sequence WHERE name = 'cameras'").value_or(0);
+}
+
+void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
+  const Camera& camera = record.camera;
+  db.Run(R"(REPLACE INTO cameras (camera_id, model, width, height, params, prior_focal_length)
+            VALUES (?, ?, ?, ?, ?, ?))",
+         id, camera.model, camera.width, camera.height, AsBlob(camera.params), camera.focal_known);
+  db.Run(R"(REPLACE INTO tiepoint_cameras (camera_id, identity, prior_params, prior_source,
+              focal_source, recipe_id, calibrated_images, camera_hash)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
+         id, record.identity, AsBlob(record.prior_params), Name(record.prior_source),
+         Name(record.focal_source), record.calibration_recipe, record.calibrated_images,
+         HashOfCamera(camera));
+  db.Run(R"(INSERT INTO rigs (ref_sensor_id, ref_sensor_type) SELECT ?1, 0 WHERE NOT EXISTS
+              (SELECT 1 FROM rigs WHERE ref_sensor_id = ?1 AND ref_sensor_type = 0
+               UNION ALL SELECT 1 FROM rig_sensors WHERE sensor_id = ?1 AND sensor_type = 0))",
+         id);
+}
+
+void DeleteCamera(Connection& db, CameraId id) {
+  db.Run("DELETE FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", id);
+  db.Run("DELETE FROM tiepoint_cameras WHERE camera_id = ?", id);
+  db.Run("DELETE FROM cameras WHERE camera_id = ?", id);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/hash.h"
+#include "database/settings.h"
+#include "tiepoint/camera.h"
+
+namespace tiepoint {
+
+using CameraId = std::int64_t;
+
+enum class FocalSource : std::uint8_t { kGuess, kExif, kUser, kMatches };
+
+std::string_view Name(FocalSource source);
+
+struct CameraRecord {
+  Camera camera;
+  FocalSource focal_source = FocalSource::kGuess;
+  bool foreign = false;  // Written or changed by another program, and so never changed here.
+
+  std::string identity;  // What photos that share it have in common.
+  std::vector<double> prior_params;
+  FocalSource prior_source = FocalSource::kGuess;
+  std::optional<RecipeId> calibration_recipe;  // Set once calibration has been tried.
+  int calibrated_images = 0;                   // How many photos it had then.
+};
+
+Hash HashOfCamera(const Camera& camera);
+
+std::map<CameraId, CameraRecord> ReadCameras(Connection& db);
+
+// Above every id that was ever used.
+CameraId NextCameraId(Connection& db);
+
+// Adds or replaces the camera, and gives it a rig if it has none.
+void WriteCamera(Connection& db, CameraId id, const CameraRecord& record);
+
+// Also removes its rig.
+void DeleteCamera(Connection& db, CameraId id);
+
+}  // namespace tiepoint

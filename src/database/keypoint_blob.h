@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+// Keypoints as COLMAP stores them. The columns are x, y, then nothing, or scale and angle, or the
+// four elements of an affine shape.
+struct KeypointBlob {
+  int columns = 6;
+  std::vector<float> values;
+
+  std::size_t rows() const { return values.size() / columns; }
+};
+
+KeypointBlob ToBlob(std::span<const Keypoint> keypoints);
+
+// Scales and angles come back rounded differently.
+std::vector<Keypoint> ToKeypoints(const KeypointBlob& blob);
+
+}  // namespace tiepoint

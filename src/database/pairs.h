@@ -1,0 +1,62 @@
+#pragma once
+
+// Matches and geometry run from a pair's first image to its second.
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "database/images.h"
+#include "tiepoint/two_view.h"
+
+namespace tiepoint {
+
+struct ImagePair {
+  ImageId first = 0;  // The lower id.
+  ImageId second = 0;
+
+  static ImagePair Of(ImageId a, ImageId b) { return a < b ? ImagePair{a, b} : ImagePair{b, a}; }
+  auto operator<=>(const ImagePair&) const = default;
+};
+
+// What a result was made from.
+struct Provenance {
+  RecipeId recipe = 0;
+  Hash inputs = 0;
+};
+
+// A result that has rows but no provenance comes from another program.
+struct PairRecord {
+  std::optional<int> match_count;  // Empty if the pair is only planned.
+  std::optional<Provenance> matched;
+  std::optional<int> inlier_count;  // As a mapper sees it; empty until it has been verified.
+  std::optional<Provenance> verified;
+  std::optional<PairOutcome> outcome;
+  PairCounts counts;
+};
+
+// Every pair that is planned or has any result.
+std::map<ImagePair, PairRecord> ReadPairs(Connection& db);
+
+void PlanPair(Connection& db, ImagePair pair);
+
+// Removes the pair's results, and leaves it planned.
+void ClearPair(Connection& db, ImagePair pair);
+
+// The pair must be planned, and clear.
+void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
+                  Provenance provenance);
+Matches ReadMatches(Connection& db, ImagePair pair);
+
+void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry,
+                   PairOutcome outcome, PairCounts counts, Provenance provenance);
+
+// These two include the pairs that the view graph rejected.
+TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair);
+std::map<ImagePair, RelativePose> ReadPoses(Connection& db);
+
+// Moves a verified pair's geometry out of a mapper's sight, or back.
+void RejectPair(Connection& db, ImagePair pair);
+void RestorePair(Connection& db, ImagePair pair);
+
+}  // namespace tiepoint

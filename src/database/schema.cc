@@ -1,0 +1,110 @@
+#include "database/schema.h"
+
+#include <fmt/format.h>
+
+namespace tiepoint {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+// The union of the layouts of COLMAP 3.8, 3.13 and 4. They read some columns by position. COLMAP 4
+// rebuilds pose_priors, in a form that 3.13 cannot open, if it finds "image_id" there in lower case.
+constexpr const char* kColmapTables = R"(
+CREATE TABLE cameras (
+  camera_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, model INTEGER NOT NULL,
+  width INTEGER NOT NULL, height INTEGER NOT NULL, params BLOB, prior_focal_length INTEGER NOT NULL);
+CREATE TABLE images (
+  image_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, name TEXT NOT NULL UNIQUE,
+  camera_id INTEGER NOT NULL REFERENCES cameras (camera_id),
+  prior_qw REAL, prior_qx REAL, prior_qy REAL, prior_qz REAL,
+  prior_tx REAL, prior_ty REAL, prior_tz REAL);
+CREATE TABLE keypoints (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
+CREATE TABLE descriptors (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB, type INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE matches (
+  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
+CREATE TABLE two_view_geometries (
+  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB,
+  config INTEGER NOT NULL, F BLOB, E BLOB, H BLOB, qvec BLOB, tvec BLOB);
+CREATE TABLE rigs (
+  rig_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, ref_sensor_id INTEGER NOT NULL,
+  ref_sensor_type INTEGER NOT NULL);
+CREATE TABLE rig_sensors (
+  rig_id INTEGER NOT NULL REFERENCES rigs (rig_id) ON DELETE CASCADE, sensor_id INTEGER NOT NULL,
+  sensor_type INTEGER NOT NULL, sensor_from_rig BLOB);
+CREATE TABLE frames (
+  frame_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL,
+  rig_id INTEGER NOT NULL REFERENCES rigs (rig_id) ON DELETE CASCADE);
+CREATE TABLE frame_data (
+  frame_id INTEGER NOT NULL REFERENCES frames (frame_id) ON DELETE CASCADE,
+  data_id INTEGER NOT NULL, sensor_id INTEGER NOT NULL, sensor_type INTEGER NOT NULL);
+CREATE UNIQUE INDEX frame_sensor_assignment ON frame_data (data_id, sensor_type);
+CREATE TABLE pose_priors (
+  pose_prior_id INTEGER PRIMARY KEY NOT NULL, position BLOB, coordinate_system INTEGER NOT NULL,
+  position_covariance BLOB, gravity BLOB, corr_data_id INTEGER, corr_sensor_id INTEGER,
+  corr_sensor_type INTEGER, IMAGE_ID INTEGER UNIQUE);
+)";
+
+// Described in docs/database.md.
+constexpr const char* kPrivateTables = R"(
+CREATE TABLE tiepoint_meta (name TEXT PRIMARY KEY NOT NULL, value) WITHOUT ROWID;
+CREATE TABLE tiepoint_options (name TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE tiepoint_recipes (
+  recipe_id INTEGER PRIMARY KEY NOT NULL, stage TEXT NOT NULL, revision INTEGER NOT NULL,
+  options TEXT NOT NULL);
+CREATE TABLE tiepoint_images (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  content_hash INTEGER NOT NULL, size_bytes INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
+  width INTEGER NOT NULL, height INTEGER NOT NULL, camera_name TEXT NOT NULL, exif_focal_px REAL,
+  orientation INTEGER NOT NULL, recipe_id INTEGER NOT NULL, pixel_size REAL NOT NULL,
+  keypoints_hash INTEGER NOT NULL, descriptors_hash INTEGER NOT NULL);
+CREATE TABLE tiepoint_cameras (
+  camera_id INTEGER PRIMARY KEY NOT NULL REFERENCES cameras (camera_id) ON DELETE CASCADE,
+  identity TEXT NOT NULL, prior_params BLOB, prior_source TEXT NOT NULL, focal_source TEXT NOT NULL,
+  recipe_id INTEGER, calibrated_images INTEGER NOT NULL, camera_hash INTEGER NOT NULL);
+CREATE TABLE tiepoint_pairs (
+  pair_id INTEGER PRIMARY KEY NOT NULL, match_recipe_id INTEGER, match_inputs INTEGER,
+  verify_recipe_id INTEGER, verify_inputs INTEGER, outcome INTEGER, on_overlay INTEGER,
+  coherent INTEGER, inliers INTEGER, guided INTEGER);
+CREATE TABLE tiepoint_rejected (
+  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB,
+  config INTEGER NOT NULL, F BLOB, E BLOB, H BLOB, qvec BLOB, tvec BLOB);
+)";
+
+void RequireUsable(Connection& db) {
+  if (!db.QueryInteger("SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_meta'")) {
+    db.Fail("not a database that Tiepoint made");
+  }
+  const std::int64_t version =
+      db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'format_version'").value_or(0);
+  if (version != kFormatVersion) {
+    db.Fail(fmt::format("its format is version {}, and this Tiepoint reads version {}", version,
+                        kFormatVersion));
+  }
+}
+
+}  // namespace
+
+Connection OpenDatabase(const std::filesystem::path& path, Access access) {
+  // Opened for writing even to read, so that SQLite can roll back what a killed run left.
+  Connection db(path, access == Access::kCreate);
+  if (access == Access::kRead) {
+    db.Execute("PRAGMA query_only = ON; BEGIN");
+  } else {
+    // Large pages, for blobs of a megabyte. This has no effect on a file that has tables.
+    db.Execute("PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE");
+    db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = OFF; BEGIN EXCLUSIVE");
+  }
+  if (access == Access::kCreate && !db.QueryInteger("SELECT 1 FROM sqlite_master")) {
+    db.Execute(kColmapTables);
+    db.Execute(kPrivateTables);
+    db.Run("INSERT INTO tiepoint_meta VALUES ('format_version', ?)", kFormatVersion);
+  }
+  RequireUsable(db);
+  return db;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "database/sqlite.h"
+
+namespace tiepoint {
+
+enum class Access : std::uint8_t {
+  kRead,
+  kExtend,  // Locks out all others until the connection closes, and begins a transaction.
+  kCreate,  // The same, but a missing or empty file becomes a new database.
+};
+
+// Throws, with the file untouched, unless it is a database that this version can use.
+Connection OpenDatabase(const std::filesystem::path& path, Access access);
+
+}  // namespace tiepoint

@@ -1,0 +1,48 @@
+#include "database/settings.h"
+
+namespace tiepoint {
+
+OptionValues ReadOptions(Connection& db) {
+  OptionValues options;
+  db.ForEach("SELECT name, value FROM tiepoint_options", [&](Row& row) {
+    std::string& value = options[row.Text()];
+    value = row.Text();
+  });
+  return options;
+}
+
+void WriteOptions(Connection& db, const OptionValues& options) {
+  for (const auto& [name, value] : options) {
+    db.Run(R"(INSERT INTO tiepoint_options (name, value) VALUES (?1, ?2)
+              ON CONFLICT (name) DO UPDATE SET value = ?2 WHERE value != ?2)",
+           name, value);
+  }
+}
+
+std::map<RecipeId, Recipe> ReadRecipes(Connection& db) {
+  std::map<RecipeId, Recipe> recipes;
+  db.ForEach("SELECT recipe_id, stage, revision, options FROM tiepoint_recipes", [&](Row& row) {
+    Recipe& recipe = recipes[row.Integer()];
+    recipe = {row.Text(), row.As<int>(), row.Text()};
+  });
+  return recipes;
+}
+
+void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe) {
+  db.Run("INSERT INTO tiepoint_recipes (recipe_id, stage, revision, options) VALUES (?, ?, ?, ?)",
+         id, recipe.stage, recipe.revision, recipe.options);
+}
+
+std::string ReadPhotoFolder(Connection& db) {
+  std::string folder;
+  db.ForEach("SELECT value FROM tiepoint_meta WHERE name = 'photo_folder'",
+             [&](Row& row) { folder = row.Text(); });
+  return folder;
+}
+
+void WritePhotoFolder(Connection& db, const std::filesystem::path& folder) {
+  if (ReadPhotoFolder(db) == folder) return;
+  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('photo_folder', ?)", folder.string());
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,34 @@
+#pragma once
+
+// The stored options, and the recipes: the options and algorithm revision behind each result.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "database/sqlite.h"
+
+namespace tiepoint {
+
+using OptionValues = std::map<std::string, std::string, std::less<>>;
+using RecipeId = std::int64_t;
+
+struct Recipe {
+  std::string stage;
+  int revision = 0;
+  std::string options;  // A JSON object.
+
+  bool operator==(const Recipe&) const = default;
+};
+
+OptionValues ReadOptions(Connection& db);
+void WriteOptions(Connection& db, const OptionValues& options);
+
+std::map<RecipeId, Recipe> ReadRecipes(Connection& db);
+void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe);
+
+std::string ReadPhotoFolder(Connection& db);
+void WritePhotoFolder(Connection& db, const std::filesystem::path& folder);
+
+}  // namespace tiepoint

@@ -1,0 +1,101 @@
+#include "database/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kLockWaitMs = 3000;
+
+}  // namespace
+
+bool Row::NextIsNull() const { return sqlite3_column_type(statement_, column_) == SQLITE_NULL; }
+std::int64_t Row::Integer() { return sqlite3_column_int64(statement_, column_++); }
+double Row::Real() { return sqlite3_column_double(statement_, column_++); }
+
+Blob Row::Bytes() {
+  const auto* data = static_cast<const std::byte*>(sqlite3_column_blob(statement_, column_));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++))};
+}
+
+std::string Row::Text() {
+  const Blob bytes = Bytes();
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Connection::Connection(const std::filesystem::path& path, bool create)
+    : name_(path), handle_(nullptr, sqlite3_close) {
+  if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
+  if (!create && !std::filesystem::exists(path)) Fail("no such database");
+  sqlite3* handle = nullptr;
+  // Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
+  const int status = sqlite3_open_v2(
+      std::filesystem::absolute(path).c_str(), &handle,
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  handle_.reset(handle);
+  Check(status);
+  sqlite3_busy_timeout(handle, kLockWaitMs);
+}
+
+void Connection::Execute(const char* sql) {
+  Check(sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+bool Connection::InTransaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
+
+void Connection::Fail(std::string_view cause) const { tiepoint::Fail("{}: {}", name_, cause); }
+
+void Connection::Check(int status) const {
+  if (status == SQLITE_OK) return;
+  if (status == SQLITE_BUSY) Fail("the database is in use by another program");
+  const int system_error = sqlite3_system_errno(handle_.get());
+  if ((status == SQLITE_CANTOPEN || status == SQLITE_IOERR) && system_error != 0) {
+    Fail(fmt::format("{} ({})", sqlite3_errmsg(handle_.get()),
+                     std::generic_category().message(system_error)));
+  }
+  Fail(sqlite3_errmsg(handle_.get()));
+}
+
+Connection::Running Connection::Start(const char* sql) {
+  auto found = prepared_.find(sql);
+  if (found == prepared_.end()) {
+    sqlite3_stmt* statement = nullptr;
+    Check(sqlite3_prepare_v2(handle_.get(), sql, -1, &statement, nullptr));
+    found = prepared_.emplace(sql, Running(statement, sqlite3_finalize)).first;
+  }
+  return {found->second.get(), sqlite3_reset};
+}
+
+bool Connection::Step(sqlite3_stmt* statement) const {
+  const int status = sqlite3_step(statement);
+  if (status != SQLITE_ROW && status != SQLITE_DONE) Check(status);
+  return status == SQLITE_ROW;
+}
+
+void Connection::BindNull(sqlite3_stmt* statement, int index) const {
+  Check(sqlite3_bind_null(statement, index));
+}
+
+void Connection::BindInteger(sqlite3_stmt* statement, int index, std::int64_t value) const {
+  Check(sqlite3_bind_int64(statement, index, value));
+}
+
+void Connection::Bind(sqlite3_stmt* statement, int index, double value) const {
+  Check(sqlite3_bind_double(statement, index, value));
+}
+
+void Connection::Bind(sqlite3_stmt* statement, int index, std::string_view value) const {
+  Check(sqlite3_bind_text64(statement, index, value.empty() ? "" : value.data(), value.size(),
+                            SQLITE_STATIC, SQLITE_UTF8));
+}
+
+void Connection::Bind(sqlite3_stmt* statement, int index, Blob value) const {
+  if (value.empty()) return BindNull(statement, index);
+  Check(sqlite3_bind_blob64(statement, index, value.data(), value.size(), SQLITE_STATIC));
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,144 @@
+#pragma once
+
+// A thin owner of SQLite's handles. Values reach SQL only as bound parameters.
+
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tiepoint {
+
+using Blob = std::span<const std::byte>;
+
+template <class Range>
+Blob AsBlob(const Range& values) {
+  return std::as_bytes(std::span(values));
+}
+
+template <class Range>
+std::optional<Blob> AsBlob(const std::optional<Range>& values) {
+  return values ? std::optional(AsBlob(*values)) : std::nullopt;
+}
+
+// The current row of a query. Columns are read in order, each once.
+class Row {
+ public:
+  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+
+  bool NextIsNull() const;
+  std::int64_t Integer();
+  double Real();
+  std::string Text();
+  Blob Bytes();  // Valid until the next row.
+
+  template <class T>
+  T As() {
+    if constexpr (std::is_floating_point_v<T>) {
+      return Real();
+    } else {
+      return static_cast<T>(Integer());
+    }
+  }
+
+  template <class T>
+  std::optional<T> Optional() {
+    const bool null = NextIsNull();
+    const T value = As<T>();
+    return null ? std::nullopt : std::optional(value);
+  }
+
+ private:
+  sqlite3_stmt* statement_;
+  int column_ = 0;
+};
+
+// Empty unless the blob is exactly `count` values.
+template <class T>
+std::optional<std::vector<T>> FromBlob(Blob blob, std::int64_t count) {
+  if (blob.size() % sizeof(T) != 0 || std::cmp_not_equal(blob.size() / sizeof(T), count)) {
+    return std::nullopt;
+  }
+  std::vector<T> values(count);
+  if (count > 0) std::memcpy(values.data(), blob.data(), blob.size());
+  return values;
+}
+
+// For one thread at a time. Every failure throws an Error that names the file.
+class Connection {
+ public:
+  Connection(const std::filesystem::path& path, bool create);
+
+  // Any number of statements, without parameters.
+  void Execute(const char* sql);
+
+  // `sql` is one statement, and a literal: it is prepared once and found again by its address.
+  template <class... Values>
+  void Run(const char* sql, const Values&... values) {
+    ForEach(sql, [](Row&) {}, values...);
+  }
+
+  template <class Visit, class... Values>
+  void ForEach(const char* sql, const Visit& visit, const Values&... values) {
+    const Running statement = Start(sql);
+    [[maybe_unused]] int index = 0;
+    (Bind(statement.get(), ++index, values), ...);
+    while (Step(statement.get())) {
+      Row row(statement.get());
+      visit(row);
+    }
+  }
+
+  // The first column of the last row, if there is any row.
+  template <class... Values>
+  std::optional<std::int64_t> QueryInteger(const char* sql, const Values&... values) {
+    std::optional<std::int64_t> result;
+    ForEach(sql, [&](Row& row) { result = row.Integer(); }, values...);
+    return result;
+  }
+
+  bool InTransaction() const;
+
+  [[noreturn]] void Fail(std::string_view cause) const;
+
+ private:
+  using Running = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  Running Start(const char* sql);
+  bool Step(sqlite3_stmt* statement) const;
+  void Check(int status) const;
+
+  void BindNull(sqlite3_stmt* statement, int index) const;
+  void BindInteger(sqlite3_stmt* statement, int index, std::int64_t value) const;
+  void Bind(sqlite3_stmt* statement, int index, double value) const;
+  void Bind(sqlite3_stmt* statement, int index, std::string_view value) const;
+  void Bind(sqlite3_stmt* statement, int index, Blob value) const;
+
+  template <class T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  void Bind(sqlite3_stmt* statement, int index, T value) const {
+    BindInteger(statement, index, static_cast<std::int64_t>(value));
+  }
+
+  template <class T>
+  void Bind(sqlite3_stmt* statement, int index, const std::optional<T>& value) const {
+    value ? Bind(statement, index, *value) : BindNull(statement, index);
+  }
+
+  std::string name_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::unordered_map<const char*, Running> prepared_;
+};
+
+}  // namespace tiepoint

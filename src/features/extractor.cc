@@ -1,0 +1,39 @@
+#include "features/extractor.h"
+
+#include "base/fail.h"
+#include "features/sift/cpu.h"
+#include "features/sift/scale_space.h"
+
+#if TIEPOINT_HAS_CUDA
+#include "features/sift/cuda.h"
+#endif
+
+namespace tiepoint {
+
+void Extractor::Extract(const ImageView& image, Features& features) {
+  if (image.data == nullptr || image.width <= 0 || image.height <= 0) {
+    Fail("the image has no pixels ({}x{})", image.width, image.height);
+  }
+  const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
+  if (image.pitch_bytes < row_bytes) {
+    Fail("the image's pitch is {} bytes, but a row takes {}", image.pitch_bytes, row_bytes);
+  }
+  ExtractChecked(image, features);
+}
+
+std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device device, int threads,
+                                             InstructionSet set) {
+  options.Validate();
+  if (device.backend == Backend::kCpu) return sift::MakeCpuExtractor(options, {threads, set});
+#if TIEPOINT_HAS_CUDA
+  return sift::MakeCudaExtractor(options, device.index);
+#else
+  Fail("this build was made without the CUDA Toolkit");
+#endif
+}
+
+double DetectionPixelSize(const SiftOptions& options, int width, int height) {
+  return sift::PlanScaleSpace(options, width, height).shrink_x;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "base/cpu.h"
+#include "tiepoint/device.h"
+#include "tiepoint/features.h"
+#include "tiepoint/image_view.h"
+#include "tiepoint/options.h"
+
+namespace tiepoint {
+
+// Reuses its scratch memory: one per thread.
+class Extractor {
+ public:
+  virtual ~Extractor() = default;
+
+  // Replaces `features`, highest rank first. They depend on the image and the options alone.
+  // Repeated calls with one image size and the same `features` allocate nothing.
+  void Extract(const ImageView& image, Features& features);
+
+ private:
+  virtual void ExtractChecked(const ImageView& image, Features& features) = 0;
+};
+
+// `threads` and `set` apply to the CPU back end.
+std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device device,
+                                             int threads = 1,
+                                             InstructionSet set = BestInstructionSet());
+
+// How many pixels of a full-size image make one of the image in which features are found.
+double DetectionPixelSize(const SiftOptions& options, int width, int height);
+
+}  // namespace tiepoint

@@ -1,0 +1,114 @@
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "features/sift/cpu.h"
+
+namespace tiepoint::sift {
+namespace {
+
+// Uninitialised floats in huge pages, which take a fraction of the time to fault in.
+class PyramidStorage {
+ public:
+  float* Reserve(std::size_t count) {
+    constexpr std::size_t kHugePage = std::size_t{2} << 20;
+    const std::size_t bytes = RoundUp(count * sizeof(float), kHugePage);
+    if (bytes > bytes_) {
+      data_.reset();
+      bytes_ = 0;
+      data_.reset(std::aligned_alloc(kHugePage, bytes));
+      if (!data_) throw std::bad_alloc();
+      bytes_ = bytes;
+      madvise(data_.get(), bytes, MADV_HUGEPAGE);
+    }
+    return static_cast<float*>(data_.get());
+  }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> data_{nullptr, std::free};
+  std::size_t bytes_ = 0;
+};
+
+class CpuExtractor final : public Extractor {
+ public:
+  CpuExtractor(const SiftOptions& options, Cpu cpu)
+      : options_(options), cpu_(cpu), taps_(LevelTaps(options)), scratch_(cpu.threads) {
+    orientations_.reserve(options.max_features);
+    extremum_of_feature_.reserve(options.max_features);
+  }
+
+ private:
+  void ExtractChecked(const ImageView& image, Features& features) override {
+    ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
+    extrema_.clear();
+    if (space.octave_count > 0) {
+      space.storage = storage_.Reserve(space.storage_size);
+      BuildPyramid(cpu_, image, space, taps_, scratch_);
+      FindExtrema(cpu_, space, Thresholds(options_), scratch_);
+      extrema_.reserve(ExpectedExtrema(space));
+      KeepHighestRanked();
+    }
+    OrientAll(space, features.keypoints);
+    DescribeAll(space, features);
+  }
+
+  // Each extremum gives at least one feature, so those below the cap cannot matter.
+  void KeepHighestRanked() {
+    for (const CpuScratch& own : scratch_) {
+      extrema_.insert(extrema_.end(), own.extrema.begin(), own.extrema.end());
+    }
+    const auto outranks = [](const Extremum& a, const Extremum& b) { return Outranks(a, b); };
+    const int kept = static_cast<int>(std::min<std::size_t>(extrema_.size(), options_.max_features));
+    std::ranges::nth_element(extrema_, extrema_.begin() + kept, outranks);
+    extrema_.resize(kept);
+    std::ranges::sort(extrema_, outranks);
+  }
+
+  void OrientAll(const ScaleSpace& space, std::vector<Keypoint>& keypoints) {
+    orientations_.assign(extrema_.size(), {1, {0, 0}});
+    if (!options_.upright) {
+#pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
+      for (std::size_t i = 0; i < extrema_.size(); ++i) {
+        orientations_[i] = Orient(space, extrema_[i], cpu_.set);
+      }
+    }
+    keypoints.clear();
+    keypoints.reserve(options_.max_features);
+    extremum_of_feature_.clear();
+    for (std::size_t i = 0; i < extrema_.size(); ++i) {
+      for (int k = 0; k < orientations_[i].count; ++k) {
+        if (std::ssize(keypoints) == options_.max_features) return;
+        keypoints.push_back(ToKeypoint(space, extrema_[i], orientations_[i].angles[k]));
+        extremum_of_feature_.push_back(i);
+      }
+    }
+  }
+
+  void DescribeAll(const ScaleSpace& space, Features& features) const {
+    features.descriptors.reserve(options_.max_features);
+    features.descriptors.resize(features.keypoints.size());
+#pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
+    for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
+      Describe(space, extrema_[extremum_of_feature_[i]], features.keypoints[i].angle,
+               options_.normalization, cpu_.set, features.descriptors[i]);
+    }
+  }
+
+  SiftOptions options_;
+  Cpu cpu_;
+  std::vector<Taps> taps_;
+  PyramidStorage storage_;
+  std::vector<CpuScratch> scratch_;
+  std::vector<Extremum> extrema_;
+  std::vector<Orientations> orientations_;
+  std::vector<std::size_t> extremum_of_feature_;
+};
+
+}  // namespace
+
+std::unique_ptr<Extractor> MakeCpuExtractor(const SiftOptions& options, Cpu cpu) {
+  return std::make_unique<CpuExtractor>(options, cpu);
+}
+
+}  // namespace tiepoint::sift

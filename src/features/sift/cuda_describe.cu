@@ -1,0 +1,153 @@
+#include "features/sift/cuda.h"
+#include "gpu/warp.cuh"
+
+namespace tiepoint::sift {
+namespace {
+
+using gpu::kWarpSize;
+using gpu::Lane;
+using gpu::Warp;
+
+constexpr int kWarps = 4;
+constexpr int kScanThreads = 1024;
+
+// A warp's histogram in shared memory. Votes are added as integers, whose sum has no order, and to
+// one of a few copies, because neighbouring pixels vote for the same bins.
+template <int kBins>
+class SharedHistogram {
+ public:
+  __device__ void Clear() {
+    for (int i = Lane(); i < kBins; i += kWarpSize) counts_[i] = {};
+    __syncwarp();
+  }
+
+  __device__ void Add(int bin, float weight) {
+    atomicAdd(reinterpret_cast<unsigned*>(counts_ + bin) + Lane() % kCopies,
+              __float2uint_rn(weight * kUnit));
+  }
+
+  __device__ float Read(int bin) const {
+    const uint4 copies = counts_[bin];
+    return (copies.x + copies.y + copies.z + copies.w) / kUnit;
+  }
+
+ private:
+  static constexpr int kCopies = 4;
+  // Blur bounds the gradients, so a bin's weight stays far below the 1,024 that would overflow.
+  static constexpr float kUnit = 1 << 22;
+  uint4 counts_[kBins];
+};
+
+// Calls work(x, y) for each pixel, with the warp's lanes running along the rows.
+template <class Work>
+__device__ __forceinline__ void ForEachPixel(const Window& window, const Work& work) {
+  const int width = window.right - window.left + 1;
+  const int count = width * (window.bottom - window.top + 1);
+  const float per_width = 1.0f / width;
+  for (int i = Lane(); i < count; i += kWarpSize) {
+    const int row = static_cast<int>((i + 0.5f) * per_width);
+    work(window.left + i - row * width, window.top + row);
+  }
+  __syncwarp();
+}
+
+// Split: a warp per extremum. Bound: the latency of scattered reads.
+__global__ void __launch_bounds__(kWarps* kWarpSize)
+    Orient(const __grid_constant__ ScaleSpace space, Lists lists) {
+  __shared__ SharedHistogram<kOrientationBins + 1> all_votes[kWarps];
+  __shared__ float all_sums[kWarps][2][kOrientationBins];
+  const int index = blockIdx.x * kWarps + Warp();
+  if (index >= lists.counters->ranked) return;
+  auto& votes = all_votes[Warp()];
+  float* histogram = all_sums[Warp()][0];
+  float* smoothed = all_sums[Warp()][1];
+
+  const Extremum at = lists.ranked[index];
+  const Plane plane = space.Level(at.octave, at.level);
+  const OrientationFrame frame(at);
+  votes.Clear();
+  ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {
+    const OrientationVote vote =
+        frame.Vote(x - at.x, y - at.y, GradientAt(plane.Row(y), plane.pitch, x));
+    votes.Add(vote.bin, vote.lower);
+    votes.Add(vote.bin + 1, vote.upper);
+  });
+  for (int bin = Lane(); bin < kOrientationBins; bin += kWarpSize) {
+    histogram[bin] = votes.Read(bin) + (bin == 0 ? votes.Read(kOrientationBins) : 0);
+  }
+  __syncwarp();
+  for (int bin = Lane(); bin < kOrientationBins; bin += kWarpSize) {
+    smoothed[bin] = SmoothedBin(histogram, bin);
+  }
+  __syncwarp();
+  if (Lane() == 0) lists.orientations[index] = PickOrientations(smoothed);
+}
+
+// Gives each orientation its place among the features, up to the cap.
+// Split: one block, with a run of extrema to each thread.
+__global__ void __launch_bounds__(kScanThreads) ListFeatures(bool upright, Lists lists) {
+  const int count = lists.counters->ranked;
+  const int run = DivideRoundingUp(count, kScanThreads);
+  const int begin = Min<int>(threadIdx.x * run, count);
+  const int end = Min(begin + run, count);
+  const auto orientations_of = [&](int i) {
+    return upright ? Orientations{1, {0, 0}} : lists.orientations[i];
+  };
+  int own = 0;
+  for (int i = begin; i < end; ++i) own += orientations_of(i).count;
+  int slot = gpu::BlockExclusiveSum(own);
+  for (int i = begin; i < end; ++i) {
+    const Orientations found = orientations_of(i);
+    if (slot < lists.max_features) lists.sources[slot] = {i, found.angles[0]};
+    if (found.count == 2 && slot + 1 < lists.max_features) {
+      lists.sources[slot + 1] = {i, found.angles[1]};
+    }
+    slot += found.count;
+  }
+  if (threadIdx.x == kScanThreads - 1) lists.counters->features = Min(slot, lists.max_features);
+}
+
+// Split: a warp per feature, and at the end four elements to a lane. Bound: shared-memory atomics.
+__global__ void __launch_bounds__(kWarps* kWarpSize)
+    Describe(const __grid_constant__ ScaleSpace space, Normalization normalization, Lists lists) {
+  __shared__ SharedHistogram<kPaddedBins> all_votes[kWarps];
+  const int index = blockIdx.x * kWarps + Warp();
+  if (index >= lists.counters->features) return;
+  auto& votes = all_votes[Warp()];
+
+  const FeatureSource source = lists.sources[index];
+  const Extremum at = lists.ranked[source.extremum];
+  const Plane plane = space.Level(at.octave, at.level);
+  const DescriptorFrame frame(at, source.angle);
+  votes.Clear();
+  ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {
+    if (!frame.Covers(x - at.x, y - at.y)) return;
+    const DescriptorVote vote =
+        frame.Vote(x - at.x, y - at.y, GradientAt(plane.Row(y), plane.pitch, x));
+    Spread(vote, [&](int cell, float lower, float upper) {
+      votes.Add(vote.index + CellOffset(cell), lower);
+      votes.Add(vote.index + CellOffset(cell) + 1, upper);
+    });
+  });
+
+  std::array<float, 4> values;
+  for (int i = 0; i < 4; ++i) {
+    values[i] = DescriptorElement(4 * Lane() + i, [&](int bin) { return votes.Read(bin); });
+  }
+  Normalize(
+      values, normalization, [](float own) { return gpu::WarpSum(own); },
+      lists.descriptors[index].data() + 4 * Lane());
+  if (Lane() == 0) lists.keypoints[index] = ToKeypoint(space, at, source.angle);
+}
+
+}  // namespace
+
+void LaunchDescription(const ScaleSpace& space, const SiftOptions& options, const Lists& lists,
+                       cudaStream_t stream) {
+  const int blocks = DivideRoundingUp(lists.max_features, kWarps);
+  if (!options.upright) Orient<<<blocks, kWarps * kWarpSize, 0, stream>>>(space, lists);
+  ListFeatures<<<1, kScanThreads, 0, stream>>>(options.upright, lists);
+  Describe<<<blocks, kWarps * kWarpSize, 0, stream>>>(space, options.normalization, lists);
+}
+
+}  // namespace tiepoint::sift

@@ -1,0 +1,120 @@
+#include "features/sift/cuda.h"
+#include "gpu/warp.cuh"
+
+namespace tiepoint::sift {
+namespace {
+
+using gpu::kAllLanes;
+using gpu::kWarpSize;
+
+constexpr int kWarps = 8;
+constexpr int kWarpColumns = kWarpSize - 2;
+constexpr int kStripRows = 30;  // With its halo, a whole number of batches.
+constexpr int kBatchRows = 4;   // Loaded together, to keep enough reads in flight.
+constexpr int kGroupLevels = 3;
+constexpr int kRefineBlocks = 1024;
+constexpr int kRefineThreads = 128;
+
+// One row of one level: its differences, and their range over three levels and three columns.
+struct RowSummary {
+  float centre;
+  float highest;
+  float lowest;
+};
+
+__device__ __forceinline__ float Max3(float a, float b, float c) { return fmaxf(fmaxf(a, b), c); }
+__device__ __forceinline__ float Min3(float a, float b, float c) { return fminf(fminf(a, b), c); }
+
+__device__ __forceinline__ RowSummary Summarize(const float* gaussians) {
+  const float finer = gaussians[1] - gaussians[0];
+  const float centre = gaussians[2] - gaussians[1];
+  const float coarser = gaussians[3] - gaussians[2];
+  const float high = Max3(finer, centre, coarser);
+  const float low = Min3(finer, centre, coarser);
+  return {centre,
+          Max3(__shfl_up_sync(kAllLanes, high, 1), high, __shfl_down_sync(kAllLanes, high, 1)),
+          Min3(__shfl_up_sync(kAllLanes, low, 1), low, __shfl_down_sync(kAllLanes, low, 1))};
+}
+
+// Lists the samples that no neighbour exceeds.
+// Split: a warp walks down a strip of 30 columns, with a lane of halo on each side, through three
+//   levels at once; blockIdx.z picks the three.
+// Bound: memory bandwidth, six levels read once.
+__global__ void __launch_bounds__(kWarps* kWarpSize)
+    FindCandidates(const __grid_constant__ ScaleSpace space, int octave, float threshold,
+                   Lists lists) {
+  const PlaneLayout layout = space.octaves[octave];
+  const int left = (blockIdx.x * kWarps + gpu::Warp()) * kWarpColumns;
+  if (left >= layout.width - 2) return;
+  const int x = left + gpu::Lane();
+  const bool reports = gpu::Lane() > 0 && gpu::Lane() <= kWarpColumns && x < layout.width - 1;
+  const int top = blockIdx.y * kStripRows;
+  const int first_level = 1 + blockIdx.z * kGroupLevels;
+
+  const float* columns[kGroupLevels + 3];
+#pragma unroll
+  for (int i = 0; i < kGroupLevels + 3; ++i) {
+    const int level = Min(first_level - 1 + i, space.levels + 2);
+    columns[i] = space.Level(octave, level).data + Min(x, layout.width - 1);
+  }
+
+  RowSummary above[kGroupLevels] = {};
+  RowSummary middle[kGroupLevels] = {};
+  for (int batch = top; batch < Min(top + kStripRows + 2, layout.height); batch += kBatchRows) {
+    float gaussians[kBatchRows][kGroupLevels + 3];
+#pragma unroll
+    for (int row = 0; row < kBatchRows; ++row) {
+      const std::size_t at = std::size_t(Min(batch + row, layout.height - 1)) * layout.pitch;
+#pragma unroll
+      for (int i = 0; i < kGroupLevels + 3; ++i) gaussians[row][i] = __ldg(columns[i] + at);
+    }
+#pragma unroll
+    for (int row = 0; row < kBatchRows; ++row) {
+      const int y = batch + row - 1;
+#pragma unroll
+      for (int i = 0; i < kGroupLevels; ++i) {
+        const RowSummary below = Summarize(gaussians[row] + i);
+        const float value = middle[i].centre;
+        const float highest = Max3(above[i].highest, middle[i].highest, below.highest);
+        const float lowest = Min3(above[i].lowest, middle[i].lowest, below.lowest);
+        if ((value >= highest || value <= lowest) && fabsf(value) >= threshold && reports &&
+            y > top && y < layout.height - 1 && first_level + i <= space.levels) {
+          const int slot = atomicAdd(&lists.counters->candidates, 1);
+          if (slot < lists.capacity) {
+            lists.candidates[slot] = Candidate::At(x, y, octave, first_level + i);
+          }
+        }
+        above[i] = middle[i];
+        middle[i] = below;
+      }
+    }
+  }
+}
+
+// Split: a thread per candidate. Bound: the latency of scattered reads.
+__global__ void __launch_bounds__(kRefineThreads)
+    RefineCandidates(const __grid_constant__ ScaleSpace space, Thresholds thresholds, Lists lists) {
+  const int count = Min(lists.counters->candidates, lists.capacity);
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    Extremum extremum;
+    if (Refine(space, thresholds, lists.candidates[i], extremum)) {
+      lists.extrema[atomicAdd(&lists.counters->extrema, 1)] = extremum;
+      atomicAdd(&lists.counters->bin_sizes[ScoreBin(extremum.score)], 1);
+    }
+  }
+}
+
+}  // namespace
+
+void LaunchDetection(const ScaleSpace& space, const Thresholds& thresholds, const Lists& lists,
+                     cudaStream_t stream) {
+  for (int octave = 0; octave < space.octave_count; ++octave) {
+    const dim3 grid(DivideRoundingUp(space.octaves[octave].width - 2, kWarps * kWarpColumns),
+                    DivideRoundingUp(space.octaves[octave].height - 2, kStripRows),
+                    DivideRoundingUp(space.levels, kGroupLevels));
+    FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, octave, thresholds.sample, lists);
+  }
+  RefineCandidates<<<kRefineBlocks, kRefineThreads, 0, stream>>>(space, thresholds, lists);
+}
+
+}  // namespace tiepoint::sift

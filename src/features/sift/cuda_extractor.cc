@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <cstring>
+
+#include "features/sift/cuda.h"
+#include "gpu/runtime.h"
+
+namespace tiepoint::sift {
+namespace {
+
+class CudaExtractor final : public Extractor {
+ public:
+  CudaExtractor(const SiftOptions& options, int device)
+      : options_(options), taps_(LevelTaps(options)), stream_(device) {
+    const std::size_t cap = options.max_features;
+    lists_.counters = counters_.Reserve(1);
+    lists_.max_features = options.max_features;
+    lists_.ranked = ranked_.Reserve(cap);
+    lists_.orientations = orientations_.Reserve(cap);
+    lists_.sources = sources_.Reserve(cap);
+    lists_.keypoints = keypoints_.Reserve(cap);
+    lists_.descriptors = descriptors_.Reserve(cap);
+    host_totals_.Reserve(1);
+    host_keypoints_.Reserve(cap);
+    host_descriptors_.Reserve(cap);
+  }
+
+ private:
+  void ExtractChecked(const ImageView& image, Features& features) override {
+    ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
+    int count = 0;
+    if (space.octave_count > 0) {
+      stream_.MakeDeviceCurrent();
+      space.storage = pyramid_.Reserve(space.storage_size);
+      LaunchPyramid(Upload(image), space, taps_, stream_.get());
+      const Totals totals = FindFeatures(space, ExpectedExtrema(space));
+      const bool overflowed = totals.candidates > lists_.capacity;
+      count = overflowed ? FindFeatures(space, totals.candidates).features : totals.features;
+    }
+    features.keypoints.reserve(options_.max_features);
+    features.descriptors.reserve(options_.max_features);
+    features.keypoints.assign(host_keypoints_.data(), host_keypoints_.data() + count);
+    features.descriptors.assign(host_descriptors_.data(), host_descriptors_.data() + count);
+  }
+
+  // In slices, so that one crosses the bus while the next is copied into pinned memory.
+  ImageView Upload(const ImageView& image) {
+    constexpr std::size_t kSliceBytes = std::size_t{1} << 20;
+    const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
+    std::uint8_t* staged = host_pixels_.Reserve(row_bytes * image.height);
+    std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
+    const int slice_rows = static_cast<int>(DivideRoundingUp(kSliceBytes, row_bytes));
+    for (int top = 0; top < image.height; top += slice_rows) {
+      const int rows = std::min(slice_rows, image.height - top);
+      for (int y = top; y < top + rows; ++y) {
+        std::memcpy(staged + y * row_bytes,
+                    static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes, row_bytes);
+      }
+      stream_.Copy(uploaded + top * row_bytes, staged + top * row_bytes, rows * row_bytes);
+    }
+    return {uploaded, image.width, image.height, row_bytes, image.format};
+  }
+
+  // Leaves the features in the host buffers. They are incomplete if the candidates did not fit.
+  Totals FindFeatures(const ScaleSpace& space, std::size_t capacity) {
+    lists_.candidates = candidates_.Reserve(capacity);
+    lists_.extrema = extrema_.Reserve(capacity);
+    lists_.binned = binned_.Reserve(capacity);
+    lists_.capacity = static_cast<int>(candidates_.capacity());
+
+    stream_.Zero(lists_.counters, 1);
+    LaunchDetection(space, Thresholds(options_), lists_, stream_.get());
+    LaunchRanking(lists_, stream_.get());
+    LaunchDescription(space, options_, lists_, stream_.get());
+    stream_.Copy<Totals>(host_totals_.data(), lists_.counters, 1);
+    stream_.Copy(host_keypoints_.data(), lists_.keypoints, options_.max_features);
+    stream_.Copy(host_descriptors_.data(), lists_.descriptors, options_.max_features);
+    stream_.Synchronize();
+    return *host_totals_.data();
+  }
+
+  SiftOptions options_;
+  std::vector<Taps> taps_;
+  gpu::Stream stream_;
+  Lists lists_{};
+
+  gpu::PinnedBuffer<std::uint8_t> host_pixels_;
+  gpu::DeviceBuffer<std::uint8_t> pixels_;
+  gpu::DeviceBuffer<float> pyramid_;
+  gpu::DeviceBuffer<Counters> counters_;
+  gpu::DeviceBuffer<Candidate> candidates_;
+  gpu::DeviceBuffer<Extremum> extrema_;
+  gpu::DeviceBuffer<Extremum> binned_;
+  gpu::DeviceBuffer<Extremum> ranked_;
+  gpu::DeviceBuffer<Orientations> orientations_;
+  gpu::DeviceBuffer<FeatureSource> sources_;
+  gpu::DeviceBuffer<Keypoint> keypoints_;
+  gpu::DeviceBuffer<Descriptor> descriptors_;
+  gpu::PinnedBuffer<Totals> host_totals_;
+  gpu::PinnedBuffer<Keypoint> host_keypoints_;
+  gpu::PinnedBuffer<Descriptor> host_descriptors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Extractor> MakeCudaExtractor(const SiftOptions& options, int device) {
+  return std::make_unique<CudaExtractor>(options, device);
+}
+
+}  // namespace tiepoint::sift

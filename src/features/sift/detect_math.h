@@ -1,0 +1,173 @@
+#pragma once
+
+// From a sample of the difference of Gaussians to a ranked, sub-pixel extremum (Lowe, section 4).
+// Difference l is Gaussian level l + 1 less level l, and extrema are sought in 1 to `levels`.
+
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+
+#include "features/sift/scale_space.h"
+
+namespace tiepoint::sift {
+
+struct Thresholds {
+  explicit Thresholds(const SiftOptions& options)
+      : peak(static_cast<float>(options.peak_threshold)),
+        sample(0.8f * peak),
+        edge(static_cast<float>(options.edge_threshold)),
+        min_scale(static_cast<float>(options.min_scale)) {
+#ifndef __CUDACC__
+    if (getenv("ALPHA")) alpha = atof(getenv("ALPHA"));
+#endif
+  }
+
+  float peak;
+  float sample;  // A weaker sample will not reach `peak` by interpolation.
+  float edge;
+  float min_scale;
+  float alpha = 1;
+};
+
+struct Candidate {
+  std::uint16_t x;
+  std::uint16_t y;
+  std::uint16_t octave;
+  std::uint16_t level;
+
+  TIEPOINT_INLINE static Candidate At(int x, int y, int octave, int level) {
+    return {static_cast<std::uint16_t>(x), static_cast<std::uint16_t>(y),
+            static_cast<std::uint16_t>(octave), static_cast<std::uint16_t>(level)};
+  }
+};
+
+// Room enough for any photo; a synthetic pattern can still make the lists grow.
+inline std::size_t ExpectedExtrema(const ScaleSpace& space) {
+  return 4096 + space.octaves[0].size() * space.levels / 128;
+}
+
+struct Extremum {
+  float x;  // Position and blur, in pixels of the octave.
+  float y;
+  float sigma;
+  float score;
+  int octave;
+  int level;
+};
+
+// A total order, so that the cap and the order of features never depend on who found them first.
+TIEPOINT_INLINE bool Outranks(const Extremum& a, const Extremum& b) {
+  if (a.score != b.score) return a.score > b.score;
+  if (a.octave != b.octave) return a.octave > b.octave;
+  if (a.level != b.level) return a.level > b.level;
+  return a.y != b.y ? a.y < b.y : a.x < b.x;
+}
+
+// The 3x3x3 differences around a sample.
+class Neighbourhood {
+ public:
+  TIEPOINT_INLINE Neighbourhood(const ScaleSpace& space, int octave, int level, int x, int y) {
+    const Plane lowest = space.Level(octave, level - 1);
+    const std::size_t stride = space.octaves[octave].size();
+    for (int i = 0; i < 9; ++i) {
+      const float* pixel = lowest.Row(y + i / 3 - 1) + x + i % 3 - 1;
+      for (int s = 0; s < 3; ++s) values_[9 * s + i] = pixel[(s + 1) * stride] - pixel[s * stride];
+    }
+  }
+
+  TIEPOINT_INLINE float operator()(int dx, int dy, int ds) const {
+    return values_[kCentre + dx + 3 * dy + 9 * ds];
+  }
+
+  // Of equal neighbours only the first counts, so a blob centred between samples is found once.
+  TIEPOINT_INLINE bool IsExtremum() const {
+    const float sign = values_[kCentre] > 0 ? 1.0f : -1.0f;
+    const float centre = sign * values_[kCentre];
+    bool highest = true;
+    for (int i = 0; i < 27; ++i) {
+      highest &= i < kCentre ? centre > sign * values_[i] : centre >= sign * values_[i];
+    }
+    return highest;
+  }
+
+ private:
+  static constexpr int kCentre = 13;
+  std::array<float, 27> values_;
+};
+
+struct QuadraticFit {
+  float dx;
+  float dy;
+  float ds;
+  float peak;
+  float trace;  // Of the spatial Hessian.
+  float determinant;
+};
+
+// A singular fit gives offsets that are not finite, and the caller's comparisons reject those.
+TIEPOINT_INLINE QuadraticFit FitQuadratic(const Neighbourhood& d) {
+  const float gx = 0.5f * (d(1, 0, 0) - d(-1, 0, 0));
+  const float gy = 0.5f * (d(0, 1, 0) - d(0, -1, 0));
+  const float gs = 0.5f * (d(0, 0, 1) - d(0, 0, -1));
+  const float xx = d(1, 0, 0) + d(-1, 0, 0) - 2 * d(0, 0, 0);
+  const float yy = d(0, 1, 0) + d(0, -1, 0) - 2 * d(0, 0, 0);
+  const float ss = d(0, 0, 1) + d(0, 0, -1) - 2 * d(0, 0, 0);
+  const float xy = 0.25f * (d(1, 1, 0) - d(-1, 1, 0) - d(1, -1, 0) + d(-1, -1, 0));
+  const float xs = 0.25f * (d(1, 0, 1) - d(-1, 0, 1) - d(1, 0, -1) + d(-1, 0, -1));
+  const float ys = 0.25f * (d(0, 1, 1) - d(0, -1, 1) - d(0, 1, -1) + d(0, -1, -1));
+
+  // The Hessian's adjugate.
+  const float axx = yy * ss - ys * ys;
+  const float axy = xs * ys - xy * ss;
+  const float axs = xy * ys - xs * yy;
+  const float ayy = xx * ss - xs * xs;
+  const float ays = xy * xs - xx * ys;
+  const float ass = xx * yy - xy * xy;
+  const float scale = -1 / (xx * axx + xy * axy + xs * axs);
+  const float dx = scale * (axx * gx + axy * gy + axs * gs);
+  const float dy = scale * (axy * gx + ayy * gy + ays * gs);
+  const float ds = scale * (axs * gx + ays * gy + ass * gs);
+  return {dx, dy, ds, d(0, 0, 0) + 0.5f * (gx * dx + gy * dy + gs * ds), xx + yy, ass};
+}
+
+// Lowe's section 4.1 without the division; a saddle counts as an edge.
+TIEPOINT_INLINE bool IsEdge(const QuadraticFit& fit, float ratio) {
+  return ratio * fit.trace * fit.trace >= (ratio + 1) * (ratio + 1) * fit.determinant;
+}
+
+TIEPOINT_INLINE int StepTowards(float offset) { return offset > 0.6f ? 1 : offset < -0.6f ? -1 : 0; }
+
+// The finest scales of a large photo hold mostly sensor and JPEG noise, whose differences of
+// Gaussians grow as 1 / sigma. Below 1/1600 of the long side, the peak threshold grows with them.
+TIEPOINT_INLINE float NoiseFactor(const ScaleSpace& space, float working_sigma) {
+  return Max(1.0f, Max(space.working.width, space.working.height) / (1600 * working_sigma));
+}
+
+// The score is contrast times scale, which is the ratio of the signal to white noise.
+// The candidate must be at least one pixel inside its octave.
+TIEPOINT_INLINE bool Refine(const ScaleSpace& space, const Thresholds& thresholds,
+                            Candidate candidate, Extremum& extremum) {
+  const int octave = candidate.octave;
+  const int level = candidate.level;
+  const Neighbourhood around(space, octave, level, candidate.x, candidate.y);
+  if (!around.IsExtremum()) return false;
+
+  QuadraticFit fit = FitQuadratic(around);
+  const int x = Clamp(candidate.x + StepTowards(fit.dx), 1, space.octaves[octave].width - 2);
+  const int y = Clamp(candidate.y + StepTowards(fit.dy), 1, space.octaves[octave].height - 2);
+  if (x != candidate.x || y != candidate.y) {
+    fit = FitQuadratic(Neighbourhood(space, octave, level, x, y));
+  }
+  // Candidates are two samples apart or more, so those that move less than one cannot coincide.
+  const bool stays_close = fabsf(x - candidate.x + fit.dx) < 1 &&
+                           fabsf(y - candidate.y + fit.dy) < 1 && fabsf(fit.ds) < 1;
+  if (!stays_close || IsEdge(fit, thresholds.edge)) return false;
+
+  const float sigma = space.initial_blur * exp2f((level + fit.ds) / space.levels);
+  const float working_sigma = sigma * space.Step(octave);
+  extremum = {x + fit.dx, y + fit.dy, sigma, fabsf(fit.peak) * powf(working_sigma, thresholds.alpha), octave, level};
+  return fabsf(fit.peak) >= thresholds.peak * NoiseFactor(space, working_sigma) &&
+         working_sigma * space.shrink_x >= thresholds.min_scale;
+}
+
+}  // namespace tiepoint::sift

@@ -1,0 +1,80 @@
+#include "features/sift/scale_space.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+
+namespace tiepoint::sift {
+namespace {
+
+constexpr int kSmallestOctaveSide = 8;
+constexpr int kLargestOctaveSide = 65535;  // Coordinates of candidates are kept in 16 bits.
+constexpr double kCameraBlur = 0.5;        // What the working image is taken to have already.
+
+int Upsampling(const SiftOptions& options) { return 1 << std::max(0, -options.first_octave); }
+
+PlaneLayout Place(int width, int height, int planes, std::size_t& storage_size) {
+  // An odd number of cache-line pairs, or the rows under a filter would share a few cache sets.
+  const int pitch = (DivideRoundingUp(width, kRowAlignment) | 1) * kRowAlignment;
+  const PlaneLayout layout{storage_size, width, height, pitch};
+  storage_size += planes * layout.size();
+  return layout;
+}
+
+Taps GaussianTaps(double from_blur, double to_blur) {
+  if (to_blur <= from_blur) return {0, {1}};
+  const double sigma = std::sqrt(to_blur * to_blur - from_blur * from_blur);
+  const auto gaussian = [&](int i) { return std::exp(-0.5 * i * i / (sigma * sigma)); };
+  Taps taps;
+  taps.radius = static_cast<int>(std::ceil(3 * sigma));
+  double sum = 0;
+  for (int i = -taps.radius; i <= taps.radius; ++i) sum += gaussian(i);
+  for (int i = 0; i <= taps.radius; ++i) taps.weights.at(i) = static_cast<float>(gaussian(i) / sum);
+  return taps;
+}
+
+}  // namespace
+
+ScaleSpace PlanScaleSpace(const SiftOptions& options, int width, int height) {
+  const double shrink =
+      std::max(1.0, std::max(width, height) / static_cast<double>(options.max_image_size)) *
+      (1 << std::max(0, options.first_octave));
+  const auto shrunk = [&](int side) { return std::max<int>(1, std::lround(side / shrink)); };
+
+  ScaleSpace space;
+  space.levels = options.levels;
+  space.upsampling = Upsampling(options);
+  space.initial_blur = static_cast<float>(options.initial_blur);
+  space.working = Place(shrunk(width), shrunk(height), 1, space.storage_size);
+  space.shrink_x = static_cast<float>(width) / space.working.width;
+  space.shrink_y = static_cast<float>(height) / space.working.height;
+
+  int octave_width = (space.working.width - 1) * space.upsampling + 1;
+  int octave_height = (space.working.height - 1) * space.upsampling + 1;
+  if (std::max(octave_width, octave_height) > kLargestOctaveSide) {
+    Fail("the upsampled image would be {}x{}, over the limit of {} a side", octave_width,
+         octave_height, kLargestOctaveSide);
+  }
+  while (space.octave_count < options.octaves &&
+         std::min(octave_width, octave_height) >= kSmallestOctaveSide) {
+    space.octaves.at(space.octave_count++) =
+        Place(octave_width, octave_height, options.levels + 3, space.storage_size);
+    octave_width = (octave_width + 1) / 2;
+    octave_height = (octave_height + 1) / 2;
+  }
+  return space;
+}
+
+std::vector<Taps> LevelTaps(const SiftOptions& options) {
+  const auto blur = [&](int level) {
+    return options.initial_blur * std::exp2(static_cast<double>(level) / options.levels);
+  };
+  std::vector<Taps> taps{GaussianTaps(kCameraBlur * Upsampling(options), blur(0))};
+  for (int level = 1; level < options.levels + 3; ++level) {
+    taps.push_back(GaussianTaps(blur(level - 1), blur(level)));
+  }
+  return taps;
+}
+
+}  // namespace tiepoint::sift

@@ -1,0 +1,79 @@
+#include "geometry/correspondences.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tiepoint {
+namespace {
+
+constexpr int kBlockFloats = sizeof(MatchBlock) / sizeof(float);
+
+float* Floats(MatchBlock& block) { return reinterpret_cast<float*>(&block); }
+const float* Floats(const MatchBlock& block) { return reinterpret_cast<const float*>(&block); }
+
+void Put(const Eigen::Vector3d& vector, int lane, VectorLanes& out) {
+  out.x[lane] = static_cast<float>(vector.x());
+  out.y[lane] = static_cast<float>(vector.y());
+  out.z[lane] = static_cast<float>(vector.z());
+}
+
+Bearing PutBearing(const Lens& lens, const View& view, std::uint32_t index, int lane,
+                   BearingLanes& out) {
+  Bearing bearing = lens.Unproject({view.keypoints[index].x, view.keypoints[index].y});
+  bearing.per_x *= view.pixel_size;
+  bearing.per_y *= view.pixel_size;
+  Put(bearing.ray, lane, out.ray);
+  Put(bearing.per_x, lane, out.per_x);
+  Put(bearing.per_y, lane, out.per_y);
+  return bearing;
+}
+
+double PixelAngle(const View& view) { return view.pixel_size / MeanFocal(*view.camera); }
+
+}  // namespace
+
+Correspondences::Correspondences(int size, double pixel_angle)
+    : size_(size), pixel_angle_(pixel_angle), blocks_(DivideRoundingUp(size, kLanes)) {
+  if (size > 0) {
+    std::fill_n(Floats(blocks_.back()), kBlockFloats, std::numeric_limits<float>::quiet_NaN());
+  }
+}
+
+Correspondences::Correspondences(const View& first, const View& second,
+                                 std::span<const Match> matches)
+    : Correspondences(static_cast<int>(matches.size()),
+                      (PixelAngle(first) + PixelAngle(second)) / 2) {
+  const Lens first_lens(*first.camera);
+  const Lens second_lens(*second.camera);
+  for (int i = 0; i < size_; ++i) {
+    MatchBlock& block = blocks_[i / kLanes];
+    const int lane = i % kLanes;
+    PutBearing(first_lens, first, matches[i].first, lane, block.first);
+    const Bearing to = PutBearing(second_lens, second, matches[i].second, lane, block.second);
+    const Eigen::Vector3d across_y = to.per_y.cross(to.ray);
+    const double per_area = 1 / to.per_x.dot(across_y);
+    Put(per_area * across_y, lane, block.to_x);
+    Put(per_area * to.ray.cross(to.per_x), lane, block.to_y);
+  }
+}
+
+RayPair Correspondences::Rays(int index) const {
+  const MatchBlock& block = blocks_[index / kLanes];
+  const auto get = [lane = index % kLanes](const VectorLanes& v) {
+    return Eigen::Vector3d(v.x[lane], v.y[lane], v.z[lane]);
+  };
+  return {get(block.first.ray), get(block.second.ray)};
+}
+
+Correspondences Correspondences::Subset(std::span<const int> chosen, int at_most) const {
+  Correspondences subset(std::min(static_cast<int>(chosen.size()), at_most), pixel_angle_);
+  for (int i = 0; i < subset.size_; ++i) {
+    const int index = chosen[i * chosen.size() / subset.size_];
+    const float* from = Floats(blocks_[index / kLanes]) + index % kLanes;
+    float* to = Floats(subset.blocks_[i / kLanes]) + i % kLanes;
+    for (int k = 0; k < kBlockFloats; k += kLanes) to[k] = from[k];
+  }
+  return subset;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/lanes.h"
+#include "geometry/lens.h"
+#include "geometry/models.h"
+#include "geometry/view.h"
+
+namespace tiepoint {
+
+// Eight vectors, one to a lane.
+struct VectorLanes {
+  Lanes x;
+  Lanes y;
+  Lanes z;
+};
+
+struct BearingLanes {
+  VectorLanes ray;
+  VectorLanes per_x;
+  VectorLanes per_y;
+};
+
+// Eight matches. Lanes past the end hold NaN, which no test accepts.
+struct alignas(32) MatchBlock {
+  BearingLanes first;
+  BearingLanes second;
+  // The inverse of second.per_x and per_y: from a small turn of the ray to pixels.
+  VectorLanes to_x;
+  VectorLanes to_y;
+};
+
+using Indices = std::vector<int>;
+
+// A pair's matches as rays, laid out for scoring eight at a time.
+class Correspondences {
+ public:
+  Correspondences(const View& first, const View& second, std::span<const Match> matches);
+
+  int size() const { return size_; }
+  std::span<const MatchBlock> blocks() const { return blocks_; }
+  RayPair Rays(int index) const;
+
+  // About the angle that one pixel spans, in radians.
+  double pixel_angle() const { return pixel_angle_; }
+
+  // The chosen matches or, if there are more than `at_most`, that many spread evenly among them.
+  Correspondences Subset(std::span<const int> chosen, int at_most) const;
+
+ private:
+  Correspondences(int size, double pixel_angle);
+
+  int size_;
+  double pixel_angle_;
+  std::vector<MatchBlock> blocks_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,189 @@
+// Nister (2004), "An efficient solution to the five-point relative pose problem".
+//
+// Five matches leave E = x X + y Y + z Z + W. That E is essential gives ten cubics in x, y and z.
+// Elimination leaves three equations that are linear in x and y, and their determinant is a
+// polynomial of degree ten in z.
+
+#include <algorithm>
+
+#include "geometry/decompose.h"
+#include "geometry/null_space.h"
+#include "geometry/real_roots.h"
+#include "geometry/solvers.h"
+
+namespace tiepoint {
+namespace {
+
+using Eigen::Matrix3d;
+using Eigen::Vector3d;
+
+// A monomial is its powers of x, y and z as decimal digits, so a product is a sum.
+constexpr int kX = 100;
+constexpr int kY = 10;
+constexpr int kZ = 1;
+constexpr std::array kLinearTerms{kX, kY, kZ, 0};
+constexpr std::array kQuadraticTerms{200, 110, 101, 20, 11, 2, kX, kY, kZ, 0};
+// The first ten are eliminated; of those, each of the last three pairs differs by a factor of z.
+constexpr std::array kCubicTerms{300, 30,  210, 120, 201, 200, 21, 20, 111, 110,
+                                 kX,  101, 102, kY,  11,  12,  0,  kZ, 2,   3};
+
+using Linear = std::array<double, kLinearTerms.size()>;
+using Quadratic = std::array<double, kQuadraticTerms.size()>;
+using Cubic = std::array<double, kCubicTerms.size()>;
+using Cubics = std::array<Cubic, 10>;
+
+// Where each product of one of `terms` and a linear term stands among `products`.
+template <std::size_t kTerms, std::size_t kProducts>
+constexpr auto ProductPlaces(const std::array<int, kTerms>& terms,
+                             const std::array<int, kProducts>& products) {
+  std::array<std::array<int, 4>, kTerms> places{};
+  for (std::size_t i = 0; i < kTerms; ++i) {
+    for (std::size_t j = 0; j < 4; ++j) {
+      places[i][j] = static_cast<int>(std::ranges::find(products, terms[i] + kLinearTerms[j]) -
+                                      products.begin());
+    }
+  }
+  return places;
+}
+
+// sum += factor * a * b.
+template <const auto& kPlaces, class Factor, class Product>
+void AddProduct(double factor, const Factor& a, const Linear& b, Product& sum) {
+#pragma GCC unroll 10
+  for (std::size_t i = 0; i < kPlaces.size(); ++i) {
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < 4; ++j) sum[kPlaces[i][j]] += factor * a[i] * b[j];
+  }
+}
+
+constexpr auto kToQuadratic = ProductPlaces(kLinearTerms, kQuadraticTerms);
+constexpr auto kToCubic = ProductPlaces(kQuadraticTerms, kCubicTerms);
+
+// (E E' - trace(E E') / 2) E = 0, and det E = 0.
+Cubics Constraints(const std::array<Matrix3d, 4>& basis) {
+  std::array<std::array<Linear, 3>, 3> e;
+  for (int i = 0; i < 36; ++i) e[i / 12][i / 4 % 3][i % 4] = basis[i % 4](i / 12, i / 4 % 3);
+
+  std::array<std::array<Quadratic, 3>, 3> gram{};
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j <= i; ++j) {
+      for (int k = 0; k < 3; ++k) AddProduct<kToQuadratic>(1, e[i][k], e[j][k], gram[i][j]);
+      gram[j][i] = gram[i][j];
+    }
+  }
+  for (std::size_t term = 0; term < kQuadraticTerms.size(); ++term) {
+    const double half_trace = (gram[0][0][term] + gram[1][1][term] + gram[2][2][term]) / 2;
+    for (int i = 0; i < 3; ++i) gram[i][i][term] -= half_trace;
+  }
+
+  Cubics cubics{};
+  for (int i = 0; i < 9; ++i) {
+    for (int k = 0; k < 3; ++k) AddProduct<kToCubic>(1, gram[i / 3][k], e[k][i % 3], cubics[i]);
+  }
+  for (int k = 0; k < 3; ++k) {
+    Quadratic minor{};
+    AddProduct<kToQuadratic>(1, e[1][(k + 1) % 3], e[2][(k + 2) % 3], minor);
+    AddProduct<kToQuadratic>(-1, e[1][(k + 2) % 3], e[2][(k + 1) % 3], minor);
+    AddProduct<kToCubic>(1, minor, e[0][k], cubics[9]);
+  }
+  return cubics;
+}
+
+// Gauss-Jordan, except that the first four rows are never needed and so are not cleared.
+void Eliminate(Cubics& rows) {
+  constexpr std::size_t kFirstNeeded = 4;
+  for (std::size_t column = 0; column < rows.size(); ++column) {
+    const auto size = [&](const Cubic& row) { return std::abs(row[column]); };
+    std::swap(rows[column], *std::ranges::max_element(std::span(rows).subspan(column), {}, size));
+    Cubic pivot = rows[column];
+    const double scale = 1 / pivot[column];
+    for (double& value : pivot) value *= scale;
+    for (std::size_t r = std::min(column, kFirstNeeded); r < rows.size(); ++r) {
+      const double factor = rows[r][column];
+      for (std::size_t k = 0; k < pivot.size(); ++k) rows[r][k] -= factor * pivot[k];
+    }
+    rows[column] = pivot;
+  }
+}
+
+// by_x(z) x + by_y(z) y + constant(z) = 0.
+struct HiddenEquation {
+  Polynomial<4> by_x{};
+  Polynomial<4> by_y{};
+  Polynomial<5> constant{};
+
+  // `with_z` leads with z times the leading term of `plain`, so those two cancel.
+  HiddenEquation(const Cubic& with_z, const Cubic& plain) {
+    const auto fill = [&](auto& polynomial, std::size_t first_term) {
+      for (std::size_t i = 0; i + 1 < polynomial.size(); ++i) {
+        polynomial[i] += with_z[first_term + i];
+        polynomial[i + 1] -= plain[first_term + i];
+      }
+    };
+    fill(by_x, 10);
+    fill(by_y, 13);
+    fill(constant, 16);
+  }
+
+  Vector3d At(double z) const { return {ValueAt(by_x, z), ValueAt(by_y, z), ValueAt(constant, z)}; }
+};
+
+Polynomial<11> Determinant(const std::array<HiddenEquation, 3>& rows) {
+  Polynomial<11> determinant{};
+  for (int k = 0; k < 3; ++k) {
+    const HiddenEquation& a = rows[(k + 1) % 3];
+    const HiddenEquation& b = rows[(k + 2) % 3];
+    Polynomial<7> minor{};
+    for (int i = 0; i < 4; ++i) {
+      for (int j = 0; j < 4; ++j) minor[i + j] += a.by_x[i] * b.by_y[j] - a.by_y[i] * b.by_x[j];
+    }
+    for (int i = 0; i < 7; ++i) {
+      for (int j = 0; j < 5; ++j) determinant[i + j] += minor[i] * rows[k].constant[j];
+    }
+  }
+  return determinant;
+}
+
+// The least depth of any point in either camera, times the squared sine of its parallax.
+double LeastDepth(const Pose& pose, std::span<const RayPair> pairs) {
+  double least = 1;
+  for (const RayPair& pair : pairs) {
+    const Vector3d turned = pose.rotation * pair.first;
+    const double cosine = turned.dot(pair.second);
+    const double first = turned.dot(pose.translation);
+    const double second = pair.second.dot(pose.translation);
+    least = std::min({least, cosine * second - first, second - cosine * first});
+  }
+  return least;
+}
+
+}  // namespace
+
+Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double tolerance) {
+  const std::array<Matrix3d, 4> basis = EpipolarNullSpace(sample);
+  Cubics cubics = Constraints(basis);
+  Eliminate(cubics);
+  const std::array<HiddenEquation, 3> rows{
+      {{cubics[4], cubics[5]}, {cubics[6], cubics[7]}, {cubics[8], cubics[9]}}};
+
+  Solutions<Pose, 10> solutions;
+  for (const double z : RootFinder<10>(Determinant(rows)).Roots()) {
+    const Vector3d xy1 = rows[0].At(z).cross(rows[1].At(z));
+    const Matrix3d essential =
+        xy1[0] * basis[0] + xy1[1] * basis[1] + xy1[2] * (z * basis[2] + basis[3]);
+    if (!std::isnormal(essential.squaredNorm())) continue;
+    const std::array<Pose, 4> poses = PosesOfEssential(essential);
+    const Pose* best = nullptr;
+    double to_beat = -tolerance;
+    for (const Pose& pose : poses) {
+      if (const double depth = LeastDepth(pose, sample); depth > to_beat) {
+        to_beat = depth;
+        best = &pose;
+      }
+    }
+    if (best != nullptr) solutions.push_back(*best);
+  }
+  return solutions;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,39 @@
+#include "geometry/guided.h"
+
+#include "geometry/screening.h"
+#include "geometry/tune.h"
+
+namespace tiepoint {
+
+GuidingGeometry GuidanceFrom(const View& first, const View& second, const TwoViewGeometry& verified,
+                             const VerifyOptions& options) {
+  const double max_error_px = options.max_error * (first.pixel_size + second.pixel_size) / 2;
+  // Even on a plane, F also admits what stands off it.
+  if (verified.fundamental) return {ErrorKind::kEpipolar, *verified.fundamental, max_error_px / 2};
+  return {ErrorKind::kTransfer, verified.homography.value_or(Matrix3{}), max_error_px};
+}
+
+void AcceptGuidedMatches(const View& first, const View& second, std::span<const Match> guided,
+                         const VerifyOptions& options, Verification& verified) {
+  const Matches& inliers = verified.geometry.inliers;
+  std::vector<bool> first_taken(first.keypoints.size());
+  std::vector<bool> second_taken(second.keypoints.size());
+  for (const Match& match : inliers) first_taken[match.first] = second_taken[match.second] = true;
+  Matches all = inliers;
+  for (const Match& match : guided) {
+    if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
+  }
+  if (first.shapes_known && second.shapes_known) {
+    const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
+    std::size_t kept = inliers.size();
+    for (std::size_t i = kept; i < all.size(); ++i) {
+      if (agreeing[i] >= Tune("GA", 8)) all[kept++] = all[i];
+    }
+    all.resize(kept);
+  }
+  Verification refitted = VerifyPair(first, second, all, options);
+  if (refitted.geometry.inliers.size() > inliers.size()) verified.geometry = std::move(refitted.geometry);
+  verified.counts.guided = static_cast<int>(verified.geometry.inliers.size());
+}
+
+}  // namespace tiepoint

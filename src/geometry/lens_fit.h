@@ -1,0 +1,60 @@
+#pragma once
+
+// Least squares over a lens, with each pair's pose fitted anew for every lens that is tried
+// (variable projection). So the problem has two parameters however many pairs there are.
+
+#include <span>
+#include <vector>
+
+#include "geometry/correspondences.h"
+
+namespace tiepoint {
+
+// Some inliers of a pair, and the fundamental matrix that they have on the starting camera's rays.
+struct LensSample {
+  View first;
+  View second;
+  Matches inliers;
+  Fundamental fundamental;
+};
+
+// `camera` with its focal length times `zoom`, and the same distortion in pixels.
+Camera Zoomed(Camera camera, double zoom);
+
+// Whether the model has a radial term.
+bool HasRadialTerm(CameraModel model);
+
+class LensFit {
+ public:
+  // Errors well beyond `scale` pixels count for little. The samples must outlive the fit.
+  LensFit(Camera camera, std::span<const LensSample> samples, double scale, int threads);
+
+  // With the poses fitted to another focal length, which may be far off, or to a camera nearby.
+  LensFit AtZoom(double zoom) const;
+  LensFit With(const Camera& camera) const;
+
+  void Optimize(bool focal, bool radial);
+
+  const Camera& camera() const { return camera_; }
+
+  // Mean squared robust residuals, in pixels: of each pair, and the mean of those.
+  const std::vector<double>& costs() const { return costs_; }
+  double Cost() const;
+
+  // Of each pair, if it may have any fundamental matrix on the rays of camera().
+  std::vector<double> FreeCosts() const;
+
+ private:
+  Correspondences RaysOf(std::size_t pair, const Camera& camera) const;
+  void MoveTo(const Camera& camera);
+
+  Camera camera_;
+  std::span<const LensSample> samples_;
+  double scale_;
+  int threads_;
+  double sample_focal_;  // Of the rays of the samples' fundamental matrices.
+  std::vector<Pose> poses_;
+  std::vector<double> costs_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,108 @@
+#pragma once
+
+// The one LO-RANSAC loop, for any model that can be scored and refined.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <random>
+
+#include "geometry/refine.h"
+#include "geometry/scoring.h"
+
+namespace tiepoint {
+
+using Random = std::mt19937_64;
+
+// Unlike the standard distributions, the same with every library.
+inline int RandomBelow(Random& random, std::size_t bound) {
+  return static_cast<int>((random() >> 32) * bound >> 32);
+}
+
+template <class Model>
+struct Fit {
+  Model model;
+  float gain = 0;  // See Gain().
+};
+
+struct Search {
+  std::span<const int> pool;  // The matches to sample from, likeliest first.
+  double threshold;           // In pixels.
+  int least_support;          // A model with fewer inliers in the pool is of no use.
+  int least_samples;
+  int most_samples;
+};
+
+// Refits to a bounded subset of the nearby matches for as long as that helps.
+template <class Model>
+Fit<Model> OptimizeLocally(const Model& start, const Correspondences& matches, double threshold) {
+  constexpr int kMostRounds = 4;
+  constexpr int kSubsetSize = 96;
+  Fit<Model> fit{start, Gain(start, matches, threshold)};
+  for (int round = 0; round < kMostRounds; ++round) {
+    const Indices nearby = Inliers(fit.model, matches, 4 * threshold);
+    const Model refined =
+        Refine(fit.model, matches.Subset(nearby, kSubsetSize), {1.5 * threshold, 3});
+    const float gain = Gain(refined, matches, threshold);
+    const bool worth_more = gain > 1.03f * fit.gain;
+    if (gain > fit.gain) fit = {refined, gain};
+    if (!worth_more) break;
+  }
+  return fit;
+}
+
+// The samples needed to draw three of inliers alone, since noise spoils most of those.
+inline double SamplesNeeded(int support, std::size_t pool_size, int sample_size) {
+  constexpr double kLogOfMissRate = -4.6;  // 1%.
+  double chance = 1;
+  for (int i = 0; i < sample_size; ++i) {
+    chance *= std::clamp((support - i) / static_cast<double>(pool_size - i), 1e-6, 1 - 1e-6);
+  }
+  return 3 * kLogOfMissRate / std::log1p(-chance);
+}
+
+// `solve` takes kSampleSize ray pairs and returns their models. Finding none is no error.
+template <class Model, int kSampleSize, class Solve>
+std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& search,
+                                 const Solve& solve, Random& random) {
+  const std::span<const int> pool = search.pool;
+  if (std::ssize(pool) < kSampleSize) return std::nullopt;
+  std::vector<bool> pooled(matches.size());
+  for (const int index : pool) pooled[index] = true;
+  const auto limit_for = [&](int support) {
+    const double needed =
+        SamplesNeeded(std::max(support, search.least_support), pool.size(), kSampleSize);
+    return std::clamp<double>(needed, search.least_samples, search.most_samples);
+  };
+
+  std::optional<Fit<Model>> best;
+  float best_unrefined = kSampleSize + 0.5f;  // Any model fits its own sample.
+  double limit = limit_for(0);
+  for (int drawn = 0; drawn < limit; ++drawn) {
+    // Every other sample comes from a slowly growing head of the pool (after PROSAC).
+    const std::size_t head = 3 * kSampleSize + drawn / 4;
+    const std::size_t range = drawn % 2 == 0 ? pool.size() : std::min(head, pool.size());
+    std::array<int, kSampleSize> picks;
+    std::array<RayPair, kSampleSize> sample;
+    for (int i = 0; i < kSampleSize;) {
+      picks[i] = RandomBelow(random, range);
+      if (std::count(picks.begin(), picks.begin() + i, picks[i]) > 0) continue;
+      sample[i] = matches.Rays(pool[picks[i]]);
+      ++i;
+    }
+
+    for (const Model& model : solve(sample)) {
+      const float gain = Gain(model, matches, search.threshold, best_unrefined);
+      if (gain <= best_unrefined) continue;
+      best_unrefined = gain;
+      const Fit<Model> fit = OptimizeLocally(model, matches, search.threshold);
+      if (best && fit.gain <= best->gain) continue;
+      best = fit;
+      const Indices inliers = Inliers(fit.model, matches, 2 * search.threshold);
+      limit = limit_for(std::ranges::count_if(inliers, [&](int index) { return pooled[index]; }));
+    }
+  }
+  return best;
+}
+
+}  // namespace tiepoint

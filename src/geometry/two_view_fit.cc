@@ -1,0 +1,244 @@
+#include "geometry/two_view_fit.h"
+
+#include <numeric>
+
+#include "geometry/decompose.h"
+#include "geometry/solvers.h"
+#include "geometry/tune.h"
+
+namespace tiepoint {
+namespace {
+
+// Shares of the epipolar inliers. The first two are COLMAP's.
+constexpr double kCalibratedShare = 0.95;  // That a pose must keep.
+constexpr double kPlanarShare = 0.8;       // On one plane.
+constexpr double kDominantShare = 0.5;     // On one plane, from which it can mislead the search.
+constexpr double kPanoramicShare = 0.9;    // With no parallax.
+
+constexpr int kAll = std::numeric_limits<int>::max();
+
+template <class Model>
+void KeepBetter(const Fit<Model>& candidate, std::optional<Fit<Model>>& best) {
+  if (!best || candidate.gain > best->gain) best = candidate;
+}
+
+class Fitter {
+ public:
+  Fitter(const Correspondences& matches, FitRequest request, const VerifyOptions& options)
+      : matches_(matches),
+        request_(request),
+        min_inliers_(options.min_inliers),
+        loose_(options.max_error),
+        tight_(options.max_error / 4),
+        random_(options.seed),
+        pool_(request.pool_size) {
+    std::iota(pool_.begin(), pool_.end(), 0);
+  }
+
+  TwoViewFit Run() {
+    TwoViewFit fit = request_.calibrated ? FitCalibrated() : FitUncalibrated();
+    if (!plane_) return fit;
+    const Indices on_plane = Inliers(*plane_, matches_, loose_);
+    if (!(on_plane.size() > kPlanarShare * fit.inliers.size())) return fit;
+    if (std::optional<TwoViewFit> panorama = AsPanorama(*plane_, on_plane, fit)) return *panorama;
+    if (fit.fundamental) {
+      fit.kind = PairClass::kPlanar;
+      fit.homography = plane_;
+      if (on_plane.size() > fit.inliers.size()) fit.inliers = on_plane;
+    }
+    return fit;
+  }
+
+ private:
+  Search EpipolarSearch() const {
+    // Most of a weak pair's true matches reach a screened pool, though not all.
+    if (request_.screened) return {pool_, tight_, min_inliers_ / 2, (int)Tune("LEAST", 30), (int)Tune("MOST", 400)};
+    return {pool_, tight_, min_inliers_, 100, 5000};
+  }
+
+  // Looks for a plane that holds most of the inliers; of the pool, if no epipolar model was found.
+  template <class Model>
+  void FindPlane(const std::optional<Fit<Model>>& epipolar) {
+    Indices among = epipolar ? Inliers(epipolar->model, matches_, loose_) : Indices();
+    if (std::ssize(among) < min_inliers_) among = pool_;
+    const int least = static_cast<int>(kDominantShare * among.size());
+    const auto plane =
+        Ransac<Homography, 4>(matches_, {among, 2 * tight_, least, 8, 48}, SolveHomography, random_);
+    if (plane && std::ssize(Inliers(plane->model, matches_, loose_)) >= least) plane_ = plane->model;
+  }
+
+  // Keeps the best of `poses` as a start, if it then beats `best`.
+  template <class Poses>
+  void TryPoses(const Poses& poses, std::optional<Fit<Pose>>& best) const {
+    std::optional<Fit<Pose>> start;
+    for (const Pose& pose : poses) KeepBetter({pose, Gain(pose, matches_, loose_)}, start);
+    if (start) KeepBetter(OptimizeLocally(start->model, matches_, tight_), best);
+  }
+
+  // A plane fits two poses equally well. What lies off it, or behind a camera, must decide.
+  void TryPosesOfPlane(std::optional<Fit<Pose>>& best) const {
+    if (!plane_) return;
+    const auto poses = PosesOfHomography(*plane_);
+    for (const Pose* pair = poses.begin(); pair != poses.end(); pair += 2) {
+      TryPoses(std::span(pair, 2), best);
+    }
+  }
+
+  template <class Model>
+  Model Polish(Model model) const {
+    for (int round = 0; round < 2; ++round) {
+      const Correspondences nearby = matches_.Subset(Inliers(model, matches_, loose_), kAll);
+      model = Refine(model, nearby, {Tune("SCALE", 1) * tight_, 10});
+    }
+    return model;
+  }
+
+  // Refits at the loose threshold while that takes in more: a model found in one part of the image
+  // then spreads over the rest, whatever the lens does there.
+  Fundamental Grow(Fundamental model) const {
+    constexpr int kMostRounds = 6;
+    constexpr int kSubsetSize = 192;
+    std::size_t count = Inliers(model, matches_, loose_).size();
+    for (int round = 0; round < kMostRounds; ++round) {
+      const Indices nearby = Inliers(model, matches_, 3 * loose_);
+      if (nearby.size() * kCalibratedShare <= count) break;
+      const Fundamental grown = Refine(model, matches_.Subset(nearby, kSubsetSize), {loose_, 4});
+      const std::size_t grown_count = Inliers(grown, matches_, loose_).size();
+      if (grown_count <= count) break;
+      model = grown;
+      count = grown_count;
+    }
+    return model;
+  }
+
+  TwoViewFit FitCalibrated() {
+    const double tolerance = loose_ * matches_.pixel_angle();
+    auto best = Ransac<Pose, 5>(
+        matches_, EpipolarSearch(), [&](const auto& sample) { return SolvePose(sample, tolerance); },
+        random_);
+    FindPlane(best);
+    TryPosesOfPlane(best);
+    if (!best) return {};
+
+    const Pose pose = Polish(best->model);
+    TwoViewFit fit{PairClass::kCalibrated, Inliers(pose, matches_, loose_),
+                   Fundamental{pose.Essential()}, pose, {}, {}};
+    // A focal length can be wrong, and must not cost the pair its matches.
+    Fundamental free = Grow(*fit.fundamental);
+    Indices free_inliers = Inliers(free, matches_, loose_);
+    if (free_inliers.size() + min_inliers_ < Tune("UNEXPL", 0.85) * pool_.size()) {
+      const Search search{pool_, tight_, static_cast<int>(free_inliers.size()), 10, 100};
+      if (const auto other = Ransac<Fundamental, 7>(matches_, search, SolveFundamental, random_)) {
+        const Fundamental grown = Grow(other->model);
+        if (Indices more = Inliers(grown, matches_, loose_); more.size() > free_inliers.size()) {
+          free = grown;
+          free_inliers = std::move(more);
+        }
+      }
+    }
+    // Two more parameters always catch a few more matches.
+    if (fit.inliers.size() + Tune("FEW", 8) < kCalibratedShare * free_inliers.size()) {
+      fit.kind = PairClass::kUncalibrated;
+      fit.fundamental = free;
+      fit.inliers = std::move(free_inliers);
+    }
+    return fit;
+  }
+
+  TwoViewFit FitUncalibrated() {
+    auto best = Ransac<Fundamental, 7>(matches_, EpipolarSearch(), SolveFundamental, random_);
+    FindPlane(best);
+    std::optional<Fit<Pose>> pose;
+    if (plane_ && !TryParallax(*plane_, best)) {
+      // Nothing but the plane: of all the matrices that fit, take that of the guessed focal lengths.
+      TryPosesOfPlane(pose);
+      if (pose) return PlaneAlone(*plane_, pose->model);
+    }
+    if (!best) return {};
+
+    Fundamental fundamental = Polish(best->model);
+    Indices inliers = Inliers(fundamental, matches_, loose_);
+    const Fundamental grown = Grow(fundamental);
+    if (Indices more = Inliers(grown, matches_, loose_); inliers.size() < kCalibratedShare * more.size()) {
+      fundamental = grown;
+      inliers = std::move(more);
+    }
+    const Pose rough = PoseInFront(fundamental, inliers);
+    return {PairClass::kUncalibrated, std::move(inliers), fundamental, rough, {}, {}};
+  }
+
+  TwoViewFit PlaneAlone(const Homography& plane, const Pose& pose) const {
+    const Fundamental fundamental{(CrossMatrix(pose.translation) * plane.matrix).normalized()};
+    return {PairClass::kUncalibrated, Inliers(plane, matches_, loose_), fundamental, pose, {}, {}};
+  }
+
+  // Five points of a sample on one plane fit all of that plane with a wrong epipole. So sample the
+  // epipole alone, from the matches off the plane (Chum, Werner and Matas, 2005). Returns whether
+  // more of those support the best model than could by chance.
+  bool TryParallax(const Homography& plane, std::optional<Fit<Fundamental>>& best) {
+    constexpr int kLeastParallax = 5;
+    const auto off_plane = [on_plane = Inliers(plane, matches_, loose_)](const Indices& all) {
+      Indices rest;
+      std::ranges::set_difference(all, on_plane, std::back_inserter(rest));
+      return rest;
+    };
+    Indices all(matches_.size());
+    std::iota(all.begin(), all.end(), 0);
+    const Indices candidates = off_plane(all);
+    const auto found = Ransac<Fundamental, 2>(
+        matches_, {candidates, tight_, kLeastParallax, 10, 100},
+        [&](const auto& sample) { return SolveParallax(plane, sample); }, random_);
+    if (found) KeepBetter(*found, best);
+    return best && std::ssize(off_plane(Inliers(best->model, matches_, tight_))) >= kLeastParallax;
+  }
+
+  Pose PoseInFront(const Fundamental& fundamental, const Indices& inliers) const {
+    const Correspondences some = matches_.Subset(inliers, 64);
+    const std::array<Pose, 4> poses = PosesOfEssential(NearestEssential(fundamental.matrix));
+    const Pose start = Refine(poses[0], some, {4 * loose_, 5});
+    return std::ranges::max(PosesOfEssential(start.Essential()), {},
+                            [&](const Pose& pose) { return Gain(pose, some, 4 * loose_); });
+  }
+
+  // A pure rotation fits any translation, so it must be ruled out by a model that has none.
+  std::optional<TwoViewFit> AsPanorama(const Homography& plane, const Indices& on_plane,
+                                       const TwoViewFit& epipolar) const {
+    const Correspondences some = matches_.Subset(on_plane, 128);
+    Eigen::Matrix3d correlation = Eigen::Matrix3d::Zero();
+    for (int i = 0; i < some.size(); ++i) {
+      correlation += some.Rays(i).second * some.Rays(i).first.transpose();
+    }
+    Turn turn{NearestRotation(correlation)};
+    if (!request_.calibrated) turn = Refine(Refine(turn, some, {25 * loose_, 3}, false), some, {25 * loose_, 20}, true);
+    turn = Refine(turn, some, {2 * tight_, 5}, !request_.calibrated);
+
+    // Noise moves a transfer by about twice as much as it moves an epipolar error.
+    const std::size_t explained =
+        std::max(Inliers(plane, matches_, 2 * tight_).size(),
+                 epipolar.fundamental ? Inliers(*epipolar.fundamental, matches_, tight_).size() : 0);
+    const Homography homography = turn.AsHomography();
+    const std::size_t still = Inliers(homography, matches_, 2 * tight_).size();
+    // An epipole that is free to move can always be placed to catch a few outliers.
+    if (still + 3 < kPanoramicShare * explained) return std::nullopt;
+    return TwoViewFit{PairClass::kPanoramic, Inliers(homography, matches_, loose_), {}, {},
+                      homography, turn};
+  }
+
+  const Correspondences& matches_;
+  FitRequest request_;
+  int min_inliers_;
+  double loose_;  // Inliers are collected with this threshold, and models fitted with the next.
+  double tight_;
+  Random random_;
+  Indices pool_;
+  std::optional<Homography> plane_;
+};
+
+}  // namespace
+
+TwoViewFit FitTwoViews(const Correspondences& matches, FitRequest request,
+                       const VerifyOptions& options) {
+  return Fitter(matches, request, options).Run();
+}
+
+}  // namespace tiepoint

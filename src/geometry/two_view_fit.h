@@ -1,0 +1,33 @@
+#pragma once
+
+// Finds the models that explain a pair's matches, and decides which kind of pair it is.
+
+#include <optional>
+
+#include "geometry/correspondences.h"
+#include "geometry/ransac.h"
+#include "tiepoint/options.h"
+#include "tiepoint/two_view.h"
+
+namespace tiepoint {
+
+struct TwoViewFit {
+  PairClass kind = PairClass::kNone;
+  Indices inliers;
+  std::optional<Fundamental> fundamental;  // For every kind but a panorama.
+  std::optional<Pose> pose;                // Likewise; only as good as the focal lengths.
+  std::optional<Homography> homography;    // For planes and panoramas.
+  std::optional<Turn> turn;                // For panoramas.
+};
+
+struct FitRequest {
+  int pool_size;    // Only this many of the first matches are sampled.
+  bool screened;    // Whether chance matches have been kept out of the pool.
+  bool calibrated;  // Whether both focal lengths are known.
+};
+
+// Matches come likeliest first.
+TwoViewFit FitTwoViews(const Correspondences& matches, FitRequest request,
+                       const VerifyOptions& options);
+
+}  // namespace tiepoint

@@ -1,0 +1,95 @@
+#include "geometry/verify.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.h"
+#include "geometry/overlay.h"
+#include "geometry/screening.h"
+#include "geometry/spread.h"
+#include "geometry/stored_geometry.h"
+#include "geometry/tune.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kLeastAgreement = 2;  // Neighbours that make a match coherent.
+constexpr int kFullAgreement = 6;   // Beyond this, the stored order says more.
+constexpr int kLeastCoherent = 6;   // With fewer, a pair is hopeless.
+
+void RequireValidIndices(const View& first, const View& second, std::span<const Match> matches) {
+  for (const Match& match : matches) {
+    if (match.first >= first.keypoints.size() || match.second >= second.keypoints.size()) {
+      Fail("a match joins keypoints {} and {}, but the images have {} and {}", match.first,
+           match.second, first.keypoints.size(), second.keypoints.size());
+    }
+  }
+}
+
+// Puts the likeliest matches first, and returns how many are coherent.
+int RankByAgreement(const View& first, const View& second, std::span<const Match> matches,
+                    Indices& order) {
+  const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, matches);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int index) { return std::min(agreeing[index], kFullAgreement); });
+  return static_cast<int>(
+      std::ranges::count_if(agreeing, [](int count) { return count >= kLeastAgreement; }));
+}
+
+Matches Select(std::span<const Match> matches, const Indices& indices) {
+  Matches selected;
+  selected.reserve(indices.size());
+  for (const int index : indices) selected.push_back(matches[index]);
+  return selected;
+}
+
+Verification FitGeometry(const View& first, const View& second, std::span<const Match> matches,
+                         const VerifyOptions& options) {
+  Verification result;
+  if (std::ssize(matches) < options.min_inliers) return result;
+  Indices order(matches.size());
+  std::iota(order.begin(), order.end(), 0);
+  FitRequest request{static_cast<int>(matches.size()), first.shapes_known && second.shapes_known && Tune("SCREEN", 1),
+                     first.camera->focal_known && second.camera->focal_known};
+  if (request.screened) {
+    result.counts.coherent = RankByAgreement(first, second, matches, order);
+    if (result.counts.coherent < kLeastCoherent) return result;
+    request.pool_size = std::max(result.counts.coherent, options.min_inliers);
+  }
+
+  TwoViewFit fit = FitTwoViews({first, second, Select(matches, order)}, request, options);
+  result.counts.inliers = static_cast<int>(fit.inliers.size());
+  for (int& index : fit.inliers) index = order[index];
+  std::ranges::sort(fit.inliers);
+  Matches inliers = Select(matches, fit.inliers);
+  if (result.counts.inliers < options.min_inliers ||
+      !IsSpreadOut(first, second, inliers, options.max_error)) {
+    return result;
+  }
+  result.outcome = PairOutcome::kVerified;
+  result.geometry = ToStored(fit, *first.camera, *second.camera);
+  result.geometry.inliers = std::move(inliers);
+  return result;
+}
+
+}  // namespace
+
+Verification VerifyPair(const View& first, const View& second, std::span<const Match> matches,
+                        const VerifyOptions& options) {
+  RequireValidIndices(first, second, matches);
+  if (std::ssize(matches) < options.min_inliers) {
+    const std::size_t fewest = std::min(first.keypoints.size(), second.keypoints.size());
+    const bool few_features = std::cmp_less(fewest, options.min_inliers);
+    return {few_features ? PairOutcome::kTooFewFeatures : PairOutcome::kTooFewMatches, {}, {}};
+  }
+  const Matches in_scene = WithoutOverlay(first, second, matches);
+  Verification result = FitGeometry(first, second, in_scene, options);
+  result.counts.on_overlay = static_cast<int>(matches.size() - in_scene.size());
+  if (result.outcome != PairOutcome::kVerified && result.counts.on_overlay >= options.min_inliers) {
+    result.outcome = PairOutcome::kOverlay;
+  }
+  return result;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "geometry/view.h"
+#include "tiepoint/options.h"
+#include "tiepoint/two_view.h"
+
+namespace tiepoint {
+
+struct Verification {
+  PairOutcome outcome = PairOutcome::kNoGeometry;
+  TwoViewGeometry geometry;  // Empty unless the pair is verified.
+  PairCounts counts;
+};
+
+// `matches` come best first. The result is a function of the arguments alone.
+Verification VerifyPair(const View& first, const View& second, std::span<const Match> matches,
+                        const VerifyOptions& options);
+
+}  // namespace tiepoint

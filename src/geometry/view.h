@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "tiepoint/camera.h"
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+// One image, as geometry sees it.
+struct View {
+  const Camera* camera = nullptr;
+  std::span<const Keypoint> keypoints;
+  // Full-size pixels to one of the image in which features were found. Errors count the latter.
+  double pixel_size = 1;
+  // Whether scales and angles follow Keypoint's conventions; other programs omit or negate them.
+  bool shapes_known = false;
+};
+
+}  // namespace tiepoint

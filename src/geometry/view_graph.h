@@ -1,0 +1,35 @@
+#pragma once
+
+#include <Eigen/Geometry>
+#include <span>
+#include <vector>
+
+#include "geometry/view.h"
+#include "tiepoint/options.h"
+
+namespace tiepoint {
+
+struct ViewEdge {
+  std::size_t first;  // Images are numbered from 0.
+  std::size_t second;
+  Eigen::Quaterniond rotation;  // From the first camera's frame to the second's.
+  int inliers;
+};
+
+// An edge that the other edges speak against, and what they say its rotation is.
+struct Contradiction {
+  std::size_t edge;
+  Eigen::Quaterniond expected;
+  double tolerance_radians;
+};
+
+// Estimates every image's rotation robustly. An edge on no cycle is never contradicted, and one
+// that closes a long cycle only by more than the drift along it. Ties go to the earlier edge.
+std::vector<Contradiction> FindContradictions(std::size_t image_count, std::span<const ViewEdge> edges);
+
+// Whether a pair's inliers also fit a pose with about the expected rotation. If so they are sound,
+// and its own pose was merely one of several: as with a plane, or a narrow overlap.
+bool FitsExpectedRotation(const View& first, const View& second, std::span<const Match> inliers,
+                          const Contradiction& contradiction, const VerifyOptions& options);
+
+}  // namespace tiepoint

@@ -1,0 +1,4 @@
+tiepoint_module(gpu
+  SOURCES devices.cc
+  CUDA_SOURCES probe.cu runtime.cc
+  USES tiepoint_base $<$<BOOL:${TIEPOINT_HAS_CUDA}>:CUDA::cudart_static>)

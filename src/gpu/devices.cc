@@ -1,0 +1,57 @@
+#include "gpu/devices.h"
+
+#include "base/fail.h"
+
+#if TIEPOINT_HAS_CUDA
+#include "gpu/runtime.h"
+#endif
+
+namespace tiepoint::gpu {
+
+#if TIEPOINT_HAS_CUDA
+
+namespace {
+
+std::string WhyNoDevice(cudaError_t status) {
+  if (status == cudaSuccess || status == cudaErrorNoDevice) return "no NVIDIA GPU was found";
+  if (status != cudaErrorInsufficientDriver) return cudaGetErrorString(status);
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return "no NVIDIA driver is installed";
+  return fmt::format("the NVIDIA driver supports CUDA {}, but this build needs CUDA {}",
+                     driver / 1000, CUDART_VERSION / 1000);
+}
+
+}  // namespace
+
+CudaSurvey SurveyCudaDevices() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) return {{}, WhyNoDevice(status)};
+  CudaSurvey survey;
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp device{};
+    Check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
+    survey.devices.push_back(
+        {index, device.name, device.major, device.minor, device.totalGlobalMem});
+  }
+  return survey;
+}
+
+void OpenCudaDevice(int index) {
+  Check(cudaSetDevice(index), "opening the GPU");
+  if (BuildHasCodeForCurrentDevice()) return;
+  const CudaDevice device = SurveyCudaDevices().devices.at(index);
+  Fail("this build has no code for the {} (compute capability {}.{})", device.name, device.major,
+       device.minor);
+}
+
+#else
+
+CudaSurvey SurveyCudaDevices() { return {{}, "this build was made without the CUDA Toolkit"}; }
+
+void OpenCudaDevice(int /*index*/) { throw Error(SurveyCudaDevices().why_none); }
+
+#endif
+
+}  // namespace tiepoint::gpu

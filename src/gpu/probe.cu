@@ -1,0 +1,22 @@
+#include "gpu/runtime.h"
+
+namespace tiepoint::gpu {
+namespace {
+
+// Compiled for the same architectures as every other kernel, and never launched.
+__global__ void Probe() {}
+
+}  // namespace
+
+bool BuildHasCodeForCurrentDevice() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, Probe);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    cudaGetLastError();
+    return false;
+  }
+  Check(status, "loading kernels");
+  return true;
+}
+
+}  // namespace tiepoint::gpu

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace tiepoint::gpu {
+
+// Throws an Error that says what was being done, unless `status` is success.
+void Check(cudaError_t status, const char* doing);
+
+bool BuildHasCodeForCurrentDevice();
+
+class Stream {
+ public:
+  explicit Stream(int device);
+
+  cudaStream_t get() const { return stream_.get(); }
+
+  // The current device is a property of the thread, so every entry point calls this first.
+  void MakeDeviceCurrent() const;
+
+  // Also reports any launch that failed since the last call.
+  void Synchronize() const;
+
+  template <class T>
+  void Copy(T* to, const T* from, std::size_t count) const {
+    Check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, get()), "copying");
+  }
+
+  template <class T>
+  void Zero(T* data, std::size_t count) const {
+    Check(cudaMemsetAsync(data, 0, count * sizeof(T), get()), "clearing memory");
+  }
+
+ private:
+  int device_;
+  std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_;
+};
+
+struct DeviceMemory {
+  static void* Allocate(std::size_t bytes);
+  void operator()(void* data) const noexcept { cudaFree(data); }
+};
+
+// Host memory that the device reads and writes directly.
+struct PinnedMemory {
+  static void* Allocate(std::size_t bytes);
+  void operator()(void* data) const noexcept { cudaFreeHost(data); }
+};
+
+// Uninitialised, move-only scratch memory that only ever grows.
+template <class T, class Memory>
+class Buffer {
+ public:
+  // Growing discards the contents. No queued work may still use them.
+  T* Reserve(std::size_t count) {
+    if (count > capacity_) {
+      data_.reset();
+      capacity_ = 0;
+      data_.reset(static_cast<T*>(Memory::Allocate(count * sizeof(T))));
+      capacity_ = count;
+    }
+    return data();
+  }
+
+  T* data() const { return data_.get(); }
+  std::size_t capacity() const { return capacity_; }
+
+ private:
+  std::unique_ptr<T, Memory> data_;
+  std::size_t capacity_ = 0;
+};
+
+template <class T>
+using DeviceBuffer = Buffer<T, DeviceMemory>;
+template <class T>
+using PinnedBuffer = Buffer<T, PinnedMemory>;
+
+}  // namespace tiepoint::gpu

@@ -1,0 +1,46 @@
+#include "matching/acceptance.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace tiepoint {
+
+Acceptance::Acceptance(const MatchOptions& options)
+    : options_(options), distances_(kFullDot + 1), limits_(kFullDot + 1) {
+  options.Validate();
+  for (int dot = 0; dot <= kFullDot; ++dot) {
+    distances_[dot] = std::acos(static_cast<double>(dot) / kFullDot);
+  }
+  int limit = 0;
+  for (int best = 1; best <= kFullDot; ++best) {
+    while (distances_[best] < options.ratio * distances_[limit]) ++limit;
+    limits_[best] = distances_[best] <= options.max_distance ? limit : 0;
+  }
+}
+
+Matches Acceptance::Rank(std::span<const ScoredMatch> matches) const {
+  struct Ranked {
+    std::uint64_t key;
+    std::uint32_t second;
+  };
+  std::vector<Ranked> ranked;
+  ranked.reserve(matches.size());
+  for (const ScoredMatch& scored : matches) {
+    const auto ratio = static_cast<float>(distances_[std::min(scored.best, kFullDot)] /
+                                          distances_[scored.runner_up]);
+    // Floats that are not negative order as their bits do.
+    const std::uint64_t ratio_bits = std::bit_cast<std::uint32_t>(ratio);
+    ranked.push_back({ratio_bits << 32 | scored.match.first, scored.match.second});
+  }
+  std::ranges::sort(ranked, {}, &Ranked::key);
+  if (options_.max_matches > 0 && std::ssize(ranked) > options_.max_matches) {
+    ranked.resize(options_.max_matches);
+  }
+  Matches result;
+  result.reserve(ranked.size());
+  for (const Ranked& one : ranked) result.push_back({static_cast<std::uint32_t>(one.key), one.second});
+  return result;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,82 @@
+#pragma once
+
+// Which pairs of points a known geometry allows. Compile without FMA contraction, so that every
+// back end decides alike.
+
+#include <array>
+
+#include "base/inline.h"
+
+namespace tiepoint {
+
+struct alignas(8) Point {
+  float x = 0;
+  float y = 0;
+};
+
+// Matrices are row-major and map the first image to the second. An error of 0 leaves one unused.
+struct Guide {
+  std::array<float, 9> fundamental{};
+  float max_epipolar_error = 0;  // Sampson distance.
+  std::array<float, 9> homography{};
+  float max_transfer_error = 0;  // In the second image.
+};
+
+// The test's terms that depend on one point alone, worked out once for each.
+struct FirstTerms {
+  float a;  // The epipolar line in the second image.
+  float b;
+  float c;
+  float slack;
+  float x;  // Where the homography puts the point.
+  float y;
+};
+
+struct SecondTerms {
+  float x;
+  float y;
+  float slack;
+};
+
+TIEPOINT_INLINE float RowTimes(const std::array<float, 9>& m, int first, int step, Point p) {
+  return m[first] * p.x + m[first + step] * p.y + m[first + 2 * step];
+}
+
+TIEPOINT_INLINE FirstTerms TermsOfFirst(const Guide& guide, Point p) {
+  const float a = RowTimes(guide.fundamental, 0, 1, p);
+  const float b = RowTimes(guide.fundamental, 3, 1, p);
+  const float w = RowTimes(guide.homography, 6, 1, p);
+  return {a,
+          b,
+          RowTimes(guide.fundamental, 6, 1, p),
+          guide.max_epipolar_error * guide.max_epipolar_error * (a * a + b * b),
+          RowTimes(guide.homography, 0, 1, p) / w,
+          RowTimes(guide.homography, 3, 1, p) / w};
+}
+
+TIEPOINT_INLINE SecondTerms TermsOfSecond(const Guide& guide, Point p) {
+  const float a = RowTimes(guide.fundamental, 0, 3, p);
+  const float b = RowTimes(guide.fundamental, 1, 3, p);
+  return {p.x, p.y, guide.max_epipolar_error * guide.max_epipolar_error * (a * a + b * b)};
+}
+
+TIEPOINT_INLINE bool NearEpipolarLine(const FirstTerms& first, const SecondTerms& second) {
+  const float residual = first.a * second.x + first.b * second.y + first.c;
+  return residual * residual <= first.slack + second.slack;
+}
+
+TIEPOINT_INLINE bool NearTransfer(const FirstTerms& first, const SecondTerms& second, float error) {
+  const float dx = first.x - second.x;
+  const float dy = first.y - second.y;
+  return dx * dx + dy * dy <= error * error;
+}
+
+TIEPOINT_INLINE bool Allows(const Guide& guide, const FirstTerms& first, const SecondTerms& second) {
+  // Both are always worked out, which lets a loop over points be vectorised.
+  const bool near_line = NearEpipolarLine(first, second);
+  const bool near_transfer = NearTransfer(first, second, guide.max_transfer_error);
+  return (near_line || guide.max_epipolar_error == 0) &&
+         (near_transfer || guide.max_transfer_error == 0);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,89 @@
+#include "pipeline/calibration_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "geometry/calibration.h"
+#include "pipeline/pair_verifier.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kSampledPairs = 192;  // Matched first; in a survey most do not overlap.
+constexpr std::size_t kUsedPairs = 32;
+constexpr std::size_t kAmpleMatches = 200;
+constexpr std::size_t kFarthestStep = 16;
+
+bool IsDue(const Job& job, const CameraRecord& record, int images) {
+  if (record.foreign || record.prior_source == FocalSource::kUser) return false;
+  return job.request.recalibrate || !record.calibration_recipe ||
+         !job.recipes.calibration.Accepts(*record.calibration_recipe) ||
+         images >= 2 * record.calibrated_images;
+}
+
+}  // namespace
+
+std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask> tasks) {
+  std::map<CameraId, CalibrationPlan> by_camera;
+  std::map<ImageId, int> places;  // In name order among the camera's images.
+  for (const ImageId id : job.scene.ImagesWithFeatures()) {
+    places[id] = by_camera[job.scene.images.at(id).camera].images++;
+  }
+  for (PairTask& task : tasks) {
+    const CameraId camera = job.scene.images.at(task.first).camera;
+    if (camera == job.scene.images.at(task.second).camera) by_camera[camera].pairs.push_back(&task);
+  }
+  // Neighbours by name overlap, and in a video only those some frames apart have a baseline.
+  const auto preference = [&](const PairTask* task) {
+    const std::size_t step = std::abs(places[task->first] - places[task->second]);
+    return std::pair(step <= kFarthestStep && std::has_single_bit(step) ? 0 : step, task->features);
+  };
+
+  std::vector<CalibrationPlan> plans;
+  for (auto& [camera, plan] : by_camera) {
+    if (plan.pairs.empty() || !IsDue(job, job.scene.cameras.at(camera), plan.images)) continue;
+    std::vector<std::pair<std::pair<std::size_t, Hash>, PairTask*>> ranked;
+    for (PairTask* task : plan.pairs) ranked.emplace_back(preference(task), task);
+    const std::size_t count = std::min(ranked.size(), kSampledPairs);
+    std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count));
+    plan.camera = camera;
+    plan.pairs.resize(count);
+    for (std::size_t i = 0; i < count; ++i) plan.pairs[i] = ranked[i].second;
+    plans.push_back(std::move(plan));
+  }
+  return plans;
+}
+
+void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
+  std::vector<PairTask*> used = plan.pairs;
+  std::ranges::stable_sort(used, std::greater(), [](const PairTask* task) {
+    return std::min(task->matches.size(), kAmpleMatches);
+  });
+  used.resize(std::min(used.size(), kUsedPairs));
+  std::vector<CalibrationPair> pairs;
+  pairs.reserve(used.size());
+  for (const PairTask* task : used) {
+    pairs.push_back({job.features.ViewOf(job.scene, task->first),
+                     job.features.ViewOf(job.scene, task->second), task->matches,
+                     OptionsFor(job, *task)});
+  }
+
+  CameraRecord& record = job.scene.cameras.at(plan.camera);
+  Camera prior = record.camera;
+  prior.params = record.prior_params;
+  prior.focal_known = record.prior_source != FocalSource::kGuess;
+  const Calibration found = Calibrate(prior, pairs, job.threads);
+  if (found.focal_from_matches && prior.focal_known) {
+    job.progress.Notice(fmt::format("camera {}: EXIF says {:.0f} px, but the matches say {:.0f} px",
+                                    plan.camera, MeanFocal(prior), MeanFocal(found.camera)));
+  }
+  record.camera = found.camera;
+  record.focal_source = found.focal_from_matches ? FocalSource::kMatches : record.prior_source;
+  record.calibration_recipe = job.recipes.calibration.id();
+  record.calibrated_images = plan.images;
+  job.Write([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,69 @@
+#include "pipeline/inspect.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "database/schema.h"
+#include "geometry/stored_geometry.h"
+
+namespace tiepoint {
+namespace {
+
+ImageId FindImage(const Connection& db, const Scene& scene, const std::string& name) {
+  for (const auto& [id, image] : scene.images) {
+    if (image.name == name) return id;
+  }
+  db.Fail(fmt::format("no image is named \"{}\"", name));
+}
+
+PairReport ReportOf(const Scene& scene, ImageId first, ImageId second) {
+  const auto found = scene.pairs.find(ImagePair::Of(first, second));
+  const bool planned = found != scene.pairs.end();
+  return {scene.images.at(first).name,
+          scene.images.at(second).name,
+          scene.images.at(first).feature_count.value_or(0),
+          scene.images.at(second).feature_count.value_or(0),
+          planned,
+          planned ? found->second : PairRecord{},
+          {}};
+}
+
+}  // namespace
+
+DatabaseReport InspectDatabase(const std::filesystem::path& database) {
+  Connection db = OpenDatabase(database, Access::kRead);
+  return {OverviewOf(Scene(db)), ReadPhotoFolder(db), ReadOptions(db)};
+}
+
+ImageReport InspectImage(const std::filesystem::path& database, const std::string& name) {
+  Connection db = OpenDatabase(database, Access::kRead);
+  const Scene scene(db);
+  const ImageId id = FindImage(db, scene, name);
+  const ImageRecord& image = scene.images.at(id);
+  const std::vector<CameraOverview> cameras = OverviewOf(scene).cameras;
+  ImageReport report{name, image.feature_count.value_or(0),
+                     *std::ranges::find(cameras, image.camera, &CameraOverview::id), {}};
+  for (const auto& [pair, record] : scene.pairs) {
+    if (pair.first == id || pair.second == id) {
+      report.pairs.push_back(ReportOf(scene, id, pair.first == id ? pair.second : pair.first));
+    }
+  }
+  std::ranges::stable_sort(report.pairs, std::greater(), [](const PairReport& pair) {
+    return std::pair(pair.record.inlier_count, pair.record.match_count);
+  });
+  return report;
+}
+
+PairReport InspectPair(const std::filesystem::path& database, const std::string& first,
+                       const std::string& second) {
+  Connection db = OpenDatabase(database, Access::kRead);
+  const Scene scene(db);
+  const ImageId a = FindImage(db, scene, first);
+  const ImageId b = FindImage(db, scene, second);
+  PairReport report = ReportOf(scene, a, b);
+  report.geometry = ReadGeometry(db, ImagePair::Of(a, b));
+  if (a > b) report.geometry = Reversed(std::move(report.geometry));
+  return report;
+}
+
+}  // namespace tiepoint

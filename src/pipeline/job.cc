@@ -1,0 +1,62 @@
+#include "pipeline/job.h"
+
+#include <fmt/format.h>
+
+#include "base/cpu.h"
+
+namespace tiepoint {
+namespace {
+
+Settings SettleOptions(const Request& request, Progress& progress, Connection& db) {
+  const OptionValues stored = ReadOptions(db);
+  OptionValues values = request.options;
+  if (request.pair_list) values.emplace("pairs", "list");
+  values.insert(stored.begin(), stored.end());
+  Settings settings = ParseSettings(values);
+
+  values = ValuesOf(settings);
+  for (const auto& [name, before] : stored) {
+    if (values[name] != before) {
+      progress.Notice(fmt::format("{} changes from \"{}\" to \"{}\"", name, before, values[name]));
+    }
+  }
+  WriteOptions(db, values);
+  return settings;
+}
+
+}  // namespace
+
+Job::Job(const Request& its_request, Progress& its_progress, Connection db)
+    : request(its_request),
+      progress(its_progress),
+      threads(request.threads > 0 ? request.threads : AvailableCores()),
+      settings(SettleOptions(request, progress, db)),
+      recipes(db, settings),
+      scene(db),
+      writer(std::move(db)) {}
+
+Device Job::device() {
+  if (device_) return *device_;
+  const OpenedDevice opened = timeline.Time("start", [&] { return OpenDevice(request.device); });
+  if (!request.device) {
+    progress.Notice(fmt::format("using {} ({}){}{}", opened.info.name, opened.info.description,
+                                opened.why_no_gpu.empty() ? "" : " because ", opened.why_no_gpu));
+  }
+  done.device = opened.info.name;
+  return device_.emplace(opened.info.device);
+}
+
+void Job::Write(DatabaseWriter::Task task, std::size_t bytes) {
+  writer.Post([this, task = std::move(task)](Connection& db) { timeline.Time("write", [&] { task(db); }); },
+              bytes);
+}
+
+Hash Job::FeatureIdentity(ImageId id) {
+  if (const std::optional<ImageOrigin>& origin = scene.images.at(id).origin) {
+    return HashOf(origin->keypoints_hash, origin->descriptors_hash);
+  }
+  features.Load(writer, id, false);
+  return features.at(id).keypoints_hash;
+}
+
+}  // namespace tiepoint

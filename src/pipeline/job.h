@@ -1,0 +1,40 @@
+#pragma once
+
+#include "database/writer.h"
+#include "pipeline/feature_cache.h"
+#include "pipeline/recipes.h"
+#include "pipeline/run.h"
+
+namespace tiepoint {
+
+// What the stages of one request share.
+class Job {
+ public:
+  // Settles the options, and stores them.
+  Job(const Request& request, Progress& progress, Connection db);
+
+  // Opens the device on first use. For the job's own thread.
+  Device device();
+
+  // Stores a task's writes whole, after all earlier ones.
+  void Write(DatabaseWriter::Task task, std::size_t bytes = 0);
+
+  // Stands for an image's features in the provenance of its pairs. For the job's own thread.
+  Hash FeatureIdentity(ImageId id);
+
+  const Request& request;
+  Progress& progress;
+  const int threads;
+  const Settings settings;
+  const Recipes recipes;
+  Scene scene;
+  FeatureCache features;
+  Timeline timeline;
+  WorkDone done;
+  DatabaseWriter writer;  // After all that its tasks may use.
+
+ private:
+  std::optional<Device> device_;
+};
+
+}  // namespace tiepoint

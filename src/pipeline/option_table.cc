@@ -1,0 +1,198 @@
+#include "pipeline/option_table.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint {
+namespace {
+
+using enum OptionGroup;
+
+// A field is given as a path of member pointers from Settings.
+template <auto... kPath, class Root>
+auto& FieldOf(Root& settings) {
+  return (settings.*....*kPath);
+}
+
+template <auto... kPath>
+using FieldType = std::remove_reference_t<decltype(FieldOf<kPath...>(std::declval<Settings&>()))>;
+
+template <class Number>
+Number ToNumber(std::string_view option, std::string_view text) {
+  const std::optional<Number> number = ParseNumber<Number>(text);
+  if (!number) {
+    Fail<OptionError>("{} is \"{}\", but must be {}", option, text,
+                      std::is_integral_v<Number> ? "a whole number in range" : "a number such as 0.5");
+  }
+  return *number;
+}
+
+template <auto... kPath>
+OptionSpec Number(std::string_view name, OptionGroup group, std::string value_name,
+                  std::string_view help) {
+  return {name, group, std::move(value_name), help,
+          [](const Settings& settings) { return fmt::to_string(FieldOf<kPath...>(settings)); },
+          [name](Settings& settings, std::string_view text) {
+            FieldOf<kPath...>(settings) = ToNumber<FieldType<kPath...>>(name, text);
+          }};
+}
+
+// `choices` are in the order of the field's values.
+template <auto... kPath>
+OptionSpec Choice(std::string_view name, OptionGroup group,
+                  const std::vector<std::string_view>& choices, std::string_view help) {
+  return {name, group, fmt::to_string(fmt::join(choices, "|")), help,
+          [choices](const Settings& settings) {
+            return std::string(choices.at(static_cast<std::size_t>(FieldOf<kPath...>(settings))));
+          },
+          [name, choices](Settings& settings, std::string_view text) {
+            const auto found = std::ranges::find_if(
+                choices, [&](std::string_view choice) { return boost::iequals(choice, text); });
+            if (found == choices.end()) {
+              Fail<OptionError>("{} is \"{}\", but must be one of {}", name, text,
+                                fmt::join(choices, ", "));
+            }
+            FieldOf<kPath...>(settings) = static_cast<FieldType<kPath...>>(found - choices.begin());
+          }};
+}
+
+template <auto... kPath>
+OptionSpec Switch(std::string_view name, OptionGroup group, std::string_view help) {
+  OptionSpec spec = Choice<kPath...>(name, group, {"false", "true"}, help);
+  spec.value_name.clear();
+  return spec;
+}
+
+OptionSpec CameraModelOption() {
+  std::vector<std::string_view> names;
+  for (const CameraModelInfo& info : CameraModels()) names.push_back(info.name);
+  OptionSpec spec = Choice<&Settings::cameras, &CameraOptions::model>(
+      "camera-model", kCameras, names, "one of COLMAP's models 0 to 10, by name");
+  spec.value_name = "NAME";
+  return spec;
+}
+
+OptionSpec CameraParamsOption() {
+  return {"camera-params", kCameras, "A,B,...",
+          "the model's parameters in COLMAP's order, which are then never changed; \"\" for none",
+          [](const Settings& settings) { return fmt::to_string(fmt::join(settings.cameras.params, ",")); },
+          [](Settings& settings, std::string_view text) {
+            std::vector<std::string> words;
+            boost::split(words, text, boost::is_any_of(", \t"));
+            std::erase(words, "");
+            settings.cameras.params.clear();
+            for (const std::string& word : words) {
+              settings.cameras.params.push_back(ToNumber<double>("camera-params", word));
+            }
+          }};
+}
+
+std::vector<OptionSpec> BuildTable() {
+  constexpr auto kSift = &Settings::sift;
+  constexpr auto kPairs = &Settings::pairing;
+  constexpr auto kMatch = &Settings::match;
+  constexpr auto kVerify = &Settings::verify;
+  return {
+      Number<kSift, &SiftOptions::max_features>("max-features", kFeatures, "N",
+                                                "keep exactly this many per image, or all if fewer"),
+      Number<kSift, &SiftOptions::max_image_size>("max-image-size", kFeatures, "PX",
+                                                  "shrink larger photos to this long side first"),
+      Number<kSift, &SiftOptions::octaves>("octaves", kFeatures, "N", "octaves to search"),
+      Number<kSift, &SiftOptions::levels>("levels", kFeatures, "N", "levels per octave"),
+      Number<kSift, &SiftOptions::first_octave>(
+          "first-octave", kFeatures, "N",
+          "-1, -2 and -3 upsample by 2, 4 and 8; 1 and more start downsampled"),
+      Number<kSift, &SiftOptions::initial_blur>("initial-blur", kFeatures, "SIGMA",
+                                                "blur of each octave's first level"),
+      Number<kSift, &SiftOptions::peak_threshold>("peak-threshold", kFeatures, "T",
+                                                  "least contrast, for pixels from 0 to 1"),
+      Number<kSift, &SiftOptions::edge_threshold>("edge-threshold", kFeatures, "R",
+                                                  "largest ratio of principal curvatures"),
+      Number<kSift, &SiftOptions::min_scale>("min-scale", kFeatures, "PX",
+                                             "drop features with a smaller sigma"),
+      Switch<kSift, &SiftOptions::upright>("upright", kFeatures, "give every feature the angle 0"),
+      Choice<kSift, &SiftOptions::normalization>("normalization", kFeatures, {"l1-root", "l2"},
+                                                 "of descriptors"),
+
+      Choice<&Settings::cameras, &CameraOptions::sharing>(
+          "cameras", kCameras, {"auto", "single", "folder", "image"}, "which photos share a camera"),
+      CameraModelOption(),
+      CameraParamsOption(),
+
+      Choice<kPairs, &PairingOptions::rule>("pairs", kPairing, {"exhaustive", "sequential", "list"},
+                                            "which pairs to try"),
+      Number<kPairs, &PairingOptions::overlap>("overlap", kPairing, "N",
+                                               "sequential: pair each image with the next N"),
+      Switch<kPairs, &PairingOptions::power_of_two>(
+          "power-of-two", kPairing, "sequential: also those 1, 2, 4... 2^(N-1) places on"),
+
+      Number<kMatch, &MatchOptions::ratio>("ratio", kMatching, "R",
+                                           "largest ratio of the nearest distance to the next"),
+      Number<kMatch, &MatchOptions::max_distance>("max-distance", kMatching, "RAD",
+                                                  "largest angle between matched descriptors"),
+      Switch<kMatch, &MatchOptions::cross_check>("cross-check", kMatching,
+                                                 "require a match to hold in both directions"),
+      Number<kMatch, &MatchOptions::max_matches>("max-matches", kMatching, "N",
+                                                 "keep the best N of a pair; 0 keeps all"),
+
+      Number<kVerify, &VerifyOptions::max_error>("max-error", kVerification, "PX",
+                                                 "largest error of an inlier"),
+      Number<kVerify, &VerifyOptions::min_inliers>("min-inliers", kVerification, "N",
+                                                   "fewest inliers of a verified pair"),
+      Number<kVerify, &VerifyOptions::seed>("seed", kVerification, "N", "of the random sampling"),
+      Switch<&Settings::guided>("guided", kGuiding,
+                                "match verified pairs again, guided by their geometry"),
+      Switch<&Settings::view_graph>("view-graph", kViewGraph,
+                                    "reject pairs whose rotation contradicts the other pairs"),
+  };
+}
+
+Settings ParseEach(const OptionValues& values) {
+  Settings settings;
+  for (const auto& [name, value] : values) {
+    const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
+    if (spec == OptionTable().end()) Fail<OptionError>("{} is not an option", name);
+    spec->set(settings, value);
+  }
+  settings.sift.Validate();
+  settings.pairing.Validate();
+  settings.match.Validate();
+  settings.verify.Validate();
+  return settings;
+}
+
+}  // namespace
+
+std::span<const OptionSpec> OptionTable() {
+  static const std::vector<OptionSpec> table = BuildTable();
+  return table;
+}
+
+void ValidateGiven(const OptionValues& values) { ParseEach(values); }
+
+Settings ParseSettings(const OptionValues& values) {
+  Settings settings = ParseEach(values);
+  if (!settings.cameras.params.empty()) {
+    const std::string problem = ParameterProblem(settings.cameras.model, settings.cameras.params);
+    if (!problem.empty()) {
+      Fail<OptionError>("camera-params is {}: {}", fmt::join(settings.cameras.params, ","), problem);
+    }
+  }
+  return settings;
+}
+
+OptionValues ValuesOf(const Settings& settings) {
+  OptionValues values;
+  for (const OptionSpec& spec : OptionTable()) values.emplace(spec.name, spec.get(settings));
+  return values;
+}
+
+}  // namespace tiepoint

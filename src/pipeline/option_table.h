@@ -1,0 +1,46 @@
+#pragma once
+
+// The one list of options. The command line, the stored options and the recipes all come from it.
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "database/settings.h"
+#include "pipeline/settings.h"
+
+namespace tiepoint {
+
+enum class OptionGroup : std::uint8_t {
+  kFeatures,
+  kCameras,
+  kPairing,
+  kMatching,
+  kVerification,
+  kGuiding,
+  kViewGraph,
+};
+
+struct OptionSpec {
+  std::string_view name;
+  OptionGroup group;
+  std::string value_name;  // Empty for a switch, whose values are "true" and "false".
+  std::string_view help;
+  std::function<std::string(const Settings&)> get;
+  std::function<void(Settings&, std::string_view)> set;  // Throws an OptionError.
+};
+
+std::span<const OptionSpec> OptionTable();
+
+// The defaults, overridden by `values`. Throws an OptionError that names the option at fault.
+Settings ParseSettings(const OptionValues& values);
+
+// Checks what can be checked without knowing the stored values of the other options.
+void ValidateGiven(const OptionValues& values);
+
+// Every option, each value in its one standard spelling.
+OptionValues ValuesOf(const Settings& settings);
+
+}  // namespace tiepoint

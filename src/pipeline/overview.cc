@@ -1,0 +1,68 @@
+#include "pipeline/overview.h"
+
+#include <algorithm>
+
+#include "base/disjoint_sets.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint {
+namespace {
+
+std::vector<CameraOverview> CamerasOf(const Scene& scene) {
+  std::map<CameraId, std::size_t> uses;
+  for (const auto& [id, image] : scene.images) ++uses[image.camera];
+  std::vector<CameraOverview> cameras;
+  for (const auto& [id, record] : scene.cameras) {
+    const auto model = static_cast<std::size_t>(record.camera.model);
+    cameras.push_back({id,
+                       model < CameraModels().size() ? std::string(CameraModels()[model].name)
+                                                     : fmt::format("model {}", model),
+                       record.camera, record.focal_source, uses[id]});
+  }
+  return cameras;
+}
+
+void FindGroups(const Scene& scene, Overview& overview) {
+  std::map<ImageId, std::size_t> places;
+  for (const auto& [id, image] : scene.images) places.emplace(id, places.size());
+  DisjointSets sets(places.size());
+  for (const auto& [pair, record] : scene.pairs) {
+    if (record.inlier_count > 0) sets.Join(places[pair.first], places[pair.second]);
+  }
+  std::vector<std::vector<std::string>> members(places.size());
+  for (const auto& [id, image] : scene.images) members[sets.Root(places[id])].push_back(image.name);
+  for (std::vector<std::string>& names : members) {
+    std::ranges::sort(names, NaturalLess);
+    if (names.size() == 1) overview.isolated.push_back(names[0]);
+    if (names.size() > 1) overview.groups.push_back(std::move(names));
+  }
+  std::ranges::sort(overview.isolated, NaturalLess);
+  std::ranges::sort(overview.groups, [](const auto& a, const auto& b) {
+    return a.size() != b.size() ? a.size() > b.size() : NaturalLess(a[0], b[0]);
+  });
+}
+
+}  // namespace
+
+Overview OverviewOf(const Scene& scene) {
+  Overview overview;
+  overview.images = scene.images.size();
+  for (const auto& [id, image] : scene.images) overview.features += image.feature_count.value_or(0);
+  overview.cameras = CamerasOf(scene);
+  overview.pairs_planned = scene.pairs.size();
+  for (const auto& [pair, record] : scene.pairs) {
+    if (record.match_count) ++overview.pairs_matched;
+    if (record.inlier_count > 0) {
+      ++overview.pairs_verified;
+      overview.inliers += record.inlier_count.value_or(0);
+    } else if (record.inlier_count && record.outcome) {
+      ++overview.pairs_rejected[*record.outcome];
+    }
+  }
+  FindGroups(scene, overview);
+  return overview;
+}
+
+}  // namespace tiepoint

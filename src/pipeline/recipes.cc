@@ -1,0 +1,55 @@
+#include "pipeline/recipes.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace tiepoint {
+namespace {
+
+using enum OptionGroup;
+
+// Raise a stage's revision when a change to the code changes its results.
+constexpr int kExtractionRevision = 1;
+constexpr int kMatchingRevision = 1;
+constexpr int kCalibrationRevision = 1;
+constexpr int kVerificationRevision = 1;
+
+nlohmann::json OptionsOf(const Settings& settings, std::initializer_list<OptionGroup> groups) {
+  nlohmann::json options = nlohmann::json::object();
+  for (const OptionSpec& spec : OptionTable()) {
+    if (std::ranges::count(groups, spec.group) > 0) options[std::string(spec.name)] = spec.get(settings);
+  }
+  return options;
+}
+
+}  // namespace
+
+StageRecipe::StageRecipe(Connection& db, const Settings& settings, std::string_view stage,
+                         int revision, std::initializer_list<OptionGroup> groups) {
+  const nlohmann::json options = OptionsOf(settings, groups);
+  const Recipe today{std::string(stage), revision, options.dump()};
+  const std::map<RecipeId, Recipe> stored = ReadRecipes(db);
+  for (const auto& [id, recipe] : stored) {
+    if (recipe.stage != stage) continue;
+    // An option that is newer than the recipe counts as having had its default.
+    nlohmann::json then = OptionsOf({}, groups);
+    then.merge_patch(nlohmann::json::parse(recipe.options, nullptr, false));
+    if (then == options) accepted_.insert(id);
+    if (recipe == today) id_ = id;
+  }
+  if (id_ == 0) {
+    id_ = stored.empty() ? 1 : stored.rbegin()->first + 1;
+    WriteRecipe(db, id_, today);
+    accepted_.insert(id_);
+  }
+}
+
+Recipes::Recipes(Connection& db, const Settings& settings)
+    : extraction(db, settings, "extraction", kExtractionRevision, {kFeatures}),
+      matching(db, settings, "matching", kMatchingRevision, {kMatching}),
+      calibration(db, settings, "calibration", kCalibrationRevision,
+                  {kFeatures, kMatching, kVerification}),
+      verification(db, settings, "verification", kVerificationRevision,
+                   {kMatching, kVerification, kGuiding}) {}
+
+}  // namespace tiepoint

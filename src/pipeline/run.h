@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/progress.h"
+#include "image/photo_folder.h"
+#include "pipeline/device_choice.h"
+#include "pipeline/overview.h"
+#include "pipeline/timeline.h"
+
+namespace tiepoint {
+
+enum class Command : std::uint8_t {
+  kRun,  // Extracts, then matches.
+  kExtract,
+  kMatch,   // Pairs, matches and verifies.
+  kVerify,  // Verifies the stored matches again, whether or not that is out of date.
+};
+
+struct Request {
+  Command command = Command::kRun;
+  std::filesystem::path database;
+  std::filesystem::path photos;  // To run or extract.
+  OptionValues options;          // Those left out keep their stored values.
+  std::optional<std::filesystem::path> pair_list;
+  bool recalibrate = false;  // Even the cameras whose calibration would stand.
+  std::optional<Device> device;  // Empty to choose one.
+  int threads = 0;               // 0 for every core.
+};
+
+// What one job did.
+struct WorkDone {
+  std::string device;  // Empty if none was needed.
+  std::size_t images_extracted = 0;
+  std::size_t pairs_matched = 0;
+  std::size_t pairs_checked = 0;
+  std::size_t view_graph_changes = 0;
+  std::vector<SkippedFile> skipped;
+  std::size_t other_files = 0;
+};
+
+struct Summary {
+  Overview overview;
+  WorkDone work;
+  std::vector<StageTime> stages;
+  double seconds = 0;
+};
+
+// Does what is missing or out of date. If it throws, the database holds whole results only, and
+// the same request goes on from there.
+Summary Run(const Request& request, Progress& progress);
+
+}  // namespace tiepoint

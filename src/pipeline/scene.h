@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "database/pairs.h"
+
+namespace tiepoint {
+
+// A database's records, without their blobs. A job keeps its copy in step with what it writes.
+struct Scene {
+  // Throws if an image has no camera.
+  explicit Scene(Connection& db);
+
+  // In natural name order.
+  std::vector<ImageId> ImagesWithFeatures() const;
+
+  const Camera& CameraOf(ImageId image) const { return cameras.at(images.at(image).camera).camera; }
+
+  std::map<CameraId, CameraRecord> cameras;
+  std::map<ImageId, ImageRecord> images;
+  std::map<ImagePair, PairRecord> pairs;
+  CameraId next_camera_id;
+  ImageId next_image_id;
+};
+
+}  // namespace tiepoint

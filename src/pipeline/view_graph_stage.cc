@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <set>
+
+#include "geometry/view_graph.h"
+#include "pipeline/pair_task.h"
+#include "pipeline/stages.h"
+
+namespace tiepoint {
+namespace {
+
+// Pairs that Tiepoint verified, whether or not the last check rejected them, in an order that
+// depends on their content alone.
+std::vector<PairTask> VerifiedPairs(Job& job) {
+  std::vector<PairTask> tasks = ListPairTasks(job);
+  std::erase_if(tasks, [](const PairTask& task) {
+    const PairRecord& record = *task.record;
+    return !(record.outcome == PairOutcome::kVerified && record.inlier_count > 0) &&
+           record.outcome != PairOutcome::kContradictsViewGraph;
+  });
+  std::ranges::stable_sort(tasks, {}, &PairTask::features);
+  return tasks;
+}
+
+std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tasks) {
+  const std::map<ImagePair, RelativePose> poses = job.writer.Call(&ReadPoses);
+  std::map<ImageId, std::size_t> numbers;
+  const auto number_of = [&](ImageId id) { return numbers.emplace(id, numbers.size()).first->second; };
+  std::vector<ViewEdge> edges;
+  std::vector<const PairTask*> task_of_edge;
+  for (const PairTask& task : tasks) {
+    const auto pose = poses.find(task.stored_pair());
+    // With a guessed focal length, a rotation is no evidence.
+    if (pose == poses.end() || !job.scene.CameraOf(task.first).focal_known ||
+        !job.scene.CameraOf(task.second).focal_known) {
+      continue;
+    }
+    const Eigen::Quaterniond stored = RotationOf(pose->second);
+    // By the inliers before guided matching, which adds most to the pairs that least deserve it.
+    edges.push_back({number_of(task.first), number_of(task.second),
+                     task.first < task.second ? stored : stored.conjugate(), task.record->counts.inliers});
+    task_of_edge.push_back(&task);
+  }
+
+  const std::vector<Contradiction> suspects = FindContradictions(numbers.size(), edges);
+  std::vector<Matches> inliers;
+  job.writer.Call([&](Connection& db) {
+    for (const Contradiction& suspect : suspects) {
+      const PairTask& task = *task_of_edge[suspect.edge];
+      inliers.push_back(task.Reordered(ReadGeometry(db, task.stored_pair()).inliers));
+    }
+  });
+  std::set<ImagePair> contradicted;
+  for (std::size_t i = 0; i < suspects.size(); ++i) {
+    const PairTask& task = *task_of_edge[suspects[i].edge];
+    for (const ImageId id : {task.first, task.second}) job.features.Load(job.writer, id, false);
+    if (!FitsExpectedRotation(job.features.ViewOf(job.scene, task.first),
+                              job.features.ViewOf(job.scene, task.second), inliers[i], suspects[i],
+                              job.settings.verify)) {
+      contradicted.insert(task.stored_pair());
+    }
+  }
+  return contradicted;
+}
+
+}  // namespace
+
+void CheckViewGraph(Job& job) {
+  const std::vector<PairTask> tasks = VerifiedPairs(job);
+  const std::set<ImagePair> contradicted =
+      job.settings.view_graph ? ContradictedPairs(job, tasks) : std::set<ImagePair>();
+  for (const PairTask& task : tasks) {
+    PairRecord& record = *task.record;
+    const ImagePair pair = task.stored_pair();
+    const bool reject = contradicted.contains(pair);
+    if (reject == (record.outcome == PairOutcome::kContradictsViewGraph)) continue;
+    record.outcome = reject ? PairOutcome::kContradictsViewGraph : PairOutcome::kVerified;
+    record.inlier_count = reject ? 0 : std::max(record.counts.inliers, record.counts.guided);
+    ++job.done.view_graph_changes;
+    job.Write([pair, reject](Connection& db) { reject ? RejectPair(db, pair) : RestorePair(db, pair); });
+  }
+}
+
+}  // namespace tiepoint

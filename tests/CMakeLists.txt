@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(tiepoint-tests ${sources})
+target_include_directories(tiepoint-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tiepoint-tests PRIVATE
+  tiepoint_datasets tiepoint_pipeline GTest::gmock GTest::gtest_main)
+# The code under test is optimised; the tests only need to build quickly.
+target_compile_options(tiepoint-tests PRIVATE -O1 -ffp-contract=off)
+# Inner loops that stand in for a naive search of 20,000 by 20,000.
+set_source_files_properties(matching/naive_matcher.cc PROPERTIES COMPILE_OPTIONS -O3)
+gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -1,0 +1,63 @@
+#include <gmock/gmock.h>
+
+#include "base/bounded_queue.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/workers.h"
+#include "support/environment.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint::test {
+namespace {
+
+TEST(NaturalLess, OrdersNumbersByValue) {
+  const std::vector<std::string> ordered{"a", "a/2", "a01", "a1", "a1b", "a2", "a010",
+                                         "a99999999999999999999", "a100000000000000000000", "b"};
+  for (std::size_t i = 0; i < ordered.size(); ++i) {
+    for (std::size_t j = 0; j < ordered.size(); ++j) {
+      EXPECT_EQ(NaturalLess(ordered[i], ordered[j]), i < j) << ordered[i] << " " << ordered[j];
+    }
+  }
+}
+
+TEST(Hash, NeverChanges) {
+  // XXH3's published value for no bytes.
+  EXPECT_EQ(HashOf(std::string()), 0x2D06800538D394C2);
+  EXPECT_NE(HashOf(1, 2), HashOf(2, 1));
+}
+
+TEST(ReadLines, TakesEverySystemsText) {
+  const ScratchFolder folder;
+  EXPECT_THAT(ReadLines(folder.Write("a", "\xEF\xBB\xBFone\r\n\r\ntwo\rthree\nfour")),
+              testing::ElementsAre("one", "", "two", "three", "four"));
+  EXPECT_THAT(ErrorOf([&] { ReadLines(folder.Write("b", {"\xFF\xFEo\0", 4})); }),
+              testing::HasSubstr("UTF-8"));
+  EXPECT_THAT(ErrorOf([&] { ReadLines(folder / "c"); }), testing::HasSubstr("No such file"));
+}
+
+TEST(BoundedQueue, DeliversEverythingInOrderThroughALittleRoom) {
+  BoundedQueue<int> queue(2);
+  Workers producer(
+      1,
+      [&] {
+        for (int i = 0; i < 1000; ++i) queue.Push(i, i % 5);
+        queue.Close();
+      },
+      [&] { queue.Abort(); });
+  int expected = 0;
+  while (const std::optional<int> item = queue.Pop()) EXPECT_EQ(*item, expected++);
+  producer.Join();
+  EXPECT_EQ(expected, 1000);
+  EXPECT_FALSE(queue.Push(0));
+}
+
+TEST(Workers, AFailureStopsTheOthersAndReachesTheOwner) {
+  BoundedQueue<int> queue(1);
+  queue.Push(1);
+  Workers workers(3, [&] { if (queue.Pop()) throw Error("broken"); }, [&] { queue.Abort(); });
+  EXPECT_EQ(ErrorOf([&] { workers.Join(); }), "broken");
+}
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "database/pairs.h"
+#include "database/schema.h"
+#include "database/writer.h"
+#include "support/environment.h"
+#include "support/two_views.h"
+
+namespace tiepoint::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr ImagePair kPair{1, 2};
+
+class DatabaseTest : public testing::Test {
+ protected:
+  Connection Open(Access access = Access::kCreate) const { return OpenDatabase(path_, access); }
+
+  static void AddImages(Connection& db) {
+    CameraRecord record;
+    record.camera = PlainCamera();
+    WriteCamera(db, 1, record);
+    WriteImage(db, 1, {"a'); DROP TABLE images; --.jpg", 1, {}, ImageOrigin{}});
+    WriteImage(db, 2, {"b\xFF.jpg", 1, {}, {}});
+  }
+
+  ScratchFolder folder_;
+  std::filesystem::path path_ = folder_ / "scene.db";
+};
+
+TEST_F(DatabaseTest, NamesStayText) {
+  Connection db = Open();
+  AddImages(db);
+  const auto images = ReadImages(db);
+  EXPECT_EQ(images.at(1).name, "a'); DROP TABLE images; --.jpg");
+  EXPECT_EQ(images.at(2).name, "b\xFF.jpg");
+  EXPECT_EQ(db.QueryInteger("SELECT count(*) FROM frames JOIN frame_data USING (frame_id)"), 2);
+}
+
+TEST_F(DatabaseTest, KeypointsAreAffineShapes) {
+  Connection db = Open();
+  AddImages(db);
+  const std::vector<Descriptor> descriptors{{1, 2, 3}};
+  WriteFeatures(db, 1, ToBlob(std::vector<Keypoint>{{10, 20, 2, 0.5}}), descriptors);
+  const KeypointBlob blob = ReadKeypoints(db, 1);
+  EXPECT_THAT(blob.values, testing::Pointwise(testing::FloatNear(1e-4),
+                                              {10.0, 20.0, 1.7552, -0.9589, 0.9589, 1.7552}));
+  EXPECT_NEAR(ToKeypoints(blob)[0].angle, 0.5, 1e-6);
+  EXPECT_NEAR(ToKeypoints(blob)[0].scale, 2, 1e-6);
+  EXPECT_EQ(ReadDescriptors(db, 1), descriptors);
+
+  db.Execute("UPDATE keypoints SET rows = 2");
+  EXPECT_THAT(ErrorOf([&] { ReadKeypoints(db, 1); }), HasSubstr("keypoints of image 1 are damaged"));
+}
+
+TEST_F(DatabaseTest, ARejectedPairKeepsItsGeometry) {
+  Connection db = Open();
+  AddImages(db);
+  const TwoViewGeometry geometry{PairClass::kCalibrated, {{1, 2}, {3, 4}}, Matrix3{1, 2, 3}, Matrix3{4}, {}, RelativePose{}};
+  WriteGeometry(db, kPair, geometry, PairOutcome::kVerified, {.inliers = 2}, {1, 7});
+  EXPECT_EQ(db.QueryInteger("SELECT pair_id FROM two_view_geometries WHERE H IS NULL"), 2147483649);
+  RejectPair(db, kPair);
+  EXPECT_EQ(ReadPairs(db)[kPair].inlier_count, 0);
+  EXPECT_EQ(ReadGeometry(db, kPair), geometry);
+  RestorePair(db, kPair);
+  EXPECT_EQ(ReadPairs(db)[kPair].inlier_count, 2);
+  EXPECT_EQ(ReadPairs(db)[kPair].counts, PairCounts{.inliers = 2});
+  EXPECT_EQ(ReadGeometry(db, kPair), geometry);
+}
+
+TEST_F(DatabaseTest, AnEditedCameraBelongsToTheUser) {
+  Connection db = Open();
+  AddImages(db);
+  EXPECT_FALSE(ReadCameras(db)[1].foreign);
+  db.Execute("UPDATE cameras SET prior_focal_length = 0");
+  EXPECT_TRUE(ReadCameras(db)[1].foreign);
+}
+
+TEST_F(DatabaseTest, OtherFilesAreRefusedUntouched) {
+  EXPECT_THAT(ErrorOf([&] { Open(Access::kExtend); }), HasSubstr("scene.db: no such database"));
+  EXPECT_FALSE(std::filesystem::exists(path_));
+
+  const auto expect_refusal = [&](const char* cause) {
+    const std::string before = ReadFile(path_);
+    EXPECT_THAT(ErrorOf([&] { Open(); }), HasSubstr(cause));
+    EXPECT_TRUE(ReadFile(path_) == before);
+    std::filesystem::remove(path_);
+  };
+  folder_.Write("scene.db", "These are somebody's notes, and they are not to be overwritten.");
+  expect_refusal("not a database");
+  Connection(path_, true).Execute("CREATE TABLE accounts (id)");
+  expect_refusal("not a database that Tiepoint made");
+  Open().Execute("UPDATE tiepoint_meta SET value = 99; COMMIT");
+  expect_refusal("version 99");
+}
+
+TEST_F(DatabaseTest, ASecondWriterIsTurnedAway) {
+  const Connection first = Open();
+  EXPECT_THAT(ErrorOf([&] { Open(); }), HasSubstr("in use"));
+}
+
+TEST_F(DatabaseTest, AFailedTaskStoresNothingAndReachesTheCaller) {
+  Open().Execute("COMMIT");
+  {
+    DatabaseWriter writer(Open());
+    writer.Post([](Connection& db) {
+      AddImages(db);
+      db.Execute("INSERT INTO nowhere VALUES (1)");
+    });
+    EXPECT_THAT(ErrorOf([&] { writer.Call(&ReadImages); }), HasSubstr("nowhere"));
+    EXPECT_THAT(ErrorOf([&] { writer.Finish(); }), HasSubstr("nowhere"));
+  }
+  Connection db = Open(Access::kRead);
+  EXPECT_TRUE(ReadImages(db).empty());
+}
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "image/photo.h"
+#include "tiepoint/features.h"
+
+namespace tiepoint::test {
+
+// COLMAP's descriptor from its definition: in doubles, with the library's exp and atan2, on the
+// image blurred once to the keypoint's scale. It shares no code with the extractors.
+Descriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint);
+
+double Cosine(const Descriptor& a, const Descriptor& b);
+
+}  // namespace tiepoint::test

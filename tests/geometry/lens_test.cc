@@ -1,0 +1,92 @@
+#include "geometry/lens.h"
+
+#include <gmock/gmock.h>
+
+#include "support/environment.h"
+#include "support/two_views.h"
+
+namespace tiepoint::test {
+namespace {
+
+using Eigen::Vector2d;
+using Eigen::Vector3d;
+using enum CameraModel;
+
+struct Example {
+  CameraModel model;
+  std::vector<double> params;
+  Vector2d pixel;  // Of the ray (0.4, -0.3, 1), according to pycolmap.
+
+  Lens MakeLens() const { return Lens({model, 1600, 1200, params, true}); }
+};
+
+const std::vector<Example>& Examples() {
+  static const std::vector<Example> examples{
+      {kSimplePinhole, {900, 810, 590}, {1170.000000, 320.000000}},
+      {kPinhole, {900, 920, 810, 590}, {1170.000000, 314.000000}},
+      {kSimpleRadial, {900, 810, 590, -0.08}, {1162.800000, 325.400000}},
+      {kRadial, {900, 810, 590, -0.1, 0.03}, {1161.675000, 326.243750}},
+      {kOpenCv, {900, 920, 810, 590, -0.1, 0.03, 0.002, -0.004}, {1159.191000, 322.056900}},
+      {kOpenCvFisheye, {900, 920, 810, 590, 0.05, -0.02, 0.01, -0.003}, {1147.136886, 331.528388}},
+      {kFullOpenCv, {900, 920, 810, 590, -0.1, 0.03, 0.002, -0.004, 0.01, 0.05, -0.02, 0.004}, {1155.312799, 325.030188}},
+      {kFov, {900, 920, 810, 590, 0.9}, {1170.000000, 314.000000}},
+      {kSimpleRadialFisheye, {900, 810, 590, 0.04}, {1146.696772, 337.477421}},
+      {kRadialFisheye, {900, 810, 590, 0.04, -0.02}, {1146.388238, 337.708821}},
+      {kThinPrismFisheye, {900, 920, 810, 590, 0.05, -0.02, 0.002, -0.004, 0.01, -0.003, 0.005, -0.001}, {1145.968313, 332.770393}},
+  };
+  return examples;
+}
+
+TEST(Lens, ProjectsAsColmapDoes) {
+  ASSERT_EQ(Examples().size(), CameraModels().size());
+  for (const Example& example : Examples()) {
+    EXPECT_LT((example.MakeLens().Project({0.4, -0.3, 1}) - example.pixel).norm(), 1e-5)
+        << InfoOf(example.model).name;
+  }
+}
+
+TEST(Lens, UnprojectsToTheSameRayWithItsTrueDerivatives) {
+  Dice dice(1);
+  for (const Example& example : Examples()) {
+    SCOPED_TRACE(InfoOf(example.model).name);
+    const Lens lens = example.MakeLens();
+    for (int trial = 0; trial < 50; ++trial) {
+      const Vector2d pixel = trial == 0 ? Vector2d(810, 590)
+                                        : Vector2d{dice.Between(0, 1600), dice.Between(0, 1200)};
+      const Bearing bearing = lens.Unproject(pixel);
+      EXPECT_NEAR(bearing.ray.norm(), 1, 1e-12);
+      EXPECT_LT((lens.Project(bearing.ray) - pixel).norm(), 1e-5);
+      const auto slope = [&](const Vector2d& step) -> Vector3d {
+        return lens.Unproject(pixel + step / 2).ray - lens.Unproject(pixel - step / 2).ray;
+      };
+      EXPECT_LT((bearing.per_x - slope({1, 0})).norm(), 1e-8);
+      EXPECT_LT((bearing.per_y - slope({0, 1})).norm(), 1e-8);
+    }
+  }
+}
+
+TEST(Lens, AFisheyeSeesBehindItself) {
+  const Lens lens(IdealCamera(kSimpleRadialFisheye, 1000, 1000, 280));
+  EXPECT_NEAR(lens.Unproject({990, 500}).ray.z(), std::cos(490.0 / 280), 1e-9);
+  EXPECT_FALSE(lens.Undistort({990, 500}).allFinite());
+}
+
+TEST(Lens, NoRayReachesPastTheFoldOfThePolynomial) {
+  const Lens lens({kSimpleRadial, 1600, 1200, {1000, 800, 600, -0.3}, true});
+  EXPECT_TRUE(lens.Unproject({1490, 600}).ray.allFinite());
+  EXPECT_FALSE(lens.Unproject({1520, 600}).ray.allFinite());
+}
+
+TEST(Lens, RefusesWhatItCannotModel) {
+  const auto error_of = [](int model, const std::vector<double>& params) {
+    return ErrorOf([&] { Lens({static_cast<CameraModel>(model), 10, 10, params, true}); });
+  };
+  EXPECT_THAT(error_of(11, {}), testing::HasSubstr("camera model 11 is not supported"));
+  EXPECT_THAT(error_of(1, {1, 2, 3}), testing::HasSubstr("PINHOLE takes 4 values"));
+  EXPECT_THAT(error_of(0, {0, 2, 3}), testing::HasSubstr("focal length"));
+  EXPECT_THAT(error_of(0, {1, NAN, 3}), testing::HasSubstr("finite"));
+  EXPECT_THAT(error_of(2, {900, 900, 500, 400}), testing::HasSubstr("k1"));
+}
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,100 @@
+#include "geometry/refine.h"
+
+#include <gtest/gtest.h>
+
+#include "geometry/charts.h"
+#include "geometry/scoring.h"
+#include "support/two_views.h"
+
+namespace tiepoint::test {
+namespace {
+
+using Eigen::Matrix3d;
+using Eigen::Vector3d;
+
+template <class Chart>
+void ExpectTrueJacobian(const Chart& chart, const Correspondences& matches) {
+  constexpr double kScale = 30;
+  constexpr double kStep = 3e-4;  // Residuals are floats.
+  const int rows = ResidualCount(Chart::kKind, matches);
+  const Eigen::VectorXd at = Eigen::VectorXd::LinSpaced(Chart::kParameters, -0.004, 0.005);
+  const auto residuals_at = [&](const Eigen::VectorXd& parameters, double* jacobian) {
+    Eigen::VectorXd residuals(rows);
+    EvaluateChart(chart, parameters.data(), matches, kScale, residuals.data(), jacobian);
+    return residuals;
+  };
+  Eigen::MatrixXd jacobian(rows, Chart::kParameters);
+  residuals_at(at, jacobian.data());
+  for (int i = 0; i < Chart::kParameters; ++i) {
+    const Eigen::VectorXd step = kStep * Eigen::VectorXd::Unit(Chart::kParameters, i);
+    const Eigen::VectorXd numeric =
+        (residuals_at(at + step, nullptr) - residuals_at(at - step, nullptr)) / (2 * kStep);
+    EXPECT_LT((numeric - jacobian.col(i)).norm(), 0.01 * numeric.norm()) << "parameter " << i;
+  }
+}
+
+TEST(Residuals, JacobiansEqualFiniteDifferences) {
+  for (int seed = 0; seed < 10; ++seed) {
+    TwoViewRecipe recipe{.inliers = 45, .outliers = 0, .noise_px = 5};
+    if (seed % 2 == 1) recipe.camera = IdealCamera(CameraModel::kRadialFisheye, 1600, 1200, 700);
+    const TwoViews moved(recipe, seed);
+    const Correspondences epipolar(moved.First(), moved.Second(), moved.matches);
+    ExpectTrueJacobian(PoseChart(moved.truth), epipolar);
+    ExpectTrueJacobian(FundamentalChart({moved.truth.Essential()}), epipolar);
+
+    recipe.baseline = 0;
+    const TwoViews turned(recipe, seed);
+    const Correspondences transfer(turned.First(), turned.Second(), turned.matches);
+    ExpectTrueJacobian(HomographyChart({turned.truth.rotation}), transfer);
+    ExpectTrueJacobian(TurnChart<true>({turned.truth.rotation}), transfer);
+  }
+}
+
+TEST(Scoring, EqualsPlainErrorsInPixels) {
+  const TwoViews views({.inliers = 101, .outliers = 10, .noise_px = 2, .baseline = 0}, 1);
+  const Correspondences matches(views.First(), views.Second(), views.matches);
+  const Matrix3d k = Lens(views.camera).Intrinsics();
+  const Matrix3d f = k.inverse().transpose() * views.truth.Essential() * k.inverse();
+  const Matrix3d h = k * views.truth.rotation * k.inverse();
+  Indices near_line;
+  Indices near_point;
+  double gain = 0;
+  for (int i = 0; i < matches.size(); ++i) {
+    const Keypoint& a = views.first[views.matches[i].first];
+    const Keypoint& b = views.second[views.matches[i].second];
+    const Vector3d x1(a.x, a.y, 1);
+    const Vector3d x2(b.x, b.y, 1);
+    const double squared = std::pow(x2.dot(f * x1), 2) / ((f * x1).head<2>().squaredNorm() +
+                                                          (f.transpose() * x2).head<2>().squaredNorm());
+    if (squared < 9) near_line.push_back(i);
+    gain += std::max(0.0, 1 - squared / 9);
+    if (((h * x1).hnormalized() - x2.head<2>()).norm() < 3) near_point.push_back(i);
+  }
+  EXPECT_EQ(Inliers(Fundamental{views.truth.Essential()}, matches, 3), near_line);
+  EXPECT_EQ(Inliers(Homography{views.truth.rotation}, matches, 3), near_point);
+  EXPECT_NEAR(Gain(Fundamental{views.truth.Essential()}, matches, 3), gain, 0.05);
+}
+
+TEST(Scoring, APoseNeedsItsPointsInFront) {
+  const TwoViews views({.outliers = 0}, 2);
+  const Correspondences matches(views.First(), views.Second(), views.matches);
+  EXPECT_EQ(Inliers(views.truth, matches, 2).size(), 300);
+  EXPECT_LT(Inliers(Pose{views.truth.rotation, -views.truth.translation}, matches, 2).size(), 30);
+}
+
+TEST(Refine, ReturnsToTheTruthDespiteOutliers) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Dice dice(seed);
+    const TwoViews views({.outliers = 60, .noise_px = 0.1}, seed);
+    const Correspondences matches(views.First(), views.Second(), views.matches);
+    const Pose start{dice.Rotation(0.001) * views.truth.rotation,
+                     dice.Rotation(0.01) * views.truth.translation};
+    const Pose pose = Refine(start, matches, {2, 20});
+    EXPECT_LT(DegreesBetween(pose.rotation, views.truth.rotation), 0.02);
+    EXPECT_LT(DegreesBetween(pose.translation, views.truth.translation), 0.1);
+    EXPECT_GE(Inliers(Refine(Fundamental{start.Essential()}, matches, {2, 20}), matches, 0.5).size(), 300);
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,135 @@
+#include "geometry/solvers.h"
+
+#include <gmock/gmock.h>
+
+#include "geometry/decompose.h"
+#include "geometry/real_roots.h"
+#include "support/two_views.h"
+
+namespace tiepoint::test {
+namespace {
+
+using Eigen::Matrix3d;
+using Eigen::Vector3d;
+
+constexpr int kTrials = 300;
+
+// Exact rays of a random motion, and a plane in front of both cameras.
+class Problem {
+ public:
+  explicit Problem(int seed) : dice_(seed) {
+    pose = {dice_.Rotation(dice_.Between(0, 0.6)), dice_.Direction()};
+    // Motions along an axis put zeros in E.
+    if (seed % 10 < 3) pose = {Matrix3d::Identity(), Vector3d::Unit(seed % 10)};
+    normal_ = dice_.Rotation(0.4) * Vector3d::UnitZ() / 6;
+    plane = {pose.rotation + pose.translation * normal_.transpose()};
+  }
+
+  template <std::size_t kCount>
+  std::array<RayPair, kCount> Rays(bool on_plane) {
+    std::array<RayPair, kCount> rays;
+    for (RayPair& pair : rays) {
+      const Vector3d ray{dice_.Between(-0.5, 0.5), dice_.Between(-0.5, 0.5), 1};
+      const Vector3d point = ray * (on_plane ? 1 / ray.dot(normal_) : dice_.Between(3, 12));
+      pair = {point.normalized(), (pose.rotation * point + pose.translation).normalized()};
+    }
+    return rays;
+  }
+
+  Pose pose;
+  Homography plane;
+
+ private:
+  Dice dice_;
+  Vector3d normal_;
+};
+
+template <class Models>
+bool HasMatrix(const Models& models, const Matrix3d& truth) {
+  return std::ranges::any_of(models, [&](const auto& model) { return Difference(model.matrix, truth) < 1e-5; });
+}
+
+template <class Poses>
+bool HasPose(const Poses& poses, const Pose& truth) {
+  return std::ranges::any_of(poses, [&](const Pose& pose) {
+    return DegreesBetween(pose.rotation, truth.rotation) < 0.01 &&
+           DegreesBetween(pose.translation, truth.translation) < 0.01;
+  });
+}
+
+int Successes(const std::function<bool(Problem&)>& solves) {
+  int count = 0;
+  for (int seed = 0; seed < kTrials; ++seed) {
+    Problem problem(seed);
+    count += solves(problem) ? 1 : 0;
+  }
+  return count;
+}
+
+TEST(Solvers, FourPointsGiveTheHomography) {
+  EXPECT_EQ(Successes([](Problem& p) { return HasMatrix(SolveHomography(p.Rays<4>(true)), p.plane.matrix); }),
+            kTrials);
+}
+
+TEST(Solvers, SevenPointsGiveTheFundamentalMatrix) {
+  EXPECT_EQ(Successes([](Problem& p) {
+              return HasMatrix(SolveFundamental(p.Rays<7>(false)), p.pose.Essential());
+            }),
+            kTrials);
+}
+
+TEST(Solvers, APlaneAndTwoPointsGiveTheFundamentalMatrix) {
+  EXPECT_EQ(Successes([](Problem& p) {
+              return HasMatrix(SolveParallax(p.plane, p.Rays<2>(false)), p.pose.Essential());
+            }),
+            kTrials);
+}
+
+// Now and then the polynomial is too ill-conditioned; RANSAC just draws again.
+TEST(Solvers, FivePointsGiveThePose) {
+  EXPECT_GE(Successes([](Problem& p) { return HasPose(SolvePose(p.Rays<5>(false), 0), p.pose); }),
+            0.98 * kTrials);
+  EXPECT_GE(Successes([](Problem& p) { return HasPose(SolvePose(p.Rays<5>(true), 0), p.pose); }),
+            0.95 * kTrials);
+}
+
+TEST(Solvers, MatricesDecomposeIntoThePose) {
+  EXPECT_EQ(Successes([](Problem& p) { return HasPose(PosesOfEssential(-3 * p.pose.Essential()), p.pose); }),
+            kTrials);
+  EXPECT_EQ(Successes([](Problem& p) { return HasPose(PosesOfHomography({3 * p.plane.matrix}), p.pose); }),
+            kTrials);
+  EXPECT_TRUE(PosesOfHomography({Dice(1).Rotation(0.3)}).empty());
+}
+
+TEST(Solvers, NanGivesNoSolution) {
+  Problem problem(5);
+  std::array<RayPair, 7> rays = problem.Rays<7>(false);
+  rays[1].first.x() = NAN;
+  const std::span<const RayPair, 7> all(rays);
+  EXPECT_TRUE(SolveHomography(all.first<4>()).empty());
+  EXPECT_TRUE(SolveFundamental(all).empty());
+  EXPECT_TRUE(SolveParallax(problem.plane, all.first<2>()).empty());
+  EXPECT_TRUE(SolvePose(all.first<5>(), 0).empty());
+}
+
+TEST(RootFinder, FindsJustTheRealRoots) {
+  Dice dice(3);
+  for (int trial = 0; trial < kTrials; ++trial) {
+    // (x^2 + 1)^2 times six real factors of very different sizes.
+    Polynomial<11> polynomial{1, 0, 2, 0, 1};
+    std::vector<double> roots;
+    for (const double size : {0.01, 0.1, 1.0, 5.0, 30.0, 400.0}) {
+      roots.push_back(size * dice.Between(1, 2) * (dice.Between(0, 1) < 0.5 ? -1 : 1));
+      for (int i = 10; i >= 0; --i) {
+        polynomial[i] = (i > 0 ? polynomial[i - 1] : 0) - roots.back() * polynomial[i];
+      }
+    }
+    std::ranges::sort(roots);
+    const auto found = RootFinder<10>(polynomial).Roots();
+    EXPECT_THAT(std::vector(found.begin(), found.end()),
+                testing::Pointwise(testing::DoubleNear(1e-6), roots));
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint::test

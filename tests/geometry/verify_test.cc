@@ -1,0 +1,214 @@
+#include "geometry/verify.h"
+
+#include <gmock/gmock.h>
+
+#include "geometry/scoring.h"
+#include "geometry/stored_geometry.h"
+#include "support/environment.h"
+#include "support/two_views.h"
+
+namespace tiepoint::test {
+namespace {
+
+using Eigen::Matrix3d;
+using Eigen::Vector3d;
+
+constexpr int kSeeds = 20;
+
+Verification Verify(const TwoViews& views) {
+  return VerifyPair(views.First(), views.Second(), views.matches, {});
+}
+
+// As if there were no EXIF.
+TwoViews WithGuessedFocal(TwoViews views) {
+  views.camera = IdealCamera(views.camera.model, 1600, 1200, GuessedFocal(1600, 1200));
+  return views;
+}
+
+void ExpectTrueInliers(const TwoViews& views, const TwoViewGeometry& geometry) {
+  EXPECT_GE(views.CountTrue(geometry.inliers), 0.98 * views.inliers);
+  EXPECT_LE(std::ssize(geometry.inliers) - views.CountTrue(geometry.inliers), 8);
+}
+
+void ExpectTruePose(const TwoViews& views, const TwoViewGeometry& geometry, double degrees) {
+  const RelativePose pose = geometry.pose.value_or(RelativePose{});
+  EXPECT_LT(DegreesBetween(RotationOf(pose).matrix(), views.truth.rotation), degrees);
+  EXPECT_LT(DegreesBetween(Vector3d(pose.translation.data()), views.truth.translation), 4 * degrees);
+}
+
+// The share of fresh points, all off any plane, that lie within 2 px of the stored F.
+double HeldOutShare(const TwoViewGeometry& geometry, int seed) {
+  const TwoViews fresh({.outliers = 0, .noise_px = 0}, seed);
+  const Matrix3d k = Lens(fresh.camera).Intrinsics();
+  const Fundamental on_rays{k.transpose() * ToEigen(geometry.fundamental.value_or(Matrix3{})) * k};
+  return Inliers(on_rays, {fresh.First(), fresh.Second(), fresh.matches}, 2).size() / 300.0;
+}
+
+class VerifyTest : public testing::TestWithParam<int> {};
+
+TEST_P(VerifyTest, ACalibratedPairGetsItsPose) {
+  const TwoViews views({.outliers = 600}, GetParam());
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  EXPECT_EQ(geometry.kind, PairClass::kCalibrated);
+  ExpectTrueInliers(views, geometry);
+  ExpectTruePose(views, geometry, 0.1);
+  EXPECT_LT(Difference(ToEigen(geometry.essential.value_or(Matrix3{})), views.truth.Essential()), 0.01);
+  EXPECT_EQ(HeldOutShare(geometry, GetParam()), 1);
+}
+
+TEST_P(VerifyTest, AnUncalibratedPairGetsItsFundamentalMatrix) {
+  const TwoViews views = WithGuessedFocal({{}, static_cast<std::uint64_t>(GetParam())});
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  EXPECT_EQ(geometry.kind, PairClass::kUncalibrated);
+  EXPECT_FALSE(geometry.essential);
+  ExpectTrueInliers(views, geometry);
+  EXPECT_EQ(HeldOutShare(geometry, GetParam()), 1);
+}
+
+TEST_P(VerifyTest, AWrongFocalLengthCostsNoMatches) {
+  TwoViews views({.turn_radians = 0.4}, GetParam());
+  views.camera.params[0] *= 1.4;
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  EXPECT_GE(views.CountTrue(geometry.inliers), 0.92 * views.inliers);
+}
+
+TEST_P(VerifyTest, APlaneIsPlanar) {
+  const TwoViews calibrated({.on_plane = 1}, GetParam());
+  for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {
+    const TwoViewGeometry geometry = Verify(views).geometry;
+    EXPECT_EQ(geometry.kind, PairClass::kPlanar);
+    EXPECT_TRUE(geometry.fundamental);
+    ExpectTrueInliers(views, geometry);
+    const Vector3d moved = ToEigen(geometry.homography.value_or(Matrix3{})) *
+                           Vector3d(views.first[0].x, views.first[0].y, 1);
+    EXPECT_LT((moved.hnormalized() - Eigen::Vector2d(views.second[0].x, views.second[0].y)).norm(), 2);
+  }
+}
+
+TEST_P(VerifyTest, ADominantPlaneDoesNotMislead) {
+  const TwoViews calibrated({.inliers = 600, .on_plane = 0.96}, GetParam());
+  for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {
+    const TwoViewGeometry geometry = Verify(views).geometry;
+    ExpectTrueInliers(views, geometry);
+    EXPECT_GT(HeldOutShare(geometry, GetParam()), 0.95);
+  }
+}
+
+TEST_P(VerifyTest, APureRotationGetsNoTranslation) {
+  const TwoViews calibrated({.baseline = 0}, GetParam());
+  for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {
+    const TwoViewGeometry geometry = Verify(views).geometry;
+    EXPECT_EQ(geometry.kind, PairClass::kPanoramic);
+    EXPECT_FALSE(geometry.fundamental || geometry.essential);
+    ExpectTrueInliers(views, geometry);
+    const RelativePose pose = geometry.pose.value_or(RelativePose{});
+    EXPECT_THAT(pose.translation, testing::Each(0));
+    EXPECT_LT(DegreesBetween(RotationOf(pose).matrix(), views.truth.rotation), 0.1);
+  }
+}
+
+TEST_P(VerifyTest, AFisheyeKeepsItsRim) {
+  Camera fisheye{CameraModel::kOpenCvFisheye, 1600, 1200, {560, 560, 800, 600, 0.03, -0.01, 0, 0}, true};
+  const TwoViews views({.camera = fisheye}, GetParam());
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  ExpectTrueInliers(views, geometry);
+  ExpectTruePose(views, geometry, 0.1);
+}
+
+TEST_P(VerifyTest, AWeakPairSurvives) {
+  const TwoViews views({.inliers = 20, .outliers = 60}, GetParam());
+  EXPECT_GE(views.CountTrue(Verify(views).geometry.inliers), 19);
+}
+
+TEST_P(VerifyTest, KeypointsWithoutTrustedShapesVerifyAsWell) {
+  TwoViews views({.outliers = 300}, GetParam());
+  views.shapes_known = false;
+  for (Keypoint& point : views.first) point.angle = -point.angle;
+  for (Keypoint& point : views.second) point.scale = point.angle = 0;
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  ExpectTrueInliers(views, geometry);
+  ExpectTruePose(views, geometry, 0.1);
+}
+
+TEST_P(VerifyTest, ChanceMatchesGiveNoGeometry) {
+  TwoViews views({.inliers = 0, .outliers = 200}, GetParam());
+  for (const bool shapes_known : {true, false}) {
+    views.shapes_known = shapes_known;
+    const Verification result = Verify(views);
+    EXPECT_EQ(result.outcome, PairOutcome::kNoGeometry);
+    EXPECT_EQ(result.geometry, TwoViewGeometry{});
+  }
+}
+
+TEST_P(VerifyTest, DegenerateInputGivesNoGeometry) {
+  const std::vector<std::function<void(int, Keypoint&, Keypoint&)>> degenerations{
+      [](int i, Keypoint& a, Keypoint& b) {  // Collinear.
+        a = {100.0f + 4 * i, 200.0f + 2 * i, 2, 0};
+        b = {150.0f + 4 * i, 210.0f + 2 * i, 2, 0};
+      },
+      [](int, Keypoint& a, Keypoint& b) { a = b = {300, 400, 2, 0}; },
+      [](int, Keypoint&, Keypoint& b) { b = {300, 400, 2, 0}; },
+      [](int, Keypoint& a, Keypoint&) { a.x = NAN; },
+      [](int, Keypoint& a, Keypoint& b) { a.y = b.x = INFINITY; }};
+  for (std::size_t kind = 0; kind < degenerations.size(); ++kind) {
+    TwoViews views({.outliers = GetParam()}, GetParam());
+    views.shapes_known = GetParam() % 2 == 0;
+    views.camera.focal_known = GetParam() % 4 < 2;
+    for (int i = 0; i < views.inliers; ++i) degenerations[kind](i, views.first[i], views.second[i]);
+    EXPECT_EQ(Verify(views).geometry, TwoViewGeometry{}) << kind;
+  }
+}
+
+TEST_P(VerifyTest, IdenticalPhotosAreAPanoramaThatDoesNotTurn) {
+  TwoViews views({}, GetParam());
+  views.second = views.first;
+  views.camera.focal_known = GetParam() % 2 == 0;
+  const TwoViewGeometry geometry = Verify(views).geometry;
+  EXPECT_EQ(geometry.kind, PairClass::kPanoramic);
+  EXPECT_EQ(geometry.inliers, views.matches);
+  EXPECT_LT(DegreesBetween(RotationOf(geometry.pose.value_or(RelativePose{})).matrix(), Matrix3d::Identity()), 1e-3);
+}
+
+TEST_P(VerifyTest, SomeNanPointsAreJustOutliers) {
+  TwoViews views({}, GetParam());
+  for (int i = 300; i < 400; i += 2) views.first[i] = {NAN, NAN, NAN, NAN};
+  ExpectTrueInliers(views, Verify(views).geometry);
+}
+
+INSTANTIATE_TEST_SUITE_P(, VerifyTest, testing::Range(0, kSeeds));
+
+TEST(Verify, ThresholdsFollowTheResolutionOfDetection) {
+  const TwoViews views({.noise_px = 3}, 1);
+  View first = views.First();
+  View second = views.Second();
+  first.pixel_size = second.pixel_size = 3;
+  EXPECT_LT(views.CountTrue(Verify(views).geometry.inliers), 270);
+  EXPECT_GE(views.CountTrue(VerifyPair(first, second, views.matches, {}).geometry.inliers), 297);
+}
+
+TEST(Verify, SaysWhyItDidNotTry) {
+  TwoViews views({}, 1);
+  views.matches.resize(14);
+  EXPECT_EQ(Verify(views).outcome, PairOutcome::kTooFewMatches);
+  EXPECT_EQ(Verify({{.inliers = 10, .outliers = 0}, 1}).outcome, PairOutcome::kTooFewFeatures);
+  views.matches[0].second = 400;
+  EXPECT_THAT(ErrorOf([&] { Verify(views); }), testing::HasSubstr("400"));
+}
+
+TEST(Verify, ReversingEqualsVerifyingTheOtherWay) {
+  TwoViews views({.noise_px = 0.01, .on_plane = 0.9}, 3);
+  const TwoViewGeometry reversed = Reversed(Verify(views).geometry);
+  std::swap(views.first, views.second);
+  const TwoViewGeometry direct = Verify(views).geometry;
+  for (const auto matrix : {&TwoViewGeometry::fundamental, &TwoViewGeometry::essential,
+                            &TwoViewGeometry::homography}) {
+    EXPECT_LT(Difference(ToEigen((reversed.*matrix).value_or(Matrix3{})),
+                         ToEigen((direct.*matrix).value_or(Matrix3{}))), 0.01);
+  }
+  views.truth = {views.truth.rotation.transpose(),
+                 -views.truth.rotation.transpose() * views.truth.translation};
+  ExpectTruePose(views, reversed, 0.05);
+}
+
+}  // namespace
+}  // namespace tiepoint::test

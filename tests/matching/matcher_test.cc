@@ -1,0 +1,236 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "base/workers.h"
+#include "matching/naive_matcher.h"
+#include "support/environment.h"
+
+namespace tiepoint::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// The second image is the first moved 30 px right and 20 px down.
+constexpr Point kShift{30, 20};
+constexpr std::array<float, 9> kShiftFundamental{0, 0, 20, 0, 0, -30, -20, 30, 0};
+constexpr std::array<float, 9> kShiftHomography{1, 0, 30, 0, 1, 20, 0, 0, 1};
+constexpr Guide kByLine{kShiftFundamental, 4, {}, 0};
+constexpr Guide kByPlane{{}, 0, kShiftHomography, 40};
+constexpr Guide kByBoth{kShiftFundamental, 2, kShiftHomography, 200};
+
+class Generator {
+ public:
+  // Peaked like SIFT's, with some elements above 127.
+  Descriptor Fresh() {
+    std::array<float, kDescriptorSize> values;
+    for (float& value : values) value = std::pow(Uniform(), 5.0f);
+    return QuantizeDescriptors(values)[0];
+  }
+
+  Descriptor Near(const Descriptor& original, float noise) {
+    std::array<float, kDescriptorSize> values;
+    for (int i = 0; i < kDescriptorSize; ++i) {
+      values[i] = std::max(0.0f, original[i] + noise * (2 * Uniform() - 1));
+    }
+    return QuantizeDescriptors(values)[0];
+  }
+
+  PlainSet Set(int count) {
+    PlainSet set;
+    for (int i = 0; i < count; ++i) {
+      set.descriptors.push_back(Fresh());
+      set.points.push_back({1000 * Uniform(), 1000 * Uniform()});
+    }
+    return set;
+  }
+
+  // Counterparts of every quality, rivals and exact ties; the last features match each other.
+  std::pair<PlainSet, PlainSet> Pair(int first_count, int second_count) {
+    PlainSet first = Set(first_count);
+    PlainSet second = Set(second_count);
+    if (first_count == 0 || second_count == 0) return {first, second};
+    const auto link = [&](int i, int j, float noise, float scatter) {
+      second.descriptors[j] = Near(first.descriptors[i], noise);
+      second.points[j] = {first.points[i].x + kShift.x + scatter * (Uniform() - 0.5f),
+                          first.points[i].y + kShift.y + scatter * (Uniform() - 0.5f)};
+    };
+    for (int j = 0; j < second_count; ++j) {
+      if (Uniform() < 0.6f) link(Below(first_count), j, 90 * Uniform(), 16);
+    }
+    for (PlainSet* set : {&first, &second}) {
+      const int count = static_cast<int>(set->points.size());
+      for (int copies = 0; copies < count / 10; ++copies) {
+        const int from = Below(count);
+        const int to = copies % 2 == 0 ? Below(count) : std::min(from + 1, count - 1);
+        set->descriptors[to] = set->descriptors[from];
+        if (copies % 3 == 0) set->points[to] = set->points[from];
+      }
+    }
+    first.descriptors.back() = Fresh();
+    link(first_count - 1, second_count - 1, 5, 0);
+    return {first, second};
+  }
+
+  float Uniform() { return static_cast<float>(random_() >> 8) / (1 << 24); }
+  int Below(int bound) { return static_cast<int>(random_() % bound); }
+
+ private:
+  std::mt19937 random_{7};
+};
+
+class MatcherTest : public BackEndTest {
+ protected:
+  static std::unique_ptr<Matcher> Make(const MatchOptions& options = {}, int threads = 2) {
+    return MakeMatcher(options, GetParam().device, threads, GetParam().set);
+  }
+
+  static Matches Run(Matcher& matcher, const PlainSet& first, const PlainSet& second,
+                     const Guide* guide = nullptr) {
+    const auto first_set = matcher.Load(first.descriptors, first.points);
+    const auto second_set = matcher.Load(second.descriptors, second.points);
+    return matcher.Match(std::vector<MatchJob>{{first_set.get(), second_set.get(), guide}})[0];
+  }
+
+  void ExpectNaive(Matcher& matcher, const MatchOptions& options, int first_count, int second_count,
+                   std::initializer_list<const Guide*> guides) {
+    const auto [first, second] = generator_.Pair(first_count, second_count);
+    for (const Guide* guide : guides) {
+      SCOPED_TRACE(testing::Message() << first_count << " by " << second_count
+                                      << (guide != nullptr ? ", guided" : ""));
+      const Matches matches = Run(matcher, first, second, guide);
+      EXPECT_TRUE(matches == MatchNaively(first, second, options, guide));
+      if (first_count > 0 && second_count > 0 && options.max_matches == 0) {
+        EXPECT_THAT(matches, Contains(Match(first_count - 1, second_count - 1)));
+      }
+    }
+  }
+
+  Generator generator_;
+};
+
+TEST_P(MatcherTest, EqualsNaiveSearchAtAwkwardSizes) {
+  const auto matcher = Make();
+  for (const int first_count : {0, 1, 31, 33, 1025}) {
+    for (const int second_count : {0, 1, 31, 33, 1025}) {
+      ExpectNaive(*matcher, {}, first_count, second_count, {nullptr, &kByLine, &kByPlane, &kByBoth});
+    }
+  }
+}
+
+TEST_P(MatcherTest, EqualsNaiveSearchAtTwentyThousand) {
+  const auto matcher = Make();
+  ExpectNaive(*matcher, {}, 20000, 20000, {nullptr, &kByLine});
+  ExpectNaive(*matcher, {}, 20000, 33, {nullptr, &kByPlane, &kByBoth});
+  ExpectNaive(*matcher, {}, 1, 20000, {nullptr, &kByPlane, &kByBoth});
+}
+
+TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
+  for (const MatchOptions& options :
+       {MatchOptions{.cross_check = false}, MatchOptions{.max_distance = 1.6, .ratio = 1},
+        MatchOptions{.max_distance = 0.3, .ratio = 0.5}, MatchOptions{.max_matches = 17}}) {
+    ExpectNaive(*Make(options), options, 700, 900, {nullptr, &kByLine});
+  }
+}
+
+TEST_P(MatcherTest, StaysExactAtTheLargestProducts) {
+  auto [first, second] = generator_.Pair(200, 300);
+  first.descriptors[3].fill(255);
+  first.descriptors[4].fill(0);
+  second.descriptors[299].fill(255);
+  for (Descriptor& descriptor : second.descriptors) descriptor[0] = descriptor[1] = 255;
+  for (Descriptor& descriptor : first.descriptors) descriptor[0] = descriptor[1] = 200;
+  const MatchOptions options{.max_distance = 1.6, .ratio = 1, .cross_check = false};
+  EXPECT_EQ(Run(*Make(options), first, second), MatchNaively(first, second, options, nullptr));
+}
+
+TEST_P(MatcherTest, ATieIsNoMatchUnlessTheGuideBreaksIt) {
+  const Descriptor twin = generator_.Fresh();
+  const PlainSet first{{generator_.Near(twin, 5)}, {{100, 100}}};
+  const PlainSet second{{twin, twin}, {{130, 400}, {130, 120}}};
+  const auto matcher = Make({.ratio = 1});
+  EXPECT_THAT(Run(*matcher, first, second), IsEmpty());
+  for (const Guide* guide : {&kByLine, &kByPlane, &kByBoth}) {
+    EXPECT_EQ(Run(*matcher, first, second, guide), (Matches{{0, 1}}));
+  }
+}
+
+TEST_P(MatcherTest, EachPartOfAGuideHasItsOwnThreshold) {
+  const Descriptor twin = generator_.Fresh();
+  const PlainSet first{{twin}, {{100, 100}}};
+  const auto matcher = Make();
+  // Along and across the epipolar line. A Sampson distance is the latter over the root of 2.
+  const auto matches_at = [&](float along, float across) {
+    const float length = std::hypot(kShift.x, kShift.y);
+    const Point at{130 + (along * kShift.x - across * kShift.y) / length,
+                   120 + (along * kShift.y + across * kShift.x) / length};
+    return Run(*matcher, first, {{twin}, {at}}, &kByBoth).size();
+  };
+  EXPECT_EQ(matches_at(199, 2.7f), 1);
+  EXPECT_EQ(matches_at(201, 0), 0);
+  EXPECT_EQ(matches_at(0, 2.9f), 0);
+}
+
+TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
+  const auto matcher = Make({}, 1);
+  std::vector<std::pair<PlainSet, PlainSet>> pairs;
+  pairs.reserve(5);
+  for (const int count : {600, 0, 129, 513, 40}) pairs.push_back(generator_.Pair(count, 700 - count));
+  std::vector<std::unique_ptr<FeatureSet>> sets;
+  std::vector<MatchJob> jobs;
+  std::vector<Matches> expected;
+  for (const Guide* guide : {static_cast<const Guide*>(nullptr), &kByLine}) {
+    for (const auto& [first, second] : pairs) {
+      sets.push_back(matcher->Load(first.descriptors, first.points));
+      sets.push_back(matcher->Load(second.descriptors, second.points));
+      jobs.push_back({sets[sets.size() - 2].get(), sets.back().get(), guide});
+      expected.push_back(MatchNaively(first, second, {}, guide));
+    }
+  }
+  ASSERT_THAT(expected[0], Not(IsEmpty()));
+  ParallelFor(4, 4, [&](std::size_t) { EXPECT_EQ(matcher->Match(jobs), expected); });
+}
+
+TEST_P(MatcherTest, AFullBatchEqualsNaiveSearch) {
+  const auto matcher = Make();
+  const auto [first, second] = generator_.Pair(1025, 300);
+  const auto first_set = matcher->Load(first.descriptors, first.points);
+  const auto second_set = matcher->Load(second.descriptors, second.points);
+  const std::size_t count = GetParam().device.backend == Backend::kCuda ? 1100 : 3;
+  for (const Guide* guide : {static_cast<const Guide*>(nullptr), &kByLine}) {
+    const std::vector<MatchJob> jobs(count, {first_set.get(), second_set.get(), guide});
+    EXPECT_TRUE(matcher->Match(jobs) == std::vector(count, MatchNaively(first, second, {}, guide)));
+  }
+}
+
+TEST_P(MatcherTest, GuidedMatchingWithoutPointsIsAnError) {
+  PlainSet set = generator_.Set(5);
+  set.points.clear();
+  EXPECT_THAT(ErrorOf([&] { Run(*Make(), set, set, &kByLine); }), HasSubstr("needs a point"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, MatcherTest, testing::ValuesIn(AllBackEnds()), NameOf);
+
+TEST(QuantizeDescriptors, ScalesToTheStandardLength) {
+  std::vector<float> values(std::size_t{2} * kDescriptorSize);
+  std::fill_n(values.begin(), 16, 0.001f);
+  const std::vector<Descriptor> descriptors = QuantizeDescriptors(values);
+  EXPECT_EQ(descriptors[0][15], 128);
+  EXPECT_EQ(descriptors[0][16], 0);
+  EXPECT_EQ(descriptors[1], Descriptor{});
+}
+
+TEST(QuantizeDescriptors, RefusesWhatBytesCannotHold) {
+  std::vector<float> values(kDescriptorSize, -1);
+  EXPECT_THAT(ErrorOf([&] { QuantizeDescriptors(values); }), HasSubstr("-1"));
+  values.pop_back();
+  EXPECT_THAT(ErrorOf([&] { QuantizeDescriptors(values); }), HasSubstr("127 floats"));
+}
+
+}  // namespace
+}  // namespace tiepoint::test

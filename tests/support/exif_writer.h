@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <string>
+
+namespace tiepoint::test {
+
+// Builds a little-endian EXIF block.
+class ExifWriter {
+ public:
+  enum Section : std::uint8_t { kMain, kPhoto, kGps };
+
+  ExifWriter& Text(Section section, int tag, const std::string& text);
+  ExifWriter& Byte(Section section, int tag, int value);
+  ExifWriter& Short(Section section, int tag, int value);
+  ExifWriter& Rationals(Section section, int tag, std::initializer_list<double> values);
+
+  std::string Block() const;
+  std::string InsertedInto(const std::string& jpeg) const;
+
+ private:
+  struct Entry {
+    int type;
+    std::size_t count;
+    std::string bytes;
+  };
+
+  std::map<Section, std::map<int, Entry>> sections_;
+};
+
+}  // namespace tiepoint::test

@@ -1,0 +1,171 @@
+#include "command_line.h"
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <sstream>
+
+#include "base/fail.h"
+#include "pipeline/option_table.h"
+
+namespace tiepoint::cli {
+namespace {
+
+namespace po = boost::program_options;
+using enum OptionGroup;
+
+constexpr unsigned kHelpColumns = 100;
+
+struct Verb {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view help;
+  Action action;
+  Command command;
+  std::size_t least_arguments;
+  std::size_t most_arguments;
+  std::vector<OptionGroup> groups;
+
+  bool Takes(OptionGroup group) const { return std::ranges::count(groups, group) > 0; }
+};
+
+const std::vector<Verb>& Verbs() {
+  // clang-format off
+  static const std::vector<Verb> verbs{
+      {"run", "IMAGES DATABASE", "all stages; does only what is missing or out of date",
+       Action::kJob, Command::kRun, 2, 2,
+       {kFeatures, kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
+      {"extract", "IMAGES DATABASE", "find features",
+       Action::kJob, Command::kExtract, 2, 2, {kFeatures, kCameras}},
+      {"match", "DATABASE", "pair, match and verify",
+       Action::kJob, Command::kMatch, 1, 1, {kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
+      {"verify", "DATABASE", "verify the stored raw matches again",
+       Action::kJob, Command::kVerify, 1, 1, {kCameras, kVerification, kGuiding, kViewGraph}},
+      {"info", "DATABASE [NAME [NAME]]", "describe a database, an image or a pair",
+       Action::kInfo, {}, 1, 3, {}},
+      {"devices", "", "list the devices that can be used", Action::kDevices, {}, 0, 0, {}},
+  };
+  // clang-format on
+  return verbs;
+}
+
+std::string GeneralHelp() {
+  std::string text = "Tiepoint turns photos into verified matches, in a database that COLMAP opens.\n\n";
+  for (const Verb& verb : Verbs()) {
+    text += fmt::format("  tiepoint {:<8}{:<24}{}\n", verb.name, verb.arguments, verb.help);
+  }
+  return text + "\n`tiepoint COMMAND --help` lists a command's options.\n";
+}
+
+void AddStoredOption(const OptionSpec& spec, po::options_description& options) {
+  const std::string name(spec.name);
+  const std::string initial = spec.get({});
+  if (spec.value_name.empty()) {
+    const bool on = initial == "true";
+    options.add_options()(name.c_str(), fmt::format("{}{}", spec.help, on ? " (default)" : "").c_str())(
+        ("no-" + name).c_str(), on ? "" : "(default)");
+  } else {
+    const std::string help =
+        initial.empty() ? std::string(spec.help) : fmt::format("{} (default {})", spec.help, initial);
+    options.add_options()(name.c_str(), po::value<std::string>()->value_name(spec.value_name),
+                          help.c_str());
+  }
+}
+
+po::options_description OptionsOf(const Verb& verb) {
+  po::options_description options("Options", kHelpColumns);
+  options.add_options()("help,h", "print this text")("json", "print the result as one JSON object")(
+      "quiet", "print no progress, notices or summary");
+  if (verb.action != Action::kJob) return options;
+
+  options.add_options()("device", po::value<std::string>()->value_name("auto|cpu|cuda[:N]"),
+                        "where to extract and match (default auto)")(
+      "threads", po::value<int>()->value_name("N"), "CPU threads (default 0, for every core)");
+  if (verb.Takes(kPairing)) {
+    options.add_options()("pair-list", po::value<std::string>()->value_name("FILE"),
+                          "add these pairs, two names to a line; alone, it means --pairs list");
+  }
+  if (verb.Takes(kVerification)) {
+    options.add_options()("recalibrate", "estimate focal lengths again, from the photos there are now");
+  }
+  po::options_description stored("Stored in the database; one that is left out keeps its value",
+                                 kHelpColumns);
+  for (const OptionSpec& spec : OptionTable()) {
+    if (verb.Takes(spec.group)) AddStoredOption(spec, stored);
+  }
+  options.add(stored);
+  return options;
+}
+
+void FillRequest(const po::variables_map& given, Request& request) {
+  for (const OptionSpec& spec : OptionTable()) {
+    const std::string name(spec.name);
+    if (given.contains(name) && given.contains("no-" + name)) {
+      Fail<UsageError>("--{0} and --no-{0} contradict each other", name);
+    }
+    if (given.contains("no-" + name)) request.options[name] = "false";
+    if (given.contains(name)) {
+      request.options[name] = spec.value_name.empty() ? "true" : given[name].as<std::string>();
+    }
+  }
+  if (given.contains("device")) request.device = ParseDevice(given["device"].as<std::string>());
+  if (given.contains("threads")) request.threads = given["threads"].as<int>();
+  request.recalibrate = given.contains("recalibrate");
+  if (given.contains("pair-list")) request.pair_list = given["pair-list"].as<std::string>();
+}
+
+Invocation Print(std::string text) {
+  Invocation invocation;
+  invocation.text = std::move(text);
+  return invocation;
+}
+
+Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
+  const po::options_description options = OptionsOf(verb);
+  // No abbreviations: a new option could make one ambiguous, and break a user's script.
+  const po::parsed_options parsed =
+      po::command_line_parser(words)
+          .options(options)
+          .style(po::command_line_style::unix_style ^ po::command_line_style::allow_guessing)
+          .run();
+  po::variables_map given;
+  po::store(parsed, given);
+  const std::string usage = fmt::format("usage: tiepoint {} {}", verb.name, verb.arguments);
+  if (given.contains("help")) return Print((std::ostringstream() << usage << "\n\n" << options).str());
+
+  std::vector<std::string> arguments = po::collect_unrecognized(parsed.options, po::include_positional);
+  if (arguments.size() < verb.least_arguments || arguments.size() > verb.most_arguments ||
+      std::ranges::count(arguments, "") > 0) {
+    throw UsageError(usage);
+  }
+  Invocation invocation;
+  invocation.action = verb.action;
+  invocation.json = given.contains("json");
+  invocation.quiet = given.contains("quiet");
+  if (verb.action == Action::kInfo) {
+    invocation.request.database = arguments.front();
+    invocation.names.assign(arguments.begin() + 1, arguments.end());
+  } else if (verb.action == Action::kJob) {
+    invocation.request.command = verb.command;
+    invocation.request.database = arguments.back();
+    if (arguments.size() == 2) invocation.request.photos = arguments.front();
+    FillRequest(given, invocation.request);
+  }
+  return invocation;
+}
+
+}  // namespace
+
+Invocation ParseCommandLine(const std::vector<std::string>& words) {
+  if (words.empty()) throw UsageError("a command is needed\n\n" + GeneralHelp());
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return Print(GeneralHelp());
+  if (words[0] == "--version") return Print("tiepoint " TIEPOINT_VERSION "\n");
+  const auto verb = std::ranges::find(Verbs(), words[0], &Verb::name);
+  if (verb == Verbs().end()) Fail<UsageError>("\"{}\" is not a command\n\n{}", words[0], GeneralHelp());
+  try {
+    return ParseVerb(*verb, {words.begin() + 1, words.end()});
+  } catch (const po::error& error) {
+    Fail<UsageError>("{}; see `tiepoint {} --help`", error.what(), verb->name);
+  }
+}
+
+}  // namespace tiepoint::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "pipeline/run.h"
+
+namespace tiepoint::cli {
+
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class Action : std::uint8_t { kPrint, kJob, kInfo, kDevices };
+
+struct Invocation {
+  Action action = Action::kPrint;
+  std::string text;                // To print: the help or the version.
+  Request request;                 // Of a job. `info` uses its database.
+  std::vector<std::string> names;  // Of the images that `info` is asked about.
+  bool json = false;
+  bool quiet = false;
+};
+
+// `words` do not include the program's name. Throws a UsageError or an OptionError.
+Invocation ParseCommandLine(const std::vector<std::string>& words);
+
+}  // namespace tiepoint::cli

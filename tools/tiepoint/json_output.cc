@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "output.h"
+#include "wording.h"
+
+namespace tiepoint::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// JSON cannot hold a file name that is not UTF-8, so such bytes become U+FFFD.
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string Key(std::string_view words) {
+  std::string key(words);
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json CountOrNull(int count) { return count < 0 ? Json() : Json(count); }
+
+Json JsonOf(const CameraOverview& camera) {
+  return {{"id", camera.id},
+          {"model", camera.model},
+          {"width", camera.camera.width},
+          {"height", camera.camera.height},
+          {"params", camera.camera.params},
+          {"focal_source", Name(camera.focal_source)},
+          {"images", camera.images}};
+}
+
+Json JsonOf(const Overview& overview) {
+  Json json{{"images", overview.images},
+            {"features", overview.features},
+            {"cameras", Json::array()},
+            {"pairs_planned", overview.pairs_planned},
+            {"pairs_matched", overview.pairs_matched},
+            {"pairs_verified", overview.pairs_verified},
+            {"pairs_rejected", Json::object()},
+            {"inliers", overview.inliers},
+            {"groups", overview.groups},
+            {"isolated", overview.isolated}};
+  for (const CameraOverview& camera : overview.cameras) json["cameras"].push_back(JsonOf(camera));
+  for (const auto& [outcome, count] : overview.pairs_rejected) {
+    json["pairs_rejected"][Key(Wording(outcome))] = count;
+  }
+  return json;
+}
+
+Json JsonOf(const PairReport& pair) {
+  const PairCounts& counts = pair.record.counts;
+  return {{"first", pair.first},
+          {"second", pair.second},
+          {"outcome", Key(StatusOf(pair))},
+          {"features", {pair.first_features, pair.second_features}},
+          {"matches", OrNull(pair.record.match_count)},
+          {"on_overlay", CountOrNull(counts.on_overlay)},
+          {"coherent", CountOrNull(counts.coherent)},
+          {"inliers", CountOrNull(counts.inliers)},
+          {"guided_inliers", CountOrNull(counts.guided)}};
+}
+
+}  // namespace
+
+std::string ToJson(const Summary& summary) {
+  const WorkDone& work = summary.work;
+  Json json = JsonOf(summary.overview);
+  json["device"] = work.device.empty() ? Json() : Json(work.device);
+  json["done"] = {{"images_extracted", work.images_extracted},
+                  {"pairs_matched", work.pairs_matched},
+                  {"pairs_checked", work.pairs_checked}};
+  json["skipped"] = Json::array();
+  for (const SkippedFile& file : work.skipped) {
+    json["skipped"].push_back({{"name", file.name}, {"cause", file.cause}});
+  }
+  json["other_files"] = work.other_files;
+  json["seconds"] = summary.seconds;
+  json["stages"] = Json::object();
+  for (const StageTime& stage : summary.stages) {
+    json["stages"][stage.name] = {{"begin_seconds", stage.begin_seconds},
+                                  {"end_seconds", stage.end_seconds},
+                                  {"busy_seconds", stage.busy_seconds}};
+  }
+  return Dump(json);
+}
+
+std::string ToJson(const DatabaseReport& report) {
+  Json json = JsonOf(report.overview);
+  json["photo_folder"] = report.photo_folder;
+  json["options"] = report.options;
+  return Dump(json);
+}
+
+std::string ToJson(const ImageReport& report) {
+  Json json{{"name", report.name},
+            {"features", report.features},
+            {"camera", JsonOf(report.camera)},
+            {"pairs", Json::array()}};
+  for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));
+  return Dump(json);
+}
+
+std::string ToJson(const PairReport& report) {
+  const TwoViewGeometry& geometry = report.geometry;
+  Json json = JsonOf(report);
+  json["class"] = Wording(geometry.kind);
+  json["fundamental"] = OrNull(geometry.fundamental);
+  json["essential"] = OrNull(geometry.essential);
+  json["homography"] = OrNull(geometry.homography);
+  json["rotation"] = geometry.pose ? Json(geometry.pose->rotation) : Json();
+  json["translation"] = geometry.pose ? Json(geometry.pose->translation) : Json();
+  return Dump(json);
+}
+
+std::string ToJson(const DeviceList& list) {
+  Json json{{"devices", Json::array()},
+            {"why_no_gpu", list.why_no_gpu.empty() ? Json() : Json(list.why_no_gpu)}};
+  for (const DeviceInfo& device : list.devices) {
+    json["devices"].push_back({{"name", device.name}, {"description", device.description}});
+  }
+  return Dump(json);
+}
+
+std::string ErrorToJson(std::string_view message) { return Dump({{"error", message}}); }
+
+}  // namespace tiepoint::cli

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <iostream>
+
+#include "command_line.h"
+#include "console.h"
+#include "output.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint::cli {
+namespace {
+
+enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kSkippedInputs = 3 };
+
+template <class Result>
+void Print(const Invocation& invocation, const Result& result) {
+  std::cout << (invocation.json ? ToJson(result) : ToText(result));
+}
+
+ExitStatus RunJob(const Invocation& invocation) {
+  Console console(invocation.quiet);
+  const Summary summary = Run(invocation.request, console);
+  if (invocation.json || !invocation.quiet) Print(invocation, summary);
+  return summary.work.skipped.empty() ? kDone : kSkippedInputs;
+}
+
+void PrintInfo(const Invocation& invocation) {
+  const std::filesystem::path& database = invocation.request.database;
+  const std::vector<std::string>& names = invocation.names;
+  if (names.empty()) Print(invocation, InspectDatabase(database));
+  if (names.size() == 1) Print(invocation, InspectImage(database, names[0]));
+  if (names.size() == 2) Print(invocation, InspectPair(database, names[0], names[1]));
+}
+
+ExitStatus Perform(const Invocation& invocation) {
+  switch (invocation.action) {
+    case Action::kJob:
+      return RunJob(invocation);
+    case Action::kInfo:
+      PrintInfo(invocation);
+      break;
+    case Action::kDevices:
+      Print(invocation, ListDevices());
+      break;
+    case Action::kPrint:
+      std::cout << invocation.text;
+      break;
+  }
+  return kDone;
+}
+
+ExitStatus Main(const std::vector<std::string>& words) {
+  const auto report = [&](const std::string& message, ExitStatus status) {
+    std::cerr << "tiepoint: error: " << message << '\n';
+    if (std::ranges::count(words, "--json") > 0) std::cout << ErrorToJson(message);
+    return status;
+  };
+  try {
+    const ExitStatus status = Perform(ParseCommandLine(words));
+    return std::cout.flush() ? status : report("cannot write to standard output", kFailed);
+  } catch (const UsageError& error) {
+    return report(error.what(), kWrongUsage);
+  } catch (const OptionError& error) {
+    return report(std::string("--") + error.what(), kWrongUsage);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", kFailed);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailed);
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint::cli
+
+int main(int argc, char** argv) { return tiepoint::cli::Main({argv + 1, argv + argc}); }

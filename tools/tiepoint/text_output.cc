@@ -1,0 +1,173 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "output.h"
+#include "wording.h"
+
+namespace tiepoint::cli {
+namespace {
+
+constexpr std::size_t kMostListed = 5;
+
+class Lines {
+ public:
+  template <class... Args>
+  void Add(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
+    text_ += fmt::format("{:<10}{}\n", label, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  // The label stands before the first alone.
+  void AddEach(std::string_view label, const std::vector<std::string>& items,
+               std::size_t most = kMostListed) {
+    for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
+      Add(i == 0 ? label : "", "{}", items[i]);
+    }
+    if (items.size() > most) Add("", "and {} more", items.size() - most);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+std::string Counted(std::size_t count, std::string_view one, std::string_view many = {}) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
+std::string FirstFew(const std::vector<std::string>& names) {
+  const std::size_t shown = std::min(names.size(), kMostListed);
+  return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
+                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
+}
+
+std::string Describe(const CameraOverview& camera) {
+  constexpr std::array kSources{"a guess", "from EXIF", "as given", "from the matches"};
+  return fmt::format("{} {}x{} ({:.6g}), focal length {}, {}", camera.model, camera.camera.width,
+                     camera.camera.height, fmt::join(camera.camera.params, ", "),
+                     kSources.at(static_cast<std::size_t>(camera.focal_source)),
+                     Counted(camera.images, "image"));
+}
+
+void AddOverview(const Overview& overview, Lines& lines) {
+  lines.Add("Images", "{}, with {} features each on average", overview.images,
+            overview.features / std::max<std::size_t>(overview.images, 1));
+  std::vector<std::string> cameras;
+  std::ranges::transform(overview.cameras, std::back_inserter(cameras), Describe);
+  lines.AddEach("Cameras", cameras);
+  if (overview.pairs_planned == 0) return;
+
+  lines.Add("Pairs", "{} verified of {} matched{}, with {} inliers", overview.pairs_verified,
+            overview.pairs_matched,
+            overview.pairs_matched < overview.pairs_planned
+                ? fmt::format(" ({} planned)", overview.pairs_planned)
+                : "",
+            overview.inliers);
+  std::vector<std::string> reasons;
+  for (const auto& [outcome, count] : overview.pairs_rejected) {
+    reasons.push_back(fmt::format("{}: {}", Wording(outcome), count));
+  }
+  if (!reasons.empty()) lines.Add("Rejected", "{}", fmt::join(reasons, "; "));
+
+  lines.Add("Groups", "{}", Counted(overview.groups.size(), "connected group"));
+  if (overview.groups.size() > 1) {
+    std::vector<std::string> groups;
+    for (const std::vector<std::string>& names : overview.groups) {
+      groups.push_back(fmt::format("{} images: {}", names.size(), FirstFew(names)));
+    }
+    lines.AddEach("", groups);
+  }
+  if (!overview.isolated.empty()) lines.Add("Isolated", "{}", FirstFew(overview.isolated));
+}
+
+// The counts at each step that the pair reached.
+std::string Funnel(const PairRecord& record) {
+  std::vector<std::string> steps;
+  if (record.match_count) steps.push_back(Counted(*record.match_count, "match", "matches"));
+  const PairCounts& counts = record.counts;
+  if (counts.on_overlay > 0) steps.push_back(fmt::format("{} on an overlay", counts.on_overlay));
+  if (counts.coherent >= 0) steps.push_back(fmt::format("{} coherent", counts.coherent));
+  if (counts.inliers >= 0) steps.push_back(Counted(counts.inliers, "inlier"));
+  if (counts.guided >= 0) steps.push_back(fmt::format("{} after guided matching", counts.guided));
+  return fmt::to_string(fmt::join(steps, ", "));
+}
+
+}  // namespace
+
+std::string ToText(const Summary& summary) {
+  Lines lines;
+  AddOverview(summary.overview, lines);
+  const WorkDone& work = summary.work;
+  if (!work.skipped.empty()) lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
+  if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
+  if (work.images_extracted + work.pairs_checked + work.view_graph_changes == 0) {
+    lines.Add("Done", "nothing was missing or out of date");
+    return lines.text();
+  }
+  lines.Add("Done", "{} extracted, {} matched and {} checked{}", Counted(work.images_extracted, "image"),
+            Counted(work.pairs_matched, "pair"), work.pairs_checked,
+            work.device.empty() ? "" : " on " + work.device);
+  std::vector<std::string> stages;
+  for (const StageTime& stage : summary.stages) {
+    const double seconds = std::min(stage.end_seconds - stage.begin_seconds, stage.busy_seconds);
+    if (seconds >= 0.005) stages.push_back(fmt::format("{} {:.2f}", stage.name, seconds));
+  }
+  lines.Add("Time", "{:.2f} s; stages overlap: {}", summary.seconds, fmt::join(stages, ", "));
+  return lines.text();
+}
+
+std::string ToText(const DatabaseReport& report) {
+  Lines lines;
+  lines.Add("Photos", "{}", report.photo_folder);
+  AddOverview(report.overview, lines);
+  std::vector<std::string> options;
+  for (const auto& [name, value] : report.options) options.push_back(fmt::format("{} = {}", name, value));
+  lines.AddEach("Options", options, options.size());
+  return lines.text();
+}
+
+std::string ToText(const ImageReport& report) {
+  Lines lines;
+  lines.Add("Image", "{}, with {}", report.name, Counted(report.features, "feature"));
+  lines.Add("Camera", "{}", Describe(report.camera));
+  std::map<std::string_view, std::size_t> statuses;
+  std::vector<std::string> pairs;
+  for (const PairReport& pair : report.pairs) {
+    ++statuses[StatusOf(pair)];
+    pairs.push_back(fmt::format("{}: {} ({})", pair.second, StatusOf(pair), Funnel(pair.record)));
+  }
+  std::vector<std::string> counts;
+  for (const auto& [status, count] : statuses) counts.push_back(fmt::format("{}: {}", status, count));
+  lines.Add("Pairs", "{}", counts.empty() ? "none" : fmt::to_string(fmt::join(counts, "; ")));
+  lines.AddEach("Best", pairs, 2 * kMostListed);
+  return lines.text();
+}
+
+std::string ToText(const PairReport& report) {
+  Lines lines;
+  lines.Add("Pair", "{} ({}) and {} ({})", report.first, Counted(report.first_features, "feature"),
+            report.second, Counted(report.second_features, "feature"));
+  lines.Add("Outcome", "{}", StatusOf(report));
+  if (report.record.match_count) lines.Add("Counts", "{}", Funnel(report.record));
+  if (report.geometry.kind != PairClass::kNone) lines.Add("Class", "{}", Wording(report.geometry.kind));
+  if (const std::optional<RelativePose>& pose = report.geometry.pose) {
+    const double radians = 2 * std::acos(std::min(1.0, std::abs(pose->rotation[0])));
+    lines.Add("Pose", "a rotation of {:.1f} degrees, and a translation along ({:.3f})",
+              radians * 180 / std::numbers::pi, fmt::join(pose->translation, ", "));
+  }
+  return lines.text();
+}
+
+std::string ToText(const DeviceList& list) {
+  Lines lines;
+  for (const DeviceInfo& device : list.devices) lines.Add(device.name, "{}", device.description);
+  if (!list.why_no_gpu.empty()) lines.Add("cuda", "none: {}", list.why_no_gpu);
+  return lines.text();
+}
+
+}  // namespace tiepoint::cli
