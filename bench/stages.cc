@@ -53,12 +53,16 @@ class Workload {
 
 // Low enough a threshold that every photo fills the cap.
 SiftOptions Capped(int features, int first_octave) {
-  return {.max_features = features, .octaves = 5, .first_octave = first_octave, .peak_threshold = 0.005};
+  return {.max_features = features,
+          .octaves = 5,
+          .first_octave = first_octave,
+          .peak_threshold = 0.005};
 }
 
 void ReportPerItem(benchmark::State& state, std::size_t items_per_iteration) {
-  state.counters["each"] = {static_cast<double>(items_per_iteration),
-                            benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+  state.counters["each"] = {
+      static_cast<double>(items_per_iteration),
+      benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
 }
 
 void Extract(benchmark::State& state, const Workload& workload, Device device, int streams,
@@ -111,7 +115,8 @@ class LoadedPairs {
       const TwoViewGeometry geometry = VerifyPair(first, second, matches[i], {}).geometry;
       if (!geometry.fundamental) continue;
       std::ranges::copy(*geometry.fundamental, guides_[i].fundamental.begin());
-      guides_[i].max_epipolar_error = static_cast<float>(GuidanceFrom(first, second, geometry, {}).max_error_px);
+      guides_[i].max_epipolar_error =
+          static_cast<float>(GuidanceFrom(first, second, geometry, {}).max_error_px);
       jobs[i].guide = &guides_[i];
     }
     std::erase_if(jobs, [](const MatchJob& job) { return job.guide == nullptr; });

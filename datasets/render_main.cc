@@ -38,7 +38,8 @@ void RenderWalk(const std::filesystem::path& out, int count, int width, int seed
 }
 
 int Main(int argc, char** argv) {
-  po::options_description options("usage: tiepoint-render OUT\nWrites OUT/images and OUT/cameras.txt");
+  po::options_description options(
+      "usage: tiepoint-render OUT\nWrites OUT/images and OUT/cameras.txt");
   options.add_options()("out", po::value<std::string>(), "the folder")(
       "images", po::value<int>()->default_value(12), "how many, 12 degrees apart")(
       "width", po::value<int>()->default_value(1280), "in pixels; the height is 3/4 of it")(

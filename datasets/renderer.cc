@@ -71,7 +71,8 @@ double Shade(const World& world, const Shot& shot, const Bearing& bearing) {
   const Vector3d direction = shot.world_from_camera * bearing.ray;
   const std::optional<Hit> hit = Cast(world, shot.centre, direction);
   if (!hit) return kSky;
-  const double facing = std::abs(direction.dot(hit->panel->across.cross(hit->panel->up).normalized()));
+  const double facing =
+      std::abs(direction.dot(hit->panel->across.cross(hit->panel->up).normalized()));
   const double pixel_angle = std::max(bearing.per_x.norm(), bearing.per_y.norm());
   return Texture(hit->on_panel, hit->panel->texture, hit->distance * pixel_angle / facing);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A ray caster for scenes of textured rectangles, through any camera model. It gives tests the truth.
+// A ray caster for scenes of textured rectangles, through any camera model. It gives tests the
+// truth.
 
 #include <Eigen/Geometry>
 #include <optional>

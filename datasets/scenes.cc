@@ -43,7 +43,8 @@ std::vector<Shot> WalkAround(const Camera& camera, int count, double step_degree
     const double angle = i * step_degrees * std::numbers::pi / 180;
     const double radius = 6 + 0.5 * std::sin(1.3 * i);
     shots.push_back(Shot::LookingAt(
-        camera, {radius * std::sin(angle), -radius * std::cos(angle), 2.4 + 0.5 * std::cos(1.7 * i)},
+        camera,
+        {radius * std::sin(angle), -radius * std::cos(angle), 2.4 + 0.5 * std::cos(1.7 * i)},
         {0.6 * std::sin(2.1 * i), 0.6 * std::cos(0.9 * i), 1.3 + 0.4 * std::sin(2.7 * i)}));
   }
   return shots;

@@ -12,12 +12,12 @@ struct SiftOptions {
   int max_features = 11500;   // Exact.
   int max_image_size = 3200;  // Larger images are shrunk to this long side first.
   int octaves = 4;
-  int levels = 3;                 // Per octave.
-  int first_octave = -1;          // -1, -2 and -3 upsample by 2, 4 and 8; above 0 downsamples.
-  double initial_blur = 1.6;      // Sigma of each octave's first level, in its own pixels.
+  int levels = 3;                    // Per octave.
+  int first_octave = -1;             // -1, -2 and -3 upsample by 2, 4 and 8; above 0 downsamples.
+  double initial_blur = 1.6;         // Sigma of each octave's first level, in its own pixels.
   double peak_threshold = 0.02 / 3;  // Least difference of Gaussians, for pixels from 0 to 1.
-  double edge_threshold = 10;     // Largest ratio of principal curvatures.
-  double min_scale = 0;           // Least sigma, in pixels of the full-size image.
+  double edge_threshold = 10;        // Largest ratio of principal curvatures.
+  double min_scale = 0;              // Least sigma, in pixels of the full-size image.
   bool upright = false;
   Normalization normalization = Normalization::kL1Root;
 

@@ -24,8 +24,7 @@ int AvailableCores();
 
 #ifdef __x86_64__
 #define TIEPOINT_TARGET_AVX2 gnu::target("avx2,fma")
-#define TIEPOINT_TARGET_AVX512 \
-  gnu::target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
+#define TIEPOINT_TARGET_AVX512 gnu::target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
 
 template <class Loops>
 [[TIEPOINT_TARGET_AVX2, gnu::flatten]] auto CompiledForAvx2(const Loops& loops) {

@@ -11,8 +11,8 @@ namespace {
 void WriteFrame(Connection& db, ImageId image, CameraId camera) {
   const auto rig = db.QueryInteger(
       "SELECT rig_id FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", camera);
-  const auto frame =
-      db.QueryInteger("SELECT frame_id FROM frame_data WHERE data_id = ? AND sensor_type = 0", image);
+  const auto frame = db.QueryInteger(
+      "SELECT frame_id FROM frame_data WHERE data_id = ? AND sensor_type = 0", image);
   // Without a rig of its own, the camera is part of one that another program set up.
   if (!rig) return;
   db.Run("REPLACE INTO frames (frame_id, rig_id) VALUES (?, ?)", frame, rig);
@@ -42,20 +42,20 @@ std::array<double, 3> Gravity(std::int64_t orientation) {
 
 std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
   std::map<ImageId, ImageRecord> images;
-  db.ForEach(R"(SELECT image_id, name, camera_id, rows, content_hash, size_bytes, modified_ns, width,
+  db.ForEach(
+      R"(SELECT image_id, name, camera_id, rows, content_hash, size_bytes, modified_ns, width,
                   height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size,
                   keypoints_hash, descriptors_hash
                 FROM images LEFT JOIN keypoints USING (image_id)
                   LEFT JOIN tiepoint_images USING (image_id))",
-             [&](Row& row) {
-               ImageRecord& record = images[row.Integer()];
-               record = {row.Text(), row.Integer(), row.Optional<int>(), std::nullopt};
-               if (row.NextIsNull()) return;
-               record.origin = {row.As<Hash>(), row.Integer(), row.Integer(),
-                                row.As<int>(),  row.As<int>(), row.Text(),
-                                row.Optional<double>(), row.As<int>(), row.Integer(),
-                                row.Real(), row.As<Hash>(), row.As<Hash>()};
-             });
+      [&](Row& row) {
+        ImageRecord& record = images[row.Integer()];
+        record = {row.Text(), row.Integer(), row.Optional<int>(), std::nullopt};
+        if (row.NextIsNull()) return;
+        record.origin = {row.As<Hash>(), row.Integer(), row.Integer(),          row.As<int>(),
+                         row.As<int>(),  row.Text(),    row.Optional<double>(), row.As<int>(),
+                         row.Integer(),  row.Real(),    row.As<Hash>(),         row.As<Hash>()};
+      });
   return images;
 }
 
@@ -77,8 +77,8 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record) {
               height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size, keypoints_hash,
               descriptors_hash)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
-         id, origin.content_hash, origin.size_bytes, origin.modified_ns, origin.width, origin.height,
-         origin.camera_name, origin.exif_focal_px, origin.orientation, origin.recipe,
+         id, origin.content_hash, origin.size_bytes, origin.modified_ns, origin.width,
+         origin.height, origin.camera_name, origin.exif_focal_px, origin.orientation, origin.recipe,
          origin.pixel_size, origin.keypoints_hash, origin.descriptors_hash);
 }
 
@@ -95,8 +95,9 @@ void WritePosition(Connection& db, ImageId id, const std::optional<GpsFix>& posi
                          *position->altitude_m};
   std::array<double, 9> covariance;
   covariance.fill(std::numeric_limits<double>::quiet_NaN());
-  const std::array gravity = Gravity(
-      db.QueryInteger("SELECT orientation FROM tiepoint_images WHERE image_id = ?", id).value_or(0));
+  const std::array gravity =
+      Gravity(db.QueryInteger("SELECT orientation FROM tiepoint_images WHERE image_id = ?", id)
+                  .value_or(0));
   db.Run(R"(INSERT INTO pose_priors (position, coordinate_system, position_covariance, gravity,
               corr_data_id, corr_sensor_id, corr_sensor_type, IMAGE_ID)
             SELECT ?, 0, ?, ?, image_id, camera_id, 0, image_id FROM images WHERE image_id = ?)",

@@ -51,11 +51,12 @@ std::optional<RelativePose> NextPose(Row& row) {
 
 void WriteGeometryRow(Connection& db, ImagePair pair, const TwoViewGeometry& geometry) {
   const std::optional<RelativePose>& pose = geometry.pose;
-  db.Run(R"(REPLACE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, H, qvec, tvec)
+  db.Run(
+      R"(REPLACE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, H, qvec, tvec)
             VALUES (?, ?, 2, ?, ?, ?, ?, ?, ?, ?))",
-         IdOf(pair), geometry.inliers.size(), AsBlob(geometry.inliers), geometry.kind,
-         AsBlob(geometry.fundamental), AsBlob(geometry.essential), AsBlob(geometry.homography),
-         pose ? AsBlob(pose->rotation) : Blob(), pose ? AsBlob(pose->translation) : Blob());
+      IdOf(pair), geometry.inliers.size(), AsBlob(geometry.inliers), geometry.kind,
+      AsBlob(geometry.fundamental), AsBlob(geometry.essential), AsBlob(geometry.homography),
+      pose ? AsBlob(pose->rotation) : Blob(), pose ? AsBlob(pose->translation) : Blob());
 }
 
 void ForgetRejected(Connection& db, ImagePair pair) {

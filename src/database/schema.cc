@@ -8,7 +8,8 @@ namespace {
 constexpr int kFormatVersion = 1;
 
 // The union of the layouts of COLMAP 3.8, 3.13 and 4. They read some columns by position. COLMAP 4
-// rebuilds pose_priors, in a form that 3.13 cannot open, if it finds "image_id" there in lower case.
+// rebuilds pose_priors, in a form that 3.13 cannot open, if it finds "image_id" there in lower
+// case.
 constexpr const char* kColmapTables = R"(
 CREATE TABLE cameras (
   camera_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, model INTEGER NOT NULL,

@@ -6,10 +6,7 @@
 
 #include "base/workers.h"
 #include "geometry/lens_fit.h"
-#include "geometry/stored_geometry.h"
-#include "geometry/tune.h"
 #include "geometry/verify.h"
-#include <cstdio>
 
 namespace tiepoint {
 namespace {
@@ -18,6 +15,9 @@ constexpr std::size_t kLeastPairs = 3;
 constexpr std::size_t kLeastInliers = 40;
 constexpr std::size_t kInliersPerPair = 160;
 constexpr int kMostRounds = 3;
+// Of the way to a corner. One radial term cannot follow a wide lens further, and trying to would
+// spoil the focal length.
+constexpr double kLargestRadius = 0.8;
 
 // The motion tells the focal length if being this far off, either way, raises the cost by so much.
 constexpr double kProbeZoom = 1.15;
@@ -30,39 +30,36 @@ constexpr double kDisagreeingCost = 2.5;
 constexpr double kMostDisagreeing = 0.25;
 
 std::optional<LensSample> SampleOf(const CalibrationPair& pair, const Camera& camera) {
-  LensSample sample{pair.first, pair.second, {}, {}};
+  LensSample sample{pair.first, pair.second, {}};
   sample.first.camera = sample.second.camera = &camera;
   const TwoViewGeometry geometry =
       VerifyPair(sample.first, sample.second, pair.matches, pair.options).geometry;
-  const std::size_t count = geometry.inliers.size();
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t i = 0; i < geometry.inliers.size(); ++i) {
+    const auto radius = [&](const Keypoint& point) {
+      return std::hypot(2 * point.x - camera.width, 2 * point.y - camera.height) /
+             std::hypot(camera.width, camera.height);
+    };
+    const double outer = std::max(radius(pair.first.keypoints[geometry.inliers[i].first]),
+                                  radius(pair.second.keypoints[geometry.inliers[i].second]));
+    if (outer < kLargestRadius) order.emplace_back(outer, i);
+  }
+  const std::size_t count = order.size();
   if (count < kLeastInliers) return std::nullopt;
 
-  // Half are the outermost, which say the most about the lens; the others are spread over the rest.
-  const auto nearness = [&](const Match& match) {
-    const auto of = [&](const Keypoint& point) {
-      return -std::hypot(point.x - camera.width / 2.0, point.y - camera.height / 2.0);
-    };
-    return std::min(of(pair.first.keypoints[match.first]), of(pair.second.keypoints[match.second]));
-  };
-  std::vector<std::pair<double, std::size_t>> order;
-  for (std::size_t i = 0; i < count; ++i) order.emplace_back(nearness(geometry.inliers[i]), i);
-  std::ranges::sort(order);
+  // Densest among the outermost, which say the most about the lens.
+  std::ranges::sort(order, std::greater());
   const std::size_t wanted = std::min(count, kInliersPerPair);
   for (std::size_t i = 0; i < wanted; ++i) {
     const std::size_t place = i + (count - wanted) * i * i / (wanted * wanted);
     sample.inliers.push_back(geometry.inliers[order[place].second]);
   }
 
-  const Eigen::Matrix3d k = Lens(camera).Intrinsics();
-  // A panorama fits any epipole.
-  const Eigen::Matrix3d in_pixels =
-      geometry.fundamental ? ToEigen(*geometry.fundamental)
-                           : CrossMatrix(Eigen::Vector3d::UnitX()) * ToEigen(geometry.homography.value_or(Matrix3{}));
-  sample.fundamental = {k.transpose() * in_pixels * k};
   return sample;
 }
 
-std::vector<LensSample> SamplesOf(std::span<const CalibrationPair> pairs, Camera camera, int threads) {
+std::vector<LensSample> SamplesOf(std::span<const CalibrationPair> pairs, Camera camera,
+                                  int threads) {
   camera.focal_known = false;
   std::vector<std::optional<LensSample>> found(pairs.size());
   ParallelFor(pairs.size(), threads, [&](std::size_t i) { found[i] = SampleOf(pairs[i], camera); });
@@ -77,8 +74,9 @@ std::vector<LensSample> SamplesOf(std::span<const CalibrationPair> pairs, Camera
 LensFit BestOfManyFocals(const LensFit& start) {
   const Camera& camera = start.camera();
   LensFit best = start;
-  for (const double long_sides : {0.3, 0.42, 0.6, 0.85, 1.2, 1.7, 2.4, 3.4}) {
-    LensFit fit = start.AtZoom(long_sides * std::max(camera.width, camera.height) / MeanFocal(camera));
+  for (const double long_sides : {0.33, 0.5, 0.75, 1.2, 1.9, 3.0}) {
+    const double zoom = long_sides * std::max(camera.width, camera.height) / MeanFocal(camera);
+    LensFit fit = start.With(Zoomed(camera, zoom));
     if (fit.Cost() * kTellingRise < best.Cost()) best = std::move(fit);
   }
   return best;
@@ -90,9 +88,7 @@ bool PairsAgree(const LensFit& fit, double scale) {
   for (std::size_t i = 0; i < free_costs.size(); ++i) {
     // The second term allows for a principal point that is a little off the centre.
     disagreeing += fit.costs()[i] > kDisagreeingCost * free_costs[i] + 0.05 * scale * scale ? 1 : 0;
-    if (Tune("DBG", 0) > 1) fprintf(stderr, "  %.3f %.3f\n", fit.costs()[i], free_costs[i]);
   }
-  if (Tune("DBG", 0)) fprintf(stderr, "disagree %zu of %zu\n", disagreeing, free_costs.size());
   return disagreeing <= kMostDisagreeing * free_costs.size();
 }
 
@@ -107,47 +103,53 @@ class Calibrator {
         radial_(HasRadialTerm(prior.model)),
         scale_(pairs.front().options.max_error / 2) {}
 
-  // A wrong lens hides the matches near the rim, so each round that moves it far collects again.
+  // A wrong lens hides the matches near the rim, so each round that straightens it much collects
+  // again.
   Calibration Run() const {
-    Calibration result{prior_, false};
-    for (int round = 0; round < kMostRounds; ++round) {
-      const std::vector<LensSample> samples = SamplesOf(pairs_, result.camera, threads_);
+    Camera camera = prior_;
+    for (int round = 1;; ++round) {
+      const std::vector<LensSample> samples = SamplesOf(pairs_, camera, threads_);
       if (samples.size() < kLeastPairs) return {prior_, false};
-      const LensFit start(result.camera, samples, scale_, threads_);
-      LensFit fit = round == 0 ? BestOfManyFocals(start) : start;
-      fit.Optimize(true, radial_);
-
-      const auto at_zoom = [&](double zoom) {
-        LensFit other = fit.With(Zoomed(fit.camera(), zoom));
-        other.Optimize(false, radial_);
-        return other;
-      };
-      const double probe = std::min(at_zoom(kProbeZoom).Cost(), at_zoom(1 / kProbeZoom).Cost());
-      const double to_prior = MeanFocal(prior_) / MeanFocal(fit.camera());
-      const bool prior_agrees = prior_.focal_known && std::max(to_prior, 1 / to_prior) < kAgreeingZoom;
-      if (Tune("DBG", 0)) fprintf(stderr, "round %d pairs %zu f %.1f k %.4f cost %.4f -> %.4f probe %.4f\n", round, samples.size(), fit.camera().params[0], fit.camera().params.back(), start.Cost(), fit.Cost(), probe);
-      result.focal_from_matches = probe > kTellingRise * fit.Cost() && !prior_agrees;
-      if (!result.focal_from_matches) fit = at_zoom(to_prior);
-
-      const bool moved_far = Total(start.FreeCosts()) > 1.5 * Total(fit.FreeCosts());
-      result.camera = fit.camera();
-      if (moved_far && round + 1 < kMostRounds) continue;
-      return PairsAgree(fit, scale_) ? Finish(fit, result.focal_from_matches) : Calibration{prior_, false};
+      const LensFit start(camera, samples, scale_, threads_);
+      LensFit fit = start.Optimized({false, radial_});
+      if (round == 1) fit = BestOfManyFocals(fit);
+      fit = fit.Optimized({true, radial_});
+      if (round == kMostRounds || Total(start.FreeCosts()) < 1.5 * Total(fit.FreeCosts())) {
+        return PairsAgree(fit, scale_) ? WhatIsProven(fit) : Calibration{prior_, false};
+      }
+      camera = fit.camera();
     }
-    return result;
   }
 
  private:
-  Calibration Finish(const LensFit& fit, bool focal_from_matches) const {
-    // The prior's own numbers wherever they stand, free of the rounding of zooming there and back.
-    Camera plain = focal_from_matches ? Zoomed(prior_, MeanFocal(fit.camera()) / MeanFocal(prior_)) : prior_;
-    plain.focal_known |= focal_from_matches;
-    if (radial_ && fit.Cost() < kRadialGain * fit.With(plain).Cost()) {
-      const int focal_count = InfoOf(plain.model).IndexOf("cx");
-      std::copy(fit.camera().params.begin() + focal_count, fit.camera().params.end(),
-                plain.params.begin() + focal_count);
+  LensFit AtZoom(const LensFit& fit, double zoom) const {
+    return fit.With(Zoomed(fit.camera(), zoom)).Optimized({false, radial_});
+  }
+
+  bool OverrulesPrior(const LensFit& best) const {
+    const double zoom = MeanFocal(prior_) / MeanFocal(best.camera());
+    if (prior_.focal_known && std::max(zoom, 1 / zoom) < kAgreeingZoom) return false;
+    return AtZoom(best, kProbeZoom).Cost() > kTellingRise * best.Cost() &&
+           AtZoom(best, 1 / kProbeZoom).Cost() > kTellingRise * best.Cost();
+  }
+
+  Calibration WhatIsProven(const LensFit& best) const {
+    const double zoom = MeanFocal(best.camera()) / MeanFocal(prior_);
+    const bool overrules = OverrulesPrior(best);
+    Calibration result{overrules ? Zoomed(prior_, zoom) : prior_, overrules};
+    result.camera.focal_known |= overrules;
+    if (!radial_) return result;
+
+    // A radial term must do more than make up for a focal length that is only a guess.
+    const LensFit bent = overrules ? best : AtZoom(best, 1 / zoom);
+    const LensFit straight =
+        bent.With(result.camera).Optimized({!result.camera.focal_known, false});
+    if (bent.Cost() < kRadialGain * straight.Cost()) {
+      const int focal_count = InfoOf(prior_.model).IndexOf("cx");
+      std::copy(bent.camera().params.begin() + focal_count, bent.camera().params.end(),
+                result.camera.params.begin() + focal_count);
     }
-    return {plain, focal_from_matches};
+    return result;
   }
 
   const Camera& prior_;

@@ -24,7 +24,8 @@ constexpr std::array<CameraModelInfo, 11> kModels{{
     {kFov, "FOV", "fx,fy,cx,cy,omega", kFieldOfView},
     {kSimpleRadialFisheye, "SIMPLE_RADIAL_FISHEYE", "f,cx,cy,k1", kEquidistant},
     {kRadialFisheye, "RADIAL_FISHEYE", "f,cx,cy,k1,k2", kEquidistant},
-    {kThinPrismFisheye, "THIN_PRISM_FISHEYE", "fx,fy,cx,cy,k1,k2,p1,p2,k3,k4,sx1,sy1", kEquidistant},
+    {kThinPrismFisheye, "THIN_PRISM_FISHEYE", "fx,fy,cx,cy,k1,k2,p1,p2,k3,k4,sx1,sy1",
+     kEquidistant},
 }};
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "geometry/decompose.h"
 #include "geometry/residuals.h"
@@ -21,19 +22,25 @@ class PoseChart {
   static constexpr int kParameters = 5;
   static constexpr ErrorKind kKind = ErrorKind::kEpipolar;
 
-  explicit PoseChart(const Pose& start)
+  // No parameters turn the rotation by more than `most_radians`.
+  explicit PoseChart(const Pose& start,
+                     double most_radians = std::numeric_limits<double>::infinity())
       : start_(start),
+        most_radians_(most_radians),
         sideways_(start.translation.unitOrthogonal()),
         upwards_(start.translation.cross(sideways_)) {}
 
   Pose At(const double* p) const {
-    return {SmallRotation(p) * start_.rotation,
+    const Eigen::Vector3d wish(p);
+    const Eigen::Vector3d turn = wish / std::sqrt(1 + (wish / most_radians_).squaredNorm());
+    return {SmallRotation(turn.data()) * start_.rotation,
             (start_.translation + p[3] * sideways_ + p[4] * upwards_).normalized()};
   }
   Eigen::Matrix3d MatrixAt(const double* p) const { return At(p).Essential(); }
 
  private:
   Pose start_;
+  double most_radians_;
   Eigen::Vector3d sideways_;
   Eigen::Vector3d upwards_;
 };
@@ -75,31 +82,29 @@ class HomographyChart {
   Eigen::Matrix3d start_;
 };
 
-template <bool kFreeZoom>
 class TurnChart {
  public:
-  static constexpr int kParameters = kFreeZoom ? 4 : 3;
+  static constexpr int kParameters = 4;
   static constexpr ErrorKind kKind = ErrorKind::kTransfer;
 
-  explicit TurnChart(const Turn& start) : start_(start) {}
+  TurnChart(const Turn& start, ZoomRange zooms) : start_(start), zooms_(zooms) {}
 
   Turn At(const double* p) const {
-    Turn turn{SmallRotation(p) * start_.rotation, start_.zoom};
-    // Without a limit, any shift over flat ground would pass for a turn of a very long lens.
-    if constexpr (kFreeZoom) turn.zoom = std::clamp(turn.zoom * std::exp(p[3]), 0.2, 3.0);
-    return turn;
+    return {SmallRotation(p) * start_.rotation,
+            std::clamp(start_.zoom * std::exp(p[3]), zooms_.least, zooms_.most)};
   }
   Eigen::Matrix3d MatrixAt(const double* p) const { return At(p).AsHomography().matrix; }
 
  private:
   Turn start_;
+  ZoomRange zooms_;
 };
 
-// Evaluates a chart's residuals and, unless `jacobian` is null, their column-major derivatives. The
+// EvaluateResiduals() at a chart's parameters; `jacobian` may be null. The
 // chart itself costs next to nothing, so it is differentiated numerically.
 template <class Chart>
-void EvaluateChart(const Chart& chart, const double* parameters, const Correspondences& matches,
-                   double scale, double* residuals, double* jacobian) {
+double EvaluateChart(const Chart& chart, const double* parameters, const Correspondences& matches,
+                     double scale, double* residuals, double* jacobian) {
   constexpr double kStep = 1e-7;
   const Eigen::Matrix3d matrix = chart.MatrixAt(parameters);
   std::array<Eigen::Matrix3d, Chart::kParameters> slopes;
@@ -110,8 +115,8 @@ void EvaluateChart(const Chart& chart, const double* parameters, const Correspon
     moved[i] += kStep;
     slopes[i] = (chart.MatrixAt(moved.data()) - matrix) / kStep;
   }
-  EvaluateResiduals(Chart::kKind, matrix, std::span(slopes).first(wanted), matches, scale,
-                    residuals, jacobian);
+  return EvaluateResiduals(Chart::kKind, matrix, std::span(slopes).first(wanted), matches, scale,
+                           residuals, jacobian);
 }
 
 }  // namespace tiepoint

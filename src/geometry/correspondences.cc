@@ -28,6 +28,13 @@ Bearing PutBearing(const Lens& lens, const View& view, std::uint32_t index, int 
   return bearing;
 }
 
+// In units of a fine feature's.
+double PlaceVariance(const View& view, std::uint32_t index) {
+  constexpr double kFineScale = 8;
+  const double scale = view.shapes_known ? view.keypoints[index].scale / view.pixel_size : 0;
+  return 1 + scale * scale / (kFineScale * kFineScale);
+}
+
 double PixelAngle(const View& view) { return view.pixel_size / MeanFocal(*view.camera); }
 
 }  // namespace
@@ -54,6 +61,8 @@ Correspondences::Correspondences(const View& first, const View& second,
     const double per_area = 1 / to.per_x.dot(across_y);
     Put(per_area * across_y, lane, block.to_x);
     Put(per_area * to.ray.cross(to.per_x), lane, block.to_y);
+    block.weight[lane] = static_cast<float>(std::sqrt(
+        2 / (PlaceVariance(first, matches[i].first) + PlaceVariance(second, matches[i].second))));
   }
 }
 

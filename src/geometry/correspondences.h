@@ -30,6 +30,7 @@ struct alignas(32) MatchBlock {
   // The inverse of second.per_x and per_y: from a small turn of the ray to pixels.
   VectorLanes to_x;
   VectorLanes to_y;
+  Lanes weight;  // Of its error in least squares: larger features are placed less precisely.
 };
 
 using Indices = std::vector<int>;

@@ -27,21 +27,15 @@ Matrix3d NearestEssential(const Matrix3d& matrix) {
   return svd.u.leftCols<2>() * svd.v.leftCols<2>().transpose();
 }
 
-// For E = [t]x R with |t| = 1, the cofactors are t t' R and [t]x E is (t t' - I) R (Horn, 1990).
+Matrix3d Orthonormalized(const Matrix3d& matrix) {
+  return Eigen::Quaterniond(matrix).normalized().toRotationMatrix();
+}
+
 std::array<Pose, 4> PosesOfEssential(const Matrix3d& essential) {
-  const Matrix3d e = essential * (std::sqrt(2.0) / essential.norm());
-  Matrix3d cofactors;
-  cofactors << e.col(1).cross(e.col(2)), e.col(2).cross(e.col(0)), e.col(0).cross(e.col(1));
-  Eigen::Index longest = 0;
-  cofactors.colwise().squaredNorm().maxCoeff(&longest);
-  const Vector3d t = cofactors.col(longest).normalized();
-  const Matrix3d across = CrossMatrix(t) * e;
-  // Through a quaternion, so that an inexact matrix still gives a true rotation.
-  const auto rotation = [](const Matrix3d& m) {
-    return Eigen::Quaterniond(m).normalized().toRotationMatrix();
-  };
-  const Matrix3d one = rotation(cofactors - across);
-  const Matrix3d other = rotation(cofactors + across);
+  const auto [first, second] = TwistedPair(essential);
+  const Matrix3d one = Orthonormalized(first.rotation);
+  const Matrix3d other = Orthonormalized(second.rotation);
+  const Vector3d& t = first.translation;
   return {{{one, t}, {one, -t}, {other, t}, {other, -t}}};
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/cpu.h"
 #include "geometry/decompose.h"
 #include "geometry/null_space.h"
 #include "geometry/real_roots.h"
@@ -100,6 +101,7 @@ void Eliminate(Cubics& rows) {
     for (double& value : pivot) value *= scale;
     for (std::size_t r = std::min(column, kFirstNeeded); r < rows.size(); ++r) {
       const double factor = rows[r][column];
+#pragma omp simd
       for (std::size_t k = 0; k < pivot.size(); ++k) rows[r][k] -= factor * pivot[k];
     }
     rows[column] = pivot;
@@ -144,22 +146,26 @@ Polynomial<11> Determinant(const std::array<HiddenEquation, 3>& rows) {
   return determinant;
 }
 
-// The least depth of any point in either camera, times the squared sine of its parallax.
-double LeastDepth(const Pose& pose, std::span<const RayPair> pairs) {
+// The sign of the translation that puts every point in front of both cameras, or 0 if neither does.
+int SignInFront(const Pose& pose, std::span<const RayPair> pairs, double tolerance) {
   double least = 1;
+  double most = -1;
   for (const RayPair& pair : pairs) {
     const Vector3d turned = pose.rotation * pair.first;
     const double cosine = turned.dot(pair.second);
     const double first = turned.dot(pose.translation);
     const double second = pair.second.dot(pose.translation);
-    least = std::min({least, cosine * second - first, second - cosine * first});
+    // The two depths times the squared sine of the parallax.
+    for (const double depth : {cosine * second - first, second - cosine * first}) {
+      least = std::min(least, depth);
+      most = std::max(most, depth);
+    }
+    if (least <= -tolerance && most >= tolerance) return 0;
   }
-  return least;
+  return least > -most ? 1 : -1;
 }
 
-}  // namespace
-
-Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double tolerance) {
+Solutions<Pose, 10> Solve(std::span<const RayPair, 5> sample, double tolerance) {
   const std::array<Matrix3d, 4> basis = EpipolarNullSpace(sample);
   Cubics cubics = Constraints(basis);
   Eliminate(cubics);
@@ -172,18 +178,20 @@ Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double toleran
     const Matrix3d essential =
         xy1[0] * basis[0] + xy1[1] * basis[1] + xy1[2] * (z * basis[2] + basis[3]);
     if (!std::isnormal(essential.squaredNorm())) continue;
-    const std::array<Pose, 4> poses = PosesOfEssential(essential);
-    const Pose* best = nullptr;
-    double to_beat = -tolerance;
-    for (const Pose& pose : poses) {
-      if (const double depth = LeastDepth(pose, sample); depth > to_beat) {
-        to_beat = depth;
-        best = &pose;
+    for (const Pose& pose : TwistedPair(essential)) {
+      if (const int sign = SignInFront(pose, sample, tolerance); sign != 0) {
+        solutions.push_back({Orthonormalized(pose.rotation), sign * pose.translation});
+        break;
       }
     }
-    if (best != nullptr) solutions.push_back(*best);
   }
   return solutions;
+}
+
+}  // namespace
+
+Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double tolerance) {
+  return Vectorized(BestInstructionSet(), [&] { return Solve(sample, tolerance); });
 }
 
 }  // namespace tiepoint

@@ -1,9 +1,13 @@
 #include "geometry/guided.h"
 
 #include "geometry/screening.h"
-#include "geometry/tune.h"
 
 namespace tiepoint {
+namespace {
+
+constexpr int kLeastAgreement = 8;  // Neighbours that must move with a guided match.
+
+}  // namespace
 
 GuidingGeometry GuidanceFrom(const View& first, const View& second, const TwoViewGeometry& verified,
                              const VerifyOptions& options) {
@@ -27,12 +31,13 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
     const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
     std::size_t kept = inliers.size();
     for (std::size_t i = kept; i < all.size(); ++i) {
-      if (agreeing[i] >= Tune("GA", 8)) all[kept++] = all[i];
+      if (agreeing[i] >= kLeastAgreement) all[kept++] = all[i];
     }
     all.resize(kept);
   }
   Verification refitted = VerifyPair(first, second, all, options);
-  if (refitted.geometry.inliers.size() > inliers.size()) verified.geometry = std::move(refitted.geometry);
+  if (refitted.geometry.inliers.size() > inliers.size())
+    verified.geometry = std::move(refitted.geometry);
   verified.counts.guided = static_cast<int>(verified.geometry.inliers.size());
 }
 

@@ -7,9 +7,10 @@ namespace tiepoint {
 
 constexpr int kMostParameters = 8;
 
-// Fills the residuals and, unless `jacobian` is null, their column-major derivatives.
+// Fills the residuals and, unless `jacobian` is null, their column-major derivatives. Returns the
+// cost, which for reweighted residuals is more than the sum of their squares.
 using EvaluateFunction =
-    std::function<void(const double* parameters, double* residuals, double* jacobian)>;
+    std::function<double(const double* parameters, double* residuals, double* jacobian)>;
 
 struct LeastSquares {
   int rows;
@@ -19,6 +20,7 @@ struct LeastSquares {
 };
 
 // Levenberg-Marquardt from zero, by Ceres. The result never costs more than zero does.
-std::array<double, kMostParameters> Minimize(LeastSquares problem, const EvaluateFunction& evaluate);
+std::array<double, kMostParameters> Minimize(LeastSquares problem,
+                                             const EvaluateFunction& evaluate);
 
 }  // namespace tiepoint

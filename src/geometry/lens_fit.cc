@@ -5,11 +5,12 @@
 
 #include "base/workers.h"
 #include "geometry/charts.h"
-#include "geometry/refine.h"
+#include "geometry/two_view_fit.h"
 
 namespace tiepoint {
 namespace {
 
+using Eigen::ArrayXd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
@@ -22,29 +23,46 @@ int RadialIndex(CameraModel model) {
 
 Camera Bent(Camera camera, double change) {
   double& term = camera.params.at(RadialIndex(camera.model));
-  term = camera.model == CameraModel::kFov ? std::sqrt(std::clamp(term * term - 3 * change, 1e-4, 9.0))
-                                           : std::clamp(term + change, -5.0, 5.0);
+  term = camera.model == CameraModel::kFov
+             ? std::sqrt(std::clamp(term * term - 3 * change, 1e-4, 9.0))
+             : std::clamp(term + change, -5.0, 5.0);
   return camera;
 }
 
-// A point that the lens cannot reach costs as much as an outlier.
+constexpr double kNoLoss = 1e9;
+
+// Weighted, but with no loss function. A point that the lens cannot reach is as bad as any outlier.
 template <class Chart>
-VectorXd Residuals(const Chart& chart, const Correspondences& rays, double scale, double* jacobian) {
-  VectorXd residuals(ResidualCount(Chart::kKind, rays));
-  EvaluateChart(chart, kOrigin.data(), rays, scale, residuals.data(), jacobian);
+ArrayXd Errors(const Chart& chart, const Correspondences& rays, double* jacobian = nullptr) {
+  ArrayXd errors(ResidualCount(Chart::kKind, rays));
+  EvaluateChart(chart, kOrigin.data(), rays, kNoLoss, errors.data(), jacobian);
   for (int i = 0; i < rays.size(); ++i) {
-    if (!std::isfinite(rays.Rays(i).first.dot(rays.Rays(i).second))) residuals[i] = scale;
+    if (!std::isfinite(rays.Rays(i).first.dot(rays.Rays(i).second))) errors[i] = kNoLoss;
   }
-  return residuals;
+  return errors;
+}
+
+// See residuals.h.
+ArrayXd Damping(const ArrayXd& errors, double scale) {
+  return (1 + (errors / scale).square()).inverse();
 }
 
 template <class Chart>
 double MeanCost(const Chart& chart, const Correspondences& rays, double scale) {
-  return Residuals(chart, rays, scale, nullptr).squaredNorm() / rays.size();
+  const ArrayXd errors = Errors(chart, rays);
+  return (errors.square() * Damping(errors, scale)).sum() / rays.size();
 }
 
-Pose Refit(const Pose& start, const Correspondences& rays, double scale) {
-  return Refine(Refine(start, rays, {20 * scale, 4}), rays, {scale, 8});
+// From a pose on the rays of another focal length. Its epipolar geometry in pixels is the better
+// start, as a rule; the pose itself is where that geometry is not unique, as on a plane.
+Pose Refit(const Pose& old, double zoom, const Correspondences& rays, double scale) {
+  const Eigen::DiagonalMatrix<double, 3> stretch(zoom, zoom, 1);
+  const Pose carried = PosesOfEssential(NearestEssential(stretch * old.Essential() * stretch))[0];
+  const auto settle = [&](const Pose& start) {
+    return Refine(Refine(start, rays, {10 * scale, 4}), rays, {scale, 8});
+  };
+  return std::ranges::min({settle(carried), Refine(old, rays, {scale, 8})}, {},
+                          [&](const Pose& pose) { return MeanCost(PoseChart(pose), rays, scale); });
 }
 
 }  // namespace
@@ -60,26 +78,15 @@ Camera Zoomed(Camera camera, double zoom) {
   return camera;
 }
 
-LensFit::LensFit(Camera camera, std::span<const LensSample> samples, double scale, int threads)
-    : camera_(std::move(camera)),
+LensFit::LensFit(const Camera& camera, std::span<const LensSample> samples, double scale,
+                 int threads)
+    : camera_(camera),
       samples_(samples),
       scale_(scale),
       threads_(threads),
-      sample_focal_(MeanFocal(camera_)) {
-  *this = AtZoom(1);
-}
-
-LensFit LensFit::AtZoom(double zoom) const {
-  LensFit fit = *this;
-  fit.poses_.clear();
-  const double from_samples = zoom * MeanFocal(camera_) / sample_focal_;
-  const Eigen::DiagonalMatrix<double, 3> stretch(from_samples, from_samples, 1);
-  for (const LensSample& sample : samples_) {
-    fit.poses_.push_back(
-        PosesOfEssential(NearestEssential(stretch * sample.fundamental.matrix * stretch))[0]);
-  }
-  fit.MoveTo(Zoomed(camera_, zoom));
-  return fit;
+      poses_(samples.size(), {Eigen::Matrix3d::Identity(), Eigen::Vector3d::UnitX()}),
+      costs_(samples.size()) {
+  MoveTo(camera);
 }
 
 LensFit LensFit::With(const Camera& camera) const {
@@ -96,12 +103,22 @@ Correspondences LensFit::RaysOf(std::size_t pair, const Camera& camera) const {
 }
 
 void LensFit::MoveTo(const Camera& camera) {
+  const double zoom = MeanFocal(camera) / MeanFocal(camera_);
   camera_ = camera;
-  costs_.resize(samples_.size());
   ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
-    poses_[pair] = Refit(poses_[pair], rays, scale_);
-    costs_[pair] = MeanCost(PoseChart(poses_[pair]), rays, scale_);
+    // Flat scenes have several minima, so a fresh search competes with the pose so far.
+    const TwoViewFit fresh =
+        FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_});
+    std::vector<Pose> poses{Refit(poses_[pair], zoom, rays, scale_)};
+    if (fresh.pose) poses.push_back(Refine(*fresh.pose, rays, {scale_, 8}));
+    if (fresh.turn)
+      poses.push_back(Refine(Pose{fresh.turn->rotation, poses[0].translation}, rays, {scale_, 8}));
+    costs_[pair] = std::numeric_limits<double>::infinity();
+    for (const Pose& pose : poses) {
+      const double cost = MeanCost(PoseChart(pose), rays, scale_);
+      if (cost < costs_[pair]) std::tie(poses_[pair], costs_[pair]) = std::tie(pose, cost);
+    }
   });
 }
 
@@ -111,19 +128,25 @@ std::vector<double> LensFit::FreeCosts() const {
   std::vector<double> costs(samples_.size());
   ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
-    const Fundamental rough = Refine(Fundamental{poses_[pair].Essential()}, rays, {20 * scale_, 6});
-    costs[pair] = MeanCost(FundamentalChart(Refine(rough, rays, {scale_, 8})), rays, scale_);
+    const TwoViewFit fresh =
+        FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_});
+    const Fundamental of_pose{poses_[pair].Essential()};
+    const auto cost_from = [&](const Fundamental& start) {
+      return MeanCost(FundamentalChart(Refine(start, rays, {scale_, 10})), rays, scale_);
+    };
+    costs[pair] = std::min(cost_from(of_pose), cost_from(fresh.fundamental.value_or(of_pose)));
   });
   return costs;
 }
 
-void LensFit::Optimize(bool focal, bool radial) {
-  constexpr double kStep = 1e-3;
-  const int count = (focal ? 1 : 0) + (radial ? 1 : 0);
-  const Camera start = camera_;
+LensFit LensFit::Optimized(Freedom freedom) const {
+  constexpr double kStep = 3e-3;
+  const int count = (freedom.focal ? 1 : 0) + (freedom.radial ? 1 : 0);
+  LensFit fit = *this;
+  if (count == 0) return fit;
   const auto camera_at = [&](const double* parameters) {
-    const Camera bent = radial ? Bent(start, parameters[count - 1]) : start;
-    return focal ? Zoomed(bent, std::exp(std::clamp(parameters[0], -1.0, 1.0))) : bent;
+    const Camera bent = freedom.radial ? Bent(camera_, parameters[count - 1]) : camera_;
+    return freedom.focal ? Zoomed(bent, std::exp(std::clamp(parameters[0], -1.0, 1.0))) : bent;
   };
   std::vector<int> first_rows{0};
   for (const LensSample& sample : samples_) {
@@ -132,33 +155,44 @@ void LensFit::Optimize(bool focal, bool radial) {
   const int rows = first_rows.back();
 
   const auto evaluate = [&](const double* parameters, double* residuals, double* jacobian) {
+    std::vector<double> costs(samples_.size());
+    const Camera camera = camera_at(parameters);
+    const double zoom = MeanFocal(camera) / MeanFocal(fit.camera_);
+    if (jacobian != nullptr) fit.camera_ = camera;  // Asked for only where the solver has moved.
     ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
-      const Correspondences rays = RaysOf(pair, camera_at(parameters));
-      const Pose pose = Refit(poses_[pair], rays, scale_);
+      const Correspondences rays = RaysOf(pair, camera);
+      const Pose pose = Refit(fit.poses_[pair], zoom, rays, scale_);
       const PoseChart chart(pose);
       const int own_rows = first_rows[pair + 1] - first_rows[pair];
-      Eigen::Matrix<double, Eigen::Dynamic, PoseChart::kParameters> by_pose(own_rows, PoseChart::kParameters);
-      const VectorXd own = Residuals(chart, rays, scale_, by_pose.data());
-      std::ranges::copy(own, residuals + first_rows[pair]);
+      Eigen::Matrix<double, Eigen::Dynamic, PoseChart::kParameters> by_pose(own_rows,
+                                                                            PoseChart::kParameters);
+      const ArrayXd errors = Errors(chart, rays, by_pose.data());
+      const ArrayXd damping = Damping(errors, scale_);
+      Eigen::Map<ArrayXd>(residuals + first_rows[pair], own_rows) = errors * damping;
+      costs[pair] = (errors.square() * damping).sum();
       if (jacobian == nullptr) return;
 
-      poses_[pair] = pose;  // Jacobians are asked for only where the solver has moved.
+      fit.poses_[pair] = pose;
+      by_pose.array().colwise() *= damping;
       const auto normal = (by_pose.transpose() * by_pose).eval().ldlt();
       for (int i = 0; i < count; ++i) {
-        std::array<double, 2> moved{parameters[0], parameters[1]};
-        moved.at(i) += kStep;
-        const VectorXd slope =
-            (Residuals(chart, RaysOf(pair, camera_at(moved.data())), scale_, nullptr) - own) / kStep;
-        // What a change of pose cannot absorb. A point that has just left the lens has no slope.
-        const VectorXd smooth = (own.array() == scale_ || (own + kStep * slope).array() > 0.9999 * scale_).select(0, slope);
+        const auto errors_at = [&](double step) {
+          std::array<double, 2> moved{parameters[0], parameters[1]};
+          moved.at(i) += step;
+          return Errors(chart, RaysOf(pair, camera_at(moved.data())));
+        };
+        const ArrayXd rise = errors_at(kStep) - errors_at(-kStep);
+        // A point at the very edge of what the lens reaches has no slope.
+        const VectorXd slope = (rise.abs() < kNoLoss / 2).select(damping * rise / (2 * kStep), 0);
+        // What a change of pose cannot absorb.
         Eigen::Map<MatrixXd>(jacobian, rows, count).col(i).segment(first_rows[pair], own_rows) =
-            smooth - by_pose * normal.solve(by_pose.transpose() * smooth);
+            slope - by_pose * normal.solve(by_pose.transpose() * slope);
       }
     });
+    return std::reduce(costs.begin(), costs.end());
   };
-  if (count > 0) {
-    MoveTo(camera_at(Minimize({rows, count, 12, 2e-5 * scale_ * scale_}, evaluate).data()));
-  }
+  fit.MoveTo(camera_at(Minimize({rows, count, 12, 2e-5 * scale_ * scale_}, evaluate).data()));
+  return fit;
 }
 
 }  // namespace tiepoint

@@ -10,30 +10,32 @@
 
 namespace tiepoint {
 
-// Some inliers of a pair, and the fundamental matrix that they have on the starting camera's rays.
+// Some inliers of a pair. The views' cameras are ignored.
 struct LensSample {
   View first;
   View second;
   Matches inliers;
-  Fundamental fundamental;
 };
 
 // `camera` with its focal length times `zoom`, and the same distortion in pixels.
 Camera Zoomed(Camera camera, double zoom);
 
-// Whether the model has a radial term.
 bool HasRadialTerm(CameraModel model);
+
+struct Freedom {
+  bool focal;
+  bool radial;
+};
 
 class LensFit {
  public:
   // Errors well beyond `scale` pixels count for little. The samples must outlive the fit.
-  LensFit(Camera camera, std::span<const LensSample> samples, double scale, int threads);
+  LensFit(const Camera& camera, std::span<const LensSample> samples, double scale, int threads);
 
-  // With the poses fitted to another focal length, which may be far off, or to a camera nearby.
-  LensFit AtZoom(double zoom) const;
+  // The poses fitted to another camera, however different.
   LensFit With(const Camera& camera) const;
 
-  void Optimize(bool focal, bool radial);
+  LensFit Optimized(Freedom freedom) const;
 
   const Camera& camera() const { return camera_; }
 
@@ -52,7 +54,6 @@ class LensFit {
   std::span<const LensSample> samples_;
   double scale_;
   int threads_;
-  double sample_focal_;  // Of the rays of the samples' fundamental matrices.
   std::vector<Pose> poses_;
   std::vector<double> costs_;
 };

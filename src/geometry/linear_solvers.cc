@@ -39,7 +39,8 @@ Solutions<Fundamental, 3> SolveFundamental(std::span<const RayPair, 7> sample) {
 }
 
 // The parallax of every point runs along a line through the epipole.
-Solutions<Fundamental, 1> SolveParallax(const Homography& plane, std::span<const RayPair, 2> sample) {
+Solutions<Fundamental, 1> SolveParallax(const Homography& plane,
+                                        std::span<const RayPair, 2> sample) {
   const auto line = [&](const RayPair& pair) -> Vector3d {
     return (plane.matrix * pair.first).cross(pair.second);
   };

@@ -43,6 +43,11 @@ struct Turn {
   }
 };
 
+struct ZoomRange {
+  double least = 1;
+  double most = 1;
+};
+
 struct RayPair {
   Eigen::Vector3d first;
   Eigen::Vector3d second;

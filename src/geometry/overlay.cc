@@ -23,11 +23,15 @@ constexpr double kLargestShare = 0.4;  // Of the cells with features.
 
 using Cells = std::bitset<kCells>;
 
-Array2f SizeOf(const View& view) { return Eigen::Array2i(view.camera->width, view.camera->height).cast<float>(); }
+Array2f SizeOf(const View& view) {
+  return Eigen::Array2i(view.camera->width, view.camera->height).cast<float>();
+}
 Array2f PlaceOf(const Keypoint& point) { return {point.x, point.y}; }
 
 int CellOf(const Array2f& place, const Array2f& size) {
-  const auto along = [](float share) { return share > 0 ? static_cast<int>(std::min(share * kGrid, kGrid - 1.0f)) : 0; };
+  const auto along = [](float share) {
+    return share > 0 ? static_cast<int>(std::min(share * kGrid, kGrid - 1.0f)) : 0;
+  };
   return along(place.y() / size.y()) * kGrid + along(place.x() / size.x());
 }
 

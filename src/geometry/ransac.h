@@ -51,14 +51,15 @@ Fit<Model> OptimizeLocally(const Model& start, const Correspondences& matches, d
   return fit;
 }
 
-// The samples needed to draw three of inliers alone, since noise spoils most of those.
+// Many samples of inliers alone are needed, since noise and clustering spoil most of them.
 inline double SamplesNeeded(int support, std::size_t pool_size, int sample_size) {
   constexpr double kLogOfMissRate = -4.6;  // 1%.
+  constexpr double kCleanSamples = 12;
   double chance = 1;
   for (int i = 0; i < sample_size; ++i) {
     chance *= std::clamp((support - i) / static_cast<double>(pool_size - i), 1e-6, 1 - 1e-6);
   }
-  return 3 * kLogOfMissRate / std::log1p(-chance);
+  return kCleanSamples * kLogOfMissRate / std::log1p(-chance);
 }
 
 // `solve` takes kSampleSize ray pairs and returns their models. Finding none is no error.
@@ -76,7 +77,7 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
   };
 
   std::optional<Fit<Model>> best;
-  float best_unrefined = kSampleSize + 0.5f;  // Any model fits its own sample.
+  float best_unrefined = 0;
   double limit = limit_for(0);
   for (int drawn = 0; drawn < limit; ++drawn) {
     // Every other sample comes from a slowly growing head of the pool (after PROSAC).
@@ -92,9 +93,11 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
     }
 
     for (const Model& model : solve(sample)) {
-      const float gain = Gain(model, matches, search.threshold, best_unrefined);
-      if (gain <= best_unrefined) continue;
-      best_unrefined = gain;
+      // Among repeated structures a model that starts a little worse often ends better.
+      const float to_beat = std::max(0.8f * best_unrefined, kSampleSize + 0.5f);
+      const float gain = Gain(model, matches, search.threshold, to_beat);
+      if (gain <= to_beat) continue;
+      best_unrefined = std::max(gain, best_unrefined);
       const Fit<Model> fit = OptimizeLocally(model, matches, search.threshold);
       if (best && fit.gain <= best->gain) continue;
       best = fit;

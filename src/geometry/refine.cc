@@ -10,7 +10,7 @@ auto RefineOver(const Chart& chart, const Correspondences& matches, Effort effor
   const LeastSquares problem{ResidualCount(Chart::kKind, matches), Chart::kParameters,
                              effort.iterations, 1e-5 * effort.scale * effort.scale};
   const auto evaluate = [&](const double* parameters, double* residuals, double* jacobian) {
-    EvaluateChart(chart, parameters, matches, effort.scale, residuals, jacobian);
+    return EvaluateChart(chart, parameters, matches, effort.scale, residuals, jacobian);
   };
   return chart.At(Minimize(problem, evaluate).data());
 }
@@ -21,6 +21,10 @@ Pose Refine(const Pose& start, const Correspondences& matches, Effort effort) {
   return RefineOver(PoseChart(start), matches, effort);
 }
 
+Pose Refine(const Pose& start, const Correspondences& matches, Effort effort, double most_radians) {
+  return RefineOver(PoseChart(start, most_radians), matches, effort);
+}
+
 Fundamental Refine(const Fundamental& start, const Correspondences& matches, Effort effort) {
   return RefineOver(FundamentalChart(start), matches, effort);
 }
@@ -29,9 +33,8 @@ Homography Refine(const Homography& start, const Correspondences& matches, Effor
   return RefineOver(HomographyChart(start), matches, effort);
 }
 
-Turn Refine(const Turn& start, const Correspondences& matches, Effort effort, bool free_zoom) {
-  return free_zoom ? RefineOver(TurnChart<true>(start), matches, effort)
-                   : RefineOver(TurnChart<false>(start), matches, effort);
+Turn Refine(const Turn& start, const Correspondences& matches, Effort effort, ZoomRange zooms) {
+  return RefineOver(TurnChart(start, zooms), matches, effort);
 }
 
 }  // namespace tiepoint

@@ -13,8 +13,9 @@ struct Effort {
 };
 
 Pose Refine(const Pose& start, const Correspondences& matches, Effort effort);
+Pose Refine(const Pose& start, const Correspondences& matches, Effort effort, double most_radians);
 Fundamental Refine(const Fundamental& start, const Correspondences& matches, Effort effort);
 Homography Refine(const Homography& start, const Correspondences& matches, Effort effort);
-Turn Refine(const Turn& start, const Correspondences& matches, Effort effort, bool free_zoom);
+Turn Refine(const Turn& start, const Correspondences& matches, Effort effort, ZoomRange zooms);
 
 }  // namespace tiepoint

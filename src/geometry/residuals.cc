@@ -20,10 +20,13 @@ class Writer {
   }
 
   // `by_matrix` holds the derivative's three rows.
-  TIEPOINT_INLINE void Write(const Lanes& error, const std::array<VectorLanes, 3>& by_matrix) {
-    const Lanes damping = 1.0f / Sqrt(1.0f + error * error * per_squared_scale_);
+  TIEPOINT_INLINE void Write(const Lanes& weight, const Lanes& plain_error,
+                             const std::array<VectorLanes, 3>& by_matrix) {
+    const Lanes error = weight * plain_error;
+    const Lanes damping = 1.0f / (1.0f + error * error * per_squared_scale_);
+    cost_ += Sum(damping > 0.0f ? error * error * damping : 0.0f);
     Store(error * damping, damping, residuals_ + row_);
-    const Lanes chain = damping * damping * damping;
+    const Lanes chain = weight * damping;
     for (std::size_t p = 0; p < parameters_; ++p) {
       const auto& m = slopes_[p].m;
       Lanes slope{};
@@ -35,6 +38,8 @@ class Writer {
     }
     row_ += kLanes;
   }
+
+  double cost() const { return cost_; }
 
  private:
   // Padding, and points that the lens cannot reach, have a damping of NaN and count for nothing.
@@ -48,6 +53,7 @@ class Writer {
   std::size_t parameters_;
   std::size_t rows_;
   std::size_t row_ = 0;
+  double cost_ = 0;
   float per_squared_scale_;
   double* residuals_;
   double* jacobian_;
@@ -57,7 +63,8 @@ TIEPOINT_INLINE std::array<VectorLanes, 3> Outer(const VectorLanes& a, const Vec
   return {a.x * b, a.y * b, a.z * b};
 }
 
-TIEPOINT_INLINE void WriteEpipolar(const FloatMatrix& matrix, const MatchBlock& block, Writer& out) {
+TIEPOINT_INLINE void WriteEpipolar(const FloatMatrix& matrix, const MatchBlock& block,
+                                   Writer& out) {
   const EpipolarTerms terms(matrix, block);
   const Lanes per_norm = 1.0f / Sqrt(terms.SquaredGradient());
   const Lanes error = terms.constraint * per_norm;
@@ -67,14 +74,16 @@ TIEPOINT_INLINE void WriteEpipolar(const FloatMatrix& matrix, const MatchBlock& 
   const VectorLanes second = terms.by_x2 * block.second.per_x + terms.by_y2 * block.second.per_y;
   const auto direct = Outer(per_norm * block.second.ray + pull * second, block.first.ray);
   const auto indirect = Outer(block.second.ray, pull * first);
-  out.Write(error, {direct[0] + indirect[0], direct[1] + indirect[1], direct[2] + indirect[2]});
+  out.Write(block.weight, error,
+            {direct[0] + indirect[0], direct[1] + indirect[1], direct[2] + indirect[2]});
 }
 
-TIEPOINT_INLINE void WriteTransfer(const FloatMatrix& matrix, const MatchBlock& block, Writer& out) {
+TIEPOINT_INLINE void WriteTransfer(const FloatMatrix& matrix, const MatchBlock& block,
+                                   Writer& out) {
   const TransferTerms terms(matrix, block);
   const VectorLanes from = terms.per_depth * block.first.ray;
-  out.Write(terms.dx, Outer(block.to_x + -terms.dx * block.second.ray, from));
-  out.Write(terms.dy, Outer(block.to_y + -terms.dy * block.second.ray, from));
+  out.Write(block.weight, terms.dx, Outer(block.to_x + -terms.dx * block.second.ray, from));
+  out.Write(block.weight, terms.dy, Outer(block.to_y + -terms.dy * block.second.ray, from));
 }
 
 }  // namespace
@@ -83,9 +92,9 @@ int ResidualCount(ErrorKind kind, const Correspondences& matches) {
   return RoundUp(matches.size(), kLanes) * (kind == ErrorKind::kTransfer ? 2 : 1);
 }
 
-void EvaluateResiduals(ErrorKind kind, const Eigen::Matrix3d& matrix,
-                       std::span<const Eigen::Matrix3d> slopes, const Correspondences& matches,
-                       double scale, double* residuals, double* jacobian) {
+double EvaluateResiduals(ErrorKind kind, const Eigen::Matrix3d& matrix,
+                         std::span<const Eigen::Matrix3d> slopes, const Correspondences& matches,
+                         double scale, double* residuals, double* jacobian) {
   Writer out(slopes, ResidualCount(kind, matches), scale, residuals, jacobian);
   const FloatMatrix floats(matrix);
   Vectorized(BestInstructionSet(), [&] {
@@ -97,6 +106,7 @@ void EvaluateResiduals(ErrorKind kind, const Eigen::Matrix3d& matrix,
       }
     }
   });
+  return out.cost();
 }
 
 }  // namespace tiepoint

@@ -1,9 +1,10 @@
 #pragma once
 
-// Robust residuals for least squares, with their derivatives.
+// Reweighted residuals for robust least squares, with their derivatives.
 //
-// An error e becomes e / sqrt(1 + (e / scale)^2), whose square is the Geman-McClure loss. So a
-// solver that knows no loss functions minimises a robust cost.
+// The cost is Geman and McClure's: the sum of w e^2, where w = 1 / (1 + (e / scale)^2) and e is an
+// error times its match's weight. Residuals are w e, and their derivatives hold w fixed. That gives
+// the cost's true gradient, and steps that do not overshoot.
 
 #include <span>
 
@@ -18,8 +19,9 @@ enum class ErrorKind : std::uint8_t { kEpipolar, kTransfer };
 int ResidualCount(ErrorKind kind, const Correspondences& matches);
 
 // `slopes` holds the matrix's derivative by each parameter, and `jacobian` gets a column for each.
-void EvaluateResiduals(ErrorKind kind, const Eigen::Matrix3d& matrix,
-                       std::span<const Eigen::Matrix3d> slopes, const Correspondences& matches,
-                       double scale, double* residuals, double* jacobian);
+// Returns the cost.
+double EvaluateResiduals(ErrorKind kind, const Eigen::Matrix3d& matrix,
+                         std::span<const Eigen::Matrix3d> slopes, const Correspondences& matches,
+                         double scale, double* residuals, double* jacobian);
 
 }  // namespace tiepoint

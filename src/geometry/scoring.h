@@ -1,7 +1,7 @@
 #pragma once
 
-// How well a Fundamental, a Pose or a Homography fits. A pose also needs the point to be in front of
-// both cameras, or too far away to tell.
+// How well a Fundamental, a Pose or a Homography fits. A pose also needs the point to be in front
+// of both cameras, or too far away to tell.
 
 #include "geometry/correspondences.h"
 

@@ -25,8 +25,9 @@ TwoViewGeometry ToStored(const TwoViewFit& fit, const Camera& first, const Camer
   TwoViewGeometry geometry;
   geometry.kind = fit.kind;
   if (fit.fundamental) {
-    geometry.fundamental = FromEigen(
-        (second_to_pixel.inverse().transpose() * fit.fundamental->matrix * first_to_ray).normalized());
+    geometry.fundamental =
+        FromEigen((second_to_pixel.inverse().transpose() * fit.fundamental->matrix * first_to_ray)
+                      .normalized());
   }
   if (fit.homography) {
     geometry.homography =
@@ -34,7 +35,8 @@ TwoViewGeometry ToStored(const TwoViewFit& fit, const Camera& first, const Camer
   }
   if (fit.pose) {
     geometry.pose = FromEigen(Eigen::Quaterniond(fit.pose->rotation), fit.pose->translation);
-    if (first.focal_known && second.focal_known) geometry.essential = FromEigen(fit.pose->Essential());
+    if (first.focal_known && second.focal_known)
+      geometry.essential = FromEigen(fit.pose->Essential());
   } else if (fit.turn) {
     geometry.pose = FromEigen(Eigen::Quaterniond(fit.turn->rotation), Vector3d::Zero());
   }

@@ -4,17 +4,18 @@
 
 #include "geometry/decompose.h"
 #include "geometry/solvers.h"
-#include "geometry/tune.h"
 
 namespace tiepoint {
 namespace {
 
-// Shares of the epipolar inliers. The first two are COLMAP's.
+// Shares of the epipolar inliers. 0.95 and 0.8 are COLMAP's.
 constexpr double kCalibratedShare = 0.95;  // That a pose must keep.
+constexpr double kTrustedShare = 0.6;      // The same, if the focal lengths were measured.
 constexpr double kPlanarShare = 0.8;       // On one plane.
 constexpr double kDominantShare = 0.5;     // On one plane, from which it can mislead the search.
 constexpr double kPanoramicShare = 0.9;    // With no parallax.
 
+constexpr int kFreeGain = 8;  // The matches that two more parameters can catch by chance.
 constexpr int kAll = std::numeric_limits<int>::max();
 
 template <class Model>
@@ -29,14 +30,46 @@ class Fitter {
         request_(request),
         min_inliers_(options.min_inliers),
         loose_(options.max_error),
-        tight_(options.max_error / 4),
+        tight_(options.max_error / 5),
         random_(options.seed),
         pool_(request.pool_size) {
     std::iota(pool_.begin(), pool_.end(), 0);
   }
 
   TwoViewFit Run() {
-    TwoViewFit fit = request_.calibrated ? FitCalibrated() : FitUncalibrated();
+    TwoViewFit fit = Classify(request_.calibrated ? FitCalibrated() : FitUncalibrated());
+    if (fit.fundamental) fit.fits_closely = DropStragglers(*fit.fundamental, fit.inliers);
+    return fit;
+  }
+
+ private:
+  // Where the model fits well, a match with more than half the largest error is most likely wrong.
+  // Where a lens is not quite as modelled, such matches are true, and crowd towards the rim.
+  // Returns whether it was the former.
+  bool DropStragglers(const Fundamental& model, Indices& inliers) const {
+    constexpr double kLeastTight = 0.8;
+    constexpr double kMostAtRim = 0.1;
+    Indices close;
+    std::ranges::set_intersection(inliers, Inliers(model, matches_, loose_ / 2),
+                                  std::back_inserter(close));
+    if (Inliers(model, matches_, loose_ / 4).size() < kLeastTight * close.size()) return false;
+    const auto inwardness = [&](int index) {
+      const RayPair rays = matches_.Rays(index);
+      return std::min(rays.first.z(), rays.second.z());
+    };
+    std::vector<std::pair<double, int>> rim;
+    for (const int index : inliers) rim.emplace_back(inwardness(index), index);
+    const auto rim_end = rim.begin() + std::ssize(rim) / 5;
+    std::ranges::nth_element(rim, rim_end);
+    const auto at_rim = std::count_if(rim.begin(), rim_end, [&](const auto& match) {
+      return !std::ranges::binary_search(close, match.second);
+    });
+    if (at_rim > 2 + kMostAtRim * (rim_end - rim.begin())) return false;
+    inliers = std::move(close);
+    return true;
+  }
+
+  TwoViewFit Classify(TwoViewFit fit) const {
     if (!plane_) return fit;
     const Indices on_plane = Inliers(*plane_, matches_, loose_);
     if (!(on_plane.size() > kPlanarShare * fit.inliers.size())) return fit;
@@ -49,10 +82,9 @@ class Fitter {
     return fit;
   }
 
- private:
   Search EpipolarSearch() const {
     // Most of a weak pair's true matches reach a screened pool, though not all.
-    if (request_.screened) return {pool_, tight_, min_inliers_ / 2, (int)Tune("LEAST", 30), (int)Tune("MOST", 400)};
+    if (request_.screened) return {pool_, tight_, min_inliers_ / 2, 30, 500};
     return {pool_, tight_, min_inliers_, 100, 5000};
   }
 
@@ -62,9 +94,10 @@ class Fitter {
     Indices among = epipolar ? Inliers(epipolar->model, matches_, loose_) : Indices();
     if (std::ssize(among) < min_inliers_) among = pool_;
     const int least = static_cast<int>(kDominantShare * among.size());
-    const auto plane =
-        Ransac<Homography, 4>(matches_, {among, 2 * tight_, least, 8, 48}, SolveHomography, random_);
-    if (plane && std::ssize(Inliers(plane->model, matches_, loose_)) >= least) plane_ = plane->model;
+    const auto plane = Ransac<Homography, 4>(matches_, {among, 2 * tight_, least, 8, 48},
+                                             SolveHomography, random_);
+    if (plane && std::ssize(Inliers(plane->model, matches_, loose_)) >= least)
+      plane_ = plane->model;
   }
 
   // Keeps the best of `poses` as a start, if it then beats `best`.
@@ -88,7 +121,7 @@ class Fitter {
   Model Polish(Model model) const {
     for (int round = 0; round < 2; ++round) {
       const Correspondences nearby = matches_.Subset(Inliers(model, matches_, loose_), kAll);
-      model = Refine(model, nearby, {Tune("SCALE", 1) * tight_, 10});
+      model = Refine(model, nearby, {tight_ / 2, 10});
     }
     return model;
   }
@@ -114,19 +147,25 @@ class Fitter {
   TwoViewFit FitCalibrated() {
     const double tolerance = loose_ * matches_.pixel_angle();
     auto best = Ransac<Pose, 5>(
-        matches_, EpipolarSearch(), [&](const auto& sample) { return SolvePose(sample, tolerance); },
-        random_);
+        matches_, EpipolarSearch(),
+        [&](const auto& sample) { return SolvePose(sample, tolerance); }, random_);
     FindPlane(best);
     TryPosesOfPlane(best);
     if (!best) return {};
 
     const Pose pose = Polish(best->model);
-    TwoViewFit fit{PairClass::kCalibrated, Inliers(pose, matches_, loose_),
-                   Fundamental{pose.Essential()}, pose, {}, {}};
+    TwoViewFit fit{PairClass::kCalibrated,
+                   Inliers(pose, matches_, loose_),
+                   Fundamental{pose.Essential()},
+                   pose,
+                   {},
+                   {}};
     // A focal length can be wrong, and must not cost the pair its matches.
+    const double share = request_.trusted ? kTrustedShare : kCalibratedShare;
+    if (fit.inliers.size() >= share * matches_.size()) return fit;
     Fundamental free = Grow(*fit.fundamental);
     Indices free_inliers = Inliers(free, matches_, loose_);
-    if (free_inliers.size() + min_inliers_ < Tune("UNEXPL", 0.85) * pool_.size()) {
+    if (free_inliers.size() + kFreeGain < share * pool_.size()) {
       const Search search{pool_, tight_, static_cast<int>(free_inliers.size()), 10, 100};
       if (const auto other = Ransac<Fundamental, 7>(matches_, search, SolveFundamental, random_)) {
         const Fundamental grown = Grow(other->model);
@@ -136,8 +175,7 @@ class Fitter {
         }
       }
     }
-    // Two more parameters always catch a few more matches.
-    if (fit.inliers.size() + Tune("FEW", 8) < kCalibratedShare * free_inliers.size()) {
+    if (fit.inliers.size() + kFreeGain < share * free_inliers.size()) {
       fit.kind = PairClass::kUncalibrated;
       fit.fundamental = free;
       fit.inliers = std::move(free_inliers);
@@ -150,7 +188,8 @@ class Fitter {
     FindPlane(best);
     std::optional<Fit<Pose>> pose;
     if (plane_ && !TryParallax(*plane_, best)) {
-      // Nothing but the plane: of all the matrices that fit, take that of the guessed focal lengths.
+      // Nothing but the plane: of all the matrices that fit, take that of the guessed focal
+      // lengths.
       TryPosesOfPlane(pose);
       if (pose) return PlaneAlone(*plane_, pose->model);
     }
@@ -159,7 +198,8 @@ class Fitter {
     Fundamental fundamental = Polish(best->model);
     Indices inliers = Inliers(fundamental, matches_, loose_);
     const Fundamental grown = Grow(fundamental);
-    if (Indices more = Inliers(grown, matches_, loose_); inliers.size() < kCalibratedShare * more.size()) {
+    if (Indices more = Inliers(grown, matches_, loose_);
+        inliers.size() < kCalibratedShare * more.size()) {
       fundamental = grown;
       inliers = std::move(more);
     }
@@ -208,20 +248,27 @@ class Fitter {
     for (int i = 0; i < some.size(); ++i) {
       correlation += some.Rays(i).second * some.Rays(i).first.transpose();
     }
-    Turn turn{NearestRotation(correlation)};
-    if (!request_.calibrated) turn = Refine(Refine(turn, some, {25 * loose_, 3}, false), some, {25 * loose_, 20}, true);
-    turn = Refine(turn, some, {2 * tight_, 5}, !request_.calibrated);
-
-    // Noise moves a transfer by about twice as much as it moves an epipolar error.
-    const std::size_t explained =
-        std::max(Inliers(plane, matches_, 2 * tight_).size(),
-                 epipolar.fundamental ? Inliers(*epipolar.fundamental, matches_, tight_).size() : 0);
+    // Without a limit, any shift over flat ground would pass for a turn of a very long lens.
+    const ZoomRange zooms = !request_.calibrated ? ZoomRange{0.2, 3}
+                            : request_.trusted   ? ZoomRange{0.98, 1.02}
+                                                 : ZoomRange{0.85, 1.15};
+    const Turn rough = Refine(Turn{NearestRotation(correlation)}, some, {25 * loose_, 10}, zooms);
+    const Turn turn = Refine(rough, some, {tight_, 5}, zooms);
     const Homography homography = turn.AsHomography();
-    const std::size_t still = Inliers(homography, matches_, 2 * tight_).size();
-    // An epipole that is free to move can always be placed to catch a few outliers.
-    if (still + 3 < kPanoramicShare * explained) return std::nullopt;
-    return TwoViewFit{PairClass::kPanoramic, Inliers(homography, matches_, loose_), {}, {},
-                      homography, turn};
+
+    // It must fit as closely as the plane, and leave no parallax. Noise moves a transfer about
+    // twice as far as an epipolar error, and a model with more freedom always gains a little.
+    const auto falls_short = [](double own, double other) {
+      return own + 3 < kPanoramicShare * other;
+    };
+    if (falls_short(Gain(homography, matches_, tight_), Gain(plane, matches_, tight_)) ||
+        (epipolar.fundamental &&
+         falls_short(Inliers(homography, matches_, 2 * tight_).size(),
+                     Inliers(*epipolar.fundamental, matches_, tight_).size()))) {
+      return std::nullopt;
+    }
+    return TwoViewFit{
+        PairClass::kPanoramic, Inliers(homography, matches_, loose_), {}, {}, homography, turn};
   }
 
   const Correspondences& matches_;

@@ -18,12 +18,14 @@ struct TwoViewFit {
   std::optional<Pose> pose;                // Likewise; only as good as the focal lengths.
   std::optional<Homography> homography;    // For planes and panoramas.
   std::optional<Turn> turn;                // For panoramas.
+  bool fits_closely = false;               // Whether its errors are small, at the rim too.
 };
 
 struct FitRequest {
   int pool_size;    // Only this many of the first matches are sampled.
   bool screened;    // Whether chance matches have been kept out of the pool.
-  bool calibrated;  // Whether both focal lengths are known.
+  bool calibrated;  // Whether both focal lengths are known,
+  bool trusted;     // and whether both were measured.
 };
 
 // Matches come likeliest first.

@@ -6,10 +6,10 @@
 
 #include "base/fail.h"
 #include "geometry/overlay.h"
+#include "geometry/rim.h"
 #include "geometry/screening.h"
 #include "geometry/spread.h"
 #include "geometry/stored_geometry.h"
-#include "geometry/tune.h"
 
 namespace tiepoint {
 namespace {
@@ -28,9 +28,7 @@ void RequireValidIndices(const View& first, const View& second, std::span<const 
 }
 
 // Puts the likeliest matches first, and returns how many are coherent.
-int RankByAgreement(const View& first, const View& second, std::span<const Match> matches,
-                    Indices& order) {
-  const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, matches);
+int RankByAgreement(const std::vector<int>& agreeing, Indices& order) {
   std::ranges::stable_sort(order, std::greater(),
                            [&](int index) { return std::min(agreeing[index], kFullAgreement); });
   return static_cast<int>(
@@ -50,21 +48,30 @@ Verification FitGeometry(const View& first, const View& second, std::span<const 
   if (std::ssize(matches) < options.min_inliers) return result;
   Indices order(matches.size());
   std::iota(order.begin(), order.end(), 0);
-  FitRequest request{static_cast<int>(matches.size()), first.shapes_known && second.shapes_known && Tune("SCREEN", 1),
-                     first.camera->focal_known && second.camera->focal_known};
+  FitRequest request{static_cast<int>(matches.size()), first.shapes_known && second.shapes_known,
+                     first.camera->focal_known && second.camera->focal_known,
+                     first.focal_trusted && second.focal_trusted};
+  std::vector<int> agreeing;
   if (request.screened) {
-    result.counts.coherent = RankByAgreement(first, second, matches, order);
+    agreeing = CountAgreeingNeighbours(first, second, matches);
+    result.counts.coherent = RankByAgreement(agreeing, order);
     if (result.counts.coherent < kLeastCoherent) return result;
     request.pool_size = std::max(result.counts.coherent, options.min_inliers);
   }
 
-  TwoViewFit fit = FitTwoViews({first, second, Select(matches, order)}, request, options);
+  const Matches ranked = Select(matches, order);
+  TwoViewFit fit = FitTwoViews({first, second, ranked}, request, options);
+  if (std::ssize(fit.inliers) >= options.min_inliers) {
+    RecoverRim(first, second, ranked, request.pool_size, options.max_error, fit);
+  }
   result.counts.inliers = static_cast<int>(fit.inliers.size());
   for (int& index : fit.inliers) index = order[index];
   std::ranges::sort(fit.inliers);
   Matches inliers = Select(matches, fit.inliers);
-  if (result.counts.inliers < options.min_inliers ||
-      !IsSpreadOut(first, second, inliers, options.max_error)) {
+  // Any model catches a stray match or two, and those must not be what makes the count.
+  const auto credible = std::ranges::count_if(
+      fit.inliers, [&](int index) { return agreeing.empty() || agreeing[index] > 0; });
+  if (credible < options.min_inliers || !IsSpreadOut(first, second, inliers, options.max_error)) {
     return result;
   }
   result.outcome = PairOutcome::kVerified;

@@ -15,6 +15,10 @@ struct View {
   double pixel_size = 1;
   // Whether scales and angles follow Keypoint's conventions; other programs omit or negate them.
   bool shapes_known = false;
+  // Whether the focal length was measured, not just read from EXIF.
+  bool focal_trusted = false;
+  // Whether the user vouches for all of the camera's parameters.
+  bool lens_given = false;
 };
 
 }  // namespace tiepoint

@@ -9,7 +9,6 @@
 #include "geometry/decompose.h"
 #include "geometry/refine.h"
 #include "geometry/scoring.h"
-#include "geometry/tune.h"
 
 namespace tiepoint {
 namespace {
@@ -28,7 +27,8 @@ class ViewGraph {
   ViewGraph(std::size_t image_count, std::span<const ViewEdge> edges)
       : edges_(edges), incident_(image_count), nodes_(image_count) {
     for (std::size_t e = 0; e < edges.size(); ++e) by_strength_.push_back(e);
-    std::ranges::stable_sort(by_strength_, std::greater(), [&](std::size_t e) { return edges[e].inliers; });
+    std::ranges::stable_sort(by_strength_, std::greater(),
+                             [&](std::size_t e) { return edges[e].inliers; });
     for (const std::size_t e : by_strength_) {
       incident_[edges[e].first].push_back(e);
       incident_[edges[e].second].push_back(e);
@@ -42,10 +42,14 @@ class ViewGraph {
     std::vector<Contradiction> found;
     for (std::size_t e = 0; e < edges_.size(); ++e) {
       const ViewEdge& edge = edges_[e];
-      const Quaterniond expected = nodes_[edge.second].rotation * nodes_[edge.first].rotation.conjugate();
+      const Quaterniond expected =
+          nodes_[edge.second].rotation * nodes_[edge.first].rotation.conjugate();
       const double error = expected.angularDistance(edge.rotation);
-      if (error <= kTolerance || nodes_[edge.first].tree_edge == e || nodes_[edge.second].tree_edge == e) continue;
-      const double tolerance = kTolerance + kDriftPerEdge * std::sqrt(StepsInTree(edge.first, edge.second) - 2.0);
+      if (error <= kTolerance || nodes_[edge.first].tree_edge == e ||
+          nodes_[edge.second].tree_edge == e)
+        continue;
+      const double tolerance =
+          kTolerance + kDriftPerEdge * std::sqrt(StepsInTree(edge.first, edge.second) - 2.0);
       if (error > tolerance) found.push_back({e, expected, tolerance});
     }
     return found;
@@ -78,8 +82,9 @@ class ViewGraph {
       if (last == between_.end()) continue;
       const Quaterniond around = RotationFrom(last->second, third) * RotationFrom(side, edge.first);
       // A triangle is as credible as its weakest side.
-      const double weight = std::min({edge.inliers, edges_[side].inliers, edges_[last->second].inliers}) /
-                            static_cast<double>(edge.inliers);
+      const double weight =
+          std::min({edge.inliers, edges_[side].inliers, edges_[last->second].inliers}) /
+          static_cast<double>(edge.inliers);
       total += weight;
       closed += around.angularDistance(edge.rotation) < kTolerance ? weight : 0;
       if (++triangles == kMostTriangles) break;
@@ -109,7 +114,8 @@ class ViewGraph {
         for (const std::size_t e : incident_[image]) {
           const std::size_t child = Other(e, image);
           if (!in_tree[e] || nodes_[child].depth >= 0) continue;
-          nodes_[child] = {RotationFrom(e, image) * nodes_[image].rotation, e, nodes_[image].depth + 1};
+          nodes_[child] = {RotationFrom(e, image) * nodes_[image].rotation, e,
+                           nodes_[image].depth + 1};
           visit_order_.push_back(child);
         }
       }
@@ -152,13 +158,14 @@ class ViewGraph {
 
 }  // namespace
 
-std::vector<Contradiction> FindContradictions(std::size_t image_count, std::span<const ViewEdge> edges) {
+std::vector<Contradiction> FindContradictions(std::size_t image_count,
+                                              std::span<const ViewEdge> edges) {
   return ViewGraph(image_count, edges).Contradictions();
 }
 
 bool FitsExpectedRotation(const View& first, const View& second, std::span<const Match> inliers,
                           const Contradiction& contradiction, const VerifyOptions& options) {
-  constexpr double kLeastShare = 0.8;
+  constexpr double kLeastShare = 0.85;
   const Correspondences matches(first, second, inliers);
   const Eigen::Matrix3d expected = contradiction.expected.toRotationMatrix();
   // Given the rotation, the translation lies in the plane of each match's two rays.
@@ -167,15 +174,15 @@ bool FitsExpectedRotation(const View& first, const View& second, std::span<const
     const Vector3d normal = (expected * matches.Rays(i).first).cross(matches.Rays(i).second);
     if (normal.allFinite()) scatter += normal * normal.transpose();
   }
-  Pose pose{expected, Decompose(scatter).v.col(2)};
-  // A refinement that runs to its end may wander off to the pair's own pose, so look at each step.
-  for (const double scale : {8.0, 2.0, 1.0, 0.5, 0.5}) {
-    pose = Refine(pose, matches, {scale * options.max_error, 1});
-    if (contradiction.expected.angularDistance(Quaterniond(pose.rotation)) > contradiction.tolerance_radians) break;
+  const Eigen::Matrix3d directions = Decompose(scatter).v;
+  // In a narrow overlap the second direction fits nearly as well as the first.
+  for (const int direction : {2, 1}) {
+    const Pose pose = Refine(Pose{expected, directions.col(direction)}, matches,
+                             {4 * options.max_error, 30}, 0.75 * contradiction.tolerance_radians);
     for (const Pose& signed_pose : {pose, Pose{pose.rotation, -pose.translation}}) {
-      if (Inliers(signed_pose, matches, Tune("VGT", 0.5) * options.max_error).size() >= kLeastShare * inliers.size()) {
+      if (Inliers(signed_pose, matches, options.max_error / 2).size() >=
+          kLeastShare * inliers.size())
         return true;
-      }
     }
   }
   return false;

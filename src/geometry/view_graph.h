@@ -25,7 +25,8 @@ struct Contradiction {
 
 // Estimates every image's rotation robustly. An edge on no cycle is never contradicted, and one
 // that closes a long cycle only by more than the drift along it. Ties go to the earlier edge.
-std::vector<Contradiction> FindContradictions(std::size_t image_count, std::span<const ViewEdge> edges);
+std::vector<Contradiction> FindContradictions(std::size_t image_count,
+                                              std::span<const ViewEdge> edges);
 
 // Whether a pair's inliers also fit a pose with about the expected rotation. If so they are sound,
 // and its own pose was merely one of several: as with a plane, or a narrow overlap.

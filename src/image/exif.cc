@@ -127,7 +127,8 @@ PhotoMetadata ParseExif(std::string_view tiff, int width, int height) {
   const std::string make = tags.Text(EXIF_IFD_0, EXIF_TAG_MAKE);
   const std::string model = tags.Text(EXIF_IFD_0, EXIF_TAG_MODEL);
   if (!make.empty() || !model.empty()) {
-    metadata.camera = fmt::format("{} {} {:g} mm", make, model, tags.Setting(EXIF_TAG_FOCAL_LENGTH));
+    metadata.camera =
+        fmt::format("{} {} {:g} mm", make, model, tags.Setting(EXIF_TAG_FOCAL_LENGTH));
   }
   metadata.focal_px = FocalInPixels(tags, width, height);
   const double orientation = tags.Number(EXIF_IFD_0, EXIF_TAG_ORIENTATION).value_or(1);

@@ -19,10 +19,10 @@ namespace fs = std::filesystem;
 
 // Includes formats that Tiepoint cannot decode: a photo must be reported, not passed over.
 bool IsNamedLikeAnImage(const fs::path& path) {
-  constexpr std::array kExtensions{".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff",
+  constexpr std::array kExtensions{".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".tif", ".tiff",
                                    ".webp", ".heic", ".heif", ".avif", ".bmp", ".pgm", ".ppm",
-                                   ".pnm", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf",
-                                   ".orf", ".rw2", ".exr", ".jxl"};
+                                   ".pnm",  ".dng",  ".cr2",  ".cr3",  ".nef", ".arw", ".raf",
+                                   ".orf",  ".rw2",  ".exr",  ".jxl"};
   std::string extension = path.extension();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char c) { return std::tolower(c); });
@@ -55,7 +55,7 @@ class Scanner {
   }
 
   void Classify(const fs::path& name) {
-    struct stat status {};
+    struct stat status{};
     const int error = stat((root_ / name).c_str(), &status) == 0 ? 0 : errno;
     const bool hidden = name.filename().string().starts_with('.');
     if (!hidden && S_ISDIR(status.st_mode)) {

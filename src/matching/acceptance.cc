@@ -39,7 +39,8 @@ Matches Acceptance::Rank(std::span<const ScoredMatch> matches) const {
   }
   Matches result;
   result.reserve(ranked.size());
-  for (const Ranked& one : ranked) result.push_back({static_cast<std::uint32_t>(one.key), one.second});
+  for (const Ranked& one : ranked)
+    result.push_back({static_cast<std::uint32_t>(one.key), one.second});
   return result;
 }
 

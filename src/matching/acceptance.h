@@ -1,7 +1,7 @@
 #pragma once
 
-// What makes a nearest neighbour a match. Back ends work in integer dot products alone, and meet the
-// thresholds through one table, so they agree exactly.
+// What makes a nearest neighbour a match. Back ends work in integer dot products alone, and meet
+// the thresholds through one table, so they agree exactly.
 
 #include <cstdint>
 #include <span>

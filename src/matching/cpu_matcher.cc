@@ -192,7 +192,8 @@ class CpuMatcher final : public Matcher {
     std::vector<Neighbours> found(chosen.size());
 #pragma omp parallel for num_threads(threads_) schedule(dynamic)
     for (std::size_t at = 0; at < chosen.size(); at += kPanelQueries) {
-      const auto panel = chosen.subspan(at, std::min<std::size_t>(kPanelQueries, chosen.size() - at));
+      const auto panel =
+          chosen.subspan(at, std::min<std::size_t>(kPanelQueries, chosen.size() - at));
       if (guide != nullptr) {
         Vectorized(set_, [&] { search.Panel<GuidedMask>(panel, &found[at]); });
       } else {

@@ -1,9 +1,9 @@
 // Exact nearest neighbours on the integer tensor cores.
 //
 // No dot product is stored. A lane sees two of every eight targets, and its 32 targets of one tile
-// are a chunk. For each query it keeps only the two highest chunk maxima. The second of those bounds
-// the runner-up from below, which is enough to fail most queries; for the rest, the winning chunk is
-// scanned again to find the target and the true runner-up.
+// are a chunk. For each query it keeps only the two highest chunk maxima. The second of those
+// bounds the runner-up from below, which is enough to fail most queries; for the rest, the winning
+// chunk is scanned again to find the target and the true runner-up.
 
 #include <type_traits>
 
@@ -29,9 +29,10 @@ __device__ __forceinline__ const uint4* Segments(const DeviceSet& set, int index
   return reinterpret_cast<const uint4*>(set.descriptors + index);
 }
 
-// dots[0..1] += upper x targets, dots[2..3] += lower x targets, over 32 elements. A dot product does
-// not care which elements a lane holds, so long as queries and targets agree.
-__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 lower, uint2 target) {
+// dots[0..1] += upper x targets, dots[2..3] += lower x targets, over 32 elements. A dot product
+// does not care which elements a lane holds, so long as queries and targets agree.
+__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 lower,
+                                            uint2 target) {
 #if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
       "{%0,%1,%2,%3};"
@@ -50,7 +51,8 @@ __device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 l
 #endif
 }
 
-__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint4 upper, uint4 lower, uint4 target) {
+__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint4 upper, uint4 lower,
+                                            uint4 target) {
   MultiplyAdd(dots, uint2{upper.x, upper.y}, {lower.x, lower.y}, {target.x, target.y});
   MultiplyAdd(dots, uint2{upper.z, upper.w}, {lower.z, lower.w}, {target.z, target.w});
 }
@@ -93,9 +95,10 @@ struct Roles {
     }
   }
   __device__ static TargetTerms OfTarget(const Guide& guide, Point point) {
-    return Roles<kForward ? Direction::kReverse : Direction::kForward>::OfQuery(guide, point);
+    return Roles < kForward ? Direction::kReverse : Direction::kForward > ::OfQuery(guide, point);
   }
-  __device__ static bool Meet(const Guide& guide, const QueryTerms& query, const TargetTerms& target) {
+  __device__ static bool Meet(const Guide& guide, const QueryTerms& query,
+                              const TargetTerms& target) {
     if constexpr (kForward) {
       return Allows(guide, query, target);
     } else {
@@ -153,8 +156,8 @@ class JobView {
     int target = 0;
     for (unsigned waiting = __ballot_sync(kAllLanes, open); waiting != 0; waiting &= waiting - 1) {
       const int owner = __ffs(waiting) - 1;
-      const TopTwo exact = Rescan(__shfl_sync(kAllLanes, query, owner),
-                                  __shfl_sync(kAllLanes, found.chunk, owner));
+      const TopTwo exact =
+          Rescan(__shfl_sync(kAllLanes, query, owner), __shfl_sync(kAllLanes, found.chunk, owner));
       if (Lane() == owner) {
         target = exact.chunk;
         found.runner_up = max(found.runner_up, exact.runner_up);

@@ -1,7 +1,8 @@
 #pragma once
 
 // The one part of the CPU matcher that is written for each instruction set: exact dot products of a
-// panel of queries with a block of targets. Vectors run across the queries, so no sum crosses lanes.
+// panel of queries with a block of targets. Vectors run across the queries, so no sum crosses
+// lanes.
 
 #include <array>
 #include <cstdint>

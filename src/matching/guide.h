@@ -71,7 +71,8 @@ TIEPOINT_INLINE bool NearTransfer(const FirstTerms& first, const SecondTerms& se
   return dx * dx + dy * dy <= error * error;
 }
 
-TIEPOINT_INLINE bool Allows(const Guide& guide, const FirstTerms& first, const SecondTerms& second) {
+TIEPOINT_INLINE bool Allows(const Guide& guide, const FirstTerms& first,
+                            const SecondTerms& second) {
   // Both are always worked out, which lets a loop over points be vectorised.
   const bool near_line = NearEpipolarLine(first, second);
   const bool near_transfer = NearTransfer(first, second, guide.max_transfer_error);

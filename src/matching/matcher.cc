@@ -20,7 +20,8 @@ std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device,
 
 void RequirePoints(std::size_t descriptors, std::size_t points) {
   if (points != descriptors) {
-    Fail("guided matching needs a point for each of {} descriptors, but has {}", descriptors, points);
+    Fail("guided matching needs a point for each of {} descriptors, but has {}", descriptors,
+         points);
   }
 }
 

@@ -9,8 +9,8 @@
 
 namespace tiepoint {
 
-// A text file of two image names to a line, separated by blanks, a comma or a semicolon. A name that
-// holds one of those goes in double quotes. '#' begins a comment.
+// A text file of two image names to a line, separated by blanks, a comma or a semicolon. A name
+// that holds one of those goes in double quotes. '#' begins a comment.
 class PairList {
  public:
   // Errors name the file and the line.

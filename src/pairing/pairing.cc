@@ -29,7 +29,8 @@ std::vector<IndexPair> SequentialPairs(std::span<const std::string> names,
   }
   std::vector<std::size_t> order(names.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, NaturalLess, [&](std::size_t i) -> std::string_view { return names[i]; });
+  std::ranges::sort(order, NaturalLess,
+                    [&](std::size_t i) -> std::string_view { return names[i]; });
 
   std::vector<IndexPair> pairs;
   for (std::size_t place = 0; place < order.size(); ++place) {
@@ -44,7 +45,8 @@ std::vector<IndexPair> SequentialPairs(std::span<const std::string> names,
 
 void PairingOptions::Validate() const { Require(overlap >= 1, "overlap", overlap, "1 or more"); }
 
-std::vector<IndexPair> PlanPairs(std::span<const std::string> names, const PairingOptions& options) {
+std::vector<IndexPair> PlanPairs(std::span<const std::string> names,
+                                 const PairingOptions& options) {
   switch (options.rule) {
     case PairingRule::kExhaustive:
       return AllPairs(names.size());

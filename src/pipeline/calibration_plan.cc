@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "geometry/calibration.h"
 #include "pipeline/pair_verifier.h"
@@ -14,7 +15,24 @@ namespace {
 constexpr std::size_t kSampledPairs = 192;  // Matched first; in a survey most do not overlap.
 constexpr std::size_t kUsedPairs = 32;
 constexpr std::size_t kAmpleMatches = 200;
+constexpr double kAmpleMotion = 0.15;  // Of the width.
 constexpr std::size_t kFarthestStep = 16;
+
+// From 0 to 1: a pair says much about a lens if it has many matches and they move far.
+double Promise(const Job& job, const PairTask& task) {
+  const std::size_t count = std::min(task.matches.size(), kAmpleMatches);
+  if (count == 0) return 0;
+  std::vector<float> motions(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Keypoint& from = job.features.at(task.first).keypoints.at(task.matches[i].first);
+    const Keypoint& to = job.features.at(task.second).keypoints.at(task.matches[i].second);
+    motions[i] = std::fmax(0.0f, std::hypot(to.x - from.x, to.y - from.y));
+  }
+  const auto median = motions.begin() + std::ssize(motions) / 2;
+  std::ranges::nth_element(motions, median);
+  const double ample_motion = kAmpleMotion * job.scene.CameraOf(task.first).width;
+  return std::min(1.0, *median / ample_motion) * count / kAmpleMatches;
+}
 
 bool IsDue(const Job& job, const CameraRecord& record, int images) {
   if (record.foreign || record.prior_source == FocalSource::kUser) return false;
@@ -57,10 +75,11 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
 }
 
 void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
+  std::map<const PairTask*, double> promise;
+  for (const PairTask* task : plan.pairs) promise[task] = Promise(job, *task);
   std::vector<PairTask*> used = plan.pairs;
-  std::ranges::stable_sort(used, std::greater(), [](const PairTask* task) {
-    return std::min(task->matches.size(), kAmpleMatches);
-  });
+  std::ranges::stable_sort(used, std::greater(),
+                           [&](const PairTask* task) { return promise[task]; });
   used.resize(std::min(used.size(), kUsedPairs));
   std::vector<CalibrationPair> pairs;
   pairs.reserve(used.size());

@@ -27,8 +27,9 @@ std::string IdentityOf(const CameraOptions& options, const std::string& name,
 
 CameraRecord PriorFor(const CameraOptions& options, const ImageOrigin& origin) {
   CameraRecord record;
-  record.camera = IdealCamera(options.model, origin.width, origin.height,
-                              origin.exif_focal_px.value_or(GuessedFocal(origin.width, origin.height)));
+  record.camera =
+      IdealCamera(options.model, origin.width, origin.height,
+                  origin.exif_focal_px.value_or(GuessedFocal(origin.width, origin.height)));
   if (origin.exif_focal_px) record.prior_source = FocalSource::kExif;
   if (!options.params.empty()) {
     record.camera.params = options.params;

@@ -42,7 +42,8 @@ OpenedDevice OpenDevice(std::optional<Device> wish) {
   if (wish && wish->backend == Backend::kCpu) return {CpuInfo(), {}};
   DeviceList list = ListDevices();
   for (const DeviceInfo& info : list.devices) {
-    if (info.device.backend != Backend::kCuda || (wish && wish->index != info.device.index)) continue;
+    if (info.device.backend != Backend::kCuda || (wish && wish->index != info.device.index))
+      continue;
     try {
       gpu::OpenCudaDevice(info.device.index);
       return {info, {}};

@@ -9,7 +9,8 @@
 
 namespace tiepoint {
 
-// Loads each image's features into a matcher when a thread first asks for them, and keeps them there.
+// Loads each image's features into a matcher when a thread first asks for them, and keeps them
+// there.
 class DeviceFeatures {
  public:
   using PointsOf = std::function<std::vector<Point>(ImageId)>;

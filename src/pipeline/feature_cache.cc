@@ -12,8 +12,8 @@ FeatureCache::Entry::Entry(std::shared_ptr<StoredFeatures> its_stored)
 void FeatureCache::Load(DatabaseWriter& writer, ImageId id, bool with_descriptors) {
   if (!entries_.contains(id)) {
     Put(id, Entry(writer.Call([id](Connection& db) {
-      return std::make_shared<StoredFeatures>(StoredFeatures{ReadKeypoints(db, id), {}});
-    })));
+          return std::make_shared<StoredFeatures>(StoredFeatures{ReadKeypoints(db, id), {}});
+        })));
   }
   StoredFeatures& stored = *at(id).stored;
   if (!with_descriptors || stored.descriptors.size() == stored.blob.rows()) return;
@@ -29,8 +29,13 @@ void FeatureCache::Load(DatabaseWriter& writer, ImageId id, bool with_descriptor
 View FeatureCache::ViewOf(const Scene& scene, ImageId id) const {
   const Entry& entry = at(id);
   const std::optional<ImageOrigin>& origin = scene.images.at(id).origin;
-  return {&scene.CameraOf(id), entry.keypoints, origin ? origin->pixel_size : 1,
-          origin && origin->keypoints_hash == entry.keypoints_hash};
+  const CameraRecord& camera = scene.cameras.at(scene.images.at(id).camera);
+  return {&camera.camera,
+          entry.keypoints,
+          origin ? origin->pixel_size : 1,
+          origin && origin->keypoints_hash == entry.keypoints_hash,
+          camera.focal_source == FocalSource::kUser || camera.focal_source == FocalSource::kMatches,
+          camera.focal_source == FocalSource::kUser};
 }
 
 }  // namespace tiepoint

@@ -41,8 +41,10 @@ ImageReport InspectImage(const std::filesystem::path& database, const std::strin
   const ImageId id = FindImage(db, scene, name);
   const ImageRecord& image = scene.images.at(id);
   const std::vector<CameraOverview> cameras = OverviewOf(scene).cameras;
-  ImageReport report{name, image.feature_count.value_or(0),
-                     *std::ranges::find(cameras, image.camera, &CameraOverview::id), {}};
+  ImageReport report{name,
+                     image.feature_count.value_or(0),
+                     *std::ranges::find(cameras, image.camera, &CameraOverview::id),
+                     {}};
   for (const auto& [pair, record] : scene.pairs) {
     if (pair.first == id || pair.second == id) {
       report.pairs.push_back(ReportOf(scene, id, pair.first == id ? pair.second : pair.first));

@@ -47,8 +47,9 @@ Device Job::device() {
 }
 
 void Job::Write(DatabaseWriter::Task task, std::size_t bytes) {
-  writer.Post([this, task = std::move(task)](Connection& db) { timeline.Time("write", [&] { task(db); }); },
-              bytes);
+  writer.Post(
+      [this, task = std::move(task)](Connection& db) { timeline.Time("write", [&] { task(db); }); },
+      bytes);
 }
 
 Hash Job::FeatureIdentity(ImageId id) {

@@ -1,7 +1,7 @@
 // match (batches) -> verify (a thread per core) -> store
 //
-// Verification needs the final cameras. So the pairs that calibration samples are matched first, and
-// the rest are matched while it runs.
+// Verification needs the final cameras. So the pairs that calibration samples are matched first,
+// and the rest are matched while it runs.
 
 #include <algorithm>
 #include <atomic>
@@ -40,7 +40,8 @@ class MatchStage {
  public:
   explicit MatchStage(Job& job) : job_(job), tasks_(ListPairTasks(job)) {
     for (PairTask& task : tasks_) {
-      task.needs_matching = job.request.command != Command::kVerify && !HasCurrentMatches(job, task);
+      task.needs_matching =
+          job.request.command != Command::kVerify && !HasCurrentMatches(job, task);
     }
     std::erase_if(tasks_, [](const PairTask& task) {
       return !task.needs_matching && !task.record->match_count;
@@ -56,17 +57,21 @@ class MatchStage {
     const std::size_t due = MayNeedVerifying().size();
     if (due == 0) return;
     LoadFeatures();
-    if (!unmatched.empty() || job_.settings.guided) OpenMatcher(unmatched.empty() ? due : unmatched.size());
+    if (!unmatched.empty() || job_.settings.guided)
+      OpenMatcher(unmatched.empty() ? due : unmatched.size());
     job_.done.pairs_matched = unmatched.size();
     job_.progress.Begin(unmatched.empty() ? "verify" : "match", due, "pairs");
 
     MatchSample();
     // Settled now, because from here on the matching threads change the tasks.
-    const Tasks rest = Select([](const PairTask& task) { return task.needs_matching && !task.has_matches; });
-    const Tasks at_hand = Select([](const PairTask& task) { return !task.needs_matching || task.has_matches; });
+    const Tasks rest =
+        Select([](const PairTask& task) { return task.needs_matching && !task.has_matches; });
+    const Tasks at_hand =
+        Select([](const PairTask& task) { return !task.needs_matching || task.has_matches; });
     const auto abort = [this] { matched_.Abort(); };
     std::atomic<std::size_t> next_batch = 0;
-    Workers matchers(rest.empty() ? 0 : streams_, [&] { MatchAndEnqueue(rest, next_batch); }, abort);
+    Workers matchers(
+        rest.empty() ? 0 : streams_, [&] { MatchAndEnqueue(rest, next_batch); }, abort);
 
     for (const CalibrationPlan& plan : calibrations_) {
       job_.timeline.Time("calibrate", [&] { CalibrateAndStore(job_, plan); });
@@ -123,11 +128,13 @@ class MatchStage {
 
   std::span<PairTask* const> MatchBatch(const Tasks& tasks, std::size_t batch) {
     const std::size_t begin = std::min(batch * batch_pairs_, tasks.size());
-    const auto chosen = std::span(tasks).subspan(begin, std::min(batch_pairs_, tasks.size() - begin));
+    const auto chosen =
+        std::span(tasks).subspan(begin, std::min(batch_pairs_, tasks.size() - begin));
     job_.timeline.Time("match", [&] {
       std::vector<MatchJob> jobs;
       jobs.reserve(chosen.size());
-      for (const PairTask* task : chosen) jobs.push_back({sets_->Of(task->first), sets_->Of(task->second)});
+      for (const PairTask* task : chosen)
+        jobs.push_back({sets_->Of(task->first), sets_->Of(task->second)});
       std::vector<Matches> matches = matcher_->Match(jobs);
       for (std::size_t i = 0; i < chosen.size(); ++i) {
         chosen[i]->matches = std::move(matches[i]);
@@ -139,13 +146,15 @@ class MatchStage {
 
   void MatchSample() {
     Tasks unmatched;
-    for (PairTask* task : sample_) task->needs_matching ? unmatched.push_back(task) : ReadStoredMatches(*task);
+    for (PairTask* task : sample_)
+      task->needs_matching ? unmatched.push_back(task) : ReadStoredMatches(*task);
     ParallelFor(DivideRoundingUp(unmatched.size(), batch_pairs_), streams_,
                 [&](std::size_t batch) { MatchBatch(unmatched, batch); });
   }
 
   void MatchAndEnqueue(const Tasks& tasks, std::atomic<std::size_t>& next_batch) {
-    for (std::size_t batch = next_batch++; batch * batch_pairs_ < tasks.size(); batch = next_batch++) {
+    for (std::size_t batch = next_batch++; batch * batch_pairs_ < tasks.size();
+         batch = next_batch++) {
       for (PairTask* task : MatchBatch(tasks, batch)) {
         if (!Enqueue(*task)) return;
       }

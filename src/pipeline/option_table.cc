@@ -29,8 +29,9 @@ template <class Number>
 Number ToNumber(std::string_view option, std::string_view text) {
   const std::optional<Number> number = ParseNumber<Number>(text);
   if (!number) {
-    Fail<OptionError>("{} is \"{}\", but must be {}", option, text,
-                      std::is_integral_v<Number> ? "a whole number in range" : "a number such as 0.5");
+    Fail<OptionError>(
+        "{} is \"{}\", but must be {}", option, text,
+        std::is_integral_v<Number> ? "a whole number in range" : "a number such as 0.5");
   }
   return *number;
 }
@@ -38,7 +39,10 @@ Number ToNumber(std::string_view option, std::string_view text) {
 template <auto... kPath>
 OptionSpec Number(std::string_view name, OptionGroup group, std::string value_name,
                   std::string_view help) {
-  return {name, group, std::move(value_name), help,
+  return {name,
+          group,
+          std::move(value_name),
+          help,
           [](const Settings& settings) { return fmt::to_string(FieldOf<kPath...>(settings)); },
           [name](Settings& settings, std::string_view text) {
             FieldOf<kPath...>(settings) = ToNumber<FieldType<kPath...>>(name, text);
@@ -49,7 +53,10 @@ OptionSpec Number(std::string_view name, OptionGroup group, std::string value_na
 template <auto... kPath>
 OptionSpec Choice(std::string_view name, OptionGroup group,
                   const std::vector<std::string_view>& choices, std::string_view help) {
-  return {name, group, fmt::to_string(fmt::join(choices, "|")), help,
+  return {name,
+          group,
+          fmt::to_string(fmt::join(choices, "|")),
+          help,
           [choices](const Settings& settings) {
             return std::string(choices.at(static_cast<std::size_t>(FieldOf<kPath...>(settings))));
           },
@@ -81,9 +88,13 @@ OptionSpec CameraModelOption() {
 }
 
 OptionSpec CameraParamsOption() {
-  return {"camera-params", kCameras, "A,B,...",
+  return {"camera-params",
+          kCameras,
+          "A,B,...",
           "the model's parameters in COLMAP's order, which are then never changed; \"\" for none",
-          [](const Settings& settings) { return fmt::to_string(fmt::join(settings.cameras.params, ",")); },
+          [](const Settings& settings) {
+            return fmt::to_string(fmt::join(settings.cameras.params, ","));
+          },
           [](Settings& settings, std::string_view text) {
             std::vector<std::string> words;
             boost::split(words, text, boost::is_any_of(", \t"));
@@ -101,8 +112,8 @@ std::vector<OptionSpec> BuildTable() {
   constexpr auto kMatch = &Settings::match;
   constexpr auto kVerify = &Settings::verify;
   return {
-      Number<kSift, &SiftOptions::max_features>("max-features", kFeatures, "N",
-                                                "keep exactly this many per image, or all if fewer"),
+      Number<kSift, &SiftOptions::max_features>(
+          "max-features", kFeatures, "N", "keep exactly this many per image, or all if fewer"),
       Number<kSift, &SiftOptions::max_image_size>("max-image-size", kFeatures, "PX",
                                                   "shrink larger photos to this long side first"),
       Number<kSift, &SiftOptions::octaves>("octaves", kFeatures, "N", "octaves to search"),
@@ -122,8 +133,9 @@ std::vector<OptionSpec> BuildTable() {
       Choice<kSift, &SiftOptions::normalization>("normalization", kFeatures, {"l1-root", "l2"},
                                                  "of descriptors"),
 
-      Choice<&Settings::cameras, &CameraOptions::sharing>(
-          "cameras", kCameras, {"auto", "single", "folder", "image"}, "which photos share a camera"),
+      Choice<&Settings::cameras, &CameraOptions::sharing>("cameras", kCameras,
+                                                          {"auto", "single", "folder", "image"},
+                                                          "which photos share a camera"),
       CameraModelOption(),
       CameraParamsOption(),
 
@@ -183,7 +195,8 @@ Settings ParseSettings(const OptionValues& values) {
   if (!settings.cameras.params.empty()) {
     const std::string problem = ParameterProblem(settings.cameras.model, settings.cameras.params);
     if (!problem.empty()) {
-      Fail<OptionError>("camera-params is {}: {}", fmt::join(settings.cameras.params, ","), problem);
+      Fail<OptionError>("camera-params is {}: {}", fmt::join(settings.cameras.params, ","),
+                        problem);
     }
   }
   return settings;

@@ -17,7 +17,8 @@ constexpr int kVerificationRevision = 1;
 nlohmann::json OptionsOf(const Settings& settings, std::initializer_list<OptionGroup> groups) {
   nlohmann::json options = nlohmann::json::object();
   for (const OptionSpec& spec : OptionTable()) {
-    if (std::ranges::count(groups, spec.group) > 0) options[std::string(spec.name)] = spec.get(settings);
+    if (std::ranges::count(groups, spec.group) > 0)
+      options[std::string(spec.name)] = spec.get(settings);
   }
   return options;
 }

@@ -11,7 +11,8 @@ namespace tiepoint {
 // Tells which stored results of one stage were made with today's options.
 class StageRecipe {
  public:
-  // Stores today's recipe if it is new. `groups` are the options that the stage's results depend on.
+  // Stores today's recipe if it is new. `groups` are the options that the stage's results depend
+  // on.
   StageRecipe(Connection& db, const Settings& settings, std::string_view stage, int revision,
               std::initializer_list<OptionGroup> groups);
 

@@ -42,7 +42,8 @@ Summary RunStages(const Request& request, Progress& progress) {
   Job job(request, progress,
           OpenDatabase(request.database, extracts ? Access::kCreate : Access::kExtend));
   if (extracts) Extract(job, folder);
-  if (request.device) job.device();  // A missing device is an error even if there is no work for it.
+  if (request.device)
+    job.device();  // A missing device is an error even if there is no work for it.
   CameraAssignment(job).UpdateAll();
   if (request.command == Command::kRun || request.command == Command::kMatch) {
     try {
@@ -57,7 +58,8 @@ Summary RunStages(const Request& request, Progress& progress) {
     job.timeline.Time("view_graph", [&] { CheckViewGraph(job); });
   }
   job.timeline.Time("commit", [&] { job.writer.Finish(); });
-  return {OverviewOf(job.scene), std::move(job.done), job.timeline.Stages(), job.timeline.Seconds()};
+  return {OverviewOf(job.scene), std::move(job.done), job.timeline.Stages(),
+          job.timeline.Seconds()};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Request {
   std::filesystem::path photos;  // To run or extract.
   OptionValues options;          // Those left out keep their stored values.
   std::optional<std::filesystem::path> pair_list;
-  bool recalibrate = false;  // Even the cameras whose calibration would stand.
+  bool recalibrate = false;      // Even the cameras whose calibration would stand.
   std::optional<Device> device;  // Empty to choose one.
   int threads = 0;               // 0 for every core.
 };

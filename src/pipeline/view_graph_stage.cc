@@ -24,7 +24,9 @@ std::vector<PairTask> VerifiedPairs(Job& job) {
 std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tasks) {
   const std::map<ImagePair, RelativePose> poses = job.writer.Call(&ReadPoses);
   std::map<ImageId, std::size_t> numbers;
-  const auto number_of = [&](ImageId id) { return numbers.emplace(id, numbers.size()).first->second; };
+  const auto number_of = [&](ImageId id) {
+    return numbers.emplace(id, numbers.size()).first->second;
+  };
   std::vector<ViewEdge> edges;
   std::vector<const PairTask*> task_of_edge;
   for (const PairTask& task : tasks) {
@@ -37,7 +39,8 @@ std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tas
     const Eigen::Quaterniond stored = RotationOf(pose->second);
     // By the inliers before guided matching, which adds most to the pairs that least deserve it.
     edges.push_back({number_of(task.first), number_of(task.second),
-                     task.first < task.second ? stored : stored.conjugate(), task.record->counts.inliers});
+                     task.first < task.second ? stored : stored.conjugate(),
+                     task.record->counts.inliers});
     task_of_edge.push_back(&task);
   }
 
@@ -76,7 +79,8 @@ void CheckViewGraph(Job& job) {
     record.outcome = reject ? PairOutcome::kContradictsViewGraph : PairOutcome::kVerified;
     record.inlier_count = reject ? 0 : std::max(record.counts.inliers, record.counts.guided);
     ++job.done.view_graph_changes;
-    job.Write([pair, reject](Connection& db) { reject ? RejectPair(db, pair) : RestorePair(db, pair); });
+    job.Write(
+        [pair, reject](Connection& db) { reject ? RejectPair(db, pair) : RestorePair(db, pair); });
   }
 }
 

@@ -12,8 +12,16 @@ namespace tiepoint::test {
 namespace {
 
 TEST(NaturalLess, OrdersNumbersByValue) {
-  const std::vector<std::string> ordered{"a", "a/2", "a01", "a1", "a1b", "a2", "a010",
-                                         "a99999999999999999999", "a100000000000000000000", "b"};
+  const std::vector<std::string> ordered{"a",
+                                         "a/2",
+                                         "a01",
+                                         "a1",
+                                         "a1b",
+                                         "a2",
+                                         "a010",
+                                         "a99999999999999999999",
+                                         "a100000000000000000000",
+                                         "b"};
   for (std::size_t i = 0; i < ordered.size(); ++i) {
     for (std::size_t j = 0; j < ordered.size(); ++j) {
       EXPECT_EQ(NaturalLess(ordered[i], ordered[j]), i < j) << ordered[i] << " " << ordered[j];
@@ -55,7 +63,12 @@ TEST(BoundedQueue, DeliversEverythingInOrderThroughALittleRoom) {
 TEST(Workers, AFailureStopsTheOthersAndReachesTheOwner) {
   BoundedQueue<int> queue(1);
   queue.Push(1);
-  Workers workers(3, [&] { if (queue.Pop()) throw Error("broken"); }, [&] { queue.Abort(); });
+  Workers workers(
+      3,
+      [&] {
+        if (queue.Pop()) throw Error("broken");
+      },
+      [&] { queue.Abort(); });
   EXPECT_EQ(ErrorOf([&] { workers.Join(); }), "broken");
 }
 

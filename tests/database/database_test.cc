@@ -52,13 +52,15 @@ TEST_F(DatabaseTest, KeypointsAreAffineShapes) {
   EXPECT_EQ(ReadDescriptors(db, 1), descriptors);
 
   db.Execute("UPDATE keypoints SET rows = 2");
-  EXPECT_THAT(ErrorOf([&] { ReadKeypoints(db, 1); }), HasSubstr("keypoints of image 1 are damaged"));
+  EXPECT_THAT(ErrorOf([&] { ReadKeypoints(db, 1); }),
+              HasSubstr("keypoints of image 1 are damaged"));
 }
 
 TEST_F(DatabaseTest, ARejectedPairKeepsItsGeometry) {
   Connection db = Open();
   AddImages(db);
-  const TwoViewGeometry geometry{PairClass::kCalibrated, {{1, 2}, {3, 4}}, Matrix3{1, 2, 3}, Matrix3{4}, {}, RelativePose{}};
+  const TwoViewGeometry geometry{
+      PairClass::kCalibrated, {{1, 2}, {3, 4}}, Matrix3{1, 2, 3}, Matrix3{4}, {}, RelativePose{}};
   WriteGeometry(db, kPair, geometry, PairOutcome::kVerified, {.inliers = 2}, {1, 7});
   EXPECT_EQ(db.QueryInteger("SELECT pair_id FROM two_view_geometries WHERE H IS NULL"), 2147483649);
   RejectPair(db, kPair);

@@ -17,9 +17,10 @@ std::pair<double, double> BlurredGradient(const GreyImage& image, int x, int y, 
   double along_y = 0;
   for (int j = -radius; j <= radius; ++j) {
     for (int i = -radius; i <= radius; ++i) {
-      const double weighted = std::exp(-(i * i + j * j) / (2 * sigma * sigma)) *
-                              image.Row(std::clamp(y + j, 0, image.height() - 1))
-                                  [std::clamp(x + i, 0, image.width() - 1)];
+      const double weighted =
+          std::exp(-(i * i + j * j) / (2 * sigma * sigma)) *
+          image.Row(
+              std::clamp(y + j, 0, image.height() - 1))[std::clamp(x + i, 0, image.width() - 1)];
       along_x += i * weighted;
       along_y += j * weighted;
     }

@@ -26,19 +26,20 @@ Features ExtractWith(const BackEnd& back_end, const ImageView& image, const Sift
   return features;
 }
 
-// The share of `features` with one in `others` within 0.1 px whose descriptor's cosine is over 0.99.
+// The share of `features` with one in `others` within 0.1 px whose descriptor's cosine is over
+// 0.99.
 double ShareWithTwin(const Features& features, const Features& others) {
   std::multimap<float, std::size_t> by_x;
   for (std::size_t j = 0; j < others.keypoints.size(); ++j) by_x.emplace(others.keypoints[j].x, j);
   double twins = 0;
   for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
     const Keypoint& point = features.keypoints[i];
-    twins += std::any_of(by_x.lower_bound(point.x - 0.1f), by_x.upper_bound(point.x + 0.1f),
-                         [&](const auto& entry) {
-                           const Keypoint& other = others.keypoints[entry.second];
-                           return std::hypot(point.x - other.x, point.y - other.y) < 0.1 &&
-                                  Cosine(features.descriptors[i], others.descriptors[entry.second]) > 0.99;
-                         });
+    twins += std::any_of(
+        by_x.lower_bound(point.x - 0.1f), by_x.upper_bound(point.x + 0.1f), [&](const auto& entry) {
+          const Keypoint& other = others.keypoints[entry.second];
+          return std::hypot(point.x - other.x, point.y - other.y) < 0.1 &&
+                 Cosine(features.descriptors[i], others.descriptors[entry.second]) > 0.99;
+        });
   }
   return twins / features.keypoints.size();
 }
@@ -86,11 +87,13 @@ class SiftTest : public BackEndTest {
     const auto width = static_cast<float>(image.width());
     const auto height = static_cast<float>(image.height());
     const std::array offsets{
-        MeanOffset(features, Extract(quarter), [&](Keypoint p) { return Keypoint{p.y, height - p.x}; }),
+        MeanOffset(features, Extract(quarter),
+                   [&](Keypoint p) { return Keypoint{p.y, height - p.x}; }),
         MeanOffset(features, Extract(Turned(quarter)),
                    [&](Keypoint p) { return Keypoint{width - p.x, height - p.y}; }),
         MeanOffset(features, Extract(image, {.max_image_size = shrunk_size}), std::identity())};
-    EXPECT_THAT(offsets, testing::ElementsAre(testing::Lt(0.05), testing::Lt(0.05), testing::Lt(0.1)));
+    EXPECT_THAT(offsets,
+                testing::ElementsAre(testing::Lt(0.05), testing::Lt(0.05), testing::Lt(0.1)));
     RecordProperty("offsets_px", testing::PrintToString(offsets));
   }
 };
@@ -204,8 +207,8 @@ TEST_P(SiftTest, BothNormalizationsHaveTheStandardLength) {
 TEST_P(SiftTest, EveryPixelFormatAndPitchGivesTheSameFeatures) {
   const GreyImage image = RenderedImage(301, 200);
   const Features expected = Extract(image);
-  for (const PixelFormat format : {PixelFormat::kGrey8, PixelFormat::kRgb8, PixelFormat::kGreyFloat,
-                                   PixelFormat::kRgbFloat}) {
+  for (const PixelFormat format :
+       {PixelFormat::kGrey8, PixelFormat::kRgb8, PixelFormat::kGreyFloat, PixelFormat::kRgbFloat}) {
     const std::size_t pixel_bytes = BytesPerPixel(format);
     const std::size_t channel_bytes = pixel_bytes < sizeof(float) ? 1 : sizeof(float);
     const std::size_t pitch = image.width() * pixel_bytes + 13;
@@ -215,7 +218,8 @@ TEST_P(SiftTest, EveryPixelFormatAndPitchGivesTheSameFeatures) {
         const std::uint8_t grey = image.Row(y)[at / pixel_bytes];
         const float as_float = grey / 255.0f;
         std::memcpy(&bytes[y * pitch + at],
-                    channel_bytes == 1 ? static_cast<const void*>(&grey) : &as_float, channel_bytes);
+                    channel_bytes == 1 ? static_cast<const void*>(&grey) : &as_float,
+                    channel_bytes);
       }
     }
     const ImageView view{bytes.data(), image.width(), image.height(), pitch, format};
@@ -251,7 +255,8 @@ TEST_P(SiftTest, APatternWithMoreExtremaThanAnyPhotoLosesNone) {
     constexpr double kWave = 2 * std::numbers::pi / 7.03;
     return 0.5 + 0.5 * std::sin(kWave * x) * std::sin(kWave * y);
   });
-  const SiftOptions options{.max_features = 50000, .first_octave = 0, .initial_blur = 0.8, .upright = true};
+  const SiftOptions options{
+      .max_features = 50000, .first_octave = 0, .initial_blur = 0.8, .upright = true};
   const auto count = static_cast<double>(Extract(image, options).keypoints.size());
   EXPECT_NEAR(count / (640 * 480 / std::pow(7.03 / 2, 2)), 1, 0.05);
 }
@@ -269,7 +274,8 @@ TEST_P(SiftTest, RefusesBadViewsAndOptions) {
   view.format = PixelFormat::kRgb8;
   EXPECT_THAT(ErrorOf([&] { ExtractWith(GetParam(), view, {}); }), HasSubstr("pitch"));
   EXPECT_THAT(ErrorOf([&] { ExtractWith(GetParam(), {}, {}); }), HasSubstr("no pixels"));
-  EXPECT_THAT(ErrorOf([&] { Extract(image, {.peak_threshold = NAN}); }), HasSubstr("peak-threshold"));
+  EXPECT_THAT(ErrorOf([&] { Extract(image, {.peak_threshold = NAN}); }),
+              HasSubstr("peak-threshold"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, SiftTest, testing::ValuesIn(AllBackEnds()), NameOf);

@@ -28,11 +28,15 @@ const std::vector<Example>& Examples() {
       {kRadial, {900, 810, 590, -0.1, 0.03}, {1161.675000, 326.243750}},
       {kOpenCv, {900, 920, 810, 590, -0.1, 0.03, 0.002, -0.004}, {1159.191000, 322.056900}},
       {kOpenCvFisheye, {900, 920, 810, 590, 0.05, -0.02, 0.01, -0.003}, {1147.136886, 331.528388}},
-      {kFullOpenCv, {900, 920, 810, 590, -0.1, 0.03, 0.002, -0.004, 0.01, 0.05, -0.02, 0.004}, {1155.312799, 325.030188}},
+      {kFullOpenCv,
+       {900, 920, 810, 590, -0.1, 0.03, 0.002, -0.004, 0.01, 0.05, -0.02, 0.004},
+       {1155.312799, 325.030188}},
       {kFov, {900, 920, 810, 590, 0.9}, {1170.000000, 314.000000}},
       {kSimpleRadialFisheye, {900, 810, 590, 0.04}, {1146.696772, 337.477421}},
       {kRadialFisheye, {900, 810, 590, 0.04, -0.02}, {1146.388238, 337.708821}},
-      {kThinPrismFisheye, {900, 920, 810, 590, 0.05, -0.02, 0.002, -0.004, 0.01, -0.003, 0.005, -0.001}, {1145.968313, 332.770393}},
+      {kThinPrismFisheye,
+       {900, 920, 810, 590, 0.05, -0.02, 0.002, -0.004, 0.01, -0.003, 0.005, -0.001},
+       {1145.968313, 332.770393}},
   };
   return examples;
 }
@@ -51,8 +55,8 @@ TEST(Lens, UnprojectsToTheSameRayWithItsTrueDerivatives) {
     SCOPED_TRACE(InfoOf(example.model).name);
     const Lens lens = example.MakeLens();
     for (int trial = 0; trial < 50; ++trial) {
-      const Vector2d pixel = trial == 0 ? Vector2d(810, 590)
-                                        : Vector2d{dice.Between(0, 1600), dice.Between(0, 1200)};
+      const Vector2d pixel =
+          trial == 0 ? Vector2d(810, 590) : Vector2d{dice.Between(0, 1600), dice.Between(0, 1200)};
       const Bearing bearing = lens.Unproject(pixel);
       EXPECT_NEAR(bearing.ray.norm(), 1, 1e-12);
       EXPECT_LT((lens.Project(bearing.ray) - pixel).norm(), 1e-5);

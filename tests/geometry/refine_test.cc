@@ -14,22 +14,31 @@ using Eigen::Vector3d;
 
 template <class Chart>
 void ExpectTrueJacobian(const Chart& chart, const Correspondences& matches) {
-  constexpr double kScale = 30;
-  constexpr double kStep = 3e-4;  // Residuals are floats.
+  constexpr double kStep = 1e-4;  // Residuals are floats.
   const int rows = ResidualCount(Chart::kKind, matches);
   const Eigen::VectorXd at = Eigen::VectorXd::LinSpaced(Chart::kParameters, -0.004, 0.005);
-  const auto residuals_at = [&](const Eigen::VectorXd& parameters, double* jacobian) {
-    Eigen::VectorXd residuals(rows);
-    EvaluateChart(chart, parameters.data(), matches, kScale, residuals.data(), jacobian);
-    return residuals;
-  };
+  Eigen::VectorXd residuals(rows);
+  Eigen::VectorXd before(rows);
+  Eigen::VectorXd after(rows);
   Eigen::MatrixXd jacobian(rows, Chart::kParameters);
-  residuals_at(at, jacobian.data());
-  for (int i = 0; i < Chart::kParameters; ++i) {
-    const Eigen::VectorXd step = kStep * Eigen::VectorXd::Unit(Chart::kParameters, i);
-    const Eigen::VectorXd numeric =
-        (residuals_at(at + step, nullptr) - residuals_at(at - step, nullptr)) / (2 * kStep);
-    EXPECT_LT((numeric - jacobian.col(i)).norm(), 0.01 * numeric.norm()) << "parameter " << i;
+  for (const double scale : {1e6, 10.0}) {
+    const auto cost_at = [&](const Eigen::VectorXd& parameters, Eigen::VectorXd& out,
+                             double* slopes) {
+      return EvaluateChart(chart, parameters.data(), matches, scale, out.data(), slopes);
+    };
+    cost_at(at, residuals, jacobian.data());
+    for (int i = 0; i < Chart::kParameters; ++i) {
+      const Eigen::VectorXd step = kStep * Eigen::VectorXd::Unit(Chart::kParameters, i);
+      const double rise = cost_at(at + step, after, nullptr) - cost_at(at - step, before, nullptr);
+      const double size = jacobian.col(i).norm();
+      EXPECT_NEAR(rise / (4 * kStep), jacobian.col(i).dot(residuals),
+                  0.01 * size * residuals.norm())
+          << i;
+      // With no loss to speak of, the derivatives are those of the residuals themselves.
+      if (scale > 10) {
+        EXPECT_LT(((after - before) / (2 * kStep) - jacobian.col(i)).norm(), 0.02 * size) << i;
+      }
+    }
   }
 }
 
@@ -46,7 +55,7 @@ TEST(Residuals, JacobiansEqualFiniteDifferences) {
     const TwoViews turned(recipe, seed);
     const Correspondences transfer(turned.First(), turned.Second(), turned.matches);
     ExpectTrueJacobian(HomographyChart({turned.truth.rotation}), transfer);
-    ExpectTrueJacobian(TurnChart<true>({turned.truth.rotation}), transfer);
+    ExpectTrueJacobian(TurnChart({turned.truth.rotation}, {0.5, 2}), transfer);
   }
 }
 
@@ -64,8 +73,9 @@ TEST(Scoring, EqualsPlainErrorsInPixels) {
     const Keypoint& b = views.second[views.matches[i].second];
     const Vector3d x1(a.x, a.y, 1);
     const Vector3d x2(b.x, b.y, 1);
-    const double squared = std::pow(x2.dot(f * x1), 2) / ((f * x1).head<2>().squaredNorm() +
-                                                          (f.transpose() * x2).head<2>().squaredNorm());
+    const double squared =
+        std::pow(x2.dot(f * x1), 2) /
+        ((f * x1).head<2>().squaredNorm() + (f.transpose() * x2).head<2>().squaredNorm());
     if (squared < 9) near_line.push_back(i);
     gain += std::max(0.0, 1 - squared / 9);
     if (((h * x1).hnormalized() - x2.head<2>()).norm() < 3) near_point.push_back(i);
@@ -92,7 +102,9 @@ TEST(Refine, ReturnsToTheTruthDespiteOutliers) {
     const Pose pose = Refine(start, matches, {2, 20});
     EXPECT_LT(DegreesBetween(pose.rotation, views.truth.rotation), 0.02);
     EXPECT_LT(DegreesBetween(pose.translation, views.truth.translation), 0.1);
-    EXPECT_GE(Inliers(Refine(Fundamental{start.Essential()}, matches, {2, 20}), matches, 0.5).size(), 300);
+    EXPECT_GE(
+        Inliers(Refine(Fundamental{start.Essential()}, matches, {2, 20}), matches, 0.5).size(),
+        300);
   }
 }
 

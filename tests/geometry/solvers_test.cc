@@ -46,7 +46,8 @@ class Problem {
 
 template <class Models>
 bool HasMatrix(const Models& models, const Matrix3d& truth) {
-  return std::ranges::any_of(models, [&](const auto& model) { return Difference(model.matrix, truth) < 1e-5; });
+  return std::ranges::any_of(
+      models, [&](const auto& model) { return Difference(model.matrix, truth) < 1e-5; });
 }
 
 template <class Poses>
@@ -67,7 +68,9 @@ int Successes(const std::function<bool(Problem&)>& solves) {
 }
 
 TEST(Solvers, FourPointsGiveTheHomography) {
-  EXPECT_EQ(Successes([](Problem& p) { return HasMatrix(SolveHomography(p.Rays<4>(true)), p.plane.matrix); }),
+  EXPECT_EQ(Successes([](Problem& p) {
+              return HasMatrix(SolveHomography(p.Rays<4>(true)), p.plane.matrix);
+            }),
             kTrials);
 }
 
@@ -94,9 +97,13 @@ TEST(Solvers, FivePointsGiveThePose) {
 }
 
 TEST(Solvers, MatricesDecomposeIntoThePose) {
-  EXPECT_EQ(Successes([](Problem& p) { return HasPose(PosesOfEssential(-3 * p.pose.Essential()), p.pose); }),
+  EXPECT_EQ(Successes([](Problem& p) {
+              return HasPose(PosesOfEssential(-3 * p.pose.Essential()), p.pose);
+            }),
             kTrials);
-  EXPECT_EQ(Successes([](Problem& p) { return HasPose(PosesOfHomography({3 * p.plane.matrix}), p.pose); }),
+  EXPECT_EQ(Successes([](Problem& p) {
+              return HasPose(PosesOfHomography({3 * p.plane.matrix}), p.pose);
+            }),
             kTrials);
   EXPECT_TRUE(PosesOfHomography({Dice(1).Rotation(0.3)}).empty());
 }

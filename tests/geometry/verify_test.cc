@@ -33,7 +33,8 @@ void ExpectTrueInliers(const TwoViews& views, const TwoViewGeometry& geometry) {
 void ExpectTruePose(const TwoViews& views, const TwoViewGeometry& geometry, double degrees) {
   const RelativePose pose = geometry.pose.value_or(RelativePose{});
   EXPECT_LT(DegreesBetween(RotationOf(pose).matrix(), views.truth.rotation), degrees);
-  EXPECT_LT(DegreesBetween(Vector3d(pose.translation.data()), views.truth.translation), 4 * degrees);
+  EXPECT_LT(DegreesBetween(Vector3d(pose.translation.data()), views.truth.translation),
+            4 * degrees);
 }
 
 // The share of fresh points, all off any plane, that lie within 2 px of the stored F.
@@ -52,7 +53,8 @@ TEST_P(VerifyTest, ACalibratedPairGetsItsPose) {
   EXPECT_EQ(geometry.kind, PairClass::kCalibrated);
   ExpectTrueInliers(views, geometry);
   ExpectTruePose(views, geometry, 0.1);
-  EXPECT_LT(Difference(ToEigen(geometry.essential.value_or(Matrix3{})), views.truth.Essential()), 0.01);
+  EXPECT_LT(Difference(ToEigen(geometry.essential.value_or(Matrix3{})), views.truth.Essential()),
+            0.01);
   EXPECT_EQ(HeldOutShare(geometry, GetParam()), 1);
 }
 
@@ -81,7 +83,8 @@ TEST_P(VerifyTest, APlaneIsPlanar) {
     ExpectTrueInliers(views, geometry);
     const Vector3d moved = ToEigen(geometry.homography.value_or(Matrix3{})) *
                            Vector3d(views.first[0].x, views.first[0].y, 1);
-    EXPECT_LT((moved.hnormalized() - Eigen::Vector2d(views.second[0].x, views.second[0].y)).norm(), 2);
+    EXPECT_LT((moved.hnormalized() - Eigen::Vector2d(views.second[0].x, views.second[0].y)).norm(),
+              2);
   }
 }
 
@@ -108,7 +111,8 @@ TEST_P(VerifyTest, APureRotationGetsNoTranslation) {
 }
 
 TEST_P(VerifyTest, AFisheyeKeepsItsRim) {
-  Camera fisheye{CameraModel::kOpenCvFisheye, 1600, 1200, {560, 560, 800, 600, 0.03, -0.01, 0, 0}, true};
+  Camera fisheye{
+      CameraModel::kOpenCvFisheye, 1600, 1200, {560, 560, 800, 600, 0.03, -0.01, 0, 0}, true};
   const TwoViews views({.camera = fisheye}, GetParam());
   const TwoViewGeometry geometry = Verify(views).geometry;
   ExpectTrueInliers(views, geometry);
@@ -166,7 +170,9 @@ TEST_P(VerifyTest, IdenticalPhotosAreAPanoramaThatDoesNotTurn) {
   const TwoViewGeometry geometry = Verify(views).geometry;
   EXPECT_EQ(geometry.kind, PairClass::kPanoramic);
   EXPECT_EQ(geometry.inliers, views.matches);
-  EXPECT_LT(DegreesBetween(RotationOf(geometry.pose.value_or(RelativePose{})).matrix(), Matrix3d::Identity()), 1e-3);
+  EXPECT_LT(DegreesBetween(RotationOf(geometry.pose.value_or(RelativePose{})).matrix(),
+                           Matrix3d::Identity()),
+            1e-3);
 }
 
 TEST_P(VerifyTest, SomeNanPointsAreJustOutliers) {
@@ -200,10 +206,11 @@ TEST(Verify, ReversingEqualsVerifyingTheOtherWay) {
   const TwoViewGeometry reversed = Reversed(Verify(views).geometry);
   std::swap(views.first, views.second);
   const TwoViewGeometry direct = Verify(views).geometry;
-  for (const auto matrix : {&TwoViewGeometry::fundamental, &TwoViewGeometry::essential,
-                            &TwoViewGeometry::homography}) {
+  for (const auto matrix :
+       {&TwoViewGeometry::fundamental, &TwoViewGeometry::essential, &TwoViewGeometry::homography}) {
     EXPECT_LT(Difference(ToEigen((reversed.*matrix).value_or(Matrix3{})),
-                         ToEigen((direct.*matrix).value_or(Matrix3{}))), 0.01);
+                         ToEigen((direct.*matrix).value_or(Matrix3{}))),
+              0.01);
   }
   views.truth = {views.truth.rotation.transpose(),
                  -views.truth.rotation.transpose() * views.truth.translation};

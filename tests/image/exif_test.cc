@@ -26,7 +26,8 @@ TEST(Exif, MillimetresNeedTheSensorsResolutionAndFollowAResize) {
   EXPECT_FALSE(Parse(exif).focal_px);
   exif.Rationals(kPhoto, EXIF_TAG_FOCAL_PLANE_X_RESOLUTION, {2540});
   EXPECT_THAT(Parse(exif).focal_px, Optional(DoubleNear(1000, 0.1)));
-  exif.Short(kPhoto, EXIF_TAG_FOCAL_PLANE_RESOLUTION_UNIT, 3).Short(kPhoto, EXIF_TAG_PIXEL_X_DIMENSION, 3000);
+  exif.Short(kPhoto, EXIF_TAG_FOCAL_PLANE_RESOLUTION_UNIT, 3)
+      .Short(kPhoto, EXIF_TAG_PIXEL_X_DIMENSION, 3000);
   EXPECT_THAT(Parse(exif).focal_px, Optional(DoubleNear(1270, 0.1)));
 }
 
@@ -45,8 +46,10 @@ TEST(Exif, GpsKeepsItsSigns) {
                   .Rationals(kGps, EXIF_TAG_GPS_LATITUDE, {0, 0, 0})
                   .Rationals(kGps, EXIF_TAG_GPS_LONGITUDE, {0, 0, 0});
   EXPECT_FALSE(Parse(exif).gps);
-  exif.Text(kGps, EXIF_TAG_GPS_LATITUDE_REF, "S").Rationals(kGps, EXIF_TAG_GPS_LATITUDE, {12, 30, 36});
-  exif.Text(kGps, EXIF_TAG_GPS_LONGITUDE_REF, "W").Rationals(kGps, EXIF_TAG_GPS_LONGITUDE, {100, 15, 0});
+  exif.Text(kGps, EXIF_TAG_GPS_LATITUDE_REF, "S")
+      .Rationals(kGps, EXIF_TAG_GPS_LATITUDE, {12, 30, 36});
+  exif.Text(kGps, EXIF_TAG_GPS_LONGITUDE_REF, "W")
+      .Rationals(kGps, EXIF_TAG_GPS_LONGITUDE, {100, 15, 0});
   EXPECT_THAT(Parse(exif).gps,
               Optional(testing::FieldsAre(DoubleNear(-12.51, 1e-9), -100.25, std::nullopt)));
   exif.Byte(kGps, EXIF_TAG_GPS_ALTITUDE_REF, 1).Rationals(kGps, EXIF_TAG_GPS_ALTITUDE, {420});

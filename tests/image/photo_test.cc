@@ -37,7 +37,8 @@ TEST(DecodePhoto, NamesTheCauseOfAFailure) {
   for (const char* name : {"a.png", "a.jpg"}) {
     const std::string whole = Encoded(image, name);
     for (const std::size_t size : {std::size_t{20}, whole.size() / 2, whole.size() - 20}) {
-      EXPECT_THAT(ErrorOf([&] { DecodePhoto(whole.substr(0, size)); }), HasSubstr("cut off")) << name;
+      EXPECT_THAT(ErrorOf([&] { DecodePhoto(whole.substr(0, size)); }), HasSubstr("cut off"))
+          << name;
     }
   }
   std::string damaged = Encoded(image, "a.png");
@@ -58,7 +59,8 @@ TEST(DecodePhoto, ReadsWhatCamerasAndEditorsWrite) {
   int read = 0;
   for (const PhotoFile& file : ScanPhotoFolder(DataFolder() / "formats").photos) {
     if (!file.name.ends_with(".jpg") && !file.name.ends_with(".png")) continue;
-    EXPECT_EQ(ErrorOf([&] { DecodePhoto(ReadFile(DataFolder() / "formats" / file.name)); }), "") << file.name;
+    EXPECT_EQ(ErrorOf([&] { DecodePhoto(ReadFile(DataFolder() / "formats" / file.name)); }), "")
+        << file.name;
     ++read;
   }
   EXPECT_GT(read, 30);
@@ -66,16 +68,19 @@ TEST(DecodePhoto, ReadsWhatCamerasAndEditorsWrite) {
 
 TEST(ScanPhotoFolder, FindsPhotosInNaturalOrderAndCountsTheRest) {
   const ScratchFolder folder;
-  for (const char* name : {"b/10.JPG", "b/9.png", "a.jpeg", "._a.jpeg", "notes.txt", ".cache/c.jpg"}) {
+  for (const char* name :
+       {"b/10.JPG", "b/9.png", "a.jpeg", "._a.jpeg", "notes.txt", ".cache/c.jpg"}) {
     folder.Write(name, "x");
   }
   std::filesystem::create_directory_symlink("..", folder / "b/loop");
   std::filesystem::create_symlink("nowhere", folder / "gone.jpg");
   const PhotoFolder found = ScanPhotoFolder(folder / "");
   const auto named = [](const char* name) { return testing::Field(&PhotoFile::name, name); };
-  EXPECT_THAT(found.photos, testing::ElementsAre(named("a.jpeg"), named("b/9.png"), named("b/10.JPG")));
+  EXPECT_THAT(found.photos,
+              testing::ElementsAre(named("a.jpeg"), named("b/9.png"), named("b/10.JPG")));
   EXPECT_EQ(found.other_files, 3);
-  EXPECT_THAT(found.unreadable, testing::ElementsAre(testing::Field(&SkippedFile::name, "gone.jpg")));
+  EXPECT_THAT(found.unreadable,
+              testing::ElementsAre(testing::Field(&SkippedFile::name, "gone.jpg")));
   EXPECT_THAT(ErrorOf([&] { ScanPhotoFolder(folder / "none"); }), HasSubstr("none: No such file"));
 }
 

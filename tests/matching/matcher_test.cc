@@ -118,7 +118,8 @@ TEST_P(MatcherTest, EqualsNaiveSearchAtAwkwardSizes) {
   const auto matcher = Make();
   for (const int first_count : {0, 1, 31, 33, 1025}) {
     for (const int second_count : {0, 1, 31, 33, 1025}) {
-      ExpectNaive(*matcher, {}, first_count, second_count, {nullptr, &kByLine, &kByPlane, &kByBoth});
+      ExpectNaive(*matcher, {}, first_count, second_count,
+                  {nullptr, &kByLine, &kByPlane, &kByBoth});
     }
   }
 }
@@ -180,7 +181,8 @@ TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
   const auto matcher = Make({}, 1);
   std::vector<std::pair<PlainSet, PlainSet>> pairs;
   pairs.reserve(5);
-  for (const int count : {600, 0, 129, 513, 40}) pairs.push_back(generator_.Pair(count, 700 - count));
+  for (const int count : {600, 0, 129, 513, 40})
+    pairs.push_back(generator_.Pair(count, 700 - count));
   std::vector<std::unique_ptr<FeatureSet>> sets;
   std::vector<MatchJob> jobs;
   std::vector<Matches> expected;

@@ -26,8 +26,10 @@ class CamerasTest : public testing::Test {
                           .Rationals(kGps, EXIF_TAG_GPS_ALTITUDE, {120});
     datasets::WriteImageFile(RenderedImage(90, 60), scene_ / "plain.jpg");
     const std::string plain = ReadFile(scene_ / "plain.jpg");
-    for (const char* name : {"a/1.jpg", "b/1.jpg"}) scene_.Write(scene_.photos() / name, exif.InsertedInto(plain));
-    for (const char* name : {"a/2.jpg", "a/3.jpg", "b/2.jpg"}) scene_.Write(scene_.photos() / name, plain);
+    for (const char* name : {"a/1.jpg", "b/1.jpg"})
+      scene_.Write(scene_.photos() / name, exif.InsertedInto(plain));
+    for (const char* name : {"a/2.jpg", "a/3.jpg", "b/2.jpg"})
+      scene_.Write(scene_.photos() / name, plain);
     datasets::WriteImageFile(RenderedImage(60, 90), scene_.photos() / "b/3.jpg");
   }
 
@@ -52,10 +54,12 @@ TEST_F(CamerasTest, EachRuleSharesThemItsOwnWay) {
   EXPECT_EQ(db.QueryInteger("SELECT count(*) FROM rigs"), 3);
   EXPECT_EQ(db.QueryInteger(R"(SELECT count(*) FROM images JOIN frame_data ON data_id = image_id
                                  JOIN frames USING (frame_id) JOIN rigs USING (rig_id)
-                               WHERE sensor_id = camera_id AND ref_sensor_id = camera_id)"), 6);
+                               WHERE sensor_id = camera_id AND ref_sensor_id = camera_id)"),
+            6);
   EXPECT_EQ(db.QueryInteger(R"(SELECT count(*) FROM images JOIN pose_priors USING (image_id)
                                WHERE corr_sensor_id = camera_id AND corr_data_id = image_id
-                                 AND prior_tx = 50.5 AND prior_ty = 7.25 AND prior_tz = 120)"), 2);
+                                 AND prior_tx = 50.5 AND prior_ty = 7.25 AND prior_tz = 120)"),
+            2);
 }
 
 TEST_F(CamerasTest, PriorsComeFromExifAGuessOrTheUser) {
@@ -67,7 +71,9 @@ TEST_F(CamerasTest, PriorsComeFromExifAGuessOrTheUser) {
   EXPECT_THAT(cameras[1].camera.params, ElementsAre(108, 45, 30, 0));
 
   const CameraOverview given =
-      scene_.Run(Command::kRun, {{"camera-model", "radial"}, {"camera-params", "70, 44, 31, -0.1, 0.01"}})
+      scene_
+          .Run(Command::kRun,
+               {{"camera-model", "radial"}, {"camera-params", "70, 44, 31, -0.1, 0.01"}})
           .overview.cameras[0];
   EXPECT_EQ(given.focal_source, FocalSource::kUser);
   EXPECT_EQ(given.camera, (Camera{CameraModel::kRadial, 90, 60, {70, 44, 31, -0.1, 0.01}, true}));

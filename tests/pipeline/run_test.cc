@@ -15,7 +15,9 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-OptionValues Calibrated() { return {{"camera-model", "PINHOLE"}, {"camera-params", "430,430,240,180"}}; }
+OptionValues Calibrated() {
+  return {{"camera-model", "PINHOLE"}, {"camera-params", "430,430,240,180"}};
+}
 
 // Images extracted, pairs matched and pairs checked.
 std::array<std::size_t, 3> Work(const Summary& summary) {
@@ -49,7 +51,8 @@ TEST_P(DeviceRunTest, FindsTheTruePoses) {
     const Eigen::Matrix3d to_b = shots[b].world_from_camera.transpose();
     EXPECT_LT(DegreesBetween(RotationOf(pose).matrix(), to_b * shots[a].world_from_camera), 0.3);
     EXPECT_LT(DegreesBetween(Eigen::Vector3d(pose.translation.data()),
-                             to_b * (shots[a].centre - shots[b].centre)), 1);
+                             to_b * (shots[a].centre - shots[b].centre)),
+              1);
   }
 }
 
@@ -111,7 +114,8 @@ TEST_F(RunTest, OnlyNewAndChangedPhotosAreWorkedOn) {
   fs::rename(scene_ / "3.png", scene_.photos() / "3.png");
   EXPECT_THAT(Work(scene_.Run()), ElementsAre(1, 3, 3));
 
-  fs::last_write_time(scene_.photos() / "0.png", fs::file_time_type::clock::now() - std::chrono::hours(1));
+  fs::last_write_time(scene_.photos() / "0.png",
+                      fs::file_time_type::clock::now() - std::chrono::hours(1));
   EXPECT_THAT(Work(scene_.Run()), ElementsAre(0, 0, 0));
 
   datasets::WriteImageFile(RenderedImage(480, 360, 5), scene_.photos() / "1.png");

@@ -11,7 +11,8 @@ namespace tiepoint::test {
 void SceneFolder::Add(const datasets::World& world, const std::vector<datasets::Shot>& shots,
                       const std::string& prefix) const {
   for (std::size_t i = 0; i < shots.size(); ++i) {
-    datasets::WriteImageFile(Render(world, shots[i]), photos() / fmt::format("{}{}.png", prefix, i));
+    datasets::WriteImageFile(Render(world, shots[i]),
+                             photos() / fmt::format("{}{}.png", prefix, i));
   }
 }
 

@@ -41,7 +41,9 @@ TwoViews::TwoViews(const TwoViewRecipe& recipe, std::uint64_t seed)
   const auto anywhere = [&] {
     return Vector2d{dice.Between(0, camera.width), dice.Between(0, camera.height)};
   };
-  const auto noise = [&] { return Vector2d{recipe.noise_px * dice.Normal(), recipe.noise_px * dice.Normal()}; };
+  const auto noise = [&] {
+    return Vector2d{recipe.noise_px * dice.Normal(), recipe.noise_px * dice.Normal()};
+  };
 
   while (std::ssize(first) < inliers) {
     const Vector2d from = anywhere();
@@ -57,7 +59,8 @@ TwoViews::TwoViews(const TwoViewRecipe& recipe, std::uint64_t seed)
     const Vector2d moved_x = carry(from + Vector2d::UnitX()) - to;
     const double angle = dice.Between(-3, 3);
     first.push_back(At(from + noise(), 2, angle));
-    second.push_back(At(to + noise(), 2 * moved_x.norm(), angle + std::atan2(moved_x.y(), moved_x.x())));
+    second.push_back(
+        At(to + noise(), 2 * moved_x.norm(), angle + std::atan2(moved_x.y(), moved_x.x())));
   }
   for (int i = 0; i < 2 * recipe.outliers; ++i) {
     const Vector2d pixel = anywhere();
@@ -85,7 +88,8 @@ double DegreesBetween(const Vector3d& a, const Vector3d& b) {
 }
 
 double Difference(const Eigen::Matrix3d& a, const Eigen::Matrix3d& b) {
-  return std::min((a.normalized() - b.normalized()).norm(), (a.normalized() + b.normalized()).norm());
+  return std::min((a.normalized() - b.normalized()).norm(),
+                  (a.normalized() + b.normalized()).norm());
 }
 
 }  // namespace tiepoint::test

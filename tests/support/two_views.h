@@ -13,10 +13,14 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : random_(seed) {}
 
-  double Between(double low, double high) { return low + (high - low) * (random_() >> 11) / 0x1p53; }
+  double Between(double low, double high) {
+    return low + (high - low) * (random_() >> 11) / 0x1p53;
+  }
   double Normal();
   Eigen::Vector3d Direction() { return Eigen::Vector3d{Normal(), Normal(), Normal()}.normalized(); }
-  Eigen::Matrix3d Rotation(double radians) { return Eigen::AngleAxisd(radians, Direction()).matrix(); }
+  Eigen::Matrix3d Rotation(double radians) {
+    return Eigen::AngleAxisd(radians, Direction()).matrix();
+  }
 
  private:
   std::mt19937_64 random_;
@@ -30,8 +34,8 @@ struct TwoViewRecipe {
   int inliers = 300;
   int outliers = 100;
   double noise_px = 0.3;
-  double baseline = 1;     // The points are 4 to 9 away.
-  double on_plane = 0;     // The share of the inliers.
+  double baseline = 1;  // The points are 4 to 9 away.
+  double on_plane = 0;  // The share of the inliers.
   double turn_radians = 0.15;
 };
 

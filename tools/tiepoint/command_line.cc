@@ -49,7 +49,8 @@ const std::vector<Verb>& Verbs() {
 }
 
 std::string GeneralHelp() {
-  std::string text = "Tiepoint turns photos into verified matches, in a database that COLMAP opens.\n\n";
+  std::string text =
+      "Tiepoint turns photos into verified matches, in a database that COLMAP opens.\n\n";
   for (const Verb& verb : Verbs()) {
     text += fmt::format("  tiepoint {:<8}{:<24}{}\n", verb.name, verb.arguments, verb.help);
   }
@@ -61,11 +62,12 @@ void AddStoredOption(const OptionSpec& spec, po::options_description& options) {
   const std::string initial = spec.get({});
   if (spec.value_name.empty()) {
     const bool on = initial == "true";
-    options.add_options()(name.c_str(), fmt::format("{}{}", spec.help, on ? " (default)" : "").c_str())(
+    options.add_options()(name.c_str(),
+                          fmt::format("{}{}", spec.help, on ? " (default)" : "").c_str())(
         ("no-" + name).c_str(), on ? "" : "(default)");
   } else {
-    const std::string help =
-        initial.empty() ? std::string(spec.help) : fmt::format("{} (default {})", spec.help, initial);
+    const std::string help = initial.empty() ? std::string(spec.help)
+                                             : fmt::format("{} (default {})", spec.help, initial);
     options.add_options()(name.c_str(), po::value<std::string>()->value_name(spec.value_name),
                           help.c_str());
   }
@@ -85,7 +87,8 @@ po::options_description OptionsOf(const Verb& verb) {
                           "add these pairs, two names to a line; alone, it means --pairs list");
   }
   if (verb.Takes(kVerification)) {
-    options.add_options()("recalibrate", "estimate focal lengths again, from the photos there are now");
+    options.add_options()("recalibrate",
+                          "estimate focal lengths again, from the photos there are now");
   }
   po::options_description stored("Stored in the database; one that is left out keeps its value",
                                  kHelpColumns);
@@ -130,9 +133,11 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
   po::variables_map given;
   po::store(parsed, given);
   const std::string usage = fmt::format("usage: tiepoint {} {}", verb.name, verb.arguments);
-  if (given.contains("help")) return Print((std::ostringstream() << usage << "\n\n" << options).str());
+  if (given.contains("help"))
+    return Print((std::ostringstream() << usage << "\n\n" << options).str());
 
-  std::vector<std::string> arguments = po::collect_unrecognized(parsed.options, po::include_positional);
+  std::vector<std::string> arguments =
+      po::collect_unrecognized(parsed.options, po::include_positional);
   if (arguments.size() < verb.least_arguments || arguments.size() > verb.most_arguments ||
       std::ranges::count(arguments, "") > 0) {
     throw UsageError(usage);
@@ -160,7 +165,8 @@ Invocation ParseCommandLine(const std::vector<std::string>& words) {
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return Print(GeneralHelp());
   if (words[0] == "--version") return Print("tiepoint " TIEPOINT_VERSION "\n");
   const auto verb = std::ranges::find(Verbs(), words[0], &Verb::name);
-  if (verb == Verbs().end()) Fail<UsageError>("\"{}\" is not a command\n\n{}", words[0], GeneralHelp());
+  if (verb == Verbs().end())
+    Fail<UsageError>("\"{}\" is not a command\n\n{}", words[0], GeneralHelp());
   try {
     return ParseVerb(*verb, {words.begin() + 1, words.end()});
   } catch (const po::error& error) {

@@ -55,9 +55,9 @@ void Console::Say(std::string_view prefix, std::string_view message) {
 
 void Console::Draw() {
   if (!draws_ || total_ == 0) return;
-  std::string line = fmt::format("{:<8}[{:<{}}] {}/{} {}", stage_,
-                                 std::string(kBarColumns * done_ / total_, '#'), kBarColumns, done_,
-                                 total_, unit_);
+  std::string line =
+      fmt::format("{:<8}[{:<{}}] {}/{} {}", stage_, std::string(kBarColumns * done_ / total_, '#'),
+                  kBarColumns, done_, total_, unit_);
   if (done_ > 0) {
     const double rate = done_ / stage_time_.Seconds();
     line += fmt::format(", {:.1f}/s", rate);

@@ -103,15 +103,16 @@ std::string ToText(const Summary& summary) {
   Lines lines;
   AddOverview(summary.overview, lines);
   const WorkDone& work = summary.work;
-  if (!work.skipped.empty()) lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
+  if (!work.skipped.empty())
+    lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
   if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
   if (work.images_extracted + work.pairs_checked + work.view_graph_changes == 0) {
     lines.Add("Done", "nothing was missing or out of date");
     return lines.text();
   }
-  lines.Add("Done", "{} extracted, {} matched and {} checked{}", Counted(work.images_extracted, "image"),
-            Counted(work.pairs_matched, "pair"), work.pairs_checked,
-            work.device.empty() ? "" : " on " + work.device);
+  lines.Add("Done", "{} extracted, {} matched and {} checked{}",
+            Counted(work.images_extracted, "image"), Counted(work.pairs_matched, "pair"),
+            work.pairs_checked, work.device.empty() ? "" : " on " + work.device);
   std::vector<std::string> stages;
   for (const StageTime& stage : summary.stages) {
     const double seconds = std::min(stage.end_seconds - stage.begin_seconds, stage.busy_seconds);
@@ -126,7 +127,8 @@ std::string ToText(const DatabaseReport& report) {
   lines.Add("Photos", "{}", report.photo_folder);
   AddOverview(report.overview, lines);
   std::vector<std::string> options;
-  for (const auto& [name, value] : report.options) options.push_back(fmt::format("{} = {}", name, value));
+  for (const auto& [name, value] : report.options)
+    options.push_back(fmt::format("{} = {}", name, value));
   lines.AddEach("Options", options, options.size());
   return lines.text();
 }
@@ -142,7 +144,8 @@ std::string ToText(const ImageReport& report) {
     pairs.push_back(fmt::format("{}: {} ({})", pair.second, StatusOf(pair), Funnel(pair.record)));
   }
   std::vector<std::string> counts;
-  for (const auto& [status, count] : statuses) counts.push_back(fmt::format("{}: {}", status, count));
+  for (const auto& [status, count] : statuses)
+    counts.push_back(fmt::format("{}: {}", status, count));
   lines.Add("Pairs", "{}", counts.empty() ? "none" : fmt::to_string(fmt::join(counts, "; ")));
   lines.AddEach("Best", pairs, 2 * kMostListed);
   return lines.text();
@@ -154,7 +157,8 @@ std::string ToText(const PairReport& report) {
             report.second, Counted(report.second_features, "feature"));
   lines.Add("Outcome", "{}", StatusOf(report));
   if (report.record.match_count) lines.Add("Counts", "{}", Funnel(report.record));
-  if (report.geometry.kind != PairClass::kNone) lines.Add("Class", "{}", Wording(report.geometry.kind));
+  if (report.geometry.kind != PairClass::kNone)
+    lines.Add("Class", "{}", Wording(report.geometry.kind));
   if (const std::optional<RelativePose>& pose = report.geometry.pose) {
     const double radians = 2 * std::acos(std::min(1.0, std::abs(pose->rotation[0])));
     lines.Add("Pose", "a rotation of {:.1f} degrees, and a translation along ({:.3f})",

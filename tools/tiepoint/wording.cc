@@ -42,7 +42,8 @@ std::string_view StatusOf(const PairReport& pair) {
   if (record.inlier_count > 0) return Wording(PairOutcome::kVerified);
   if (!record.match_count) return "not matched yet";
   if (!record.inlier_count) return "not verified yet";
-  if (!record.outcome || record.outcome == PairOutcome::kVerified) return "rejected by another program";
+  if (!record.outcome || record.outcome == PairOutcome::kVerified)
+    return "rejected by another program";
   return Wording(*record.outcome);
 }
 

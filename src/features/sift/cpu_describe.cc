@@ -42,7 +42,8 @@ TIEPOINT_INLINE Orientations OrientLoops(const Plane& plane, const Extremum& at)
   }
   histogram[0] += histogram[kOrientationBins];
   std::array<float, kOrientationBins> smoothed;
-  for (int bin = 0; bin < kOrientationBins; ++bin) smoothed[bin] = SmoothedBin(histogram.data(), bin);
+  for (int bin = 0; bin < kOrientationBins; ++bin)
+    smoothed[bin] = SmoothedBin(histogram.data(), bin);
   return PickOrientations(smoothed.data());
 }
 
@@ -73,7 +74,8 @@ TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float
       std::array<int, kRun> indices;
       std::array<std::array<float, 2 * kRun>, kVoteCells> shares;
       for (int i = 0; i < kRun; ++i) {
-        const DescriptorVote vote = frame.Vote(x + i - at.x, dy, GradientAt(row + x, plane.pitch, i));
+        const DescriptorVote vote =
+            frame.Vote(x + i - at.x, dy, GradientAt(row + x, plane.pitch, i));
         indices[i] = vote.index;
         Spread(vote, [&](int cell, float lower, float upper) {
           shares[cell][2 * i] = lower;
@@ -99,13 +101,15 @@ TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float
 }  // namespace
 
 Orientations Orient(const ScaleSpace& space, const Extremum& at, InstructionSet set) {
-  return Vectorized(set, [&] { return OrientLoops(space.Level(at.octave, at.level), at); });
+  return Vectorized(
+      set, [&] { return OrientLoops(space.Level(at.sample.octave, at.sample.level), at); });
 }
 
 void Describe(const ScaleSpace& space, const Extremum& at, float angle, Normalization normalization,
               InstructionSet set, Descriptor& descriptor) {
   Vectorized(set, [&] {
-    DescribeLoops(space.Level(at.octave, at.level), at, angle, normalization, descriptor);
+    DescribeLoops(space.Level(at.sample.octave, at.sample.level), at, angle, normalization,
+                  descriptor);
   });
 }
 

@@ -17,7 +17,8 @@ class DifferenceRows {
       : space_(space), octave_(octave), storage_(storage) {}
 
   TIEPOINT_INLINE float* Row(int level, int y) const {
-    return storage_ + static_cast<std::ptrdiff_t>(3 * level + y % 3) * space_.octaves[octave_].pitch;
+    return storage_ +
+           static_cast<std::ptrdiff_t>(3 * level + y % 3) * space_.octaves[octave_].pitch;
   }
 
   TIEPOINT_INLINE void Compute(int y) const {

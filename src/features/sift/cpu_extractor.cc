@@ -59,7 +59,8 @@ class CpuExtractor final : public Extractor {
       extrema_.insert(extrema_.end(), own.extrema.begin(), own.extrema.end());
     }
     const auto outranks = [](const Extremum& a, const Extremum& b) { return Outranks(a, b); };
-    const int kept = static_cast<int>(std::min<std::size_t>(extrema_.size(), options_.max_features));
+    const int kept =
+        static_cast<int>(std::min<std::size_t>(extrema_.size(), options_.max_features));
     std::ranges::nth_element(extrema_, extrema_.begin() + kept, outranks);
     extrema_.resize(kept);
     std::ranges::sort(extrema_, outranks);

@@ -10,7 +10,8 @@
 namespace tiepoint::sift {
 namespace {
 
-constexpr int kBandRows = 8;  // Filtered together, while their source rows are in the nearest cache.
+constexpr int kBandRows =
+    8;  // Filtered together, while their source rows are in the nearest cache.
 constexpr int kMargin = RoundUp(kMaxBlurRadius, kRowAlignment);
 
 // Filters kRowAlignment adjacent samples; `source(k)` points at those k steps from the centre.
@@ -34,7 +35,8 @@ TIEPOINT_INLINE void BlurBand(const Plane& in, const Taps& taps, int top, float*
   const int rows = std::min(kBandRows, in.height - top);
   const Plane band{scratch + kMargin, in.width, rows, in.pitch + 2 * kMargin};
   std::array<const float*, kBandRows + 2 * kMaxBlurRadius> sources;
-  for (int i = 0; i < rows + 2 * taps.radius; ++i) sources[i] = in.ClampedRow(top + i - taps.radius);
+  for (int i = 0; i < rows + 2 * taps.radius; ++i)
+    sources[i] = in.ClampedRow(top + i - taps.radius);
 
   for (int x = 0; x < in.width; x += kRowAlignment) {
     for (int y = 0; y < rows; ++y) {

@@ -16,12 +16,12 @@ namespace tiepoint::sift {
 
 constexpr int kScoreBins = 8192;
 
-// Higher scores get lower bins: 256 to each doubling, from 2^16 downwards.
+// Higher scores get lower bins: 512 to each doubling, from 2^10 downwards.
 TIEPOINT_INLINE int ScoreBin(float score) {
-  constexpr int kBitsOfHighest = (127 + 16) << 23;
+  constexpr int kBitsOfHighest = (127 + 10) << 23;
   int bits = 0;
   memcpy(&bits, &score, sizeof bits);
-  return Clamp((kBitsOfHighest - bits) >> 15, 0, kScoreBins - 1);
+  return Clamp((kBitsOfHighest - bits) >> 14, 0, kScoreBins - 1);
 }
 
 struct Totals {

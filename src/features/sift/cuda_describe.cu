@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
   float* smoothed = all_sums[Warp()][1];
 
   const Extremum at = lists.ranked[index];
-  const Plane plane = space.Level(at.octave, at.level);
+  const Plane plane = space.Level(at.sample.octave, at.sample.level);
   const OrientationFrame frame(at);
   votes.Clear();
   ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {
@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 
   const FeatureSource source = lists.sources[index];
   const Extremum at = lists.ranked[source.extremum];
-  const Plane plane = space.Level(at.octave, at.level);
+  const Plane plane = space.Level(at.sample.octave, at.sample.level);
   const DescriptorFrame frame(at, source.angle);
   votes.Clear();
   ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {

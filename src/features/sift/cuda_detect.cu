@@ -112,7 +112,8 @@ void LaunchDetection(const ScaleSpace& space, const Thresholds& thresholds, cons
     const dim3 grid(DivideRoundingUp(space.octaves[octave].width - 2, kWarps * kWarpColumns),
                     DivideRoundingUp(space.octaves[octave].height - 2, kStripRows),
                     DivideRoundingUp(space.levels, kGroupLevels));
-    FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, octave, thresholds.sample, lists);
+    FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, octave, thresholds.sample,
+                                                            lists);
   }
   RefineCandidates<<<kRefineBlocks, kRefineThreads, 0, stream>>>(space, thresholds, lists);
 }

@@ -53,7 +53,8 @@ class CudaExtractor final : public Extractor {
       const int rows = std::min(slice_rows, image.height - top);
       for (int y = top; y < top + rows; ++y) {
         std::memcpy(staged + y * row_bytes,
-                    static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes, row_bytes);
+                    static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes,
+                    row_bytes);
       }
       stream_.Copy(uploaded + top * row_bytes, staged + top * row_bytes, rows * row_bytes);
     }

@@ -56,8 +56,9 @@ __device__ __forceinline__ float Filter(const Taps& taps, const float* centre) {
   return sum;
 }
 
-// Both passes of a Gaussian blur with clamped edges. If `halved` has data, it gets the even samples.
-// Split: a block per tile. Each thread filters one column in registers, into shared memory, and then
+// Both passes of a Gaussian blur with clamped edges. If `halved` has data, it gets the even
+// samples. Split: a block per tile. Each thread filters one column in registers, into shared
+// memory, and then
 //   four adjacent pixels of a row at a time.
 // Bound: memory bandwidth, 8 bytes per pixel.
 template <int kRadius, class Source>

@@ -2,10 +2,10 @@
 
 // Orientations and descriptors (Lowe, sections 5 and 6), in COLMAP's conventions.
 //
-// A pixel at offset (dx, dy) from a keypoint of angle t lies at u = (dx cos t + dy sin t) / 3 sigma,
-// v = (-dx sin t + dy cos t) / 3 sigma: in column u + 1.5 and row v + 1.5 of the 4x4 cells. Its
-// gradient, of angle p, falls in bin (t - p) * 4 / pi, modulo 8. The element is
-// 32 * row + 8 * column + bin.
+// A pixel at offset (dx, dy) from a keypoint of angle t lies at u = (dx cos t + dy sin t) / 3
+// sigma, v = (-dx sin t + dy cos t) / 3 sigma: in column u + 1.5 and row v + 1.5 of the 4x4 cells.
+// Its gradient, of angle p, falls in bin (t - p) * 4 / pi, modulo 8. The element is 32 * row + 8 *
+// column + bin.
 
 #include <array>
 #include <cmath>
@@ -141,7 +141,7 @@ TIEPOINT_INLINE Orientations PickOrientations(const float* smoothed) {
 }
 
 TIEPOINT_INLINE Keypoint ToKeypoint(const ScaleSpace& space, const Extremum& at, float angle) {
-  const float step = space.Step(at.octave);
+  const float step = space.Step(at.sample.octave);
   return {(at.x * step + 0.5f) * space.shrink_x, (at.y * step + 0.5f) * space.shrink_y,
           at.sigma * step * space.shrink_x, angle};
 }
@@ -202,7 +202,9 @@ class DescriptorFrame {
 
 constexpr int kVoteCells = 4;
 
-TIEPOINT_INLINE int CellOffset(int cell) { return cell / 2 * kRowStride + cell % 2 * kColumnStride; }
+TIEPOINT_INLINE int CellOffset(int cell) {
+  return cell / 2 * kRowStride + cell % 2 * kColumnStride;
+}
 
 // Calls add(cell, lower, upper) for each of the vote's cells, with the shares of its two bins.
 template <class Add>

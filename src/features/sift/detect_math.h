@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstdlib>
 
 #include "features/sift/scale_space.h"
 
@@ -16,17 +15,12 @@ struct Thresholds {
       : peak(static_cast<float>(options.peak_threshold)),
         sample(0.8f * peak),
         edge(static_cast<float>(options.edge_threshold)),
-        min_scale(static_cast<float>(options.min_scale)) {
-#ifndef __CUDACC__
-    if (getenv("ALPHA")) alpha = atof(getenv("ALPHA"));
-#endif
-  }
+        min_scale(static_cast<float>(options.min_scale)) {}
 
   float peak;
   float sample;  // A weaker sample will not reach `peak` by interpolation.
   float edge;
   float min_scale;
-  float alpha = 1;
 };
 
 struct Candidate {
@@ -51,16 +45,15 @@ struct Extremum {
   float y;
   float sigma;
   float score;
-  int octave;
-  int level;
+  Candidate sample;  // Where it was found.
 };
 
 // A total order, so that the cap and the order of features never depend on who found them first.
 TIEPOINT_INLINE bool Outranks(const Extremum& a, const Extremum& b) {
   if (a.score != b.score) return a.score > b.score;
-  if (a.octave != b.octave) return a.octave > b.octave;
-  if (a.level != b.level) return a.level > b.level;
-  return a.y != b.y ? a.y < b.y : a.x < b.x;
+  if (a.sample.octave != b.sample.octave) return a.sample.octave > b.sample.octave;
+  if (a.sample.level != b.sample.level) return a.sample.level > b.sample.level;
+  return a.sample.y != b.sample.y ? a.sample.y < b.sample.y : a.sample.x < b.sample.x;
 }
 
 // The 3x3x3 differences around a sample.
@@ -135,37 +128,52 @@ TIEPOINT_INLINE bool IsEdge(const QuadraticFit& fit, float ratio) {
   return ratio * fit.trace * fit.trace >= (ratio + 1) * (ratio + 1) * fit.determinant;
 }
 
-TIEPOINT_INLINE int StepTowards(float offset) { return offset > 0.6f ? 1 : offset < -0.6f ? -1 : 0; }
-
-// The finest scales of a large photo hold mostly sensor and JPEG noise, whose differences of
-// Gaussians grow as 1 / sigma. Below 1/1600 of the long side, the peak threshold grows with them.
-TIEPOINT_INLINE float NoiseFactor(const ScaleSpace& space, float working_sigma) {
-  return Max(1.0f, Max(space.working.width, space.working.height) / (1600 * working_sigma));
+TIEPOINT_INLINE int StepTowards(float offset) {
+  return offset > 0.6f ? 1 : offset < -0.6f ? -1 : 0;
 }
 
-// The score is contrast times scale, which is the ratio of the signal to white noise.
+// The finest scales of a large photo hold mostly sensor and JPEG noise, whose differences of
+// Gaussians grow as 1 / sigma. Below 1/1400 of the long side, the peak threshold grows with them.
+TIEPOINT_INLINE float NoiseFactor(const ScaleSpace& space, float working_sigma) {
+  return Max(1.0f, Max(space.working.width, space.working.height) / (1400 * working_sigma));
+}
+
+// Mostly by scale: coarse features survive wide baselines, and give a mapper the most points.
+TIEPOINT_INLINE float Score(float working_sigma, float peak) {
+  return working_sigma * sqrtf(sqrtf(fabsf(peak)));
+}
+
 // The candidate must be at least one pixel inside its octave.
 TIEPOINT_INLINE bool Refine(const ScaleSpace& space, const Thresholds& thresholds,
                             Candidate candidate, Extremum& extremum) {
+  constexpr int kMostMoves = 4;
+  constexpr float kMostOffset = 1.5f;
   const int octave = candidate.octave;
   const int level = candidate.level;
-  const Neighbourhood around(space, octave, level, candidate.x, candidate.y);
-  if (!around.IsExtremum()) return false;
-
-  QuadraticFit fit = FitQuadratic(around);
-  const int x = Clamp(candidate.x + StepTowards(fit.dx), 1, space.octaves[octave].width - 2);
-  const int y = Clamp(candidate.y + StepTowards(fit.dy), 1, space.octaves[octave].height - 2);
-  if (x != candidate.x || y != candidate.y) {
-    fit = FitQuadratic(Neighbourhood(space, octave, level, x, y));
+  int x = candidate.x;
+  int y = candidate.y;
+  QuadraticFit fit{};
+  for (int moves = 0;; ++moves) {
+    const Neighbourhood around(space, octave, level, x, y);
+    // Another extremum on the way is found in its own right.
+    if (around.IsExtremum() != (x == candidate.x && y == candidate.y)) return false;
+    fit = FitQuadratic(around);
+    const int next_x = Clamp(x + StepTowards(fit.dx), 1, space.octaves[octave].width - 2);
+    const int next_y = Clamp(y + StepTowards(fit.dy), 1, space.octaves[octave].height - 2);
+    if (moves == kMostMoves || (next_x == x && next_y == y)) break;
+    x = next_x;
+    y = next_y;
   }
-  // Candidates are two samples apart or more, so those that move less than one cannot coincide.
-  const bool stays_close = fabsf(x - candidate.x + fit.dx) < 1 &&
-                           fabsf(y - candidate.y + fit.dy) < 1 && fabsf(fit.ds) < 1;
-  if (!stays_close || IsEdge(fit, thresholds.edge)) return false;
+  const bool settled =
+      fabsf(fit.dx) < kMostOffset && fabsf(fit.dy) < kMostOffset && fabsf(fit.ds) < kMostOffset;
+  const bool inside = Min(x + fit.dx, y + fit.dy) >= 0 &&
+                      x + fit.dx <= space.octaves[octave].width - 1 &&
+                      y + fit.dy <= space.octaves[octave].height - 1;
+  if (!settled || !inside || IsEdge(fit, thresholds.edge)) return false;
 
   const float sigma = space.initial_blur * exp2f((level + fit.ds) / space.levels);
   const float working_sigma = sigma * space.Step(octave);
-  extremum = {x + fit.dx, y + fit.dy, sigma, fabsf(fit.peak) * powf(working_sigma, thresholds.alpha), octave, level};
+  extremum = {x + fit.dx, y + fit.dy, sigma, Score(working_sigma, fit.peak), candidate};
   return fabsf(fit.peak) >= thresholds.peak * NoiseFactor(space, working_sigma) &&
          working_sigma * space.shrink_x >= thresholds.min_scale;
 }

@@ -1,0 +1,43 @@
+"""COLMAP's own code reads and reconstructs the very file that Tiepoint wrote."""
+
+import json
+
+import numpy as np
+import pytest
+
+pycolmap = pytest.importorskip("pycolmap")
+
+
+def reconstruct(database, photos, out):
+    options = pycolmap.IncrementalPipelineOptions(extract_colors=False, random_seed=0)
+    models = pycolmap.incremental_mapping(database, photos, out, options)
+    return max(models.values(), key=lambda model: model.num_reg_images())
+
+
+def test_the_mapper_reconstructs_a_rendered_scene(tiepoint, rendered, tmp_path):
+    database = tmp_path / "scene.db"
+    tiepoint("run", rendered, database)
+    model = reconstruct(database, rendered, tmp_path)
+    assert model.num_reg_images() == 6
+    assert model.num_points3D() > 500
+    assert model.compute_mean_reprojection_error() < 0.5
+    # Having been opened by COLMAP changes nothing for Tiepoint.
+    again = json.loads(tiepoint("run", rendered, database, "--json").stdout)
+    assert not any(again["done"].values())
+
+
+def test_the_mapper_registers_every_photo_of_the_fountain(tiepoint, data, tmp_path):
+    photos = data / "fountain-P11/images"
+    tiepoint("run", photos, tmp_path / "scene.db")
+    assert reconstruct(tmp_path / "scene.db", photos, tmp_path).num_reg_images() == 11
+
+
+def test_colmap_reads_the_cameras_and_positions_of_a_drone(tiepoint, data, tmp_path):
+    tiepoint("extract", data / "brighton-beach/images", tmp_path / "scene.db", "--first-octave=2")
+    with pycolmap.Database.open(tmp_path / "scene.db") as database:
+        (camera,) = database.read_all_cameras()
+        positions = np.array([prior.position for prior in database.read_all_pose_priors()])
+        assert database.num_frames() == 18
+    assert camera.has_prior_focal_length and camera.focal_length == pytest.approx(848.6, abs=0.1)
+    assert positions.shape == (18, 3)
+    assert np.allclose(positions[:, :2], [46.842, -91.994], atol=0.002)
