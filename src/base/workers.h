@@ -19,7 +19,12 @@ class Workers {
   Workers(int count, const std::function<void()>& work, std::function<void()> abort)
       : abort_(std::move(abort)) {
     threads_.reserve(count);
-    for (int i = 0; i < count; ++i) threads_.emplace_back([this, work] { Guard(work); });
+    try {
+      for (int i = 0; i < count; ++i) threads_.emplace_back([this, work] { Guard(work); });
+    } catch (...) {
+      abort_();  // The destructor will not run, but the threads so far will be joined.
+      throw;
+    }
   }
 
   ~Workers() {

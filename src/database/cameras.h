@@ -26,7 +26,7 @@ struct CameraRecord {
   std::vector<double> prior_params;
   FocalSource prior_source = FocalSource::kGuess;
   std::optional<RecipeId> calibration_recipe;  // Set once calibration has been tried.
-  int calibrated_images = 0;                   // How many photos it had then.
+  int calibrated_images = 0;  // How many photos it had then; 0 if too few overlapped.
 };
 
 Hash HashOfCamera(const Camera& camera);

@@ -109,7 +109,7 @@ class Calibrator {
     Camera camera = prior_;
     for (int round = 1;; ++round) {
       const std::vector<LensSample> samples = SamplesOf(pairs_, camera, threads_);
-      if (samples.size() < kLeastPairs) return {prior_, false};
+      if (samples.size() < kLeastPairs) return {prior_, false, false};
       const LensFit start(camera, samples, scale_, threads_);
       LensFit fit = start.Optimized({false, radial_});
       if (round == 1) fit = BestOfManyFocals(fit);
@@ -162,7 +162,7 @@ class Calibrator {
 }  // namespace
 
 Calibration Calibrate(const Camera& prior, std::span<const CalibrationPair> pairs, int threads) {
-  if (pairs.size() < kLeastPairs) return {prior, false};
+  if (pairs.size() < kLeastPairs) return {prior, false, false};
   return Calibrator(prior, pairs, threads).Run();
 }
 

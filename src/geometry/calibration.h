@@ -18,6 +18,7 @@ struct CalibrationPair {
 struct Calibration {
   Camera camera;
   bool focal_from_matches = false;
+  bool had_enough_pairs = true;
 };
 
 // Estimates the focal length and one radial term. Keeps the prior's focal length if the matches

@@ -27,14 +27,12 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
   for (const Match& match : guided) {
     if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
   }
-  if (first.shapes_known && second.shapes_known) {
-    const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
-    std::size_t kept = inliers.size();
-    for (std::size_t i = kept; i < all.size(); ++i) {
-      if (agreeing[i] >= kLeastAgreement) all[kept++] = all[i];
-    }
-    all.resize(kept);
+  const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
+  std::size_t kept = inliers.size();
+  for (std::size_t i = kept; i < all.size(); ++i) {
+    if (agreeing[i] >= kLeastAgreement) all[kept++] = all[i];
   }
+  all.resize(kept);
   Verification refitted = VerifyPair(first, second, all, options);
   if (refitted.geometry.inliers.size() > inliers.size())
     verified.geometry = std::move(refitted.geometry);

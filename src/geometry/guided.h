@@ -19,6 +19,7 @@ GuidingGeometry GuidanceFrom(const View& first, const View& second, const TwoVie
 
 // Adds to a verified pair the guided matches that move as their neighbours do, and fits it again. A
 // wrong match along an epipolar line fits the geometry perfectly, so only its neighbours can tell.
+// Both views must have known shapes.
 void AcceptGuidedMatches(const View& first, const View& second, std::span<const Match> guided,
                          const VerifyOptions& options, Verification& verified);
 

@@ -19,7 +19,9 @@ constexpr float kSlowPx = 4;
 constexpr int kLeastStill = 3;  // In a cell and the eight around it.
 constexpr int kGrid = 24;
 constexpr int kCells = kGrid * kGrid;
-constexpr double kLargestShare = 0.4;  // Of the cells with features.
+// A camera at rest is still in this share of the cells with features, and this share of all.
+constexpr double kRestingOfFeatures = 0.6;
+constexpr double kRestingOfAll = 0.15;
 
 using Cells = std::bitset<kCells>;
 
@@ -100,7 +102,9 @@ Cells FindOverlay(const View& first, const View& second, std::span<const Match> 
   if (overlay.none()) return {};
   Cells with_features;
   for (const Keypoint& point : first.keypoints) with_features.set(CellOf(PlaceOf(point), size));
-  return at_rest.count() < kLargestShare * with_features.count() ? overlay : Cells();
+  const double resting =
+      std::max(kRestingOfFeatures * with_features.count(), kRestingOfAll * kCells);
+  return at_rest.count() < resting ? overlay : Cells();
 }
 
 }  // namespace

@@ -179,6 +179,7 @@ class Fitter {
       fit.kind = PairClass::kUncalibrated;
       fit.fundamental = free;
       fit.inliers = std::move(free_inliers);
+      fit.pose = PoseInFront(free, fit.inliers);
     }
     return fit;
   }

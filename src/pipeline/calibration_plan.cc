@@ -34,11 +34,14 @@ double Promise(const Job& job, const PairTask& task) {
   return std::min(1.0, *median / ample_motion) * count / kAmpleMatches;
 }
 
-bool IsDue(const Job& job, const CameraRecord& record, int images) {
+bool IsDue(const Job& job, const CameraRecord& record, const CalibrationPlan& plan) {
   if (record.foreign || record.prior_source == FocalSource::kUser) return false;
-  return job.request.recalibrate || !record.calibration_recipe ||
-         !job.recipes.calibration.Accepts(*record.calibration_recipe) ||
-         images >= 2 * record.calibrated_images;
+  if (job.request.recalibrate || !record.calibration_recipe ||
+      !job.recipes.calibration.Accepts(*record.calibration_recipe)) {
+    return true;
+  }
+  return record.calibrated_images > 0 ? plan.images >= 2 * record.calibrated_images
+                                      : std::ranges::any_of(plan.pairs, &PairTask::needs_matching);
 }
 
 }  // namespace
@@ -61,8 +64,9 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
 
   std::vector<CalibrationPlan> plans;
   for (auto& [camera, plan] : by_camera) {
-    if (plan.pairs.empty() || !IsDue(job, job.scene.cameras.at(camera), plan.images)) continue;
+    if (plan.pairs.empty() || !IsDue(job, job.scene.cameras.at(camera), plan)) continue;
     std::vector<std::pair<std::pair<std::size_t, Hash>, PairTask*>> ranked;
+    ranked.reserve(plan.pairs.size());
     for (PairTask* task : plan.pairs) ranked.emplace_back(preference(task), task);
     const std::size_t count = std::min(ranked.size(), kSampledPairs);
     std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count));
@@ -101,7 +105,7 @@ void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
   record.camera = found.camera;
   record.focal_source = found.focal_from_matches ? FocalSource::kMatches : record.prior_source;
   record.calibration_recipe = job.recipes.calibration.id();
-  record.calibrated_images = plan.images;
+  record.calibrated_images = found.had_enough_pairs ? plan.images : 0;
   job.Write([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
 }
 

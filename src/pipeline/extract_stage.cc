@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t kDecodedBytes = std::size_t{512} << 20;
 // One image's copies and small kernels fill the gaps between another's large ones.
 constexpr int kGpuStreams = 3;
+// Whole images share out best, but each needs a pyramid of up to a gigabyte.
+constexpr int kCpuStreams = 4;
 
 struct Task {
   const PhotoFile* file;
@@ -60,8 +62,10 @@ class ExtractStage {
     const Device device = job_.device();
     job_.progress.Begin("extract", tasks_.size(), "photos");
     StartStoring();
-    const int streams = device.backend == Backend::kCuda ? std::min(kGpuStreams, job_.threads) : 1;
-    Workers extractors(streams, [&] { Extract(device); }, abort);
+    const auto streams = static_cast<int>(std::min<std::size_t>(
+        tasks_.size(),
+        std::min(job_.threads, device.backend == Backend::kCuda ? kGpuStreams : kCpuStreams)));
+    Workers extractors(streams, [&] { Extract(device, job_.threads / streams); }, abort);
     decoders.Join();
     decoded_.Close();
     extractors.Join();
@@ -106,11 +110,11 @@ class ExtractStage {
     }
   }
 
-  void Extract(Device device) {
+  void Extract(Device device, int threads) {
     std::unique_ptr<Extractor> extractor;
     while (const std::optional<Decoded> decoded = decoded_.Pop()) {
       Deliver(decoded->task, job_.timeline.Time("extract", [&] {
-        if (!extractor) extractor = MakeSiftExtractor(job_.settings.sift, device, job_.threads);
+        if (!extractor) extractor = MakeSiftExtractor(job_.settings.sift, device, threads);
         return ExtractOne(*extractor, *decoded);
       }));
     }

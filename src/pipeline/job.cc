@@ -1,8 +1,7 @@
 #include "pipeline/job.h"
 
-#include <fmt/format.h>
-
 #include "base/cpu.h"
+#include "base/fail.h"
 
 namespace tiepoint {
 namespace {
@@ -11,15 +10,24 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
   const OptionValues stored = ReadOptions(db);
   OptionValues values = request.options;
   if (request.pair_list) values.emplace("pairs", "list");
+  const bool changes_model_alone =
+      values.contains("camera-model") && !values.contains("camera-params");
   values.insert(stored.begin(), stored.end());
   Settings settings = ParseSettings(values);
 
+  if (changes_model_alone && !settings.cameras.params.empty() &&
+      ValuesOf(settings)["camera-model"] != stored.at("camera-model")) {
+    Fail<OptionError>(
+        "camera-params must be given again, or as \"\", when the camera model changes");
+  }
   values = ValuesOf(settings);
   for (const auto& [name, before] : stored) {
     if (values[name] != before) {
       progress.Notice(fmt::format("{} changes from \"{}\" to \"{}\"", name, before, values[name]));
     }
   }
+  // Stored once the list has proved good, or a typing error would leave a rule that plans nothing.
+  if (request.pair_list) values.erase("pairs");
   WriteOptions(db, values);
   return settings;
 }

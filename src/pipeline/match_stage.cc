@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/fail.h"
 #include "pipeline/calibration_plan.h"
 #include "pipeline/pair_verifier.h"
 #include "pipeline/stages.h"
@@ -36,6 +37,16 @@ bool HasCurrentGeometry(const Job& job, const PairTask& task) {
                               job.recipes.verification.Accepts(record.verified->recipe));
 }
 
+// Features made with earlier options, whose photos were not there to be read again, may not be
+// comparable with today's.
+bool MixesRecipes(const Job& job, const PairTask& task) {
+  const auto outdated = [&](ImageId id) {
+    const std::optional<ImageOrigin>& origin = job.scene.images.at(id).origin;
+    return origin && !job.recipes.extraction.Accepts(origin->recipe);
+  };
+  return task.needs_matching && outdated(task.first) != outdated(task.second);
+}
+
 class MatchStage {
  public:
   explicit MatchStage(Job& job) : job_(job), tasks_(ListPairTasks(job)) {
@@ -46,6 +57,11 @@ class MatchStage {
     std::erase_if(tasks_, [](const PairTask& task) {
       return !task.needs_matching && !task.record->match_count;
     });
+    if (const std::size_t mixed =
+            std::erase_if(tasks_, [&](const PairTask& task) { return MixesRecipes(job, task); })) {
+      job.progress.Warning(fmt::format(
+          "{} pairs are not matched: one image of each has features from earlier options", mixed));
+    }
     calibrations_ = PlanCalibrations(job, tasks_);
     for (const CalibrationPlan& plan : calibrations_) {
       sample_.insert(sample_.end(), plan.pairs.begin(), plan.pairs.end());
@@ -176,6 +192,14 @@ class MatchStage {
     task.matches = task.Reordered(
         job_.writer.Call([&](Connection& db) { return ReadMatches(db, task.stored_pair()); }));
     task.has_matches = true;
+    const std::size_t first_count = job_.features.at(task.first).keypoints.size();
+    const std::size_t second_count = job_.features.at(task.second).keypoints.size();
+    for (const Match& match : task.matches) {
+      if (match.first < first_count && match.second < second_count) continue;
+      Fail("{}: the matches of {} and {} refer to keypoints that are not there",
+           job_.request.database.string(), job_.scene.images.at(task.first).name,
+           job_.scene.images.at(task.second).name);
+    }
   }
 
   bool Enqueue(PairTask& task) { return matched_.Push(&task, 16 + task.matches.size()); }

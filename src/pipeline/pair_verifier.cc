@@ -60,7 +60,7 @@ void PairVerifier::VerifyAndStore(PairTask task) {
 
 void PairVerifier::AddGuidedMatches(const PairTask& task, const View& first, const View& second,
                                     Verification& result) {
-  if (!guided_features_) return;
+  if (!guided_features_ || !first.shapes_known || !second.shapes_known) return;
   const VerifyOptions options = OptionsFor(job_, task);
   const Guide guide = ToGuide(GuidanceFrom(first, second, result.geometry, options));
   const MatchJob match_job{guided_features_->Of(task.first), guided_features_->Of(task.second),

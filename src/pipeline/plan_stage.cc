@@ -15,7 +15,11 @@ void PlanPairs(Job& job, const std::optional<PairList>& list) {
     const ImagePair pair = ImagePair::Of(ids[a], ids[b]);
     if (job.scene.pairs.try_emplace(pair).second) added.push_back(pair);
   }
-  job.Write([added = std::move(added)](Connection& db) {
+  if (job.scene.pairs.empty() && job.settings.pairing.rule == PairingRule::kList) {
+    job.progress.Warning("no pairs are planned: give --pair-list, or another rule with --pairs");
+  }
+  job.Write([added = std::move(added), options = ValuesOf(job.settings)](Connection& db) {
+    WriteOptions(db, options);
     for (const ImagePair pair : added) PlanPair(db, pair);
   });
 }

@@ -1,6 +1,7 @@
 #include "pipeline/run.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -12,6 +13,16 @@ namespace tiepoint {
 namespace {
 
 bool Extracts(Command command) { return command == Command::kRun || command == Command::kExtract; }
+
+// They stay, so that an unmounted disk cannot empty a database.
+void WarnOfMissingPhotos(const Job& job, const PhotoFolder& folder) {
+  std::set<std::string_view> missing;
+  for (const auto& [id, image] : job.scene.images) missing.insert(image.name);
+  for (const PhotoFile& file : folder.photos) missing.erase(file.name);
+  if (missing.empty()) return;
+  job.progress.Warning(fmt::format("the database keeps {} image(s) whose photo is gone, such as {}",
+                                   missing.size(), *missing.begin()));
+}
 
 void Extract(Job& job, const PhotoFolder& folder) {
   job.done.skipped = folder.unreadable;
@@ -26,6 +37,7 @@ void Extract(Job& job, const PhotoFolder& folder) {
   if (skipped.size() == folder.photos.size() + folder.unreadable.size()) {
     Fail("{}: it holds no readable JPEG or PNG photo", job.request.photos.string());
   }
+  WarnOfMissingPhotos(job, folder);
   job.Write([photos = std::filesystem::canonical(job.request.photos)](Connection& db) {
     WritePhotoFolder(db, photos);
   });

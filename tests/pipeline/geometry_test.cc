@@ -166,6 +166,19 @@ TEST(Overlays, AStampLinksNoScenesAndIsNoInlier) {
   });
 }
 
+TEST(Overlays, AStampOverAnEmptySkyLinksNothing) {
+  const SceneFolder scene;
+  const GreyImage stamp = RenderedImage(kStampWidth, kStampHeight, 99);
+  for (const int shade : {5, 6}) {
+    GreyImage image = PaintedImage(640, 480, [&](double, double) { return 0.1 * shade; });
+    for (int y = 0; y < kStampHeight; ++y)
+      std::copy_n(stamp.Row(y), kStampWidth, image.Row(y + 20) + 20);
+    datasets::WriteImageFile(image, scene.photos() / fmt::format("{}.png", shade));
+  }
+  EXPECT_THAT(scene.Run().overview.pairs_rejected,
+              ElementsAre(testing::Pair(PairOutcome::kOverlay, 1)));
+}
+
 TEST(Overlays, ACameraAtRestOrHeadingStraightOnHasNone) {
   const SceneFolder scene;
   const Shot start =

@@ -167,6 +167,34 @@ TEST_F(RunTest, AWrongNameInThePairListKeepsTheFeatures) {
   request.pair_list = scene_.Write("pairs.txt", "0.png 9.png\n");
   EXPECT_THAT(ErrorOf([&] { RunQuietly(request); }), HasSubstr("pairs.txt:1"));
   EXPECT_EQ(InspectDatabase(scene_.database()).overview.images, 4);
+  EXPECT_THAT(Work(scene_.Run()), ElementsAre(0, 6, 6));
+}
+
+TEST_F(RunTest, ACalibrationWithTooFewPairsIsTriedAgainWithMore) {
+  Request request = scene_.RequestFor(Command::kRun);
+  request.pair_list = scene_.Write("pairs.txt", "0.png 1.png\n");
+  RunQuietly(request);
+  scene_.Run(Command::kRun, {{"pairs", "exhaustive"}});
+  ExpectSameAsFreshRun({});
+}
+
+TEST_F(RunTest, FeaturesOfDifferentOptionsAreNotMatched) {
+  scene_.Run();
+  fs::remove(scene_.photos() / "3.png");
+  EXPECT_THAT(Work(scene_.Run(Command::kRun, {{"normalization", "l2"}})), ElementsAre(3, 3, 3));
+}
+
+TEST_F(RunTest, ParametersDoNotCarryOverToAnotherModel) {
+  scene_.Run(Command::kExtract, {{"camera-params", "430,240,180,0"}});
+  EXPECT_THAT(ErrorOf([&] { scene_.Run(Command::kMatch, {{"camera-model", "PINHOLE"}}); }),
+              HasSubstr("camera-params must be given again"));
+}
+
+TEST_F(RunTest, MatchesOfMissingKeypointsAreAnErrorThatNamesThePair) {
+  scene_.Run();
+  Edit(scene_.database(),
+       "UPDATE keypoints SET rows = 1, data = substr(data, 1, 24) WHERE image_id = 4");
+  EXPECT_THAT(ErrorOf([&] { scene_.Run(Command::kVerify); }), HasSubstr("3.png"));
 }
 
 TEST(Run, NoReadablePhotoIsAnErrorThatLeavesNoFile) {

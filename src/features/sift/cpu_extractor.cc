@@ -8,6 +8,8 @@
 namespace tiepoint::sift {
 namespace {
 
+constexpr std::size_t kLeastSharedPixels = 200'000;
+
 // Uninitialised floats in huge pages, which take a fraction of the time to fault in.
 class PyramidStorage {
  public:
@@ -41,6 +43,9 @@ class CpuExtractor final : public Extractor {
  private:
   void ExtractChecked(const ImageView& image, Features& features) override {
     ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
+    // On a small image, threads would spend longer meeting than working.
+    cpu_.threads =
+        space.octaves[0].size() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
     extrema_.clear();
     if (space.octave_count > 0) {
       space.storage = storage_.Reserve(space.storage_size);

@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Scores a database against the truth. docs/accuracy.md defines the figures.
+
+TRUTH is a cameras.txt of surveyed cameras, or an Oxford sequence's folder with H1to2p to H1to6p.
+"""
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scene_database import Array, SceneDatabase
+
+EPIPOLAR_PX = 2.0
+TRANSFER_PX = 3.0
+AUC_DEGREES = 5.0
+# Both kinds of truth put the first pixel's centre at 0, and the database at 0.5.
+HALF_PIXEL = 0.5
+
+
+class Camera(NamedTuple):
+    intrinsics: Array
+    world_from_camera: Array
+    centre: Array
+
+
+def read_cameras(path: Path) -> dict[str, Camera]:
+    cameras = {}
+    for line in path.read_text().splitlines():
+        if line.startswith("#"):
+            continue
+        name, _, _, *numbers = line.split()
+        fx, fy, cx, cy, *pose = map(float, numbers)
+        u, _, vt = np.linalg.svd(np.reshape(pose[:9], (3, 3)))
+        intrinsics = np.array([[fx, 0, cx + HALF_PIXEL], [0, fy, cy + HALF_PIXEL], [0, 0, 1]])
+        cameras[name] = Camera(intrinsics, u @ vt, np.array(pose[9:]))
+    return cameras
+
+
+def homogeneous(points: Array) -> Array:
+    return np.column_stack([points, np.ones(len(points))])
+
+
+def sampson(fundamental: Array, first: Array, second: Array) -> Array:
+    in_second, in_first = homogeneous(first) @ fundamental.T, homogeneous(second) @ fundamental
+    gradient = np.linalg.norm(np.hstack([in_second[:, :2], in_first[:, :2]]), axis=1)
+    return np.asarray(np.abs((homogeneous(second) * in_second).sum(1)) / gradient)
+
+
+def pose_error_degrees(essential: Array, rotation: Array, translation: Array) -> float:
+    u, _, vt = np.linalg.svd(essential)
+    u, vt = u * np.sign(np.linalg.det(u)), vt * np.sign(np.linalg.det(vt))
+    w = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
+    of_rotation = max((np.trace(rotation.T @ u @ turn @ vt) - 1) / 2 for turn in (w, w.T))
+    of_direction = abs(u[:, 2] @ translation) / np.linalg.norm(translation)
+    return float(np.degrees(np.arccos(np.clip(min(of_rotation, of_direction), -1, 1))))
+
+
+def score_poses(db: SceneDatabase, cameras: dict[str, Camera]) -> str:
+    good = false = correct = inliers = 0
+    area = 0.0
+    for i, j, first, second, fundamental, essential in db.verified():
+        a, b = cameras[Path(db.names[i]).name], cameras[Path(db.names[j]).name]
+        rotation = b.world_from_camera.T @ a.world_from_camera
+        translation = b.world_from_camera.T @ (a.centre - b.centre)
+        on_rays = np.cross(np.eye(3), translation) @ rotation
+        truth = np.linalg.inv(b.intrinsics).T @ on_rays @ np.linalg.inv(a.intrinsics)
+        near = int((sampson(truth, first, second) < EPIPOLAR_PX).sum())
+        is_good = near >= max(15, len(first) / 2)
+        good, false = good + is_good, false + (not is_good)
+        correct, inliers = correct + near, inliers + len(first)
+        if essential is None and fundamental is not None:
+            essential = b.intrinsics.T @ fundamental @ a.intrinsics
+        if essential is not None:
+            area += max(0, 1 - pose_error_degrees(essential, rotation, translation) / AUC_DEGREES)
+    pairs = len(cameras) * (len(cameras) - 1) / 2
+    return (
+        f"pose_auc5={area / pairs:.3f} false_pairs={false} good_pairs={good} "
+        f"precision={correct / max(inliers, 1):.3f} correct={correct}"
+    )
+
+
+def score_homographies(db: SceneDatabase, sequence: Path) -> str:
+    correct = total = 0
+    for i, j, first, second in db.raw_matches():
+        points = {Path(db.names[i]).stem: first, Path(db.names[j]).stem: second}
+        if "img1" not in points:
+            continue
+        start = points.pop("img1") - HALF_PIXEL
+        ((other, end),) = points.items()
+        moved = homogeneous(start) @ np.loadtxt(sequence / f"H1to{other[-1]}p").T
+        errors = np.linalg.norm(moved[:, :2] / moved[:, 2:] + HALF_PIXEL - end, axis=1)
+        correct, total = correct + int((errors < TRANSFER_PX).sum()), total + len(errors)
+    return f"correct={correct} precision={correct / max(total, 1):.3f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("database", type=Path)
+    parser.add_argument("truth", type=Path)
+    args = parser.parse_args()
+    db = SceneDatabase(args.database)
+    if args.truth.is_dir():
+        scores = score_homographies(db, args.truth)
+    else:
+        scores = score_poses(db, read_cameras(args.truth))
+    print(f"features_per_image={db.features_per_image()} {scores}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Times verification against PoseLib's, on one core each and on the same raw matches.
+
+DATABASE must have one PINHOLE camera that was given with --camera-params. It is not changed.
+"""
+
+import argparse
+import json
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import poselib
+from scene_database import SceneDatabase
+
+RANSAC = {"max_epipolar_error": 1.0, "min_iterations": 100, "max_iterations": 10000}
+
+
+def tiepoint_seconds(program: Path, database: Path, calibrated: bool) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copy(database, scratch)
+        if not calibrated:
+            # An edited camera is never calibrated, so every pair gets a fundamental matrix.
+            with closing(sqlite3.connect(copy)) as db, db:
+                db.execute("UPDATE cameras SET prior_focal_length = 0")
+        command = [str(program), "verify", str(copy), "--threads=1", "--no-guided", "--json"]
+        stages = json.loads(subprocess.check_output([*command, "--quiet"]))["stages"]
+    return float(stages["verify"]["busy_seconds"] + stages["view_graph"]["busy_seconds"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("database", type=Path)
+    parser.add_argument("--tiepoint", type=Path, default=Path("build/tiepoint"))
+    args = parser.parse_args()
+
+    info = json.loads(subprocess.check_output([args.tiepoint, "info", args.database, "--json"]))
+    camera = {key: info["cameras"][0][key] for key in ("model", "width", "height", "params")}
+    pairs = [(a, b) for _, _, a, b in SceneDatabase(args.database).raw_matches() if len(a) >= 15]
+    for name, calibrated in (("essential", True), ("fundamental", False)):
+        start = time.perf_counter()
+        for first, second in pairs:
+            if calibrated:
+                poselib.estimate_relative_pose(first, second, camera, camera, RANSAC)
+            else:
+                poselib.estimate_fundamental(first, second, RANSAC)
+        peer = 1000 * (time.perf_counter() - start) / len(pairs)
+        own = 1000 * tiepoint_seconds(args.tiepoint, args.database, calibrated) / len(pairs)
+        print(
+            f"{name}: {len(pairs)} pairs, PoseLib {peer:.2f} ms, Tiepoint {own:.2f} ms, "
+            f"{peer / own:.1f} times as fast"
+        )
+
+
+if __name__ == "__main__":
+    main()
