@@ -187,8 +187,9 @@ TEST(Verify, ThresholdsFollowTheResolutionOfDetection) {
   const TwoViews views({.noise_px = 3}, 1);
   View first = views.First();
   View second = views.Second();
+  first.lens_given = second.lens_given = true;  // Or large errors would be put down to the lens.
+  EXPECT_LT(views.CountTrue(VerifyPair(first, second, views.matches, {}).geometry.inliers), 270);
   first.pixel_size = second.pixel_size = 3;
-  EXPECT_LT(views.CountTrue(Verify(views).geometry.inliers), 270);
   EXPECT_GE(views.CountTrue(VerifyPair(first, second, views.matches, {}).geometry.inliers), 297);
 }
 

@@ -69,6 +69,7 @@ void AddOverview(const Overview& overview, Lines& lines) {
                 : "",
             overview.inliers);
   std::vector<std::string> reasons;
+  reasons.reserve(overview.pairs_rejected.size());
   for (const auto& [outcome, count] : overview.pairs_rejected) {
     reasons.push_back(fmt::format("{}: {}", Wording(outcome), count));
   }
@@ -77,6 +78,7 @@ void AddOverview(const Overview& overview, Lines& lines) {
   lines.Add("Groups", "{}", Counted(overview.groups.size(), "connected group"));
   if (overview.groups.size() > 1) {
     std::vector<std::string> groups;
+    groups.reserve(overview.groups.size());
     for (const std::vector<std::string>& names : overview.groups) {
       groups.push_back(fmt::format("{} images: {}", names.size(), FirstFew(names)));
     }
@@ -127,6 +129,7 @@ std::string ToText(const DatabaseReport& report) {
   lines.Add("Photos", "{}", report.photo_folder);
   AddOverview(report.overview, lines);
   std::vector<std::string> options;
+  options.reserve(report.options.size());
   for (const auto& [name, value] : report.options)
     options.push_back(fmt::format("{} = {}", name, value));
   lines.AddEach("Options", options, options.size());
@@ -144,6 +147,7 @@ std::string ToText(const ImageReport& report) {
     pairs.push_back(fmt::format("{}: {} ({})", pair.second, StatusOf(pair), Funnel(pair.record)));
   }
   std::vector<std::string> counts;
+  counts.reserve(statuses.size());
   for (const auto& [status, count] : statuses)
     counts.push_back(fmt::format("{}: {}", status, count));
   lines.Add("Pairs", "{}", counts.empty() ? "none" : fmt::to_string(fmt::join(counts, "; ")));

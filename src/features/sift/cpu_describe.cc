@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "features/sift/cpu.h"
 
@@ -68,8 +69,8 @@ TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float
     ClipToCells(frame.cosine, dy * frame.sine, low, high);
     ClipToCells(-frame.sine, dy * frame.cosine, low, high);
     const float* row = plane.Row(y);
-    const int left = static_cast<int>(at.x + low + 0.5f);
-    const int right = static_cast<int>(at.x + high + 0.5f);
+    const int left = static_cast<int>(std::rint(at.x + low));
+    const int right = static_cast<int>(std::rint(at.x + high));
     ForEachRun(left, right, [&](int x, int count) {
       std::array<int, kRun> indices;
       std::array<std::array<float, 2 * kRun>, kVoteCells> shares;
