@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <random>
 
@@ -31,6 +32,9 @@ struct Search {
   int least_support;          // A model with fewer inliers in the pool is of no use.
   int least_samples;
   int most_samples;
+  // Among repeated structures a model that starts a little worse than the best often ends better.
+  // So this many of those are optimised too.
+  int most_retries = std::numeric_limits<int>::max();
 };
 
 // Refits to a bounded subset of the nearby matches for as long as that helps.
@@ -78,6 +82,7 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
 
   std::optional<Fit<Model>> best;
   float best_unrefined = 0;
+  int retries = 0;
   double limit = limit_for(0);
   for (int drawn = 0; drawn < limit; ++drawn) {
     // Every other sample comes from a slowly growing head of the pool (after PROSAC).
@@ -93,10 +98,11 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
     }
 
     for (const Model& model : solve(sample)) {
-      // Among repeated structures a model that starts a little worse often ends better.
-      const float to_beat = std::max(0.8f * best_unrefined, kSampleSize + 0.5f);
+      const float share = retries < search.most_retries ? 0.8f : 1.0f;
+      const float to_beat = std::max(share * best_unrefined, kSampleSize + 0.5f);
       const float gain = Gain(model, matches, search.threshold, to_beat);
       if (gain <= to_beat) continue;
+      retries += gain <= best_unrefined ? 1 : 0;
       best_unrefined = std::max(gain, best_unrefined);
       const Fit<Model> fit = OptimizeLocally(model, matches, search.threshold);
       if (best && fit.gain <= best->gain) continue;

@@ -185,7 +185,9 @@ class Fitter {
   }
 
   TwoViewFit FitUncalibrated() {
-    auto best = Ransac<Fundamental, 7>(matches_, EpipolarSearch(), SolveFundamental, random_);
+    Search search = EpipolarSearch();
+    search.most_retries = 4;  // Seven points give many more near misses than five.
+    auto best = Ransac<Fundamental, 7>(matches_, search, SolveFundamental, random_);
     FindPlane(best);
     std::optional<Fit<Pose>> pose;
     if (plane_ && !TryParallax(*plane_, best)) {
@@ -227,7 +229,7 @@ class Fitter {
     std::iota(all.begin(), all.end(), 0);
     const Indices candidates = off_plane(all);
     const auto found = Ransac<Fundamental, 2>(
-        matches_, {candidates, tight_, kLeastParallax, 10, 100},
+        matches_, {candidates, tight_, kLeastParallax, 10, 100, 0},
         [&](const auto& sample) { return SolveParallax(plane, sample); }, random_);
     if (found) KeepBetter(*found, best);
     return best && std::ssize(off_plane(Inliers(best->model, matches_, tight_))) >= kLeastParallax;
