@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <utility>
 
 namespace tiepoint {
 namespace {
@@ -16,6 +17,7 @@ using Eigen::Array2f;
 
 constexpr float kStillPx = 1;
 constexpr float kSlowPx = 4;
+constexpr float kFasterPx = 12;
 constexpr int kLeastStill = 3;  // In a cell and the eight around it.
 constexpr int kGrid = 24;
 constexpr int kCells = kGrid * kGrid;
@@ -75,14 +77,25 @@ Cells FindOverlay(const View& first, const View& second, std::span<const Match> 
   const Array2f size = SizeOf(first);
   const auto pixel_size = static_cast<float>(first.pixel_size);
   int still_count = 0;
+  int slow_count = 0;
+  int faster_count = 0;
+  Cells nearly_still;
   for (const Match& match : matches) {
     const Array2f place = PlaceOf(first.keypoints[match.first]);
     const Array2f other = screen.InFirst(PlaceOf(second.keypoints[match.second]), place);
     const float motion = (other - place).matrix().norm() / pixel_size;
     if (motion < kSlowPx) ++(motion < kStillPx ? still : slow)[CellOf(place, size)];
-    still_count += motion < kStillPx ? 1 : 0;
+    if (motion < kSlowPx) nearly_still.set(CellOf(place, size));
+    if (motion < kFasterPx)
+      ++(motion < kStillPx ? still_count : motion < kSlowPx ? slow_count : faster_count);
   }
   if (still_count < kLeastStill) return {};
+  // Thin lettering over a changing background jitters. If little moves just faster, that is all it
+  // is.
+  if (still_count + slow_count >= 2 * faster_count &&
+      nearly_still.count() < kRestingOfAll * kCells) {
+    for (int cell = 0; cell < kCells; ++cell) still[cell] += std::exchange(slow[cell], 0);
+  }
 
   Cells overlay;
   Cells at_rest;

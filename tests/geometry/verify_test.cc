@@ -193,6 +193,20 @@ TEST(Verify, ThresholdsFollowTheResolutionOfDetection) {
   EXPECT_GE(views.CountTrue(VerifyPair(first, second, views.matches, {}).geometry.inliers), 297);
 }
 
+TEST(Verify, LetteringThatJittersIsStillAnOverlay) {
+  TwoViews views({}, 1);
+  Dice dice(2);
+  constexpr int kOnStamp = 60;
+  for (int i = 0; i < kOnStamp; ++i) {
+    const auto index = static_cast<std::uint32_t>(views.first.size());
+    const auto x = static_cast<float>(dice.Between(900, 1500));
+    views.first.push_back({x, 1150, 2, 0});
+    views.second.push_back({x + (i % 4 == 0 ? 0.3f : 1.8f), 1150, 2, 0});
+    views.matches.push_back({index, index});
+  }
+  EXPECT_GE(Verify(views).counts.on_overlay, kOnStamp);
+}
+
 TEST(Verify, SaysWhyItDidNotTry) {
   TwoViews views({}, 1);
   views.matches.resize(14);
