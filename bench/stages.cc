@@ -90,12 +90,15 @@ class LoadedPairs {
  public:
   LoadedPairs(const Workload& workload, std::size_t photos, int feature_count, Device device,
               const MatchOptions& options)
-      : matcher(MakeMatcher(options, device)), features_(photos), points_(photos) {
+      : matcher(MakeMatcher(options, device)), features_(photos) {
     const auto extractor = MakeSiftExtractor(Capped(feature_count, -1), device, AvailableCores());
     for (std::size_t i = 0; i < photos; ++i) {
       extractor->Extract(workload.View(i, false), features_[i]);
-      for (const Keypoint& point : features_[i].keypoints) points_[i].push_back({point.x, point.y});
-      sets_.push_back(matcher->Load(features_[i].descriptors, points_[i]));
+      std::vector<Point> points;
+      points.reserve(features_[i].keypoints.size());
+      for (const Keypoint& point : features_[i].keypoints) points.push_back({point.x, point.y});
+      sets_.push_back(matcher->Load(features_[i].descriptors));
+      matcher->Place(*sets_.back(), points);
       for (std::size_t j = 0; j < i; ++j) {
         jobs.push_back({sets_[j].get(), sets_[i].get()});
         pairs_.emplace_back(j, i);
@@ -127,7 +130,6 @@ class LoadedPairs {
 
  private:
   std::vector<Features> features_;
-  std::vector<std::vector<Point>> points_;
   std::vector<std::unique_ptr<FeatureSet>> sets_;
   std::vector<std::pair<std::size_t, std::size_t>> pairs_;
   std::vector<Guide> guides_;

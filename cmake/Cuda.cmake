@@ -15,7 +15,7 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # Machine code for each family; the driver compiles the PTX for any later one.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90-real)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80 90a-real)
   if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
   endif()

@@ -11,8 +11,9 @@ constexpr double kCommitSeconds = 0.25;  // About the most work that a kill can 
 
 }  // namespace
 
-DatabaseWriter::DatabaseWriter(Connection db)
+DatabaseWriter::DatabaseWriter(Connection db, Timeline& timeline)
     : db_(std::move(db)),
+      timeline_(timeline),
       tasks_(kQueueBytes),
       thread_(1, [this] { Work(); }, [this] { tasks_.Abort(); }) {}
 
@@ -31,12 +32,14 @@ void DatabaseWriter::Finish() {
 void DatabaseWriter::Work() {
   try {
     Stopwatch since_commit;
-    while (const std::optional<Task> task = tasks_.Pop()) {
-      (*task)(db_);
-      if (db_.InTransaction() && since_commit.Seconds() > kCommitSeconds) {
-        db_.Execute("COMMIT; BEGIN");
-        since_commit = {};
-      }
+    while (const auto task = timeline_.Wait("write", [&] { return tasks_.Pop(); })) {
+      timeline_.Time("write", [&] {
+        (*task)(db_);
+        if (db_.InTransaction() && since_commit.Seconds() > kCommitSeconds) {
+          db_.Execute("COMMIT; BEGIN");
+          since_commit = {};
+        }
+      });
     }
   } catch (...) {
     const std::lock_guard lock(mutex_);

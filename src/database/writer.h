@@ -4,7 +4,7 @@
 #include <future>
 
 #include "base/bounded_queue.h"
-#include "base/stopwatch.h"
+#include "base/timeline.h"
 #include "base/workers.h"
 #include "database/sqlite.h"
 
@@ -16,7 +16,8 @@ class DatabaseWriter {
  public:
   using Task = std::function<void(Connection&)>;
 
-  explicit DatabaseWriter(Connection db);
+  // Its time goes to the stage "write".
+  DatabaseWriter(Connection db, Timeline& timeline);
 
   // Waits while too many `bytes` are queued. Throws once an earlier task has failed.
   void Post(Task task, std::size_t bytes = 0);
@@ -41,6 +42,7 @@ class DatabaseWriter {
   void ThrowIfFailed();
 
   Connection db_;
+  Timeline& timeline_;
   BoundedQueue<Task> tasks_;
   std::mutex mutex_;
   std::exception_ptr failure_;

@@ -66,14 +66,6 @@ Correspondences::Correspondences(const View& first, const View& second,
   }
 }
 
-RayPair Correspondences::Rays(int index) const {
-  const MatchBlock& block = blocks_[index / kLanes];
-  const auto get = [lane = index % kLanes](const VectorLanes& v) {
-    return Eigen::Vector3d(v.x[lane], v.y[lane], v.z[lane]);
-  };
-  return {get(block.first.ray), get(block.second.ray)};
-}
-
 Correspondences Correspondences::Subset(std::span<const int> chosen, int at_most) const {
   Correspondences subset(std::min(static_cast<int>(chosen.size()), at_most), pixel_angle_);
   for (int i = 0; i < subset.size_; ++i) {

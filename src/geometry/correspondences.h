@@ -42,7 +42,13 @@ class Correspondences {
 
   int size() const { return size_; }
   std::span<const MatchBlock> blocks() const { return blocks_; }
-  RayPair Rays(int index) const;
+  RayPair Rays(unsigned index) const {
+    const MatchBlock& block = blocks_[index / kLanes];
+    const auto get = [lane = index % kLanes](const VectorLanes& v) {
+      return Eigen::Vector3d(v.x[lane], v.y[lane], v.z[lane]);
+    };
+    return {get(block.first.ray), get(block.second.ray)};
+  }
 
   // About the angle that one pixel spans, in radians.
   double pixel_angle() const { return pixel_angle_; }

@@ -5,12 +5,13 @@
 // polynomial of degree ten in z.
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 #include "base/cpu.h"
 #include "geometry/decompose.h"
-#include "geometry/null_space.h"
+#include "geometry/epipolar_samples.h"
 #include "geometry/real_roots.h"
-#include "geometry/solvers.h"
 
 namespace tiepoint {
 namespace {
@@ -28,9 +29,9 @@ constexpr std::array kQuadraticTerms{200, 110, 101, 20, 11, 2, kX, kY, kZ, 0};
 constexpr std::array kCubicTerms{300, 30,  210, 120, 201, 200, 21, 20, 111, 110,
                                  kX,  101, 102, kY,  11,  12,  0,  kZ, 2,   3};
 
-using Linear = std::array<double, kLinearTerms.size()>;
-using Quadratic = std::array<double, kQuadraticTerms.size()>;
-using Cubic = std::array<double, kCubicTerms.size()>;
+using Linear = std::array<Quad, kLinearTerms.size()>;
+using Quadratic = std::array<Quad, kQuadraticTerms.size()>;
+using Cubic = std::array<Quad, kCubicTerms.size()>;
 using Cubics = std::array<Cubic, 10>;
 
 // Where each product of one of `terms` and a linear term stands among `products`.
@@ -47,13 +48,13 @@ constexpr auto ProductPlaces(const std::array<int, kTerms>& terms,
   return places;
 }
 
-// sum += factor * a * b.
+// sum += a * b.
 template <const auto& kPlaces, class Factor, class Product>
-void AddProduct(double factor, const Factor& a, const Linear& b, Product& sum) {
+TIEPOINT_INLINE void AddProduct(const Factor& a, const Linear& b, Product& sum) {
 #pragma GCC unroll 10
   for (std::size_t i = 0; i < kPlaces.size(); ++i) {
 #pragma GCC unroll 4
-    for (std::size_t j = 0; j < 4; ++j) sum[kPlaces[i][j]] += factor * a[i] * b[j];
+    for (std::size_t j = 0; j < 4; ++j) sum[kPlaces[i][j]] += a[i] * b[j];
   }
 }
 
@@ -61,50 +62,58 @@ constexpr auto kToQuadratic = ProductPlaces(kLinearTerms, kQuadraticTerms);
 constexpr auto kToCubic = ProductPlaces(kQuadraticTerms, kCubicTerms);
 
 // (E E' - trace(E E') / 2) E = 0, and det E = 0.
-Cubics Constraints(const std::array<Matrix3d, 4>& basis) {
+Cubics Constraints(const std::array<QuadMatrix, 4>& basis) {
   std::array<std::array<Linear, 3>, 3> e;
-  for (int i = 0; i < 36; ++i) e[i / 12][i / 4 % 3][i % 4] = basis[i % 4](i / 12, i / 4 % 3);
+  for (int i = 0; i < 36; ++i) e[i / 12][i / 4 % 3][i % 4] = basis[i % 4][i / 4];
 
   std::array<std::array<Quadratic, 3>, 3> gram{};
   for (int i = 0; i < 3; ++i) {
     for (int j = 0; j <= i; ++j) {
-      for (int k = 0; k < 3; ++k) AddProduct<kToQuadratic>(1, e[i][k], e[j][k], gram[i][j]);
+      for (int k = 0; k < 3; ++k) AddProduct<kToQuadratic>(e[i][k], e[j][k], gram[i][j]);
       gram[j][i] = gram[i][j];
     }
   }
   for (std::size_t term = 0; term < kQuadraticTerms.size(); ++term) {
-    const double half_trace = (gram[0][0][term] + gram[1][1][term] + gram[2][2][term]) / 2;
+    const Quad half_trace = (gram[0][0][term] + gram[1][1][term] + gram[2][2][term]) / 2;
     for (int i = 0; i < 3; ++i) gram[i][i][term] -= half_trace;
   }
 
-  Cubics cubics{};
+  Cubics cubics;
   for (int i = 0; i < 9; ++i) {
-    for (int k = 0; k < 3; ++k) AddProduct<kToCubic>(1, gram[i / 3][k], e[k][i % 3], cubics[i]);
+    Cubic sum{};
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; ++k) AddProduct<kToCubic>(gram[i / 3][k], e[k][i % 3], sum);
+    cubics[i] = sum;
   }
+  cubics[9] = {};
   for (int k = 0; k < 3; ++k) {
     Quadratic minor{};
-    AddProduct<kToQuadratic>(1, e[1][(k + 1) % 3], e[2][(k + 2) % 3], minor);
-    AddProduct<kToQuadratic>(-1, e[1][(k + 2) % 3], e[2][(k + 1) % 3], minor);
-    AddProduct<kToCubic>(1, minor, e[0][k], cubics[9]);
+    AddProduct<kToQuadratic>(e[1][(k + 2) % 3], e[2][(k + 1) % 3], minor);
+    for (Quad& term : minor) term = -term;
+    AddProduct<kToQuadratic>(e[1][(k + 1) % 3], e[2][(k + 2) % 3], minor);
+    AddProduct<kToCubic>(minor, e[0][k], cubics[9]);
   }
   return cubics;
 }
 
-// Gauss-Jordan, except that the first four rows are never needed and so are not cleared.
+// Gauss-Jordan, except that the first four rows are never needed and so are not cleared. The basis
+// has no structure, so a pivot is seldom small enough to matter, and none is sought.
 void Eliminate(Cubics& rows) {
   constexpr std::size_t kFirstNeeded = 4;
+  constexpr std::size_t kTerms = kCubicTerms.size();
+#pragma GCC unroll 10
   for (std::size_t column = 0; column < rows.size(); ++column) {
-    const auto size = [&](const Cubic& row) { return std::abs(row[column]); };
-    std::swap(rows[column], *std::ranges::max_element(std::span(rows).subspan(column), {}, size));
-    Cubic pivot = rows[column];
-    const double scale = 1 / pivot[column];
-    for (double& value : pivot) value *= scale;
+    Cubic& pivot = rows[column];
+    const Quad scale = 1 / pivot[column];
+#pragma GCC unroll 20
+    for (std::size_t k = column + 1; k < kTerms; ++k) pivot[k] *= scale;
+#pragma GCC unroll 1
     for (std::size_t r = std::min(column, kFirstNeeded); r < rows.size(); ++r) {
-      const double factor = rows[r][column];
-#pragma omp simd
-      for (std::size_t k = 0; k < pivot.size(); ++k) rows[r][k] -= factor * pivot[k];
+      if (r == column) continue;
+      const Quad factor = rows[r][column];
+#pragma GCC unroll 20
+      for (std::size_t k = column + 1; k < kTerms; ++k) rows[r][k] -= factor * pivot[k];
     }
-    rows[column] = pivot;
   }
 }
 
@@ -127,7 +136,9 @@ struct HiddenEquation {
     fill(constant, 16);
   }
 
-  Vector3d At(double z) const { return {ValueAt(by_x, z), ValueAt(by_y, z), ValueAt(constant, z)}; }
+  QuadVector At(const Quad& z) const {
+    return {ValueAt(by_x, z), ValueAt(by_y, z), ValueAt(constant, z)};
+  }
 };
 
 Polynomial<11> Determinant(const std::array<HiddenEquation, 3>& rows) {
@@ -136,9 +147,11 @@ Polynomial<11> Determinant(const std::array<HiddenEquation, 3>& rows) {
     const HiddenEquation& a = rows[(k + 1) % 3];
     const HiddenEquation& b = rows[(k + 2) % 3];
     Polynomial<7> minor{};
+#pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
       for (int j = 0; j < 4; ++j) minor[i + j] += a.by_x[i] * b.by_y[j] - a.by_y[i] * b.by_x[j];
     }
+#pragma GCC unroll 7
     for (int i = 0; i < 7; ++i) {
       for (int j = 0; j < 5; ++j) determinant[i + j] += minor[i] * rows[k].constant[j];
     }
@@ -165,23 +178,40 @@ int SignInFront(const Pose& pose, std::span<const RayPair> pairs, double toleran
   return least > -most ? 1 : -1;
 }
 
-Solutions<Pose, 10> Solve(std::span<const RayPair, 5> sample, double tolerance) {
-  const std::array<Matrix3d, 4> basis = EpipolarNullSpace(sample);
+std::optional<Pose> PoseInFront(const Matrix3d& essential, std::span<const RayPair> sample,
+                                double tolerance) {
+  if (!std::isnormal(essential.squaredNorm())) return std::nullopt;
+  for (const Pose& pose : TwistedPair(essential)) {
+    if (const int sign = SignInFront(pose, sample, tolerance); sign != 0) {
+      return Pose{Orthonormalized(pose.rotation), sign * pose.translation};
+    }
+  }
+  return std::nullopt;
+}
+
+Solutions<Pose, 10 * kBatchSamples> Solve(const SampleBatch<5>& samples, double tolerance) {
+  const EpipolarSamples<5> rays(samples);
+  const std::array<QuadMatrix, 4> basis = rays.NullSpace();
   Cubics cubics = Constraints(basis);
   Eliminate(cubics);
   const std::array<HiddenEquation, 3> rows{
       {{cubics[4], cubics[5]}, {cubics[6], cubics[7]}, {cubics[8], cubics[9]}}};
+  const Roots<10> roots = RootFinder<10>(Determinant(rows)).Find();
 
-  Solutions<Pose, 10> solutions;
-  for (const double z : RootFinder<10>(Determinant(rows)).Roots()) {
-    const Vector3d xy1 = rows[0].At(z).cross(rows[1].At(z));
-    const Matrix3d essential =
-        xy1[0] * basis[0] + xy1[1] * basis[1] + xy1[2] * (z * basis[2] + basis[3]);
-    if (!std::isnormal(essential.squaredNorm())) continue;
-    for (const Pose& pose : TwistedPair(essential)) {
-      if (const int sign = SignInFront(pose, sample, tolerance); sign != 0) {
-        solutions.push_back({Orthonormalized(pose.rotation), sign * pose.translation});
-        break;
+  Solutions<Pose, 10 * kBatchSamples> solutions;
+  for (int i = 0; i < roots.most; ++i) {
+    const Quad z = roots.values[i];
+    const QuadVector xy1 = Cross(rows[0].At(z), rows[1].At(z));
+    QuadMatrix essentials{};
+    AddMultiple(xy1[0], basis[0], essentials);
+    AddMultiple(xy1[1], basis[1], essentials);
+    AddMultiple(xy1[2] * z, basis[2], essentials);
+    AddMultiple(xy1[2], basis[3], essentials);
+    const QuadMask sound = rays.KeepOrientation(essentials) & (roots.counts > i);
+    for (int lane = 0; lane < kQuadLanes; ++lane) {
+      if (sound[lane] == 0) continue;
+      if (const auto pose = PoseInFront(MatrixIn(essentials, lane), samples[lane], tolerance)) {
+        solutions.push_back(*pose);
       }
     }
   }
@@ -190,8 +220,8 @@ Solutions<Pose, 10> Solve(std::span<const RayPair, 5> sample, double tolerance) 
 
 }  // namespace
 
-Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double tolerance) {
-  return Vectorized(BestInstructionSet(), [&] { return Solve(sample, tolerance); });
+Solutions<Pose, 10 * kBatchSamples> SolvePose(const SampleBatch<5>& samples, double tolerance) {
+  return Vectorized(BestInstructionSet(), [&] { return Solve(samples, tolerance); });
 }
 
 }  // namespace tiepoint

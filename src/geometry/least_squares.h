@@ -13,7 +13,7 @@ using EvaluateFunction =
     std::function<double(const double* parameters, double* residuals, double* jacobian)>;
 
 struct LeastSquares {
-  int rows;
+  int rows;  // A multiple of four.
   int parameters;
   int iterations;
   double negligible_change;  // In the mean squared residual.

@@ -10,6 +10,7 @@
 
 #include "geometry/refine.h"
 #include "geometry/scoring.h"
+#include "geometry/solvers.h"
 
 namespace tiepoint {
 
@@ -66,7 +67,25 @@ inline double SamplesNeeded(int support, std::size_t pool_size, int sample_size)
   return kCleanSamples * kLogOfMissRate / std::log1p(-chance);
 }
 
-// `solve` takes kSampleSize ray pairs and returns their models. Finding none is no error.
+// Every other sample comes from a slowly growing head of the pool (after PROSAC).
+template <int kSampleSize>
+SampleBatch<kSampleSize> Draw(const Correspondences& matches, std::span<const int> pool, int drawn,
+                              Random& random) {
+  SampleBatch<kSampleSize> samples;
+  for (auto& sample : samples) {
+    const std::size_t head = 3 * kSampleSize + drawn / 4;
+    const std::size_t range = drawn++ % 2 == 0 ? pool.size() : std::min(head, pool.size());
+    std::array<int, kSampleSize> picks;
+    for (int i = 0; i < kSampleSize;) {
+      picks[i] = RandomBelow(random, range);
+      i += std::count(picks.begin(), picks.begin() + i, picks[i]) == 0 ? 1 : 0;
+    }
+    for (int i = 0; i < kSampleSize; ++i) sample[i] = matches.Rays(pool[picks[i]]);
+  }
+  return samples;
+}
+
+// `solve` takes a batch of samples and returns their models. Finding none is no error.
 template <class Model, int kSampleSize, class Solve>
 std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& search,
                                  const Solve& solve, Random& random) {
@@ -84,20 +103,8 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
   float best_unrefined = 0;
   int retries = 0;
   double limit = limit_for(0);
-  for (int drawn = 0; drawn < limit; ++drawn) {
-    // Every other sample comes from a slowly growing head of the pool (after PROSAC).
-    const std::size_t head = 3 * kSampleSize + drawn / 4;
-    const std::size_t range = drawn % 2 == 0 ? pool.size() : std::min(head, pool.size());
-    std::array<int, kSampleSize> picks;
-    std::array<RayPair, kSampleSize> sample;
-    for (int i = 0; i < kSampleSize;) {
-      picks[i] = RandomBelow(random, range);
-      if (std::count(picks.begin(), picks.begin() + i, picks[i]) > 0) continue;
-      sample[i] = matches.Rays(pool[picks[i]]);
-      ++i;
-    }
-
-    for (const Model& model : solve(sample)) {
+  for (int drawn = 0; drawn < limit; drawn += kBatchSamples) {
+    for (const Model& model : solve(Draw<kSampleSize>(matches, pool, drawn, random))) {
       const float share = retries < search.most_retries ? 0.8f : 1.0f;
       const float to_beat = std::max(share * best_unrefined, kSampleSize + 0.5f);
       const float gain = Gain(model, matches, search.threshold, to_beat);

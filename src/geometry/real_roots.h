@@ -1,134 +1,208 @@
 #pragma once
 
-// The real roots of a polynomial: a Sturm chain isolates each, and Newton's method polishes it.
+// The real roots of four polynomials at once: a Sturm chain isolates each, and Newton's method
+// polishes it.
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
-#include "geometry/models.h"
+#include "geometry/quads.h"
 
 namespace tiepoint {
 
 // Coefficients run from the constant term upwards.
 template <std::size_t kSize>
-using Polynomial = std::array<double, kSize>;
+using Polynomial = std::array<Quad, kSize>;
 
 template <std::size_t kSize>
-double ValueAt(const Polynomial<kSize>& polynomial, double x) {
-  double value = 0;
-  for (std::size_t i = kSize; i-- > 0;) value = value * x + polynomial[i];
+TIEPOINT_INLINE Quad ValueAt(const Polynomial<kSize>& polynomial, const Quad& x) {
+  Quad value = polynomial.back();
+#pragma GCC unroll 16
+  for (std::size_t i = 2; i <= kSize; ++i) value = value * x + polynomial[kSize - i];
   return value;
 }
+
+// A lane's roots are the first `counts[lane]` values, in ascending order.
+template <int kDegree>
+struct Roots {
+  std::array<Quad, kDegree> values{};
+  QuadMask counts{};
+  int most = 0;  // Of the counts.
+};
 
 template <int kDegree>
 class RootFinder {
  public:
   explicit RootFinder(const Polynomial<kDegree + 1>& polynomial) {
-    for (int i = 0; i <= kDegree; ++i) monic_[i] = polynomial[i] / polynomial[kDegree];
-    for (int i = 0; i < kDegree; ++i) derivative_[i] = (i + 1) * monic_[i + 1];
+    const Quad per_leading = 1 / polynomial[kDegree];
+    for (int i = 0; i <= kDegree; ++i) monic_[i] = polynomial[i] * per_leading;
+    for (int i = 0; i < kDegree; ++i) derivative_[i] = (i + 1.0) * monic_[i + 1];
     BuildChain();
   }
 
-  // None if the polynomial is degenerate. A repeated root may be missed.
-  Solutions<double, kDegree> Roots() const {
-    double bound = 0;
-    for (int i = 0; i < kDegree; ++i) bound = std::max(bound, std::abs(monic_[i]));
-    bound += 1;
-    Solutions<double, kDegree> roots;
-    if (std::isfinite(bound) && std::isfinite(last_[0])) {
-      Isolate({-bound, SignChanges(-bound)}, {bound, SignChanges(bound)}, 0, roots);
-    }
-    return roots;
+  // None if a polynomial is degenerate. A repeated root may be missed.
+  Roots<kDegree> Find() const {
+    Brackets brackets = Isolate();
+    Polish(brackets);
+    return brackets.roots;
   }
 
  private:
-  struct End {
-    double x;
-    int changes;
-  };
+  static constexpr int kCells = 3 * kDegree + 2;
 
   // Member i of the chain is (slope x + offset) times member i + 1, less scale times member i + 2.
   struct Link {
-    double slope;
-    double offset;
-    double scale;
+    Quad slope;
+    Quad offset;
+    Quad scale;
+  };
+
+  struct End {
+    double x;
+    std::int64_t changes;
+  };
+
+  struct Brackets {
+    Roots<kDegree> roots;
+    std::array<Quad, kDegree> low{};
+    std::array<Quad, kDegree> high{};
   };
 
   void BuildChain() {
     Polynomial<kDegree + 1> upper = monic_;
     Polynomial<kDegree + 1> lower{};
     std::ranges::copy(derivative_, lower.begin());
+#pragma GCC unroll 16
     for (int degree = kDegree; degree >= 2; --degree) {
-      const double slope = upper[degree] / lower[degree - 1];
-      const double offset = (upper[degree - 1] - slope * lower[degree - 2]) / lower[degree - 1];
-      for (int i = 0; i <= degree - 2; ++i) {
-        upper[i] = offset * lower[i] + (i > 0 ? slope * lower[i - 1] : 0) - upper[i];
+      const Quad per_leading = 1 / lower[degree - 1];
+      const Quad slope = upper[degree] * per_leading;
+      const Quad offset = (upper[degree - 1] - slope * lower[degree - 2]) * per_leading;
+      const auto remainder = [&](int i) {
+        return offset * lower[i] + (i > 0 ? slope * lower[i - 1] : Quad{}) - upper[i];
+      };
+      const Quad scale = Abs(remainder(degree - 2)) + 1e-300;
+      const Quad per_scale = 1 / scale;
+#pragma GCC unroll 16
+      for (int i = degree - 1; i >= 0; --i) {
+        upper[i] = std::exchange(lower[i], i < degree - 1 ? remainder(i) * per_scale : Quad{});
       }
-      const double scale = std::max(std::abs(upper[degree - 2]), 1e-300);
-      for (int i = 0; i <= degree - 2; ++i) upper[i] /= scale;
       links_[kDegree - degree] = {slope, offset, scale};
-      std::swap(upper, lower);
     }
     last_ = {lower[0], upper[0], upper[1]};
   }
 
-  int SignChanges(double x) const {
-    double lower = last_[0];
-    double upper = last_[1] + last_[2] * x;
-    int changes = (lower < 0) != (upper < 0) ? 1 : 0;
+  TIEPOINT_INLINE QuadMask SignChanges(const Quad& x) const {
+    Quad lower = last_[0];
+    Quad upper = last_[1] + last_[2] * x;
+    QuadMask changes = -(lower * upper < 0);
+#pragma GCC unroll 16
     for (int i = kDegree - 2; i >= 0; --i) {
       const Link& link = links_[i];
       lower = std::exchange(upper, (link.slope * x + link.offset) * upper - link.scale * lower);
-      changes += (lower < 0) != (upper < 0) ? 1 : 0;
+      changes -= lower * upper < 0;
     }
     return changes;
   }
 
   // The bound can be huge while most roots are near 1, so wide intervals are split near zero.
-  static double Split(double low, double high) {
-    const double middle = (low + high) / 2;
-    if (high - low < 4 || low * high < 0) return middle;
-    return std::copysign(std::sqrt((1 + std::abs(low)) * (1 + std::abs(high))) - 1, middle);
+  TIEPOINT_INLINE static Quad Split(const Quad& low, const Quad& high) {
+    const Quad middle = (low + high) / 2;
+    const Quad size = Sqrt((1 + Abs(low)) * (1 + Abs(high))) - 1;
+    return high - low < 4 ? middle : middle < 0 ? -size : size;
   }
 
-  void Isolate(End low, End high, int depth, Solutions<double, kDegree>& roots) const {
-    constexpr int kMostDepth = 60;
-    const int count = low.changes - high.changes;
-    if (count <= 0) return;
-    if (count == 1 || depth == kMostDepth) return roots.push_back(Polish(low.x, high.x));
-    const double x = Split(low.x, high.x);
-    // Rounding must not make the halves claim more roots than the whole.
-    const End middle{x, std::clamp(SignChanges(x), high.changes, low.changes)};
-    Isolate(low, middle, depth + 1, roots);
-    Isolate(middle, high, depth + 1, roots);
-  }
-
-  // Newton's method, with a split of the interval whenever that would shrink it faster.
-  double Polish(double low, double high) const {
-    constexpr int kMostSteps = 80;
-    const bool rising = ValueAt(monic_, high) >= 0;
-    double x = Split(low, high);
-    double last_move = high - low;
-    for (int step = 0; step < kMostSteps; ++step) {
-      const double value = ValueAt(monic_, x);
-      ((value >= 0) == rising ? high : low) = x;
-      double next = x - value / ValueAt(derivative_, x);
-      if (std::abs(next - x) <= 1e-9 * std::abs(x)) return next;
-      if (!(next > low && next < high && std::abs(next - x) < 0.6 * last_move)) {
-        next = Split(low, high);
-      }
-      last_move = std::abs(next - x);
-      x = next;
+  // A root is a ratio of two coordinates, so cells of equal angle are equally likely to hold one.
+  Brackets Isolate() const {
+    static const std::array<double, kCells> kEdges = [] {
+      std::array<double, kCells> edges{};
+      for (int i = 1; i < kCells; ++i) edges[i] = -1 / std::tan(std::numbers::pi * i / kCells);
+      return edges;
+    }();
+    Quad bound = Quad{} + kEdges.back() + 1;
+    for (int i = 0; i < kDegree; ++i) bound += Abs(monic_[i]);
+    std::array<Quad, kCells + 1> edges;
+    std::array<QuadMask, kCells + 1> changes;
+    QuadMask drops{};
+    for (int i = 0; i <= kCells; ++i) {
+      edges[i] = i == 0 ? -bound : i == kCells ? bound : Quad{} + kEdges[i];
+      changes[i] = SignChanges(edges[i]);
+      if (i == 0) continue;
+      // Rounding must not make the cells claim more roots than the whole.
+      changes[i] = changes[i] < changes[i - 1] ? changes[i] : changes[i - 1];
+      drops |= (changes[i] < changes[i - 1]) & (std::int64_t{1} << (i - 1));
     }
-    return x;
+    Brackets brackets;
+    for (int lane = 0; lane < kQuadLanes; ++lane) {
+      if (!std::isfinite(bound[lane] + last_[0][lane])) continue;
+      for (std::uint64_t cells = drops[lane]; cells != 0; cells &= cells - 1) {
+        const int i = std::countr_zero(cells);
+        Separate(lane, {edges[i][lane], changes[i][lane]},
+                 {edges[i + 1][lane], changes[i + 1][lane]}, brackets);
+      }
+      brackets.roots.most = std::max<int>(brackets.roots.most, brackets.roots.counts[lane]);
+    }
+    return brackets;
+  }
+
+  // Brackets a cell's roots from the lowest up.
+  TIEPOINT_INLINE void Separate(int lane, End low, End last, Brackets& brackets) const {
+    constexpr int kMostSplits = 60;
+    while (low.changes > last.changes) {
+      End high = last;
+      for (int split = 0; split < kMostSplits && low.changes - high.changes > 1; ++split) {
+        const Quad x = Split(Quad{} + low.x, Quad{} + high.x);
+        const End middle{x[0],
+                         Clamp<std::int64_t>(SignChanges(x)[lane], high.changes, low.changes)};
+        (middle.changes < low.changes ? high : low) = middle;
+      }
+      const std::int64_t slot = brackets.roots.counts[lane]++;
+      brackets.low[slot][lane] = low.x;
+      brackets.high[slot][lane] = high.x;
+      low = high;
+    }
+  }
+
+  // Newton's method, with a split of the interval whenever that would shrink it faster. The roots
+  // take turns, because each step waits for the one before.
+  void Polish(Brackets& brackets) const {
+    constexpr int kMostSteps = 80;
+    auto& [roots, lows, highs] = brackets;
+    std::array<QuadMask, kDegree> rising;
+    std::array<Quad, kDegree> last_moves;
+    unsigned open = (1U << roots.most) - 1;
+    for (int i = 0; i < roots.most; ++i) {
+      rising[i] = ValueAt(monic_, highs[i]) >= 0;
+      roots.values[i] = Split(lows[i], highs[i]);
+      last_moves[i] = highs[i] - lows[i];
+    }
+    for (int step = 0; step < kMostSteps && open != 0; ++step) {
+      for (unsigned turn = open; turn != 0; turn &= turn - 1) {
+        const int i = std::countr_zero(turn);
+        const Quad x = roots.values[i];
+        const Quad value = ValueAt(monic_, x);
+        const QuadMask above = (value >= 0) == rising[i];
+        highs[i] = above ? x : highs[i];
+        lows[i] = above ? lows[i] : x;
+        const Quad newton = x - value / ValueAt(derivative_, x);
+        const Quad move = Abs(newton - x);
+        const QuadMask settled = move <= 1e-6 * Abs(x);
+        const QuadMask sound =
+            (newton > lows[i]) & (newton < highs[i]) & (move < 0.6 * last_moves[i]);
+        roots.values[i] = (settled | sound) ? newton : Split(lows[i], highs[i]);
+        last_moves[i] = Abs(roots.values[i] - x);
+        if (!Any(~settled & (last_moves[i] > 0) & (roots.counts > i))) open &= ~(1U << i);
+      }
+    }
   }
 
   Polynomial<kDegree + 1> monic_;
   Polynomial<kDegree> derivative_;
   std::array<Link, kDegree - 1> links_;
-  std::array<double, 3> last_;  // The constant member, and the linear one's two coefficients.
+  std::array<Quad, 3> last_;  // The constant member, and the linear one's two coefficients.
 };
 
 }  // namespace tiepoint

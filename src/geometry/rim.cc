@@ -6,6 +6,9 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "base/cpu.h"
 
 namespace tiepoint {
 namespace {
@@ -25,6 +28,8 @@ struct Place {
   Vector4d point;  // In the pixels that errors are counted in.
   double radius;   // Of the outer end, as a share of the way to a corner.
 };
+
+using InlierColumns = std::array<std::vector<float>, 4>;
 
 std::vector<Place> PlacesOf(const View& first, const View& second, std::span<const Match> matches) {
   const auto from_centre = [](const View& view, std::uint32_t index) {
@@ -55,16 +60,63 @@ bool RimIsLost(std::span<const Place> places, const std::vector<bool>& accepted)
   return lost[1] >= kLeastLost && lost[1] / total[1] > 0.02 + 2 * lost[0] / (total[0] + 1);
 }
 
+// A rejected match, and its nearest among the inliers that it has seen so far.
+class Outcast {
+ public:
+  explicit Outcast(int its_index) : index(its_index) { distances_.fill(kFar); }
+
+  // Looks at the inliers that are new to it, and returns whether any is among the nearest.
+  bool Meet(const Vector4d& point, const InlierColumns& inliers) {
+    const Eigen::Vector4f own = point.cast<float>();
+    const auto& [x1, y1, x2, y2] = inliers;
+    bool changed = false;
+    for (std::array<float, 64> run; seen_ < x1.size();) {
+      const std::size_t count = std::min(run.size(), x1.size() - seen_);
+      float least = kFar;
+#pragma omp simd reduction(min : least)
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto square = [&](const std::vector<float>& column, float value) {
+          return (column[seen_ + i] - value) * (column[seen_ + i] - value);
+        };
+        run[i] = square(x1, own[0]) + square(y1, own[1]) + square(x2, own[2]) + square(y2, own[3]);
+        least = Min(least, run[i]);
+      }
+      for (std::size_t i = 0; i < count && least < distances_.back(); ++i) {
+        if (run[i] >= distances_.back()) continue;
+        Insert(run[i], seen_ + i);
+        changed = true;
+      }
+      seen_ += count;
+    }
+    return changed;
+  }
+
+  int index;
+  std::array<std::size_t, kNeighbours> nearest{};  // As places in the list of inliers.
+
+ private:
+  static constexpr float kFar = std::numeric_limits<float>::max();
+
+  void Insert(float distance, std::size_t inlier) {
+    int at = kNeighbours - 1;
+    for (; at > 0 && distances_[at - 1] > distance; --at) {
+      distances_[at] = distances_[at - 1];
+      nearest[at] = nearest[at - 1];
+    }
+    distances_[at] = distance;
+    nearest[at] = inlier;
+  }
+
+  std::array<float, kNeighbours> distances_{};  // Squared, in ascending order.
+  std::size_t seen_ = 0;
+};
+
 // By its Mahalanobis distance from the nearest inliers, whose spread is thin across the hyperplane.
-bool Continues(const Vector4d& point, std::span<const Place> places, const Indices& inliers,
+bool Continues(const Outcast& outcast, std::span<const Place> places, const Indices& inliers,
                double max_error) {
-  std::vector<std::pair<double, int>> nearest;
-  nearest.reserve(inliers.size());
-  for (const int index : inliers)
-    nearest.emplace_back((places[index].point - point).squaredNorm(), index);
-  std::ranges::partial_sort(nearest, nearest.begin() + kNeighbours);
+  const Vector4d& point = places[outcast.index].point;
   Eigen::Matrix<double, 4, kNeighbours> around;
-  for (int i = 0; i < kNeighbours; ++i) around.col(i) = places[nearest[i].second].point;
+  for (int i = 0; i < kNeighbours; ++i) around.col(i) = places[inliers[outcast.nearest[i]]].point;
   const Vector4d mean = around.rowwise().mean();
   around.colwise() -= mean;
   const Matrix4d spread = around.lazyProduct(around.transpose()) / kNeighbours +
@@ -83,19 +135,28 @@ void RecoverRim(const View& first, const View& second, std::span<const Match> ma
   for (const int index : inliers) accepted[index] = true;
   if (fit.fits_closely && !RimIsLost(std::span(places).first(pool_size), accepted)) return;
 
-  Indices waiting;
+  InlierColumns columns;
+  const auto add_to_columns = [&](int index) {
+    for (int i = 0; i < 4; ++i) columns[i].push_back(static_cast<float>(places[index].point[i]));
+  };
+  std::ranges::for_each(inliers, add_to_columns);
+  Indices rejected;
   for (int i = 0; i < std::ssize(places); ++i) {
-    if (!accepted[i] && places[i].point.allFinite()) waiting.push_back(i);
+    if (!accepted[i] && places[i].point.allFinite()) rejected.push_back(i);
   }
-  std::ranges::stable_sort(waiting, {}, [&](int index) { return places[index].radius; });
+  std::ranges::stable_sort(rejected, {}, [&](int index) { return places[index].radius; });
+  std::vector<Outcast> outcasts(rejected.begin(), rejected.end());
   for (int pass = 0; pass < kMostPasses; ++pass) {
-    Indices still_waiting;
-    for (const int index : waiting) {
-      (Continues(places[index].point, places, inliers, max_error) ? inliers : still_waiting)
-          .push_back(index);
+    for (Outcast& outcast : outcasts) {
+      const auto meet = [&] { return outcast.Meet(places[outcast.index].point, columns); };
+      if (accepted[outcast.index] || !Vectorized(BestInstructionSet(), meet) ||
+          !Continues(outcast, places, inliers, max_error)) {
+        continue;
+      }
+      accepted[outcast.index] = true;
+      inliers.push_back(outcast.index);
+      add_to_columns(outcast.index);
     }
-    if (still_waiting.size() == waiting.size()) break;
-    waiting = std::move(still_waiting);
   }
   std::ranges::sort(inliers);
 }

@@ -1,23 +1,27 @@
 #pragma once
 
-// Minimal solvers. A degenerate sample gives no solution, or one that nothing else supports.
-
-#include <span>
+// Minimal solvers. Each takes a batch of samples, which those that cost most solve in vectors, and
+// returns the models of all. A degenerate sample gives none, or one that nothing else supports.
 
 #include "geometry/models.h"
 
 namespace tiepoint {
 
-Solutions<Homography, 1> SolveHomography(std::span<const RayPair, 4> sample);
+constexpr int kBatchSamples = 4;
 
-Solutions<Fundamental, 3> SolveFundamental(std::span<const RayPair, 7> sample);
+template <std::size_t kPairs>
+using SampleBatch = std::array<std::array<RayPair, kPairs>, kBatchSamples>;
+
+Solutions<Homography, kBatchSamples> SolveHomography(const SampleBatch<4>& samples);
+
+Solutions<Fundamental, 3 * kBatchSamples> SolveFundamental(const SampleBatch<7>& samples);
 
 // From a plane's homography and two matches off the plane.
-Solutions<Fundamental, 1> SolveParallax(const Homography& plane,
-                                        std::span<const RayPair, 2> sample);
+Solutions<Fundamental, kBatchSamples> SolveParallax(const Homography& plane,
+                                                    const SampleBatch<2>& samples);
 
-// Only poses with the sample in front of both cameras, give or take `tolerance` radians of
+// Only poses with their sample in front of both cameras, give or take `tolerance` radians of
 // parallax.
-Solutions<Pose, 10> SolvePose(std::span<const RayPair, 5> sample, double tolerance);
+Solutions<Pose, 10 * kBatchSamples> SolvePose(const SampleBatch<5>& samples, double tolerance);
 
 }  // namespace tiepoint

@@ -55,7 +55,8 @@ Verification FitGeometry(const View& first, const View& second, std::span<const 
   if (request.screened) {
     agreeing = CountAgreeingNeighbours(first, second, matches);
     result.counts.coherent = RankByAgreement(agreeing, order);
-    if (result.counts.coherent < kLeastCoherent) return result;
+    const auto credible = std::ranges::count_if(agreeing, [](int count) { return count > 0; });
+    if (result.counts.coherent < kLeastCoherent || credible < options.min_inliers) return result;
     request.pool_size = std::max(result.counts.coherent, options.min_inliers);
   }
 

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -13,6 +14,8 @@ void Check(cudaError_t status, const char* doing);
 
 bool BuildHasCodeForCurrentDevice();
 
+int MultiprocessorCount(int device);
+
 class Stream {
  public:
   explicit Stream(int device);
@@ -22,8 +25,13 @@ class Stream {
   // The current device is a property of the thread, so every entry point calls this first.
   void MakeDeviceCurrent() const;
 
-  // Also reports any launch that failed since the last call.
+  // Both also report any launch that failed since the last call. The first spins, and so returns
+  // some tens of microseconds sooner.
   void Synchronize() const;
+  void SleepUntilIdle() const;
+
+  // What is queued from now on starts after all that `other` holds.
+  void WaitFor(const Stream& other) const;
 
   template <class T>
   void Copy(T* to, const T* from, std::size_t count) const {
@@ -38,6 +46,19 @@ class Stream {
  private:
   int device_;
   std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_;
+  std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> event_;
+};
+
+// Work that was queued once, and is replayed by one call with the same arguments and addresses.
+class Graph {
+ public:
+  // Records, and does not run, what `queue` puts into `stream` and into streams that wait for it.
+  Graph(const Stream& stream, const std::function<void()>& queue);
+
+  void Launch(const Stream& stream) const;
+
+ private:
+  std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)> graph_;
 };
 
 struct DeviceMemory {

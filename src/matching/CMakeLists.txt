@@ -1,6 +1,7 @@
 tiepoint_module(matching
-  SOURCES acceptance.cc cpu_matcher.cc dot_tile.cc dot_tile_arm.cc dot_tile_x86.cc matcher.cc
-  CUDA_SOURCES cuda_matcher.cc cuda_search.cu
+  SOURCES acceptance.cc cpu_guided_search.cc cpu_matcher.cc cpu_screened_search.cc
+    cpu_tile_search.cc dot_tile.cc dot_tile_arm.cc dot_tile_x86.cc matcher.cc
+  CUDA_SOURCES cuda_matcher.cc cuda_resolve.cu cuda_search_hopper.cu cuda_search_portable.cu
   USES tiepoint_base tiepoint_gpu
   PRIVATE OpenMP::OpenMP_CXX)
 # The guided test must round alike on every back end.

@@ -22,7 +22,7 @@ TIEPOINT_INLINE bool Passes(const std::int32_t* runner_up_limits, int best, int 
   return Min(runner_up, kFullDot) < runner_up_limits[Min(best, kFullDot)];
 }
 
-struct ScoredMatch {
+struct alignas(16) ScoredMatch {
   Match match;
   std::int32_t best;
   std::int32_t runner_up;

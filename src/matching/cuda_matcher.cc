@@ -1,7 +1,6 @@
 #include <algorithm>
-#include <bit>
-#include <mutex>
 
+#include "base/pool.h"
 #include "gpu/runtime.h"
 #include "matching/backends.h"
 #include "matching/cuda_search.h"
@@ -9,14 +8,18 @@
 namespace tiepoint {
 namespace {
 
-// These bound one launch, and with it the scratch memory: 36 bytes a row.
-constexpr std::size_t kMostJobs = 1024;
-constexpr std::size_t kMostRows = std::size_t{1} << 21;
+// These bound one launch, and with it the scratch memory: 28 bytes a row, and 16 more pinned.
+constexpr int kMostJobs = 256;
+constexpr int kUsualRows = 1 << 19;
+constexpr int kMostSplits = 32;
+constexpr int kWorkspaces = 5;
+// From this many products on, the host sleeps through a launch and leaves its core to others.
+constexpr double kSleepyProducts = 4e8;
 
 struct CudaSet final : FeatureSet {
   gpu::DeviceBuffer<std::byte> memory;
   DeviceSet view{};
-  std::size_t point_count = 0;
+  bool has_points = false;
 };
 
 const CudaSet& AsCuda(const FeatureSet* set) { return dynamic_cast<const CudaSet&>(*set); }
@@ -26,150 +29,156 @@ struct Workspace {
   explicit Workspace(int device) : stream(device) {}
 
   gpu::Stream stream;
-  std::vector<DeviceJob> host_jobs;
+  gpu::PinnedBuffer<DeviceJob> host_jobs;
   gpu::DeviceBuffer<DeviceJob> jobs;
-  gpu::DeviceBuffer<int> counts;
+  gpu::DeviceBuffer<TopTwo> found;
   gpu::DeviceBuffer<ScoredMatch> pending;
-  gpu::DeviceBuffer<JobMatch> matches;
-  std::vector<JobMatch> host_matches;
+  gpu::DeviceBuffer<int> pending_counts;
+  gpu::PinnedBuffer<ScoredMatch> results;
+  gpu::PinnedBuffer<int> result_counts;
 };
 
 class CudaMatcher final : public Matcher {
  public:
   CudaMatcher(const MatchOptions& options, int device) : acceptance_(options), device_(device) {
-    const Lease workspace = Borrow();
+    const auto workspace = Borrow();
+    hopper_ = PrepareHopperSearch();
+    multiprocessors_ = gpu::MultiprocessorCount(device);
     const std::span<const std::int32_t> limits = acceptance_.runner_up_limits();
     workspace->stream.Copy(limits_.Reserve(limits.size()), limits.data(), limits.size());
     workspace->stream.Synchronize();
   }
 
-  std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors,
-                                   std::span<const Point> points) override {
+  std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors) override {
     auto set = std::make_unique<CudaSet>();
-    set->point_count = points.size();
     if (descriptors.empty()) return set;
-    if (!points.empty()) RequirePoints(descriptors.size(), points.size());
 
-    const Lease workspace = Borrow();
+    const auto workspace = Borrow();
     const gpu::Stream& stream = workspace->stream;
     const std::size_t padded = RoundUp<std::size_t>(descriptors.size(), kTileTargets);
     std::byte* memory = set->memory.Reserve(padded * (sizeof(Descriptor) + sizeof(Point)));
     auto* device_descriptors = reinterpret_cast<Descriptor*>(memory);
-    auto* device_points = reinterpret_cast<Point*>(device_descriptors + padded);
     stream.Zero(memory, set->memory.capacity());
     stream.Copy(device_descriptors, descriptors.data(), descriptors.size());
-    stream.Copy(device_points, points.data(), points.size());
     stream.Synchronize();
-    set->view = {device_descriptors, device_points, static_cast<int>(descriptors.size())};
+    set->view = {device_descriptors, reinterpret_cast<Point*>(device_descriptors + padded),
+                 static_cast<int>(descriptors.size())};
     return set;
   }
 
+  void Place(FeatureSet& features, std::span<const Point> points) override {
+    auto& set = dynamic_cast<CudaSet&>(features);
+    RequirePoints(set.view.count, points.size());
+    const auto workspace = Borrow();
+    workspace->stream.Copy(set.view.points, points.data(), points.size());
+    workspace->stream.Synchronize();
+    set.has_points = true;
+  }
+
   std::vector<Matches> Match(std::span<const MatchJob> jobs) override {
-    const Lease workspace = Borrow();
     std::vector<Matches> results;
     results.reserve(jobs.size());
-    while (!jobs.empty()) {
-      const std::size_t count = JobsInNextLaunch(jobs);
-      Launch(jobs.first(count), *workspace);
-      Collect(count, *workspace, results);
-      jobs = jobs.subspan(count);
+    while (results.size() < jobs.size()) {
+      for (const std::vector<ScoredMatch>& matches : MatchSome(jobs.subspan(results.size()))) {
+        results.push_back(acceptance_.Rank(matches));
+      }
     }
     return results;
   }
 
  private:
-  struct GiveBack {
-    CudaMatcher* owner;
-    void operator()(Workspace* workspace) const {
-      const std::lock_guard lock(owner->mutex_);
-      owner->idle_.emplace_back(workspace);
-    }
-  };
-  using Lease = std::unique_ptr<Workspace, GiveBack>;
-
-  Lease Borrow() {
-    std::unique_lock lock(mutex_);
-    if (idle_.empty()) {
-      lock.unlock();
-      return {new Workspace(device_), {this}};
-    }
-    Lease workspace(idle_.back().release(), {this});
-    idle_.pop_back();
-    lock.unlock();
+  Pool<Workspace>::Lease Borrow() {
+    auto workspace = workspaces_.Borrow([&] { return std::make_unique<Workspace>(device_); });
     workspace->stream.MakeDeviceCurrent();
     return workspace;
   }
 
-  // Plain and guided jobs need different kernels.
-  static std::size_t JobsInNextLaunch(std::span<const MatchJob> jobs) {
-    std::size_t count = 0;
-    std::size_t rows = 0;
-    while (count < std::min(jobs.size(), kMostJobs) && rows < kMostRows &&
-           (jobs[count].guide == nullptr) == (jobs[0].guide == nullptr)) {
-      rows += AsCuda(jobs[count++].first).view.count;
+  // As many of the first jobs as one launch takes.
+  std::vector<std::vector<ScoredMatch>> MatchSome(std::span<const MatchJob> jobs) {
+    const auto workspace = Borrow();
+    const DeviceBatch batch = Prepare(jobs, *workspace);
+    const std::span<const DeviceJob> taken(workspace->host_jobs.data(), batch.job_count);
+    double products = 0;
+    int most_targets = 0;
+    for (const DeviceJob& job : taken) {
+      products += static_cast<double>(job.first.count) * job.second.count;
+      most_targets = std::max(most_targets, job.second.count);
     }
-    return count;
+    if (taken.size() > 1) {
+      workspace->stream.Copy(workspace->jobs.data(), taken.data(), taken.size());
+    }
+    Launch(batch, Direction::kForward, most_targets, *workspace);
+    Launch(batch, Direction::kReverse, batch.most_rows, *workspace);
+    products < kSleepyProducts ? workspace->stream.Synchronize()
+                               : workspace->stream.SleepUntilIdle();
+
+    std::vector<std::vector<ScoredMatch>> matches(taken.size());
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      const std::span results(batch.results + taken[i].first_row, batch.result_counts[i]);
+      matches[i].assign(results.begin(), results.end());
+      std::erase_if(matches[i], [](const ScoredMatch& match) { return match.best == 0; });
+    }
+    return matches;
   }
 
-  void Launch(std::span<const MatchJob> jobs, Workspace& workspace) const {
-    std::size_t rows = 0;
-    int most_rows = 1;
-    for (const MatchJob& job : jobs) {
-      rows += AsCuda(job.first).view.count;
-      most_rows = std::max(most_rows, AsCuda(job.first).view.count);
-    }
-    // Growing a buffer waits for the whole device, so grow in few steps.
-    ScoredMatch* pending = workspace.pending.Reserve(std::bit_ceil(rows));
-    workspace.host_jobs.clear();
+  DeviceBatch Prepare(std::span<const MatchJob> jobs, Workspace& workspace) const {
+    DeviceJob* taken = workspace.host_jobs.Reserve(kMostJobs);
+    DeviceBatch batch{};
+    batch.guided = jobs[0].guide != nullptr;
+    batch.most_rows = 1;
     for (const MatchJob& job : jobs) {
       const CudaSet& first = AsCuda(job.first);
       const CudaSet& second = AsCuda(job.second);
-      if (job.guide != nullptr) {
-        RequirePoints(first.view.count, first.point_count);
-        RequirePoints(second.view.count, second.point_count);
+      const bool full = batch.job_count == kMostJobs ||
+                        (batch.job_count > 0 && batch.rows + first.view.count > kUsualRows);
+      if (full || (job.guide != nullptr) != batch.guided) break;
+      if (batch.guided) {
+        for (const CudaSet* set : {&first, &second}) {
+          if (!set->has_points) RequirePoints(set->view.count, 0);
+        }
       }
-      workspace.host_jobs.push_back(
-          {first.view, second.view, pending, job.guide != nullptr ? *job.guide : Guide{}});
-      pending += first.view.count;
+      taken[batch.job_count++] = {first.view, second.view, batch.rows,
+                                  batch.guided ? *job.guide : Guide{}};
+      batch.rows += first.view.count;
+      batch.most_rows = std::max(batch.most_rows, first.view.count);
     }
-
-    int* counts = workspace.counts.Reserve(1 + kMostJobs);
-    const DeviceBatch batch{.jobs = workspace.jobs.Reserve(kMostJobs),
-                            .job_count = static_cast<int>(jobs.size()),
-                            .most_rows = most_rows,
-                            .guided = jobs[0].guide != nullptr,
-                            .cross_check = acceptance_.cross_check(),
-                            .runner_up_limits = limits_.data(),
-                            .pending_counts = counts + 1,
-                            .matches = workspace.matches.Reserve(std::bit_ceil(rows)),
-                            .match_count = counts};
-    workspace.stream.Copy(workspace.jobs.data(), workspace.host_jobs.data(), jobs.size());
-    workspace.stream.Zero(counts, 1 + jobs.size());
-    LaunchSearch(batch, workspace.stream.get());
+    // Growing a buffer waits for the whole device, so they start at their usual size.
+    const std::size_t rows = std::max(batch.rows, kUsualRows);
+    batch.first_job = taken[0];
+    batch.jobs = workspace.jobs.Reserve(kMostJobs);
+    batch.cross_check = acceptance_.cross_check();
+    batch.runner_up_limits = limits_.data();
+    batch.found = workspace.found.Reserve(rows);
+    batch.pending = workspace.pending.Reserve(rows);
+    batch.pending_counts = workspace.pending_counts.Reserve(kMostJobs);
+    batch.results = workspace.results.Reserve(rows);
+    batch.result_counts = workspace.result_counts.Reserve(kMostJobs);
+    return batch;
   }
 
-  void Collect(std::size_t job_count, Workspace& workspace, std::vector<Matches>& results) const {
-    const gpu::Stream& stream = workspace.stream;
-    int count = 0;
-    stream.Synchronize();
-    stream.Copy(&count, workspace.counts.data(), 1);
-    stream.Synchronize();
-    workspace.host_matches.resize(count);
-    stream.Copy(workspace.host_matches.data(), workspace.matches.data(), count);
-    stream.Synchronize();
-
-    std::vector<std::vector<ScoredMatch>> by_job(job_count);
-    for (const JobMatch& match : workspace.host_matches) by_job[match.job].push_back(match.scored);
-    for (const std::vector<ScoredMatch>& matches : by_job) {
-      results.push_back(acceptance_.Rank(matches));
+  void Launch(DeviceBatch batch, Direction direction, int most_targets,
+              const Workspace& workspace) const {
+    const bool hopper = hopper_ && !batch.guided;
+    const bool forward = direction == Direction::kForward;
+    // Only the device knows how many rows await the cross-check; a quarter is many.
+    const int rows = std::max(1, forward ? batch.rows : batch.rows / 4);
+    const int blocks = DivideRoundingUp(rows, BlockRows(batch.guided));
+    batch.splits = std::max(1, std::min({multiprocessors_ * (hopper ? 1 : 2) / blocks, kMostSplits,
+                                         DivideRoundingUp(most_targets, kTileTargets),
+                                         kUsualRows / std::max(1, batch.rows)}));
+    if (forward || batch.cross_check) {
+      (hopper ? LaunchHopperSearch : LaunchPortableSearch)(batch, direction,
+                                                           workspace.stream.get());
     }
+    LaunchResolve(batch, direction, workspace.stream.get());
   }
 
   Acceptance acceptance_;
   int device_;
+  bool hopper_ = false;
+  int multiprocessors_ = 0;
   gpu::DeviceBuffer<std::int32_t> limits_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> idle_;
+  Pool<Workspace> workspaces_{kWorkspaces};
 };
 
 }  // namespace

@@ -21,10 +21,8 @@ void DotKernel::Encode(const Descriptor& descriptor, bool is_target, Word* out) 
 DotKernel DotKernelFor(InstructionSet set) {
   constexpr int kBytes = kDescriptorSize / 4;
 #if defined(__x86_64__)
-  // Before VNNI the only byte multiply saturates, so those sets multiply 16-bit elements.
-  constexpr int kWidened = kDescriptorSize / 2;
   if (set == InstructionSet::kAvx512) return {kBytes, true, MultiplyAvx512};
-  return {kWidened, false, set == InstructionSet::kAvx2 ? MultiplyAvx2 : MultiplySse2};
+  return {kDescriptorSize / 2, false, MultiplySse2};
 #elif defined(__aarch64__)
   return {kBytes, false, set == InstructionSet::kNeonDot ? MultiplyNeonDot : MultiplyNeon};
 #else

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one part of the CPU matcher that is written for each instruction set: exact dot products of a
+// The one part of the tile search that is written for each instruction set: exact dot products of a
 // panel of queries with a block of targets. Vectors run across the queries, so no sum crosses
 // lanes.
 
@@ -8,12 +8,10 @@
 #include <cstdint>
 #include <span>
 
-#include "base/cpu.h"
-#include "tiepoint/features.h"
+#include "matching/cpu_search.h"
 
 namespace tiepoint {
 
-constexpr int kPanelQueries = 32;
 constexpr int kBlockTargets = 24;
 
 // The four bytes that one lane multiplies in one step: four elements, or two widened to 16 bits.
@@ -35,7 +33,6 @@ struct DotKernel {
 DotKernel DotKernelFor(InstructionSet set);
 
 void MultiplySse2(const PanelWords* panel, const Word* targets, DotTile& dots);
-void MultiplyAvx2(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyAvx512(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyNeon(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyNeonDot(const PanelWords* panel, const Word* targets, DotTile& dots);

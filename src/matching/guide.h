@@ -4,6 +4,7 @@
 // back end decides alike.
 
 #include <array>
+#include <type_traits>
 
 #include "base/inline.h"
 
@@ -79,5 +80,43 @@ TIEPOINT_INLINE bool Allows(const Guide& guide, const FirstTerms& first,
   return (near_line || guide.max_epipolar_error == 0) &&
          (near_transfer || guide.max_transfer_error == 0);
 }
+
+// The usual guide, for which NearEpipolarLine() alone is the whole test.
+TIEPOINT_INLINE bool IsEpipolarOnly(const Guide& guide) {
+  return guide.max_epipolar_error != 0 && guide.max_transfer_error == 0;
+}
+
+// The same, with the two images in their roles in a search. Forward, the first holds the queries.
+template <bool kForward>
+struct Roles {
+  using QueryTerms = std::conditional_t<kForward, FirstTerms, SecondTerms>;
+  using TargetTerms = std::conditional_t<kForward, SecondTerms, FirstTerms>;
+
+  TIEPOINT_INLINE static QueryTerms OfQuery(const Guide& guide, Point point) {
+    if constexpr (kForward) {
+      return TermsOfFirst(guide, point);
+    } else {
+      return TermsOfSecond(guide, point);
+    }
+  }
+  TIEPOINT_INLINE static TargetTerms OfTarget(const Guide& guide, Point point) {
+    return Roles<!kForward>::OfQuery(guide, point);
+  }
+  TIEPOINT_INLINE static bool NearLine(const QueryTerms& query, const TargetTerms& target) {
+    if constexpr (kForward) {
+      return NearEpipolarLine(query, target);
+    } else {
+      return NearEpipolarLine(target, query);
+    }
+  }
+  TIEPOINT_INLINE static bool Meet(const Guide& guide, const QueryTerms& query,
+                                   const TargetTerms& target) {
+    if constexpr (kForward) {
+      return Allows(guide, query, target);
+    } else {
+      return Allows(guide, target, query);
+    }
+  }
+};
 
 }  // namespace tiepoint

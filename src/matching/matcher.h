@@ -30,9 +30,11 @@ class Matcher {
  public:
   virtual ~Matcher() = default;
 
-  // Only guided matching needs `points`. Both arrays must outlive the set.
-  virtual std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors,
-                                           std::span<const Point> points) = 0;
+  // The descriptors must outlive the set.
+  virtual std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors) = 0;
+
+  // Gives a set the points that guided matching needs. Plain jobs may be using it meanwhile.
+  virtual void Place(FeatureSet& set, std::span<const Point> points) = 0;
 
   // Each job's matches, best ratio first.
   virtual std::vector<Matches> Match(std::span<const MatchJob> jobs) = 0;

@@ -106,7 +106,7 @@ void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
   record.focal_source = found.focal_from_matches ? FocalSource::kMatches : record.prior_source;
   record.calibration_recipe = job.recipes.calibration.id();
   record.calibrated_images = found.had_enough_pairs ? plan.images : 0;
-  job.Write([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
+  job.writer.Post([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
 }
 
 }  // namespace tiepoint

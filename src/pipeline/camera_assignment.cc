@@ -55,7 +55,7 @@ CameraId CameraAssignment::CameraFor(const std::string& name, const ImageOrigin&
     ++job_.scene.next_camera_id;
     CameraRecord& record = job_.scene.cameras[id] = PriorFor(job_.settings.cameras, origin);
     record.identity = identity;
-    job_.Write([id, record](Connection& db) { WriteCamera(db, id, record); });
+    job_.writer.Post([id, record](Connection& db) { WriteCamera(db, id, record); });
   }
   return id;
 }
@@ -68,7 +68,7 @@ void CameraAssignment::UpdateAll() {
     if (!image.origin || scene.cameras.at(image.camera).identity.empty()) continue;
     const CameraId camera = CameraFor(image.name, *image.origin);
     if (camera == std::exchange(image.camera, camera)) continue;
-    job_.Write([id, image](Connection& db) { WriteImage(db, id, image); });
+    job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
   }
 
   std::set<CameraId> used;
@@ -76,7 +76,7 @@ void CameraAssignment::UpdateAll() {
   std::erase_if(scene.cameras, [&](const auto& entry) {
     if (used.contains(entry.first) || entry.second.foreign) return false;
     by_identity_.erase(entry.second.identity);
-    job_.Write([id = entry.first](Connection& db) { DeleteCamera(db, id); });
+    job_.writer.Post([id = entry.first](Connection& db) { DeleteCamera(db, id); });
     return true;
   });
   WarnOfMixedSizes();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 
@@ -13,34 +12,42 @@ namespace tiepoint {
 // there.
 class DeviceFeatures {
  public:
-  using PointsOf = std::function<std::vector<Point>(ImageId)>;
+  DeviceFeatures(Matcher& matcher, const FeatureCache& features)
+      : matcher_(matcher), features_(features) {}
 
-  // Without `points_of`, the sets serve plain matching alone.
-  DeviceFeatures(Matcher& matcher, const FeatureCache& features, PointsOf points_of = {})
-      : matcher_(matcher), features_(features), points_of_(std::move(points_of)) {}
+  Matcher& matcher() const { return matcher_; }
 
-  const FeatureSet* Of(ImageId id) {
-    std::unique_lock map_lock(mutex_);
-    Slot& slot = slots_[id];
-    map_lock.unlock();
-    const std::lock_guard slot_lock(slot.mutex);
-    if (!slot.set) {
-      if (points_of_) slot.points = points_of_(id);
-      slot.set = matcher_.Load(features_.at(id).stored->descriptors, slot.points);
-    }
+  const FeatureSet* Of(ImageId id) { return Loaded(id).set.get(); }
+
+  // For guided matching. `points()` is called once for an image.
+  template <class Points>
+  const FeatureSet* Placed(ImageId id, const Points& points) {
+    Slot& slot = Loaded(id);
+    const std::lock_guard lock(slot.placing);
+    if (!slot.placed) matcher_.Place(*slot.set, points());
+    slot.placed = true;
     return slot.set.get();
   }
 
  private:
   struct Slot {
-    std::mutex mutex;
-    std::vector<Point> points;
+    std::mutex loading;
     std::unique_ptr<FeatureSet> set;
+    std::mutex placing;
+    bool placed = false;
   };
+
+  Slot& Loaded(ImageId id) {
+    std::unique_lock map_lock(mutex_);
+    Slot& slot = slots_[id];
+    map_lock.unlock();
+    const std::lock_guard lock(slot.loading);
+    if (!slot.set) slot.set = matcher_.Load(features_.at(id).stored->descriptors);
+    return slot;
+  }
 
   Matcher& matcher_;
   const FeatureCache& features_;
-  PointsOf points_of_;
   std::mutex mutex_;
   std::map<ImageId, Slot> slots_;
 };

@@ -104,7 +104,8 @@ class ExtractStage {
       const std::size_t bytes = decoded.photo.pixels.size();
       if (bytes == 0) {
         Deliver(task, std::move(result));
-      } else if (!decoded_.Push(std::move(decoded), bytes)) {
+      } else if (!job_.timeline.Wait("decode",
+                                     [&] { return decoded_.Push(std::move(decoded), bytes); })) {
         return;
       }
     }
@@ -112,7 +113,7 @@ class ExtractStage {
 
   void Extract(Device device, int threads) {
     std::unique_ptr<Extractor> extractor;
-    while (const std::optional<Decoded> decoded = decoded_.Pop()) {
+    while (const auto decoded = job_.timeline.Wait("extract", [&] { return decoded_.Pop(); })) {
       Deliver(decoded->task, job_.timeline.Time("extract", [&] {
         if (!extractor) extractor = MakeSiftExtractor(job_.settings.sift, device, threads);
         return ExtractOne(*extractor, *decoded);
@@ -176,7 +177,7 @@ class ExtractStage {
     origin.modified_ns = task.file->modified_ns;
     if (!result.features) {
       image.origin = origin;
-      return job_.Write([id, image](Connection& db) { WriteImage(db, id, image); });
+      return job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
     }
 
     const auto& stored = result.features->stored;
@@ -187,7 +188,7 @@ class ExtractStage {
     // In the same task, so that no kill leaves matches that index other features.
     const std::vector<ImagePair>& pairs = pairs_of_[id];
     for (const ImagePair pair : pairs) job_.scene.pairs[pair] = {};
-    job_.Write(
+    job_.writer.Post(
         [id, image, stored, pairs, gps = result.gps](Connection& db) {
           for (const ImagePair pair : pairs) ClearPair(db, pair);
           WriteImage(db, id, image);

@@ -41,7 +41,7 @@ Job::Job(const Request& its_request, Progress& its_progress, Connection db)
       settings(SettleOptions(request, progress, db)),
       recipes(db, settings),
       scene(db),
-      writer(std::move(db)) {}
+      writer(std::move(db), timeline) {}
 
 Device Job::device() {
   if (device_) return *device_;
@@ -52,12 +52,6 @@ Device Job::device() {
   }
   done.device = opened.info.name;
   return device_.emplace(opened.info.device);
-}
-
-void Job::Write(DatabaseWriter::Task task, std::size_t bytes) {
-  writer.Post(
-      [this, task = std::move(task)](Connection& db) { timeline.Time("write", [&] { task(db); }); },
-      bytes);
 }
 
 Hash Job::FeatureIdentity(ImageId id) {

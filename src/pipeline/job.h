@@ -16,9 +16,6 @@ class Job {
   // Opens the device on first use. For the job's own thread.
   Device device();
 
-  // Stores a task's writes whole, after all earlier ones.
-  void Write(DatabaseWriter::Task task, std::size_t bytes = 0);
-
   // Stands for an image's features in the provenance of its pairs. For the job's own thread.
   Hash FeatureIdentity(ImageId id);
 

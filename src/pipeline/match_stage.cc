@@ -15,7 +15,8 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kQueuedMatches = std::size_t{1} << 24;
-constexpr std::size_t kGpuBatchPairs = 128;
+constexpr std::size_t kGpuBatchPairs = 48;
+constexpr std::size_t kGpuGuidedPairs = 8;
 // While one thread sorts a batch's matches, the others keep the GPU busy.
 constexpr int kGpuStreams = 3;
 
@@ -92,8 +93,7 @@ class MatchStage {
     for (const CalibrationPlan& plan : calibrations_) {
       job_.timeline.Time("calibrate", [&] { CalibrateAndStore(job_, plan); });
     }
-    PairVerifier verifier(job_, matcher_.get());
-    Workers verifiers(job_.threads, [&] { Verify(verifier); }, abort);
+    Workers verifiers(job_.threads, [this] { Verify(); }, abort);
     const std::size_t enqueued = EnqueueOutdated(at_hand);
     job_.done.pairs_checked = rest.size() + enqueued;
     for (std::size_t spared = job_.done.pairs_checked; spared < due; ++spared) job_.progress.Step();
@@ -172,7 +172,7 @@ class MatchStage {
     for (std::size_t batch = next_batch++; batch * batch_pairs_ < tasks.size();
          batch = next_batch++) {
       for (PairTask* task : MatchBatch(tasks, batch)) {
-        if (!Enqueue(*task)) return;
+        if (!job_.timeline.Wait("match", [&] { return Enqueue(*task); })) return;
       }
     }
   }
@@ -204,11 +204,12 @@ class MatchStage {
 
   bool Enqueue(PairTask& task) { return matched_.Push(&task, 16 + task.matches.size()); }
 
-  void Verify(PairVerifier& verifier) {
-    while (const std::optional<PairTask*> task = matched_.Pop()) {
-      verifier.VerifyAndStore(std::move(**task));
-      job_.progress.Step();
+  void Verify() {
+    PairVerifier verifier(job_, sets_.get(), std::min(batch_pairs_, kGpuGuidedPairs));
+    while (const auto task = job_.timeline.Wait("verify", [&] { return matched_.Pop(); })) {
+      verifier.Take(std::move(**task));
     }
+    verifier.Finish();
   }
 
   Job& job_;

@@ -40,32 +40,46 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task) {
   return options;
 }
 
-PairVerifier::PairVerifier(Job& job, Matcher* matcher) : job_(job), matcher_(matcher) {
-  if (!job.settings.guided) return;
-  guided_features_.emplace(*matcher, job.features, [&job](ImageId id) {
-    return UndistortedPoints(job.features.ViewOf(job.scene, id));
-  });
-}
-
-void PairVerifier::VerifyAndStore(PairTask task) {
-  const View first = job_.features.ViewOf(job_.scene, task.first);
-  const View second = job_.features.ViewOf(job_.scene, task.second);
+void PairVerifier::Take(PairTask task) {
+  const View first = ViewOf(task.first);
+  const View second = ViewOf(task.second);
   Verification result = job_.timeline.Time(
       "verify", [&] { return VerifyPair(first, second, task.matches, OptionsFor(job_, task)); });
-  if (job_.settings.guided && result.outcome == PairOutcome::kVerified) {
-    job_.timeline.Time("guided", [&] { AddGuidedMatches(task, first, second, result); });
+  if (!job_.settings.guided || result.outcome != PairOutcome::kVerified || !first.shapes_known ||
+      !second.shapes_known) {
+    return Store(std::move(task), std::move(result));
   }
-  Store(std::move(task), std::move(result));
+  waiting_.push_back({std::move(task), std::move(result)});
+  if (waiting_.size() == guided_pairs_) Finish();
 }
 
-void PairVerifier::AddGuidedMatches(const PairTask& task, const View& first, const View& second,
-                                    Verification& result) {
-  if (!guided_features_ || !first.shapes_known || !second.shapes_known) return;
-  const VerifyOptions options = OptionsFor(job_, task);
-  const Guide guide = ToGuide(GuidanceFrom(first, second, result.geometry, options));
-  const MatchJob match_job{guided_features_->Of(task.first), guided_features_->Of(task.second),
-                           &guide};
-  AcceptGuidedMatches(first, second, matcher_->Match({&match_job, 1})[0], options, result);
+void PairVerifier::Finish() {
+  if (waiting_.empty()) return;
+  const std::vector<Matches> guided = job_.timeline.Time("guided", [&] { return MatchWaiting(); });
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    Verified& pair = waiting_[i];
+    job_.timeline.Time("refit", [&] {
+      AcceptGuidedMatches(ViewOf(pair.task.first), ViewOf(pair.task.second), guided[i],
+                          OptionsFor(job_, pair.task), pair.result);
+    });
+    Store(std::move(pair.task), std::move(pair.result));
+  }
+  waiting_.clear();
+}
+
+std::vector<Matches> PairVerifier::MatchWaiting() const {
+  const auto set_of = [&](ImageId id) {
+    return sets_->Placed(id, [&] { return UndistortedPoints(ViewOf(id)); });
+  };
+  std::vector<Guide> guides(waiting_.size());
+  std::vector<MatchJob> jobs(waiting_.size());
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+    const auto& [task, result] = waiting_[i];
+    guides[i] = ToGuide(GuidanceFrom(ViewOf(task.first), ViewOf(task.second), result.geometry,
+                                     job_.settings.verify));
+    jobs[i] = {set_of(task.first), set_of(task.second), &guides[i]};
+  }
+  return sets_->matcher().Match(jobs);
 }
 
 void PairVerifier::Store(PairTask task, Verification result) const {
@@ -85,7 +99,7 @@ void PairVerifier::Store(PairTask task, Verification result) const {
   const std::size_t bytes = (task.matches.size() + result.geometry.inliers.size()) * sizeof(Match);
   result.geometry = task.Reordered(std::move(result.geometry));
   task.matches = task.Reordered(std::move(task.matches));
-  job_.Write(
+  job_.writer.Post(
       [task = std::move(task), result = std::move(result), had_results, matched,
        verified](Connection& db) {
         const ImagePair pair = task.stored_pair();
@@ -96,6 +110,7 @@ void PairVerifier::Store(PairTask task, Verification result) const {
         WriteGeometry(db, pair, result.geometry, result.outcome, result.counts, verified);
       },
       bytes);
+  job_.progress.Step();
 }
 
 }  // namespace tiepoint

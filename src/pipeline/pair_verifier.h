@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "geometry/verify.h"
 #include "pipeline/device_features.h"
@@ -16,22 +16,32 @@ Hash VerificationInputs(const Scene& scene, const PairTask& task);
 VerifyOptions OptionsFor(const Job& job, const PairTask& task);
 
 // Takes matched pairs to the database: verifies, matches again with guidance if asked, and stores.
-// The cameras must be final. Several threads may share one.
+// The cameras must be final. One per thread.
 class PairVerifier {
  public:
-  // Only guided matching needs the matcher.
-  PairVerifier(Job& job, Matcher* matcher);
+  // Only guided matching needs the sets. It waits until it has `guided_pairs` to match.
+  PairVerifier(Job& job, DeviceFeatures* sets, std::size_t guided_pairs)
+      : job_(job), sets_(sets), guided_pairs_(guided_pairs) {}
 
-  void VerifyAndStore(PairTask task);
+  void Take(PairTask task);
+
+  // Matches and stores the pairs that are waiting.
+  void Finish();
 
  private:
-  void AddGuidedMatches(const PairTask& task, const View& first, const View& second,
-                        Verification& result);
+  struct Verified {
+    PairTask task;
+    Verification result;
+  };
+
+  View ViewOf(ImageId id) const { return job_.features.ViewOf(job_.scene, id); }
+  std::vector<Matches> MatchWaiting() const;
   void Store(PairTask task, Verification result) const;
 
   Job& job_;
-  Matcher* matcher_;
-  std::optional<DeviceFeatures> guided_features_;
+  DeviceFeatures* sets_;
+  std::size_t guided_pairs_;
+  std::vector<Verified> waiting_;
 };
 
 }  // namespace tiepoint

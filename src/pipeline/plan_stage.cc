@@ -18,7 +18,7 @@ void PlanPairs(Job& job, const std::optional<PairList>& list) {
   if (job.scene.pairs.empty() && job.settings.pairing.rule == PairingRule::kList) {
     job.progress.Warning("no pairs are planned: give --pair-list, or another rule with --pairs");
   }
-  job.Write([added = std::move(added), options = ValuesOf(job.settings)](Connection& db) {
+  job.writer.Post([added = std::move(added), options = ValuesOf(job.settings)](Connection& db) {
     WriteOptions(db, options);
     for (const ImagePair pair : added) PlanPair(db, pair);
   });

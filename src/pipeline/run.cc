@@ -38,7 +38,7 @@ void Extract(Job& job, const PhotoFolder& folder) {
     Fail("{}: it holds no readable JPEG or PNG photo", job.request.photos.string());
   }
   WarnOfMissingPhotos(job, folder);
-  job.Write([photos = std::filesystem::canonical(job.request.photos)](Connection& db) {
+  job.writer.Post([photos = std::filesystem::canonical(job.request.photos)](Connection& db) {
     WritePhotoFolder(db, photos);
   });
 }

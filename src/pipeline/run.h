@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "base/progress.h"
+#include "base/timeline.h"
 #include "image/photo_folder.h"
 #include "pipeline/device_choice.h"
 #include "pipeline/overview.h"
-#include "pipeline/timeline.h"
 
 namespace tiepoint {
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "geometry/view_graph.h"
@@ -52,16 +53,22 @@ std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tas
       inliers.push_back(task.Reordered(ReadGeometry(db, task.stored_pair()).inliers));
     }
   });
-  std::set<ImagePair> contradicted;
-  for (std::size_t i = 0; i < suspects.size(); ++i) {
-    const PairTask& task = *task_of_edge[suspects[i].edge];
+  for (const Contradiction& suspect : suspects) {
+    const PairTask& task = *task_of_edge[suspect.edge];
     for (const ImageId id : {task.first, task.second}) job.features.Load(job.writer, id, false);
-    if (!FitsExpectedRotation(job.features.ViewOf(job.scene, task.first),
-                              job.features.ViewOf(job.scene, task.second), inliers[i], suspects[i],
-                              job.settings.verify)) {
-      contradicted.insert(task.stored_pair());
-    }
   }
+  std::mutex mutex;
+  std::set<ImagePair> contradicted;
+  ParallelFor(suspects.size(), job.threads, [&](std::size_t i) {
+    const PairTask& task = *task_of_edge[suspects[i].edge];
+    if (FitsExpectedRotation(job.features.ViewOf(job.scene, task.first),
+                             job.features.ViewOf(job.scene, task.second), inliers[i], suspects[i],
+                             job.settings.verify)) {
+      return;
+    }
+    const std::lock_guard lock(mutex);
+    contradicted.insert(task.stored_pair());
+  });
   return contradicted;
 }
 
@@ -79,7 +86,7 @@ void CheckViewGraph(Job& job) {
     record.outcome = reject ? PairOutcome::kContradictsViewGraph : PairOutcome::kVerified;
     record.inlier_count = reject ? 0 : std::max(record.counts.inliers, record.counts.guided);
     ++job.done.view_graph_changes;
-    job.Write(
+    job.writer.Post(
         [pair, reject](Connection& db) { reject ? RejectPair(db, pair) : RestorePair(db, pair); });
   }
 }

@@ -106,7 +106,8 @@ TEST_F(DatabaseTest, ASecondWriterIsTurnedAway) {
 TEST_F(DatabaseTest, AFailedTaskStoresNothingAndReachesTheCaller) {
   Open().Execute("COMMIT");
   {
-    DatabaseWriter writer(Open());
+    Timeline timeline;
+    DatabaseWriter writer(Open(), timeline);
     writer.Post([](Connection& db) {
       AddImages(db);
       db.Execute("INSERT INTO nowhere VALUES (1)");

@@ -17,7 +17,7 @@ constexpr int kTrials = 300;
 // Exact rays of a random motion, and a plane in front of both cameras.
 class Problem {
  public:
-  explicit Problem(int seed) : dice_(seed) {
+  explicit Problem(int seed) : lane(seed % kBatchSamples), dice_(seed) {
     pose = {dice_.Rotation(dice_.Between(0, 0.6)), dice_.Direction()};
     // Motions along an axis put zeros in E.
     if (seed % 10 < 3) pose = {Matrix3d::Identity(), Vector3d::Unit(seed % 10)};
@@ -25,10 +25,12 @@ class Problem {
     plane = {pose.rotation + pose.translation * normal_.transpose()};
   }
 
+  // One sample, in a lane that depends on the seed. The others are degenerate.
   template <std::size_t kCount>
-  std::array<RayPair, kCount> Rays(bool on_plane) {
-    std::array<RayPair, kCount> rays;
-    for (RayPair& pair : rays) {
+  SampleBatch<kCount> Rays(bool on_plane) {
+    SampleBatch<kCount> rays;
+    for (auto& sample : rays) sample.fill({Vector3d::Zero(), Vector3d::Zero()});
+    for (RayPair& pair : rays[lane]) {
       const Vector3d ray{dice_.Between(-0.5, 0.5), dice_.Between(-0.5, 0.5), 1};
       const Vector3d point = ray * (on_plane ? 1 / ray.dot(normal_) : dice_.Between(3, 12));
       pair = {point.normalized(), (pose.rotation * point + pose.translation).normalized()};
@@ -36,6 +38,7 @@ class Problem {
     return rays;
   }
 
+  int lane;
   Pose pose;
   Homography plane;
 
@@ -110,31 +113,38 @@ TEST(Solvers, MatricesDecomposeIntoThePose) {
 
 TEST(Solvers, NanGivesNoSolution) {
   Problem problem(5);
-  std::array<RayPair, 7> rays = problem.Rays<7>(false);
-  rays[1].first.x() = NAN;
-  const std::span<const RayPair, 7> all(rays);
-  EXPECT_TRUE(SolveHomography(all.first<4>()).empty());
-  EXPECT_TRUE(SolveFundamental(all).empty());
-  EXPECT_TRUE(SolveParallax(problem.plane, all.first<2>()).empty());
-  EXPECT_TRUE(SolvePose(all.first<5>(), 0).empty());
+  const auto spoiled = [&](auto rays) {
+    rays[problem.lane][1].first.x() = NAN;
+    return rays;
+  };
+  EXPECT_TRUE(SolveHomography(spoiled(problem.Rays<4>(false))).empty());
+  EXPECT_TRUE(SolveFundamental(spoiled(problem.Rays<7>(false))).empty());
+  EXPECT_TRUE(SolveParallax(problem.plane, spoiled(problem.Rays<2>(false))).empty());
+  EXPECT_TRUE(SolvePose(spoiled(problem.Rays<5>(false)), 0).empty());
 }
 
 TEST(RootFinder, FindsJustTheRealRoots) {
   Dice dice(3);
   for (int trial = 0; trial < kTrials; ++trial) {
     // (x^2 + 1)^2 times six real factors of very different sizes.
-    Polynomial<11> polynomial{1, 0, 2, 0, 1};
-    std::vector<double> roots;
+    Polynomial<11> polynomial{Quad{} + 1, {}, Quad{} + 2, {}, Quad{} + 1};
+    std::array<std::vector<double>, kQuadLanes> roots;
     for (const double size : {0.01, 0.1, 1.0, 5.0, 30.0, 400.0}) {
-      roots.push_back(size * dice.Between(1, 2) * (dice.Between(0, 1) < 0.5 ? -1 : 1));
+      Quad root{};
+      for (int lane = 0; lane < kQuadLanes; ++lane) {
+        root[lane] = size * dice.Between(1, 2) * (dice.Between(0, 1) < 0.5 ? -1 : 1);
+        roots[lane].push_back(root[lane]);
+      }
       for (int i = 10; i >= 0; --i) {
-        polynomial[i] = (i > 0 ? polynomial[i - 1] : 0) - roots.back() * polynomial[i];
+        polynomial[i] = (i > 0 ? polynomial[i - 1] : Quad{}) - root * polynomial[i];
       }
     }
-    std::ranges::sort(roots);
-    const auto found = RootFinder<10>(polynomial).Roots();
-    EXPECT_THAT(std::vector(found.begin(), found.end()),
-                testing::Pointwise(testing::DoubleNear(1e-6), roots));
+    const Roots<10> found = RootFinder<10>(polynomial).Find();
+    for (int lane = 0; lane < kQuadLanes; ++lane) {
+      std::ranges::sort(roots[lane]);
+      ASSERT_EQ(found.counts[lane], 6);
+      for (int i = 0; i < 6; ++i) EXPECT_NEAR(found.values[i][lane], roots[lane][i], 1e-6);
+    }
   }
 }
 

@@ -90,10 +90,16 @@ class MatcherTest : public BackEndTest {
     return MakeMatcher(options, GetParam().device, threads, GetParam().set);
   }
 
+  static std::unique_ptr<FeatureSet> Load(Matcher& matcher, const PlainSet& plain) {
+    auto set = matcher.Load(plain.descriptors);
+    if (!plain.points.empty()) matcher.Place(*set, plain.points);
+    return set;
+  }
+
   static Matches Run(Matcher& matcher, const PlainSet& first, const PlainSet& second,
                      const Guide* guide = nullptr) {
-    const auto first_set = matcher.Load(first.descriptors, first.points);
-    const auto second_set = matcher.Load(second.descriptors, second.points);
+    const auto first_set = Load(matcher, first);
+    const auto second_set = Load(matcher, second);
     return matcher.Match(std::vector<MatchJob>{{first_set.get(), second_set.get(), guide}})[0];
   }
 
@@ -150,6 +156,30 @@ TEST_P(MatcherTest, StaysExactAtTheLargestProducts) {
   EXPECT_EQ(Run(*Make(options), first, second), MatchNaively(first, second, options, nullptr));
 }
 
+// A screen by halved elements is tightest where every element rounds the wrong way, and a sparse
+// descriptor of even elements is the longest that it can take.
+TEST_P(MatcherTest, StaysExactWhereRoundingIsWorst) {
+  auto [first, second] = generator_.Pair(64, 600);
+  for (int j = 0; j < 600; ++j) {
+    Descriptor& query = first.descriptors[j % 64];
+    for (int i = 0; i < kDescriptorSize; ++i) {
+      if (j < 64) query[i] = std::max(2, query[i] - 4) / 2 * 2 + i % 2;
+      const int step = generator_.Below(40) == 0 ? 3 : 1;
+      second.descriptors[j][i] = std::clamp(query[i] + (i % 2 == 1 ? step : -step), 0, 255);
+    }
+  }
+  for (PlainSet* set : {&first, &second}) {
+    for (const int i : {10, 11}) {
+      set->descriptors[i].fill(0);
+      std::fill_n(set->descriptors[i].begin() + i * 4, 16, 128 + (10 - i) * 2);
+    }
+  }
+  const MatchOptions options{.max_distance = 1.6, .ratio = 1, .cross_check = false};
+  const Matches expected = MatchNaively(first, second, options, nullptr);
+  EXPECT_GT(expected.size(), 20);
+  EXPECT_EQ(Run(*Make(options), first, second), expected);
+}
+
 TEST_P(MatcherTest, ATieIsNoMatchUnlessTheGuideBreaksIt) {
   const Descriptor twin = generator_.Fresh();
   const PlainSet first{{generator_.Near(twin, 5)}, {{100, 100}}};
@@ -188,8 +218,8 @@ TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
   std::vector<Matches> expected;
   for (const Guide* guide : {static_cast<const Guide*>(nullptr), &kByLine}) {
     for (const auto& [first, second] : pairs) {
-      sets.push_back(matcher->Load(first.descriptors, first.points));
-      sets.push_back(matcher->Load(second.descriptors, second.points));
+      sets.push_back(Load(*matcher, first));
+      sets.push_back(Load(*matcher, second));
       jobs.push_back({sets[sets.size() - 2].get(), sets.back().get(), guide});
       expected.push_back(MatchNaively(first, second, {}, guide));
     }
@@ -201,8 +231,8 @@ TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
 TEST_P(MatcherTest, AFullBatchEqualsNaiveSearch) {
   const auto matcher = Make();
   const auto [first, second] = generator_.Pair(1025, 300);
-  const auto first_set = matcher->Load(first.descriptors, first.points);
-  const auto second_set = matcher->Load(second.descriptors, second.points);
+  const auto first_set = Load(*matcher, first);
+  const auto second_set = Load(*matcher, second);
   const std::size_t count = GetParam().device.backend == Backend::kCuda ? 1100 : 3;
   for (const Guide* guide : {static_cast<const Guide*>(nullptr), &kByLine}) {
     const std::vector<MatchJob> jobs(count, {first_set.get(), second_set.get(), guide});

@@ -87,7 +87,8 @@ std::string ToJson(const Summary& summary) {
   for (const StageTime& stage : summary.stages) {
     json["stages"][stage.name] = {{"begin_seconds", stage.begin_seconds},
                                   {"end_seconds", stage.end_seconds},
-                                  {"busy_seconds", stage.busy_seconds}};
+                                  {"busy_seconds", stage.busy_seconds},
+                                  {"waiting_seconds", stage.waiting_seconds}};
   }
   return Dump(json);
 }

@@ -3,14 +3,13 @@
 // SIFT's steps on CUDA. Each only queues kernels: counts stay on the device, and nothing waits.
 // Atomics fill lists that are then sorted, and add integers, so they never decide a result.
 
-#include <cuda_runtime_api.h>
-
 #include <cstring>
 #include <memory>
 #include <span>
 
 #include "features/extractor.h"
 #include "features/sift/describe_math.h"
+#include "gpu/runtime.h"
 
 namespace tiepoint::sift {
 
@@ -33,7 +32,7 @@ struct Totals {
 
 // Zero at the start of each image.
 struct Counters : Totals {
-  std::array<int, kScoreBins> bin_sizes;
+  alignas(16) std::array<int, kScoreBins> bin_sizes;
   std::array<int, kScoreBins> bin_starts;
 };
 
@@ -57,9 +56,10 @@ struct Lists {
   Descriptor* descriptors;
 };
 
-// `image` points into device memory.
+// `image` points into device memory. The levels that no later octave needs go to `side`, for which
+// `stream` waits at the end.
 void LaunchPyramid(const ImageView& image, const ScaleSpace& space, std::span<const Taps> taps,
-                   cudaStream_t stream);
+                   const gpu::Stream& stream, const gpu::Stream& side);
 
 // Fills `extrema`, in no particular order, and `bin_sizes`.
 void LaunchDetection(const ScaleSpace& space, const Thresholds& thresholds, const Lists& lists,

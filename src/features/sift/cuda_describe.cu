@@ -9,16 +9,24 @@ using gpu::Lane;
 using gpu::Warp;
 
 constexpr int kWarps = 4;
+constexpr int kThreads = kWarps * kWarpSize;
 constexpr int kScanThreads = 1024;
 
-// A warp's histogram in shared memory. Votes are added as integers, whose sum has no order, and to
+// A team is a warp or the whole block.
+template <int kTeam>
+__device__ __forceinline__ void Meet() {
+  kTeam == kWarpSize ? __syncwarp() : __syncthreads();
+}
+
+// A histogram in shared memory. Votes are added as integers, whose sum has no order, and to
 // one of a few copies, because neighbouring pixels vote for the same bins.
 template <int kBins>
 class SharedHistogram {
  public:
+  template <int kTeam>
   __device__ void Clear() {
-    for (int i = Lane(); i < kBins; i += kWarpSize) counts_[i] = {};
-    __syncwarp();
+    for (int i = threadIdx.x % kTeam; i < kBins; i += kTeam) counts_[i] = {};
+    Meet<kTeam>();
   }
 
   __device__ void Add(int bin, float weight) {
@@ -38,21 +46,21 @@ class SharedHistogram {
   uint4 counts_[kBins];
 };
 
-// Calls work(x, y) for each pixel, with the warp's lanes running along the rows.
-template <class Work>
+// Calls work(x, y) for each pixel, with the team's threads running along the rows.
+template <int kTeam, class Work>
 __device__ __forceinline__ void ForEachPixel(const Window& window, const Work& work) {
   const int width = window.right - window.left + 1;
   const int count = width * (window.bottom - window.top + 1);
   const float per_width = 1.0f / width;
-  for (int i = Lane(); i < count; i += kWarpSize) {
+  for (int i = threadIdx.x % kTeam; i < count; i += kTeam) {
     const int row = static_cast<int>((i + 0.5f) * per_width);
     work(window.left + i - row * width, window.top + row);
   }
-  __syncwarp();
+  Meet<kTeam>();
 }
 
 // Split: a warp per extremum. Bound: the latency of scattered reads.
-__global__ void __launch_bounds__(kWarps* kWarpSize)
+__global__ void __launch_bounds__(kThreads)
     Orient(const __grid_constant__ ScaleSpace space, Lists lists) {
   __shared__ SharedHistogram<kOrientationBins + 1> all_votes[kWarps];
   __shared__ float all_sums[kWarps][2][kOrientationBins];
@@ -65,8 +73,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
   const Extremum at = lists.ranked[index];
   const Plane plane = space.Level(at.sample.octave, at.sample.level);
   const OrientationFrame frame(at);
-  votes.Clear();
-  ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {
+  votes.Clear<kWarpSize>();
+  ForEachPixel<kWarpSize>(Window(plane, at, frame.radius), [&](int x, int y) {
     const OrientationVote vote =
         frame.Vote(x - at.x, y - at.y, GradientAt(plane.Row(y), plane.pitch, x));
     votes.Add(vote.bin, vote.lower);
@@ -107,20 +115,20 @@ __global__ void __launch_bounds__(kScanThreads) ListFeatures(bool upright, Lists
   if (threadIdx.x == kScanThreads - 1) lists.counters->features = Min(slot, lists.max_features);
 }
 
-// Split: a warp per feature, and at the end four elements to a lane. Bound: shared-memory atomics.
-__global__ void __launch_bounds__(kWarps* kWarpSize)
+// Split: a block per feature, and at the end four elements to a lane of its first warp.
+// Bound: shared-memory atomics.
+__global__ void __launch_bounds__(kThreads)
     Describe(const __grid_constant__ ScaleSpace space, Normalization normalization, Lists lists) {
-  __shared__ SharedHistogram<kPaddedBins> all_votes[kWarps];
-  const int index = blockIdx.x * kWarps + Warp();
+  __shared__ SharedHistogram<kPaddedBins> votes;
+  const int index = blockIdx.x;
   if (index >= lists.counters->features) return;
-  auto& votes = all_votes[Warp()];
 
   const FeatureSource source = lists.sources[index];
   const Extremum at = lists.ranked[source.extremum];
   const Plane plane = space.Level(at.sample.octave, at.sample.level);
   const DescriptorFrame frame(at, source.angle);
-  votes.Clear();
-  ForEachPixel(Window(plane, at, frame.radius), [&](int x, int y) {
+  votes.Clear<kThreads>();
+  ForEachPixel<kThreads>(Window(plane, at, frame.radius), [&](int x, int y) {
     if (!frame.Covers(x - at.x, y - at.y)) return;
     const DescriptorVote vote =
         frame.Vote(x - at.x, y - at.y, GradientAt(plane.Row(y), plane.pitch, x));
@@ -130,6 +138,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
     });
   });
 
+  if (Warp() != 0) return;
   std::array<float, 4> values;
   for (int i = 0; i < 4; ++i) {
     values[i] = DescriptorElement(4 * Lane() + i, [&](int bin) { return votes.Read(bin); });
@@ -145,9 +154,9 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 void LaunchDescription(const ScaleSpace& space, const SiftOptions& options, const Lists& lists,
                        cudaStream_t stream) {
   const int blocks = DivideRoundingUp(lists.max_features, kWarps);
-  if (!options.upright) Orient<<<blocks, kWarps * kWarpSize, 0, stream>>>(space, lists);
+  if (!options.upright) Orient<<<blocks, kThreads, 0, stream>>>(space, lists);
   ListFeatures<<<1, kScanThreads, 0, stream>>>(options.upright, lists);
-  Describe<<<blocks, kWarps * kWarpSize, 0, stream>>>(space, options.normalization, lists);
+  Describe<<<lists.max_features, kThreads, 0, stream>>>(space, options.normalization, lists);
 }
 
 }  // namespace tiepoint::sift

@@ -36,20 +36,30 @@ __device__ __forceinline__ RowSummary Summarize(const float* gaussians) {
           Min3(__shfl_up_sync(kAllLanes, low, 1), low, __shfl_down_sync(kAllLanes, low, 1))};
 }
 
+__host__ __device__ int BlocksAcross(const PlaneLayout& layout) {
+  return DivideRoundingUp(layout.width - 2, kWarps * kWarpColumns);
+}
+
+__host__ __device__ int BlocksOf(const PlaneLayout& layout) {
+  return BlocksAcross(layout) * DivideRoundingUp(layout.height - 2, kStripRows);
+}
+
 // Lists the samples that no neighbour exceeds.
 // Split: a warp walks down a strip of 30 columns, with a lane of halo on each side, through three
-//   levels at once; blockIdx.z picks the three.
+//   levels at once. blockIdx.x runs through the octaves, and blockIdx.y picks the three.
 // Bound: memory bandwidth, six levels read once.
 __global__ void __launch_bounds__(kWarps* kWarpSize)
-    FindCandidates(const __grid_constant__ ScaleSpace space, int octave, float threshold,
-                   Lists lists) {
+    FindCandidates(const __grid_constant__ ScaleSpace space, float threshold, Lists lists) {
+  int octave = 0;
+  int block = blockIdx.x;
+  while (block >= BlocksOf(space.octaves[octave])) block -= BlocksOf(space.octaves[octave++]);
   const PlaneLayout layout = space.octaves[octave];
-  const int left = (blockIdx.x * kWarps + gpu::Warp()) * kWarpColumns;
+  const int left = (block % BlocksAcross(layout) * kWarps + gpu::Warp()) * kWarpColumns;
   if (left >= layout.width - 2) return;
   const int x = left + gpu::Lane();
   const bool reports = gpu::Lane() > 0 && gpu::Lane() <= kWarpColumns && x < layout.width - 1;
-  const int top = blockIdx.y * kStripRows;
-  const int first_level = 1 + blockIdx.z * kGroupLevels;
+  const int top = block / BlocksAcross(layout) * kStripRows;
+  const int first_level = 1 + blockIdx.y * kGroupLevels;
 
   const float* columns[kGroupLevels + 3];
 #pragma unroll
@@ -108,13 +118,10 @@ __global__ void __launch_bounds__(kRefineThreads)
 
 void LaunchDetection(const ScaleSpace& space, const Thresholds& thresholds, const Lists& lists,
                      cudaStream_t stream) {
-  for (int octave = 0; octave < space.octave_count; ++octave) {
-    const dim3 grid(DivideRoundingUp(space.octaves[octave].width - 2, kWarps * kWarpColumns),
-                    DivideRoundingUp(space.octaves[octave].height - 2, kStripRows),
-                    DivideRoundingUp(space.levels, kGroupLevels));
-    FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, octave, thresholds.sample,
-                                                            lists);
-  }
+  dim3 grid(0, DivideRoundingUp(space.levels, kGroupLevels));
+  for (int octave = 0; octave < space.octave_count; ++octave)
+    grid.x += BlocksOf(space.octaves[octave]);
+  FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, thresholds.sample, lists);
   RefineCandidates<<<kRefineBlocks, kRefineThreads, 0, stream>>>(space, thresholds, lists);
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "features/sift/cuda.h"
 #include "gpu/runtime.h"
@@ -10,7 +11,7 @@ namespace {
 class CudaExtractor final : public Extractor {
  public:
   CudaExtractor(const SiftOptions& options, int device)
-      : options_(options), taps_(LevelTaps(options)), stream_(device) {
+      : options_(options), taps_(LevelTaps(options)), stream_(device), side_stream_(device) {
     const std::size_t cap = options.max_features;
     lists_.counters = counters_.Reserve(1);
     lists_.max_features = options.max_features;
@@ -26,15 +27,14 @@ class CudaExtractor final : public Extractor {
 
  private:
   void ExtractChecked(const ImageView& image, Features& features) override {
-    ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
+    const ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
     int count = 0;
     if (space.octave_count > 0) {
       stream_.MakeDeviceCurrent();
-      space.storage = pyramid_.Reserve(space.storage_size);
-      LaunchPyramid(Upload(image), space, taps_, stream_.get());
-      const Totals totals = FindFeatures(space, ExpectedExtrema(space));
+      const ImageView uploaded = Upload(image);
+      const Totals totals = FindFeatures(uploaded, space, ExpectedExtrema(space));
       const bool overflowed = totals.candidates > lists_.capacity;
-      count = overflowed ? FindFeatures(space, totals.candidates).features : totals.features;
+      count = (overflowed ? FindFeatures(uploaded, space, totals.candidates) : totals).features;
     }
     features.keypoints.reserve(options_.max_features);
     features.descriptors.reserve(options_.max_features);
@@ -44,7 +44,7 @@ class CudaExtractor final : public Extractor {
 
   // In slices, so that one crosses the bus while the next is copied into pinned memory.
   ImageView Upload(const ImageView& image) {
-    constexpr std::size_t kSliceBytes = std::size_t{1} << 20;
+    constexpr std::size_t kSliceBytes = std::size_t{1} << 19;
     const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
     std::uint8_t* staged = host_pixels_.Reserve(row_bytes * image.height);
     std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
@@ -62,27 +62,41 @@ class CudaExtractor final : public Extractor {
   }
 
   // Leaves the features in the host buffers. They are incomplete if the candidates did not fit.
-  Totals FindFeatures(const ScaleSpace& space, std::size_t capacity) {
-    lists_.candidates = candidates_.Reserve(capacity);
-    lists_.extrema = extrema_.Reserve(capacity);
-    lists_.binned = binned_.Reserve(capacity);
-    lists_.capacity = static_cast<int>(candidates_.capacity());
+  Totals FindFeatures(const ImageView& image, ScaleSpace space, std::size_t capacity) {
+    const auto recorded_for = std::tuple(image.data, image.width, image.height, image.format);
+    if (!graph_ || recorded_for != recorded_for_ || capacity > candidates_.capacity()) {
+      graph_.reset();
+      space.storage = pyramid_.Reserve(space.storage_size);
+      lists_.candidates = candidates_.Reserve(capacity);
+      lists_.extrema = extrema_.Reserve(candidates_.capacity());
+      lists_.binned = binned_.Reserve(candidates_.capacity());
+      lists_.capacity = static_cast<int>(candidates_.capacity());
+      graph_.emplace(stream_, [&] { QueueKernels(image, space); });
+      recorded_for_ = recorded_for;
+    }
+    graph_->Launch(stream_);
+    stream_.Synchronize();
+    return *host_totals_.data();
+  }
 
+  void QueueKernels(const ImageView& image, const ScaleSpace& space) const {
     stream_.Zero(lists_.counters, 1);
+    LaunchPyramid(image, space, taps_, stream_, side_stream_);
     LaunchDetection(space, Thresholds(options_), lists_, stream_.get());
     LaunchRanking(lists_, stream_.get());
     LaunchDescription(space, options_, lists_, stream_.get());
     stream_.Copy<Totals>(host_totals_.data(), lists_.counters, 1);
     stream_.Copy(host_keypoints_.data(), lists_.keypoints, options_.max_features);
     stream_.Copy(host_descriptors_.data(), lists_.descriptors, options_.max_features);
-    stream_.Synchronize();
-    return *host_totals_.data();
   }
 
   SiftOptions options_;
   std::vector<Taps> taps_;
   gpu::Stream stream_;
+  gpu::Stream side_stream_;
   Lists lists_{};
+  std::optional<gpu::Graph> graph_;  // Some forty launches would cost more than a small image.
+  std::tuple<const void*, int, int, PixelFormat> recorded_for_;
 
   gpu::PinnedBuffer<std::uint8_t> host_pixels_;
   gpu::DeviceBuffer<std::uint8_t> pixels_;

@@ -121,26 +121,30 @@ void LaunchLevel(Plane in, const Taps& taps, Plane out, Plane halved, cudaStream
 }  // namespace
 
 void LaunchPyramid(const ImageView& image, const ScaleSpace& space, std::span<const Taps> taps,
-                   cudaStream_t stream) {
+                   const gpu::Stream& stream, const gpu::Stream& side) {
   const Plane working = space.Working();
   const dim3 grid(DivideRoundingUp(working.width, kTileColumns),
                   DivideRoundingUp(working.height, kGreyRows));
-  ConvertToGrey<<<grid, kTileColumns, 0, stream>>>(image, space.shrink_x, space.shrink_y, working);
+  ConvertToGrey<<<grid, kTileColumns, 0, stream.get()>>>(image, space.shrink_x, space.shrink_y,
+                                                         working);
 
   if (space.upsampling == 1) {
-    LaunchLevel(working, taps[0], space.Level(0, 0), {}, stream);
+    LaunchLevel(working, taps[0], space.Level(0, 0), {}, stream.get());
   } else {
     const UpsampledSource source{working, __builtin_ctz(space.upsampling), 1.0f / space.upsampling};
     // The largest initial blur, 3, needs a radius of 9.
-    LaunchBlur<4, 9>(source, taps[0], space.Level(0, 0), {}, stream);
+    LaunchBlur<4, 9>(source, taps[0], space.Level(0, 0), {}, stream.get());
   }
   for (int octave = 0; octave < space.octave_count; ++octave) {
     for (int level = 1; level < space.levels + 3; ++level) {
       const bool starts_next = level == space.levels && octave + 1 < space.octave_count;
+      if (level == space.levels + 1) side.WaitFor(stream);
       LaunchLevel(space.Level(octave, level - 1), taps[level], space.Level(octave, level),
-                  starts_next ? space.Level(octave + 1, 0) : Plane{}, stream);
+                  starts_next ? space.Level(octave + 1, 0) : Plane{},
+                  level > space.levels ? side.get() : stream.get());
     }
   }
+  stream.WaitFor(side);
 }
 
 }  // namespace tiepoint::sift

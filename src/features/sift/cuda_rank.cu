@@ -10,21 +10,23 @@ constexpr int kScanThreads = 1024;
 constexpr int kBlocks = 256;
 constexpr int kThreads = 256;
 
-// Split: one block, with a run of bins to each thread. Leaves `bin_sizes` at zero, to be counted up
+// Split: one block, with eight bins to each thread. Leaves `bin_sizes` at zero, to be counted up
 // again as the bins are filled.
 __global__ void __launch_bounds__(kScanThreads) PlaceBins(Lists lists) {
-  constexpr int kRun = kScoreBins / kScanThreads;
+  static_assert(kScoreBins == 8 * kScanThreads);
   Counters& counters = *lists.counters;
-  const int first = threadIdx.x * kRun;
-  int sizes[kRun];
-  int total = 0;
-  for (int i = 0; i < kRun; ++i) total += sizes[i] = counters.bin_sizes[first + i];
-  int start = gpu::BlockExclusiveSum(total);
-  for (int i = 0; i < kRun; ++i) {
-    counters.bin_starts[first + i] = start;
-    counters.bin_sizes[first + i] = 0;
-    start += sizes[i];
-  }
+  int4* sizes = reinterpret_cast<int4*>(counters.bin_sizes.data()) + 2 * threadIdx.x;
+  int4* starts = reinterpret_cast<int4*>(counters.bin_starts.data()) + 2 * threadIdx.x;
+  const auto sum = [](int4 four) { return four.x + four.y + four.z + four.w; };
+  const auto place = [](int at, int4 four) {
+    return int4{at, at + four.x, at + four.x + four.y, at + four.x + four.y + four.z};
+  };
+  const int4 front = sizes[0];
+  const int4 back = sizes[1];
+  const int start = gpu::BlockExclusiveSum(sum(front) + sum(back));
+  starts[0] = place(start, front);
+  starts[1] = place(start + sum(front), back);
+  sizes[0] = sizes[1] = {};
   if (threadIdx.x == 0) counters.ranked = Min(counters.extrema, lists.max_features);
 }
 
@@ -52,6 +54,7 @@ __global__ void OrderBins(Lists lists) {
   ForEachContender(lists, [&](const Extremum& extremum, int bin, int start) {
     int rank = start;
     const int end = start + lists.counters->bin_sizes[bin];
+#pragma unroll 4
     for (int i = start; i < end; ++i) rank += Outranks(lists.binned[i], extremum) ? 1 : 0;
     if (rank < lists.max_features) lists.ranked[rank] = extremum;
   });

@@ -1,0 +1,45 @@
+#include "base/timeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#if TIEPOINT_HAS_CUDA
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+namespace tiepoint {
+
+Timeline::Span::Span(Timeline& timeline, const char* stage, bool busy)
+    : timeline_(timeline), stage_(stage), busy_(busy), begin_(timeline.Seconds()) {
+#if TIEPOINT_HAS_CUDA
+  if (busy_) nvtxRangePushA(stage);
+#endif
+}
+
+Timeline::Span::~Span() {
+#if TIEPOINT_HAS_CUDA
+  if (busy_) nvtxRangePop();
+#endif
+  const double end = timeline_.Seconds();
+  const std::lock_guard lock(timeline_.mutex_);
+  std::vector<StageTime>& stages = timeline_.stages_;
+  auto time = std::ranges::find(stages, stage_, &StageTime::name);
+  if (time == stages.end()) {
+    time = stages.insert(time, {stage_, std::numeric_limits<double>::infinity()});
+  }
+  (busy_ ? time->busy_seconds : time->waiting_seconds) += end - begin_;
+  if (!busy_) return;
+  time->begin_seconds = std::min(time->begin_seconds, begin_);
+  time->end_seconds = std::max(time->end_seconds, end);
+}
+
+std::vector<StageTime> Timeline::Stages() {
+  const std::lock_guard lock(mutex_);
+  std::vector<StageTime> stages = stages_;
+  std::erase_if(stages, [](const StageTime& time) { return std::isinf(time.begin_seconds); });
+  std::ranges::sort(stages, {}, &StageTime::begin_seconds);
+  return stages;
+}
+
+}  // namespace tiepoint

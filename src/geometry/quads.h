@@ -1,0 +1,60 @@
+#pragma once
+
+// Four doubles at once: in the minimal solvers, one for each of four samples.
+
+#include <array>
+#include <cstdint>
+
+#include "base/inline.h"
+
+namespace tiepoint {
+
+constexpr int kQuadLanes = 4;
+using Quad [[gnu::vector_size(kQuadLanes * sizeof(double))]] = double;
+using QuadMask = decltype(Quad{} < Quad{});  // All ones where true, which counts as -1.
+
+TIEPOINT_INLINE Quad Abs(const Quad& v) { return v < 0 ? -v : v; }
+
+TIEPOINT_INLINE bool Any(const QuadMask& m) { return ((m[0] | m[1]) | (m[2] | m[3])) != 0; }
+
+TIEPOINT_INLINE Quad Sqrt(const Quad& v) {
+  Quad root;
+#pragma omp simd
+  for (int i = 0; i < kQuadLanes; ++i) root[i] = __builtin_sqrt(v[i]);
+  return root;
+}
+
+using QuadVector = std::array<Quad, 3>;
+using QuadMatrix = std::array<Quad, 9>;  // Row-major.
+
+template <std::size_t kSize>
+TIEPOINT_INLINE Quad Dot(const std::array<Quad, kSize>& a, const std::array<Quad, kSize>& b) {
+  Quad sum = a[0] * b[0];
+#pragma GCC unroll 9
+  for (std::size_t i = 1; i < kSize; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+TIEPOINT_INLINE QuadVector Cross(const QuadVector& a, const QuadVector& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+TIEPOINT_INLINE QuadVector RowOf(const QuadMatrix& m, std::size_t row) {
+  return {m[3 * row], m[3 * row + 1], m[3 * row + 2]};
+}
+
+TIEPOINT_INLINE QuadVector ColumnOf(const QuadMatrix& m, std::size_t column) {
+  return {m[column], m[column + 3], m[column + 6]};
+}
+
+TIEPOINT_INLINE Quad Determinant(const QuadMatrix& m) {
+  return Dot(RowOf(m, 0), Cross(RowOf(m, 1), RowOf(m, 2)));
+}
+
+// sum += factor * m.
+TIEPOINT_INLINE void AddMultiple(const Quad& factor, const QuadMatrix& m, QuadMatrix& sum) {
+#pragma GCC unroll 9
+  for (std::size_t i = 0; i < m.size(); ++i) sum[i] += factor * m[i];
+}
+
+}  // namespace tiepoint

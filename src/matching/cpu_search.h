@@ -1,0 +1,63 @@
+#pragma once
+
+// The CPU matcher's three ways to find a query's two nearest targets. All are exact.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/cpu.h"
+#include "base/inline.h"
+#include "matching/guide.h"
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+constexpr int kPanelQueries = 32;
+
+struct CpuFeatures {
+  std::span<const Descriptor> descriptors;
+  std::span<const Point> points;
+};
+
+// The two highest dot products so far, and the target of the first.
+struct Neighbours {
+  std::int32_t best = 0;
+  std::int32_t runner_up = 0;
+  std::uint32_t index = 0;
+
+  TIEPOINT_INLINE void Add(std::int32_t dot, std::uint32_t target) {
+    index = dot > best ? target : index;
+    runner_up = Max(runner_up, Min(best, dot));
+    best = Max(best, dot);
+  }
+};
+
+// Widening first lets the compiler multiply and add pairs in one instruction.
+TIEPOINT_INLINE std::int32_t Dot(const Descriptor& a, const Descriptor& b) {
+  std::int32_t sum = 0;
+  for (int i = 0; i < kDescriptorSize; ++i) sum += std::int16_t{a[i]} * std::int16_t{b[i]};
+  return sum;
+}
+
+// Holds the targets in the layout that it needs. Several threads may share one.
+class CpuSearch {
+ public:
+  virtual ~CpuSearch() = default;
+
+  // For up to kPanelQueries of `queries`. `found` starts at zero.
+  virtual void Find(const CpuFeatures& queries, std::span<const std::uint32_t> chosen,
+                    Neighbours* found) const = 0;
+};
+
+// Works out every product.
+std::unique_ptr<CpuSearch> MakeTileSearch(const CpuFeatures& targets, InstructionSet set);
+
+// For AVX2, which multiplies bytes exactly only if they have seven bits.
+std::unique_ptr<CpuSearch> MakeScreenedSearch(const CpuFeatures& targets);
+
+// Works out only the products that the guide allows. `forward` if the targets are its second image.
+std::unique_ptr<CpuSearch> MakeGuidedSearch(const CpuFeatures& targets, const Guide& guide,
+                                            bool forward, InstructionSet set);
+
+}  // namespace tiepoint
