@@ -14,7 +14,12 @@ namespace tiepoint {
 
 // To first order, a turn by the vector's length about its direction.
 inline Eigen::Matrix3d SmallRotation(const double* vector) {
-  return Eigen::Quaterniond(2, vector[0], vector[1], vector[2]).normalized().toRotationMatrix();
+  // Cayley's formula, which needs no square root.
+  const Eigen::Vector3d v(vector);
+  const double square = v.squaredNorm();
+  const double scale = 2 / (4 + square);
+  return (1 - scale * square) * Eigen::Matrix3d::Identity() +
+         scale * (v * v.transpose() + 2 * CrossMatrix(v));
 }
 
 class PoseChart {
@@ -26,21 +31,22 @@ class PoseChart {
   explicit PoseChart(const Pose& start,
                      double most_radians = std::numeric_limits<double>::infinity())
       : start_(start),
-        most_radians_(most_radians),
+        per_most_radians_(1 / most_radians),
         sideways_(start.translation.unitOrthogonal()),
         upwards_(start.translation.cross(sideways_)) {}
 
   Pose At(const double* p) const {
-    const Eigen::Vector3d wish(p);
-    const Eigen::Vector3d turn = wish / std::sqrt(1 + (wish / most_radians_).squaredNorm());
+    Eigen::Vector3d turn(p);
+    if (per_most_radians_ > 0) turn /= std::sqrt(1 + (turn * per_most_radians_).squaredNorm());
     return {SmallRotation(turn.data()) * start_.rotation,
-            (start_.translation + p[3] * sideways_ + p[4] * upwards_).normalized()};
+            (start_.translation + p[3] * sideways_ + p[4] * upwards_) *
+                (1 / std::sqrt(1 + p[3] * p[3] + p[4] * p[4]))};
   }
   Eigen::Matrix3d MatrixAt(const double* p) const { return At(p).Essential(); }
 
  private:
   Pose start_;
-  double most_radians_;
+  double per_most_radians_;
   Eigen::Vector3d sideways_;
   Eigen::Vector3d upwards_;
 };
@@ -113,7 +119,7 @@ double EvaluateChart(const Chart& chart, const double* parameters, const Corresp
     std::array<double, Chart::kParameters> moved;
     std::copy_n(parameters, moved.size(), moved.begin());
     moved[i] += kStep;
-    slopes[i] = (chart.MatrixAt(moved.data()) - matrix) / kStep;
+    slopes[i] = (chart.MatrixAt(moved.data()) - matrix) * (1 / kStep);
   }
   return EvaluateResiduals(Chart::kKind, matrix, std::span(slopes).first(wanted), matches, scale,
                            residuals, jacobian);

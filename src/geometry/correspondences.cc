@@ -68,10 +68,11 @@ Correspondences::Correspondences(const View& first, const View& second,
 
 Correspondences Correspondences::Subset(std::span<const int> chosen, int at_most) const {
   Correspondences subset(std::min(static_cast<int>(chosen.size()), at_most), pixel_angle_);
-  for (int i = 0; i < subset.size_; ++i) {
-    const int index = chosen[i * chosen.size() / subset.size_];
+  for (unsigned i = 0; i < static_cast<unsigned>(subset.size_); ++i) {
+    const unsigned index = chosen[std::ssize(chosen) <= at_most ? i : i * chosen.size() / at_most];
     const float* from = Floats(blocks_[index / kLanes]) + index % kLanes;
     float* to = Floats(subset.blocks_[i / kLanes]) + i % kLanes;
+#pragma GCC unroll 32
     for (int k = 0; k < kBlockFloats; k += kLanes) to[k] = from[k];
   }
   return subset;

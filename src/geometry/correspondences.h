@@ -25,6 +25,8 @@ struct BearingLanes {
 
 // Eight matches. Lanes past the end hold NaN, which no test accepts.
 struct alignas(32) MatchBlock {
+  MatchBlock() {}  // NOLINT(modernize-use-equals-default): or a vector would clear every one.
+
   BearingLanes first;
   BearingLanes second;
   // The inverse of second.per_x and per_y: from a small turn of the ray to pixels.

@@ -1,6 +1,8 @@
 #include "geometry/guided.h"
 
+#include "geometry/overlay.h"
 #include "geometry/screening.h"
+#include "geometry/stored_geometry.h"
 
 namespace tiepoint {
 namespace {
@@ -19,12 +21,12 @@ GuidingGeometry GuidanceFrom(const View& first, const View& second, const TwoVie
 
 void AcceptGuidedMatches(const View& first, const View& second, std::span<const Match> guided,
                          const VerifyOptions& options, Verification& verified) {
-  const Matches& inliers = verified.geometry.inliers;
+  Matches inliers = std::move(verified.geometry.inliers);
   std::vector<bool> first_taken(first.keypoints.size());
   std::vector<bool> second_taken(second.keypoints.size());
   for (const Match& match : inliers) first_taken[match.first] = second_taken[match.second] = true;
   Matches all = inliers;
-  for (const Match& match : guided) {
+  for (const Match& match : WithoutOverlay(first, second, guided)) {
     if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
   }
   const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
@@ -33,10 +35,15 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
     if (agreeing[i] >= kLeastAgreement) all[kept++] = all[i];
   }
   all.resize(kept);
-  Verification refitted = VerifyPair(first, second, all, options);
-  if (refitted.geometry.inliers.size() > inliers.size())
-    verified.geometry = std::move(refitted.geometry);
-  verified.counts.guided = static_cast<int>(verified.geometry.inliers.size());
+  if (kept > inliers.size()) {
+    const auto known = std::ssize(inliers);
+    for (const int index : FitAgain({first, second, all}, options, verified.models)) {
+      if (index >= known) inliers.push_back(all[index]);
+    }
+    verified.geometry = ToStored(verified.models, *first.camera, *second.camera);
+  }
+  verified.counts.guided = static_cast<int>(inliers.size());
+  verified.geometry.inliers = std::move(inliers);
 }
 
 }  // namespace tiepoint

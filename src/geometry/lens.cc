@@ -40,6 +40,9 @@ Lens::Lens(const Camera& camera) {
   tangential_ = {value("p1"), value("p2")};
   prism_ = {value("sx1"), value("sy1")};
   omega_ = value("omega");
+  per_focal_ = focal_.cwiseInverse();
+  undistorted_ = radial_ == decltype(radial_){} && divisor_ == decltype(divisor_){} &&
+                 tangential_.isZero(0) && prism_.isZero(0);
   const bool flat = info.projection == Projection::kFieldOfView && std::abs(omega_) < 1e-6;
   projection_ = flat ? Projection::kPerspective : info.projection;
 }
@@ -106,7 +109,11 @@ Bearing Lens::RayThrough(const Vector2d& point) const {
 }
 
 Bearing Lens::Unproject(const Vector2d& pixel) const {
-  const Vector2d distorted = (pixel - centre_).cwiseQuotient(focal_);
+  const Vector2d distorted = (pixel - centre_).cwiseProduct(per_focal_);
+  if (undistorted_) {
+    const Bearing at = RayThrough(distorted);
+    return {at.ray, at.per_x * per_focal_.x(), at.per_y * per_focal_.y()};
+  }
   Vector2d point = distorted;
   for (int step = 0; step < kMostNewtonSteps; ++step) {
     Matrix2d jacobian;
@@ -119,8 +126,8 @@ Bearing Lens::Unproject(const Vector2d& pixel) const {
     const Matrix2d inverse = jacobian.inverse();
     if (error.squaredNorm() < kSquaredTolerance) {
       const Bearing at = RayThrough(point);
-      return {at.ray, (at.per_x * inverse(0, 0) + at.per_y * inverse(1, 0)) / focal_.x(),
-              (at.per_x * inverse(0, 1) + at.per_y * inverse(1, 1)) / focal_.y()};
+      return {at.ray, (at.per_x * inverse(0, 0) + at.per_y * inverse(1, 0)) * per_focal_.x(),
+              (at.per_x * inverse(0, 1) + at.per_y * inverse(1, 1)) * per_focal_.y()};
     }
     point -= inverse * error;
   }

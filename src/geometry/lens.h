@@ -38,12 +38,14 @@ class Lens {
 
   Projection projection_;
   Eigen::Vector2d focal_;
+  Eigen::Vector2d per_focal_;
   Eigen::Vector2d centre_;
   std::array<double, 4> radial_{};
   std::array<double, 3> divisor_{};
   Eigen::Vector2d tangential_;
   Eigen::Vector2d prism_;
   double omega_ = 0;
+  bool undistorted_ = false;
 };
 
 }  // namespace tiepoint

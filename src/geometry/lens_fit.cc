@@ -108,8 +108,8 @@ void LensFit::MoveTo(const Camera& camera) {
   ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     // Flat scenes have several minima, so a fresh search competes with the pose so far.
-    const TwoViewFit fresh =
-        FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_});
+    const TwoViewModels fresh =
+        FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_}).models;
     std::vector<Pose> poses{Refit(poses_[pair], zoom, rays, scale_)};
     if (fresh.pose) poses.push_back(Refine(*fresh.pose, rays, {scale_, 8}));
     if (fresh.turn)
@@ -128,8 +128,8 @@ std::vector<double> LensFit::FreeCosts() const {
   std::vector<double> costs(samples_.size());
   ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
-    const TwoViewFit fresh =
-        FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_});
+    const TwoViewModels fresh =
+        FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_}).models;
     const Fundamental of_pose{poses_[pair].Essential()};
     const auto cost_from = [&](const Fundamental& start) {
       return MeanCost(FundamentalChart(Refine(start, rays, {scale_, 10})), rays, scale_);

@@ -57,6 +57,7 @@ class Screen {
       : first_size_(SizeOf(first)), second_size_(SizeOf(second)), scale_(scale) {}
 
   Array2f InFirst(const Array2f& in_second, const Array2f& near) const {
+    if ((first_size_ == second_size_).all()) return in_second;
     const Array2f anchor = (2 * (near - scale_ * in_second) / Slack()).round().max(0).min(2) / 2;
     return scale_ * in_second + anchor * Slack();
   }

@@ -1,5 +1,6 @@
 #include "geometry/refine.h"
 
+#include "base/cpu.h"
 #include "geometry/charts.h"
 
 namespace tiepoint {
@@ -10,7 +11,9 @@ auto RefineOver(const Chart& chart, const Correspondences& matches, Effort effor
   const LeastSquares problem{ResidualCount(Chart::kKind, matches), Chart::kParameters,
                              effort.iterations, 1e-5 * effort.scale * effort.scale};
   const auto evaluate = [&](const double* parameters, double* residuals, double* jacobian) {
-    return EvaluateChart(chart, parameters, matches, effort.scale, residuals, jacobian);
+    return Vectorized(BestInstructionSet(), [&] {
+      return EvaluateChart(chart, parameters, matches, effort.scale, residuals, jacobian);
+    });
   };
   return chart.At(Minimize(problem, evaluate).data());
 }

@@ -1,5 +1,6 @@
 #include "geometry/scoring.h"
 
+#include <bit>
 #include <limits>
 
 #include "base/cpu.h"
@@ -10,6 +11,16 @@ namespace {
 
 constexpr float kRejected = std::numeric_limits<float>::infinity();
 constexpr std::size_t kBlocksPerCheck = 4;
+
+// For each byte, the places of its set bits.
+constexpr auto kLanesOfBits = [] {
+  std::array<std::array<int, kLanes>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1)
+      table[byte][i++] = std::countr_zero(rest);
+  }
+  return table;
+}();
 
 template <class Model>
 class SquaredError;
@@ -104,13 +115,16 @@ Indices Inliers(const Model& model, const Correspondences& matches, double thres
   Indices inliers(matches.blocks().size() * kLanes);
   int count = 0;
   Vectorized(BestInstructionSet(), [&] {
-    int index = 0;
+    int first = 0;
     for (const MatchBlock& block : matches.blocks()) {
-      const Lanes errors = squared_error(block);
-      for (int lane = 0; lane < kLanes; ++lane) {
-        inliers[count] = index++;
-        count += errors[lane] < limit ? 1 : 0;
-      }
+      constexpr Lanes kBits{1, 2, 4, 8, 16, 32, 64, 128};
+      const auto passed =
+          static_cast<std::uint8_t>(Sum(squared_error(block) < limit ? kBits : 0.0f));
+      int* out = &inliers[count];
+#pragma omp simd
+      for (int i = 0; i < kLanes; ++i) out[i] = first + kLanesOfBits[passed][i];
+      count += std::popcount(passed);
+      first += kLanes;
     }
   });
   inliers.resize(count);

@@ -19,7 +19,7 @@ RelativePose FromEigen(const Eigen::Quaterniond& rotation, const Vector3d& trans
 
 }  // namespace
 
-TwoViewGeometry ToStored(const TwoViewFit& fit, const Camera& first, const Camera& second) {
+TwoViewGeometry ToStored(const TwoViewModels& fit, const Camera& first, const Camera& second) {
   const Matrix3d first_to_ray = Lens(first).Intrinsics().inverse();
   const Matrix3d second_to_pixel = Lens(second).Intrinsics();
   TwoViewGeometry geometry;

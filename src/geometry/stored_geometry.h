@@ -15,7 +15,7 @@ inline Eigen::Quaterniond RotationOf(const RelativePose& pose) {
 }
 
 // Everything but the inliers.
-TwoViewGeometry ToStored(const TwoViewFit& fit, const Camera& first, const Camera& second);
+TwoViewGeometry ToStored(const TwoViewModels& fit, const Camera& first, const Camera& second);
 
 // The same result with the two images exchanged.
 TwoViewGeometry Reversed(TwoViewGeometry geometry);

@@ -15,7 +15,8 @@ constexpr double kPlanarShare = 0.8;       // On one plane.
 constexpr double kDominantShare = 0.5;     // On one plane, from which it can mislead the search.
 constexpr double kPanoramicShare = 0.9;    // With no parallax.
 
-constexpr int kFreeGain = 8;  // The matches that two more parameters can catch by chance.
+constexpr double kTightShare = 0.2;  // Of the largest error: the threshold for fitting.
+constexpr int kFreeGain = 8;         // The matches that two more parameters can catch by chance.
 constexpr int kAll = std::numeric_limits<int>::max();
 
 template <class Model>
@@ -30,7 +31,7 @@ class Fitter {
         request_(request),
         min_inliers_(options.min_inliers),
         loose_(options.max_error),
-        tight_(options.max_error / 5),
+        tight_(kTightShare * options.max_error),
         random_(options.seed),
         pool_(request.pool_size) {
     std::iota(pool_.begin(), pool_.end(), 0);
@@ -38,7 +39,8 @@ class Fitter {
 
   TwoViewFit Run() {
     TwoViewFit fit = Classify(request_.calibrated ? FitCalibrated() : FitUncalibrated());
-    if (fit.fundamental) fit.fits_closely = DropStragglers(*fit.fundamental, fit.inliers);
+    if (fit.models.fundamental)
+      fit.fits_closely = DropStragglers(*fit.models.fundamental, fit.inliers);
     return fit;
   }
 
@@ -74,9 +76,9 @@ class Fitter {
     const Indices on_plane = Inliers(*plane_, matches_, loose_);
     if (!(on_plane.size() > kPlanarShare * fit.inliers.size())) return fit;
     if (std::optional<TwoViewFit> panorama = AsPanorama(*plane_, on_plane, fit)) return *panorama;
-    if (fit.fundamental) {
-      fit.kind = PairClass::kPlanar;
-      fit.homography = plane_;
+    if (fit.models.fundamental) {
+      fit.models.kind = PairClass::kPlanar;
+      fit.models.homography = plane_;
       if (on_plane.size() > fit.inliers.size()) fit.inliers = on_plane;
     }
     return fit;
@@ -154,16 +156,12 @@ class Fitter {
     if (!best) return {};
 
     const Pose pose = Polish(best->model);
-    TwoViewFit fit{PairClass::kCalibrated,
-                   Inliers(pose, matches_, loose_),
-                   Fundamental{pose.Essential()},
-                   pose,
-                   {},
-                   {}};
+    TwoViewFit fit{{PairClass::kCalibrated, Fundamental{pose.Essential()}, pose, true},
+                   Inliers(pose, matches_, loose_)};
     // A focal length can be wrong, and must not cost the pair its matches.
     const double share = request_.trusted ? kTrustedShare : kCalibratedShare;
     if (fit.inliers.size() >= share * matches_.size()) return fit;
-    Fundamental free = Grow(*fit.fundamental);
+    Fundamental free = Grow(*fit.models.fundamental);
     Indices free_inliers = Inliers(free, matches_, loose_);
     if (free_inliers.size() + kFreeGain < share * pool_.size()) {
       const Search search{pool_, tight_, static_cast<int>(free_inliers.size()), 10, 100};
@@ -176,10 +174,8 @@ class Fitter {
       }
     }
     if (fit.inliers.size() + kFreeGain < share * free_inliers.size()) {
-      fit.kind = PairClass::kUncalibrated;
-      fit.fundamental = free;
+      fit.models = {PairClass::kUncalibrated, free, PoseInFront(free, free_inliers)};
       fit.inliers = std::move(free_inliers);
-      fit.pose = PoseInFront(free, fit.inliers);
     }
     return fit;
   }
@@ -207,12 +203,12 @@ class Fitter {
       inliers = std::move(more);
     }
     const Pose rough = PoseInFront(fundamental, inliers);
-    return {PairClass::kUncalibrated, std::move(inliers), fundamental, rough, {}, {}};
+    return {{PairClass::kUncalibrated, fundamental, rough}, std::move(inliers)};
   }
 
   TwoViewFit PlaneAlone(const Homography& plane, const Pose& pose) const {
     const Fundamental fundamental{(CrossMatrix(pose.translation) * plane.matrix).normalized()};
-    return {PairClass::kUncalibrated, Inliers(plane, matches_, loose_), fundamental, pose, {}, {}};
+    return {{PairClass::kUncalibrated, fundamental, pose}, Inliers(plane, matches_, loose_)};
   }
 
   // Five points of a sample on one plane fit all of that plane with a wrong epipole. So sample the
@@ -265,13 +261,13 @@ class Fitter {
       return own + 3 < kPanoramicShare * other;
     };
     if (falls_short(Gain(homography, matches_, tight_), Gain(plane, matches_, tight_)) ||
-        (epipolar.fundamental &&
+        (epipolar.models.fundamental &&
          falls_short(Inliers(homography, matches_, 2 * tight_).size(),
-                     Inliers(*epipolar.fundamental, matches_, tight_).size()))) {
+                     Inliers(*epipolar.models.fundamental, matches_, tight_).size()))) {
       return std::nullopt;
     }
-    return TwoViewFit{
-        PairClass::kPanoramic, Inliers(homography, matches_, loose_), {}, {}, homography, turn};
+    return TwoViewFit{{.kind = PairClass::kPanoramic, .homography = homography, .turn = turn},
+                      Inliers(homography, matches_, loose_)};
   }
 
   const Correspondences& matches_;
@@ -289,6 +285,25 @@ class Fitter {
 TwoViewFit FitTwoViews(const Correspondences& matches, FitRequest request,
                        const VerifyOptions& options) {
   return Fitter(matches, request, options).Run();
+}
+
+Indices FitAgain(const Correspondences& matches, const VerifyOptions& options,
+                 TwoViewModels& models) {
+  const Effort effort{kTightShare * options.max_error / 2, 4};
+  if (models.turn) {
+    models.turn = Refine(*models.turn, matches, effort, {models.turn->zoom, models.turn->zoom});
+    models.homography = models.turn->AsHomography();
+    return Inliers(*models.homography, matches, options.max_error);
+  }
+  if (models.pose && models.pose_leads) {
+    models.pose = Refine(*models.pose, matches, effort);
+    models.fundamental = {models.pose->Essential()};
+    return Inliers(*models.pose, matches, options.max_error / 2);
+  }
+  if (!models.fundamental) return {};
+  // A plane leaves a free matrix undecided, and it would wander.
+  if (!models.homography) models.fundamental = Refine(*models.fundamental, matches, effort);
+  return Inliers(*models.fundamental, matches, options.max_error / 2);
 }
 
 }  // namespace tiepoint

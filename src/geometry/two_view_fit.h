@@ -11,14 +11,19 @@
 
 namespace tiepoint {
 
-struct TwoViewFit {
+struct TwoViewModels {
   PairClass kind = PairClass::kNone;
+  std::optional<Fundamental> fundamental = {};  // For every kind but a panorama.
+  std::optional<Pose> pose = {};                // Likewise; only as good as the focal lengths.
+  bool pose_leads = false;  // Whether the matrix is the pose's, or was fitted freely.
+  std::optional<Homography> homography = {};  // For planes and panoramas.
+  std::optional<Turn> turn = {};              // For panoramas.
+};
+
+struct TwoViewFit {
+  TwoViewModels models;
   Indices inliers;
-  std::optional<Fundamental> fundamental;  // For every kind but a panorama.
-  std::optional<Pose> pose;                // Likewise; only as good as the focal lengths.
-  std::optional<Homography> homography;    // For planes and panoramas.
-  std::optional<Turn> turn;                // For panoramas.
-  bool fits_closely = false;               // Whether its errors are small, at the rim too.
+  bool fits_closely = false;  // Whether its errors are small, at the rim too.
 };
 
 struct FitRequest {
@@ -31,5 +36,9 @@ struct FitRequest {
 // Matches come likeliest first.
 TwoViewFit FitTwoViews(const Correspondences& matches, FitRequest request,
                        const VerifyOptions& options);
+
+// Moves the models to fit more matches of the same pair, and returns those that lie close.
+Indices FitAgain(const Correspondences& matches, const VerifyOptions& options,
+                 TwoViewModels& models);
 
 }  // namespace tiepoint

@@ -76,8 +76,9 @@ Verification FitGeometry(const View& first, const View& second, std::span<const 
     return result;
   }
   result.outcome = PairOutcome::kVerified;
-  result.geometry = ToStored(fit, *first.camera, *second.camera);
+  result.geometry = ToStored(fit.models, *first.camera, *second.camera);
   result.geometry.inliers = std::move(inliers);
+  result.models = fit.models;
   return result;
 }
 

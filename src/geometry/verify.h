@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "geometry/two_view_fit.h"
 #include "geometry/view.h"
 #include "tiepoint/options.h"
 #include "tiepoint/two_view.h"
@@ -12,6 +13,7 @@ struct Verification {
   PairOutcome outcome = PairOutcome::kNoGeometry;
   TwoViewGeometry geometry;  // Empty unless the pair is verified.
   PairCounts counts;
+  TwoViewModels models = {};  // The same geometry on rays, from which to fit again.
 };
 
 // `matches` come best first. The result is a function of the arguments alone.

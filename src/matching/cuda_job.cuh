@@ -17,6 +17,14 @@ __device__ __forceinline__ const uint4* Segments(const DeviceSet& set, int index
   return reinterpret_cast<const uint4*>(set.descriptors + index);
 }
 
+// Merges the lanes that are a multiple of `stride` apart within each `width`.
+__device__ __forceinline__ void MergeLanes(TopTwo& found, int stride, int width) {
+  for (int distance = stride; distance < width; distance *= 2) {
+    const auto other = [&](int own) { return __shfl_xor_sync(gpu::kAllLanes, own, distance); };
+    found.Merge({other(found.best), other(found.runner_up), other(found.chunk)});
+  }
+}
+
 // blockIdx.y picks the job, and blockIdx.z the split.
 template <Direction kDirection>
 struct JobView {
@@ -53,10 +61,7 @@ struct JobView {
 
   // The whole warp calls this, each quad with its own row.
   __device__ void Store(int row, TopTwo found) const {
-    for (int distance = 1; distance < kQuad; distance *= 2) {
-      const auto other = [&](int own) { return __shfl_xor_sync(gpu::kAllLanes, own, distance); };
-      found.Merge({other(found.best), other(found.runner_up), other(found.chunk)});
-    }
+    MergeLanes(found, 1, kQuad);
     if (Member() == 0 && row < rows) Found(blockIdx.z, row) = found;
   }
 

@@ -6,89 +6,83 @@ namespace {
 using gpu::kAllLanes;
 using gpu::kWarpSize;
 using gpu::Lane;
-using gpu::Warp;
 
-constexpr int kWarps = 8;
+constexpr int kWarps = 4;
 
 // A lane to each target of the chunk. The result's `chunk` is the best target itself.
 template <Direction kDirection>
 __device__ TopTwo Rescan(const JobView<kDirection>& view, int query, int chunk) {
   using Role = Roles<kDirection == Direction::kForward>;
   const auto target_of = [&](int lane) { return chunk + lane / 2 * 8 + lane % 2; };
-  const int target = target_of(Lane());
-  unsigned dot = 0;
+  // Eight lanes read each of their eight targets together, and then exchange their partial sums.
+  const int segment = Lane() % kSegments;
+  const uint4 a = __ldg(Segments(view.queries, query) + segment);
+  unsigned dots[kSegments];
 #pragma unroll
   for (int i = 0; i < kSegments; ++i) {
-    const uint4 a = __ldg(Segments(view.queries, query) + i);
-    const uint4 b = __ldg(Segments(view.targets, target) + i);
-    dot = __dp4a(a.x, b.x, __dp4a(a.y, b.y, __dp4a(a.z, b.z, __dp4a(a.w, b.w, dot))));
+    const uint4 b = __ldg(Segments(view.targets, target_of(Lane() - segment + i)) + segment);
+    dots[i] = __dp4a(a.x, b.x, __dp4a(a.y, b.y, __dp4a(a.z, b.z, __dp4a(a.w, b.w, 0U))));
+  }
+#pragma unroll
+  for (int half = kSegments / 2; half > 0; half /= 2) {
+    const bool upper = (segment & half) != 0;
+#pragma unroll
+    for (int i = 0; i < half; ++i) {
+      dots[i] = (upper ? dots[i + half] : dots[i]) +
+                __shfl_xor_sync(kAllLanes, upper ? dots[i] : dots[i + half], half);
+    }
   }
   if (view.batch.guided) {
     const Guide& guide = view.job.guide;
     if (!Role::Meet(guide, Role::OfQuery(guide, view.queries.points[query]),
-                    Role::OfTarget(guide, view.targets.points[target]))) {
-      dot = 0;
+                    Role::OfTarget(guide, view.targets.points[target_of(Lane())]))) {
+      dots[0] = 0;
     }
   }
-  const int key = dot * kWarpSize + Lane();  // Products take 23 bits.
+  const int key = dots[0] * kWarpSize + Lane();  // Products take 23 bits.
   const int best = gpu::WarpMax(key);
   const int runner_up = gpu::WarpMax(key == best ? 0 : key);
   return {best / kWarpSize, runner_up / kWarpSize, target_of(best % kWarpSize)};
 }
 
-// Returns, to the first warp's lanes, their rows' exact results; zeros for those that fail.
+// Gives the first `warp_rows` lanes their rows' exact results, or zeros where a row fails.
 template <Direction kDirection>
-__device__ TopTwo ResolveRows(const JobView<kDirection>& view, int row) {
-  __shared__ int shared[3][kWarps][kWarpSize];
-  const auto put = [&](int slot, const TopTwo& found) {
-    shared[0][slot][Lane()] = found.best;
-    shared[1][slot][Lane()] = found.runner_up;
-    shared[2][slot][Lane()] = found.chunk;
-  };
-  const auto get = [&](int slot) {
-    return TopTwo{shared[0][slot][Lane()], shared[1][slot][Lane()], shared[2][slot][Lane()]};
-  };
+__device__ TopTwo ResolveRows(const JobView<kDirection>& view, int row, int warp_rows) {
   const auto passes = [&](const TopTwo& found) {
     return Passes(view.batch.runner_up_limits, found.best, found.runner_up);
   };
-
   const int query = view.QueryOf(row);
   TopTwo found;
-  for (int split = Warp(); split < view.batch.splits && row < view.rows; split += kWarps) {
+  for (int split = Lane() / warp_rows; split < view.batch.splits && row < view.rows;
+       split += kWarpSize / warp_rows) {
     found.Merge(view.Found(split, row));
   }
-  put(Warp(), found);
-  __syncthreads();
-  found = get(0);
-  for (int slot = 1; slot < min(view.batch.splits, kWarps); ++slot) found.Merge(get(slot));
+  MergeLanes(found, warp_rows, kWarpSize);
   // A best that passes is unique, so in reverse an equal product means the same feature.
-  const bool open = passes(found) && (view.kForward || found.best == view.pending[row].best);
-  __syncthreads();
-
-  const unsigned all_open = __ballot_sync(kAllLanes, open);
-  const bool own = open && __popc(all_open & ((1U << Lane()) - 1)) % kWarps == Warp();
-  for (unsigned waiting = __ballot_sync(kAllLanes, own); waiting != 0; waiting &= waiting - 1) {
+  const bool open = Lane() < warp_rows && passes(found) &&
+                    (view.kForward || found.best == view.pending[row].best);
+  for (unsigned waiting = __ballot_sync(kAllLanes, open); waiting != 0; waiting &= waiting - 1) {
     const int owner = __ffs(waiting) - 1;
     const TopTwo exact = Rescan(view, __shfl_sync(kAllLanes, query, owner),
                                 __shfl_sync(kAllLanes, found.chunk, owner));
-    if (Lane() == owner) put(0, {found.best, max(found.runner_up, exact.runner_up), exact.chunk});
+    if (Lane() == owner) found = {found.best, max(found.runner_up, exact.runner_up), exact.chunk};
   }
-  __syncthreads();
-  return Warp() == 0 && open && passes(get(0)) ? get(0) : TopTwo{};
+  return open && passes(found) ? found : TopTwo{};
 }
 
-// Split: a block per 32 rows, a lane to each. The warps share out the splits, then the rescans.
+// Split: a warp per `warp_rows`, a power of two, which it rescans one after another.
 // Bound: the latency of dependent reads.
 template <Direction kDirection>
 __global__ void __launch_bounds__(kWarps* kWarpSize)
-    Resolve(const __grid_constant__ DeviceBatch batch) {
+    Resolve(const __grid_constant__ DeviceBatch batch, int warp_rows) {
   const JobView<kDirection> view(batch);
   if (!view.kForward && blockIdx.x + threadIdx.x == 0) batch.result_counts[blockIdx.y] = view.rows;
-  if (blockIdx.x * kWarpSize >= view.rows) return;
-  const int row = blockIdx.x * kWarpSize + Lane();
+  const int first_row = (blockIdx.x * kWarps + gpu::Warp()) * warp_rows;
+  if (first_row >= view.rows) return;
+  const int row = first_row + Lane() % warp_rows;
   const bool searched = view.kForward || batch.cross_check;
-  const TopTwo found = searched ? ResolveRows(view, row) : TopTwo{};
-  if (Warp() != 0 || row >= view.rows) return;
+  const TopTwo found = searched ? ResolveRows(view, row, warp_rows) : TopTwo{};
+  if (Lane() >= warp_rows || row >= view.rows) return;
 
   if constexpr (kDirection == Direction::kForward) {
     if (found.best == 0) return;
@@ -104,10 +98,13 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
 }  // namespace
 
 void LaunchResolve(const DeviceBatch& batch, Direction direction, cudaStream_t stream) {
-  const dim3 grid(DivideRoundingUp(batch.most_rows, kWarpSize), batch.job_count);
+  constexpr int kAmpleWarps = 4096;
+  int warp_rows = 1;
+  while (warp_rows < kWarpSize && batch.rows / warp_rows > kAmpleWarps) warp_rows *= 2;
+  const dim3 grid(DivideRoundingUp(batch.most_rows, kWarps * warp_rows), batch.job_count);
   const auto kernel = direction == Direction::kForward ? Resolve<Direction::kForward>
                                                        : Resolve<Direction::kReverse>;
-  kernel<<<grid, kWarps * kWarpSize, 0, stream>>>(batch);
+  kernel<<<grid, kWarps * kWarpSize, 0, stream>>>(batch, warp_rows);
 }
 
 }  // namespace tiepoint
