@@ -61,6 +61,7 @@ Correspondences::Correspondences(const View& first, const View& second,
     const double per_area = 1 / to.per_x.dot(across_y);
     Put(per_area * across_y, lane, block.to_x);
     Put(per_area * to.ray.cross(to.per_x), lane, block.to_y);
+    block.worth[lane] = 1;
     block.weight[lane] = static_cast<float>(std::sqrt(
         2 / (PlaceVariance(first, matches[i].first) + PlaceVariance(second, matches[i].second))));
   }

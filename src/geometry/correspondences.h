@@ -32,6 +32,7 @@ struct alignas(32) MatchBlock {
   // The inverse of second.per_x and per_y: from a small turn of the ray to pixels.
   VectorLanes to_x;
   VectorLanes to_y;
+  Lanes worth;   // Of its support for a model; 1 unless set.
   Lanes weight;  // Of its error in least squares: larger features are placed less precisely.
 };
 
@@ -41,6 +42,8 @@ using Indices = std::vector<int>;
 class Correspondences {
  public:
   Correspondences(const View& first, const View& second, std::span<const Match> matches);
+
+  void SetWorth(int index, float worth) { blocks_[index / kLanes].worth[index % kLanes] = worth; }
 
   int size() const { return size_; }
   std::span<const MatchBlock> blocks() const { return blocks_; }

@@ -29,10 +29,10 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
   for (const Match& match : WithoutOverlay(first, second, guided)) {
     if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
   }
-  const std::vector<int> agreeing = CountAgreeingNeighbours(first, second, all);
+  const std::vector<Neighbourhood> around = CountNeighbours(first, second, all);
   std::size_t kept = inliers.size();
   for (std::size_t i = kept; i < all.size(); ++i) {
-    if (agreeing[i] >= kLeastAgreement) all[kept++] = all[i];
+    if (around[i].agreeing >= kLeastAgreement) all[kept++] = all[i];
   }
   all.resize(kept);
   if (kept > inliers.size()) {

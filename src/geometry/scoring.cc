@@ -98,7 +98,7 @@ float Gain(const Model& model, const Correspondences& matches, double threshold,
     Lanes gains{};
     for (std::size_t done = 1; done <= blocks.size(); ++done) {
       const Lanes gain = 1.0f - squared_error(blocks[done - 1]) * per_limit;
-      gains += gain > 0.0f ? gain : 0.0f;
+      gains += gain > 0.0f ? gain * blocks[done - 1].worth : 0.0f;
       if (done % kBlocksPerCheck == 0) {
         const float expected = pace * done;
         if (Sum(gains) < expected - 3 * std::sqrt(expected)) return 0.0f;

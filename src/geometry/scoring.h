@@ -7,8 +7,9 @@
 
 namespace tiepoint {
 
-// The sum over the inliers of 1 - (error / threshold)^2. Gives up, and returns 0, as soon as the
-// model is unlikely to exceed `to_beat`; that test expects the likeliest matches to come first.
+// The sum over the inliers of worth * (1 - (error / threshold)^2). Gives up, and returns 0, as soon
+// as the model is unlikely to exceed `to_beat`; that test expects the likeliest matches to come
+// first.
 template <class Model>
 float Gain(const Model& model, const Correspondences& matches, double threshold, float to_beat = 0);
 

@@ -40,11 +40,12 @@ struct Columns {
   std::vector<float> x1, y1, x2, y2, real, imaginary;
 };
 
-TIEPOINT_INLINE int CountAround(const Columns& c, int i, int count) {
+TIEPOINT_INLINE Neighbourhood CountAround(const Columns& c, int i, int count, float crowd_radius) {
   const float real = c.real[i];
   const float imaginary = c.imaginary[i];
   const int begin = Max(0, Min(i - kNeighbours / 2, count - kNeighbours));
   Lanes agreeing{};
+  Lanes crowding{};
   for (int j = begin; j < Min(begin + kNeighbours, count); j += kLanes) {
     const auto offset = [&](const std::vector<float>& column) -> Lanes {
       return *reinterpret_cast<const Lanes*>(&column[j]) - column[i];
@@ -64,14 +65,15 @@ TIEPOINT_INLINE int CountAround(const Columns& c, int i, int count) {
     const auto same_place = squared(offset(c.x2) - predicted_x, offset(c.y2) - predicted_y) <
                             kPlaceTolerance * kPlaceTolerance * squared(predicted_x, predicted_y);
     agreeing += (same_shape & same_place) ? 1.0f + Lanes{} : Lanes{};
+    crowding += squared(dx, dy) < crowd_radius * crowd_radius ? 1.0f + Lanes{} : Lanes{};
   }
-  return static_cast<int>(Sum(agreeing));
+  return {static_cast<int>(Sum(agreeing)), Max(1, static_cast<int>(Sum(crowding)))};
 }
 
 }  // namespace
 
-std::vector<int> CountAgreeingNeighbours(const View& first, const View& second,
-                                         std::span<const Match> matches) {
+std::vector<Neighbourhood> CountNeighbours(const View& first, const View& second,
+                                           std::span<const Match> matches) {
   const int count = static_cast<int>(matches.size());
   std::vector<std::uint64_t> order(count);
   for (int i = 0; i < count; ++i) {
@@ -91,11 +93,13 @@ std::vector<int> CountAgreeingNeighbours(const View& first, const View& second,
     columns.real[i] = to.scale / from.scale * std::cos(to.angle - from.angle);
     columns.imaginary[i] = to.scale / from.scale * std::sin(to.angle - from.angle);
   }
-  std::vector<int> agreeing(count);
+  const float crowd_radius = std::max(first.camera->width, first.camera->height) / 30.0f;
+  std::vector<Neighbourhood> around(count);
   Vectorized(BestInstructionSet(), [&] {
-    for (int i = 0; i < count; ++i) agreeing[index_at(i)] = CountAround(columns, i, count);
+    for (int i = 0; i < count; ++i)
+      around[index_at(i)] = CountAround(columns, i, count, crowd_radius);
   });
-  return agreeing;
+  return around;
 }
 
 }  // namespace tiepoint

@@ -1,6 +1,7 @@
 #include "geometry/verify.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -27,12 +28,23 @@ void RequireValidIndices(const View& first, const View& second, std::span<const 
   }
 }
 
-// Puts the likeliest matches first, and returns how many are coherent.
-int RankByAgreement(const std::vector<int>& agreeing, Indices& order) {
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int index) { return std::min(agreeing[index], kFullAgreement); });
-  return static_cast<int>(
-      std::ranges::count_if(agreeing, [](int count) { return count >= kLeastAgreement; }));
+int CountAgreedWith(std::span<const Neighbourhood> around, int at_least) {
+  return static_cast<int>(std::ranges::count_if(
+      around, [&](const Neighbourhood& one) { return one.agreeing >= at_least; }));
+}
+
+// A match says more the more neighbours move with it, but a crowd on one repeated window must not
+// outvote a few true matches across the picture. The pool's mean is 1.
+void SetWorths(std::span<const Neighbourhood> around, const Indices& order, int pool_size,
+               Correspondences& ranked) {
+  const auto worth = [&](int place) {
+    return std::sqrt((1.0f + around[order[place]].agreeing) / around[order[place]].crowding);
+  };
+  float total = 0;
+  for (int place = 0; place < pool_size; ++place) total += worth(place);
+  for (int place = 0; place < ranked.size(); ++place) {
+    ranked.SetWorth(place, worth(place) * pool_size / total);
+  }
 }
 
 Matches Select(std::span<const Match> matches, const Indices& indices) {
@@ -51,17 +63,24 @@ Verification FitGeometry(const View& first, const View& second, std::span<const 
   FitRequest request{static_cast<int>(matches.size()), first.shapes_known && second.shapes_known,
                      first.camera->focal_known && second.camera->focal_known,
                      first.focal_trusted && second.focal_trusted};
-  std::vector<int> agreeing;
+  std::vector<Neighbourhood> around;
   if (request.screened) {
-    agreeing = CountAgreeingNeighbours(first, second, matches);
-    result.counts.coherent = RankByAgreement(agreeing, order);
-    const auto credible = std::ranges::count_if(agreeing, [](int count) { return count > 0; });
-    if (result.counts.coherent < kLeastCoherent || credible < options.min_inliers) return result;
+    around = CountNeighbours(first, second, matches);
+    result.counts.coherent = CountAgreedWith(around, kLeastAgreement);
+    if (result.counts.coherent < kLeastCoherent ||
+        CountAgreedWith(around, 1) < options.min_inliers) {
+      return result;
+    }
+    std::ranges::stable_sort(order, std::greater(), [&](int index) {
+      return std::min(around[index].agreeing, kFullAgreement);
+    });
     request.pool_size = std::max(result.counts.coherent, options.min_inliers);
   }
 
   const Matches ranked = Select(matches, order);
-  TwoViewFit fit = FitTwoViews({first, second, ranked}, request, options);
+  Correspondences rays(first, second, ranked);
+  if (request.screened) SetWorths(around, order, request.pool_size, rays);
+  TwoViewFit fit = FitTwoViews(rays, request, options);
   if (std::ssize(fit.inliers) >= options.min_inliers) {
     RecoverRim(first, second, ranked, request.pool_size, options.max_error, fit);
   }
@@ -71,7 +90,7 @@ Verification FitGeometry(const View& first, const View& second, std::span<const 
   Matches inliers = Select(matches, fit.inliers);
   // Any model catches a stray match or two, and those must not be what makes the count.
   const auto credible = std::ranges::count_if(
-      fit.inliers, [&](int index) { return agreeing.empty() || agreeing[index] > 0; });
+      fit.inliers, [&](int index) { return around.empty() || around[index].agreeing > 0; });
   if (credible < options.min_inliers || !IsSpreadOut(first, second, inliers, options.max_error)) {
     return result;
   }
