@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "matching/cpu_search.h"
@@ -180,15 +181,28 @@ class GuidedSearch final : public CpuSearch {
   template <class Allowed>
   TIEPOINT_INLINE Neighbours Scan(const Descriptor& query, Line line,
                                   const Allowed& allowed) const {
+    const WideDescriptor wide(query);
     Neighbours found;
+    // Listed first, so that their descriptors are on the way by the time that they are needed.
+    std::array<std::uint32_t, std::size_t{4} * kWordBits> listed;
+    std::size_t count = 0;
+    const auto score = [&] {
+      for (const std::uint32_t target : std::span(listed).first(std::exchange(count, 0))) {
+        found.Add(wide.Dot(descriptors_[target]), target);
+      }
+    };
     for (std::size_t d = 0; d < districts_.size(); ++d) {
       ForEachBit(districts_[d].PatchesNear(line), [&](int near) {
         const Patch& patch = patches_[d * kWordBits + near];
+        if (count + kWordBits > listed.size()) score();
         ForEachBit(allowed(patch) & patch.used, [&](int i) {
-          found.Add(Dot(query, descriptors_[patch.targets[i]]), patch.targets[i]);
+          listed[count++] = patch.targets[i];
+          const Descriptor& target = descriptors_[patch.targets[i]];
+          for (const int byte : {0, 64, 127}) __builtin_prefetch(&target[byte]);
         });
       });
     }
+    score();
     return found;
   }
 

@@ -14,7 +14,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <vector>
 
 #include "matching/cpu_search.h"
@@ -33,6 +32,10 @@ using Shorts [[gnu::vector_size(32)]] = std::uint16_t;
 Descriptor Halved(Descriptor descriptor) {
   for (std::uint8_t& element : descriptor) element /= 2;
   return descriptor;
+}
+
+std::int32_t Square(const Descriptor& descriptor) {
+  return WideDescriptor(descriptor).Dot(descriptor);
 }
 
 std::uint16_t PairAt(const Descriptor& descriptor, std::size_t step) {
@@ -55,8 +58,9 @@ class Panel {
       for (int step = 0; step < kSteps; ++step) {
         pairs[step][q / kVectorQueries][q % kVectorQueries] = PairAt(half, step);
       }
-      half_squares_[q] = Dot(half, half);
-      reach_[q] = Dot(query, query) + longest_target;
+      whole[q] = WideDescriptor(query);
+      half_squares_[q] = Square(half);
+      reach_[q] = Square(query) + longest_target;
       Raise(q, 0);
     }
   }
@@ -72,6 +76,7 @@ class Panel {
 
   Shorts pairs[kSteps][kVectors]{};
   Shorts least[kVectors];
+  std::array<WideDescriptor, kPanelQueries> whole;
 
  private:
   std::array<std::int32_t, kPanelQueries> half_squares_{};
@@ -113,14 +118,14 @@ class ScreenedSearch final : public CpuSearch {
     groups_.resize(DivideRoundingUp(targets.size(), kGroupTargets));
     for (std::uint32_t t = 0; t < targets.size(); ++t) {
       const Descriptor half = Halved(targets[t]);
-      const int square = Dot(half, half);
+      const int square = Square(half);
       if (square > kLongest) {
         too_long_.push_back(t);
         continue;
       }
       const std::size_t slot = screened_.size();
       screened_.push_back(t);
-      longest_ = std::max(longest_, Dot(targets[t], targets[t]));
+      longest_ = std::max(longest_, Square(targets[t]));
       TargetGroup& group = groups_[slot / kGroupTargets];
       group.starts[slot % kGroupTargets] = (kLongest - square) / 2 * kTwice;
       for (int step = 0; step < kSteps; ++step) {
@@ -137,7 +142,7 @@ class ScreenedSearch final : public CpuSearch {
       const auto score = [&](std::uint32_t target, std::uint32_t for_queries) {
         for (; for_queries != 0; for_queries &= for_queries - 1) {
           const int q = std::countr_zero(for_queries);
-          found[q].Add(Dot(queries.descriptors[chosen[q]], targets_[target]), target);
+          found[q].Add(panel.whole[q].Dot(targets_[target]), target);
           panel.Raise(q, found[q].runner_up);
         }
       };

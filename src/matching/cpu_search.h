@@ -33,12 +33,23 @@ struct Neighbours {
   }
 };
 
-// Widening first lets the compiler multiply and add pairs in one instruction.
-TIEPOINT_INLINE std::int32_t Dot(const Descriptor& a, const Descriptor& b) {
-  std::int32_t sum = 0;
-  for (int i = 0; i < kDescriptorSize; ++i) sum += std::int16_t{a[i]} * std::int16_t{b[i]};
-  return sum;
-}
+// With one side widened beforehand, the compiler multiplies and adds pairs in one instruction.
+class WideDescriptor {
+ public:
+  WideDescriptor() = default;
+  TIEPOINT_INLINE explicit WideDescriptor(const Descriptor& descriptor) {
+    for (int i = 0; i < kDescriptorSize; ++i) elements_[i] = descriptor[i];
+  }
+
+  TIEPOINT_INLINE std::int32_t Dot(const Descriptor& other) const {
+    std::int32_t sum = 0;
+    for (int i = 0; i < kDescriptorSize; ++i) sum += elements_[i] * std::int16_t{other[i]};
+    return sum;
+  }
+
+ private:
+  alignas(32) std::array<std::int16_t, kDescriptorSize> elements_;
+};
 
 // Holds the targets in the layout that it needs. Several threads may share one.
 class CpuSearch {

@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "features/extractor.h"
+#include "features/sift/cpu_strip.h"
 #include "features/sift/describe_math.h"
 
 namespace tiepoint::sift {
@@ -19,17 +20,18 @@ struct Cpu {
 
 // What one thread works in.
 struct CpuScratch {
-  std::vector<float> rows;
-  std::vector<std::uint8_t> flags;
+  Strip strip;
   std::vector<Extremum> extrema;
 };
 
-void BuildPyramid(Cpu cpu, const ImageView& image, const ScaleSpace& space,
-                  std::span<const Taps> taps, std::span<CpuScratch> scratch);
-
-// Leaves them in the threads' scratch, in no particular order.
-void FindExtrema(Cpu cpu, const ScaleSpace& space, const Thresholds& thresholds,
+// Leaves them in the threads' scratch, in no particular order. Of the pyramid, it fills only the
+// levels in which extrema are sought.
+void FindExtrema(Cpu cpu, const ImageView& image, const ScaleSpace& space,
+                 std::span<const Taps> taps, const Thresholds& thresholds,
                  std::span<CpuScratch> scratch);
+
+// Starts to fetch the pixels around an extremum that is about to be oriented or described.
+void Prefetch(const ScaleSpace& space, const Extremum& at, float radius_in_sigmas);
 
 Orientations Orient(const ScaleSpace& space, const Extremum& at, InstructionSet set);
 

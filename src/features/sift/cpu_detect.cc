@@ -3,84 +3,69 @@
 #include <algorithm>
 #include <cstring>
 
+#include "features/grey.h"
 #include "features/sift/cpu.h"
 
 namespace tiepoint::sift {
 namespace {
 
-constexpr int kBandRows = 64;
+constexpr int kLeastRegionRows = 128;  // Each region makes its halo again.
 
-// The last three rows of each difference of Gaussians.
-class DifferenceRows {
- public:
-  DifferenceRows(const ScaleSpace& space, int octave, float* storage)
-      : space_(space), octave_(octave), storage_(storage) {}
-
-  TIEPOINT_INLINE float* Row(int level, int y) const {
-    return storage_ +
-           static_cast<std::ptrdiff_t>(3 * level + y % 3) * space_.octaves[octave_].pitch;
-  }
-
-  TIEPOINT_INLINE void Compute(int y) const {
-    const int width = space_.octaves[octave_].width;
-    for (int level = 0; level < space_.levels + 2; ++level) {
-      const float* lower = space_.Level(octave_, level).Row(y);
-      const float* upper = space_.Level(octave_, level + 1).Row(y);
-      float* difference = Row(level, y);
-#pragma omp simd
-      for (int x = 0; x < width; ++x) difference[x] = upper[x] - lower[x];
-    }
-  }
-
- private:
-  const ScaleSpace& space_;
-  int octave_;
-  float* storage_;
-};
-
-// Compares with 10 of the 26 neighbours, which leaves few samples for the full test.
-TIEPOINT_INLINE void FlagLikelyExtrema(const DifferenceRows& rows, int level, int y, int width,
-                                       float threshold, std::uint8_t* flags) {
-  const float* above = rows.Row(level, y - 1);
-  const float* row = rows.Row(level, y);
-  const float* below = rows.Row(level, y + 1);
-  const float* finer = rows.Row(level - 1, y);
-  const float* coarser = rows.Row(level + 1, y);
-#pragma omp simd
-  for (int x = 1; x < width - 1; ++x) {
-    const auto over_neighbours = [&](auto pick, float limit) {
-      const float upper = pick(pick(above[x - 1], above[x]), pick(above[x + 1], row[x - 1]));
-      const float lower = pick(pick(below[x - 1], below[x]), pick(below[x + 1], row[x + 1]));
-      return pick(pick(upper, lower), pick(pick(finer[x], coarser[x]), limit));
-    };
-    const float highest = over_neighbours([](float a, float b) { return Max(a, b); }, threshold);
-    const float lowest = over_neighbours([](float a, float b) { return Min(a, b); }, -threshold);
-    flags[x] = Max(row[x] - highest, lowest - row[x]) >= 0 ? 1 : 0;
+void ConvertToGrey(Cpu cpu, const ImageView& image, const ScaleSpace& space) {
+  const Plane out = space.Working();
+  const bool same_size = out.width == image.width && out.height == image.height;
+#pragma omp parallel for num_threads(cpu.threads) schedule(static)
+  for (int y = 0; y < out.height; ++y) {
+    Vectorized(cpu.set, [&, image, row = out.Row(y)] {
+      if (same_size) {
+        for (int x = 0; x < image.width; ++x) row[x] = GreyAt(image, x, y);
+      } else {
+        for (int x = 0; x < out.width; ++x) {
+          row[x] = ShrunkGreyAt(image, space.shrink_x, space.shrink_y, x, y);
+        }
+      }
+    });
   }
 }
 
-TIEPOINT_INLINE void SearchBand(const ScaleSpace& space, const Thresholds& thresholds, int octave,
-                                int top, CpuScratch& scratch) {
-  const int width = space.octaves[octave].width;
-  const int bottom = std::min(top + kBandRows, space.octaves[octave].height - 1);
-  const DifferenceRows rows(space, octave, scratch.rows.data());
-  std::uint8_t* const flags = scratch.flags.data();
-  rows.Compute(top - 1);
-  rows.Compute(top);
-  for (int y = top; y < bottom; ++y) {
-    rows.Compute(y + 1);
-    for (int level = 1; level <= space.levels; ++level) {
-      FlagLikelyExtrema(rows, level, y, width, thresholds.sample, flags);
-      flags[width - 1] = 1;  // Ends the search below.
-      const auto next_flag = [&](int from) {
-        return static_cast<int>(
-            static_cast<std::uint8_t*>(std::memchr(flags + from, 1, width - from)) - flags);
-      };
-      for (int x = next_flag(1); x < width - 1; x = next_flag(x + 1)) {
-        Extremum extremum{};
-        if (Refine(space, thresholds, Candidate::At(x, y, octave, level), extremum)) {
-          scratch.extrema.push_back(extremum);
-        }
+// Compares with 6 of the 26 neighbours, which leaves few samples for the full test.
+TIEPOINT_INLINE void FlagLikelyExtrema(const Strip& strip, int level, int y, int left, int count,
+                                       float threshold, std::uint8_t* flags) {
+  const auto row = [&](int ds, int dy) { return strip.Row(level + ds, y + dy) + left; };
+  const std::array<const float*, 3> lower{row(0, -1), row(0, 0), row(0, 1)};
+  const std::array<const float*, 3> upper{row(1, -1), row(1, 0), row(1, 1)};
+  const float* finest = row(-1, 0);
+  const float* coarsest = row(2, 0);
+#pragma omp simd
+  for (int x = 0; x < RoundUp(count, kRowAlignment); ++x) {
+    const auto at = [&](int dx, int dy) { return upper[dy + 1][x + dx] - lower[dy + 1][x + dx]; };
+    const auto over_neighbours = [&](auto pick, float limit) {
+      return pick(pick(pick(at(-1, 0), at(1, 0)), pick(at(0, -1), at(0, 1))),
+                  pick(pick(lower[1][x] - finest[x], coarsest[x] - upper[1][x]), limit));
+    };
+    const float highest = over_neighbours([](float a, float b) { return Max(a, b); }, threshold);
+    const float lowest = over_neighbours([](float a, float b) { return Min(a, b); }, -threshold);
+    flags[x] = Max(at(0, 0) - highest, lowest - at(0, 0)) >= 0 ? 1 : 0;
+  }
+}
+
+TIEPOINT_INLINE void SearchRow(const ScaleSpace& space, const Thresholds& thresholds, int octave,
+                               const Region& region, int y, CpuScratch& scratch) {
+  const int left = std::max(region.left, 1);
+  const int count = std::min(region.right, space.octaves[octave].width - 1) - left;
+  const auto row_of = [&](int level, int row) { return scratch.strip.Row(level, row); };
+  std::array<std::uint8_t, kStripColumns + 1> flags;
+  const auto next_flag = [&](int from) {
+    const void* found = std::memchr(flags.data() + from, 1, count + 1 - from);
+    return static_cast<int>(static_cast<const std::uint8_t*>(found) - flags.data());
+  };
+  for (int level = 1; level <= space.levels; ++level) {
+    FlagLikelyExtrema(scratch.strip, level, y, left, count, thresholds.sample, flags.data());
+    flags[count] = 1;  // Ends the search below.
+    for (int i = next_flag(0); i < count; i = next_flag(i + 1)) {
+      Extremum extremum{};
+      if (Refine(space, row_of, thresholds, Candidate::At(left + i, y, octave, level), extremum)) {
+        scratch.extrema.push_back(extremum);
       }
     }
   }
@@ -88,20 +73,33 @@ TIEPOINT_INLINE void SearchBand(const ScaleSpace& space, const Thresholds& thres
 
 }  // namespace
 
-void FindExtrema(Cpu cpu, const ScaleSpace& space, const Thresholds& thresholds,
+void FindExtrema(Cpu cpu, const ImageView& image, const ScaleSpace& space,
+                 std::span<const Taps> taps, const Thresholds& thresholds,
                  std::span<CpuScratch> scratch) {
-  const std::size_t pitch = space.octaves[0].pitch;
   for (CpuScratch& own : scratch) {
-    own.rows.resize(3 * pitch * (space.levels + 2));
-    own.flags.resize(pitch);
     own.extrema.clear();
     own.extrema.reserve(ExpectedExtrema(space) / scratch.size());
   }
+  ConvertToGrey(cpu, image, space);
   for (int octave = 0; octave < space.octave_count; ++octave) {
-#pragma omp parallel for num_threads(cpu.threads) schedule(static, 1)
-    for (int top = 1; top < space.octaves[octave].height - 1; top += kBandRows) {
+    const PlaneLayout& layout = space.octaves[octave];
+    const int across = DivideRoundingUp(layout.width, kStripColumns);
+    const int down = Clamp(layout.height / kLeastRegionRows, 1, cpu.threads);
+#pragma omp parallel for num_threads(cpu.threads) schedule(static)
+    for (int i = 0; i < across * down; ++i) {
+      const int left = i % across * kStripColumns;
+      const Region region{left, std::min(left + kStripColumns, layout.width),
+                          layout.height * (i / across) / down,
+                          layout.height * (i / across + 1) / down};
       CpuScratch& own = scratch[omp_get_thread_num()];
-      Vectorized(cpu.set, [&] { SearchBand(space, thresholds, octave, top, own); });
+      own.strip.Begin(space, taps, octave, region);
+      for (int top = region.top; top < region.bottom; top += kBandRows) {
+        const int bottom = std::min(top + kBandRows, region.bottom);
+        own.strip.Advance(bottom, cpu.set);
+        for (int y = std::max(top, 1); y < std::min(bottom, layout.height - 1); ++y) {
+          Vectorized(cpu.set, [&] { SearchRow(space, thresholds, octave, region, y, own); });
+        }
+      }
     }
   }
 }

@@ -49,8 +49,7 @@ class CpuExtractor final : public Extractor {
     extrema_.clear();
     if (space.octave_count > 0) {
       space.storage = storage_.Reserve(space.storage_size);
-      BuildPyramid(cpu_, image, space, taps_, scratch_);
-      FindExtrema(cpu_, space, Thresholds(options_), scratch_);
+      FindExtrema(cpu_, image, space, taps_, Thresholds(options_), scratch_);
       extrema_.reserve(ExpectedExtrema(space));
       KeepHighestRanked();
     }
@@ -76,6 +75,7 @@ class CpuExtractor final : public Extractor {
     if (!options_.upright) {
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
       for (std::size_t i = 0; i < extrema_.size(); ++i) {
+        if (i + 1 < extrema_.size()) Prefetch(space, extrema_[i + 1], 5);
         orientations_[i] = Orient(space, extrema_[i], cpu_.set);
       }
     }
@@ -96,6 +96,8 @@ class CpuExtractor final : public Extractor {
     features.descriptors.resize(features.keypoints.size());
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
     for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
+      if (i + 1 < features.keypoints.size())
+        Prefetch(space, extrema_[extremum_of_feature_[i + 1]], 9);
       Describe(space, extrema_[extremum_of_feature_[i]], features.keypoints[i].angle,
                options_.normalization, cpu_.set, features.descriptors[i]);
     }

@@ -115,6 +115,20 @@ __global__ void __launch_bounds__(kScanThreads) ListFeatures(bool upright, Lists
   if (threadIdx.x == kScanThreads - 1) lists.counters->features = Min(slot, lists.max_features);
 }
 
+// Calls add(cell, lower, upper) for each of the vote's cells, with the shares of its two bins.
+template <class Add>
+__device__ __forceinline__ void Spread(const DescriptorVote& vote, const Add& add) {
+  const auto into_cell = [&](int cell, float weight) {
+    add(cell, weight - weight * vote.bin_share, weight * vote.bin_share);
+  };
+  const float below = vote.weight * vote.row_share;
+  const float above = vote.weight - below;
+  into_cell(0, above - above * vote.column_share);
+  into_cell(1, above * vote.column_share);
+  into_cell(2, below - below * vote.column_share);
+  into_cell(3, below * vote.column_share);
+}
+
 // Split: a block per feature, and at the end four elements to a lane of its first warp.
 // Bound: shared-memory atomics.
 __global__ void __launch_bounds__(kThreads)

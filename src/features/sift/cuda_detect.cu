@@ -107,7 +107,11 @@ __global__ void __launch_bounds__(kRefineThreads)
   const int count = Min(lists.counters->candidates, lists.capacity);
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     Extremum extremum;
-    if (Refine(space, thresholds, lists.candidates[i], extremum)) {
+    const Candidate candidate = lists.candidates[i];
+    const auto row_of = [&](int level, int y) {
+      return space.Level(candidate.octave, level).Row(y);
+    };
+    if (Refine(space, row_of, thresholds, candidate, extremum)) {
       lists.extrema[atomicAdd(&lists.counters->extrema, 1)] = extremum;
       atomicAdd(&lists.counters->bin_sizes[ScoreBin(extremum.score)], 1);
     }

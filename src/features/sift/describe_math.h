@@ -200,24 +200,9 @@ class DescriptorFrame {
   float per_length_;
 };
 
-constexpr int kVoteCells = 4;
-
+// Of a vote's four cells, from its first.
 TIEPOINT_INLINE int CellOffset(int cell) {
   return cell / 2 * kRowStride + cell % 2 * kColumnStride;
-}
-
-// Calls add(cell, lower, upper) for each of the vote's cells, with the shares of its two bins.
-template <class Add>
-TIEPOINT_INLINE void Spread(const DescriptorVote& vote, const Add& add) {
-  const auto into_cell = [&](int cell, float weight) {
-    add(cell, weight - weight * vote.bin_share, weight * vote.bin_share);
-  };
-  const float below = vote.weight * vote.row_share;
-  const float above = vote.weight - below;
-  into_cell(0, above - above * vote.column_share);
-  into_cell(1, above * vote.column_share);
-  into_cell(2, below - below * vote.column_share);
-  into_cell(3, below * vote.column_share);
 }
 
 // `padded(index)` reads the padded histogram.

@@ -59,12 +59,16 @@ TIEPOINT_INLINE bool Outranks(const Extremum& a, const Extremum& b) {
 // The 3x3x3 differences around a sample.
 class Neighbourhood {
  public:
-  TIEPOINT_INLINE Neighbourhood(const ScaleSpace& space, int octave, int level, int x, int y) {
-    const Plane lowest = space.Level(octave, level - 1);
-    const std::size_t stride = space.octaves[octave].size();
-    for (int i = 0; i < 9; ++i) {
-      const float* pixel = lowest.Row(y + i / 3 - 1) + x + i % 3 - 1;
-      for (int s = 0; s < 3; ++s) values_[9 * s + i] = pixel[(s + 1) * stride] - pixel[s * stride];
+  // `row_of(level, y)` points at a row of a Gaussian level.
+  template <class RowOf>
+  TIEPOINT_INLINE Neighbourhood(const RowOf& row_of, int level, int x, int y) {
+    for (int dy = 0; dy < 3; ++dy) {
+      const float* lower = row_of(level - 1, y + dy - 1) + x - 1;
+      for (int s = 0; s < 3; ++s) {
+        const float* upper = row_of(level + s, y + dy - 1) + x - 1;
+        for (int dx = 0; dx < 3; ++dx) values_[9 * s + 3 * dy + dx] = upper[dx] - lower[dx];
+        lower = upper;
+      }
     }
   }
 
@@ -143,10 +147,12 @@ TIEPOINT_INLINE float Score(float working_sigma, float peak) {
   return working_sigma * sqrtf(sqrtf(fabsf(peak)));
 }
 
-// The candidate must be at least one pixel inside its octave.
-TIEPOINT_INLINE bool Refine(const ScaleSpace& space, const Thresholds& thresholds,
-                            Candidate candidate, Extremum& extremum) {
-  constexpr int kMostMoves = 4;
+constexpr int kMostMoves = 4;  // Of one pixel each, from a candidate to its extremum.
+
+// The candidate must be at least one pixel inside its octave, whose rows `row_of` gives.
+template <class RowOf>
+TIEPOINT_INLINE bool Refine(const ScaleSpace& space, const RowOf& row_of,
+                            const Thresholds& thresholds, Candidate candidate, Extremum& extremum) {
   constexpr float kMostOffset = 1.5f;
   const int octave = candidate.octave;
   const int level = candidate.level;
@@ -154,7 +160,7 @@ TIEPOINT_INLINE bool Refine(const ScaleSpace& space, const Thresholds& threshold
   int y = candidate.y;
   QuadraticFit fit{};
   for (int moves = 0;; ++moves) {
-    const Neighbourhood around(space, octave, level, x, y);
+    const Neighbourhood around(row_of, level, x, y);
     // Another extremum on the way is found in its own right.
     if (around.IsExtremum() != (x == candidate.x && y == candidate.y)) return false;
     fit = FitQuadratic(around);
