@@ -54,7 +54,7 @@ class Workload {
 // Low enough a threshold that every photo fills the cap.
 SiftOptions Capped(int features, int first_octave) {
   return {.max_features = features,
-          .octaves = 5,
+          .octaves = 12,  // Every one that the image has.
           .first_octave = first_octave,
           .peak_threshold = 0.005};
 }
@@ -137,8 +137,8 @@ class LoadedPairs {
 };
 
 void MatchBatches(benchmark::State& state, const Workload& workload, bool guided) {
-  constexpr std::size_t kBatches = 24;
-  constexpr std::size_t kBatchPairs = 128;
+  constexpr std::size_t kBatches = 96;
+  constexpr std::size_t kBatchPairs = 48;
   LoadedPairs pairs(workload, workload.size(), 8192, kGpu, {});
   if (guided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;

@@ -6,6 +6,7 @@ DATABASE must have one PINHOLE camera that was given with --camera-params. It is
 
 import argparse
 import json
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -18,6 +19,7 @@ import poselib
 from scene_database import SceneDatabase
 
 RANSAC = {"max_epipolar_error": 1.0, "min_iterations": 100, "max_iterations": 10000}
+MOST_PEER_PAIRS = 435  # All of the castle's.
 
 
 def tiepoint_seconds(program: Path, database: Path, calibrated: bool) -> float:
@@ -32,28 +34,32 @@ def tiepoint_seconds(program: Path, database: Path, calibrated: bool) -> float:
     return float(stages["verify"]["busy_seconds"] + stages["view_graph"]["busy_seconds"])
 
 
+def compare(program: Path, database: Path) -> None:
+    info = json.loads(subprocess.check_output([program, "info", database, "--json"]))
+    camera = {key: info["cameras"][0][key] for key in ("model", "width", "height", "params")}
+    pairs = [(a, b) for _, _, a, b in SceneDatabase(database).raw_matches() if len(a) >= 15]
+    sample = random.Random(0).sample(pairs, min(len(pairs), MOST_PEER_PAIRS))
+    for name, calibrated in (("essential", True), ("fundamental", False)):
+        start = time.perf_counter()
+        for first, second in sample:
+            if calibrated:
+                poselib.estimate_relative_pose(first, second, camera, camera, RANSAC)
+            else:
+                poselib.estimate_fundamental(first, second, RANSAC)
+        peer = 1000 * (time.perf_counter() - start) / len(sample)
+        own = 1000 * tiepoint_seconds(program, database, calibrated) / len(pairs)
+        print(
+            f"{name}: {own:.2f} ms over {len(pairs)} pairs, PoseLib {peer:.2f} ms over "
+            f"{len(sample)}, {peer / own:.1f} times as fast"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", type=Path)
     parser.add_argument("--tiepoint", type=Path, default=Path("build/tiepoint"))
     args = parser.parse_args()
-
-    info = json.loads(subprocess.check_output([args.tiepoint, "info", args.database, "--json"]))
-    camera = {key: info["cameras"][0][key] for key in ("model", "width", "height", "params")}
-    pairs = [(a, b) for _, _, a, b in SceneDatabase(args.database).raw_matches() if len(a) >= 15]
-    for name, calibrated in (("essential", True), ("fundamental", False)):
-        start = time.perf_counter()
-        for first, second in pairs:
-            if calibrated:
-                poselib.estimate_relative_pose(first, second, camera, camera, RANSAC)
-            else:
-                poselib.estimate_fundamental(first, second, RANSAC)
-        peer = 1000 * (time.perf_counter() - start) / len(pairs)
-        own = 1000 * tiepoint_seconds(args.tiepoint, args.database, calibrated) / len(pairs)
-        print(
-            f"{name}: {len(pairs)} pairs, PoseLib {peer:.2f} ms, Tiepoint {own:.2f} ms, "
-            f"{peer / own:.1f} times as fast"
-        )
+    compare(args.tiepoint, args.database)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the whole job, all pairs, against COLMAP 3.13: whole processes, into new databases.
 
-The databases go into the current folder's disk, whose synced write rate is printed too.
+DATA holds the public sets. The databases go onto the current folder's disk.
 """
 
 import argparse
@@ -10,19 +10,61 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+import workloads
 from scene_database import SceneDatabase
 
 RUNS = 3
+Command = Sequence[str | Path]
 
 
-def seconds_of(*commands: Sequence[str | Path]) -> float:
-    start = time.perf_counter()
-    for command in commands:
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - start
+class Work(NamedTuple):
+    photos: Callable[[Path, Path], Path]  # From the data folder and a scratch folder.
+    camera: str | None = None
+    gpu: bool = True  # Or else two cores.
+
+
+WORKS = {
+    "seneca": Work(lambda data, _: workloads.photos_of(data, "seneca")),
+    "collection": Work(workloads.collection),
+    "calibrated": Work(workloads.collection, workloads.SURVEYED_CAMERA),
+    "20mp": Work(workloads.enlarged_castle),
+    "cpu": Work(lambda data, _: workloads.photos_of(data, "fountain-P11"), gpu=False),
+}
+
+
+def run(command: Command, work: Work) -> tuple[float, int]:
+    """Returns the seconds taken, and the peak resident memory in MiB."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    prefix = [] if work.gpu else ["taskset", "--cpu-list", cores]
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([*prefix, *command], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            log.seek(0)
+            raise SystemExit(f"{command[0]} failed:\n{log.read()}")
+    return seconds, usage.ru_maxrss >> 10
+
+
+def memory_of(command: Command, work: Work) -> str:
+    """From a run of its own, since watching the GPU slows it."""
+    if not work.gpu:
+        return f"{run(command, work)[1]} MiB on the host"
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+    with subprocess.Popen([*query, "--loop-ms=10"], stdout=subprocess.PIPE, text=True) as watcher:
+        assert watcher.stdout
+        idle = int(watcher.stdout.readline())
+        try:
+            _, on_host = run(command, work)
+        finally:
+            watcher.terminate()
+        on_gpu = max(map(int, watcher.stdout.read().split())) - idle
+    return f"{on_host} MiB on the host and {on_gpu} MiB on the GPU"
 
 
 def synced_megabytes_per_second(file: Path) -> float:
@@ -34,53 +76,59 @@ def synced_megabytes_per_second(file: Path) -> float:
     return len(data) / 1e6 / (time.perf_counter() - start)
 
 
-def report(name: str, seconds: float, database: Path) -> None:
+def contents_of(database: Path) -> str:
     db = SceneDatabase(database)
-    verified = sum(1 for _ in db.verified())
-    print(f"{name}: {seconds:.2f} s, {db.features_per_image()} features, {verified} verified pairs")
+    return f"{db.features_per_image()} features, {sum(1 for _ in db.verified())} verified pairs"
 
 
-def time_tiepoint(args: argparse.Namespace, database: Path) -> float:
-    command = [args.tiepoint, "run", args.photos, database, "--pairs=exhaustive"]
-    command += ["--cameras=single", "--device=" + ("cpu" if args.cpu else "cuda")]
-    if args.pinhole:
-        command += ["--camera-model=PINHOLE", f"--camera-params={args.pinhole}"]
+def time_tiepoint(program: str, work: Work, photos: Path, database: Path) -> float:
+    command: list[str | Path] = [program, "run", photos, database, "--pairs=exhaustive"]
+    command += ["--cameras=single", "--device=" + ("cuda" if work.gpu else "cpu")]
+    if work.camera:
+        command += ["--camera-model=PINHOLE", f"--camera-params={work.camera}"]
+    memory = memory_of(command, work)  # Also brings the photos into the page cache.
     times = []
     for _ in range(RUNS):
-        database.unlink(missing_ok=True)
-        times.append(seconds_of(command))
-    return statistics.median(times)
+        database.unlink()
+        times.append(run(command, work)[0])
+    seconds = statistics.median(times)
+    print(f"  Tiepoint: {seconds:.2f} s, {contents_of(database)}, {memory}", flush=True)
+    return seconds
 
 
-def time_colmap(args: argparse.Namespace, database: Path) -> float:
-    use_gpu = "0" if args.cpu else "1"
-    extract = [args.colmap, "feature_extractor", "--database_path", database]
-    extract += ["--image_path", args.photos, "--ImageReader.single_camera", "1"]
+def time_colmap(program: str, work: Work, photos: Path, database: Path) -> float:
+    use_gpu = str(int(work.gpu))
+    extract: list[str | Path] = [program, "feature_extractor", "--database_path", database]
+    extract += ["--image_path", photos, "--ImageReader.single_camera", "1"]
     extract += ["--FeatureExtraction.use_gpu", use_gpu]
-    if args.pinhole:
+    if work.camera:
         extract += ["--ImageReader.camera_model", "PINHOLE"]
-        extract += ["--ImageReader.camera_params", args.pinhole]
-    match = [args.colmap, "exhaustive_matcher", "--database_path", database]
-    return seconds_of(extract, [*match, "--FeatureMatching.use_gpu", use_gpu])
+        extract += ["--ImageReader.camera_params", work.camera]
+    match: list[str | Path] = [program, "exhaustive_matcher", "--database_path", database]
+    match += ["--FeatureMatching.use_gpu", use_gpu]
+    seconds = run(extract, work)[0] + run(match, work)[0]
+    print(f"  COLMAP: {seconds:.2f} s, {contents_of(database)}")
+    return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--tiepoint", default="build/tiepoint")
     parser.add_argument("--colmap", default="colmap")
-    parser.add_argument("--cpu", action="store_true", help="use no GPU")
-    parser.add_argument("--pinhole", metavar="FX,FY,CX,CY", help="give both programs this camera")
+    parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS)
     args = parser.parse_args()
 
-    with tempfile.TemporaryDirectory(dir=".") as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        scratch = Path(folder)
         print(f"disk: {synced_megabytes_per_second(scratch / 'probe'):.0f} MB/s, synced")
-        own = time_tiepoint(args, scratch / "tiepoint.db")
-        report("Tiepoint", own, scratch / "tiepoint.db")
-        peer = time_colmap(args, scratch / "colmap.db")
-        report("COLMAP", peer, scratch / "colmap.db")
-    print(f"{peer / own:.1f} times as fast")
+        for name in args.only:
+            print(name)
+            work = WORKS[name]
+            photos = work.photos(args.data, scratch)
+            own = time_tiepoint(args.tiepoint, work, photos, scratch / f"{name}.db")
+            peer = time_colmap(args.colmap, work, photos, scratch / f"{name}-colmap.db")
+            print(f"  {peer / own:.1f} times as fast", flush=True)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ struct Settings {
   PairingOptions pairing;
   MatchOptions match;
   VerifyOptions verify;
-  bool guided = false;
+  bool guided = true;
   bool view_graph = true;
 };
 

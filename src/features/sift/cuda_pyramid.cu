@@ -14,32 +14,61 @@ __global__ void ConvertToGrey(ImageView image, float shrink_x, float shrink_y, P
   if (x >= out.width) return;
   const bool same_size = out.width == image.width && out.height == image.height;
   const int top = blockIdx.y * kGreyRows;
-  for (int y = top; y < Min(top + kGreyRows, out.height); ++y) {
-    out.Row(y)[x] = same_size ? GreyAt(image, x, y) : ShrunkGreyAt(image, shrink_x, shrink_y, x, y);
+  if (!same_size) {
+    for (int y = top; y < Min(top + kGreyRows, out.height); ++y) {
+      out.Row(y)[x] = ShrunkGreyAt(image, shrink_x, shrink_y, x, y);
+    }
+    return;
   }
+  float greys[kGreyRows];  // All are read before any is written, to keep the reads in flight.
+#pragma unroll
+  for (int i = 0; i < kGreyRows; ++i) greys[i] = GreyAt(image, x, Min(top + i, out.height - 1));
+#pragma unroll
+  for (int i = 0; i < kGreyRows; ++i) out.ClampedRow(top + i)[x] = greys[i];
 }
+
+// A source reads a tile's column, with kRadius more rows at each end and the edges clamped.
+template <int kRadius>
+using Column = float[kTileRows + 2 * kRadius];
 
 struct StoredSource {
   Plane plane;
 
-  __device__ float operator()(int x, int y) const { return __ldg(plane.Row(y) + x); }
+  template <int kRadius>
+  __device__ void Read(int x, int top, Column<kRadius>& column) const {
+    const float* pixel = plane.ClampedRow(top - kRadius) + x;
+#pragma unroll
+    for (int i = 0; i < kTileRows + 2 * kRadius; ++i) {
+      column[i] = __ldg(pixel);
+      if (unsigned(top - kRadius + i) < unsigned(plane.height - 1)) pixel += plane.pitch;
+    }
+  }
 };
 
 // Interpolates as it reads, so the upsampled image is never stored.
+template <int kFactor>
 struct UpsampledSource {
   Plane plane;
-  int shift;  // log2 of the factor.
-  float per_factor;
 
-  __device__ float operator()(int x, int y) const {
-    const int mask = (1 << shift) - 1;
-    const float* above = plane.Row(y >> shift);
-    const float* below = plane.Row((y + mask) >> shift);
-    const auto column = [&](int at) {
-      return __ldg(above + at) + (y & mask) * per_factor * (__ldg(below + at) - __ldg(above + at));
-    };
-    const float left = column(x >> shift);
-    return left + (x & mask) * per_factor * (column((x + mask) >> shift) - left);
+  template <int kRadius>
+  __device__ void Read(int x, int top, Column<kRadius>& column) const {
+    constexpr int kAbove = DivideRoundingUp(kRadius, kFactor);
+    float rows[kTileRows / kFactor + 2 * kAbove + 1];
+#pragma unroll
+    for (int i = 0; i < kTileRows / kFactor + 2 * kAbove + 1; ++i) {
+      const float* row = plane.ClampedRow(top / kFactor - kAbove + i);
+      const float left = __ldg(row + x / kFactor);
+      rows[i] = left +
+                x % kFactor * (1.0f / kFactor) * (__ldg(row + DivideRoundingUp(x, kFactor)) - left);
+    }
+#pragma unroll
+    for (int i = 0; i < kTileRows + 2 * kRadius; ++i) {
+      const int y = i - kRadius + kAbove * kFactor;
+      const float above = rows[y / kFactor];
+      column[i] = y % kFactor == 0
+                      ? above
+                      : above + y % kFactor * (1.0f / kFactor) * (rows[y / kFactor + 1] - above);
+    }
   }
 };
 
@@ -57,9 +86,9 @@ __device__ __forceinline__ float Filter(const Taps& taps, const float* centre) {
 }
 
 // Both passes of a Gaussian blur with clamped edges. If `halved` has data, it gets the even
-// samples. Split: a block per tile. Each thread filters one column in registers, into shared
-// memory, and then
-//   four adjacent pixels of a row at a time.
+// samples.
+// Split: a block per tile. Each thread filters one column in registers, into shared memory, and
+//   then four adjacent pixels of a row at a time.
 // Bound: memory bandwidth, 8 bytes per pixel.
 template <int kRadius, class Source>
 __global__ void __launch_bounds__(kTileColumns)
@@ -70,11 +99,8 @@ __global__ void __launch_bounds__(kTileColumns)
   const int top = blockIdx.y * kTileRows;
 
   const int source_x = Clamp<int>(left - kHalo + threadIdx.x, 0, out.width - 1);
-  float column[kTileRows + 2 * kRadius];
-#pragma unroll
-  for (int i = 0; i < kTileRows + 2 * kRadius; ++i) {
-    column[i] = source(source_x, Clamp(top + i - kRadius, 0, out.height - 1));
-  }
+  Column<kRadius> column;
+  source.template Read<kRadius>(source_x, top, column);
 #pragma unroll
   for (int i = 0; i < kTileRows; ++i) {
     tile[i][threadIdx.x] = Filter<kRadius>(taps, column + i + kRadius);
@@ -128,13 +154,14 @@ void LaunchPyramid(const ImageView& image, const ScaleSpace& space, std::span<co
   ConvertToGrey<<<grid, kTileColumns, 0, stream.get()>>>(image, space.shrink_x, space.shrink_y,
                                                          working);
 
-  if (space.upsampling == 1) {
-    LaunchLevel(working, taps[0], space.Level(0, 0), {}, stream.get());
-  } else {
-    const UpsampledSource source{working, __builtin_ctz(space.upsampling), 1.0f / space.upsampling};
+  const auto blur_upsampled = [&](auto source) {
     // The largest initial blur, 3, needs a radius of 9.
     LaunchBlur<4, 9>(source, taps[0], space.Level(0, 0), {}, stream.get());
-  }
+  };
+  if (space.upsampling == 1) LaunchLevel(working, taps[0], space.Level(0, 0), {}, stream.get());
+  if (space.upsampling == 2) blur_upsampled(UpsampledSource<2>{working});
+  if (space.upsampling == 4) blur_upsampled(UpsampledSource<4>{working});
+  if (space.upsampling == 8) blur_upsampled(UpsampledSource<8>{working});
   for (int octave = 0; octave < space.octave_count; ++octave) {
     for (int level = 1; level < space.levels + 3; ++level) {
       const bool starts_next = level == space.levels && octave + 1 < space.octave_count;

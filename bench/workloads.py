@@ -1,0 +1,46 @@
+"""The photo folders that the benchmarks time, made from the public sets where need be."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+SURVEYED_CAMERA = "2759.48,2764.16,1521.19,1007.31"  # Of the fountain and the castle, as PINHOLE.
+JPEG_QUALITY = 92
+
+
+def photos_of(data: Path, name: str) -> Path:
+    return data / name / "images"
+
+
+def collection(data: Path, scratch: Path) -> Path:
+    """The fountain and the castle as they are, mirrored, as negatives, and both: 164 photos."""
+
+    def write(photo: Path, out: Path) -> None:
+        image = Image.open(photo).convert("RGB")
+        for look in range(4):
+            shown = ImageOps.invert(image) if look >= 2 else image
+            shown = ImageOps.mirror(shown) if look % 2 else shown
+            shown.save(out / f"{photo.parents[1].name}-{look}-{photo.name}", quality=JPEG_QUALITY)
+
+    return _derive(data, ("fountain-P11", "castle-P30"), write, scratch / "collection")
+
+
+def enlarged_castle(data: Path, scratch: Path) -> Path:
+    """At 20 megapixels, as cameras shoot."""
+
+    def write(photo: Path, out: Path) -> None:
+        large = Image.open(photo).resize((5472, 3648), Image.Resampling.BICUBIC)
+        large.save(out / photo.name, quality=JPEG_QUALITY)
+
+    return _derive(data, ("castle-P30",), write, scratch / "enlarged")
+
+
+def _derive(data: Path, sets: Iterable[str], write: Callable[[Path, Path], None], out: Path) -> Path:
+    if not out.exists():
+        out.mkdir()
+        photos = [photo for name in sets for photo in photos_of(data, name).glob("*.jpg")]
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda photo: write(photo, out), photos))
+    return out
