@@ -226,7 +226,7 @@ class Fitter {
     const Indices candidates = off_plane(all);
     const auto found = Ransac<Fundamental, 2>(
         matches_, {candidates, tight_, kLeastParallax, 10, 100, 0},
-        [&](const auto& sample) { return SolveParallax(plane, sample); }, random_);
+        [&](const auto& samples) { return SolveParallax(plane, samples); }, random_);
     if (found) KeepBetter(*found, best);
     return best && std::ssize(off_plane(Inliers(best->model, matches_, tight_))) >= kLeastParallax;
   }

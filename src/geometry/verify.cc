@@ -37,8 +37,10 @@ int CountAgreedWith(std::span<const Neighbourhood> around, int at_least) {
 // outvote a few true matches across the picture. The pool's mean is 1.
 void SetWorths(std::span<const Neighbourhood> around, const Indices& order, int pool_size,
                Correspondences& ranked) {
+  constexpr int kMostHeeded = 24;  // Or a large plane would drown the few matches off it.
   const auto worth = [&](int place) {
-    return std::sqrt((1.0f + around[order[place]].agreeing) / around[order[place]].crowding);
+    const Neighbourhood& own = around[order[place]];
+    return std::sqrt((1.0f + std::min(own.agreeing, kMostHeeded)) / own.crowding);
   };
   float total = 0;
   for (int place = 0; place < pool_size; ++place) total += worth(place);

@@ -91,10 +91,12 @@ class Panel {
   for (std::size_t t = 0; t < kGroupTargets; ++t) {
     sums[t][0] = sums[t][1] = Shorts(_mm256_set1_epi32(static_cast<int>(group.starts[t])));
   }
-#pragma GCC unroll 2
-  for (int step = 0; step < kSteps; ++step) {
-#pragma GCC unroll 8
-    for (std::size_t t = 0; t < kGroupTargets; ++t) {
+  constexpr std::size_t kUnrolled = 4;
+  for (std::size_t first = 0; first < kSteps; first += kUnrolled) {
+#pragma GCC unroll 20
+    for (std::size_t i = 0; i < kUnrolled * kGroupTargets; ++i) {
+      const std::size_t step = first + i / kGroupTargets;
+      const std::size_t t = i % kGroupTargets;
       const __m256i pair = _mm256_set1_epi32(static_cast<int>(group.pairs[step][t]));
       sums[t][0] += Shorts(_mm256_maddubs_epi16(pair, __m256i(panel.pairs[step][0])));
       sums[t][1] += Shorts(_mm256_maddubs_epi16(pair, __m256i(panel.pairs[step][1])));

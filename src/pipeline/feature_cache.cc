@@ -9,18 +9,22 @@ FeatureCache::Entry::Entry(std::shared_ptr<StoredFeatures> its_stored)
       keypoints(ToKeypoints(stored->blob)),
       keypoints_hash(HashOf(stored->blob.values)) {}
 
-void FeatureCache::Load(DatabaseWriter& writer, ImageId id, bool with_descriptors) {
-  if (!entries_.contains(id)) {
-    Put(id, Entry(writer.Call([id](Connection& db) {
-          return std::make_shared<StoredFeatures>(StoredFeatures{ReadKeypoints(db, id), {}});
-        })));
-  }
+void FeatureCache::LoadKeypoints(DatabaseWriter& writer, ImageId id) {
+  if (entries_.contains(id)) return;
+  Put(id, Entry(writer.Call([id](Connection& db) {
+        return std::make_shared<StoredFeatures>(StoredFeatures{ReadKeypoints(db, id), {}});
+      })));
+}
+
+void FeatureCache::LoadDescriptors(DatabaseWriter& writer, ImageId id,
+                                   std::string_view image_name) {
+  LoadKeypoints(writer, id);
   StoredFeatures& stored = *at(id).stored;
-  if (!with_descriptors || stored.descriptors.size() == stored.blob.rows()) return;
+  if (stored.descriptors.size() == stored.blob.rows()) return;
   writer.Call([&](Connection& db) {
     stored.descriptors = ReadDescriptors(db, id);
     if (stored.descriptors.size() != stored.blob.rows()) {
-      db.Fail(fmt::format("image {} has {} keypoints but {} descriptors", id, stored.blob.rows(),
+      db.Fail(fmt::format("{} has {} keypoints but {} descriptors", image_name, stored.blob.rows(),
                           stored.descriptors.size()));
     }
   });

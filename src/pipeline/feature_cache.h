@@ -30,7 +30,8 @@ class FeatureCache {
 
   void Put(ImageId id, Entry entry) { entries_.insert_or_assign(id, std::move(entry)); }
 
-  void Load(DatabaseWriter& writer, ImageId id, bool with_descriptors);
+  void LoadKeypoints(DatabaseWriter& writer, ImageId id);
+  void LoadDescriptors(DatabaseWriter& writer, ImageId id, std::string_view image_name);
 
   const Entry& at(ImageId id) const { return entries_.at(id); }
 

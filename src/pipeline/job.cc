@@ -58,7 +58,7 @@ Hash Job::FeatureIdentity(ImageId id) {
   if (const std::optional<ImageOrigin>& origin = scene.images.at(id).origin) {
     return HashOf(origin->keypoints_hash, origin->descriptors_hash);
   }
-  features.Load(writer, id, false);
+  features.LoadKeypoints(writer, id);
   return features.at(id).keypoints_hash;
 }
 

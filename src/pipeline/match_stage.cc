@@ -125,8 +125,11 @@ class MatchStage {
 
   void LoadFeatures() {
     for (const PairTask* task : MayNeedVerifying()) {
+      for (const ImageId id : {task->first, task->second})
+        job_.features.LoadKeypoints(job_.writer, id);
+      if (!task->needs_matching && !MayBeGuided(job_, *task)) continue;
       for (const ImageId id : {task->first, task->second}) {
-        job_.features.Load(job_.writer, id, task->needs_matching || job_.settings.guided);
+        job_.features.LoadDescriptors(job_.writer, id, job_.scene.images.at(id).name);
       }
     }
   }

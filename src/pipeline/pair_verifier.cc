@@ -40,13 +40,17 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task) {
   return options;
 }
 
+bool MayBeGuided(const Job& job, const PairTask& task) {
+  return job.settings.guided && job.features.ViewOf(job.scene, task.first).shapes_known &&
+         job.features.ViewOf(job.scene, task.second).shapes_known;
+}
+
 void PairVerifier::Take(PairTask task) {
   const View first = ViewOf(task.first);
   const View second = ViewOf(task.second);
   Verification result = job_.timeline.Time(
       "verify", [&] { return VerifyPair(first, second, task.matches, OptionsFor(job_, task)); });
-  if (!job_.settings.guided || result.outcome != PairOutcome::kVerified || !first.shapes_known ||
-      !second.shapes_known) {
+  if (result.outcome != PairOutcome::kVerified || !MayBeGuided(job_, task)) {
     return Store(std::move(task), std::move(result));
   }
   waiting_.push_back({std::move(task), std::move(result)});

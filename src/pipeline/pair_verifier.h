@@ -15,6 +15,9 @@ Hash VerificationInputs(const Scene& scene, const PairTask& task);
 // The job's options, with a seed that belongs to the pair.
 VerifyOptions OptionsFor(const Job& job, const PairTask& task);
 
+// Guided matching needs scales and angles in Tiepoint's conventions. The keypoints must be loaded.
+bool MayBeGuided(const Job& job, const PairTask& task);
+
 // Takes matched pairs to the database: verifies, matches again with guidance if asked, and stores.
 // The cameras must be final. One per thread.
 class PairVerifier {

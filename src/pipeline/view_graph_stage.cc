@@ -55,7 +55,7 @@ std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tas
   });
   for (const Contradiction& suspect : suspects) {
     const PairTask& task = *task_of_edge[suspect.edge];
-    for (const ImageId id : {task.first, task.second}) job.features.Load(job.writer, id, false);
+    for (const ImageId id : {task.first, task.second}) job.features.LoadKeypoints(job.writer, id);
   }
   std::mutex mutex;
   std::set<ImagePair> contradicted;

@@ -3,7 +3,9 @@
 #include "base/bounded_queue.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/pool.h"
 #include "base/text.h"
+#include "base/timeline.h"
 #include "base/workers.h"
 #include "support/environment.h"
 #include "tiepoint/error.h"
@@ -70,6 +72,45 @@ TEST(Workers, AFailureStopsTheOthersAndReachesTheOwner) {
       },
       [&] { queue.Abort(); });
   EXPECT_EQ(ErrorOf([&] { workers.Join(); }), "broken");
+}
+
+TEST(Timeline, KeepsWorkAndWaitingApart) {
+  Timeline timeline;
+  const auto tick = [&] {
+    for (const double now = timeline.Seconds(); timeline.Seconds() == now;)
+      std::this_thread::yield();
+    return 7;
+  };
+  timeline.Wait("idle", tick);
+  timeline.Wait("second", tick);
+  EXPECT_EQ(timeline.Time("first", tick), 7);
+  timeline.Time("second", tick);
+  const std::vector<StageTime> stages = timeline.Stages();
+  ASSERT_EQ(stages.size(), 2);
+  EXPECT_EQ(stages[0].name, "first");
+  EXPECT_EQ(stages[0].waiting_seconds, 0);
+  EXPECT_GT(stages[1].waiting_seconds, 0);
+  EXPECT_GE(stages[1].begin_seconds, stages[0].end_seconds);
+  EXPECT_EQ(stages[1].busy_seconds, stages[1].end_seconds - stages[1].begin_seconds);
+}
+
+TEST(Pool, MakesNoMoreThanItsLimitAndLendsEachToOne) {
+  Pool<int> pool(2);
+  std::atomic<int> made = 0;
+  const auto make = [&] {
+    ++made;
+    return std::make_unique<int>(0);
+  };
+  EXPECT_ANY_THROW(pool.Borrow([]() -> std::unique_ptr<int> { throw std::bad_alloc(); }));
+  ParallelFor(400, 8, [&](std::size_t) {
+    const auto count = pool.Borrow(make);
+    const int before = *count;
+    std::this_thread::yield();
+    *count = before + 1;
+  });
+  const auto first = pool.Borrow(make);
+  EXPECT_EQ(*first + *pool.Borrow(make), 400);
+  EXPECT_EQ(made, 2);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "base/file.h"
 #include "features/extractor.h"
@@ -237,6 +238,29 @@ TEST_P(SiftTest, FeaturesDoNotDependOnEarlierImagesOrThreads) {
     extractor->Extract(image.View(), features);
     EXPECT_TRUE(features == expected) << width;
   }
+}
+
+// The CPU divides an octave into strips, at places that a crop moves and that threads add to.
+TEST_P(SiftTest, FeaturesShowNoSeams) {
+  const GreyImage image = RenderedImage(900, 500);
+  const SiftOptions options{.max_features = 100'000, .octaves = 2};
+  const Features whole = ExtractWith(GetParam(), image.View(), options, 1);
+  EXPECT_TRUE(ExtractWith(GetParam(), image.View(), options, 5) == whole);
+
+  constexpr int kCut = 100;
+  ImageView cropped = image.View();
+  cropped.data = image.Row(0) + kCut;
+  cropped.width -= kCut;
+  const auto places_beyond = [](const Features& features, float left) {
+    std::set<std::pair<float, float>> places;
+    for (const Keypoint& point : features.keypoints) {
+      if (point.x > left) places.emplace(point.y, point.scale);
+    }
+    return places;
+  };
+  const auto expected = places_beyond(whole, kCut + 40);
+  EXPECT_GT(expected.size(), 1000);
+  EXPECT_TRUE(places_beyond(ExtractWith(GetParam(), cropped, options, 1), 40) == expected);
 }
 
 TEST_P(SiftTest, RepeatedCallsAllocateNothing) {

@@ -215,7 +215,8 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
   AddLookAlikes(scene);
   const Overview checked = scene
                                .Run(Command::kRun, {{"camera-model", "SIMPLE_PINHOLE"},
-                                                    {"camera-params", "480,320,240"}})
+                                                    {"camera-params", "480,320,240"},
+                                                    {"guided", "false"}})
                                .overview;
   const std::vector<std::string> rows = DumpRows(scene.database());
   const PairReport pair = InspectPair(scene.database(), "0.png", "7.png");
@@ -238,7 +239,7 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
 TEST(EditedKeypoints, VerifyAsWellWithNoShapes) {
   const SceneFolder scene;
   scene.AddWalk(3);
-  const std::size_t inliers = scene.Run().overview.inliers;
+  const std::size_t inliers = scene.Run(Command::kRun, {{"guided", "false"}}).overview.inliers;
   for (const float scale : {1.0f, 0.0f}) {
     {
       Connection db = OpenDatabase(scene.database(), Access::kExtend);
@@ -250,7 +251,7 @@ TEST(EditedKeypoints, VerifyAsWellWithNoShapes) {
       }
       db.Execute("COMMIT");
     }
-    EXPECT_GT(scene.Run(Command::kVerify).overview.inliers, 0.99 * inliers);
+    EXPECT_GT(scene.Run(Command::kVerify, {{"guided", "true"}}).overview.inliers, 0.99 * inliers);
   }
 }
 
