@@ -24,7 +24,9 @@ namespace {
 constexpr Device kCpu{Backend::kCpu};
 constexpr Device kGpu{Backend::kCuda};
 constexpr std::size_t kMostPhotos = 30;
-constexpr int kStreams = 3;  // As in the pipeline.
+constexpr int kStreams = 3;
+constexpr std::size_t kBatchPairs = 48;
+constexpr std::size_t kBatches = 96;
 
 class Workload {
  public:
@@ -68,11 +70,12 @@ void ReportPerItem(benchmark::State& state, std::size_t items_per_iteration) {
 void Extract(benchmark::State& state, const Workload& workload, Device device, int streams,
              const SiftOptions& options) {
   const std::size_t per_stream = device.backend == Backend::kCuda ? 60 : 2;
+  const int threads = device.backend == Backend::kCuda ? Max(1, AvailableCores() / kStreams) : 1;
   const bool crop = options.first_octave == 0;
   std::vector<std::unique_ptr<Extractor>> extractors;
   std::vector<Features> features(streams);
   for (int i = 0; i < streams; ++i) {
-    extractors.push_back(MakeSiftExtractor(options, device));
+    extractors.push_back(MakeSiftExtractor(options, device, threads));
     extractors.back()->Extract(workload.View(0, crop), features[i]);
   }
   while (state.KeepRunning()) {
@@ -137,8 +140,6 @@ class LoadedPairs {
 };
 
 void MatchBatches(benchmark::State& state, const Workload& workload, bool guided) {
-  constexpr std::size_t kBatches = 96;
-  constexpr std::size_t kBatchPairs = 48;
   LoadedPairs pairs(workload, workload.size(), 8192, kGpu, {});
   if (guided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;

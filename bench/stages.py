@@ -11,28 +11,40 @@ import subprocess
 import tempfile
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import verification
 import workloads
 
 FEATURES = 8192
+RATIO = 0.8
 RUNS = 3
 
 
-def tiepoint_seconds(program: Path, photos: Path) -> dict[str, float]:
+class Timing(NamedTuple):
+    seconds: float
+    found: str  # How many features or matches.
+
+    def __str__(self) -> str:
+        return f"{1000 * self.seconds:.4g} ms for {self.found}"
+
+
+def time_tiepoint(program: Path, photos: Path) -> dict[str, Timing]:
     command = [str(program), str(photos), "--benchmark_format=json"]
     command.append(f"--benchmark_repetitions={RUNS}")
-    runs = json.loads(subprocess.check_output(command))["benchmarks"]
-    return {
-        run["run_name"].removesuffix("/real_time"): run["each"]
-        for run in runs
-        if run.get("aggregate_name") == "median"
-    }
+    timings = {}
+    for run in json.loads(subprocess.check_output(command))["benchmarks"]:
+        if run.get("aggregate_name") == "median":
+            unit = "features" if "features" in run else "matches"
+            name = run["run_name"].removesuffix("/real_time")
+            timings[name] = Timing(run["each"], f"{run[unit]:.0f} {unit}")
+    return timings
 
 
-def opencv_seconds(photos: Path) -> dict[str, float]:
+def time_opencv(photos: Path) -> dict[str, Timing]:
     def median_seconds(work: Callable[[], object]) -> float:
         return statistics.median(timeit.repeat(work, number=1, repeat=RUNS))
 
@@ -42,9 +54,11 @@ def opencv_seconds(photos: Path) -> dict[str, float]:
     sift = cv2.SIFT.create(FEATURES, nOctaveLayers=3, contrastThreshold=0.015)
     first, second = (sift.detectAndCompute(image, None)[1] for image in images)
     extract = median_seconds(lambda: [sift.detectAndCompute(image, None) for image in images])
+    search = partial(cv2.BFMatcher().knnMatch, first, second, k=2)
+    matches = sum(best.distance < RATIO * runner_up.distance for best, runner_up in search())
     return {
-        "cpu/sift/full": extract / len(images),
-        "cpu/match/one_way": median_seconds(lambda: cv2.BFMatcher().knnMatch(first, second, k=2)),
+        "cpu/sift/full": Timing(extract / len(images), f"{len(first)} features"),
+        "cpu/match/one_way": Timing(median_seconds(search), f"{matches} matches"),
     }
 
 
@@ -64,12 +78,14 @@ def main() -> None:
     args = parser.parse_args()
 
     photos = workloads.photos_of(args.data, "castle-P30")
-    own = tiepoint_seconds(args.build / "tiepoint-bench", photos)
-    peer = opencv_seconds(photos)
-    for name, seconds in own.items():
-        line = f"{name}: {1000 * seconds:.4g} ms"
+    own = time_tiepoint(args.build / "tiepoint-bench", photos)
+    peer = time_opencv(photos)
+    for name, timing in own.items():
+        line = f"{name}: {timing}"
         if name in peer:
-            line += f", OpenCV {1000 * peer[name]:.0f} ms, {peer[name] / seconds:.1f} times as fast"
+            line += (
+                f", OpenCV {peer[name]}, {peer[name].seconds / timing.seconds:.1f} times as fast"
+            )
         print(line, flush=True)
     if any(name.startswith("cuda") for name in own):
         time_verification(args.build / "tiepoint", args.data)

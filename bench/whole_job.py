@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import chart
 import workloads
 from scene_database import SceneDatabase
 
@@ -116,12 +117,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--tiepoint", default="build/tiepoint")
     parser.add_argument("--colmap", default="colmap")
+    parser.add_argument("--chart", type=Path, help="draw the times into this SVG file")
     parser.add_argument("--only", nargs="+", choices=WORKS, default=WORKS)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory(dir=".") as folder:
         scratch = Path(folder)
         print(f"disk: {synced_megabytes_per_second(scratch / 'probe'):.0f} MB/s, synced")
+        times = {}
         for name in args.only:
             print(name)
             work = WORKS[name]
@@ -129,6 +132,9 @@ def main() -> None:
             own = time_tiepoint(args.tiepoint, work, photos, scratch / f"{name}.db")
             peer = time_colmap(args.colmap, work, photos, scratch / f"{name}-colmap.db")
             print(f"  {peer / own:.1f} times as fast", flush=True)
+            times[name] = (own, peer)
+    if args.chart:
+        args.chart.write_text(chart.bars(times))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,9 @@ def enlarged_castle(data: Path, scratch: Path) -> Path:
     return _derive(data, ("castle-P30",), write, scratch / "enlarged")
 
 
-def _derive(data: Path, sets: Iterable[str], write: Callable[[Path, Path], None], out: Path) -> Path:
+def _derive(
+    data: Path, sets: Iterable[str], write: Callable[[Path, Path], None], out: Path
+) -> Path:
     if not out.exists():
         out.mkdir()
         photos = [photo for name in sets for photo in photos_of(data, name).glob("*.jpg")]

@@ -1,5 +1,5 @@
 tiepoint_module(base
-  SOURCES cpu.cc file.cc hash.cc options.cc text.cc timeline.cc
+  SOURCES cpu.cc file.cc hash.cc large_buffer.cc options.cc text.cc timeline.cc
   USES fmt::fmt Threads::Threads
   PRIVATE Boost::boost PkgConfig::xxhash)
 if(TIEPOINT_HAS_CUDA)

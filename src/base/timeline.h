@@ -14,7 +14,7 @@ struct StageTime {
   double begin_seconds = 0;  // Of its first work, from the start of the job.
   double end_seconds = 0;
   double busy_seconds = 0;     // Summed over its threads.
-  double waiting_seconds = 0;  // For input, or for room in the next stage's queue; likewise.
+  double waiting_seconds = 0;  // For input, or for room in the next stage's or the writer's queue.
 };
 
 // Any thread may use it. Stages are named by string literals.

@@ -17,8 +17,9 @@ DatabaseWriter::DatabaseWriter(Connection db, Timeline& timeline)
       tasks_(kQueueBytes),
       thread_(1, [this] { Work(); }, [this] { tasks_.Abort(); }) {}
 
-void DatabaseWriter::Post(Task task, std::size_t bytes) {
-  if (tasks_.Push(std::move(task), kTaskBytes + bytes)) return;
+void DatabaseWriter::Post(Task task, std::size_t bytes, const char* stage) {
+  const auto push = [&] { return tasks_.Push(std::move(task), kTaskBytes + bytes); };
+  if (stage != nullptr ? timeline_.Wait(stage, push) : push()) return;
   ThrowIfFailed();
   Fail("the database is already closed");
 }

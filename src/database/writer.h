@@ -20,7 +20,8 @@ class DatabaseWriter {
   DatabaseWriter(Connection db, Timeline& timeline);
 
   // Waits while too many `bytes` are queued. Throws once an earlier task has failed.
-  void Post(Task task, std::size_t bytes = 0);
+  // The wait counts towards `stage`.
+  void Post(Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
   // Runs `read` after all that was posted, and returns its result or throws its exception.
   template <class Read>

@@ -26,7 +26,7 @@ std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device 
   options.Validate();
   if (device.backend == Backend::kCpu) return sift::MakeCpuExtractor(options, {threads, set});
 #if TIEPOINT_HAS_CUDA
-  return sift::MakeCudaExtractor(options, device.index);
+  return sift::MakeCudaExtractor(options, device.index, threads);
 #else
   Fail("this build was made without the CUDA Toolkit");
 #endif

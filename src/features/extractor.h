@@ -23,7 +23,7 @@ class Extractor {
   virtual void ExtractChecked(const ImageView& image, Features& features) = 0;
 };
 
-// `threads` and `set` apply to the CPU back end.
+// On a GPU, `threads` only copy the pixels. `set` applies to the CPU back end.
 std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device device,
                                              int threads = 1,
                                              InstructionSet set = BestInstructionSet());

@@ -36,6 +36,9 @@ struct Search {
   // Among repeated structures a model that starts a little worse than the best often ends better.
   // So this many of those are optimised too.
   int most_retries = std::numeric_limits<int>::max();
+  // A pair that will be kept deserves a longer search for its best model than a doubtful one. With
+  // this many inliers in the pool, three times the samples are allowed.
+  int ample_support = std::numeric_limits<int>::max();
 };
 
 // Refits to a bounded subset of the nearby matches for as long as that helps.
@@ -54,6 +57,19 @@ Fit<Model> OptimizeLocally(const Model& start, const Correspondences& matches, d
     if (!worth_more) break;
   }
   return fit;
+}
+
+// Of two models' matrices at unit length, whichever their signs.
+template <class Model>
+double Difference(const Model& a, const Model& b) {
+  const auto unit = [](const Model& model) {
+    if constexpr (std::is_same_v<Model, Pose>) {
+      return model.Essential().normalized();
+    } else {
+      return model.matrix.normalized();
+    }
+  };
+  return std::sqrt(std::max(0.0, 2 - 2 * std::abs(unit(a).cwiseProduct(unit(b)).sum())));
 }
 
 // Many samples of inliers alone are needed, since noise and clustering spoil most of them.
@@ -96,9 +112,11 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
   const auto limit_for = [&](int support) {
     const double needed =
         SamplesNeeded(std::max(support, search.least_support), pool.size(), kSampleSize);
-    return std::clamp<double>(needed, search.least_samples, search.most_samples);
+    const int most = search.most_samples * (support >= search.ample_support ? 3 : 1);
+    return std::clamp<double>(needed, search.least_samples, most);
   };
 
+  constexpr double kAlike = 0.01;
   std::optional<Fit<Model>> best;
   float best_unrefined = 0;
   int retries = 0;
@@ -109,6 +127,8 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
       const float to_beat = std::max(share * best_unrefined, kSampleSize + 0.5f);
       const float gain = Gain(model, matches, search.threshold, to_beat);
       if (gain <= to_beat) continue;
+      // One so near the best would only be optimised into it.
+      if (gain <= best_unrefined && best && Difference(model, best->model) < kAlike) continue;
       retries += gain <= best_unrefined ? 1 : 0;
       best_unrefined = std::max(gain, best_unrefined);
       const Fit<Model> fit = OptimizeLocally(model, matches, search.threshold);

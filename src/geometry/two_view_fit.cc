@@ -86,7 +86,11 @@ class Fitter {
 
   Search EpipolarSearch() const {
     // Most of a weak pair's true matches reach a screened pool, though not all.
-    if (request_.screened) return {pool_, tight_, min_inliers_ / 2, 30, 500};
+    if (request_.screened) {
+      Search search{pool_, tight_, min_inliers_ / 2, 30, 350};
+      search.ample_support = min_inliers_ - 1;
+      return search;
+    }
     return {pool_, tight_, min_inliers_, 100, 5000};
   }
 

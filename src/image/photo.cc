@@ -10,7 +10,7 @@ GreyImage::GreyImage(std::int64_t width, std::int64_t height)
   if (width * height > kMaxPixels) {
     Fail("{}x{} pixels is over the limit of {} megapixels", width, height, kMaxPixels / 1'000'000);
   }
-  pixels_ = std::make_unique_for_overwrite<std::uint8_t[]>(size());
+  pixels_ = MakeLargeBuffer<std::uint8_t>(size());
 }
 
 Photo DecodePhoto(std::string_view file) {

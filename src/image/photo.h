@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
+#include "base/large_buffer.h"
 #include "image/exif.h"
 #include "tiepoint/image_view.h"
 
@@ -32,7 +32,7 @@ class GreyImage {
  private:
   int width_ = 0;
   int height_ = 0;
-  std::unique_ptr<std::uint8_t[]> pixels_;
+  LargeBuffer<std::uint8_t> pixels_;
 };
 
 struct Photo {

@@ -1,5 +1,6 @@
 // An epipolar line misses most of an image. So the targets are divided into patches, and a query
-// tests only those in the patches that its line comes near.
+// tests only those in the patches that its line comes near. A homography alone, which guides only
+// panoramas, tests every target.
 
 #include <algorithm>
 #include <bit>

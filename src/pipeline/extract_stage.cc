@@ -65,7 +65,9 @@ class ExtractStage {
     const auto streams = static_cast<int>(std::min<std::size_t>(
         tasks_.size(),
         std::min(job_.threads, device.backend == Backend::kCuda ? kGpuStreams : kCpuStreams)));
-    Workers extractors(streams, [&] { Extract(device, job_.threads / streams); }, abort);
+    // Beside a GPU, the cores do more good decoding than helping to copy.
+    const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
+    Workers extractors(streams, [&] { Extract(device, threads); }, abort);
     decoders.Join();
     decoded_.Close();
     extractors.Join();
@@ -195,7 +197,7 @@ class ExtractStage {
           WritePosition(db, id, gps);
           WriteFeatures(db, id, stored->blob, stored->descriptors);
         },
-        stored->descriptors.size() * sizeof(Descriptor));
+        stored->descriptors.size() * sizeof(Descriptor), "extract");
     if (job_.request.command == Command::kRun) job_.features.Put(id, std::move(*result.features));
     ++job_.done.images_extracted;
   }

@@ -24,8 +24,9 @@ void FeatureCache::LoadDescriptors(DatabaseWriter& writer, ImageId id,
   writer.Call([&](Connection& db) {
     stored.descriptors = ReadDescriptors(db, id);
     if (stored.descriptors.size() != stored.blob.rows()) {
-      db.Fail(fmt::format("{} has {} keypoints but {} descriptors", image_name, stored.blob.rows(),
-                          stored.descriptors.size()));
+      db.Fail(
+          fmt::format("{} has {} keypoints but {} descriptors, which matching and --guided need",
+                      image_name, stored.blob.rows(), stored.descriptors.size()));
     }
   });
 }

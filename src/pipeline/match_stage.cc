@@ -73,9 +73,7 @@ class MatchStage {
     const Tasks unmatched = Select([](const PairTask& task) { return task.needs_matching; });
     const std::size_t due = MayNeedVerifying().size();
     if (due == 0) return;
-    LoadFeatures();
-    if (!unmatched.empty() || job_.settings.guided)
-      OpenMatcher(unmatched.empty() ? due : unmatched.size());
+    if (LoadFeatures()) OpenMatcher(unmatched.empty() ? due : unmatched.size());
     job_.done.pairs_matched = unmatched.size();
     job_.progress.Begin(unmatched.empty() ? "verify" : "match", due, "pairs");
 
@@ -123,15 +121,19 @@ class MatchStage {
     });
   }
 
-  void LoadFeatures() {
+  // Returns whether any pair may need the matcher.
+  bool LoadFeatures() {
+    bool with_descriptors = false;
     for (const PairTask* task : MayNeedVerifying()) {
       for (const ImageId id : {task->first, task->second})
         job_.features.LoadKeypoints(job_.writer, id);
       if (!task->needs_matching && !MayBeGuided(job_, *task)) continue;
+      with_descriptors = true;
       for (const ImageId id : {task->first, task->second}) {
         job_.features.LoadDescriptors(job_.writer, id, job_.scene.images.at(id).name);
       }
     }
+    return with_descriptors;
   }
 
   void OpenMatcher(std::size_t pairs) {

@@ -152,8 +152,8 @@ std::vector<OptionSpec> BuildTable() {
                                                   "largest angle between matched descriptors"),
       Switch<kMatch, &MatchOptions::cross_check>("cross-check", kMatching,
                                                  "require a match to hold in both directions"),
-      Number<kMatch, &MatchOptions::max_matches>("max-matches", kMatching, "N",
-                                                 "keep the best N of a pair; 0 keeps all"),
+      Number<kMatch, &MatchOptions::max_matches>(
+          "max-matches", kMatching, "N", "keep the best N raw matches of a pair; 0 keeps all"),
 
       Number<kVerify, &VerifyOptions::max_error>("max-error", kVerification, "PX",
                                                  "largest error of an inlier"),

@@ -113,7 +113,7 @@ void PairVerifier::Store(PairTask task, Verification result) const {
         }
         WriteGeometry(db, pair, result.geometry, result.outcome, result.counts, verified);
       },
-      bytes);
+      bytes, "verify");
   job_.progress.Step();
 }
 

@@ -187,7 +187,6 @@ TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float
 }  // namespace
 
 void Prefetch(const ScaleSpace& space, const Extremum& at, float radius_in_sigmas) {
-  constexpr int kLineFloats = 16;
   const Plane plane = space.Level(at.sample.octave, at.sample.level);
   const Window window(plane, at, radius_in_sigmas * at.sigma);
   for (int y = window.top; y <= window.bottom; ++y) {

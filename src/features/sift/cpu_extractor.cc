@@ -1,8 +1,6 @@
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/large_buffer.h"
 #include "features/sift/cpu.h"
 
 namespace tiepoint::sift {
@@ -10,27 +8,9 @@ namespace {
 
 constexpr std::size_t kLeastSharedPixels = 200'000;
 
-// Uninitialised floats in huge pages, which take a fraction of the time to fault in.
-class PyramidStorage {
- public:
-  float* Reserve(std::size_t count) {
-    constexpr std::size_t kHugePage = std::size_t{2} << 20;
-    const std::size_t bytes = RoundUp(count * sizeof(float), kHugePage);
-    if (bytes > bytes_) {
-      data_.reset();
-      bytes_ = 0;
-      data_.reset(std::aligned_alloc(kHugePage, bytes));
-      if (!data_) throw std::bad_alloc();
-      bytes_ = bytes;
-      madvise(data_.get(), bytes, MADV_HUGEPAGE);
-    }
-    return static_cast<float*>(data_.get());
-  }
-
- private:
-  std::unique_ptr<void, void (*)(void*)> data_{nullptr, std::free};
-  std::size_t bytes_ = 0;
-};
+// In sigmas, about what orientation and description read.
+constexpr float kOrientationReach = 5;
+constexpr float kDescriptionReach = 9;
 
 class CpuExtractor final : public Extractor {
  public:
@@ -48,13 +28,25 @@ class CpuExtractor final : public Extractor {
         space.octaves[0].size() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
     extrema_.clear();
     if (space.octave_count > 0) {
-      space.storage = storage_.Reserve(space.storage_size);
+      space.storage = ReserveStorage(space.storage_size);
       FindExtrema(cpu_, image, space, taps_, Thresholds(options_), scratch_);
       extrema_.reserve(ExpectedExtrema(space));
       KeepHighestRanked();
     }
     OrientAll(space, features.keypoints);
     DescribeAll(space, features);
+  }
+
+  // Laid out as on the GPU. The levels that are never stored cost no memory, as nothing touches
+  // them.
+  float* ReserveStorage(std::size_t size) {
+    if (size > storage_size_) {
+      storage_.reset();
+      storage_size_ = 0;
+      storage_ = MakeLargeBuffer<float>(size);
+      storage_size_ = size;
+    }
+    return storage_.get();
   }
 
   // Each extremum gives at least one feature, so those below the cap cannot matter.
@@ -75,7 +67,7 @@ class CpuExtractor final : public Extractor {
     if (!options_.upright) {
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
       for (std::size_t i = 0; i < extrema_.size(); ++i) {
-        if (i + 1 < extrema_.size()) Prefetch(space, extrema_[i + 1], 5);
+        if (i + 1 < extrema_.size()) Prefetch(space, extrema_[i + 1], kOrientationReach);
         orientations_[i] = Orient(space, extrema_[i], cpu_.set);
       }
     }
@@ -97,7 +89,7 @@ class CpuExtractor final : public Extractor {
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
     for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
       if (i + 1 < features.keypoints.size())
-        Prefetch(space, extrema_[extremum_of_feature_[i + 1]], 9);
+        Prefetch(space, extrema_[extremum_of_feature_[i + 1]], kDescriptionReach);
       Describe(space, extrema_[extremum_of_feature_[i]], features.keypoints[i].angle,
                options_.normalization, cpu_.set, features.descriptors[i]);
     }
@@ -106,7 +98,8 @@ class CpuExtractor final : public Extractor {
   SiftOptions options_;
   Cpu cpu_;
   std::vector<Taps> taps_;
-  PyramidStorage storage_;
+  LargeBuffer<float> storage_;
+  std::size_t storage_size_ = 0;
   std::vector<CpuScratch> scratch_;
   std::vector<Extremum> extrema_;
   std::vector<Orientations> orientations_;

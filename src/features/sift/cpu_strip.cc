@@ -9,7 +9,6 @@ namespace tiepoint::sift {
 namespace {
 
 constexpr int kChunk = kRowAlignment;
-constexpr int kLineFloats = 16;
 constexpr int kReach = kMostMoves + 1;  // Of refinement, from the sample where it began.
 constexpr Taps kNoBlur{0, {1}};
 

@@ -12,6 +12,7 @@
 
 namespace tiepoint::sift {
 
+constexpr int kLineFloats = 16;  // Of a cache line.
 constexpr int kStripColumns = 768;
 constexpr int kBandRows = 8;  // Made together, while their source rows are in the nearest cache.
 

@@ -72,6 +72,6 @@ void LaunchRanking(const Lists& lists, cudaStream_t stream);
 void LaunchDescription(const ScaleSpace& space, const SiftOptions& options, const Lists& lists,
                        cudaStream_t stream);
 
-std::unique_ptr<Extractor> MakeCudaExtractor(const SiftOptions& options, int device);
+std::unique_ptr<Extractor> MakeCudaExtractor(const SiftOptions& options, int device, int threads);
 
 }  // namespace tiepoint::sift

@@ -8,10 +8,17 @@
 namespace tiepoint::sift {
 namespace {
 
+// One core copies more slowly than the bus does.
+constexpr int kMostCopyThreads = 4;
+
 class CudaExtractor final : public Extractor {
  public:
-  CudaExtractor(const SiftOptions& options, int device)
-      : options_(options), taps_(LevelTaps(options)), stream_(device), side_stream_(device) {
+  CudaExtractor(const SiftOptions& options, int device, int threads)
+      : options_(options),
+        threads_(std::min(threads, kMostCopyThreads)),
+        taps_(LevelTaps(options)),
+        stream_(device),
+        side_stream_(device) {
     const std::size_t cap = options.max_features;
     lists_.counters = counters_.Reserve(1);
     lists_.max_features = options.max_features;
@@ -44,13 +51,14 @@ class CudaExtractor final : public Extractor {
 
   // In slices, so that one crosses the bus while the next is copied into pinned memory.
   ImageView Upload(const ImageView& image) {
-    constexpr std::size_t kSliceBytes = std::size_t{1} << 19;
+    const std::size_t slice_bytes = std::size_t{1} << (threads_ > 1 ? 20 : 19);
     const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
     std::uint8_t* staged = host_pixels_.Reserve(row_bytes * image.height);
     std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
-    const int slice_rows = static_cast<int>(DivideRoundingUp(kSliceBytes, row_bytes));
+    const int slice_rows = static_cast<int>(DivideRoundingUp(slice_bytes, row_bytes));
     for (int top = 0; top < image.height; top += slice_rows) {
       const int rows = std::min(slice_rows, image.height - top);
+#pragma omp parallel for num_threads(threads_) schedule(static)
       for (int y = top; y < top + rows; ++y) {
         std::memcpy(staged + y * row_bytes,
                     static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes,
@@ -91,6 +99,7 @@ class CudaExtractor final : public Extractor {
   }
 
   SiftOptions options_;
+  int threads_;
   std::vector<Taps> taps_;
   gpu::Stream stream_;
   gpu::Stream side_stream_;
@@ -117,8 +126,8 @@ class CudaExtractor final : public Extractor {
 
 }  // namespace
 
-std::unique_ptr<Extractor> MakeCudaExtractor(const SiftOptions& options, int device) {
-  return std::make_unique<CudaExtractor>(options, device);
+std::unique_ptr<Extractor> MakeCudaExtractor(const SiftOptions& options, int device, int threads) {
+  return std::make_unique<CudaExtractor>(options, device, threads);
 }
 
 }  // namespace tiepoint::sift
