@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,11 +30,11 @@ class Work(NamedTuple):
 
 
 WORKS = {
-    "seneca": Work(lambda data, _: workloads.photos_of(data, "seneca")),
+    "seneca": Work(workloads.seneca),
     "collection": Work(workloads.collection),
     "calibrated": Work(workloads.collection, workloads.SURVEYED_CAMERA),
     "20mp": Work(workloads.enlarged_castle),
-    "cpu": Work(lambda data, _: workloads.photos_of(data, "fountain-P11"), gpu=False),
+    "cpu": Work(workloads.fountain, gpu=False),
 }
 
 
@@ -69,12 +70,13 @@ def memory_of(command: Command, work: Work) -> str:
 
 
 def synced_megabytes_per_second(file: Path) -> float:
-    data = os.urandom(1 << 20) * 256
+    data = os.urandom(1 << 20)
     start = time.perf_counter()
     with file.open("wb") as out:
-        out.write(data)
+        out.writelines([data] * 256)
+        out.flush()
         os.fsync(out.fileno())
-    return len(data) / 1e6 / (time.perf_counter() - start)
+    return 256 * len(data) / 1e6 / (time.perf_counter() - start)
 
 
 def contents_of(database: Path) -> str:
@@ -128,7 +130,9 @@ def main() -> None:
         for name in args.only:
             print(name)
             work = WORKS[name]
-            photos = work.photos(args.data, scratch)
+            # Elsewhere, because a child's peak memory counts from its parent's.
+            with ProcessPoolExecutor(1) as pool:
+                photos = pool.submit(work.photos, args.data, scratch).result()
             own = time_tiepoint(args.tiepoint, work, photos, scratch / f"{name}.db")
             peer = time_colmap(args.colmap, work, photos, scratch / f"{name}-colmap.db")
             print(f"  {peer / own:.1f} times as fast", flush=True)

@@ -14,6 +14,14 @@ def photos_of(data: Path, name: str) -> Path:
     return data / name / "images"
 
 
+def seneca(data: Path, _scratch: Path) -> Path:
+    return photos_of(data, "seneca")
+
+
+def fountain(data: Path, _scratch: Path) -> Path:
+    return photos_of(data, "fountain-P11")
+
+
 def collection(data: Path, scratch: Path) -> Path:
     """The fountain and the castle as they are, mirrored, as negatives, and both: 164 photos."""
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <optional>
 
-#include "base/workers.h"
+#include "base/share_out.h"
 #include "geometry/lens_fit.h"
 #include "geometry/verify.h"
 
@@ -62,7 +62,7 @@ std::vector<LensSample> SamplesOf(std::span<const CalibrationPair> pairs, Camera
                                   int threads) {
   camera.focal_known = false;
   std::vector<std::optional<LensSample>> found(pairs.size());
-  ParallelFor(pairs.size(), threads, [&](std::size_t i) { found[i] = SampleOf(pairs[i], camera); });
+  ShareOut(pairs.size(), threads, [&](std::size_t i) { found[i] = SampleOf(pairs[i], camera); });
   std::vector<LensSample> samples;
   for (std::optional<LensSample>& sample : found) {
     if (sample) samples.push_back(std::move(*sample));

@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "base/workers.h"
+#include "base/share_out.h"
 #include "geometry/charts.h"
 #include "geometry/two_view_fit.h"
 
@@ -105,7 +105,7 @@ Correspondences LensFit::RaysOf(std::size_t pair, const Camera& camera) const {
 void LensFit::MoveTo(const Camera& camera) {
   const double zoom = MeanFocal(camera) / MeanFocal(camera_);
   camera_ = camera;
-  ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
+  ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     // Flat scenes have several minima, so a fresh search competes with the pose so far.
     const TwoViewModels fresh =
@@ -126,7 +126,7 @@ double LensFit::Cost() const { return std::reduce(costs_.begin(), costs_.end()) 
 
 std::vector<double> LensFit::FreeCosts() const {
   std::vector<double> costs(samples_.size());
-  ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
+  ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     const TwoViewModels fresh =
         FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_}).models;
@@ -159,7 +159,7 @@ LensFit LensFit::Optimized(Freedom freedom) const {
     const Camera camera = camera_at(parameters);
     const double zoom = MeanFocal(camera) / MeanFocal(fit.camera_);
     if (jacobian != nullptr) fit.camera_ = camera;  // Asked for only where the solver has moved.
-    ParallelFor(samples_.size(), threads_, [&](std::size_t pair) {
+    ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
       const Correspondences rays = RaysOf(pair, camera);
       const Pose pose = Refit(fit.poses_[pair], zoom, rays, scale_);
       const PoseChart chart(pose);

@@ -10,6 +10,8 @@ namespace {
 
 // One core copies more slowly than the bus does.
 constexpr int kMostCopyThreads = 4;
+// Pinning memory takes longer than filling it several times.
+constexpr std::size_t kMostStagedBytes = std::size_t{4} << 20;
 
 class CudaExtractor final : public Extractor {
  public:
@@ -53,18 +55,21 @@ class CudaExtractor final : public Extractor {
   ImageView Upload(const ImageView& image) {
     const std::size_t slice_bytes = std::size_t{1} << (threads_ > 1 ? 20 : 19);
     const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
-    std::uint8_t* staged = host_pixels_.Reserve(row_bytes * image.height);
     std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
     const int slice_rows = static_cast<int>(DivideRoundingUp(slice_bytes, row_bytes));
+    const int staged_rows =
+        std::min<int>(image.height, kMostStagedBytes / slice_bytes * slice_rows);
+    std::uint8_t* staging = host_pixels_.Reserve(row_bytes * staged_rows);
     for (int top = 0; top < image.height; top += slice_rows) {
+      if (top > 0 && top % staged_rows == 0) stream_.Synchronize();
+      std::uint8_t* staged = staging + top % staged_rows * row_bytes;
+      const auto* from = static_cast<const std::uint8_t*>(image.data) + top * image.pitch_bytes;
       const int rows = std::min(slice_rows, image.height - top);
 #pragma omp parallel for num_threads(threads_) schedule(static)
-      for (int y = top; y < top + rows; ++y) {
-        std::memcpy(staged + y * row_bytes,
-                    static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes,
-                    row_bytes);
+      for (int y = 0; y < rows; ++y) {
+        std::memcpy(staged + y * row_bytes, from + y * image.pitch_bytes, row_bytes);
       }
-      stream_.Copy(uploaded + top * row_bytes, staged + top * row_bytes, rows * row_bytes);
+      stream_.Copy(uploaded + top * row_bytes, staged, rows * row_bytes);
     }
     return {uploaded, image.width, image.height, row_bytes, image.format};
   }
