@@ -53,9 +53,13 @@ double MeanCost(const Chart& chart, const Correspondences& rays, double scale) {
   return (errors.square() * Damping(errors, scale)).sum() / rays.size();
 }
 
+// So small a change of focal length leaves a pose in the minimum that it was in.
+bool IsSlight(double zoom) { return std::abs(zoom - 1) < 0.02; }
+
 // From a pose on the rays of another focal length. Its epipolar geometry in pixels is the better
 // start, as a rule; the pose itself is where that geometry is not unique, as on a plane.
 Pose Refit(const Pose& old, double zoom, const Correspondences& rays, double scale) {
+  if (IsSlight(zoom)) return Refine(old, rays, {scale, 8});
   const Eigen::DiagonalMatrix<double, 3> stretch(zoom, zoom, 1);
   const Pose carried = PosesOfEssential(NearestEssential(stretch * old.Essential() * stretch))[0];
   const auto settle = [&](const Pose& start) {
@@ -86,12 +90,12 @@ LensFit::LensFit(const Camera& camera, std::span<const LensSample> samples, doub
       threads_(threads),
       poses_(samples.size(), {Eigen::Matrix3d::Identity(), Eigen::Vector3d::UnitX()}),
       costs_(samples.size()) {
-  MoveTo(camera);
+  MoveTo(camera, true);
 }
 
 LensFit LensFit::With(const Camera& camera) const {
   LensFit fit = *this;
-  fit.MoveTo(camera);
+  fit.MoveTo(camera, true);
   return fit;
 }
 
@@ -102,14 +106,15 @@ Correspondences LensFit::RaysOf(std::size_t pair, const Camera& camera) const {
   return {first, second, samples_[pair].inliers};
 }
 
-void LensFit::MoveTo(const Camera& camera) {
+void LensFit::MoveTo(const Camera& camera, bool search_afresh) {
   const double zoom = MeanFocal(camera) / MeanFocal(camera_);
   camera_ = camera;
   ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     // Flat scenes have several minima, so a fresh search competes with the pose so far.
-    const TwoViewModels fresh =
-        FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_}).models;
+    TwoViewModels fresh;
+    if (search_afresh)
+      fresh = FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_}).models;
     std::vector<Pose> poses{Refit(poses_[pair], zoom, rays, scale_)};
     if (fresh.pose) poses.push_back(Refine(*fresh.pose, rays, {scale_, 8}));
     if (fresh.turn)
@@ -191,7 +196,9 @@ LensFit LensFit::Optimized(Freedom freedom) const {
     });
     return std::reduce(costs.begin(), costs.end());
   };
-  fit.MoveTo(camera_at(Minimize({rows, count, 12, 2e-5 * scale_ * scale_}, evaluate).data()));
+  const Camera best =
+      camera_at(Minimize({rows, count, 12, 2e-5 * scale_ * scale_}, evaluate).data());
+  fit.MoveTo(best, !IsSlight(MeanFocal(best) / MeanFocal(camera_)));
   return fit;
 }
 

@@ -48,7 +48,7 @@ class LensFit {
 
  private:
   Correspondences RaysOf(std::size_t pair, const Camera& camera) const;
-  void MoveTo(const Camera& camera);
+  void MoveTo(const Camera& camera, bool search_afresh);
 
   Camera camera_;
   std::span<const LensSample> samples_;
