@@ -18,7 +18,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 
-foreach(module base gpu image features matching geometry pairing database pipeline)
+foreach(module base gpu image features matching geometry pairing database export pipeline)
   add_subdirectory(src/${module})
 endforeach()
 add_subdirectory(tools)

@@ -1,5 +1,8 @@
 #include "base/file.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
@@ -34,6 +37,13 @@ std::vector<std::string> ReadLines(const std::filesystem::path& path) {
   std::vector<std::string> lines;
   boost::split(lines, text, [](char c) { return c == '\n' || c == '\r'; });
   return lines;
+}
+
+bool IsPathWithin(std::string_view name) {
+  const std::string enclosed = fmt::format("/{}/", name);
+  return std::ranges::none_of(
+      std::array<std::string_view, 4>{"//", "/./", "/../", {"\0", 1}},
+      [&](std::string_view bad) { return enclosed.find(bad) != std::string::npos; });
 }
 
 }  // namespace tiepoint

@@ -104,6 +104,15 @@ void WritePosition(Connection& db, ImageId id, const std::optional<GpsFix>& posi
          AsBlob(wgs84), AsBlob(covariance), AsBlob(gravity), id);
 }
 
+std::optional<GpsFix> ReadPosition(Connection& db, ImageId id) {
+  std::optional<GpsFix> position;
+  db.ForEach(
+      R"(SELECT prior_tx, prior_ty, prior_tz FROM images
+         WHERE image_id = ? AND prior_tx NOT NULL AND prior_ty NOT NULL)",
+      [&](Row& row) { position = {row.Real(), row.Real(), row.Optional<double>()}; }, id);
+  return position;
+}
+
 void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
                    std::span<const Descriptor> descriptors) {
   db.Run("REPLACE INTO keypoints (image_id, rows, cols, data) VALUES (?, ?, ?, ?)", id,

@@ -27,6 +27,9 @@ struct ImageOrigin {
   double pixel_size = 1;  // Full-size pixels to one of the image in which features were found.
   Hash keypoints_hash = 0;
   Hash descriptors_hash = 0;
+
+  // Such features have no recipe and no hash of their keypoints; the other hash covers both arrays.
+  bool imported() const { return recipe == 0; }
 };
 
 struct ImageRecord {
@@ -46,6 +49,8 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record);
 
 // Replaces the position of an image that has an origin, or removes it.
 void WritePosition(Connection& db, ImageId id, const std::optional<GpsFix>& position);
+
+std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
 
 void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
                    std::span<const Descriptor> descriptors);

@@ -104,11 +104,12 @@ void ClearPair(Connection& db, ImagePair pair) {
 }
 
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
-                  Provenance provenance) {
+                  std::optional<Provenance> provenance) {
   db.Run("INSERT INTO matches (pair_id, rows, cols, data) VALUES (?, ?, 2, ?)", IdOf(pair),
          matches.size(), AsBlob(matches));
+  if (!provenance) return;
   db.Run("UPDATE tiepoint_pairs SET match_recipe_id = ?, match_inputs = ? WHERE pair_id = ?",
-         provenance.recipe, provenance.inputs, IdOf(pair));
+         provenance->recipe, provenance->inputs, IdOf(pair));
 }
 
 Matches ReadMatches(Connection& db, ImagePair pair) {

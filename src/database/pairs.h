@@ -43,9 +43,9 @@ void PlanPair(Connection& db, ImagePair pair);
 // Removes the pair's results, and leaves it planned.
 void ClearPair(Connection& db, ImagePair pair);
 
-// The pair must be planned, and clear.
+// The pair must be planned, and clear. Imported matches have no provenance.
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
-                  Provenance provenance);
+                  std::optional<Provenance> provenance);
 Matches ReadMatches(Connection& db, ImagePair pair);
 
 void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry,

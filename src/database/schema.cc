@@ -89,6 +89,8 @@ void RequireUsable(Connection& db) {
 
 }  // namespace
 
+void CreateColmapTables(Connection& db) { db.Execute(kColmapTables); }
+
 Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   // Opened for writing even to read, so that SQLite can roll back what a killed run left.
   Connection db(path, access == Access::kCreate);
@@ -100,7 +102,7 @@ Connection OpenDatabase(const std::filesystem::path& path, Access access) {
     db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = OFF; BEGIN EXCLUSIVE");
   }
   if (access == Access::kCreate && !db.QueryInteger("SELECT 1 FROM sqlite_master")) {
-    db.Execute(kColmapTables);
+    CreateColmapTables(db);
     db.Execute(kPrivateTables);
     db.Run("INSERT INTO tiepoint_meta VALUES ('format_version', ?)", kFormatVersion);
   }

@@ -16,4 +16,7 @@ enum class Access : std::uint8_t {
 // Throws, with the file untouched, unless it is a database that this version can use.
 Connection OpenDatabase(const std::filesystem::path& path, Access access);
 
+// The union of the layouts of every supported COLMAP version.
+void CreateColmapTables(Connection& db);
+
 }  // namespace tiepoint

@@ -45,7 +45,7 @@ std::string_view ExifBlock(const jpeg_decompress_struct& codec) {
   return {};
 }
 
-void ReadCmykRow(jpeg_decompress_struct& codec, std::uint8_t* grey) {
+void ReadCmykRow(jpeg_decompress_struct& codec, bool colour, std::uint8_t* out) {
   std::vector<std::uint8_t> inks(std::size_t{4} * codec.output_width);
   std::uint8_t* row = inks.data();
   jpeg_read_scanlines(&codec, &row, 1);
@@ -53,13 +53,17 @@ void ReadCmykRow(jpeg_decompress_struct& codec, std::uint8_t* grey) {
   const int flip = codec.saw_Adobe_marker != 0 ? 0 : 255;
   for (std::size_t x = 0; x < codec.output_width; ++x) {
     const auto light = [&](int ink) { return inks[4 * x + ink] ^ flip; };
-    grey[x] = (299 * light(0) + 587 * light(1) + 114 * light(2)) * light(3) / (1000 * 255);
+    if (colour) {
+      for (int ink = 0; ink < 3; ++ink) out[3 * x + ink] = light(ink) * light(3) / 255;
+    } else {
+      out[x] = (299 * light(0) + 587 * light(1) + 114 * light(2)) * light(3) / (1000 * 255);
+    }
   }
 }
 
 }  // namespace
 
-Photo DecodeJpeg(std::string_view file) {
+PhotoMetadata DecodeJpeg(std::string_view file, const Canvas& canvas) {
   jpeg_error_mgr errors{};
   jpeg_decompress_struct codec{};
   codec.err = jpeg_std_error(&errors);
@@ -72,22 +76,23 @@ Photo DecodeJpeg(std::string_view file) {
   jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   jpeg_save_markers(&codec, kExifMarker, 0xFFFF);
   jpeg_read_header(&codec, TRUE);
-  Photo photo;
-  photo.pixels = GreyImage(codec.image_width, codec.image_height);
-  photo.metadata = ParseExif(ExifBlock(codec), photo.pixels.width(), photo.pixels.height());
+  std::uint8_t* pixels = canvas.allocate(codec.image_width, codec.image_height);
+  const std::size_t row_bytes = std::size_t{codec.image_width} * (canvas.colour ? 3 : 1);
+  PhotoMetadata metadata = ParseExif(ExifBlock(codec), static_cast<int>(codec.image_width),
+                                     static_cast<int>(codec.image_height));
 
   const bool cmyk = codec.out_color_space == JCS_CMYK;
-  if (!cmyk) codec.out_color_space = JCS_GRAYSCALE;
+  if (!cmyk) codec.out_color_space = canvas.colour ? JCS_RGB : JCS_GRAYSCALE;
   jpeg_start_decompress(&codec);
   while (codec.output_scanline < codec.output_height) {
-    std::uint8_t* row = photo.pixels.Row(static_cast<int>(codec.output_scanline));
+    std::uint8_t* row = pixels + codec.output_scanline * row_bytes;
     if (cmyk) {
-      ReadCmykRow(codec, row);
+      ReadCmykRow(codec, canvas.colour, row);
     } else {
       jpeg_read_scanlines(&codec, &row, 1);
     }
   }
-  return photo;
+  return metadata;
 }
 
 }  // namespace tiepoint

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -40,7 +41,19 @@ struct Photo {
   PhotoMetadata metadata;
 };
 
-// Tells the format by content. Throws an Error with the cause if the file is not a whole image.
+using Colour = std::array<std::uint8_t, 3>;  // Red, green, blue.
+
+struct ColourImage {
+  // Of the pixel that holds the point, or the nearest one.
+  Colour At(float x, float y) const;
+
+  int width = 0;
+  int height = 0;
+  LargeBuffer<Colour> pixels;
+};
+
+// Both tell the format by content, and throw an Error with the cause unless it is a whole image.
 Photo DecodePhoto(std::string_view file);
+ColourImage DecodeColours(std::string_view file);
 
 }  // namespace tiepoint

@@ -36,35 +36,35 @@ void TakeBytes(png_structp png, png_bytep out, std::size_t count) {
 
 }  // namespace
 
-Photo DecodePng(std::string_view file) {
+PhotoMetadata DecodePng(std::string_view file, const Canvas& canvas) {
   const Reader reader;
   if (reader.info == nullptr) throw std::bad_alloc();
   png_structp png = reader.png;
   png_set_read_fn(png, &file, TakeBytes);
   png_read_info(png, reader.info);
-  Photo photo;
-  photo.pixels =
-      GreyImage(png_get_image_width(png, reader.info), png_get_image_height(png, reader.info));
+  const auto width = static_cast<int>(png_get_image_width(png, reader.info));
+  const auto height = static_cast<int>(png_get_image_height(png, reader.info));
+  std::uint8_t* pixels = canvas.allocate(width, height);
 
   png_set_expand(png);
   png_set_scale_16(png);
   png_set_strip_alpha(png);
   // Declaring the values linear makes libpng mix them as stored, whatever gamma the file names.
   png_set_gamma_fixed(png, PNG_FP_1, PNG_FP_1);
-  png_set_rgb_to_gray_fixed(png, PNG_ERROR_ACTION_NONE, kRedWeight, kGreenWeight);
+  canvas.colour ? png_set_gray_to_rgb(png)
+                : png_set_rgb_to_gray_fixed(png, PNG_ERROR_ACTION_NONE, kRedWeight, kGreenWeight);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, reader.info);
   for (int pass = 0; pass < passes; ++pass) {
-    for (int y = 0; y < photo.pixels.height(); ++y) png_read_row(png, photo.pixels.Row(y), nullptr);
+    for (int y = 0; y < height; ++y)
+      png_read_row(png, pixels + y * png_get_rowbytes(png, reader.info), nullptr);
   }
   png_read_end(png, reader.info);
 
   png_uint_32 exif_size = 0;
   png_bytep exif = nullptr;
   png_get_eXIf_1(png, reader.info, &exif_size, &exif);
-  photo.metadata = ParseExif({reinterpret_cast<const char*>(exif), exif_size}, photo.pixels.width(),
-                             photo.pixels.height());
-  return photo;
+  return ParseExif({reinterpret_cast<const char*>(exif), exif_size}, width, height);
 }
 
 }  // namespace tiepoint

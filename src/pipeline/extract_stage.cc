@@ -78,7 +78,7 @@ class ExtractStage {
     const ImageRecord& image = job_.scene.images.at(id);
     Task task{&file, id, {}};
     if (image.feature_count) {
-      if (!image.origin) return;  // Another program's features stand.
+      if (!image.origin || image.origin->imported()) return;  // Another program's features stand.
       if (job_.recipes.extraction.Accepts(image.origin->recipe)) {
         if (image.origin->size_bytes == file.size_bytes &&
             image.origin->modified_ns == file.modified_ns) {

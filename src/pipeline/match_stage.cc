@@ -43,7 +43,7 @@ bool HasCurrentGeometry(const Job& job, const PairTask& task) {
 bool MixesRecipes(const Job& job, const PairTask& task) {
   const auto outdated = [&](ImageId id) {
     const std::optional<ImageOrigin>& origin = job.scene.images.at(id).origin;
-    return origin && !job.recipes.extraction.Accepts(origin->recipe);
+    return origin && !origin->imported() && !job.recipes.extraction.Accepts(origin->recipe);
   };
   return task.needs_matching && outdated(task.first) != outdated(task.second);
 }
@@ -52,8 +52,9 @@ class MatchStage {
  public:
   explicit MatchStage(Job& job) : job_(job), tasks_(ListPairTasks(job)) {
     for (PairTask& task : tasks_) {
-      task.needs_matching =
-          job.request.command != Command::kVerify && !HasCurrentMatches(job, task);
+      task.needs_matching = job.request.command != Command::kVerify &&
+                            job.request.command != Command::kImport &&
+                            !HasCurrentMatches(job, task);
     }
     std::erase_if(tasks_, [](const PairTask& task) {
       return !task.needs_matching && !task.record->match_count;

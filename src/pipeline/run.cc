@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "database/schema.h"
 #include "pipeline/camera_assignment.h"
+#include "pipeline/import_stage.h"
 #include "pipeline/stages.h"
 
 namespace tiepoint {
@@ -48,12 +49,15 @@ Summary RunStages(const Request& request, Progress& progress) {
   ValidateGiven(request.options);
   std::optional<PairList> list;
   if (request.pair_list) list.emplace(*request.pair_list);
+  std::optional<Import> imported;
+  if (request.command == Command::kImport) imported.emplace(request);
   const bool extracts = Extracts(request.command);
   const PhotoFolder folder = extracts ? ScanPhotoFolder(request.photos) : PhotoFolder{};
 
   Job job(request, progress,
-          OpenDatabase(request.database, extracts ? Access::kCreate : Access::kExtend));
+          OpenDatabase(request.database, extracts || imported ? Access::kCreate : Access::kExtend));
   if (extracts) Extract(job, folder);
+  if (imported) job.timeline.Time("import", [&] { imported->Store(job); });
   if (request.device)
     job.device();  // A missing device is an error even if there is no work for it.
   CameraAssignment(job).UpdateAll();

@@ -16,23 +16,33 @@ enum class Command : std::uint8_t {
   kExtract,
   kMatch,   // Pairs, matches and verifies.
   kVerify,  // Verifies the stored matches again, whether or not that is out of date.
+  kImport,  // Stores another program's features and matches, and verifies those.
+};
+
+struct ImportSource {
+  std::filesystem::path folder;
+  std::string format;
 };
 
 struct Request {
   Command command = Command::kRun;
   std::filesystem::path database;
-  std::filesystem::path photos;  // To run or extract.
+  std::filesystem::path photos;  // To run or extract; to import, if known.
   OptionValues options;          // Those left out keep their stored values.
   std::optional<std::filesystem::path> pair_list;
   bool recalibrate = false;      // Even the cameras whose calibration would stand.
   std::optional<Device> device;  // Empty to choose one.
   int threads = 0;               // 0 for every core.
+  ImportSource source = {};
+  bool force = false;  // Lets an import replace features.
 };
 
 // What one job did.
 struct WorkDone {
   std::string device;  // Empty if none was needed.
   std::size_t images_extracted = 0;
+  std::size_t images_imported = 0;
+  std::size_t pairs_imported = 0;
   std::size_t pairs_matched = 0;
   std::size_t pairs_checked = 0;
   std::size_t view_graph_changes = 0;

@@ -1,6 +1,8 @@
 """COLMAP's own code reads and reconstructs the very file that Tiepoint wrote."""
 
+import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -26,10 +28,45 @@ def test_the_mapper_reconstructs_a_rendered_scene(tiepoint, rendered, tmp_path):
     assert not any(again["done"].values())
 
 
-def test_the_mapper_registers_every_photo_of_the_fountain(tiepoint, data, tmp_path):
+@pytest.fixture(scope="module")
+def fountain(tiepoint, data, tmp_path_factory):
+    database = tmp_path_factory.mktemp("fountain") / "scene.db"
+    tiepoint("run", data / "fountain-P11/images", database)
+    return database
+
+
+def test_the_mapper_registers_the_fountain_from_the_native_export(
+    tiepoint, data, fountain, tmp_path
+):
+    tiepoint("export", fountain, tmp_path / "native.db", "--format=colmap", "--colmap-version=4")
+    model = reconstruct(tmp_path / "native.db", data / "fountain-P11/images", tmp_path)
+    assert model.num_reg_images() == 11
+
+
+def test_the_global_mapper_registers_the_fountain(data, fountain, tmp_path):
+    copy = shutil.copy(fountain, tmp_path)
+    (model,) = pycolmap.global_mapping(copy, data / "fountain-P11/images", tmp_path).values()
+    assert model.num_reg_images() == 11
+
+
+def test_colmaps_features_match_tiepoints(tiepoint, data, tmp_path):
     photos = data / "fountain-P11/images"
-    tiepoint("run", photos, tmp_path / "scene.db")
-    assert reconstruct(tmp_path / "scene.db", photos, tmp_path).num_reg_images() == 11
+    names = sorted(path.name for path in photos.iterdir())
+    (tmp_path / "half").mkdir()
+    for name in names[::2]:
+        (tmp_path / "half" / name).symlink_to(photos / name)
+    database = tmp_path / "scene.db"
+    tiepoint("extract", tmp_path / "half", database, "--max-image-size=1200")
+    options = pycolmap.FeatureExtractionOptions(max_image_size=1200)
+    pycolmap.extract_features(
+        database, photos, names[1::2], pycolmap.CameraMode.SINGLE, extraction_options=options
+    )
+    tiepoint("match", database)
+    for first, second in itertools.pairwise(names):
+        assert (
+            json.loads(tiepoint("info", database, first, second, "--json").stdout)["inliers"] > 500
+        )
+    assert reconstruct(database, photos, tmp_path).num_reg_images() == 11
 
 
 def test_colmap_reads_the_cameras_and_positions_of_a_drone(tiepoint, data, tmp_path):

@@ -1,5 +1,7 @@
 #include "command_line.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <boost/program_options.hpp>
 #include <sstream>
@@ -40,6 +42,10 @@ const std::vector<Verb>& Verbs() {
        Action::kJob, Command::kMatch, 1, 1, {kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
       {"verify", "DATABASE", "verify the stored raw matches again",
        Action::kJob, Command::kVerify, 1, 1, {kCameras, kVerification, kGuiding, kViewGraph}},
+      {"export", "DATABASE OUT", "write the features and verified matches for another tool",
+       Action::kExport, {}, 2, 2, {}},
+      {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
+       Action::kJob, Command::kImport, 2, 2, {kCameras, kVerification, kViewGraph}},
       {"info", "DATABASE [NAME [NAME]]", "describe a database, an image or a pair",
        Action::kInfo, {}, 1, 3, {}},
       {"devices", "", "list the devices that can be used", Action::kDevices, {}, 0, 0, {}},
@@ -73,10 +79,36 @@ void AddStoredOption(const OptionSpec& spec, po::options_description& options) {
   }
 }
 
+void AddExchangeOptions(const Verb& verb, po::options_description& options) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  if (verb.action == Action::kExport) {
+    options.add_options()("format", text("F"),
+                          fmt::format("{}", fmt::join(ExportFormats(), ", ")).c_str())(
+        "images", text("DIR"), "where the photos are now (default: where they were)")(
+        "colmap-version", text("3.8|3.13|4"), "the layout of --format colmap (default 3.13)")(
+        "sfm", text("FILE"), "CameraInit's views, for --format alicevision")(
+        "force", "replace files of the same names");
+  } else if (verb.command == Command::kImport) {
+    options.add_options()("format", text("F"), "colmap-text or hloc")(
+        "images", text("DIR"), "the photos (default: the database's, or SOURCE/images)")(
+        "force", "replace features that the database holds, and their matches");
+  }
+}
+
+std::optional<std::string> TextOf(const po::variables_map& given, const char* name) {
+  return given.contains(name) ? std::optional(given[name].as<std::string>()) : std::nullopt;
+}
+
+std::string FormatOf(const po::variables_map& given) {
+  if (!given.contains("format")) throw UsageError("--format is needed; --help lists the formats");
+  return given["format"].as<std::string>();
+}
+
 po::options_description OptionsOf(const Verb& verb) {
   po::options_description options("Options", kHelpColumns);
   options.add_options()("help,h", "print this text")("json", "print the result as one JSON object")(
       "quiet", "print no progress, notices or summary");
+  AddExchangeOptions(verb, options);
   if (verb.action != Action::kJob) return options;
 
   options.add_options()("device", po::value<std::string>()->value_name("auto|cpu|cuda[:N]"),
@@ -149,10 +181,24 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
   if (verb.action == Action::kInfo) {
     invocation.request.database = arguments.front();
     invocation.names.assign(arguments.begin() + 1, arguments.end());
+  } else if (verb.action == Action::kExport) {
+    invocation.export_request = {arguments[0],
+                                 arguments[1],
+                                 FormatOf(given),
+                                 TextOf(given, "images"),
+                                 TextOf(given, "colmap-version"),
+                                 TextOf(given, "sfm"),
+                                 given.contains("force")};
   } else if (verb.action == Action::kJob) {
     invocation.request.command = verb.command;
     invocation.request.database = arguments.back();
-    if (arguments.size() == 2) invocation.request.photos = arguments.front();
+    if (verb.command == Command::kImport) {
+      invocation.request.source = {arguments.front(), FormatOf(given)};
+      invocation.request.photos = TextOf(given, "images").value_or("");
+      invocation.request.force = given.contains("force");
+    } else if (arguments.size() == 2) {
+      invocation.request.photos = arguments.front();
+    }
     FillRequest(given, invocation.request);
   }
   return invocation;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "export/export.h"
 #include "pipeline/run.h"
 
 namespace tiepoint::cli {
@@ -13,12 +14,13 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Action : std::uint8_t { kPrint, kJob, kInfo, kDevices };
+enum class Action : std::uint8_t { kPrint, kJob, kExport, kInfo, kDevices };
 
 struct Invocation {
   Action action = Action::kPrint;
-  std::string text;                // To print: the help or the version.
-  Request request;                 // Of a job. `info` uses its database.
+  std::string text;  // To print: the help or the version.
+  Request request;   // Of a job. `info` uses its database.
+  ExportRequest export_request;
   std::vector<std::string> names;  // Of the images that `info` is asked about.
   bool json = false;
   bool quiet = false;

@@ -75,6 +75,8 @@ std::string ToJson(const Summary& summary) {
   Json json = JsonOf(summary.overview);
   json["device"] = work.device.empty() ? Json() : Json(work.device);
   json["done"] = {{"images_extracted", work.images_extracted},
+                  {"images_imported", work.images_imported},
+                  {"pairs_imported", work.pairs_imported},
                   {"pairs_matched", work.pairs_matched},
                   {"pairs_checked", work.pairs_checked}};
   json["skipped"] = Json::array();
@@ -119,6 +121,11 @@ std::string ToJson(const PairReport& report) {
   json["rotation"] = geometry.pose ? Json(geometry.pose->rotation) : Json();
   json["translation"] = geometry.pose ? Json(geometry.pose->translation) : Json();
   return Dump(json);
+}
+
+std::string ToJson(const ExportSummary& summary) {
+  return Dump(
+      {{"images", summary.images}, {"pairs", summary.pairs}, {"next", summary.next_commands}});
 }
 
 std::string ToJson(const DeviceList& list) {

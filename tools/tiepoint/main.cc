@@ -23,6 +23,12 @@ ExitStatus RunJob(const Invocation& invocation) {
   return summary.work.skipped.empty() ? kDone : kSkippedInputs;
 }
 
+void RunExport(const Invocation& invocation) {
+  Console console(invocation.quiet);
+  const ExportSummary summary = Export(invocation.export_request, console);
+  if (invocation.json || !invocation.quiet) Print(invocation, summary);
+}
+
 void PrintInfo(const Invocation& invocation) {
   const std::filesystem::path& database = invocation.request.database;
   const std::vector<std::string>& names = invocation.names;
@@ -35,6 +41,9 @@ ExitStatus Perform(const Invocation& invocation) {
   switch (invocation.action) {
     case Action::kJob:
       return RunJob(invocation);
+    case Action::kExport:
+      RunExport(invocation);
+      break;
     case Action::kInfo:
       PrintInfo(invocation);
       break;

@@ -108,7 +108,12 @@ std::string ToText(const Summary& summary) {
   if (!work.skipped.empty())
     lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
   if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
-  if (work.images_extracted + work.pairs_checked + work.view_graph_changes == 0) {
+  if (work.images_imported > 0) {
+    lines.Add("Imported", "{} and {}", Counted(work.images_imported, "image"),
+              Counted(work.pairs_imported, "pair"));
+  }
+  if (work.images_extracted + work.images_imported + work.pairs_checked + work.view_graph_changes ==
+      0) {
     lines.Add("Done", "nothing was missing or out of date");
     return lines.text();
   }
@@ -169,6 +174,12 @@ std::string ToText(const PairReport& report) {
               radians * 180 / std::numbers::pi, fmt::join(pose->translation, ", "));
   }
   return lines.text();
+}
+
+std::string ToText(const ExportSummary& summary) {
+  return fmt::format("Exported {} and {}. Run next:\n\n  {}\n", Counted(summary.images, "image"),
+                     Counted(summary.pairs, "verified pair"),
+                     fmt::join(summary.next_commands, "\n  "));
 }
 
 std::string ToText(const DeviceList& list) {

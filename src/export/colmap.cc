@@ -1,0 +1,43 @@
+// A database in one COLMAP version's own layout.
+
+#include "base/fail.h"
+#include "database/native_copy.h"
+#include "export/format.h"
+
+namespace tiepoint::exports {
+namespace {
+
+ColmapLayout LayoutOf(const ExportRequest& request) {
+  const std::string version = request.colmap_version.value_or("3.13");
+  if (version == "3.8") return ColmapLayout::kVersion3Dot8;
+  if (version == "3.13") return ColmapLayout::kVersion3Dot13;
+  Require(version == "4", "colmap-version", version, "3.8, 3.13 or 4");
+  return ColmapLayout::kVersion4;
+}
+
+void Check(const Source& source, Limits& limits) {
+  LayoutOf(source.request);
+  const std::string out = source.request.out;
+  if (!source.request.out.has_filename() || std::filesystem::is_directory(out)) {
+    limits.Refuse(fmt::format("{} is a folder; name the new database file", out));
+  }
+  // SQLite would play it into the new file.
+  for (const std::string& log : {out + "-wal", out + "-journal"}) {
+    if (std::filesystem::exists(log))
+      limits.Refuse(log + " is there: the old database is open, or was not closed");
+  }
+}
+
+Commands Write(Source& source, Output& out) {
+  const std::filesystem::path name = source.request.out.filename();
+  WriteNativeCopy(source.request.database, out.Claim(name), LayoutOf(source.request));
+  return {fmt::format("mkdir -p {}", Quoted(out / "sparse")),
+          fmt::format("colmap mapper --database_path {} --image_path {} --output_path {}",
+                      Quoted(out / name), Quoted(source.photos), Quoted(out / "sparse"))};
+}
+
+}  // namespace
+
+const Format kColmap{"colmap", Check, Write, true};
+
+}  // namespace tiepoint::exports

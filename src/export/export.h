@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/progress.h"
+
+namespace tiepoint {
+
+struct ExportRequest {
+  std::filesystem::path database;
+  std::filesystem::path out;
+  std::string format;
+  std::optional<std::filesystem::path> photos;  // Instead of the stored folder.
+  std::optional<std::string> colmap_version;    // For "colmap".
+  std::optional<std::filesystem::path> sfm;     // For "alicevision".
+  bool force = false;                           // Replace files that are there.
+};
+
+struct ExportSummary {
+  std::size_t images = 0;
+  std::size_t pairs = 0;
+  std::vector<std::string> next_commands;  // For a POSIX shell.
+};
+
+std::vector<std::string_view> ExportFormats();
+
+// Throws, having written nothing, if the format cannot hold the database or a file is in the way.
+ExportSummary Export(const ExportRequest& request, Progress& progress);
+
+}  // namespace tiepoint

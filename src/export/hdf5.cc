@@ -1,0 +1,135 @@
+#include "export/hdf5.h"
+
+#include <dlfcn.h>
+#include <hdf5.h>
+
+#include <utility>
+
+#include "base/fail.h"
+
+namespace tiepoint::exports {
+namespace {
+
+void* Symbol(const char* name) {
+  static void* const library = dlopen(TIEPOINT_HDF5_LIBRARY, RTLD_LAZY);
+  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr)
+    Fail("HDF5 files need the library " TIEPOINT_HDF5_LIBRARY ", which is not installed");
+  return symbol;
+}
+
+// A function or a variable of the library. One whose name is a macro gets its true name.
+#define TIEPOINT_NAME_OF(name) #name
+#define TIEPOINT_HDF5(name) (*reinterpret_cast<decltype(&(name))>(Symbol(TIEPOINT_NAME_OF(name))))
+
+// The header's own constants would call into the library.
+constexpr unsigned kReadOnly = 0;
+constexpr unsigned kNewFile = 4;
+constexpr hid_t kDefault = 0;
+
+template <class T>
+hid_t NativeType() {
+  return std::is_same_v<T, float> ? TIEPOINT_HDF5(H5T_NATIVE_FLOAT_g)
+                                  : TIEPOINT_HDF5(H5T_NATIVE_INT32_g);
+}
+
+struct Handle {
+  explicit Handle(hid_t its_id) : id(its_id) {}
+  ~Handle() { release(id); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+  hid_t id;
+  decltype(&H5Idec_ref) release = &TIEPOINT_HDF5(H5Idec_ref);
+};
+
+}  // namespace
+
+Hdf5File::Hdf5File(std::filesystem::path path, bool create) : path_(std::move(path)) {
+  TIEPOINT_HDF5(H5dont_atexit)();  // It would try again, and crash, to close a file on a full disk.
+  TIEPOINT_HDF5(H5open)();
+  TIEPOINT_HDF5(H5Eset_auto2)(kDefault, nullptr, nullptr);
+  file_ = create ? Checked(TIEPOINT_HDF5(H5Fcreate)(path_.c_str(), kNewFile, kDefault, kDefault),
+                           "create it")
+                 : Checked(TIEPOINT_HDF5(H5Fopen)(path_.c_str(), kReadOnly, kDefault),
+                           "open it as an HDF5 file");
+}
+
+Hdf5File::~Hdf5File() {
+  if (file_ >= 0) const Handle closing(file_);
+}
+
+void Hdf5File::Close() {
+  Checked(TIEPOINT_HDF5(H5Fclose)(std::exchange(file_, -1)), "finish it; is the disk full?");
+}
+
+std::int64_t Hdf5File::Checked(std::int64_t status, std::string_view doing) const {
+  if (status < 0) Fail("{}: cannot {}", path_.string(), doing);
+  return status;
+}
+
+template <class T>
+void Hdf5File::Write(const std::string& name, const Shape& shape, std::span<const T> values) {
+  const std::string doing = fmt::format("write {}; is the disk full?", name);
+  const std::vector<hsize_t> sizes(shape.begin(), shape.end());
+  const Handle space(Checked(
+      TIEPOINT_HDF5(H5Screate_simple)(static_cast<int>(sizes.size()), sizes.data(), nullptr),
+      doing));
+  const Handle links(
+      Checked(TIEPOINT_HDF5(H5Pcreate)(TIEPOINT_HDF5(H5P_CLS_LINK_CREATE_ID_g)), doing));
+  Checked(TIEPOINT_HDF5(H5Pset_create_intermediate_group)(links.id, 1), doing);
+  const Handle set(Checked(TIEPOINT_HDF5(H5Dcreate2)(file_, name.c_str(), NativeType<T>(), space.id,
+                                                     links.id, kDefault, kDefault),
+                           doing));
+  if (values.empty()) return;
+  Checked(
+      TIEPOINT_HDF5(H5Dwrite)(set.id, NativeType<T>(), kDefault, kDefault, kDefault, values.data()),
+      doing);
+  Checked(TIEPOINT_HDF5(H5Dflush)(set.id), doing);
+}
+
+std::vector<std::string> Hdf5File::GroupsWith(std::string_view member) const {
+  struct Search {
+    std::string ending;
+    std::vector<std::string> groups;
+  } search{fmt::format("/{}", member), {}};
+  const auto visit = [](hid_t, const char* name, const H5L_info_t*, void* state) -> herr_t {
+    auto& [ending, groups] = *static_cast<Search*>(state);
+    const std::string_view path = name;
+    if (path.ends_with(ending)) groups.emplace_back(path.substr(0, path.size() - ending.size()));
+    return 0;
+  };
+  Checked(TIEPOINT_HDF5(H5Lvisit)(file_, H5_INDEX_NAME, H5_ITER_INC, visit, &search),
+          "list its groups");
+  return search.groups;
+}
+
+bool Hdf5File::Has(const std::string& name) const {
+  return TIEPOINT_HDF5(H5Lexists)(file_, name.c_str(), kDefault) > 0;
+}
+
+template <class T>
+Hdf5File::Array<T> Hdf5File::Read(const std::string& name) const {
+  const std::string doing = fmt::format("read {} as numbers", name);
+  const Handle set(Checked(TIEPOINT_HDF5(H5Dopen2)(file_, name.c_str(), kDefault), doing));
+  const Handle space(Checked(TIEPOINT_HDF5(H5Dget_space)(set.id), doing));
+  std::vector<hsize_t> sizes(H5S_MAX_RANK);
+  sizes.resize(
+      Checked(TIEPOINT_HDF5(H5Sget_simple_extent_dims)(space.id, sizes.data(), nullptr), doing));
+  Array<T> array{
+      {sizes.begin(), sizes.end()},
+      std::vector<T>(Checked(TIEPOINT_HDF5(H5Sget_simple_extent_npoints)(space.id), doing))};
+  if (!array.values.empty()) {
+    Checked(TIEPOINT_HDF5(H5Dread)(set.id, NativeType<T>(), kDefault, kDefault, kDefault,
+                                   array.values.data()),
+            doing);
+  }
+  return array;
+}
+
+template void Hdf5File::Write(const std::string&, const Shape&, std::span<const float>);
+template void Hdf5File::Write(const std::string&, const Shape&, std::span<const std::int32_t>);
+template Hdf5File::Array<float> Hdf5File::Read(const std::string&) const;
+template Hdf5File::Array<std::int32_t> Hdf5File::Read(const std::string&) const;
+
+}  // namespace tiepoint::exports

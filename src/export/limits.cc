@@ -1,0 +1,80 @@
+#include "export/limits.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint::exports {
+
+void Limits::RefuseNames(std::string_view cause,
+                         const std::function<bool(const std::string&)>& is_bad) {
+  for (const Image& image : source_.images) {
+    if (is_bad(image.name)) Refuse(fmt::format("\"{}\": {}", image.name, cause));
+  }
+}
+
+void Limits::NeedSafeNames() {
+  RefuseNames("the name is not a plain path within a folder",
+              [](const std::string& name) { return !IsPathWithin(name); });
+}
+
+void Limits::NeedNoSpaces() {
+  RefuseNames("the name holds a space", [](const std::string& name) {
+    return name.find_first_of(" \t\n\r\v\f") != std::string::npos;
+  });
+}
+
+void Limits::NeedUtf8Names() {
+  RefuseNames("the name is not UTF-8", [](const std::string& name) {
+    using Handler = nlohmann::json::error_handler_t;
+    const nlohmann::json text = name;
+    return text.dump(-1, ' ', false, Handler::ignore) !=
+           text.dump(-1, ' ', false, Handler::replace);
+  });
+}
+
+void Limits::NeedPhotos() {
+  if (!std::filesystem::is_directory(source_.photos)) {
+    return Refuse(fmt::format("the photos are needed, and are not in \"{}\"; give --images",
+                              source_.photos.string()));
+  }
+  RefuseNames(fmt::format("the photo is not in {}", source_.photos.string()),
+              [&](const std::string& name) {
+                return !std::filesystem::is_regular_file(source_.photos / name);
+              });
+}
+
+void Limits::NeedDistinct(std::string_view what,
+                          const std::function<std::string(const std::string&)>& key_of) {
+  std::map<std::string, std::string_view> first_with;
+  for (const Image& image : source_.images) {
+    const auto [first, is_new] = first_with.emplace(key_of(image.name), image.name);
+    if (!is_new)
+      Refuse(fmt::format(R"("{}" and "{}" have the same {})", first->second, image.name, what));
+  }
+}
+
+void Limits::NeedCameras(const std::function<std::string(const Camera&)>& why_not) {
+  for (const auto& [id, camera] : source_.cameras) {
+    std::string cause = ParameterProblem(camera.model, camera.params);
+    if (cause.empty()) cause = why_not(camera);
+    if (cause.empty()) continue;
+    Refuse(fmt::format("camera {} ({}, of \"{}\"): {}", id, InfoOf(camera.model).name,
+                       std::ranges::find(source_.images, id, &Image::camera)->name, cause));
+  }
+}
+
+void Limits::Enforce(std::string_view format, Progress& progress) const {
+  if (!problems_.empty()) {
+    Fail("{}: nothing was exported, because {} cannot take this:\n  {}",
+         source_.request.database.string(), format, fmt::join(problems_, "\n  "));
+  }
+  for (const std::string& loss : losses_) progress.Warning(loss);
+}
+
+}  // namespace tiepoint::exports

@@ -1,0 +1,42 @@
+#pragma once
+
+// Features and raw matches that other programs made.
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "database/keypoint_blob.h"
+
+namespace tiepoint {
+
+struct ForeignImage {
+  KeypointBlob keypoints;                   // In COLMAP's conventions.
+  std::vector<Descriptor> descriptors;      // Empty unless they are like SIFT's.
+  std::optional<std::pair<int, int>> size;  // Width and height, if the format has them.
+};
+
+struct ForeignPair {
+  std::string where;  // The file, and the place in it.
+  std::string first;
+  std::string second;
+  Matches matches;  // Best first, if the format says which those are.
+};
+
+// Every failure throws an Error that names the file.
+class ForeignReader {
+ public:
+  virtual ~ForeignReader() = default;
+
+  virtual std::vector<std::string> ImageNames() const = 0;
+  virtual ForeignImage Read(const std::string& name) const = 0;
+  virtual void ForEachPair(const std::function<void(ForeignPair)>& visit) const = 0;
+};
+
+std::unique_ptr<ForeignReader> ReadColmapText(const std::filesystem::path& folder);
+std::unique_ptr<ForeignReader> ReadHloc(const std::filesystem::path& folder);
+
+}  // namespace tiepoint

@@ -1,0 +1,70 @@
+#include "export/source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "database/schema.h"
+#include "geometry/stored_geometry.h"
+
+namespace tiepoint::exports {
+
+Source::Source(const ExportRequest& its_request, Progress& progress)
+    : request(its_request),
+      progress_(progress),
+      db_(OpenDatabase(request.database, Access::kRead)) {
+  photos =
+      request.photos ? std::filesystem::absolute(*request.photos).native() : ReadPhotoFolder(db_);
+  l1_root = ReadOptions(db_)["normalization"] != "l2";
+  const std::map<CameraId, CameraRecord> all_cameras = ReadCameras(db_);
+  for (const auto& [id, record] : ReadImages(db_)) {
+    if (!record.feature_count) continue;
+    if (!all_cameras.contains(record.camera)) {
+      db_.Fail(fmt::format("the camera of {}, number {}, is missing", record.name, record.camera));
+    }
+    cameras.emplace(record.camera, all_cameras.at(record.camera).camera);
+    images.push_back({id, record.name, record.camera,
+                      static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id)});
+  }
+  if (images.empty()) db_.Fail("it holds no features to export");
+  std::ranges::sort(images, NaturalLess, &Image::name);
+
+  std::map<ImageId, std::size_t> places;
+  for (const Image& image : images) places.emplace(image.id, places.size());
+  for (const auto& [pair, record] : ReadPairs(db_)) {
+    if (record.inlier_count > 0 && places.contains(pair.first) && places.contains(pair.second)) {
+      const auto [low, high] = std::minmax(places[pair.first], places[pair.second]);
+      pairs.push_back({low, high});
+    }
+  }
+  std::ranges::sort(pairs);
+}
+
+Features Source::FeaturesOf(const Image& image) {
+  Features features{ToKeypoints(ReadKeypoints(db_, image.id)), ReadDescriptors(db_, image.id)};
+  if (features.descriptors.empty()) features.descriptors.resize(features.keypoints.size());
+  if (features.descriptors.size() != features.keypoints.size()) {
+    db_.Fail(fmt::format("{} has {} keypoints but {} descriptors", image.name,
+                         features.keypoints.size(), features.descriptors.size()));
+  }
+  // Other tools weigh errors by the scale, or divide by it.
+  for (Keypoint& point : features.keypoints) point.scale = point.scale > 0 ? point.scale : 1;
+  progress_.Step();
+  return features;
+}
+
+Matches Source::InliersOf(Pair pair) const {
+  const Image& first = images[pair.first];
+  const Image& second = images[pair.second];
+  Matches inliers = ReadGeometry(db_, ImagePair::Of(first.id, second.id)).inliers;
+  if (first.id > second.id) inliers = Reversed(std::move(inliers));
+  for (const Match& match : inliers) {
+    if (match.first < first.feature_count && match.second < second.feature_count) continue;
+    db_.Fail(fmt::format("the matches of {} and {} refer to keypoints that are not there",
+                         first.name, second.name));
+  }
+  return inliers;
+}
+
+}  // namespace tiepoint::exports

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "database/pairs.h"
+#include "export/export.h"
+
+namespace tiepoint::exports {
+
+struct Image {
+  ImageId id;
+  std::string name;
+  CameraId camera;
+  std::size_t feature_count;
+  std::optional<GpsFix> gps;
+};
+
+// Places in Source::images.
+struct Pair {
+  std::size_t first;
+  std::size_t second;
+
+  auto operator<=>(const Pair&) const = default;
+};
+
+// A database as the formats see it. Blobs are read one at a time, as they are asked for.
+class Source {
+ public:
+  Source(const ExportRequest& request, Progress& progress);
+
+  // Counts as a step of progress. An image without descriptors gets zeros.
+  Features FeaturesOf(const Image& image);
+
+  Matches InliersOf(Pair pair) const;
+
+  const Camera& CameraOf(const Image& image) const { return cameras.at(image.camera); }
+  std::filesystem::path PhotoOf(const Image& image) const { return photos / image.name; }
+
+  const ExportRequest& request;
+  std::filesystem::path photos;  // Absolute; empty if unknown.
+  bool l1_root = true;           // Or else the descriptors are plain SIFT.
+  std::vector<Image> images;     // Those with features, in natural name order.
+  std::map<CameraId, Camera> cameras;
+  std::vector<Pair> pairs;  // The verified ones, in order, each with its lower place first.
+
+ private:
+  Progress& progress_;
+  mutable Connection db_;
+};
+
+}  // namespace tiepoint::exports
