@@ -1,5 +1,7 @@
 #include "geometry/calibration.h"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <numeric>
 #include <optional>
@@ -163,7 +165,9 @@ class Calibrator {
 
 Calibration Calibrate(const Camera& prior, std::span<const CalibrationPair> pairs, int threads) {
   if (pairs.size() < kLeastPairs) return {prior, false, false};
-  return Calibrator(prior, pairs, threads).Run();
+  Calibration found = Calibrator(prior, pairs, threads).Run();
+  omp_pause_resource_all(omp_pause_soft);  // Or its threads would spin on the next stage's cores.
+  return found;
 }
 
 }  // namespace tiepoint

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 #include "command_line.h"
@@ -80,4 +81,8 @@ ExitStatus Main(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace tiepoint::cli
 
-int main(int argc, char** argv) { return tiepoint::cli::Main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  // Each of CUDA's eight queues takes time to set up and to tear down, and two keep the GPU busy.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  return tiepoint::cli::Main({argv + 1, argv + argc});
+}
