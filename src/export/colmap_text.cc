@@ -12,6 +12,11 @@ namespace {
 void Check(const Source& source, Limits& limits) {
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
+  if (!source.l1_root)
+    limits.Warn("the descriptors are L2, where COLMAP's own are L1-root by default");
+  if (const auto old = source.request.out / "database.db"; std::filesystem::exists(old)) {
+    limits.Warn(fmt::format("remove {} first, or COLMAP will keep its features", old.string()));
+  }
   if (source.cameras.size() > 1) {
     limits.Warn("feature_importer takes only one camera, so it will make its own from EXIF");
   }

@@ -94,6 +94,7 @@ class ColmapTextReader final : public ForeignReader {
       Fail("{}: it announces {} features, but holds {}", file.string(), *count,
            image.keypoints.rows());
     }
+    image.descriptors = UnlessAllZero(std::move(image.descriptors));
     return image;
   }
 

@@ -56,11 +56,15 @@ ExportSummary Export(const ExportRequest& request, Progress& progress) {
   exports::Limits limits(source);
   format.check(source, limits);
   limits.Enforce(format.name, progress);
+  if (!std::filesystem::is_directory(source.photos) && !request.sfm) {
+    progress.Warning(fmt::format("the photos are not in \"{}\"; --images says where they are",
+                                 source.photos.string()));
+  }
   if (source.pairs.empty()) progress.Warning("the database holds no verified pair");
 
   const std::filesystem::path out = std::filesystem::absolute(request.out);
   exports::Output output(format.is_one_file ? out.parent_path() : out, request.force,
-                         request.database);
+                         request.database, source.photos);
   progress.Begin("export", source.images.size(), "images");
   ExportSummary summary{source.images.size(), source.pairs.size(), format.write(source, output)};
   output.Commit();

@@ -45,7 +45,8 @@ struct Handle {
 
 }  // namespace
 
-Hdf5File::Hdf5File(std::filesystem::path path, bool create) : path_(std::move(path)) {
+Hdf5File::Hdf5File(std::filesystem::path path, bool create)
+    : path_(std::move(path)), close_(&TIEPOINT_HDF5(H5Fclose)) {
   TIEPOINT_HDF5(H5dont_atexit)();  // It would try again, and crash, to close a file on a full disk.
   TIEPOINT_HDF5(H5open)();
   TIEPOINT_HDF5(H5Eset_auto2)(kDefault, nullptr, nullptr);
@@ -56,11 +57,11 @@ Hdf5File::Hdf5File(std::filesystem::path path, bool create) : path_(std::move(pa
 }
 
 Hdf5File::~Hdf5File() {
-  if (file_ >= 0) const Handle closing(file_);
+  if (file_ >= 0) close_(file_);
 }
 
 void Hdf5File::Close() {
-  Checked(TIEPOINT_HDF5(H5Fclose)(std::exchange(file_, -1)), "finish it; is the disk full?");
+  Checked(close_(std::exchange(file_, -1)), "finish it; is the disk full?");
 }
 
 std::int64_t Hdf5File::Checked(std::int64_t status, std::string_view doing) const {

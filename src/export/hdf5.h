@@ -46,6 +46,7 @@ class Hdf5File {
   std::int64_t Checked(std::int64_t status, std::string_view doing) const;
 
   std::filesystem::path path_;
+  int (*close_)(std::int64_t);
   std::int64_t file_ = -1;
 };
 

@@ -76,7 +76,10 @@ class HlocReader final : public ForeignReader {
         return names.find(flat)->second;
       };
       const fs::path both = group;
-      visit({where, name_of(both.parent_path()), name_of(both.filename()), MatchesIn(file, group)});
+      const std::vector<std::int32_t> partners =
+          file.Read<std::int32_t>(group + "/matches0").values;
+      visit({where, name_of(both.parent_path()), name_of(both.filename()),
+             BestFirst(file, group, partners), partners.size()});
     }
   }
 
@@ -99,11 +102,11 @@ class HlocReader final : public ForeignReader {
       for (std::size_t k = 0; k < column.size(); ++k) column[k] = values[k * count + i];
       descriptors[i] = exports::ToBytes(column);
     }
-    return descriptors;
+    return UnlessAllZero(std::move(descriptors));
   }
 
-  static Matches MatchesIn(const Hdf5File& file, const std::string& group) {
-    const std::vector<std::int32_t> partners = file.Read<std::int32_t>(group + "/matches0").values;
+  static Matches BestFirst(const Hdf5File& file, const std::string& group,
+                           std::span<const std::int32_t> partners) {
     std::vector<float> scores;
     if (file.Has(group + "/matching_scores0"))
       scores = file.Read<float>(group + "/matching_scores0").values;

@@ -27,10 +27,13 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
-Output::Output(const fs::path& folder, bool force, fs::path database)
+Output::Output(const fs::path& folder, bool force, fs::path database, const fs::path& photos)
     : folder_((fs::weakly_canonical(folder) / "").parent_path()),
       force_(force),
       database_(std::move(database)),
+      among_photos_(
+          !photos.empty() &&
+          (folder_ / "").native().starts_with((fs::weakly_canonical(photos) / "").native())),
       existed_(fs::exists(folder_)) {
   if (existed_ && !fs::is_directory(folder_)) Fail("{}: it is not a folder", folder.string());
   // On the same disk, so that moving is renaming.
@@ -86,6 +89,10 @@ void Output::Write(const fs::path& name, const std::function<void(Sink&)>& fill)
 
 void Output::Link(const fs::path& name, const fs::path& target) {
   if (IsSameFile(folder_ / name, target)) return;
+  if (among_photos_) {
+    Fail("{}: it lies in the photo folder, where links would be taken for new photos",
+         folder_.string());
+  }
   // It may be somebody's only copy of another photo.
   if (fs::is_regular_file(fs::symlink_status(folder_ / name))) {
     Fail("{}: a file is where a link to {} must go", (folder_ / name).string(), target.string());

@@ -34,8 +34,9 @@ class Sink {
 // Nothing else in the folder is touched. Names are relative to it.
 class Output {
  public:
-  // `database` is never replaced.
-  Output(const std::filesystem::path& folder, bool force, std::filesystem::path database);
+  // `database` is never replaced, and no link is made among the `photos`.
+  Output(const std::filesystem::path& folder, bool force, std::filesystem::path database,
+         const std::filesystem::path& photos);
   ~Output();
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -60,6 +61,7 @@ class Output {
   std::filesystem::path folder_;
   bool force_;
   std::filesystem::path database_;
+  bool among_photos_;
   bool existed_;
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> names_;

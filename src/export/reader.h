@@ -2,6 +2,7 @@
 
 // Features and raw matches that other programs made.
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -19,11 +20,18 @@ struct ForeignImage {
   std::optional<std::pair<int, int>> size;  // Width and height, if the format has them.
 };
 
+// Zeros are what tools write where a format demands descriptors and they have none.
+inline std::vector<Descriptor> UnlessAllZero(std::vector<Descriptor> descriptors) {
+  if (std::ranges::count(descriptors, Descriptor{}) == std::ssize(descriptors)) descriptors.clear();
+  return descriptors;
+}
+
 struct ForeignPair {
   std::string where;  // The file, and the place in it.
   std::string first;
   std::string second;
-  Matches matches;  // Best first, if the format says which those are.
+  Matches matches;                              // Best first, if the format says which those are.
+  std::optional<std::size_t> first_count = {};  // Of its features, if the format says.
 };
 
 // Every failure throws an Error that names the file.

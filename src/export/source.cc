@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
 #include "base/text.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
@@ -16,6 +17,8 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
       db_(OpenDatabase(request.database, Access::kRead)) {
   photos =
       request.photos ? std::filesystem::absolute(*request.photos).native() : ReadPhotoFolder(db_);
+  if (request.photos && !std::filesystem::is_directory(photos))
+    Fail("{}: no such folder", request.photos->string());
   l1_root = ReadOptions(db_)["normalization"] != "l2";
   const std::map<CameraId, CameraRecord> all_cameras = ReadCameras(db_);
   for (const auto& [id, record] : ReadImages(db_)) {
@@ -43,7 +46,15 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
 
 Features Source::FeaturesOf(const Image& image) {
   Features features{ToKeypoints(ReadKeypoints(db_, image.id)), ReadDescriptors(db_, image.id)};
-  if (features.descriptors.empty()) features.descriptors.resize(features.keypoints.size());
+  if (features.descriptors.empty() && !features.keypoints.empty()) {
+    features.descriptors.resize(features.keypoints.size());
+    if (!std::exchange(warned_of_zeros_, true)) {
+      progress_.Warning(
+          fmt::format("{} and others without descriptors get zeros, which serve for mapping but "
+                      "not for matching",
+                      image.name));
+    }
+  }
   if (features.descriptors.size() != features.keypoints.size()) {
     db_.Fail(fmt::format("{} has {} keypoints but {} descriptors", image.name,
                          features.keypoints.size(), features.descriptors.size()));

@@ -46,6 +46,7 @@ class Source {
  private:
   Progress& progress_;
   mutable Connection db_;
+  bool warned_of_zeros_ = false;
 };
 
 }  // namespace tiepoint::exports

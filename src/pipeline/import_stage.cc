@@ -1,7 +1,6 @@
 #include "pipeline/import_stage.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/fail.h"
 #include "base/file.h"
@@ -23,9 +22,20 @@ std::unique_ptr<ForeignReader> OpenReader(const ImportSource& source) {
   return source.format == "hloc" ? ReadHloc(source.folder) : ReadColmapText(source.folder);
 }
 
+// Empty if they are nowhere to be found.
+fs::path FindPhotos(const Request& request, const fs::path& stored) {
+  if (!request.photos.empty() && !fs::is_directory(request.photos)) {
+    Fail("{}: no such folder", request.photos.string());
+  }
+  for (const fs::path& folder : {request.photos, stored, request.source.folder / "images"}) {
+    if (fs::is_directory(folder)) return fs::canonical(folder);
+  }
+  return {};
+}
+
 }  // namespace
 
-Import::Import(const Request& request)
+Import::Import(const Request& request, Progress& progress)
     : reader_(OpenReader(request.source)), names_(reader_->ImageNames()) {
   std::ranges::sort(names_, NaturalLess);
   for (const std::string& name : names_) {
@@ -37,11 +47,20 @@ Import::Import(const Request& request)
     image.origin.descriptors_hash = HashOf(features.keypoints.values, features.descriptors);
     image.feature_count = features.keypoints.rows();
     image.stated_size = features.size;
+    for (const Keypoint& point : ToKeypoints(features.keypoints)) {
+      image.reach = {std::max(image.reach.first, point.x), std::max(image.reach.second, point.y)};
+    }
   }
-  CheckPairs();
+  CheckPairs(progress);
+  if (pairs_.empty()) {
+    progress.Warning(fmt::format("{}: found no pairs in {}, so only features are imported",
+                                 request.source.folder.string(),
+                                 request.source.format == "hloc" ? "an .h5 file" : "matches.txt"));
+  }
 }
 
-void Import::CheckPairs() {
+void Import::CheckPairs(Progress& progress) {
+  std::size_t number = 0;
   reader_->ForEachPair([&](const ForeignPair& pair) {
     const auto check = [&](const std::string& name, std::uint32_t Match::* side) {
       if (!images_.contains(name)) Fail("{}: there are no features for \"{}\"", pair.where, name);
@@ -51,106 +70,159 @@ void Import::CheckPairs() {
         Fail("{}: a match names feature {} of {}, which has {}, counted from 0", pair.where,
              match.*side, name, count);
       }
+      return count;
     };
-    check(pair.first, &Match::first);
+    const std::size_t count = check(pair.first, &Match::first);
     check(pair.second, &Match::second);
+    if (const std::size_t stated = pair.first_count.value_or(count); stated != count) {
+      Fail("{}: the matches are for {} features of {}, which has {}", pair.where, stated,
+           pair.first, count);
+    }
+    ++number;
+    if (pair.first == pair.second) return;
+    Listing& kept = pairs_[std::minmax(pair.first, pair.second)];
+    if (kept.number == 0 || pair.matches.size() > kept.matches)
+      kept = {number, pair.matches.size()};
+  });
+  if (number > pairs_.size()) {
+    progress.Notice(fmt::format(
+        "passed over {} pair(s) of an image with itself, or listed again with no more matches",
+        number - pairs_.size()));
+  }
+}
+
+// Only those whose images have ids, and in the database's order.
+void Import::ForEachPair(const std::function<void(ImagePair, Matches)>& visit) const {
+  std::size_t number = 0;
+  reader_->ForEachPair([&](ForeignPair pair) {
+    ++number;
+    const ImageId first = images_.at(pair.first).id;
+    const ImageId second = images_.at(pair.second).id;
+    if (first == 0 || second == 0 || first == second ||
+        pairs_.at(std::minmax(pair.first, pair.second)).number != number)
+      return;
+    visit(ImagePair::Of(first, second),
+          first < second ? std::move(pair.matches) : Reversed(std::move(pair.matches)));
   });
 }
 
-fs::path Import::FindPhotos(Job& job) const {
-  const Request& request = job.request;
-  if (!request.photos.empty()) {
-    if (!fs::is_directory(request.photos)) Fail("{}: no such folder", request.photos.string());
-    return request.photos;
+void Import::RequireNoLoss(Job& job) const {
+  const std::string database = job.request.database;
+  for (const auto& [name, image] : images_) {
+    if (image.id == 0 || image.is_stored || !job.scene.images.at(image.id).feature_count) continue;
+    Fail("{}: {} has other features already; give --force to replace them and their matches",
+         database, name);
   }
-  const std::string stored = job.writer.Call(&ReadPhotoFolder);
-  if (!stored.empty()) return stored;
-  return fs::is_directory(request.source.folder / "images") ? request.source.folder / "images" : "";
+  if (job.scene.pairs.empty()) return;
+  ForEachPair([&](ImagePair pair, const Matches& matches) {
+    const Matches stored = job.writer.Call([&](Connection& db) { return ReadMatches(db, pair); });
+    if (stored.empty() || stored == matches) return;
+    Fail("{}: {} and {} have other matches already; give --force to replace them", database,
+         job.scene.images.at(pair.first).name, job.scene.images.at(pair.second).name);
+  });
 }
 
 void Import::ReadPhoto(const fs::path& photos, const std::string& name, Image& image) {
   ImageOrigin& origin = image.origin;
   if (photos.empty()) {
-    if (!image.stated_size) Fail("the size of {} is unknown; give the photos with --images", name);
+    if (!image.stated_size) Fail("its size is unknown; give the photos with --images");
     std::tie(origin.width, origin.height) = *image.stated_size;
-    return;
-  }
-  try {
+  } else {
     const std::string bytes = ReadFile(photos / name);
     const auto [pixels, metadata] = DecodePhoto(bytes);
-    const std::pair size(pixels.width(), pixels.height());
-    if (const auto stated = image.stated_size.value_or(size); stated != size) {
-      Fail("it is stored as {}x{}, but its features were found at {}x{}", size.first, size.second,
-           stated.first, stated.second);
-    }
-    std::tie(origin.width, origin.height) = size;
+    origin.width = pixels.width();
+    origin.height = pixels.height();
     origin.content_hash = HashOf(bytes);
     origin.camera_name = metadata.camera;
     origin.exif_focal_px = metadata.focal_px;
     origin.orientation = metadata.orientation;
     image.gps = metadata.gps;
-  } catch (const Error& error) {
-    Fail("{}: {}", (photos / name).string(), error.what());
   }
+  const std::pair size(origin.width, origin.height);
+  if (const auto stated = image.stated_size.value_or(size); stated != size) {
+    Fail("it is stored as {}x{}, but its features were found at {}x{}", size.first, size.second,
+         stated.first, stated.second);
+  }
+  constexpr float kSlack = 1.01f;  // For rounding, and for detectors that pad the image.
+  if (image.reach.first > kSlack * size.first || image.reach.second > kSlack * size.second) {
+    Fail("it is stored as {}x{}, but its keypoints reach x = {} and y = {}", size.first,
+         size.second, image.reach.first, image.reach.second);
+  }
+}
+
+void Import::ReadPhotos(Job& job) {
+  const fs::path stored = job.writer.Call(&ReadPhotoFolder);
+  const fs::path photos = FindPhotos(job.request, stored);
+  job.progress.Begin("import", names_.size(), "images");
+  ParallelFor(names_.size(), job.threads, [&](std::size_t i) {
+    try {
+      ReadPhoto(photos, names_[i], images_.at(names_[i]));
+    } catch (const Error& error) {
+      Fail("{}: {}", (photos / names_[i]).string(), error.what());
+    }
+    job.progress.Step();
+  });
+  if (photos.empty() || photos == stored) return;
+  const auto is_another = [&](const auto& entry) { return !images_.contains(entry.second.name); };
+  if (!stored.empty() && std::ranges::any_of(job.scene.images, is_another)) {
+    return job.progress.Warning(fmt::format(
+        "the database's photo folder stays {}; put the new photos there too", stored.string()));
+  }
+  job.writer.Post([photos](Connection& db) { WritePhotoFolder(db, photos); });
 }
 
 void Import::Store(Job& job) {
   for (const auto& [id, stored] : job.scene.images) {
-    const auto image = images_.find(stored.name);
-    if (image == images_.end()) continue;
-    image->second.id = id;
-    const bool same =
-        stored.origin && stored.origin->descriptors_hash == image->second.origin.descriptors_hash;
-    if (stored.feature_count && !same && !job.request.force) {
-      Fail("{}: {} has other features already; give --force to replace them and their matches",
-           job.request.database.string(), stored.name);
-    }
+    if (!images_.contains(stored.name)) continue;
+    Image& image = images_[stored.name];
+    image.id = id;
+    image.is_stored = stored.feature_count && stored.origin &&
+                      stored.origin->descriptors_hash == image.origin.descriptors_hash;
   }
-  const fs::path photos = FindPhotos(job);
-  job.progress.Begin("import", names_.size(), "images");
-  ParallelFor(names_.size(), job.threads, [&](std::size_t i) {
-    ReadPhoto(photos, names_[i], images_.at(names_[i]));
-    job.progress.Step();
-  });
+  if (!job.request.force) RequireNoLoss(job);
+  ReadPhotos(job);
+  if (job.settings.sift.normalization == Normalization::kL2) {
+    job.progress.Warning(
+        "the database's descriptors are L2, but imported ones are usually L1-root");
+  }
 
-  if (!photos.empty()) {
-    job.writer.Post(
-        [folder = fs::canonical(photos)](Connection& db) { WritePhotoFolder(db, folder); });
+  for (const std::string& name : names_) {
+    if (!images_[name].is_stored) StoreImage(job, name, images_[name]);
   }
-  for (const std::string& name : names_) StoreImage(job, name, images_[name]);
-  std::set<std::pair<std::string, std::string>> seen;
-  reader_->ForEachPair([&](ForeignPair pair) {
-    // Retrieval often lists a pair both ways round, or an image with itself.
-    if (pair.first == pair.second || !seen.insert(std::minmax(pair.first, pair.second)).second)
-      return;
-    StorePair(job, std::move(pair));
-    ++job.done.pairs_imported;
+  ForEachPair([&](ImagePair pair, Matches matches) {
+    const std::size_t count = matches.size();
+    (job.scene.pairs[pair] = {}).match_count = count;
+    job.writer.Post(
+        [pair, matches = std::move(matches)](Connection& db) {
+          ClearPair(db, pair);
+          WriteMatches(db, pair, matches, std::nullopt);
+        },
+        count * sizeof(Match));
   });
   job.done.images_imported = names_.size();
+  job.done.pairs_imported = pairs_.size();
   // Or the next `match` would go on to all pairs, perhaps without descriptors.
-  if (!seen.empty() && job.scene.images.size() == names_.size()) {
+  if (!pairs_.empty() && job.scene.images.size() == names_.size()) {
+    job.progress.Notice("the pairing rule is now \"list\": later jobs add pairs only with --pairs");
     job.writer.Post([](Connection& db) { WriteOptions(db, {{"pairs", "list"}}); });
   }
 }
 
 void Import::StoreImage(Job& job, const std::string& name, Image& image) const {
-  const bool is_new = image.id == 0;
-  if (is_new) image.id = job.scene.next_image_id++;
-  ImageRecord& record = job.scene.images[image.id];
-  if (record.feature_count && record.origin &&
-      record.origin->descriptors_hash == image.origin.descriptors_hash)
-    return;
-
+  std::vector<ImagePair> outdated;
+  if (image.id == 0) {
+    image.id = job.scene.next_image_id++;
+  } else {
+    for (auto& [pair, results] : job.scene.pairs) {
+      if (pair.first != image.id && pair.second != image.id) continue;
+      results = {};
+      outdated.push_back(pair);
+    }
+  }
   image.origin.pixel_size =
       DetectionPixelSize(job.settings.sift, image.origin.width, image.origin.height);
-  record = {name, CameraAssignment(job).CameraFor(name, image.origin), image.feature_count,
-            image.origin};
-  std::vector<ImagePair> outdated;
-  for (auto pair = job.scene.pairs.begin(); !is_new && pair != job.scene.pairs.end(); ++pair) {
-    if (pair->first.first != image.id && pair->first.second != image.id) continue;
-    pair->second = {};
-    outdated.push_back(pair->first);
-  }
+  const ImageRecord& record = job.scene.images[image.id] = {
+      name, CameraAssignment(job).CameraFor(name, image.origin), image.feature_count, image.origin};
   job.writer.Post(
       [image, record, outdated, features = reader_->Read(name)](Connection& db) {
         for (const ImagePair pair : outdated) ClearPair(db, pair);
@@ -159,21 +231,6 @@ void Import::StoreImage(Job& job, const std::string& name, Image& image) const {
         WriteFeatures(db, image.id, features.keypoints, features.descriptors);
       },
       image.feature_count * sizeof(Descriptor));
-}
-
-void Import::StorePair(Job& job, ForeignPair pair) const {
-  const ImageId first = images_.at(pair.first).id;
-  const ImageId second = images_.at(pair.second).id;
-  const ImagePair stored = ImagePair::Of(first, second);
-  Matches matches = first < second ? std::move(pair.matches) : Reversed(std::move(pair.matches));
-  (job.scene.pairs[stored] = {}).match_count = matches.size();
-  const std::size_t bytes = matches.size() * sizeof(Match);
-  job.writer.Post(
-      [stored, matches = std::move(matches)](Connection& db) {
-        ClearPair(db, stored);
-        WriteMatches(db, stored, matches, std::nullopt);
-      },
-      bytes);
 }
 
 }  // namespace tiepoint

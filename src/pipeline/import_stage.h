@@ -11,29 +11,39 @@ namespace tiepoint {
 class Import {
  public:
   // Reads all of the source once, so that a mistake in it touches nothing.
-  explicit Import(const Request& request);
+  Import(const Request& request, Progress& progress);
 
-  // Throws, before it writes, if that would replace other features without `force`.
+  // Throws, before it writes, if that would replace other work without `force`.
   void Store(Job& job);
 
  private:
   struct Image {
     ImageOrigin origin;
     std::size_t feature_count = 0;
-    std::optional<GpsFix> gps;
+    std::pair<float, float> reach;  // The largest x and y of its keypoints.
     std::optional<std::pair<int, int>> stated_size;
-    ImageId id = 0;
+    std::optional<GpsFix> gps;
+    ImageId id = 0;          // 0 until the database has it.
+    bool is_stored = false;  // With these very features.
   };
 
-  void CheckPairs();
-  std::filesystem::path FindPhotos(Job& job) const;
+  // Retrieval often lists a pair both ways round. The listing with more matches counts.
+  struct Listing {
+    std::size_t number = 0;
+    std::size_t matches = 0;
+  };
+
+  void CheckPairs(Progress& progress);
+  void ForEachPair(const std::function<void(ImagePair, Matches)>& visit) const;
+  void RequireNoLoss(Job& job) const;
+  void ReadPhotos(Job& job);
   static void ReadPhoto(const std::filesystem::path& photos, const std::string& name, Image& image);
   void StoreImage(Job& job, const std::string& name, Image& image) const;
-  void StorePair(Job& job, ForeignPair pair) const;
 
   std::unique_ptr<ForeignReader> reader_;
   std::vector<std::string> names_;  // In natural order.
   std::map<std::string, Image> images_;
+  std::map<std::pair<std::string, std::string>, Listing> pairs_;
 };
 
 }  // namespace tiepoint

@@ -50,7 +50,7 @@ Summary RunStages(const Request& request, Progress& progress) {
   std::optional<PairList> list;
   if (request.pair_list) list.emplace(*request.pair_list);
   std::optional<Import> imported;
-  if (request.command == Command::kImport) imported.emplace(request);
+  if (request.command == Command::kImport) imported.emplace(request, progress);
   const bool extracts = Extracts(request.command);
   const PhotoFolder folder = extracts ? ScanPhotoFolder(request.photos) : PhotoFolder{};
 

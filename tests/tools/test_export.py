@@ -303,6 +303,8 @@ def test_force_spares_the_database_and_the_photos(tiepoint, export, scene, origi
     before = files_in(photos)
     export(scene, "colmap-text")
     assert "link" in export(scene, "bundler", "--force", status=1)
+    inside = tiepoint("export", scene, photos / "out", "--format=bundler", status=1)
+    assert "photo folder" in inside.stderr
     assert files_in(photos) == before
 
 

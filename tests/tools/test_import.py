@@ -136,3 +136,38 @@ def test_only_force_replaces_features(tiepoint, scene, text, tmp_path):
     tiepoint(*words, "--force")
     tiepoint(*words)  # The same features again are no conflict.
     assert as_sets(readers.database(copy, "matches")[1]) == as_sets(readers.database(scene)[1])
+
+    matches = text / "matches.txt"
+    matches.write_text("\n".join(matches.read_text().splitlines()[:30]))
+    assert "other matches" in tiepoint(*words, status=1).stderr
+
+
+def test_features_of_other_photos_or_matches_of_other_features_are_refused(
+    tiepoint, scene, tmp_path
+):
+    out = tmp_path / "out"
+    tiepoint("export", scene, out, "--format=hloc")
+    words = ("import", out, tmp_path / "new.db", "--format=hloc")
+    with h5py.File(out / "features.h5", "r+") as file:
+        name = "north/" + next(iter(file["north"]))
+        points = file[f"{name}/keypoints"][()]
+        file[f"{name}/keypoints"][()] = 2 * points
+    assert "keypoints reach" in tiepoint(*words, status=1).stderr
+    with h5py.File(out / "features.h5", "r+") as file:
+        del file[name]
+        file[f"{name}/keypoints"] = np.vstack([points, points])
+    assert "are for 800 features" in tiepoint(*words, status=1).stderr
+
+
+def test_the_fuller_listing_of_a_pair_counts_and_no_listing_is_reported(
+    tiepoint, scene, text, tmp_path
+):
+    matches = text / "matches.txt"
+    first, second = matches.read_text().split()[:2]
+    matches.write_text(f"{second} {first}\n0 0\n\n{matches.read_text()}")
+    tiepoint("import", text, tmp_path / "new.db", "--format=colmap-text")
+    raw = readers.database(tmp_path / "new.db", "matches")[1]
+    assert as_sets(raw) == as_sets(readers.database(scene)[1])
+    matches.rename(text / "match_list.txt")
+    done = tiepoint("import", text, tmp_path / "other.db", "--format=colmap-text")
+    assert "no pairs in matches.txt" in done.stderr
