@@ -68,17 +68,20 @@ class Outcast {
   // Looks at the inliers that are new to it, and returns whether any is among the nearest.
   bool Meet(const Vector4d& point, const InlierColumns& inliers) {
     const Eigen::Vector4f own = point.cast<float>();
-    const auto& [x1, y1, x2, y2] = inliers;
+    const std::size_t total = inliers[0].size();
     bool changed = false;
-    for (std::array<float, 64> run; seen_ < x1.size();) {
-      const std::size_t count = std::min(run.size(), x1.size() - seen_);
+    for (std::array<float, 64> run; seen_ < total;) {
+      const std::size_t count = std::min(run.size(), total - seen_);
+      const std::array columns{&inliers[0][seen_], &inliers[1][seen_], &inliers[2][seen_],
+                               &inliers[3][seen_]};
       float least = kFar;
 #pragma omp simd reduction(min : least)
       for (std::size_t i = 0; i < count; ++i) {
-        const auto square = [&](const std::vector<float>& column, float value) {
-          return (column[seen_ + i] - value) * (column[seen_ + i] - value);
+        const auto square = [&](int axis) {
+          const float offset = columns[axis][i] - own[axis];
+          return offset * offset;
         };
-        run[i] = square(x1, own[0]) + square(y1, own[1]) + square(x2, own[2]) + square(y2, own[3]);
+        run[i] = square(0) + square(1) + square(2) + square(3);
         least = Min(least, run[i]);
       }
       for (std::size_t i = 0; i < count && least < distances_.back(); ++i) {
