@@ -42,11 +42,12 @@ void ForEachPair(const SceneFolder& scene, const Visit& visit) {
 }
 
 // Of the true raw matches with an end in the outer fifth of the radius, the share that are inliers.
-double RimSurvival(const Camera& camera, const OptionValues& options, int count = 6) {
+double RimSurvival(const Camera& camera, OptionValues options, int count = 6) {
   const SceneFolder scene;
   const World world = datasets::Hall(0);
   const std::vector<Shot> shots = datasets::WalkAround(camera, count, 10);
   scene.Add(world, shots);
+  options["guided"] = "false";  // Its matches would make up for lost ones.
   scene.Run(Command::kRun, options);
   const Vector2d centre(camera.width / 2.0, camera.height / 2.0);
   double found = 0;
