@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "database/match_check.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
 
@@ -70,11 +71,8 @@ Matches Source::InliersOf(Pair pair) const {
   const Image& second = images[pair.second];
   Matches inliers = ReadGeometry(db_, ImagePair::Of(first.id, second.id)).inliers;
   if (first.id > second.id) inliers = Reversed(std::move(inliers));
-  for (const Match& match : inliers) {
-    if (match.first < first.feature_count && match.second < second.feature_count) continue;
-    db_.Fail(fmt::format("the matches of {} and {} refer to keypoints that are not there",
-                         first.name, second.name));
-  }
+  RequireMatchedKeypoints(db_, inliers, {first.name, first.feature_count},
+                          {second.name, second.feature_count});
   return inliers;
 }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/fail.h"
+#include "database/match_check.h"
 #include "pipeline/calibration_plan.h"
 #include "pipeline/pair_verifier.h"
 #include "pipeline/stages.h"
@@ -195,17 +195,14 @@ class MatchStage {
   }
 
   void ReadStoredMatches(PairTask& task) {
-    task.matches = task.Reordered(
-        job_.writer.Call([&](Connection& db) { return ReadMatches(db, task.stored_pair()); }));
+    const auto image = [&](ImageId id) {
+      return MatchedImage{job_.scene.images.at(id).name, job_.features.at(id).keypoints.size()};
+    };
+    job_.writer.Call([&](Connection& db) {
+      task.matches = task.Reordered(ReadMatches(db, task.stored_pair()));
+      RequireMatchedKeypoints(db, task.matches, image(task.first), image(task.second));
+    });
     task.has_matches = true;
-    const std::size_t first_count = job_.features.at(task.first).keypoints.size();
-    const std::size_t second_count = job_.features.at(task.second).keypoints.size();
-    for (const Match& match : task.matches) {
-      if (match.first < first_count && match.second < second_count) continue;
-      Fail("{}: the matches of {} and {} refer to keypoints that are not there",
-           job_.request.database.string(), job_.scene.images.at(task.first).name,
-           job_.scene.images.at(task.second).name);
-    }
   }
 
   bool Enqueue(PairTask& task) { return matched_.Push(&task, 16 + task.matches.size()); }
