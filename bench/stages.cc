@@ -14,6 +14,7 @@
 #include "geometry/camera_model.h"
 #include "geometry/guided.h"
 #include "gpu/devices.h"
+#include "gpu/opencl.h"
 #include "image/photo.h"
 #include "image/photo_folder.h"
 #include "matching/matcher.h"
@@ -23,6 +24,7 @@ namespace {
 
 constexpr Device kCpu{Backend::kCpu};
 constexpr Device kGpu{Backend::kCuda};
+constexpr Device kOpenCl{Backend::kOpenCl};
 constexpr std::size_t kMostPhotos = 30;
 constexpr int kStreams = 3;
 constexpr std::size_t kBatchPairs = 48;
@@ -54,12 +56,14 @@ class Workload {
 };
 
 // Low enough a threshold that every photo fills the cap.
-SiftOptions Capped(int features, int first_octave) {
+FeatureOptions Capped(int features, int first_octave) {
   return {.max_features = features,
           .octaves = 12,  // Every one that the image has.
           .first_octave = first_octave,
           .peak_threshold = 0.005};
 }
+
+FeatureOptions Surf(int features) { return {.type = FeatureType::kSurf, .max_features = features}; }
 
 void ReportPerItem(benchmark::State& state, std::size_t items_per_iteration) {
   state.counters["each"] = {
@@ -68,14 +72,13 @@ void ReportPerItem(benchmark::State& state, std::size_t items_per_iteration) {
 }
 
 void Extract(benchmark::State& state, const Workload& workload, Device device, int streams,
-             const SiftOptions& options) {
-  const std::size_t per_stream = device.backend == Backend::kCuda ? 60 : 2;
-  const int threads = device.backend == Backend::kCuda ? Max(1, AvailableCores() / kStreams) : 1;
-  const bool crop = options.first_octave == 0;
+             const FeatureOptions& options, bool crop) {
+  const std::size_t per_stream = device.backend == Backend::kCpu ? 2 : 60;
+  const int threads = device.backend == Backend::kCpu ? 1 : Max(1, AvailableCores() / kStreams);
   std::vector<std::unique_ptr<Extractor>> extractors;
   std::vector<Features> features(streams);
   for (int i = 0; i < streams; ++i) {
-    extractors.push_back(MakeSiftExtractor(options, device, threads));
+    extractors.push_back(MakeExtractor(options, device, threads));
     extractors.back()->Extract(workload.View(0, crop), features[i]);
   }
   while (state.KeepRunning()) {
@@ -91,10 +94,11 @@ void Extract(benchmark::State& state, const Workload& workload, Device device, i
 
 class LoadedPairs {
  public:
-  LoadedPairs(const Workload& workload, std::size_t photos, int feature_count, Device device,
-              const MatchOptions& options)
+  LoadedPairs(const Workload& workload, std::size_t photos, const FeatureOptions& features,
+              Device device, const MatchOptions& options)
       : matcher(MakeMatcher(options, device)), features_(photos) {
-    const auto extractor = MakeSiftExtractor(Capped(feature_count, -1), device, AvailableCores());
+    const auto extractor = MakeExtractor(
+        features, CanExtract(features.type, device.backend) ? device : kCpu, AvailableCores());
     for (std::size_t i = 0; i < photos; ++i) {
       extractor->Extract(workload.View(i, false), features_[i]);
       std::vector<Point> points;
@@ -139,8 +143,9 @@ class LoadedPairs {
   Camera camera_;
 };
 
-void MatchBatches(benchmark::State& state, const Workload& workload, bool guided) {
-  LoadedPairs pairs(workload, workload.size(), 8192, kGpu, {});
+void MatchBatches(benchmark::State& state, const Workload& workload, const FeatureOptions& features,
+                  bool guided) {
+  LoadedPairs pairs(workload, workload.size(), features, kGpu, {});
   if (guided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;
   const auto run = [&] {
@@ -160,8 +165,8 @@ void MatchBatches(benchmark::State& state, const Workload& workload, bool guided
 }
 
 void MatchOnePair(benchmark::State& state, const Workload& workload, Device device,
-                  int feature_count, const MatchOptions& options) {
-  const LoadedPairs pair(workload, 2, feature_count, device, options);
+                  const FeatureOptions& features, const MatchOptions& options) {
+  const LoadedPairs pair(workload, 2, features, device, options);
   state.counters["matches"] = static_cast<double>(pair.matcher->Match(pair.jobs)[0].size());
   while (state.KeepRunning()) benchmark::DoNotOptimize(pair.matcher->Match(pair.jobs));
   ReportPerItem(state, 1);
@@ -176,16 +181,29 @@ void Register(const char* name, void (*function)(benchmark::State&, const Worklo
 }
 
 void RunAll(const Workload& workload) {
-  Register("cpu/sift/full", Extract, workload, kCpu, 1, Capped(8192, -1));
-  Register("cpu/match/one_way", MatchOnePair, workload, kCpu, 8192, {.cross_check = false});
+  const FeatureOptions sift = Capped(8192, -1);
+  const FeatureOptions surf = Surf(8192);
+  Register("cpu/sift/full", Extract, workload, kCpu, 1, sift, false);
+  Register("cpu/surf/full", Extract, workload, kCpu, 1, surf, false);
+  Register("cpu/match/one_way", MatchOnePair, workload, kCpu, sift, {.cross_check = false});
+  Register("cpu/match/surf_one_way", MatchOnePair, workload, kCpu, surf, {.cross_check = false});
   if (!gpu::SurveyCudaDevices().devices.empty()) {
-    Register("cuda/sift/full/sustained", Extract, workload, kGpu, kStreams, Capped(8192, -1));
-    Register("cuda/sift/full/single", Extract, workload, kGpu, 1, Capped(8192, -1));
-    Register("cuda/sift/1080p/sustained", Extract, workload, kGpu, kStreams, Capped(2000, 0));
-    Register("cuda/sift/1080p/single", Extract, workload, kGpu, 1, Capped(2000, 0));
-    Register("cuda/match/batches", MatchBatches, workload, false);
-    Register("cuda/match/guided", MatchBatches, workload, true);
-    Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, 2000, {});
+    Register("cuda/sift/full/sustained", Extract, workload, kGpu, kStreams, sift, false);
+    Register("cuda/sift/full/single", Extract, workload, kGpu, 1, sift, false);
+    Register("cuda/sift/1080p/sustained", Extract, workload, kGpu, kStreams, Capped(2000, 0), true);
+    Register("cuda/sift/1080p/single", Extract, workload, kGpu, 1, Capped(2000, 0), true);
+    Register("cuda/surf/full/sustained", Extract, workload, kGpu, kStreams, surf, false);
+    Register("cuda/surf/1080p/sustained", Extract, workload, kGpu, kStreams, Surf(2000), true);
+    Register("cuda/surf/1080p/single", Extract, workload, kGpu, 1, Surf(2000), true);
+    Register("cuda/match/batches", MatchBatches, workload, sift, false);
+    Register("cuda/match/surf_batches", MatchBatches, workload, surf, false);
+    Register("cuda/match/guided", MatchBatches, workload, sift, true);
+    Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, Capped(2000, -1), {});
+  }
+  if (!opencl::SurveyDevices().devices.empty()) {
+    Register("opencl/surf/full/sustained", Extract, workload, kOpenCl, kStreams, surf, false);
+    Register("opencl/match/one_pair", MatchOnePair, workload, kOpenCl, sift, {});
+    Register("opencl/match/one_surf_pair", MatchOnePair, workload, kOpenCl, surf, {});
   }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -30,3 +30,21 @@ function(tiepoint_module name)
   target_include_directories(tiepoint_${name} PUBLIC ${root})
   target_link_libraries(tiepoint_${name} PUBLIC tiepoint_flags ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# Defines `const char* const tiepoint::VARIABLE` in the module, as the text of the files in order.
+function(tiepoint_embed module variable)
+  set(text "")
+  foreach(file ${ARGN})
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    file(READ ${file} part)
+    string(APPEND text "${part}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${variable}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [=[
+namespace tiepoint {
+extern const char* const @variable@ = R"embedded(@text@)embedded";
+}
+]=])
+  target_sources(tiepoint_${module} PRIVATE ${source})
+endfunction()

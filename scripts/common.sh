@@ -47,8 +47,8 @@ TEXT
 build_targets() {
   install_packages cmake g++ libbenchmark-dev libboost-program-options-dev libceres-dev \
     libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libjpeg-dev \
-    libpng-dev libsqlite3-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev pkg-config \
-    zlib1g-dev
+    libpng-dev libsqlite3-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev \
+    opencl-c-headers pkg-config zlib1g-dev
   cmake -S "$root" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING >&2
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
   warn_of_unused_gpu

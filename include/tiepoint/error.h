@@ -16,4 +16,10 @@ class OptionError : public Error {
   using Error::Error;
 };
 
+// A GPU has too little free memory. Smaller work may still fit.
+class DeviceMemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace tiepoint

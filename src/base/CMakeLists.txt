@@ -1,9 +1,8 @@
 tiepoint_module(base
   SOURCES cpu.cc file.cc hash.cc large_buffer.cc options.cc text.cc timeline.cc
-  USES fmt::fmt Threads::Threads
+  USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE Boost::boost PkgConfig::xxhash)
 if(TIEPOINT_HAS_CUDA)
   # NVTX is all in its headers, and loads a profiler's library only if one is attached.
   target_include_directories(tiepoint_base SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(tiepoint_base PRIVATE ${CMAKE_DL_LIBS})
 endif()

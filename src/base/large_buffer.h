@@ -22,4 +22,23 @@ LargeBuffer<T> MakeLargeBuffer(std::size_t count) {
   return LargeBuffer<T>(static_cast<T*>(AllocateLarge(count * sizeof(T))));
 }
 
+// A LargeBuffer that only ever grows.
+template <class T>
+class LargeScratch {
+ public:
+  // Growing discards the contents.
+  T* Reserve(std::size_t count) {
+    if (count > capacity_) {
+      *this = {};
+      data_ = MakeLargeBuffer<T>(count);
+      capacity_ = count;
+    }
+    return data_.get();
+  }
+
+ private:
+  LargeBuffer<T> data_;
+  std::size_t capacity_ = 0;
+};
+
 }  // namespace tiepoint

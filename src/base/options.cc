@@ -4,10 +4,15 @@
 
 namespace tiepoint {
 
-void SiftOptions::Validate() const {
+void FeatureOptions::Validate() const {
   RequireWithin("max-features", max_features, 1, 1'000'000);
   RequireWithin("max-image-size", max_image_size, 16, 32768);
-  RequireWithin("octaves", octaves, 1, 12);
+  // SURF's limits keep the sums under its largest filter within 32 bits.
+  RequireWithin("octaves", octaves, 1, type == FeatureType::kSurf ? 6 : 12);
+  RequireWithin("intervals", intervals, 3, 6);
+  RequireWithin("sampling-step", sampling_step, 1, 8);
+  Require(hessian_threshold > 0 && hessian_threshold <= 1, "hessian-threshold", hessian_threshold,
+          "above 0 and at most 1");
   // These two ranges keep every blur within the widest filter that the extractors have.
   RequireWithin("levels", levels, 2, 8);
   RequireWithin("initial-blur", initial_blur, 0.8, 3.0);

@@ -1,7 +1,5 @@
 #include "database/images.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <limits>
 
@@ -43,14 +41,15 @@ std::array<double, 3> Gravity(std::int64_t orientation) {
 std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
   std::map<ImageId, ImageRecord> images;
   db.ForEach(
-      R"(SELECT image_id, name, camera_id, rows, content_hash, size_bytes, modified_ns, width,
-                  height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size,
-                  keypoints_hash, descriptors_hash
+      R"(SELECT image_id, name, camera_id, keypoints.rows, descriptors.cols, content_hash,
+                  size_bytes, modified_ns, width, height, camera_name, exif_focal_px, orientation, recipe_id,
+                  pixel_size, keypoints_hash, descriptors_hash
                 FROM images LEFT JOIN keypoints USING (image_id)
-                  LEFT JOIN tiepoint_images USING (image_id))",
+                  LEFT JOIN descriptors USING (image_id) LEFT JOIN tiepoint_images USING (image_id))",
       [&](Row& row) {
         ImageRecord& record = images[row.Integer()];
         record = {row.Text(), row.Integer(), row.Optional<int>(), std::nullopt};
+        if (row.Integer() == kSurfSize) record.feature_type = FeatureType::kSurf;
         if (row.NextIsNull()) return;
         record.origin = {row.As<Hash>(), row.Integer(), row.Integer(),          row.As<int>(),
                          row.As<int>(),  row.Text(),    row.Optional<double>(), row.As<int>(),
@@ -111,45 +110,6 @@ std::optional<GpsFix> ReadPosition(Connection& db, ImageId id) {
          WHERE image_id = ? AND prior_tx NOT NULL AND prior_ty NOT NULL)",
       [&](Row& row) { position = {row.Real(), row.Real(), row.Optional<double>()}; }, id);
   return position;
-}
-
-void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
-                   std::span<const Descriptor> descriptors) {
-  db.Run("REPLACE INTO keypoints (image_id, rows, cols, data) VALUES (?, ?, ?, ?)", id,
-         keypoints.rows(), keypoints.columns, AsBlob(keypoints.values));
-  db.Run("REPLACE INTO descriptors (image_id, rows, cols, data) VALUES (?, ?, ?, ?)", id,
-         descriptors.size(), kDescriptorSize, AsBlob(descriptors));
-}
-
-KeypointBlob ReadKeypoints(Connection& db, ImageId id) {
-  KeypointBlob keypoints;
-  db.ForEach(
-      "SELECT rows, cols, data FROM keypoints WHERE image_id = ? AND rows != 0",
-      [&](Row& row) {
-        const std::int64_t rows = row.As<int>();
-        const int columns = row.As<int>();
-        auto values = FromBlob<float>(row.Bytes(), rows * columns);
-        if (!values || (columns != 2 && columns != 4 && columns != 6)) {
-          db.Fail(fmt::format("the keypoints of image {} are damaged", id));
-        }
-        keypoints = {columns, std::move(*values)};
-      },
-      id);
-  return keypoints;
-}
-
-std::vector<Descriptor> ReadDescriptors(Connection& db, ImageId id) {
-  std::vector<Descriptor> descriptors;
-  db.ForEach(
-      "SELECT rows, data FROM descriptors WHERE image_id = ?",
-      [&](Row& row) {
-        const std::int64_t rows = row.Integer();
-        auto values = FromBlob<Descriptor>(row.Bytes(), rows);
-        if (!values) db.Fail(fmt::format("the descriptors of image {} are damaged", id));
-        descriptors = std::move(*values);
-      },
-      id);
-  return descriptors;
 }
 
 }  // namespace tiepoint

@@ -2,11 +2,10 @@
 
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "database/cameras.h"
-#include "database/keypoint_blob.h"
+#include "tiepoint/features.h"
 #include "tiepoint/gps.h"
 
 namespace tiepoint {
@@ -37,6 +36,7 @@ struct ImageRecord {
   CameraId camera = 0;
   std::optional<int> feature_count;   // Empty if it has no row of keypoints.
   std::optional<ImageOrigin> origin;  // Empty if another program added the image.
+  FeatureType feature_type = FeatureType::kSift;
 };
 
 std::map<ImageId, ImageRecord> ReadImages(Connection& db);
@@ -51,12 +51,5 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record);
 void WritePosition(Connection& db, ImageId id, const std::optional<GpsFix>& position);
 
 std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
-
-void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
-                   std::span<const Descriptor> descriptors);
-
-// Both are empty if the image has no row.
-KeypointBlob ReadKeypoints(Connection& db, ImageId id);
-std::vector<Descriptor> ReadDescriptors(Connection& db, ImageId id);
 
 }  // namespace tiepoint

@@ -62,6 +62,8 @@ CREATE TABLE tiepoint_images (
   width INTEGER NOT NULL, height INTEGER NOT NULL, camera_name TEXT NOT NULL, exif_focal_px REAL,
   orientation INTEGER NOT NULL, recipe_id INTEGER NOT NULL, pixel_size REAL NOT NULL,
   keypoints_hash INTEGER NOT NULL, descriptors_hash INTEGER NOT NULL);
+CREATE TABLE tiepoint_laplacians (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE, signs BLOB);
 CREATE TABLE tiepoint_cameras (
   camera_id INTEGER PRIMARY KEY NOT NULL REFERENCES cameras (camera_id) ON DELETE CASCADE,
   identity TEXT NOT NULL, prior_params BLOB, prior_source TEXT NOT NULL, focal_source TEXT NOT NULL,

@@ -64,6 +64,7 @@ struct Assignment {
 };
 
 void Check(const Source& source, Limits& limits) {
+  limits.NeedOneFeatureType();
   const Assignment views(source);
   for (std::size_t i = 0; i < source.images.size(); ++i) {
     const Image& image = source.images[i];
@@ -85,14 +86,15 @@ void Check(const Source& source, Limits& limits) {
 
 Commands Write(Source& source, Output& out) {
   const Assignment views(source);
+  const char* type = source.HoldsSurf() ? "akaze" : "sift";  // The first is its type of 64 floats.
   const auto id_of = [&](std::size_t place) { return views.of_image[place].at(0).id; };
   for (std::size_t i = 0; i < source.images.size(); ++i) {
-    WriteRegions(source, source.images[i], fmt::format("features/{}.sift", id_of(i)), out);
+    WriteRegions(source, source.images[i], fmt::format("features/{}.{}", id_of(i), type), out);
   }
   // A view without files is an error there.
   for (const View& view : views.spare) {
-    out.Write(fmt::format("features/{}.sift.feat", view.id), [](Sink&) {});
-    out.Write(fmt::format("features/{}.sift.desc", view.id),
+    out.Write(fmt::format("features/{}.{}.feat", view.id, type), [](Sink&) {});
+    out.Write(fmt::format("features/{}.{}.desc", view.id, type),
               [](Sink& file) { file.Write(std::array<std::uint64_t, 1>{0}); });
   }
   out.Write("matches/0.matches.txt", [&](Sink& file) {
@@ -100,16 +102,16 @@ Commands Write(Source& source, Output& out) {
       const Pair ordered =
           id_of(pair.first) < id_of(pair.second) ? pair : Pair{pair.second, pair.first};
       const Matches inliers = source.InliersOf(ordered);
-      file.Print("{} {}\n1\nsift {}\n", id_of(ordered.first), id_of(ordered.second),
+      file.Print("{} {}\n1\n{} {}\n", id_of(ordered.first), id_of(ordered.second), type,
                  inliers.size());
       PrintMatches(inliers, file);
     }
   });
-  return {
-      fmt::format("aliceVision_incrementalSfM --input {} --featuresFolders {} --matchesFolders {} "
-                  "--describerTypes sift --output {}",
-                  Quoted(std::filesystem::absolute(source.request.sfm.value_or(""))),
-                  Quoted(out / "features"), Quoted(out / "matches"), Quoted(out / "sfm.abc"))};
+  return {fmt::format(
+      "aliceVision_incrementalSfM --input {} --featuresFolders {} --matchesFolders {} "
+      "--describerTypes {} --output {}",
+      Quoted(std::filesystem::absolute(source.request.sfm.value_or(""))), Quoted(out / "features"),
+      Quoted(out / "matches"), type, Quoted(out / "sfm.abc"))};
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ std::string FileOf(const std::string& name, const char* extension) {
 }
 
 void Check(const Source& source, Limits& limits) {
+  limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
@@ -36,12 +37,12 @@ void Check(const Source& source, Limits& limits) {
 }
 
 void PrintKeys(const Source& source, const Features& features, Sink& file) {
-  file.Print("{} {}\n", features.keypoints.size(), kDescriptorSize);
+  file.Print("{} {}\n", features.keypoints.size(), kSiftSize);
   for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
     const Keypoint& point = features.keypoints[i];
     file.Print("{} {} {} {}\n", point.y - kHalfPixel, point.x - kHalfPixel, point.scale,
                std::remainder(-point.angle, 2 * std::numbers::pi_v<float>));
-    const Descriptor bytes = ToBytes(AsPlainSift(source, features.descriptors[i]));
+    const SiftDescriptor bytes = ToBytes(AsPlainSift(source, SiftOf(features)[i]));
     for (std::size_t at = 0; at < bytes.size(); at += kValuesPerLine) {
       const auto line = std::span(bytes).subspan(at, std::min(kValuesPerLine, bytes.size() - at));
       file.Print(" {}\n", fmt::join(line, " "));

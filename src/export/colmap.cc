@@ -1,5 +1,7 @@
 // A database in one COLMAP version's own layout.
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "database/native_copy.h"
 #include "export/format.h"
@@ -20,6 +22,9 @@ void Check(const Source& source, Limits& limits) {
   const std::string out = source.request.out;
   if (!source.request.out.has_filename() || std::filesystem::is_directory(out)) {
     limits.Refuse(fmt::format("{} is a folder; name the new database file", out));
+  }
+  if (std::ranges::count(source.images, FeatureType::kSurf, &Image::feature_type) > 0) {
+    limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");
   }
   // SQLite would play it into the new file.
   for (const std::string& log : {out + "-wal", out + "-journal"}) {

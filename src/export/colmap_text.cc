@@ -10,6 +10,7 @@ namespace tiepoint::exports {
 namespace {
 
 void Check(const Source& source, Limits& limits) {
+  limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   if (!source.l1_root)
@@ -35,11 +36,11 @@ Commands Write(Source& source, Output& out) {
   for (const Image& image : source.images) {
     const Features features = source.FeaturesOf(image);
     out.Write("features/" + image.name + ".txt", [&](Sink& file) {
-      file.Print("{} {}\n", features.keypoints.size(), kDescriptorSize);
+      file.Print("{} {}\n", features.keypoints.size(), kSiftSize);
       for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
         const Keypoint& point = features.keypoints[i];
         file.Print("{} {} {} {} {}\n", point.x, point.y, point.scale, PositiveAngle(point.angle),
-                   fmt::join(features.descriptors[i], " "));
+                   fmt::join(SiftOf(features)[i], " "));
       }
     });
   }

@@ -85,7 +85,7 @@ class ColmapTextReader final : public ForeignReader {
         if (!std::isfinite(value)) Fail("\"{}\" is not a finite number", word);
         image.keypoints.values.push_back(value);
       }
-      if (dimension != kDescriptorSize) return;
+      if (dimension != kSiftSize) return;
       std::ranges::transform(std::span(words).subspan(4), image.descriptors.emplace_back().begin(),
                              [](std::string_view word) { return WholeNumber(word, 255); });
     });

@@ -8,8 +8,10 @@
 namespace tiepoint::exports {
 namespace {
 
-FloatDescriptor UnitPower(const Descriptor& descriptor, float (*power)(float)) {
-  FloatDescriptor values;
+template <class Element, std::size_t kSize>
+std::array<float, kSize> UnitPower(const std::array<Element, kSize>& descriptor,
+                                   float (*power)(float)) {
+  std::array<float, kSize> values;
   std::ranges::transform(descriptor, values.begin(), power);
   float squares = 0;
   for (const float value : values) squares += value * value;
@@ -27,23 +29,30 @@ float PositiveAngle(float radians) {
   return std::fmod(std::fmod(radians, kTurn) + kTurn, kTurn);
 }
 
-FloatDescriptor AsRootSift(const Source& source, const Descriptor& descriptor) {
+std::vector<FloatSurf> UnitSurfOf(const Features& features) {
+  const auto& descriptors = std::get<std::vector<SurfDescriptor>>(features.descriptors);
+  std::vector<FloatSurf> rows(descriptors.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = UnitPower(descriptors[i].values, Same);
+  return rows;
+}
+
+FloatDescriptor AsRootSift(const Source& source, const SiftDescriptor& descriptor) {
   return UnitPower(
       descriptor, source.l1_root ? Same : +[](float value) { return std::sqrt(value); });
 }
 
-FloatDescriptor AsPlainSift(const Source& source, const Descriptor& descriptor) {
+FloatDescriptor AsPlainSift(const Source& source, const SiftDescriptor& descriptor) {
   return UnitPower(descriptor, source.l1_root ? +[](float value) { return value * value; } : Same);
 }
 
 FloatDescriptor InVlFeatOrder(const FloatDescriptor& descriptor) {
   FloatDescriptor moved;
-  for (int i = 0; i < kDescriptorSize; ++i) moved[i / 8 * 8 + (8 - i % 8) % 8] = descriptor[i];
+  for (int i = 0; i < kSiftSize; ++i) moved[i / 8 * 8 + (8 - i % 8) % 8] = descriptor[i];
   return moved;
 }
 
-Descriptor ToBytes(const FloatDescriptor& descriptor, float scale) {
-  Descriptor bytes;
+SiftDescriptor ToBytes(const FloatDescriptor& descriptor, float scale) {
+  SiftDescriptor bytes;
   std::ranges::transform(descriptor, bytes.begin(),
                          [&](float value) { return std::min(std::lround(value * scale), 255L); });
   return bytes;
@@ -88,8 +97,9 @@ void WriteRegions(Source& source, const Image& image, const std::string& stem, O
     }
   });
   out.Write(stem + ".desc", [&](Sink& file) {
-    file.Write(std::array<std::uint64_t, 1>{features.descriptors.size()});
-    for (const Descriptor& descriptor : features.descriptors) {
+    file.Write(std::array<std::uint64_t, 1>{features.keypoints.size()});
+    if (source.HoldsSurf()) return file.Write(UnitSurfOf(features));
+    for (const SiftDescriptor& descriptor : SiftOf(features)) {
       file.Write(ToBytes(InVlFeatOrder(AsRootSift(source, descriptor))));
     }
   });

@@ -17,16 +17,24 @@ constexpr float kDegreesPerRadian = 180 / std::numbers::pi_v<float>;
 // From 0 to just below a full turn.
 float PositiveAngle(float radians);
 
-using FloatDescriptor = std::array<float, kDescriptorSize>;
+using FloatDescriptor = std::array<float, kSiftSize>;
 
-// Both have unit length.
-FloatDescriptor AsRootSift(const Source& source, const Descriptor& descriptor);
-FloatDescriptor AsPlainSift(const Source& source, const Descriptor& descriptor);
+using FloatSurf = std::array<float, kSurfSize>;
+
+// For a format that has checked the type.
+inline const std::vector<SiftDescriptor>& SiftOf(const Features& features) {
+  return std::get<std::vector<SiftDescriptor>>(features.descriptors);
+}
+
+// All three have unit length.
+std::vector<FloatSurf> UnitSurfOf(const Features& features);
+FloatDescriptor AsRootSift(const Source& source, const SiftDescriptor& descriptor);
+FloatDescriptor AsPlainSift(const Source& source, const SiftDescriptor& descriptor);
 
 // VLFeat counts a cell's eight bins the other way round.
 FloatDescriptor InVlFeatOrder(const FloatDescriptor& descriptor);
 
-Descriptor ToBytes(const FloatDescriptor& descriptor, float scale = kDescriptorNorm);
+SiftDescriptor ToBytes(const FloatDescriptor& descriptor, float scale = kSiftNorm);
 
 // A camera's parameters by their names in camera_model.cc, and 0 for those that its model lacks.
 class LensTerms {

@@ -1,26 +1,20 @@
 #include "export/hdf5.h"
 
-#include <dlfcn.h>
 #include <hdf5.h>
 
 #include <utility>
 
-#include "base/fail.h"
+#include "base/shared_library.h"
 
 namespace tiepoint::exports {
 namespace {
 
-void* Symbol(const char* name) {
-  static void* const library = dlopen(TIEPOINT_HDF5_LIBRARY, RTLD_LAZY);
-  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
-  if (symbol == nullptr)
-    Fail("HDF5 files need the library " TIEPOINT_HDF5_LIBRARY ", which is not installed");
-  return symbol;
+const SharedLibrary& Library() {
+  static const SharedLibrary library(TIEPOINT_HDF5_LIBRARY, "an HDF5 file");
+  return library;
 }
 
-// A function or a variable of the library. One whose name is a macro gets its true name.
-#define TIEPOINT_NAME_OF(name) #name
-#define TIEPOINT_HDF5(name) (*reinterpret_cast<decltype(&(name))>(Symbol(TIEPOINT_NAME_OF(name))))
+#define TIEPOINT_HDF5(name) TIEPOINT_SYMBOL(Library(), name)
 
 // The header's own constants would call into the library.
 constexpr unsigned kReadOnly = 0;

@@ -34,28 +34,42 @@ void Check(const Source& source, Limits& limits) {
   }
 }
 
+// A column for each feature.
+template <std::size_t kSize>
+void WriteDescriptors(const Image& image, const std::vector<std::array<float, kSize>>& rows,
+                      Hdf5File& file) {
+  std::vector<float> columns(kSize * rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t k = 0; k < kSize; ++k) columns[k * rows.size() + i] = rows[i][k];
+  }
+  file.Write<float>(image.name + "/descriptors", {kSize, rows.size()}, columns);
+}
+
 void WriteFeatures(Source& source, const Image& image, Hdf5File& file) {
   const Features features = source.FeaturesOf(image);
   const std::size_t count = features.keypoints.size();
   std::vector<float> places(2 * count);
   std::vector<float> scales(count);
   std::vector<float> angles(count);
-  std::vector<float> descriptors(kDescriptorSize * count);
   for (std::size_t i = 0; i < count; ++i) {
     const Keypoint& point = features.keypoints[i];
     places[2 * i] = point.x - kHalfPixel;
     places[2 * i + 1] = point.y - kHalfPixel;
     scales[i] = point.scale;
     angles[i] = PositiveAngle(point.angle) * kDegreesPerRadian;
-    const FloatDescriptor values = AsRootSift(source, features.descriptors[i]);
-    for (std::size_t k = 0; k < values.size(); ++k) descriptors[k * count + i] = values[k];
   }
   const Camera& camera = source.CameraOf(image);
   file.Write<float>(image.name + "/keypoints", {count, 2}, places);
   file.Write<float>(image.name + "/scales", {count}, scales);
   file.Write<float>(image.name + "/oris", {count}, angles);
   file.Write<float>(image.name + "/scores", {count}, std::vector(count, 1.0f));
-  file.Write<float>(image.name + "/descriptors", {kDescriptorSize, count}, descriptors);
+  if (image.feature_type == FeatureType::kSurf) {
+    WriteDescriptors(image, UnitSurfOf(features), file);
+  } else {
+    std::vector<FloatDescriptor> rows(count);
+    for (std::size_t i = 0; i < count; ++i) rows[i] = AsRootSift(source, SiftOf(features)[i]);
+    WriteDescriptors(image, rows, file);
+  }
   file.Write<std::int32_t>(image.name + "/image_size", {2},
                            std::array{camera.width, camera.height});
 }

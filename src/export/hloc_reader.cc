@@ -92,11 +92,11 @@ class HlocReader final : public ForeignReader {
   }
 
   // Learned descriptors have other lengths, or negative elements.
-  std::vector<Descriptor> SiftDescriptors(const std::string& name, std::size_t count) const {
-    const std::vector<float> values = Optional(name + "/descriptors", {kDescriptorSize, count});
+  std::vector<SiftDescriptor> SiftDescriptors(const std::string& name, std::size_t count) const {
+    const std::vector<float> values = Optional(name + "/descriptors", {kSiftSize, count});
     if (values.empty() || !std::ranges::all_of(values, [](float v) { return v >= 0 && v <= 1; }))
       return {};
-    std::vector<Descriptor> descriptors(count);
+    std::vector<SiftDescriptor> descriptors(count);
     for (std::size_t i = 0; i < count; ++i) {
       exports::FloatDescriptor column;
       for (std::size_t k = 0; k < column.size(); ++k) column[k] = values[k * count + i];

@@ -59,6 +59,23 @@ void Limits::NeedDistinct(std::string_view what,
   }
 }
 
+void Limits::NeedOneFeatureType() {
+  const auto other =
+      std::ranges::adjacent_find(source_.images, std::not_equal_to(), &Image::feature_type);
+  if (other == source_.images.end()) return;
+  Refuse(fmt::format(R"("{}" has {} features and "{}" {}, and it holds one type)", other[0].name,
+                     Name(other[0].feature_type), other[1].name, Name(other[1].feature_type)));
+}
+
+void Limits::NeedSift() {
+  const auto surf = std::ranges::find(source_.images, FeatureType::kSurf, &Image::feature_type);
+  if (surf == source_.images.end()) return;
+  Refuse(
+      fmt::format("\"{}\" has SURF features, and it holds only SIFT; run with --features sift, "
+                  "or choose another format",
+                  surf->name));
+}
+
 void Limits::NeedCameras(const std::function<std::string(const Camera&)>& why_not) {
   for (const auto& [id, camera] : source_.cameras) {
     std::string cause = ParameterProblem(camera.model, camera.params);

@@ -20,6 +20,9 @@ class Limits {
   void NeedUtf8Names();
   void NeedPhotos();
 
+  void NeedOneFeatureType();
+  void NeedSift();
+
   // `what` says what `key_of` makes of a name.
   void NeedDistinct(std::string_view what,
                     const std::function<std::string(const std::string&)>& key_of);

@@ -91,6 +91,7 @@ Json SceneOf(const Source& source) {
 }
 
 void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedOneFeatureType();
   limits.NeedSafeNames();
   limits.NeedUtf8Names();
   limits.NeedDistinct("stem", StemOf);
@@ -109,11 +110,12 @@ void Check(const Source& /*source*/, Limits& limits) {
 
 Commands Write(Source& source, Output& out) {
   out.Write("sfm_data.json", [&](Sink& file) { file.Print("{}\n", SceneOf(source).dump(2)); });
-  out.Write("image_describer.json", [](Sink& file) {
+  out.Write("image_describer.json", [&](Sink& file) {
     const Json empty{{"value0", Json::array()}, {"value1", Json::array()}};
-    const Json type{{"polymorphic_id", kFirstUse + 1},
-                    {"polymorphic_name", "SIFT_Regions"},
-                    {"ptr_wrapper", {{"valid", 1}, {"data", empty}}}};
+    const Json type{
+        {"polymorphic_id", kFirstUse + 1},
+        {"polymorphic_name", source.HoldsSurf() ? "AKAZE_Float_Regions" : "SIFT_Regions"},
+        {"ptr_wrapper", {{"valid", 1}, {"data", empty}}}};
     file.Print("{}\n", Json{{"regions_type", type}}.dump(2));
   });
   for (const Image& image : source.images) WriteRegions(source, image, StemOf(image.name), out);

@@ -1,4 +1,4 @@
-// An OpenSfM dataset whose features pass for its default type, HAHOG.
+// An OpenSfM dataset whose SIFT features pass for its default type, HAHOG.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -16,6 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr float kHahogScale = 362;
+constexpr float kSurfSizePerScale = 9 / 1.2f;  // It wants the size of the filter, as OpenCV has it.
 constexpr std::array<std::int64_t, 1> kFeaturesVersion{3};
 
 // Its images lie in one folder.
@@ -24,6 +25,7 @@ std::string FlatName(const std::string& name) { return std::filesystem::path(nam
 std::string CameraName(CameraId id) { return fmt::format("tiepoint {}", id); }
 
 void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedOneFeatureType();
   limits.NeedSafeNames();
   limits.NeedUtf8Names();
   limits.NeedPhotos();
@@ -72,27 +74,39 @@ std::vector<Colour> ColoursAt(const std::filesystem::path& photo, const Camera& 
   }
 }
 
+std::vector<SiftDescriptor> AsHahog(const Source& source, std::vector<SiftDescriptor> descriptors) {
+  for (SiftDescriptor& descriptor : descriptors) {
+    FloatDescriptor values = InVlFeatOrder(AsPlainSift(source, descriptor));
+    for (float& value : values) value = std::sqrt(value);
+    descriptor = ToBytes(values, kHahogScale);
+  }
+  return descriptors;
+}
+
 void WriteFeatures(Source& source, const Image& image, Output& out) {
   const Features features = source.FeaturesOf(image);
   const Camera& camera = source.CameraOf(image);
   const auto side = static_cast<float>(std::max(camera.width, camera.height));
   const std::size_t count = features.keypoints.size();
   std::vector<std::array<float, 4>> points(count);
-  std::vector<Descriptor> descriptors(count);
+  const bool surf = source.HoldsSurf();
   for (std::size_t i = 0; i < count; ++i) {
     const Keypoint& point = features.keypoints[i];
     points[i] = {(point.x - camera.width / 2.0f) / side, (point.y - camera.height / 2.0f) / side,
-                 point.scale / side, PositiveAngle(point.angle) * kDegreesPerRadian};
-    FloatDescriptor values = InVlFeatOrder(AsPlainSift(source, features.descriptors[i]));
-    for (float& value : values) value = std::sqrt(value);
-    descriptors[i] = ToBytes(values, kHahogScale);
+                 point.scale * (surf ? kSurfSizePerScale : 1) / side,
+                 PositiveAngle(point.angle) * kDegreesPerRadian};
   }
   const std::vector<Colour> colours = ColoursAt(source.PhotoOf(image), camera, features.keypoints);
   const auto rows_of = [&](int columns) { return fmt::format("({}, {})", count, columns); };
+  const auto floats = surf ? UnitSurfOf(features) : std::vector<FloatSurf>();
+  const auto bytes = surf ? std::vector<SiftDescriptor>() : AsHahog(source, SiftOf(features));
+  const NumpyArray descriptors =
+      surf ? NumpyArray{"descriptors", "<f4", rows_of(kSurfSize), AsBlob(floats)}
+           : NumpyArray{"descriptors", "|u1", rows_of(kSiftSize), AsBlob(bytes)};
   WriteNpz(
       out.Claim("features/" + FlatName(image.name) + ".features.npz"),
       std::vector<NumpyArray>{{"points", "<f4", rows_of(4), AsBlob(points)},
-                              {"descriptors", "|u1", rows_of(kDescriptorSize), AsBlob(descriptors)},
+                              descriptors,
                               {"colors", "|u1", rows_of(3), AsBlob(colours)},
                               {"segmentations", "<f8", "(0,)", {}},
                               {"instances", "<f8", "(0,)", {}},
@@ -101,6 +115,8 @@ void WriteFeatures(Source& source, const Image& image, Output& out) {
 }
 
 Commands Write(Source& source, Output& out) {
+  if (source.HoldsSurf())
+    out.Write("config.yaml", [](Sink& file) { file.Print("feature_type: SURF\n"); });
   Json cameras;
   for (const auto& [id, camera] : source.cameras) cameras[CameraName(id)] = CameraModelOf(camera);
   out.Write("camera_models_overrides.json",

@@ -16,13 +16,14 @@ namespace tiepoint {
 
 struct ForeignImage {
   KeypointBlob keypoints;                   // In COLMAP's conventions.
-  std::vector<Descriptor> descriptors;      // Empty unless they are like SIFT's.
+  std::vector<SiftDescriptor> descriptors;  // Empty unless they are like SIFT's.
   std::optional<std::pair<int, int>> size;  // Width and height, if the format has them.
 };
 
 // Zeros are what tools write where a format demands descriptors and they have none.
-inline std::vector<Descriptor> UnlessAllZero(std::vector<Descriptor> descriptors) {
-  if (std::ranges::count(descriptors, Descriptor{}) == std::ssize(descriptors)) descriptors.clear();
+inline std::vector<SiftDescriptor> UnlessAllZero(std::vector<SiftDescriptor> descriptors) {
+  if (std::ranges::count(descriptors, SiftDescriptor{}) == std::ssize(descriptors))
+    descriptors.clear();
   return descriptors;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "database/features.h"
 #include "database/match_check.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
@@ -29,7 +30,8 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
     }
     cameras.emplace(record.camera, all_cameras.at(record.camera).camera);
     images.push_back({id, record.name, record.camera,
-                      static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id)});
+                      static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id),
+                      record.feature_type});
   }
   if (images.empty()) db_.Fail("it holds no features to export");
   std::ranges::sort(images, NaturalLess, &Image::name);
@@ -47,8 +49,8 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
 
 Features Source::FeaturesOf(const Image& image) {
   Features features{ToKeypoints(ReadKeypoints(db_, image.id)), ReadDescriptors(db_, image.id)};
-  if (features.descriptors.empty() && !features.keypoints.empty()) {
-    features.descriptors.resize(features.keypoints.size());
+  if (CountOf(features.descriptors) == 0 && !features.keypoints.empty()) {
+    std::visit([&](auto& rows) { rows.resize(features.keypoints.size()); }, features.descriptors);
     if (!std::exchange(warned_of_zeros_, true)) {
       progress_.Warning(
           fmt::format("{} and others without descriptors get zeros, which serve for mapping but "
@@ -56,9 +58,9 @@ Features Source::FeaturesOf(const Image& image) {
                       image.name));
     }
   }
-  if (features.descriptors.size() != features.keypoints.size()) {
+  if (CountOf(features.descriptors) != features.keypoints.size()) {
     db_.Fail(fmt::format("{} has {} keypoints but {} descriptors", image.name,
-                         features.keypoints.size(), features.descriptors.size()));
+                         features.keypoints.size(), CountOf(features.descriptors)));
   }
   // Other tools weigh errors by the scale, or divide by it.
   for (Keypoint& point : features.keypoints) point.scale = point.scale > 0 ? point.scale : 1;

@@ -13,6 +13,7 @@ struct Image {
   CameraId camera;
   std::size_t feature_count;
   std::optional<GpsFix> gps;
+  FeatureType feature_type;
 };
 
 // Places in Source::images.
@@ -34,6 +35,8 @@ class Source {
   Matches InliersOf(Pair pair) const;
 
   const Camera& CameraOf(const Image& image) const { return cameras.at(image.camera); }
+  // For a format that has checked that all images have one type.
+  bool HoldsSurf() const { return images.front().feature_type == FeatureType::kSurf; }
   std::filesystem::path PhotoOf(const Image& image) const { return photos / image.name; }
 
   const ExportRequest& request;

@@ -16,6 +16,7 @@ std::string SiftFileOf(const std::string& name) {
 }
 
 void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
@@ -33,13 +34,13 @@ std::vector<std::uint32_t> WriteSiftFile(Source& source, const Image& image, Out
                            [&](std::uint32_t i) { return features.keypoints[i].scale; });
   out.Write(SiftFileOf(image.name), [&](Sink& file) {
     file.Print("SIFTV4.0");
-    file.Write(std::array{static_cast<std::int32_t>(order.size()), 5, kDescriptorSize});
+    file.Write(std::array{static_cast<std::int32_t>(order.size()), 5, kSiftSize});
     for (const std::uint32_t i : order) {
       const Keypoint& point = features.keypoints[i];
       file.Write(std::array{point.x, point.y, 0.0f, point.scale, PositiveAngle(-point.angle)});
     }
     for (const std::uint32_t i : order)
-      file.Write(ToBytes(AsPlainSift(source, features.descriptors[i])));
+      file.Write(ToBytes(AsPlainSift(source, SiftOf(features)[i])));
     file.Write(std::array{'\xFF', 'E', 'O', 'F'});
   });
   std::vector<std::uint32_t> renumbered(order.size());

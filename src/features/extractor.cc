@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "features/sift/cpu.h"
-#include "features/sift/scale_space.h"
+#include "features/surf/plan.h"
 
 #if TIEPOINT_HAS_CUDA
 #include "features/sift/cuda.h"
@@ -21,19 +21,26 @@ void Extractor::Extract(const ImageView& image, Features& features) {
   ExtractChecked(image, features);
 }
 
-std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device device, int threads,
-                                             InstructionSet set) {
+std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device device, int threads,
+                                         InstructionSet set) {
   options.Validate();
-  if (device.backend == Backend::kCpu) return sift::MakeCpuExtractor(options, {threads, set});
+  const bool surf = options.type == FeatureType::kSurf;
+  if (!CanExtract(options.type, device.backend)) Fail("OpenCL cannot extract SIFT features");
+  if (device.backend == Backend::kOpenCl)
+    return surf::MakeOpenClExtractor(options, device.index, threads);
+  if (device.backend == Backend::kCpu) {
+    return surf ? surf::MakeCpuExtractor(options, threads, set)
+                : sift::MakeCpuExtractor(options, {threads, set});
+  }
 #if TIEPOINT_HAS_CUDA
-  return sift::MakeCudaExtractor(options, device.index, threads);
+  return (surf ? surf::MakeCudaExtractor : sift::MakeCudaExtractor)(options, device.index, threads);
 #else
   Fail("this build was made without the CUDA Toolkit");
 #endif
 }
 
-double DetectionPixelSize(const SiftOptions& options, int width, int height) {
-  return sift::PlanScaleSpace(options, width, height).shrink_x;
+double DetectionPixelSize(const FeatureOptions& options, int width, int height) {
+  return WorkingSizeOf(options, width, height).shrink_x;
 }
 
 }  // namespace tiepoint

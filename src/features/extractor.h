@@ -23,12 +23,16 @@ class Extractor {
   virtual void ExtractChecked(const ImageView& image, Features& features) = 0;
 };
 
+constexpr bool CanExtract(FeatureType type, Backend backend) {
+  return type == FeatureType::kSurf || backend != Backend::kOpenCl;
+}
+
 // On a GPU, `threads` only copy the pixels. `set` applies to the CPU back end.
-std::unique_ptr<Extractor> MakeSiftExtractor(const SiftOptions& options, Device device,
-                                             int threads = 1,
-                                             InstructionSet set = BestInstructionSet());
+std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device device,
+                                         int threads = 1,
+                                         InstructionSet set = BestInstructionSet());
 
 // How many pixels of a full-size image make one of the image in which features are found.
-double DetectionPixelSize(const SiftOptions& options, int width, int height);
+double DetectionPixelSize(const FeatureOptions& options, int width, int height);
 
 }  // namespace tiepoint

@@ -8,8 +8,28 @@
 
 #include "base/inline.h"
 #include "tiepoint/image_view.h"
+#include "tiepoint/options.h"
 
 namespace tiepoint {
+
+// The image in which features are found.
+struct WorkingSize {
+  int width;
+  int height;
+  float shrink_x;  // Full-size pixels to one of its own.
+  float shrink_y;
+};
+
+inline WorkingSize WorkingSizeOf(const FeatureOptions& options, int width, int height) {
+  const int halvings = options.type == FeatureType::kSift ? Max(0, options.first_octave) : 0;
+  const double shrink =
+      Max(1.0, Max(width, height) / static_cast<double>(options.max_image_size)) * (1 << halvings);
+  const auto shrunk = [&](int side) { return Max<int>(1, std::lround(side / shrink)); };
+  return {shrunk(width), shrunk(height), static_cast<float>(width) / shrunk(width),
+          static_cast<float>(height) / shrunk(height)};
+}
+
+constexpr float kGreyPerByte = 1.0f / 255;
 
 // Floats outside 0 to 1 are clamped, and NaN reads as 0.
 TIEPOINT_INLINE float FloatChannel(const std::uint8_t* row, int index) {
@@ -23,14 +43,13 @@ TIEPOINT_INLINE float Luma(float red, float green, float blue) {
 }
 
 TIEPOINT_INLINE float GreyAt(const ImageView& image, int x, int y) {
-  constexpr float kPerByte = 1.0f / 255;
   const auto* row = static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes;
   const int red = 3 * x;
   switch (image.format) {
     case PixelFormat::kGrey8:
-      return kPerByte * row[x];
+      return kGreyPerByte * row[x];
     case PixelFormat::kRgb8:
-      return kPerByte * Luma(row[red], row[red + 1], row[red + 2]);
+      return kGreyPerByte * Luma(row[red], row[red + 1], row[red + 2]);
     case PixelFormat::kGreyFloat:
       return FloatChannel(row, x);
     default:
@@ -55,6 +74,38 @@ TIEPOINT_INLINE float ShrunkGreyAt(const ImageView& image, float shrink_x, float
     }
   }
   return sum / ((right - left) * (bottom - top));
+}
+
+// For the CPU: calls `take(x, grey)` along one row of the working image.
+template <class Take>
+TIEPOINT_INLINE void ForEachGreyOfRow(ImageView image, WorkingSize working, int y,
+                                      const Take& take) {
+  if (working.width != image.width || working.height != image.height) {
+    for (int x = 0; x < working.width; ++x)
+      take(x, ShrunkGreyAt(image, working.shrink_x, working.shrink_y, x, y));
+  } else if (image.format == PixelFormat::kGrey8) {
+    const auto* row = static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes;
+    for (int x = 0; x < image.width; ++x) take(x, kGreyPerByte * row[x]);
+  } else {
+    for (int x = 0; x < image.width; ++x) take(x, GreyAt(image, x, y));
+  }
+}
+
+// For a GPU's thread: calls `take(y, grey)` down as many of kRows as the working image has.
+template <int kRows, class Take>
+TIEPOINT_INLINE void ForEachGreyOfColumn(const ImageView& image, WorkingSize working, int x,
+                                         int top, const Take& take) {
+  if (x >= working.width) return;
+  if (working.width != image.width || working.height != image.height) {
+    for (int y = top; y < Min(top + kRows, working.height); ++y) {
+      take(y, ShrunkGreyAt(image, working.shrink_x, working.shrink_y, x, y));
+    }
+    return;
+  }
+  const auto row = [&](int i) { return Min(top + i, working.height - 1); };
+  float greys[kRows];  // All are read before any is written, to keep the reads in flight.
+  for (int i = 0; i < kRows; ++i) greys[i] = GreyAt(image, x, row(i));
+  for (int i = 0; i < kRows; ++i) take(row(i), greys[i]);
 }
 
 }  // namespace tiepoint

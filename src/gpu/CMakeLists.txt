@@ -1,4 +1,5 @@
 tiepoint_module(gpu
-  SOURCES devices.cc
+  SOURCES devices.cc opencl.cc
   CUDA_SOURCES probe.cu runtime.cc
-  USES tiepoint_base $<$<BOOL:${TIEPOINT_HAS_CUDA}>:CUDA::cudart_static>)
+  USES tiepoint_base $<$<BOOL:${TIEPOINT_HAS_CUDA}>:CUDA::cudart_static>
+  PRIVATE OpenCL::Headers)

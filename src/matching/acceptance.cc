@@ -19,7 +19,7 @@ Acceptance::Acceptance(const MatchOptions& options)
   }
 }
 
-Matches Acceptance::Rank(std::span<const ScoredMatch> matches) const {
+Matches Acceptance::Rank(std::span<const ScoredMatch> matches, Embedding embedding) const {
   struct Ranked {
     std::uint64_t key;
     std::uint32_t second;
@@ -27,8 +27,8 @@ Matches Acceptance::Rank(std::span<const ScoredMatch> matches) const {
   std::vector<Ranked> ranked;
   ranked.reserve(matches.size());
   for (const ScoredMatch& scored : matches) {
-    const auto ratio = static_cast<float>(distances_[std::min(scored.best, kFullDot)] /
-                                          distances_[scored.runner_up]);
+    const auto ratio = static_cast<float>(distances_[StandardDot(embedding, scored.best)] /
+                                          distances_[StandardDot(embedding, scored.runner_up)]);
     // Floats that are not negative order as their bits do.
     const std::uint64_t ratio_bits = std::bit_cast<std::uint32_t>(ratio);
     ranked.push_back({ratio_bits << 32 | scored.match.first, scored.match.second});

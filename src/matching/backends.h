@@ -1,16 +1,47 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <vector>
 
-#include "matching/matcher.h"
+#include "base/cpu.h"
+#include "matching/acceptance.h"
+#include "matching/guide.h"
 
 namespace tiepoint {
 
-std::unique_ptr<Matcher> MakeCpuMatcher(const MatchOptions& options, int threads,
-                                        InstructionSet set);
-std::unique_ptr<Matcher> MakeCudaMatcher(const MatchOptions& options, int device);
+// Descriptors that compete with each other, where a back end can reach them.
+class SearchSet {
+ public:
+  virtual ~SearchSet() = default;
 
-// Throws unless a guided job's set has a point for each descriptor.
-void RequirePoints(std::size_t descriptors, std::size_t points);
+  // One for each descriptor. Plain jobs may be using the set meanwhile.
+  virtual void Place(std::span<const Point> points) = 0;
+};
+
+struct SearchJob {
+  const SearchSet* first;
+  const SearchSet* second;
+  Embedding embedding;
+  const Guide* guide;  // If set, both sets have been placed.
+};
+
+// Several threads may share one.
+class MatchBackend {
+ public:
+  virtual ~MatchBackend() = default;
+
+  // The descriptors, of which there is at least one, must outlive the set.
+  virtual std::unique_ptr<SearchSet> Load(std::span<const Descriptor> descriptors) = 0;
+
+  // Each job's accepted matches, in any order.
+  virtual std::vector<std::vector<ScoredMatch>> Search(std::span<const SearchJob> jobs) = 0;
+};
+
+// `acceptance` must outlive the back end.
+std::unique_ptr<MatchBackend> MakeCpuBackend(const Acceptance& acceptance, int threads,
+                                             InstructionSet set);
+std::unique_ptr<MatchBackend> MakeCudaBackend(const Acceptance& acceptance, int device);
+std::unique_ptr<MatchBackend> MakeOpenClBackend(const Acceptance& acceptance, int device);
 
 }  // namespace tiepoint

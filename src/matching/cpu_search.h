@@ -6,10 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "base/cpu.h"
-#include "base/inline.h"
-#include "matching/guide.h"
-#include "tiepoint/features.h"
+#include "matching/two_pass.h"
 
 namespace tiepoint {
 
@@ -18,19 +15,6 @@ constexpr int kPanelQueries = 32;
 struct CpuFeatures {
   std::span<const Descriptor> descriptors;
   std::span<const Point> points;
-};
-
-// The two highest dot products so far, and the target of the first.
-struct Neighbours {
-  std::int32_t best = 0;
-  std::int32_t runner_up = 0;
-  std::uint32_t index = 0;
-
-  TIEPOINT_INLINE void Add(std::int32_t dot, std::uint32_t target) {
-    index = dot > best ? target : index;
-    runner_up = Max(runner_up, Min(best, dot));
-    best = Max(best, dot);
-  }
 };
 
 // With one side widened beforehand, the compiler multiplies and adds pairs in one instruction.
@@ -62,7 +46,8 @@ class CpuSearch {
 };
 
 // Works out every product.
-std::unique_ptr<CpuSearch> MakeTileSearch(const CpuFeatures& targets, InstructionSet set);
+std::unique_ptr<CpuSearch> MakeTileSearch(const CpuFeatures& targets, Embedding embedding,
+                                          InstructionSet set);
 
 // For AVX2, which multiplies bytes exactly only if they have seven bits.
 std::unique_ptr<CpuSearch> MakeScreenedSearch(const CpuFeatures& targets);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "matching/cpu_search.h"
 #include "matching/dot_tile.h"
@@ -12,13 +11,13 @@ using PerQuery = std::array<T, kPanelQueries>;
 
 class TileSearch final : public CpuSearch {
  public:
-  TileSearch(std::span<const Descriptor> targets, InstructionSet set)
+  TileSearch(std::span<const Descriptor> targets, Embedding embedding, InstructionSet set)
       : set_(set),
-        kernel_(DotKernelFor(set)),
+        kernel_(DotKernelFor(set, embedding)),
         count_(targets.size()),
-        encoded_(RoundUp<std::size_t>(count_, kBlockTargets) * kernel_.words) {
+        encoded_(RoundUp<std::size_t>(count_, kBlockTargets) * kernel_.Words()) {
     for (std::size_t t = 0; t < count_; ++t) {
-      kernel_.Encode(targets[t], true, &encoded_[t * kernel_.words]);
+      kernel_.Encode(targets[t], true, &encoded_[t * kernel_.Words()]);
     }
   }
 
@@ -30,8 +29,8 @@ class TileSearch final : public CpuSearch {
       const Descriptor& query = queries.descriptors[chosen[q]];
       std::array<Word, kDescriptorSize / 2> words;
       kernel_.Encode(query, false, words.data());
-      for (int w = 0; w < kernel_.words; ++w) panel[w][q] = words[w];
-      if (kernel_.signed_targets) missing[q] = 128 * std::accumulate(query.begin(), query.end(), 0);
+      for (int w = 0; w < kernel_.Words(); ++w) panel[w][q] = words[w];
+      missing[q] = kernel_.Missing(query);
     }
     Vectorized(set_, [&] { Scan(panel.data(), missing, {found, chosen.size()}); });
   }
@@ -44,7 +43,7 @@ class TileSearch final : public CpuSearch {
     PerQuery<std::uint32_t> index{};
     alignas(64) DotTile dots;
     for (std::uint32_t block = 0; block < count_; block += kBlockTargets) {
-      kernel_.multiply(panel, &encoded_[std::size_t{block} * kernel_.words], dots);
+      kernel_.multiply(panel, &encoded_[std::size_t{block} * kernel_.Words()], dots);
       for (std::uint32_t t = block; t < std::min(block + kBlockTargets, count_); ++t) {
 #pragma GCC unroll 1
         for (int q = 0; q < kPanelQueries; ++q) {
@@ -67,8 +66,9 @@ class TileSearch final : public CpuSearch {
 
 }  // namespace
 
-std::unique_ptr<CpuSearch> MakeTileSearch(const CpuFeatures& targets, InstructionSet set) {
-  return std::make_unique<TileSearch>(targets.descriptors, set);
+std::unique_ptr<CpuSearch> MakeTileSearch(const CpuFeatures& targets, Embedding embedding,
+                                          InstructionSet set) {
+  return std::make_unique<TileSearch>(targets.descriptors, embedding, set);
 }
 
 }  // namespace tiepoint

@@ -49,7 +49,7 @@ __device__ TopTwo Rescan(const JobView<kDirection>& view, int query, int chunk) 
 template <Direction kDirection>
 __device__ TopTwo ResolveRows(const JobView<kDirection>& view, int row, int warp_rows) {
   const auto passes = [&](const TopTwo& found) {
-    return Passes(view.batch.runner_up_limits, found.best, found.runner_up);
+    return Passes(view.batch.runner_up_limits, view.job.embedding, found.best, found.runner_up);
   };
   const int query = view.QueryOf(row);
   TopTwo found;

@@ -32,6 +32,7 @@ struct DeviceJob {
   DeviceSet first;
   DeviceSet second;
   int first_row;  // Where its share of the batch's rows begins: one for each of the first set.
+  Embedding embedding;
   Guide guide;
 };
 

@@ -2,29 +2,41 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace tiepoint {
 
 void DotKernel::Encode(const Descriptor& descriptor, bool is_target, Word* out) const {
-  if (words == kDescriptorSize / 2) {
-    std::array<std::uint16_t, kDescriptorSize> widened;
-    std::ranges::copy(descriptor, widened.begin());
-    std::memcpy(out, widened.data(), sizeof widened);
+  if (packing == Packing::kBytes || packing == Packing::kSignedTargets) {
+    std::memcpy(out, descriptor.data(), sizeof descriptor);
+    if (is_target && packing == Packing::kSignedTargets) {
+      for (int w = 0; w < Words(); ++w) out[w] ^= 0x80808080;
+    }
     return;
   }
-  std::memcpy(out, descriptor.data(), sizeof descriptor);
-  if (is_target && signed_targets) {
-    for (int w = 0; w < words; ++w) out[w] ^= 0x80808080;
+  std::array<std::int16_t, kDescriptorSize> widened;
+  std::ranges::copy(descriptor, widened.begin());
+  if (packing == Packing::kUnmirrored) {
+    for (std::int16_t& value : widened) value = (value - kMirrorCentre) * (is_target ? 1 : 2);
   }
+  std::memcpy(out, widened.data(), Words() * sizeof(Word));
 }
 
-DotKernel DotKernelFor(InstructionSet set) {
-  constexpr int kBytes = kDescriptorSize / 4;
+std::int32_t DotKernel::Missing(const Descriptor& query) const {
+  if (packing == Packing::kSignedTargets)
+    return 128 * std::accumulate(query.begin(), query.end(), 0);
+  return packing == Packing::kUnmirrored ? kMirroredZeroDot : 0;
+}
+
+DotKernel DotKernelFor(InstructionSet set, [[maybe_unused]] Embedding embedding) {
 #if defined(__x86_64__)
-  if (set == InstructionSet::kAvx512) return {kBytes, true, MultiplyAvx512};
-  return {kDescriptorSize / 2, false, MultiplySse2};
+  if (set == InstructionSet::kAvx512) return {Packing::kSignedTargets, MultiplyAvx512};
+  if (set == InstructionSet::kAvx2 && embedding == Embedding::kMirrored) {
+    return {Packing::kUnmirrored, MultiplyUnmirroredAvx2};
+  }
+  return {Packing::kWidened, MultiplySse2};
 #elif defined(__aarch64__)
-  return {kBytes, false, set == InstructionSet::kNeonDot ? MultiplyNeonDot : MultiplyNeon};
+  return {Packing::kBytes, set == InstructionSet::kNeonDot ? MultiplyNeonDot : MultiplyNeon};
 #else
 #error "Tiepoint runs on x86-64 and 64-bit Arm"
 #endif

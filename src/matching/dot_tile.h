@@ -19,20 +19,30 @@ using Word = std::uint32_t;
 using PanelWords = std::array<Word, kPanelQueries>;
 using DotTile = std::array<std::array<std::int32_t, kPanelQueries>, kBlockTargets>;
 
+// What a kernel makes of a descriptor.
+enum class Packing : std::uint8_t {
+  kBytes,
+  kSignedTargets,  // Bytes, the targets' less 128.
+  kWidened,
+  kUnmirrored,  // The 64 signed values of a mirrored row, widened, the queries' doubled.
+};
+
 struct DotKernel {
-  int words;  // To a descriptor: 32, or 64 if the elements are widened.
-  // Whether targets are stored as signed bytes, less 128. Products then lack 128 times the sum of
-  // the query, which the caller adds.
-  bool signed_targets;
+  Packing packing;
   // panel[w][q] is word w of query q; targets[t * words + w] is word w of target t.
   void (*multiply)(const PanelWords* panel, const Word* targets, DotTile& dots);
 
+  int Words() const { return kDescriptorSize / (packing == Packing::kWidened ? 2 : 4); }
   void Encode(const Descriptor& descriptor, bool is_target, Word* out) const;
+
+  // What the kernel's products of this query lack.
+  std::int32_t Missing(const Descriptor& query) const;
 };
 
-DotKernel DotKernelFor(InstructionSet set);
+DotKernel DotKernelFor(InstructionSet set, Embedding embedding);
 
 void MultiplySse2(const PanelWords* panel, const Word* targets, DotTile& dots);
+void MultiplyUnmirroredAvx2(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyAvx512(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyNeon(const PanelWords* panel, const Word* targets, DotTile& dots);
 void MultiplyNeonDot(const PanelWords* panel, const Word* targets, DotTile& dots);

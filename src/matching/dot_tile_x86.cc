@@ -15,6 +15,14 @@ struct Sse2 {
   }
 };
 
+struct Avx2 {
+  using Vector [[gnu::vector_size(32)]] = int;
+  [[TIEPOINT_TARGET_AVX2]] static void MultiplyAdd(Vector& sums, const Word* queries, Word target) {
+    const __m256i lanes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(queries));
+    sums += Vector(_mm256_madd_epi16(lanes, _mm256_set1_epi32(static_cast<int>(target))));
+  }
+};
+
 struct Avx512 {
   using Vector [[gnu::vector_size(64)]] = int;
   [[TIEPOINT_TARGET_AVX512]] static void MultiplyAdd(Vector& sums, const Word* queries,
@@ -28,6 +36,11 @@ struct Avx512 {
 
 void MultiplySse2(const PanelWords* panel, const Word* targets, DotTile& dots) {
   MultiplyTile<Sse2, 64, 2, 4>(panel, targets, dots);
+}
+
+[[TIEPOINT_TARGET_AVX2]] void MultiplyUnmirroredAvx2(const PanelWords* panel, const Word* targets,
+                                                     DotTile& dots) {
+  MultiplyTile<Avx2, 32, 4, 2>(panel, targets, dots);
 }
 
 [[TIEPOINT_TARGET_AVX512]] void MultiplyAvx512(const PanelWords* panel, const Word* targets,

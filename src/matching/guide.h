@@ -6,7 +6,7 @@
 #include <array>
 #include <type_traits>
 
-#include "base/inline.h"
+#include "matching/guide_math.h"
 
 namespace tiepoint {
 
@@ -21,22 +21,6 @@ struct Guide {
   float max_epipolar_error = 0;  // Sampson distance.
   std::array<float, 9> homography{};
   float max_transfer_error = 0;  // In the second image.
-};
-
-// The test's terms that depend on one point alone, worked out once for each.
-struct FirstTerms {
-  float a;  // The epipolar line in the second image.
-  float b;
-  float c;
-  float slack;
-  float x;  // Where the homography puts the point.
-  float y;
-};
-
-struct SecondTerms {
-  float x;
-  float y;
-  float slack;
 };
 
 TIEPOINT_INLINE float RowTimes(const std::array<float, 9>& m, int first, int step, Point p) {
@@ -61,24 +45,9 @@ TIEPOINT_INLINE SecondTerms TermsOfSecond(const Guide& guide, Point p) {
   return {p.x, p.y, guide.max_epipolar_error * guide.max_epipolar_error * (a * a + b * b)};
 }
 
-TIEPOINT_INLINE bool NearEpipolarLine(const FirstTerms& first, const SecondTerms& second) {
-  const float residual = first.a * second.x + first.b * second.y + first.c;
-  return residual * residual <= first.slack + second.slack;
-}
-
-TIEPOINT_INLINE bool NearTransfer(const FirstTerms& first, const SecondTerms& second, float error) {
-  const float dx = first.x - second.x;
-  const float dy = first.y - second.y;
-  return dx * dx + dy * dy <= error * error;
-}
-
 TIEPOINT_INLINE bool Allows(const Guide& guide, const FirstTerms& first,
                             const SecondTerms& second) {
-  // Both are always worked out, which lets a loop over points be vectorised.
-  const bool near_line = NearEpipolarLine(first, second);
-  const bool near_transfer = NearTransfer(first, second, guide.max_transfer_error);
-  return (near_line || guide.max_epipolar_error == 0) &&
-         (near_transfer || guide.max_transfer_error == 0);
+  return AreNear(first, second, guide.max_epipolar_error, guide.max_transfer_error);
 }
 
 // The usual guide, for which NearEpipolarLine() alone is the whole test.

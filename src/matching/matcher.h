@@ -31,20 +31,18 @@ class Matcher {
   virtual ~Matcher() = default;
 
   // The descriptors must outlive the set.
-  virtual std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors) = 0;
+  virtual std::unique_ptr<FeatureSet> Load(const Descriptors& descriptors) = 0;
+  std::unique_ptr<FeatureSet> Load(Descriptors&&) = delete;
 
   // Gives a set the points that guided matching needs. Plain jobs may be using it meanwhile.
   virtual void Place(FeatureSet& set, std::span<const Point> points) = 0;
 
-  // Each job's matches, best ratio first.
+  // Each job's matches, best ratio first. A job's two sets must be of one feature type.
   virtual std::vector<Matches> Match(std::span<const MatchJob> jobs) = 0;
 };
 
 // `threads` and `set` apply to the CPU back end.
 std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device, int threads = 1,
                                      InstructionSet set = BestInstructionSet());
-
-// Converts rows of 128 floats, of any length but with no negative element, for matching.
-std::vector<Descriptor> QuantizeDescriptors(std::span<const float> values);
 
 }  // namespace tiepoint

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "gpu/devices.h"
+#include "gpu/opencl.h"
 
 namespace tiepoint {
 namespace {
@@ -12,48 +13,64 @@ DeviceInfo CpuInfo() {
   return {{}, "cpu", fmt::format("{} cores, {}", AvailableCores(), Name(BestInstructionSet()))};
 }
 
+DeviceInfo InfoOf(const gpu::CudaDevice& cuda) {
+  return {{Backend::kCuda, cuda.index},
+          fmt::format("cuda:{}", cuda.index),
+          fmt::format("{}, {} MiB, compute capability {}.{}", cuda.name, cuda.memory_bytes >> 20,
+                      cuda.major, cuda.minor)};
+}
+
+DeviceInfo OpenClInfo(int index) {
+  const opencl::Survey& survey = opencl::SurveyDevices();
+  if (index >= std::ssize(survey.devices)) {
+    Fail("cannot use opencl:{}: {}", index,
+         survey.why_none.empty() ? "there is no such device" : survey.why_none);
+  }
+  const opencl::DeviceInfo& device = survey.devices[index];
+  return {{Backend::kOpenCl, index},
+          fmt::format("opencl:{}", index),
+          fmt::format("{}, {} MiB, through {}", device.name, device.memory_bytes >> 20,
+                      device.platform)};
+}
+
 }  // namespace
 
 std::optional<Device> ParseDevice(std::string_view text) {
   if (text == "auto") return std::nullopt;
   if (text == "cpu") return Device{Backend::kCpu};
-  if (text == "cuda") return Device{Backend::kCuda};
+  const std::string_view name = text.substr(0, text.find(':'));
   const std::optional<int> index =
-      text.starts_with("cuda:") ? ParseNumber<int>(text.substr(5)) : std::nullopt;
-  if (!index || *index < 0) {
-    Fail<OptionError>("device is \"{}\", but must be auto, cpu, cuda or cuda:N", text);
+      name == text ? 0 : ParseNumber<int>(text.substr(name.size() + 1));
+  if ((name != "cuda" && name != "opencl") || !index || *index < 0) {
+    Fail<OptionError>("device is \"{}\", but must be auto, cpu, cuda[:N] or opencl[:N]", text);
   }
-  return Device{Backend::kCuda, *index};
+  return Device{name == "cuda" ? Backend::kCuda : Backend::kOpenCl, *index};
 }
 
 DeviceList ListDevices() {
-  const gpu::CudaSurvey survey = gpu::SurveyCudaDevices();
-  DeviceList list{{CpuInfo()}, survey.why_none};
-  for (const gpu::CudaDevice& cuda : survey.devices) {
-    list.devices.push_back({{Backend::kCuda, cuda.index},
-                            fmt::format("cuda:{}", cuda.index),
-                            fmt::format("{}, {} MiB, compute capability {}.{}", cuda.name,
-                                        cuda.memory_bytes >> 20, cuda.major, cuda.minor)});
-  }
+  const gpu::CudaSurvey cuda = gpu::SurveyCudaDevices();
+  const opencl::Survey& opencl = opencl::SurveyDevices();
+  DeviceList list{{CpuInfo()}, cuda.why_none, opencl.why_none};
+  for (const gpu::CudaDevice& device : cuda.devices) list.devices.push_back(InfoOf(device));
+  for (int i = 0; i < std::ssize(opencl.devices); ++i) list.devices.push_back(OpenClInfo(i));
   return list;
 }
 
 OpenedDevice OpenDevice(std::optional<Device> wish) {
   if (wish && wish->backend == Backend::kCpu) return {CpuInfo(), {}};
-  DeviceList list = ListDevices();
-  for (const DeviceInfo& info : list.devices) {
-    if (info.device.backend != Backend::kCuda || (wish && wish->index != info.device.index))
-      continue;
+  if (wish && wish->backend == Backend::kOpenCl) return {OpenClInfo(wish->index), {}};
+  auto [devices, why_none] = gpu::SurveyCudaDevices();
+  for (const gpu::CudaDevice& device : devices) {
+    if (wish && wish->index != device.index) continue;
     try {
-      gpu::OpenCudaDevice(info.device.index);
-      return {info, {}};
+      gpu::OpenCudaDevice(device.index);
+      return {InfoOf(device), {}};
     } catch (const Error& error) {
-      list.why_no_gpu = error.what();
+      why_none = error.what();
     }
   }
-  if (!wish) return {CpuInfo(), list.why_no_gpu};
-  Fail("cannot use cuda:{}: {}", wish->index,
-       list.why_no_gpu.empty() ? "there is no such GPU" : list.why_no_gpu);
+  if (!wish) return {CpuInfo(), why_none};
+  Fail("cannot use cuda:{}: {}", wish->index, why_none.empty() ? "there is no such GPU" : why_none);
 }
 
 }  // namespace tiepoint

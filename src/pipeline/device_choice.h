@@ -9,7 +9,7 @@
 
 namespace tiepoint {
 
-// From "auto", which gives nothing, "cpu", "cuda" or "cuda:N". Throws an OptionError.
+// From "auto", which gives nothing, "cpu", "cuda[:N]" or "opencl[:N]". Throws an OptionError.
 std::optional<Device> ParseDevice(std::string_view text);
 
 struct DeviceInfo {
@@ -20,7 +20,8 @@ struct DeviceInfo {
 
 struct DeviceList {
   std::vector<DeviceInfo> devices;  // The CPU first.
-  std::string why_no_gpu;
+  std::string why_no_cuda;
+  std::string why_no_opencl;
 };
 
 DeviceList ListDevices();
@@ -30,7 +31,8 @@ struct OpenedDevice {
   std::string why_no_gpu;  // Set if a GPU would have been preferred.
 };
 
-// Without a wish, the first GPU that works, or else the CPU. A wish that cannot be met is an error.
+// Without a wish, the first CUDA GPU that works, or else the CPU. A wish that cannot be met is an
+// error.
 OpenedDevice OpenDevice(std::optional<Device> wish);
 
 }  // namespace tiepoint

@@ -59,12 +59,12 @@ class ExtractStage {
     if (tasks_.empty()) return;
     const auto abort = [this] { decoded_.Abort(); };
     Workers decoders(job_.threads, [this] { Decode(); }, abort);
-    const Device device = job_.device();
+    const Device device = ExtractingDevice();
     job_.progress.Begin("extract", tasks_.size(), "photos");
     StartStoring();
     const auto streams = static_cast<int>(std::min<std::size_t>(
         tasks_.size(),
-        std::min(job_.threads, device.backend == Backend::kCuda ? kGpuStreams : kCpuStreams)));
+        std::min(job_.threads, device.backend == Backend::kCpu ? kCpuStreams : kGpuStreams)));
     // Beside a GPU, the cores do more good decoding than helping to copy.
     const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
     Workers extractors(streams, [&] { Extract(device, threads); }, abort);
@@ -74,6 +74,13 @@ class ExtractStage {
   }
 
  private:
+  Device ExtractingDevice() const {
+    const Device device = job_.device();
+    if (CanExtract(job_.settings.features.type, device.backend)) return device;
+    job_.progress.Notice("SIFT is extracted on the CPU, and only matched on the OpenCL device");
+    return {};
+  }
+
   void PlanKnown(const PhotoFile& file, ImageId id) {
     const ImageRecord& image = job_.scene.images.at(id);
     Task task{&file, id, {}};
@@ -117,7 +124,7 @@ class ExtractStage {
     std::unique_ptr<Extractor> extractor;
     while (const auto decoded = job_.timeline.Wait("extract", [&] { return decoded_.Pop(); })) {
       Deliver(decoded->task, job_.timeline.Time("extract", [&] {
-        if (!extractor) extractor = MakeSiftExtractor(job_.settings.sift, device, threads);
+        if (!extractor) extractor = MakeExtractor(job_.settings.features, device, threads);
         return ExtractOne(*extractor, *decoded);
       }));
     }
@@ -131,7 +138,12 @@ class ExtractStage {
     } catch (const Error& error) {
       Fail("{}: {}", tasks_[decoded.task].file->name, error.what());
     }
-    features.descriptors.shrink_to_fit();
+    const Hash descriptors_hash = std::visit(
+        [](auto& rows) {
+          rows.shrink_to_fit();
+          return HashOf(rows);
+        },
+        features.descriptors);
     FeatureCache::Entry entry(std::make_shared<StoredFeatures>(
         StoredFeatures{ToBlob(features.keypoints), std::move(features.descriptors)}));
     ImageOrigin origin{
@@ -142,9 +154,9 @@ class ExtractStage {
         .exif_focal_px = metadata.focal_px,
         .orientation = metadata.orientation,
         .recipe = job_.recipes.extraction.id(),
-        .pixel_size = DetectionPixelSize(job_.settings.sift, pixels.width(), pixels.height()),
+        .pixel_size = DetectionPixelSize(job_.settings.features, pixels.width(), pixels.height()),
         .keypoints_hash = entry.keypoints_hash,
-        .descriptors_hash = HashOf(entry.stored->descriptors)};
+        .descriptors_hash = descriptors_hash};
     return {std::move(origin), metadata.gps, std::move(entry), {}};
   }
 
@@ -186,7 +198,7 @@ class ExtractStage {
     const bool had_foreign_camera = task.id && job_.scene.cameras.at(image.camera).identity.empty();
     image = {task.file->name,
              had_foreign_camera ? image.camera : cameras_.CameraFor(task.file->name, origin),
-             stored->blob.rows(), origin};
+             stored->blob.rows(), origin, TypeOf(stored->descriptors)};
     // In the same task, so that no kill leaves matches that index other features.
     const std::vector<ImagePair>& pairs = pairs_of_[id];
     for (const ImagePair pair : pairs) job_.scene.pairs[pair] = {};
@@ -197,7 +209,7 @@ class ExtractStage {
           WritePosition(db, id, gps);
           WriteFeatures(db, id, stored->blob, stored->descriptors);
         },
-        stored->descriptors.size() * sizeof(Descriptor), "extract");
+        stored->blob.rows() * sizeof(SiftDescriptor), "extract");
     if (job_.request.command == Command::kRun) job_.features.Put(id, std::move(*result.features));
     ++job_.done.images_extracted;
   }

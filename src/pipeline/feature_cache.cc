@@ -20,13 +20,13 @@ void FeatureCache::LoadDescriptors(DatabaseWriter& writer, ImageId id,
                                    std::string_view image_name) {
   LoadKeypoints(writer, id);
   StoredFeatures& stored = *at(id).stored;
-  if (stored.descriptors.size() == stored.blob.rows()) return;
+  if (CountOf(stored.descriptors) > 0) return;
   writer.Call([&](Connection& db) {
     stored.descriptors = ReadDescriptors(db, id);
-    if (stored.descriptors.size() != stored.blob.rows()) {
+    if (CountOf(stored.descriptors) != stored.blob.rows()) {
       db.Fail(
           fmt::format("{} has {} keypoints but {} descriptors, which matching and --guided need",
-                      image_name, stored.blob.rows(), stored.descriptors.size()));
+                      image_name, stored.blob.rows(), CountOf(stored.descriptors)));
     }
   });
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "database/features.h"
 #include "database/writer.h"
 #include "geometry/view.h"
 #include "pipeline/scene.h"
@@ -12,7 +13,7 @@ namespace tiepoint {
 // An image's features as they are stored. The database's writer may hold them too.
 struct StoredFeatures {
   KeypointBlob blob;
-  std::vector<Descriptor> descriptors;
+  Descriptors descriptors;
 };
 
 // The features that a job works with, read from the database only if they were not just extracted.

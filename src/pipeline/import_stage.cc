@@ -181,7 +181,7 @@ void Import::Store(Job& job) {
   }
   if (!job.request.force) RequireNoLoss(job);
   ReadPhotos(job);
-  if (job.settings.sift.normalization == Normalization::kL2) {
+  if (job.settings.features.normalization == Normalization::kL2) {
     job.progress.Warning(
         "the database's descriptors are L2, but imported ones are usually L1-root");
   }
@@ -220,7 +220,7 @@ void Import::StoreImage(Job& job, const std::string& name, Image& image) const {
     }
   }
   image.origin.pixel_size =
-      DetectionPixelSize(job.settings.sift, image.origin.width, image.origin.height);
+      DetectionPixelSize(job.settings.features, image.origin.width, image.origin.height);
   const ImageRecord& record = job.scene.images[image.id] = {
       name, CameraAssignment(job).CameraFor(name, image.origin), image.feature_count, image.origin};
   job.writer.Post(
@@ -230,7 +230,7 @@ void Import::StoreImage(Job& job, const std::string& name, Image& image) const {
         WritePosition(db, image.id, image.gps);
         WriteFeatures(db, image.id, features.keypoints, features.descriptors);
       },
-      image.feature_count * sizeof(Descriptor));
+      image.feature_count * sizeof(SiftDescriptor));
 }
 
 }  // namespace tiepoint

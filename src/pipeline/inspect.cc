@@ -43,6 +43,7 @@ ImageReport InspectImage(const std::filesystem::path& database, const std::strin
   const std::vector<CameraOverview> cameras = OverviewOf(scene).cameras;
   ImageReport report{name,
                      image.feature_count.value_or(0),
+                     image.feature_type,
                      *std::ranges::find(cameras, image.camera, &CameraOverview::id),
                      {}};
   for (const auto& [pair, record] : scene.pairs) {

@@ -29,6 +29,7 @@ struct PairReport {
 struct ImageReport {
   std::string name;
   int features = 0;
+  FeatureType feature_type = FeatureType::kSift;
   CameraOverview camera;
   std::vector<PairReport> pairs;  // Most inliers first, then most matches.
 };

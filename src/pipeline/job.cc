@@ -26,6 +26,11 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
       progress.Notice(fmt::format("{} changes from \"{}\" to \"{}\"", name, before, values[name]));
     }
   }
+  for (const OptionSpec& spec : OptionTable()) {
+    if (!request.options.contains(spec.name) || spec.AppliesTo(settings.features.type)) continue;
+    progress.Warning(fmt::format("--{} has no effect with --features {}", spec.name,
+                                 Name(settings.features.type)));
+  }
   // Stored once the list has proved good, or a typing error would leave a rule that plans nothing.
   if (request.pair_list) values.erase("pairs");
   WriteOptions(db, values);

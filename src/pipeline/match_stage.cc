@@ -38,14 +38,15 @@ bool HasCurrentGeometry(const Job& job, const PairTask& task) {
                               job.recipes.verification.Accepts(record.verified->recipe));
 }
 
-// Features made with earlier options, whose photos were not there to be read again, may not be
-// comparable with today's.
-bool MixesRecipes(const Job& job, const PairTask& task) {
-  const auto outdated = [&](ImageId id) {
-    const std::optional<ImageOrigin>& origin = job.scene.images.at(id).origin;
-    return origin && !origin->imported() && !job.recipes.extraction.Accepts(origin->recipe);
+// Imported features may be of another type. And those made with earlier options, whose photos were
+// not there to be read again, may not be comparable with today's.
+bool AreUnlike(const Job& job, const PairTask& task) {
+  const auto kind_of = [&](ImageId id) {
+    const ImageRecord& image = job.scene.images.at(id);
+    return std::pair(image.feature_type, image.origin && !image.origin->imported() &&
+                                             !job.recipes.extraction.Accepts(image.origin->recipe));
   };
-  return task.needs_matching && outdated(task.first) != outdated(task.second);
+  return task.needs_matching && kind_of(task.first) != kind_of(task.second);
 }
 
 class MatchStage {
@@ -60,9 +61,10 @@ class MatchStage {
       return !task.needs_matching && !task.record->match_count;
     });
     if (const std::size_t mixed =
-            std::erase_if(tasks_, [&](const PairTask& task) { return MixesRecipes(job, task); })) {
+            std::erase_if(tasks_, [&](const PairTask& task) { return AreUnlike(job, task); })) {
       job.progress.Warning(fmt::format(
-          "{} pairs are not matched: one image of each has features from earlier options", mixed));
+          "{} pairs are not matched: their two images have features of different types or options",
+          mixed));
     }
     calibrations_ = PlanCalibrations(job, tasks_);
     for (const CalibrationPlan& plan : calibrations_) {
@@ -139,10 +141,10 @@ class MatchStage {
 
   void OpenMatcher(std::size_t pairs) {
     const Device device = job_.device();
-    const bool gpu = device.backend == Backend::kCuda;
+    const bool gpu = device.backend != Backend::kCpu;
     // On the CPU a pair gets several threads only if there are too few pairs to go round.
     streams_ = static_cast<int>(std::min<std::size_t>(job_.threads, gpu ? kGpuStreams : pairs));
-    batch_pairs_ = gpu ? kGpuBatchPairs : 1;
+    batch_pairs_ = device.backend == Backend::kCuda ? kGpuBatchPairs : 1;
     matcher_ = job_.timeline.Time(
         "match", [&] { return MakeMatcher(job_.settings.match, device, job_.threads / streams_); });
     sets_ = std::make_unique<DeviceFeatures>(*matcher_, job_.features);

@@ -106,65 +106,94 @@ OptionSpec CameraParamsOption() {
           }};
 }
 
+OptionSpec OnlyFor(FeatureType type, OptionSpec spec) {
+  spec.only_for = type;
+  return spec;
+}
+
+std::vector<OptionSpec> FeatureOptionSpecs() {
+  using enum FeatureType;
+  using Options = FeatureOptions;
+  constexpr auto kIn = &Settings::features;
+  return {
+      Choice<kIn, &Options::type>("features", kFeatures, {Name(kSift), Name(kSurf)},
+                                  "the type of feature"),
+      Number<kIn, &Options::max_features>("max-features", kFeatures, "N",
+                                          "keep exactly this many per image, or all if fewer"),
+      Number<kIn, &Options::max_image_size>("max-image-size", kFeatures, "PX",
+                                            "shrink larger photos to this long side first"),
+      Number<kIn, &Options::octaves>("octaves", kFeatures, "N", "octaves to search"),
+      Switch<kIn, &Options::upright>("upright", kFeatures, "give every feature the angle 0"),
+
+      OnlyFor(kSift, Number<kIn, &Options::levels>("levels", kFeatures, "N", "levels per octave")),
+      OnlyFor(kSift, Number<kIn, &Options::first_octave>(
+                         "first-octave", kFeatures, "N",
+                         "-1, -2 and -3 upsample by 2, 4 and 8; 1 and more start downsampled")),
+      OnlyFor(kSift, Number<kIn, &Options::initial_blur>("initial-blur", kFeatures, "SIGMA",
+                                                         "blur of each octave's first level")),
+      OnlyFor(kSift,
+              Number<kIn, &Options::peak_threshold>("peak-threshold", kFeatures, "T",
+                                                    "least contrast, for pixels from 0 to 1")),
+      OnlyFor(kSift,
+              Number<kIn, &Options::edge_threshold>("edge-threshold", kFeatures, "R",
+                                                    "largest ratio of principal curvatures")),
+      OnlyFor(kSift, Number<kIn, &Options::min_scale>("min-scale", kFeatures, "PX",
+                                                      "drop features with a smaller sigma")),
+      OnlyFor(kSift, Choice<kIn, &Options::normalization>("normalization", kFeatures,
+                                                          {"l1-root", "l2"}, "of descriptors")),
+
+      OnlyFor(kSurf, Number<kIn, &Options::intervals>("intervals", kFeatures, "N",
+                                                      "filter sizes per octave")),
+      OnlyFor(kSurf, Number<kIn, &Options::sampling_step>("sampling-step", kFeatures, "PX",
+                                                          "between the first octave's samples")),
+      OnlyFor(kSurf, Number<kIn, &Options::hessian_threshold>(
+                         "hessian-threshold", kFeatures, "T",
+                         "least determinant, for pixels from 0 to 1")),
+  };
+}
+
 std::vector<OptionSpec> BuildTable() {
-  constexpr auto kSift = &Settings::sift;
   constexpr auto kPairs = &Settings::pairing;
   constexpr auto kMatch = &Settings::match;
   constexpr auto kVerify = &Settings::verify;
-  return {
-      Number<kSift, &SiftOptions::max_features>(
-          "max-features", kFeatures, "N", "keep exactly this many per image, or all if fewer"),
-      Number<kSift, &SiftOptions::max_image_size>("max-image-size", kFeatures, "PX",
-                                                  "shrink larger photos to this long side first"),
-      Number<kSift, &SiftOptions::octaves>("octaves", kFeatures, "N", "octaves to search"),
-      Number<kSift, &SiftOptions::levels>("levels", kFeatures, "N", "levels per octave"),
-      Number<kSift, &SiftOptions::first_octave>(
-          "first-octave", kFeatures, "N",
-          "-1, -2 and -3 upsample by 2, 4 and 8; 1 and more start downsampled"),
-      Number<kSift, &SiftOptions::initial_blur>("initial-blur", kFeatures, "SIGMA",
-                                                "blur of each octave's first level"),
-      Number<kSift, &SiftOptions::peak_threshold>("peak-threshold", kFeatures, "T",
-                                                  "least contrast, for pixels from 0 to 1"),
-      Number<kSift, &SiftOptions::edge_threshold>("edge-threshold", kFeatures, "R",
-                                                  "largest ratio of principal curvatures"),
-      Number<kSift, &SiftOptions::min_scale>("min-scale", kFeatures, "PX",
-                                             "drop features with a smaller sigma"),
-      Switch<kSift, &SiftOptions::upright>("upright", kFeatures, "give every feature the angle 0"),
-      Choice<kSift, &SiftOptions::normalization>("normalization", kFeatures, {"l1-root", "l2"},
-                                                 "of descriptors"),
+  std::vector<OptionSpec> table = FeatureOptionSpecs();
+  table.insert(
+      table.end(),
+      {
+          Choice<&Settings::cameras, &CameraOptions::sharing>("cameras", kCameras,
+                                                              {"auto", "single", "folder", "image"},
+                                                              "which photos share a camera"),
+          CameraModelOption(),
+          CameraParamsOption(),
 
-      Choice<&Settings::cameras, &CameraOptions::sharing>("cameras", kCameras,
-                                                          {"auto", "single", "folder", "image"},
-                                                          "which photos share a camera"),
-      CameraModelOption(),
-      CameraParamsOption(),
+          Choice<kPairs, &PairingOptions::rule>(
+              "pairs", kPairing, {"exhaustive", "sequential", "list"}, "which pairs to try"),
+          Number<kPairs, &PairingOptions::overlap>("overlap", kPairing, "N",
+                                                   "sequential: pair each image with the next N"),
+          Switch<kPairs, &PairingOptions::power_of_two>(
+              "power-of-two", kPairing, "sequential: also those 1, 2, 4... 2^(N-1) places on"),
 
-      Choice<kPairs, &PairingOptions::rule>("pairs", kPairing, {"exhaustive", "sequential", "list"},
-                                            "which pairs to try"),
-      Number<kPairs, &PairingOptions::overlap>("overlap", kPairing, "N",
-                                               "sequential: pair each image with the next N"),
-      Switch<kPairs, &PairingOptions::power_of_two>(
-          "power-of-two", kPairing, "sequential: also those 1, 2, 4... 2^(N-1) places on"),
+          Number<kMatch, &MatchOptions::ratio>("ratio", kMatching, "R",
+                                               "largest ratio of the nearest distance to the next"),
+          Number<kMatch, &MatchOptions::max_distance>("max-distance", kMatching, "RAD",
+                                                      "largest angle between matched descriptors"),
+          Switch<kMatch, &MatchOptions::cross_check>("cross-check", kMatching,
+                                                     "require a match to hold in both directions"),
+          Number<kMatch, &MatchOptions::max_matches>(
+              "max-matches", kMatching, "N", "keep the best N raw matches of a pair; 0 keeps all"),
 
-      Number<kMatch, &MatchOptions::ratio>("ratio", kMatching, "R",
-                                           "largest ratio of the nearest distance to the next"),
-      Number<kMatch, &MatchOptions::max_distance>("max-distance", kMatching, "RAD",
-                                                  "largest angle between matched descriptors"),
-      Switch<kMatch, &MatchOptions::cross_check>("cross-check", kMatching,
-                                                 "require a match to hold in both directions"),
-      Number<kMatch, &MatchOptions::max_matches>(
-          "max-matches", kMatching, "N", "keep the best N raw matches of a pair; 0 keeps all"),
-
-      Number<kVerify, &VerifyOptions::max_error>("max-error", kVerification, "PX",
-                                                 "largest error of an inlier"),
-      Number<kVerify, &VerifyOptions::min_inliers>("min-inliers", kVerification, "N",
-                                                   "fewest inliers of a verified pair"),
-      Number<kVerify, &VerifyOptions::seed>("seed", kVerification, "N", "of the random sampling"),
-      Switch<&Settings::guided>("guided", kGuiding,
-                                "match verified pairs again, guided by their geometry"),
-      Switch<&Settings::view_graph>("view-graph", kViewGraph,
-                                    "reject pairs whose rotation contradicts the other pairs"),
-  };
+          Number<kVerify, &VerifyOptions::max_error>("max-error", kVerification, "PX",
+                                                     "largest error of an inlier"),
+          Number<kVerify, &VerifyOptions::min_inliers>("min-inliers", kVerification, "N",
+                                                       "fewest inliers of a verified pair"),
+          Number<kVerify, &VerifyOptions::seed>("seed", kVerification, "N",
+                                                "of the random sampling"),
+          Switch<&Settings::guided>("guided", kGuiding,
+                                    "match verified pairs again, guided by their geometry"),
+          Switch<&Settings::view_graph>("view-graph", kViewGraph,
+                                        "reject pairs whose rotation contradicts the other pairs"),
+      });
+  return table;
 }
 
 Settings ParseEach(const OptionValues& values) {
@@ -174,7 +203,7 @@ Settings ParseEach(const OptionValues& values) {
     if (spec == OptionTable().end()) Fail<OptionError>("{} is not an option", name);
     spec->set(settings, value);
   }
-  settings.sift.Validate();
+  settings.features.Validate();
   settings.pairing.Validate();
   settings.match.Validate();
   settings.verify.Validate();

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ struct OptionSpec {
   std::string_view help;
   std::function<std::string(const Settings&)> get;
   std::function<void(Settings&, std::string_view)> set;  // Throws an OptionError.
+  std::optional<FeatureType> only_for = {};
+
+  bool AppliesTo(FeatureType type) const { return only_for.value_or(type) == type; }
 };
 
 std::span<const OptionSpec> OptionTable();

@@ -49,7 +49,10 @@ void FindGroups(const Scene& scene, Overview& overview) {
 Overview OverviewOf(const Scene& scene) {
   Overview overview;
   overview.images = scene.images.size();
-  for (const auto& [id, image] : scene.images) overview.features += image.feature_count.value_or(0);
+  for (const auto& [id, image] : scene.images) {
+    overview.features += image.feature_count.value_or(0);
+    if (image.feature_count) ++overview.images_by_feature_type[image.feature_type];
+  }
   overview.cameras = CamerasOf(scene);
   overview.pairs_planned = scene.pairs.size();
   for (const auto& [pair, record] : scene.pairs) {

@@ -20,6 +20,7 @@ struct CameraOverview {
 struct Overview {
   std::size_t images = 0;
   std::size_t features = 0;
+  std::map<FeatureType, std::size_t> images_by_feature_type;
   std::vector<CameraOverview> cameras;
   std::size_t pairs_planned = 0;
   std::size_t pairs_matched = 0;

@@ -14,11 +14,13 @@ constexpr int kMatchingRevision = 1;
 constexpr int kCalibrationRevision = 1;
 constexpr int kVerificationRevision = 1;
 
-nlohmann::json OptionsOf(const Settings& settings, std::initializer_list<OptionGroup> groups) {
+nlohmann::json OptionsOf(const Settings& settings, FeatureType type,
+                         std::initializer_list<OptionGroup> groups) {
   nlohmann::json options = nlohmann::json::object();
   for (const OptionSpec& spec : OptionTable()) {
-    if (std::ranges::count(groups, spec.group) > 0)
+    if (std::ranges::count(groups, spec.group) > 0 && spec.AppliesTo(type)) {
       options[std::string(spec.name)] = spec.get(settings);
+    }
   }
   return options;
 }
@@ -27,13 +29,13 @@ nlohmann::json OptionsOf(const Settings& settings, std::initializer_list<OptionG
 
 StageRecipe::StageRecipe(Connection& db, const Settings& settings, std::string_view stage,
                          int revision, std::initializer_list<OptionGroup> groups) {
-  const nlohmann::json options = OptionsOf(settings, groups);
+  const nlohmann::json options = OptionsOf(settings, settings.features.type, groups);
   const Recipe today{std::string(stage), revision, options.dump()};
   const std::map<RecipeId, Recipe> stored = ReadRecipes(db);
   for (const auto& [id, recipe] : stored) {
     if (recipe.stage != stage) continue;
     // An option that is newer than the recipe counts as having had its default.
-    nlohmann::json then = OptionsOf({}, groups);
+    nlohmann::json then = OptionsOf({}, settings.features.type, groups);
     then.merge_patch(nlohmann::json::parse(recipe.options, nullptr, false));
     if (then == options) accepted_.insert(id);
     if (recipe == today) id_ = id;

@@ -25,7 +25,7 @@ struct CameraOptions {
 
 // Everything that can change a result. The device and the number of threads cannot.
 struct Settings {
-  SiftOptions sift;
+  FeatureOptions features;
   CameraOptions cameras;
   PairingOptions pairing;
   MatchOptions match;

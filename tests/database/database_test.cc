@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
+#include "database/features.h"
 #include "database/pairs.h"
 #include "database/schema.h"
 #include "database/writer.h"
@@ -42,14 +43,14 @@ TEST_F(DatabaseTest, NamesStayText) {
 TEST_F(DatabaseTest, KeypointsAreAffineShapes) {
   Connection db = Open();
   AddImages(db);
-  const std::vector<Descriptor> descriptors{{1, 2, 3}};
+  const std::vector<SiftDescriptor> descriptors{{1, 2, 3}};
   WriteFeatures(db, 1, ToBlob(std::vector<Keypoint>{{10, 20, 2, 0.5}}), descriptors);
   const KeypointBlob blob = ReadKeypoints(db, 1);
   EXPECT_THAT(blob.values, testing::Pointwise(testing::FloatNear(1e-4),
                                               {10.0, 20.0, 1.7552, -0.9589, 0.9589, 1.7552}));
   EXPECT_NEAR(ToKeypoints(blob)[0].angle, 0.5, 1e-6);
   EXPECT_NEAR(ToKeypoints(blob)[0].scale, 2, 1e-6);
-  EXPECT_EQ(ReadDescriptors(db, 1), descriptors);
+  EXPECT_EQ(ReadDescriptors(db, 1), Descriptors(descriptors));
 
   db.Execute("UPDATE keypoints SET rows = 2");
   EXPECT_THAT(ErrorOf([&] { ReadKeypoints(db, 1); }),

@@ -8,7 +8,7 @@
 namespace tiepoint::test {
 namespace {
 
-using Values = std::array<double, kDescriptorSize>;
+using Values = std::array<double, kSiftSize>;
 
 // The gradient of the blurred image at a pixel, through the derivative of the Gaussian.
 std::pair<double, double> BlurredGradient(const GreyImage& image, int x, int y, double sigma) {
@@ -30,7 +30,7 @@ std::pair<double, double> BlurredGradient(const GreyImage& image, int x, int y, 
 
 void Accumulate(double u, double v, double bin, double weight, Values& values) {
   const auto tent = [](double distance) { return std::max(0.0, 1 - std::abs(distance)); };
-  for (int element = 0; element < kDescriptorSize; ++element) {
+  for (int element = 0; element < kSiftSize; ++element) {
     const int row = element / 32;
     const int column = element / 8 % 4;
     values[element] += weight * tent(v + 1.5 - row) * tent(u + 1.5 - column) *
@@ -40,7 +40,7 @@ void Accumulate(double u, double v, double bin, double weight, Values& values) {
 
 }  // namespace
 
-Descriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint) {
+SiftDescriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint) {
   const double sigma = keypoint.scale;
   const double cosine = std::cos(keypoint.angle) / (3 * sigma);
   const double sine = std::sin(keypoint.angle) / (3 * sigma);
@@ -61,18 +61,11 @@ Descriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint) {
       std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
   for (double& value : values) value = std::min(value / length, 0.2);
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
-  Descriptor descriptor;
+  SiftDescriptor descriptor;
   std::ranges::transform(values, descriptor.begin(), [&](double value) {
     return std::min(255L, std::lround(512 * std::sqrt(value / sum)));
   });
   return descriptor;
-}
-
-double Cosine(const Descriptor& a, const Descriptor& b) {
-  const auto dot = [](const Descriptor& x, const Descriptor& y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-  };
-  return dot(a, b) / std::sqrt(dot(a, a) * dot(b, b));
 }
 
 }  // namespace tiepoint::test

@@ -7,8 +7,6 @@ namespace tiepoint::test {
 
 // COLMAP's descriptor from its definition: in doubles, with the library's exp and atan2, on the
 // image blurred once to the keypoint's scale. It shares no code with the extractors.
-Descriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint);
-
-double Cosine(const Descriptor& a, const Descriptor& b);
+SiftDescriptor PlainDescriptor(const GreyImage& image, const Keypoint& keypoint);
 
 }  // namespace tiepoint::test

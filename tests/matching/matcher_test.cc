@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
+#include <numeric>
 #include <random>
 
 #include "base/workers.h"
@@ -24,36 +26,70 @@ constexpr Guide kByLine{kShiftFundamental, 4, {}, 0};
 constexpr Guide kByPlane{{}, 0, kShiftHomography, 40};
 constexpr Guide kByBoth{kShiftFundamental, 2, kShiftHomography, 200};
 
+template <class Bytes>
+Bytes ScaledTo(int norm, const std::array<float, sizeof(Bytes)>& values) {
+  const double length =
+      std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+  Bytes bytes;
+  const double highest = std::numeric_limits<typename Bytes::value_type>::max();
+  std::ranges::transform(values, bytes.begin(), [&](float value) {
+    return std::lround(std::clamp(value * norm / length, -highest, highest));
+  });
+  return bytes;
+}
+
 class Generator {
  public:
   // Peaked like SIFT's, with some elements above 127.
-  Descriptor Fresh() {
-    std::array<float, kDescriptorSize> values;
+  SiftDescriptor Fresh() {
+    std::array<float, kSiftSize> values;
     for (float& value : values) value = std::pow(Uniform(), 5.0f);
-    return QuantizeDescriptors(values)[0];
+    return ScaledTo<SiftDescriptor>(kSiftNorm, values);
   }
 
-  Descriptor Near(const Descriptor& original, float noise) {
-    std::array<float, kDescriptorSize> values;
-    for (int i = 0; i < kDescriptorSize; ++i) {
+  SiftDescriptor Near(const SiftDescriptor& original, float noise) {
+    std::array<float, kSiftSize> values;
+    for (int i = 0; i < kSiftSize; ++i) {
       values[i] = std::max(0.0f, original[i] + noise * (2 * Uniform() - 1));
     }
-    return QuantizeDescriptors(values)[0];
+    return ScaledTo<SiftDescriptor>(kSiftNorm, values);
   }
 
-  PlainSet Set(int count) {
-    PlainSet set;
+  // One in ten has the other sign, however like it is.
+  SurfDescriptor Near(const SurfDescriptor& original, float noise) {
+    std::array<float, kSurfSize> values;
+    for (int i = 0; i < kSurfSize; ++i)
+      values[i] = original.values[i] + noise / 2 * (2 * Uniform() - 1);
+    return {ScaledTo<decltype(original.values)>(kSurfNorm, values),
+            static_cast<std::int8_t>(noise > 5 && Below(10) == 0 ? -original.laplacian_sign
+                                                                 : original.laplacian_sign)};
+  }
+
+  template <class Descriptor>
+  Descriptor Any() {
+    if constexpr (std::is_same_v<Descriptor, SiftDescriptor>) {
+      return Fresh();
+    } else {
+      return Near(SurfDescriptor{{}, static_cast<std::int8_t>(Below(2) * 2 - 1)}, 1);
+    }
+  }
+
+  template <class Descriptor = SiftDescriptor>
+  PlainSetOf<Descriptor> Set(int count) {
+    PlainSetOf<Descriptor> set;
     for (int i = 0; i < count; ++i) {
-      set.descriptors.push_back(Fresh());
+      set.descriptors.push_back(Any<Descriptor>());
       set.points.push_back({1000 * Uniform(), 1000 * Uniform()});
     }
     return set;
   }
 
   // Counterparts of every quality, rivals and exact ties; the last features match each other.
-  std::pair<PlainSet, PlainSet> Pair(int first_count, int second_count) {
-    PlainSet first = Set(first_count);
-    PlainSet second = Set(second_count);
+  template <class Descriptor = SiftDescriptor>
+  std::pair<PlainSetOf<Descriptor>, PlainSetOf<Descriptor>> Pair(int first_count,
+                                                                 int second_count) {
+    auto first = Set<Descriptor>(first_count);
+    auto second = Set<Descriptor>(second_count);
     if (first_count == 0 || second_count == 0) return {first, second};
     const auto link = [&](int i, int j, float noise, float scatter) {
       second.descriptors[j] = Near(first.descriptors[i], noise);
@@ -63,7 +99,7 @@ class Generator {
     for (int j = 0; j < second_count; ++j) {
       if (Uniform() < 0.6f) link(Below(first_count), j, 90 * Uniform(), 16);
     }
-    for (PlainSet* set : {&first, &second}) {
+    for (auto* set : {&first, &second}) {
       const int count = static_cast<int>(set->points.size());
       for (int copies = 0; copies < count / 10; ++copies) {
         const int from = Below(count);
@@ -72,7 +108,7 @@ class Generator {
         if (copies % 3 == 0) set->points[to] = set->points[from];
       }
     }
-    first.descriptors.back() = Fresh();
+    first.descriptors.back() = Any<Descriptor>();
     link(first_count - 1, second_count - 1, 5, 0);
     return {first, second};
   }
@@ -90,22 +126,25 @@ class MatcherTest : public BackEndTest {
     return MakeMatcher(options, GetParam().device, threads, GetParam().set);
   }
 
-  static std::unique_ptr<FeatureSet> Load(Matcher& matcher, const PlainSet& plain) {
-    auto set = matcher.Load(plain.descriptors);
+  template <class Descriptor>
+  std::unique_ptr<FeatureSet> Load(Matcher& matcher, const PlainSetOf<Descriptor>& plain) {
+    auto set = matcher.Load(loaded_.emplace_back(plain.descriptors));
     if (!plain.points.empty()) matcher.Place(*set, plain.points);
     return set;
   }
 
-  static Matches Run(Matcher& matcher, const PlainSet& first, const PlainSet& second,
-                     const Guide* guide = nullptr) {
+  template <class First, class Second = SiftDescriptor>
+  Matches Run(Matcher& matcher, const PlainSetOf<First>& first, const PlainSetOf<Second>& second,
+              const Guide* guide = nullptr) {
     const auto first_set = Load(matcher, first);
     const auto second_set = Load(matcher, second);
     return matcher.Match(std::vector<MatchJob>{{first_set.get(), second_set.get(), guide}})[0];
   }
 
+  template <class Descriptor = SiftDescriptor>
   void ExpectNaive(Matcher& matcher, const MatchOptions& options, int first_count, int second_count,
                    std::initializer_list<const Guide*> guides) {
-    const auto [first, second] = generator_.Pair(first_count, second_count);
+    const auto [first, second] = generator_.Pair<Descriptor>(first_count, second_count);
     for (const Guide* guide : guides) {
       SCOPED_TRACE(testing::Message() << first_count << " by " << second_count
                                       << (guide != nullptr ? ", guided" : ""));
@@ -118,6 +157,7 @@ class MatcherTest : public BackEndTest {
   }
 
   Generator generator_;
+  std::list<Descriptors> loaded_;
 };
 
 TEST_P(MatcherTest, EqualsNaiveSearchAtAwkwardSizes) {
@@ -126,6 +166,8 @@ TEST_P(MatcherTest, EqualsNaiveSearchAtAwkwardSizes) {
     for (const int second_count : {0, 1, 31, 33, 1025}) {
       ExpectNaive(*matcher, {}, first_count, second_count,
                   {nullptr, &kByLine, &kByPlane, &kByBoth});
+      ExpectNaive<SurfDescriptor>(*matcher, {}, first_count, second_count,
+                                  {nullptr, &kByLine, &kByPlane, &kByBoth});
     }
   }
 }
@@ -133,6 +175,7 @@ TEST_P(MatcherTest, EqualsNaiveSearchAtAwkwardSizes) {
 TEST_P(MatcherTest, EqualsNaiveSearchAtTwentyThousand) {
   const auto matcher = Make();
   ExpectNaive(*matcher, {}, 20000, 20000, {nullptr, &kByLine});
+  ExpectNaive<SurfDescriptor>(*matcher, {}, 20000, 5000, {nullptr, &kByLine});
   ExpectNaive(*matcher, {}, 20000, 33, {nullptr, &kByPlane, &kByBoth});
   ExpectNaive(*matcher, {}, 1, 20000, {nullptr, &kByPlane, &kByBoth});
 }
@@ -142,6 +185,7 @@ TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
        {MatchOptions{.cross_check = false}, MatchOptions{.max_distance = 1.6, .ratio = 1},
         MatchOptions{.max_distance = 0.3, .ratio = 0.5}, MatchOptions{.max_matches = 17}}) {
     ExpectNaive(*Make(options), options, 700, 900, {nullptr, &kByLine});
+    ExpectNaive<SurfDescriptor>(*Make(options), options, 700, 900, {nullptr, &kByLine});
   }
 }
 
@@ -150,10 +194,35 @@ TEST_P(MatcherTest, StaysExactAtTheLargestProducts) {
   first.descriptors[3].fill(255);
   first.descriptors[4].fill(0);
   second.descriptors[299].fill(255);
-  for (Descriptor& descriptor : second.descriptors) descriptor[0] = descriptor[1] = 255;
-  for (Descriptor& descriptor : first.descriptors) descriptor[0] = descriptor[1] = 200;
+  for (SiftDescriptor& descriptor : second.descriptors) descriptor[0] = descriptor[1] = 255;
+  for (SiftDescriptor& descriptor : first.descriptors) descriptor[0] = descriptor[1] = 200;
   const MatchOptions options{.max_distance = 1.6, .ratio = 1, .cross_check = false};
   EXPECT_EQ(Run(*Make(options), first, second), MatchNaively(first, second, options, nullptr));
+}
+
+TEST_P(MatcherTest, StaysExactAtTheLargestSignedProducts) {
+  auto [first, second] = generator_.Pair<SurfDescriptor>(200, 300);
+  for (auto* set : {&first, &second}) {
+    set->descriptors[3].values.fill(127);
+    set->descriptors[4].values.fill(-127);
+    set->descriptors[5].values.fill(0);
+  }
+  const MatchOptions options{.max_distance = 1.6, .ratio = 1, .cross_check = false};
+  EXPECT_EQ(Run(*Make(options), first, second), MatchNaively(first, second, options, nullptr));
+}
+
+TEST_P(MatcherTest, OppositeLaplaciansNeitherMatchNorCompete) {
+  const auto dark = generator_.Any<SurfDescriptor>();
+  const SurfDescriptor bright{dark.values, static_cast<std::int8_t>(-dark.laplacian_sign)};
+  using Set = PlainSetOf<SurfDescriptor>;
+  const auto matcher = Make();
+  EXPECT_THAT(Run(*matcher, Set{{dark}, {}}, Set{{bright}, {}}), IsEmpty());
+  EXPECT_EQ(Run(*matcher, Set{{dark}, {}}, Set{{bright, dark}, {}}), (Matches{{0, 1}}));
+}
+
+TEST_P(MatcherTest, TwoFeatureTypesAreAnError) {
+  EXPECT_THAT(ErrorOf([&] { Run(*Make(), generator_.Set(5), generator_.Set<SurfDescriptor>(5)); }),
+              HasSubstr("SIFT and SURF"));
 }
 
 // A screen by halved elements is tightest where every element rounds the wrong way, and a sparse
@@ -161,8 +230,8 @@ TEST_P(MatcherTest, StaysExactAtTheLargestProducts) {
 TEST_P(MatcherTest, StaysExactWhereRoundingIsWorst) {
   auto [first, second] = generator_.Pair(64, 600);
   for (int j = 0; j < 600; ++j) {
-    Descriptor& query = first.descriptors[j % 64];
-    for (int i = 0; i < kDescriptorSize; ++i) {
+    SiftDescriptor& query = first.descriptors[j % 64];
+    for (int i = 0; i < kSiftSize; ++i) {
       if (j < 64) query[i] = std::max(2, query[i] - 4) / 2 * 2 + i % 2;
       const int step = generator_.Below(40) == 0 ? 3 : 1;
       second.descriptors[j][i] = std::clamp(query[i] + (i % 2 == 1 ? step : -step), 0, 255);
@@ -181,7 +250,7 @@ TEST_P(MatcherTest, StaysExactWhereRoundingIsWorst) {
 }
 
 TEST_P(MatcherTest, ATieIsNoMatchUnlessTheGuideBreaksIt) {
-  const Descriptor twin = generator_.Fresh();
+  const SiftDescriptor twin = generator_.Fresh();
   const PlainSet first{{generator_.Near(twin, 5)}, {{100, 100}}};
   const PlainSet second{{twin, twin}, {{130, 400}, {130, 120}}};
   const auto matcher = Make({.ratio = 1});
@@ -192,7 +261,7 @@ TEST_P(MatcherTest, ATieIsNoMatchUnlessTheGuideBreaksIt) {
 }
 
 TEST_P(MatcherTest, EachPartOfAGuideHasItsOwnThreshold) {
-  const Descriptor twin = generator_.Fresh();
+  const SiftDescriptor twin = generator_.Fresh();
   const PlainSet first{{twin}, {{100, 100}}};
   const auto matcher = Make();
   // Along and across the epipolar line. A Sampson distance is the latter over the root of 2.
@@ -247,22 +316,6 @@ TEST_P(MatcherTest, GuidedMatchingWithoutPointsIsAnError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, MatcherTest, testing::ValuesIn(AllBackEnds()), NameOf);
-
-TEST(QuantizeDescriptors, ScalesToTheStandardLength) {
-  std::vector<float> values(std::size_t{2} * kDescriptorSize);
-  std::fill_n(values.begin(), 16, 0.001f);
-  const std::vector<Descriptor> descriptors = QuantizeDescriptors(values);
-  EXPECT_EQ(descriptors[0][15], 128);
-  EXPECT_EQ(descriptors[0][16], 0);
-  EXPECT_EQ(descriptors[1], Descriptor{});
-}
-
-TEST(QuantizeDescriptors, RefusesWhatBytesCannotHold) {
-  std::vector<float> values(kDescriptorSize, -1);
-  EXPECT_THAT(ErrorOf([&] { QuantizeDescriptors(values); }), HasSubstr("-1"));
-  values.pop_back();
-  EXPECT_THAT(ErrorOf([&] { QuantizeDescriptors(values); }), HasSubstr("127 floats"));
-}
 
 }  // namespace
 }  // namespace tiepoint::test

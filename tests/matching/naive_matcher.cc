@@ -31,16 +31,25 @@ struct Nearest {
   std::uint32_t index = 0;
 };
 
-int Dot(const Descriptor& a, const Descriptor& b) {
+int Dot(const SiftDescriptor& a, const SiftDescriptor& b) {
   int sum = 0;
-  for (int i = 0; i < kDescriptorSize; ++i) sum += a[i] * b[i];
+  for (int i = 0; i < kSiftSize; ++i) sum += a[i] * b[i];
   return sum;
+}
+
+// As if they had SIFT's length, which is twice theirs.
+int Dot(const SurfDescriptor& a, const SurfDescriptor& b) {
+  if (a.laplacian_sign != b.laplacian_sign) return 0;
+  int sum = 0;
+  for (int i = 0; i < kSurfSize; ++i) sum += a.values[i] * b.values[i];
+  return 4 * sum;
 }
 
 }  // namespace
 
-Matches MatchNaively(const PlainSet& first, const PlainSet& second, const MatchOptions& options,
-                     const Guide* guide) {
+template <class Descriptor>
+Matches MatchNaively(const PlainSetOf<Descriptor>& first, const PlainSetOf<Descriptor>& second,
+                     const MatchOptions& options, const Guide* guide) {
   std::vector<Nearest> forward(first.descriptors.size());
   std::vector<Nearest> reverse(second.descriptors.size());
   for (std::uint32_t i = 0; i < forward.size(); ++i) {
@@ -68,5 +77,9 @@ Matches MatchNaively(const PlainSet& first, const PlainSet& second, const MatchO
   }
   return matches;
 }
+
+template Matches MatchNaively(const PlainSet&, const PlainSet&, const MatchOptions&, const Guide*);
+template Matches MatchNaively(const PlainSetOf<SurfDescriptor>&, const PlainSetOf<SurfDescriptor>&,
+                              const MatchOptions&, const Guide*);
 
 }  // namespace tiepoint::test

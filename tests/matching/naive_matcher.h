@@ -6,13 +6,17 @@
 
 namespace tiepoint::test {
 
-struct PlainSet {
+template <class Descriptor>
+struct PlainSetOf {
   std::vector<Descriptor> descriptors;
   std::vector<Point> points;
 };
 
+using PlainSet = PlainSetOf<SiftDescriptor>;
+
 // Every product, one by one, with the thresholds applied to angles as their definition says.
-Matches MatchNaively(const PlainSet& first, const PlainSet& second, const MatchOptions& options,
-                     const Guide* guide);
+template <class Descriptor>
+Matches MatchNaively(const PlainSetOf<Descriptor>& first, const PlainSetOf<Descriptor>& second,
+                     const MatchOptions& options, const Guide* guide);
 
 }  // namespace tiepoint::test

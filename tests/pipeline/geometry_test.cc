@@ -6,6 +6,7 @@
 
 #include <numbers>
 
+#include "database/features.h"
 #include "database/schema.h"
 #include "datasets/image_files.h"
 #include "geometry/camera_model.h"

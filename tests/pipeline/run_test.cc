@@ -31,6 +31,7 @@ class DeviceRunTest : public BackEndTest {
     request.database = scene_ / database;
     request.device = GetParam().device;
     request.threads = threads;
+    request.options["features"] = Name(GetParam().type);
     return RunQuietly(request);
   }
 
@@ -77,7 +78,7 @@ TEST_P(DeviceRunTest, GuidedMatchingAddsInliers) {
   EXPECT_GT(guided.overview.inliers, 1.05 * plain);
 }
 
-INSTANTIATE_TEST_SUITE_P(, DeviceRunTest, testing::ValuesIn(CpuAndGpu()), NameOf);
+INSTANTIATE_TEST_SUITE_P(, DeviceRunTest, testing::ValuesIn(EachDeviceAndType()), NameOf);
 
 class RunTest : public testing::Test {
  protected:
@@ -182,6 +183,25 @@ TEST_F(RunTest, FeaturesOfDifferentOptionsAreNotMatched) {
   scene_.Run();
   fs::remove(scene_.photos() / "3.png");
   EXPECT_THAT(Work(scene_.Run(Command::kRun, {{"normalization", "l2"}})), ElementsAre(3, 3, 3));
+}
+
+TEST_F(RunTest, TwoFeatureTypesAreNotMatched) {
+  scene_.Run();
+  fs::remove(scene_.photos() / "3.png");
+  const Overview overview = scene_.Run(Command::kRun, {{"features", "surf"}}).overview;
+  EXPECT_THAT(overview.images_by_feature_type,
+              ElementsAre(std::pair(FeatureType::kSift, 1), std::pair(FeatureType::kSurf, 3)));
+  EXPECT_EQ(overview.pairs_matched, 3);
+  EXPECT_THAT(overview.isolated, ElementsAre("3.png"));
+}
+
+TEST_F(RunTest, StoredSurfFeaturesMatchAsFreshOnesAndIgnoreSiftsOptions) {
+  scene_.Run();
+  scene_.Run(Command::kExtract, {{"features", "surf"}});
+  scene_.Run(Command::kMatch);
+  ExpectSameAsFreshRun({{"features", "surf"}});
+  EXPECT_THAT(Work(scene_.Run(Command::kRun, {{"levels", "4"}})), ElementsAre(0, 0, 0));
+  EXPECT_THAT(Work(scene_.Run(Command::kRun, {{"intervals", "5"}})), ElementsAre(4, 6, 6));
 }
 
 TEST_F(RunTest, ParametersDoNotCarryOverToAnotherModel) {

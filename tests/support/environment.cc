@@ -4,7 +4,9 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "features/extractor.h"
 #include "gpu/devices.h"
+#include "gpu/opencl.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint::test {
@@ -18,22 +20,43 @@ std::string Variable(const char* name) {
 }  // namespace
 
 std::vector<BackEnd> AllBackEnds() {
-  std::vector<BackEnd> back_ends{{kGpu}};
+  std::vector<BackEnd> back_ends{{kGpu}, {kOpenCl}};
   for (const InstructionSet set : SupportedInstructionSets()) back_ends.push_back({kCpu, set});
   return back_ends;
 }
 
-std::vector<BackEnd> CpuAndGpu() { return {{kCpu}, {kGpu}}; }
+std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types) {
+  std::vector<BackEnd> back_ends;
+  for (const FeatureType type : types) {
+    for (const BackEnd& one : AllBackEnds()) {
+      if (CanExtract(type, one.device.backend)) back_ends.push_back({one.device, one.set, type});
+    }
+  }
+  return back_ends;
+}
+
+std::vector<BackEnd> EachDeviceAndType() {
+  std::vector<BackEnd> back_ends;
+  for (const FeatureType type : {FeatureType::kSift, FeatureType::kSurf}) {
+    for (const Device device : {kCpu, kGpu, kOpenCl})
+      back_ends.push_back({device, BestInstructionSet(), type});
+  }
+  return back_ends;
+}
 
 std::string NameOf(const testing::TestParamInfo<BackEnd>& info) {
-  std::string name(info.param.device.backend == Backend::kCuda ? "Cuda" : Name(info.param.set));
+  const std::array<std::string_view, 3> names{Name(info.param.set), "Cuda", "OpenCl"};
+  std::string name(names.at(static_cast<std::size_t>(info.param.device.backend)));
+  if (info.param.type == FeatureType::kSurf) name += "Surf";
   std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
   return name;
 }
 
 void BackEndTest::SetUp() {
   if (GetParam().device.backend == Backend::kCpu) return;
-  const std::string why_none = gpu::SurveyCudaDevices().why_none;
+  const std::string why_none = GetParam().device.backend == Backend::kCuda
+                                   ? gpu::SurveyCudaDevices().why_none
+                                   : opencl::SurveyDevices().why_none;
   if (why_none.empty()) return;
   ASSERT_NE(Variable("TIEPOINT_REQUIRE_GPU"), "1") << why_none;
   GTEST_SKIP() << why_none;

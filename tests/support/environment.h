@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "tiepoint/device.h"
+#include "tiepoint/features.h"
 
 namespace tiepoint::test {
 
@@ -15,17 +16,20 @@ namespace tiepoint::test {
 struct BackEnd {
   Device device;
   InstructionSet set = BestInstructionSet();
+  FeatureType type = FeatureType::kSift;
 };
 
 inline constexpr Device kCpu{Backend::kCpu};
 inline constexpr Device kGpu{Backend::kCuda};
+inline constexpr Device kOpenCl{Backend::kOpenCl};
 
-// Each instruction set that this CPU has, and CUDA.
+// Each instruction set that this CPU has, CUDA and OpenCL.
 std::vector<BackEnd> AllBackEnds();
-std::vector<BackEnd> CpuAndGpu();
+std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types);
+std::vector<BackEnd> EachDeviceAndType();
 std::string NameOf(const testing::TestParamInfo<BackEnd>& info);
 
-// Skips a test of CUDA where there is no GPU, or fails it if TIEPOINT_REQUIRE_GPU is 1.
+// Skips a test whose device is missing, or fails it if TIEPOINT_REQUIRE_GPU is 1.
 class BackEndTest : public testing::TestWithParam<BackEnd> {
  protected:
   void SetUp() override;

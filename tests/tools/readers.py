@@ -15,13 +15,15 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+BYTES = {128: np.uint8, 64: np.int8}
+
 
 def database(path, table="two_view_geometries"):
     with closing(sqlite3.connect(path)) as db:
         names = dict(db.execute("SELECT image_id, name FROM images"))
         features = {}
-        for image, rows, cols, points, descriptors in db.execute(
-            "SELECT image_id, k.rows, k.cols, k.data, d.data "
+        for image, rows, cols, points, width, descriptors in db.execute(
+            "SELECT image_id, k.rows, k.cols, k.data, d.cols, d.data "
             "FROM keypoints k JOIN descriptors d USING (image_id)"
         ):
             points = np.frombuffer(points or b"", np.float32).reshape(rows, cols)
@@ -30,7 +32,7 @@ def database(path, table="two_view_geometries"):
                 points = np.column_stack([points[:, :2], np.abs(shape), np.angle(shape)])
             features[names[image]] = (
                 points,
-                np.frombuffer(descriptors or b"", np.uint8).reshape(-1, 128),
+                np.frombuffer(descriptors or b"", BYTES[width]).reshape(-1, width),
             )
         matches = {
             tuple(names[image] for image in divmod(pair, 2**31 - 1)): np.frombuffer(
@@ -54,10 +56,11 @@ def colmap_text(out):
     return features, matches
 
 
-def regions(stem):
+def regions(stem, floats):
     data = Path(f"{stem}.desc").read_bytes()
     (count,) = struct.unpack_from("<Q", data)
-    descriptors = np.frombuffer(data, np.uint8, offset=8).reshape(count, 128)
+    descriptors = np.frombuffer(data, "<f4" if floats else np.uint8, offset=8)
+    descriptors = descriptors.reshape(count, 64 if floats else 128)
     return np.loadtxt(f"{stem}.feat", ndmin=2), descriptors
 
 
@@ -79,13 +82,17 @@ def openmvg(out):
     for entry in json.loads((out / "sfm_data.json").read_text())["views"]:
         view = entry["value"]["ptr_wrapper"]["data"]
         names[view["id_view"]] = str(Path(view["local_path"], view["filename"]))
-    features = {name: regions(out / Path(name).stem) for name in names.values()}
+    describer = json.loads((out / "image_describer.json").read_text())["regions_type"]
+    floats = {"SIFT_Regions": False, "AKAZE_Float_Regions": True}[describer["polymorphic_name"]]
+    features = {name: regions(out / Path(name).stem, floats) for name in names.values()}
     return features, match_table(out / "matches.f.txt", names)
 
 
 def alicevision(out, names):
-    features = {name: regions(out / f"features/{view}.sift") for view, name in names.items()}
-    return features, match_table(out / "matches/0.matches.txt", names, ("1", "sift"))
+    (kind,) = {file.suffixes[0][1:] for file in (out / "features").iterdir()}
+    floats = {"sift": False, "akaze": True}[kind]
+    features = {name: regions(out / f"features/{view}.{kind}", floats) for view, name in names.items()}
+    return features, match_table(out / "matches/0.matches.txt", names, ("1", kind))
 
 
 def hloc(out):

@@ -49,6 +49,12 @@ def test_the_global_mapper_registers_the_fountain(data, fountain, tmp_path):
     assert model.num_reg_images() == 11
 
 
+@pytest.mark.parametrize(("scene", "count"), [("fountain-P11", 11), ("brighton-beach", 18)])
+def test_the_mapper_registers_every_photo_from_surf(tiepoint, data, tmp_path, scene, count):
+    tiepoint("run", data / scene / "images", tmp_path / "scene.db", "--features=surf")
+    assert reconstruct(tmp_path / "scene.db", data / scene / "images", tmp_path).num_reg_images() == count
+
+
 def test_colmaps_features_match_tiepoints(tiepoint, data, tmp_path):
     photos = data / "fountain-P11/images"
     names = sorted(path.name for path in photos.iterdir())

@@ -106,7 +106,24 @@ def test_a_missing_device_is_an_error(tiepoint, rendered, tmp_path):
 def test_devices(tiepoint):
     listed = json.loads(tiepoint("devices", "--json").stdout)
     assert listed["devices"][0]["name"] == "cpu"
-    assert (len(listed["devices"]) == 1) == bool(listed["why_no_gpu"])
+    for kind in ("cuda", "opencl"):
+        names = [device["name"] for device in listed["devices"]]
+        assert (f"{kind}:0" in names) != bool(listed[f"why_no_{kind}"])
+
+
+def test_without_an_opencl_driver_only_opencl_fails(tiepoint, rendered, tmp_path):
+    env = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    words = ("extract", rendered, tmp_path / "scene.db", "--features=surf")
+    assert "cannot use opencl:0: " in tiepoint(*words, "--device=opencl", status=1, env=env).stderr
+    assert "opencl    none: " in tiepoint("devices", env=env).stdout
+    assert "(surf)" in tiepoint(*words, env=env).stdout
+
+
+def test_sift_on_opencl_says_where_it_is_extracted(tiepoint, rendered, tmp_path):
+    if why := json.loads(tiepoint("devices", "--json").stdout)["why_no_opencl"]:
+        pytest.skip(why)
+    done = tiepoint("run", rendered, tmp_path / "scene.db", "--device=opencl", "--max-features=500")
+    assert "SIFT is extracted on the CPU" in done.stderr and "on opencl:0" in done.stdout
 
 
 def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):

@@ -117,6 +117,13 @@ def scene(original, tmp_path):
     return shutil.copy(original, tmp_path / "scene.db")
 
 
+@pytest.fixture(scope="module")
+def surf(tiepoint, rendered, tmp_path_factory):
+    database = tmp_path_factory.mktemp("surf") / "scene.db"
+    tiepoint("run", rendered, database, "--features=surf", "--max-features=400")
+    return database
+
+
 def expected_descriptor(form, root):
     root = root / np.linalg.norm(root)
     plain = root**2 / np.linalg.norm(root**2)
@@ -162,6 +169,32 @@ def matched_places(features, matches, form):
         tuple(sorted(pair)): np.hstack([places(pair[i], rows[:, i]) for i in np.argsort(pair)])
         for pair, rows in matches.items()
     }
+
+
+@pytest.mark.parametrize("form", ["colmap", "openmvg", "alicevision", "hloc", "opensfm"])
+def test_surf_keeps_its_matches_and_descriptors(export, surf, form):
+    stored, exported = readers.database(surf), export(surf, form)
+    expected, found = matched_places(*stored, "colmap"), matched_places(*exported, form)
+    assert len(expected) > 5 and found.keys() == expected.keys()
+    for pair, rows in expected.items():
+        assert np.sort(found[pair], axis=0) == pytest.approx(np.sort(rows, axis=0), abs=1e-3)
+    values = stored[0]["0000.jpg"][1].astype(float)
+    assert values.shape == (400, 64) and values.min() < 0
+    lengths = 1 if form == "colmap" else np.linalg.norm(values, axis=1, keepdims=True)
+    assert exported[0]["0000.jpg"][1] == pytest.approx(values / lengths, abs=1e-6)
+
+
+@pytest.mark.parametrize("form", ["colmap-text", "visualsfm", "bundler"])
+def test_surf_is_refused_where_only_sift_fits(export, surf, form):
+    assert '"0000.jpg" has SURF features' in export(surf, form, status=1)
+
+
+@pytest.mark.parametrize("form", ["openmvg", "alicevision", "opensfm"])
+def test_two_feature_types_are_refused_where_one_fits(tiepoint, export, scene, rendered, tmp_path, form):
+    (tmp_path / "one").mkdir()
+    shutil.copy(rendered / "0000.jpg", tmp_path / "one")
+    tiepoint("extract", tmp_path / "one", scene, "--features=surf")
+    assert "it holds one type" in export(scene, form, status=1)
 
 
 @pytest.mark.parametrize("form", BLOB)

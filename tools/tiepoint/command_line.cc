@@ -72,8 +72,9 @@ void AddStoredOption(const OptionSpec& spec, po::options_description& options) {
                           fmt::format("{}{}", spec.help, on ? " (default)" : "").c_str())(
         ("no-" + name).c_str(), on ? "" : "(default)");
   } else {
-    const std::string help = initial.empty() ? std::string(spec.help)
-                                             : fmt::format("{} (default {})", spec.help, initial);
+    std::string help = spec.only_for ? fmt::format("{}: {}", Name(*spec.only_for), spec.help)
+                                     : std::string(spec.help);
+    if (!initial.empty()) help += fmt::format(" (default {})", initial);
     options.add_options()(name.c_str(), po::value<std::string>()->value_name(spec.value_name),
                           help.c_str());
   }
@@ -111,8 +112,8 @@ po::options_description OptionsOf(const Verb& verb) {
   AddExchangeOptions(verb, options);
   if (verb.action != Action::kJob) return options;
 
-  options.add_options()("device", po::value<std::string>()->value_name("auto|cpu|cuda[:N]"),
-                        "where to extract and match (default auto)")(
+  options.add_options()("device", po::value<std::string>()->value_name("NAME"),
+                        "where to extract and match: auto (default), cpu, cuda[:N] or opencl[:N]")(
       "threads", po::value<int>()->value_name("N"), "CPU threads (default 0, for every core)");
   if (verb.Takes(kPairing)) {
     options.add_options()("pair-list", po::value<std::string>()->value_name("FILE"),

@@ -25,6 +25,8 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json CountOrNull(int count) { return count < 0 ? Json() : Json(count); }
 
 Json JsonOf(const CameraOverview& camera) {
@@ -40,6 +42,7 @@ Json JsonOf(const CameraOverview& camera) {
 Json JsonOf(const Overview& overview) {
   Json json{{"images", overview.images},
             {"features", overview.features},
+            {"images_by_feature_type", Json::object()},
             {"cameras", Json::array()},
             {"pairs_planned", overview.pairs_planned},
             {"pairs_matched", overview.pairs_matched},
@@ -48,6 +51,8 @@ Json JsonOf(const Overview& overview) {
             {"inliers", overview.inliers},
             {"groups", overview.groups},
             {"isolated", overview.isolated}};
+  for (const auto& [type, count] : overview.images_by_feature_type)
+    json["images_by_feature_type"][std::string(Name(type))] = count;
   for (const CameraOverview& camera : overview.cameras) json["cameras"].push_back(JsonOf(camera));
   for (const auto& [outcome, count] : overview.pairs_rejected) {
     json["pairs_rejected"][Key(Wording(outcome))] = count;
@@ -73,7 +78,7 @@ Json JsonOf(const PairReport& pair) {
 std::string ToJson(const Summary& summary) {
   const WorkDone& work = summary.work;
   Json json = JsonOf(summary.overview);
-  json["device"] = work.device.empty() ? Json() : Json(work.device);
+  json["device"] = TextOrNull(work.device);
   json["done"] = {{"images_extracted", work.images_extracted},
                   {"images_imported", work.images_imported},
                   {"pairs_imported", work.pairs_imported},
@@ -105,6 +110,7 @@ std::string ToJson(const DatabaseReport& report) {
 std::string ToJson(const ImageReport& report) {
   Json json{{"name", report.name},
             {"features", report.features},
+            {"feature_type", Name(report.feature_type)},
             {"camera", JsonOf(report.camera)},
             {"pairs", Json::array()}};
   for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));
@@ -130,7 +136,8 @@ std::string ToJson(const ExportSummary& summary) {
 
 std::string ToJson(const DeviceList& list) {
   Json json{{"devices", Json::array()},
-            {"why_no_gpu", list.why_no_gpu.empty() ? Json() : Json(list.why_no_gpu)}};
+            {"why_no_cuda", TextOrNull(list.why_no_cuda)},
+            {"why_no_opencl", TextOrNull(list.why_no_opencl)}};
   for (const DeviceInfo& device : list.devices) {
     json["devices"].push_back({{"name", device.name}, {"description", device.description}});
   }

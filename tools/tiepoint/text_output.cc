@@ -55,8 +55,13 @@ std::string Describe(const CameraOverview& camera) {
 }
 
 void AddOverview(const Overview& overview, Lines& lines) {
-  lines.Add("Images", "{}, with {} features each on average", overview.images,
-            overview.features / std::max<std::size_t>(overview.images, 1));
+  std::vector<std::string> types;
+  for (const auto& [type, count] : overview.images_by_feature_type) {
+    types.push_back(count == overview.images ? std::string(Name(type))
+                                             : fmt::format("{} in {}", Name(type), count));
+  }
+  lines.Add("Images", "{}, with {} features each on average ({})", overview.images,
+            overview.features / std::max<std::size_t>(overview.images, 1), fmt::join(types, ", "));
   std::vector<std::string> cameras;
   std::ranges::transform(overview.cameras, std::back_inserter(cameras), Describe);
   lines.AddEach("Cameras", cameras);
@@ -143,7 +148,8 @@ std::string ToText(const DatabaseReport& report) {
 
 std::string ToText(const ImageReport& report) {
   Lines lines;
-  lines.Add("Image", "{}, with {}", report.name, Counted(report.features, "feature"));
+  lines.Add("Image", "{}, with {} ({})", report.name, Counted(report.features, "feature"),
+            Name(report.feature_type));
   lines.Add("Camera", "{}", Describe(report.camera));
   std::map<std::string_view, std::size_t> statuses;
   std::vector<std::string> pairs;
@@ -185,7 +191,8 @@ std::string ToText(const ExportSummary& summary) {
 std::string ToText(const DeviceList& list) {
   Lines lines;
   for (const DeviceInfo& device : list.devices) lines.Add(device.name, "{}", device.description);
-  if (!list.why_no_gpu.empty()) lines.Add("cuda", "none: {}", list.why_no_gpu);
+  if (!list.why_no_cuda.empty()) lines.Add("cuda", "none: {}", list.why_no_cuda);
+  if (!list.why_no_opencl.empty()) lines.Add("opencl", "none: {}", list.why_no_opencl);
   return lines.text();
 }
 

@@ -36,8 +36,8 @@ void Prefetch(const ScaleSpace& space, const Extremum& at, float radius_in_sigma
 Orientations Orient(const ScaleSpace& space, const Extremum& at, InstructionSet set);
 
 void Describe(const ScaleSpace& space, const Extremum& at, float angle, Normalization normalization,
-              InstructionSet set, Descriptor& descriptor);
+              InstructionSet set, SiftDescriptor& descriptor);
 
-std::unique_ptr<Extractor> MakeCpuExtractor(const SiftOptions& options, Cpu cpu);
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, Cpu cpu);
 
 }  // namespace tiepoint::sift

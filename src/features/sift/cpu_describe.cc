@@ -147,7 +147,7 @@ class CornerHistogram {
 };
 
 TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float angle,
-                                   Normalization normalization, Descriptor& descriptor) {
+                                   Normalization normalization, SiftDescriptor& descriptor) {
   const DescriptorFrame frame(at, angle);
   const Window window(plane, at, frame.radius);
   const Slab columns(frame.cosine);
@@ -177,8 +177,8 @@ TIEPOINT_INLINE void DescribeLoops(const Plane& plane, const Extremum& at, float
       histogram.Add({indices[i], parts[0][i], parts[1][i], parts[2][i], parts[3][i]});
     });
   });
-  std::array<float, kDescriptorSize> values;
-  for (int i = 0; i < kDescriptorSize; ++i) {
+  std::array<float, kSiftSize> values;
+  for (int i = 0; i < kSiftSize; ++i) {
     values[i] = DescriptorElement(i, [&](int index) { return histogram.Read(index); });
   }
   Normalize(values, normalization, [](float sum) { return sum; }, descriptor.data());
@@ -202,7 +202,7 @@ Orientations Orient(const ScaleSpace& space, const Extremum& at, InstructionSet 
 }
 
 void Describe(const ScaleSpace& space, const Extremum& at, float angle, Normalization normalization,
-              InstructionSet set, Descriptor& descriptor) {
+              InstructionSet set, SiftDescriptor& descriptor) {
   Vectorized(set, [&] {
     DescribeLoops(space.Level(at.sample.octave, at.sample.level), at, angle, normalization,
                   descriptor);

@@ -13,17 +13,11 @@ constexpr int kLeastRegionRows = 128;  // Each region makes its halo again.
 
 void ConvertToGrey(Cpu cpu, const ImageView& image, const ScaleSpace& space) {
   const Plane out = space.Working();
-  const bool same_size = out.width == image.width && out.height == image.height;
+  const WorkingSize working{out.width, out.height, space.shrink_x, space.shrink_y};
 #pragma omp parallel for num_threads(cpu.threads) schedule(static)
   for (int y = 0; y < out.height; ++y) {
     Vectorized(cpu.set, [&, image, row = out.Row(y)] {
-      if (same_size) {
-        for (int x = 0; x < image.width; ++x) row[x] = GreyAt(image, x, y);
-      } else {
-        for (int x = 0; x < out.width; ++x) {
-          row[x] = ShrunkGreyAt(image, space.shrink_x, space.shrink_y, x, y);
-        }
-      }
+      ForEachGreyOfRow(image, working, y, [=](int x, float grey) { row[x] = grey; });
     });
   }
 }

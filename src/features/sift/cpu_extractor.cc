@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/large_buffer.h"
+#include "features/ranking.h"
 #include "features/sift/cpu.h"
 
 namespace tiepoint::sift {
@@ -14,7 +15,7 @@ constexpr float kDescriptionReach = 9;
 
 class CpuExtractor final : public Extractor {
  public:
-  CpuExtractor(const SiftOptions& options, Cpu cpu)
+  CpuExtractor(const FeatureOptions& options, Cpu cpu)
       : options_(options), cpu_(cpu), taps_(LevelTaps(options)), scratch_(cpu.threads) {
     orientations_.reserve(options.max_features);
     extremum_of_feature_.reserve(options.max_features);
@@ -28,38 +29,22 @@ class CpuExtractor final : public Extractor {
         space.octaves[0].size() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
     extrema_.clear();
     if (space.octave_count > 0) {
-      space.storage = ReserveStorage(space.storage_size);
+      // Laid out as on the GPU. Levels that are never stored cost nothing, as nothing touches them.
+      space.storage = storage_.Reserve(space.storage_size);
       FindExtrema(cpu_, image, space, taps_, Thresholds(options_), scratch_);
       extrema_.reserve(ExpectedExtrema(space));
-      KeepHighestRanked();
+      Rank();
     }
     OrientAll(space, features.keypoints);
     DescribeAll(space, features);
   }
 
-  // Laid out as on the GPU. The levels that are never stored cost no memory, as nothing touches
-  // them.
-  float* ReserveStorage(std::size_t size) {
-    if (size > storage_size_) {
-      storage_.reset();
-      storage_size_ = 0;
-      storage_ = MakeLargeBuffer<float>(size);
-      storage_size_ = size;
-    }
-    return storage_.get();
-  }
-
   // Each extremum gives at least one feature, so those below the cap cannot matter.
-  void KeepHighestRanked() {
+  void Rank() {
     for (const CpuScratch& own : scratch_) {
       extrema_.insert(extrema_.end(), own.extrema.begin(), own.extrema.end());
     }
-    const auto outranks = [](const Extremum& a, const Extremum& b) { return Outranks(a, b); };
-    const int kept =
-        static_cast<int>(std::min<std::size_t>(extrema_.size(), options_.max_features));
-    std::ranges::nth_element(extrema_, extrema_.begin() + kept, outranks);
-    extrema_.resize(kept);
-    std::ranges::sort(extrema_, outranks);
+    KeepHighestRanked(extrema_, options_.max_features);
   }
 
   void OrientAll(const ScaleSpace& space, std::vector<Keypoint>& keypoints) {
@@ -84,22 +69,21 @@ class CpuExtractor final : public Extractor {
   }
 
   void DescribeAll(const ScaleSpace& space, Features& features) const {
-    features.descriptors.reserve(options_.max_features);
-    features.descriptors.resize(features.keypoints.size());
+    const auto descriptors =
+        Resize<SiftDescriptor>(features, features.keypoints.size(), options_.max_features);
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
     for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
       if (i + 1 < features.keypoints.size())
         Prefetch(space, extrema_[extremum_of_feature_[i + 1]], kDescriptionReach);
       Describe(space, extrema_[extremum_of_feature_[i]], features.keypoints[i].angle,
-               options_.normalization, cpu_.set, features.descriptors[i]);
+               options_.normalization, cpu_.set, descriptors[i]);
     }
   }
 
-  SiftOptions options_;
+  FeatureOptions options_;
   Cpu cpu_;
   std::vector<Taps> taps_;
-  LargeBuffer<float> storage_;
-  std::size_t storage_size_ = 0;
+  LargeScratch<float> storage_;
   std::vector<CpuScratch> scratch_;
   std::vector<Extremum> extrema_;
   std::vector<Orientations> orientations_;
@@ -108,7 +92,7 @@ class CpuExtractor final : public Extractor {
 
 }  // namespace
 
-std::unique_ptr<Extractor> MakeCpuExtractor(const SiftOptions& options, Cpu cpu) {
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, Cpu cpu) {
   return std::make_unique<CpuExtractor>(options, cpu);
 }
 

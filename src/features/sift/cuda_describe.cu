@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-void LaunchDescription(const ScaleSpace& space, const SiftOptions& options, const Lists& lists,
+void LaunchDescription(const ScaleSpace& space, const FeatureOptions& options, const Lists& lists,
                        cudaStream_t stream) {
   const int blocks = DivideRoundingUp(lists.max_features, kWarps);
   if (!options.upright) Orient<<<blocks, kThreads, 0, stream>>>(space, lists);

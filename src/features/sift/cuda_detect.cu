@@ -1,3 +1,4 @@
+#include "features/cuda_rank.cuh"
 #include "features/sift/cuda.h"
 #include "gpu/warp.cuh"
 
@@ -112,8 +113,7 @@ __global__ void __launch_bounds__(kRefineThreads)
       return space.Level(candidate.octave, level).Row(y);
     };
     if (Refine(space, row_of, thresholds, candidate, extremum)) {
-      lists.extrema[atomicAdd(&lists.counters->extrema, 1)] = extremum;
-      atomicAdd(&lists.counters->bin_sizes[ScoreBin(extremum.score)], 1);
+      OfferForRanking(lists, extremum);
     }
   }
 }
@@ -127,6 +127,7 @@ void LaunchDetection(const ScaleSpace& space, const Thresholds& thresholds, cons
     grid.x += BlocksOf(space.octaves[octave]);
   FindCandidates<<<grid, kWarps * kWarpSize, 0, stream>>>(space, thresholds.sample, lists);
   RefineCandidates<<<kRefineBlocks, kRefineThreads, 0, stream>>>(space, thresholds, lists);
+  LaunchRanking(lists, stream);
 }
 
 }  // namespace tiepoint::sift

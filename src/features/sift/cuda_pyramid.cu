@@ -11,20 +11,9 @@ constexpr int kGreyRows = 8;
 // Split: a thread per column of kGreyRows rows. Bound: memory bandwidth.
 __global__ void ConvertToGrey(ImageView image, float shrink_x, float shrink_y, Plane out) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
-  if (x >= out.width) return;
-  const bool same_size = out.width == image.width && out.height == image.height;
-  const int top = blockIdx.y * kGreyRows;
-  if (!same_size) {
-    for (int y = top; y < Min(top + kGreyRows, out.height); ++y) {
-      out.Row(y)[x] = ShrunkGreyAt(image, shrink_x, shrink_y, x, y);
-    }
-    return;
-  }
-  float greys[kGreyRows];  // All are read before any is written, to keep the reads in flight.
-#pragma unroll
-  for (int i = 0; i < kGreyRows; ++i) greys[i] = GreyAt(image, x, Min(top + i, out.height - 1));
-#pragma unroll
-  for (int i = 0; i < kGreyRows; ++i) out.ClampedRow(top + i)[x] = greys[i];
+  ForEachGreyOfColumn<kGreyRows>(image, {out.width, out.height, shrink_x, shrink_y}, x,
+                                 blockIdx.y * kGreyRows,
+                                 [&](int y, float grey) { out.Row(y)[x] = grey; });
 }
 
 // A source reads a tile's column, with kRadius more rows at each end and the edges clamped.

@@ -10,35 +10,12 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <numbers>
 
+#include "features/fast_math.h"
 #include "features/sift/detect_math.h"
 #include "tiepoint/features.h"
 
 namespace tiepoint::sift {
-
-constexpr float kTurn = 2 * std::numbers::pi_v<float>;
-
-// The angle of (x, y) in turns, from 0 to 1, within 3e-5. Unlike atan2f it can be vectorised.
-TIEPOINT_INLINE float AngleInTurns(float x, float y) {
-  const float ax = fabsf(x);
-  const float ay = fabsf(y);
-  const float t = Min(ax, ay) / Max(Max(ax, ay), 1e-30f);
-  const float tt = t * t;
-  float angle = t * (0.159030f + tt * (-0.051117f + tt * (0.023279f - tt * 0.006205f)));
-  angle = ay > ax ? 0.25f - angle : angle;
-  angle = x < 0 ? 0.5f - angle : angle;
-  return y < 0 ? 1 - angle : angle;
-}
-
-// exp(-t) for t from 0 to 5, as the eighth power of a short series.
-TIEPOINT_INLINE float Decay(float t) {
-  const float s = 0.125f * t;
-  float value = 1 - s * (1 - s * (0.5f - s * (1.0f / 6 - s * (1.0f / 27))));
-  value *= value;
-  value *= value;
-  return value * value;
-}
 
 // The pixels around an extremum that have all four neighbours; the ends are included.
 struct Window {
@@ -231,7 +208,7 @@ TIEPOINT_INLINE void Normalize(std::array<float, kCount> values, Normalization n
   }
   const float per_sum = 1 / Max(total(sum), 1e-30f);
   for (std::size_t i = 0; i < kCount; ++i) {
-    const float scaled = kDescriptorNorm * sqrtf(values[i] * per_sum);
+    const float scaled = kSiftNorm * sqrtf(values[i] * per_sum);
     bytes[i] = static_cast<std::uint8_t>(Min(scaled + 0.5f, 255.0f));
   }
 }

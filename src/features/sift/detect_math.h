@@ -11,7 +11,7 @@
 namespace tiepoint::sift {
 
 struct Thresholds {
-  explicit Thresholds(const SiftOptions& options)
+  explicit Thresholds(const FeatureOptions& options)
       : peak(static_cast<float>(options.peak_threshold)),
         sample(0.8f * peak),
         edge(static_cast<float>(options.edge_threshold)),

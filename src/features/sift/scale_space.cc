@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "features/grey.h"
 
 namespace tiepoint::sift {
 namespace {
@@ -12,7 +13,7 @@ constexpr int kSmallestOctaveSide = 8;
 constexpr int kLargestOctaveSide = 65535;  // Coordinates of candidates are kept in 16 bits.
 constexpr double kCameraBlur = 0.5;        // What the working image is taken to have already.
 
-int Upsampling(const SiftOptions& options) { return 1 << std::max(0, -options.first_octave); }
+int Upsampling(const FeatureOptions& options) { return 1 << std::max(0, -options.first_octave); }
 
 PlaneLayout Place(int width, int height, int planes, std::size_t& storage_size) {
   // An odd number of cache-line pairs, or the rows under a filter would share a few cache sets.
@@ -36,19 +37,15 @@ Taps GaussianTaps(double from_blur, double to_blur) {
 
 }  // namespace
 
-ScaleSpace PlanScaleSpace(const SiftOptions& options, int width, int height) {
-  const double shrink =
-      std::max(1.0, std::max(width, height) / static_cast<double>(options.max_image_size)) *
-      (1 << std::max(0, options.first_octave));
-  const auto shrunk = [&](int side) { return std::max<int>(1, std::lround(side / shrink)); };
-
+ScaleSpace PlanScaleSpace(const FeatureOptions& options, int width, int height) {
+  const WorkingSize working = WorkingSizeOf(options, width, height);
   ScaleSpace space;
   space.levels = options.levels;
   space.upsampling = Upsampling(options);
   space.initial_blur = static_cast<float>(options.initial_blur);
-  space.working = Place(shrunk(width), shrunk(height), 1, space.storage_size);
-  space.shrink_x = static_cast<float>(width) / space.working.width;
-  space.shrink_y = static_cast<float>(height) / space.working.height;
+  space.working = Place(working.width, working.height, 1, space.storage_size);
+  space.shrink_x = working.shrink_x;
+  space.shrink_y = working.shrink_y;
 
   int octave_width = (space.working.width - 1) * space.upsampling + 1;
   int octave_height = (space.working.height - 1) * space.upsampling + 1;
@@ -66,7 +63,7 @@ ScaleSpace PlanScaleSpace(const SiftOptions& options, int width, int height) {
   return space;
 }
 
-std::vector<Taps> LevelTaps(const SiftOptions& options) {
+std::vector<Taps> LevelTaps(const FeatureOptions& options) {
   const auto blur = [&](int level) {
     return options.initial_blur * std::exp2(static_cast<double>(level) / options.levels);
   };

@@ -65,7 +65,7 @@ struct ScaleSpace {
   }
 };
 
-ScaleSpace PlanScaleSpace(const SiftOptions& options, int width, int height);
+ScaleSpace PlanScaleSpace(const FeatureOptions& options, int width, int height);
 
 // One half of a symmetric filter, from its centre outwards; zero beyond the radius.
 struct Taps {
@@ -74,6 +74,6 @@ struct Taps {
 };
 
 // Element 0 makes the first level from the working image; element l makes level l from level l - 1.
-std::vector<Taps> LevelTaps(const SiftOptions& options);
+std::vector<Taps> LevelTaps(const FeatureOptions& options);
 
 }  // namespace tiepoint::sift

@@ -1,10 +1,12 @@
+#pragma once
+
 // A counting sort by score, which needs no count on the host and skips what falls below the cap.
 
-#include "features/sift/cuda.h"
+#include "features/cuda_lists.h"
 #include "gpu/warp.cuh"
 
-namespace tiepoint::sift {
-namespace {
+namespace tiepoint {
+namespace rank {
 
 constexpr int kScanThreads = 1024;
 constexpr int kBlocks = 256;
@@ -12,6 +14,7 @@ constexpr int kThreads = 256;
 
 // Split: one block, with eight bins to each thread. Leaves `bin_sizes` at zero, to be counted up
 // again as the bins are filled.
+template <class Lists>
 __global__ void __launch_bounds__(kScanThreads) PlaceBins(Lists lists) {
   static_assert(kScoreBins == 8 * kScanThreads);
   Counters& counters = *lists.counters;
@@ -31,27 +34,29 @@ __global__ void __launch_bounds__(kScanThreads) PlaceBins(Lists lists) {
 }
 
 // Calls work(extremum, bin, start of the bin) for each extremum in a bin that begins above the cap.
-template <class Work>
+template <class Lists, class Work>
 __device__ void ForEachContender(const Lists& lists, const Work& work) {
   const Counters& counters = *lists.counters;
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < counters.extrema;
        i += gridDim.x * blockDim.x) {
-    const Extremum extremum = lists.extrema[i];
+    const auto extremum = lists.extrema[i];
     const int bin = ScoreBin(extremum.score);
     const int start = counters.bin_starts[bin];
     if (start < lists.max_features) work(extremum, bin, start);
   }
 }
 
+template <class Lists>
 __global__ void FillBins(Lists lists) {
-  ForEachContender(lists, [&](const Extremum& extremum, int bin, int start) {
+  ForEachContender(lists, [&](const auto& extremum, int bin, int start) {
     lists.binned[start + atomicAdd(&lists.counters->bin_sizes[bin], 1)] = extremum;
   });
 }
 
 // Split: a thread per extremum counts those in its bin, a few dozen, that outrank it.
+template <class Lists>
 __global__ void OrderBins(Lists lists) {
-  ForEachContender(lists, [&](const Extremum& extremum, int bin, int start) {
+  ForEachContender(lists, [&](const auto& extremum, int bin, int start) {
     int rank = start;
     const int end = start + lists.counters->bin_sizes[bin];
 #pragma unroll 4
@@ -60,12 +65,21 @@ __global__ void OrderBins(Lists lists) {
   });
 }
 
-}  // namespace
+}  // namespace rank
 
-void LaunchRanking(const Lists& lists, cudaStream_t stream) {
-  PlaceBins<<<1, kScanThreads, 0, stream>>>(lists);
-  FillBins<<<kBlocks, kThreads, 0, stream>>>(lists);
-  OrderBins<<<kBlocks, kThreads, 0, stream>>>(lists);
+// There must be room for it.
+template <class Lists, class Extremum>
+__device__ void OfferForRanking(const Lists& lists, const Extremum& extremum) {
+  lists.extrema[atomicAdd(&lists.counters->extrema, 1)] = extremum;
+  atomicAdd(&lists.counters->bin_sizes[ScoreBin(extremum.score)], 1);
 }
 
-}  // namespace tiepoint::sift
+// Fills `ranked` with the highest of those offered, in order. `lists` is a RankedLists.
+template <class Lists>
+void LaunchRanking(const Lists& lists, cudaStream_t stream) {
+  rank::PlaceBins<<<1, rank::kScanThreads, 0, stream>>>(lists);
+  rank::FillBins<<<rank::kBlocks, rank::kThreads, 0, stream>>>(lists);
+  rank::OrderBins<<<rank::kBlocks, rank::kThreads, 0, stream>>>(lists);
+}
+
+}  // namespace tiepoint

@@ -16,14 +16,6 @@ constexpr int kWorkspaces = 5;
 // From this many products on, the host sleeps through a launch and leaves its core to others.
 constexpr double kSleepyProducts = 4e8;
 
-struct CudaSet final : FeatureSet {
-  gpu::DeviceBuffer<std::byte> memory;
-  DeviceSet view{};
-  bool has_points = false;
-};
-
-const CudaSet& AsCuda(const FeatureSet* set) { return dynamic_cast<const CudaSet&>(*set); }
-
 // What one call works with.
 struct Workspace {
   explicit Workspace(int device) : stream(device) {}
@@ -38,10 +30,58 @@ struct Workspace {
   gpu::PinnedBuffer<int> result_counts;
 };
 
-class CudaMatcher final : public Matcher {
+class Workspaces {
  public:
-  CudaMatcher(const MatchOptions& options, int device) : acceptance_(options), device_(device) {
-    const auto workspace = Borrow();
+  explicit Workspaces(int device) : device_(device) {}
+
+  Pool<Workspace>::Lease Borrow() {
+    auto workspace = pool_.Borrow([&] { return std::make_unique<Workspace>(device_); });
+    workspace->stream.MakeDeviceCurrent();
+    return workspace;
+  }
+
+ private:
+  int device_;
+  Pool<Workspace> pool_{kWorkspaces};
+};
+
+class CudaSet final : public SearchSet {
+ public:
+  CudaSet(Workspaces& workspaces, std::span<const Descriptor> descriptors)
+      : workspaces_(workspaces) {
+    const auto workspace = workspaces.Borrow();
+    const gpu::Stream& stream = workspace->stream;
+    const std::size_t padded = RoundUp<std::size_t>(descriptors.size(), kTileTargets);
+    std::byte* memory = memory_.Reserve(padded * (sizeof(Descriptor) + sizeof(Point)));
+    auto* device_descriptors = reinterpret_cast<Descriptor*>(memory);
+    stream.Zero(memory, memory_.capacity());
+    stream.Copy(device_descriptors, descriptors.data(), descriptors.size());
+    stream.Synchronize();
+    view_ = {device_descriptors, reinterpret_cast<Point*>(device_descriptors + padded),
+             static_cast<int>(descriptors.size())};
+  }
+
+  void Place(std::span<const Point> points) override {
+    const auto workspace = workspaces_.Borrow();
+    workspace->stream.Copy(view_.points, points.data(), points.size());
+    workspace->stream.Synchronize();
+  }
+
+  static const DeviceSet& ViewOf(const SearchSet* set) {
+    return dynamic_cast<const CudaSet&>(*set).view_;
+  }
+
+ private:
+  Workspaces& workspaces_;
+  gpu::DeviceBuffer<std::byte> memory_;
+  DeviceSet view_{};
+};
+
+class CudaBackend final : public MatchBackend {
+ public:
+  CudaBackend(const Acceptance& acceptance, int device)
+      : acceptance_(acceptance), workspaces_(device) {
+    const auto workspace = workspaces_.Borrow();
     hopper_ = PrepareHopperSearch();
     multiprocessors_ = gpu::MultiprocessorCount(device);
     const std::span<const std::int32_t> limits = acceptance_.runner_up_limits();
@@ -49,53 +89,23 @@ class CudaMatcher final : public Matcher {
     workspace->stream.Synchronize();
   }
 
-  std::unique_ptr<FeatureSet> Load(std::span<const Descriptor> descriptors) override {
-    auto set = std::make_unique<CudaSet>();
-    if (descriptors.empty()) return set;
-
-    const auto workspace = Borrow();
-    const gpu::Stream& stream = workspace->stream;
-    const std::size_t padded = RoundUp<std::size_t>(descriptors.size(), kTileTargets);
-    std::byte* memory = set->memory.Reserve(padded * (sizeof(Descriptor) + sizeof(Point)));
-    auto* device_descriptors = reinterpret_cast<Descriptor*>(memory);
-    stream.Zero(memory, set->memory.capacity());
-    stream.Copy(device_descriptors, descriptors.data(), descriptors.size());
-    stream.Synchronize();
-    set->view = {device_descriptors, reinterpret_cast<Point*>(device_descriptors + padded),
-                 static_cast<int>(descriptors.size())};
-    return set;
+  std::unique_ptr<SearchSet> Load(std::span<const Descriptor> descriptors) override {
+    return std::make_unique<CudaSet>(workspaces_, descriptors);
   }
 
-  void Place(FeatureSet& features, std::span<const Point> points) override {
-    auto& set = dynamic_cast<CudaSet&>(features);
-    RequirePoints(set.view.count, points.size());
-    const auto workspace = Borrow();
-    workspace->stream.Copy(set.view.points, points.data(), points.size());
-    workspace->stream.Synchronize();
-    set.has_points = true;
-  }
-
-  std::vector<Matches> Match(std::span<const MatchJob> jobs) override {
-    std::vector<Matches> results;
+  std::vector<std::vector<ScoredMatch>> Search(std::span<const SearchJob> jobs) override {
+    std::vector<std::vector<ScoredMatch>> results;
     results.reserve(jobs.size());
     while (results.size() < jobs.size()) {
-      for (const std::vector<ScoredMatch>& matches : MatchSome(jobs.subspan(results.size()))) {
-        results.push_back(acceptance_.Rank(matches));
-      }
+      std::ranges::move(SearchSome(jobs.subspan(results.size())), std::back_inserter(results));
     }
     return results;
   }
 
  private:
-  Pool<Workspace>::Lease Borrow() {
-    auto workspace = workspaces_.Borrow([&] { return std::make_unique<Workspace>(device_); });
-    workspace->stream.MakeDeviceCurrent();
-    return workspace;
-  }
-
   // As many of the first jobs as one launch takes.
-  std::vector<std::vector<ScoredMatch>> MatchSome(std::span<const MatchJob> jobs) {
-    const auto workspace = Borrow();
+  std::vector<std::vector<ScoredMatch>> SearchSome(std::span<const SearchJob> jobs) {
+    const auto workspace = workspaces_.Borrow();
     const DeviceBatch batch = Prepare(jobs, *workspace);
     const std::span<const DeviceJob> taken(workspace->host_jobs.data(), batch.job_count);
     double products = 0;
@@ -121,26 +131,21 @@ class CudaMatcher final : public Matcher {
     return matches;
   }
 
-  DeviceBatch Prepare(std::span<const MatchJob> jobs, Workspace& workspace) const {
+  DeviceBatch Prepare(std::span<const SearchJob> jobs, Workspace& workspace) const {
     DeviceJob* taken = workspace.host_jobs.Reserve(kMostJobs);
     DeviceBatch batch{};
     batch.guided = jobs[0].guide != nullptr;
     batch.most_rows = 1;
-    for (const MatchJob& job : jobs) {
-      const CudaSet& first = AsCuda(job.first);
-      const CudaSet& second = AsCuda(job.second);
+    for (const SearchJob& job : jobs) {
+      const DeviceSet& first = CudaSet::ViewOf(job.first);
+      const DeviceSet& second = CudaSet::ViewOf(job.second);
       const bool full = batch.job_count == kMostJobs ||
-                        (batch.job_count > 0 && batch.rows + first.view.count > kUsualRows);
+                        (batch.job_count > 0 && batch.rows + first.count > kUsualRows);
       if (full || (job.guide != nullptr) != batch.guided) break;
-      if (batch.guided) {
-        for (const CudaSet* set : {&first, &second}) {
-          if (!set->has_points) RequirePoints(set->view.count, 0);
-        }
-      }
-      taken[batch.job_count++] = {first.view, second.view, batch.rows,
+      taken[batch.job_count++] = {first, second, batch.rows, job.embedding,
                                   batch.guided ? *job.guide : Guide{}};
-      batch.rows += first.view.count;
-      batch.most_rows = std::max(batch.most_rows, first.view.count);
+      batch.rows += first.count;
+      batch.most_rows = std::max(batch.most_rows, first.count);
     }
     // Growing a buffer waits for the whole device, so they start at their usual size.
     const std::size_t rows = std::max(batch.rows, kUsualRows);
@@ -173,18 +178,17 @@ class CudaMatcher final : public Matcher {
     LaunchResolve(batch, direction, workspace.stream.get());
   }
 
-  Acceptance acceptance_;
-  int device_;
+  const Acceptance& acceptance_;
+  Workspaces workspaces_;
   bool hopper_ = false;
   int multiprocessors_ = 0;
   gpu::DeviceBuffer<std::int32_t> limits_;
-  Pool<Workspace> workspaces_{kWorkspaces};
 };
 
 }  // namespace
 
-std::unique_ptr<Matcher> MakeCudaMatcher(const MatchOptions& options, int device) {
-  return std::make_unique<CudaMatcher>(options, device);
+std::unique_ptr<MatchBackend> MakeCudaBackend(const Acceptance& acceptance, int device) {
+  return std::make_unique<CudaBackend>(acceptance, device);
 }
 
 }  // namespace tiepoint

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "database/images.h"
+#include "database/keypoint_blob.h"
+
+namespace tiepoint {
+
+void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
+                   const Descriptors& descriptors);
+
+// Both are empty if the image has no row.
+KeypointBlob ReadKeypoints(Connection& db, ImageId id);
+Descriptors ReadDescriptors(Connection& db, ImageId id);
+
+}  // namespace tiepoint

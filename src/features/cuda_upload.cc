@@ -1,0 +1,42 @@
+#include "features/cuda_upload.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/inline.h"
+
+namespace tiepoint {
+namespace {
+
+// One core copies more slowly than the bus does.
+constexpr int kMostCopyThreads = 4;
+// Pinning memory takes longer than filling it several times.
+constexpr std::size_t kMostStagedBytes = std::size_t{4} << 20;
+
+}  // namespace
+
+PixelUploader::PixelUploader(int threads) : threads_(std::min(threads, kMostCopyThreads)) {}
+
+// In slices, so that one crosses the bus while the next is copied into pinned memory.
+ImageView PixelUploader::Upload(const ImageView& image, const gpu::Stream& stream) {
+  const std::size_t slice_bytes = std::size_t{1} << (threads_ > 1 ? 20 : 19);
+  const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
+  std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
+  const int slice_rows = static_cast<int>(DivideRoundingUp(slice_bytes, row_bytes));
+  const int staged_rows = std::min<int>(image.height, kMostStagedBytes / slice_bytes * slice_rows);
+  std::uint8_t* staging = host_pixels_.Reserve(row_bytes * staged_rows);
+  for (int top = 0; top < image.height; top += slice_rows) {
+    if (top > 0 && top % staged_rows == 0) stream.Synchronize();
+    std::uint8_t* staged = staging + top % staged_rows * row_bytes;
+    const auto* from = static_cast<const std::uint8_t*>(image.data) + top * image.pitch_bytes;
+    const int rows = std::min(slice_rows, image.height - top);
+#pragma omp parallel for num_threads(threads_) schedule(static)
+    for (int y = 0; y < rows; ++y) {
+      std::memcpy(staged + y * row_bytes, from + y * image.pitch_bytes, row_bytes);
+    }
+    stream.Copy(uploaded + top * row_bytes, staged, rows * row_bytes);
+  }
+  return {uploaded, image.width, image.height, row_bytes, image.format};
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,91 @@
+// CUDA's entries to gpu_steps.h.
+
+#include "features/cuda_rank.cuh"
+#include "features/surf/cuda.h"
+#include "features/surf/gpu_steps.h"
+
+namespace tiepoint::surf {
+namespace {
+
+constexpr int kGreyRows = 8;
+
+__device__ int GlobalColumn() { return blockIdx.x * kGroupThreads + threadIdx.x; }
+__device__ int BlockColumn() { return blockIdx.x * kBlockColumns + threadIdx.x % kBlockColumns; }
+__device__ int BlockRow() { return blockIdx.y * kBlockRows + threadIdx.x / kBlockColumns; }
+
+// Split: a thread per column of a few rows. Bound: memory latency.
+__global__ void ConvertToLevels(ImageView image, WorkingSize working, std::uint16_t* greys) {
+  ForEachGreyOfColumn<kGreyRows>(
+      image, working, GlobalColumn(), blockIdx.y * kGreyRows,
+      [&](int y, float grey) { greys[y * working.width + GlobalColumn()] = ToLevel(grey); });
+}
+
+__global__ void SumRows(Integral image, const std::uint16_t* greys) {
+  __shared__ RowScratch scratch;
+  SumAlongRow(greys, image, blockIdx.x, threadIdx.x, &scratch);
+}
+
+__global__ void SumBands(Integral image, std::uint32_t* band_sums) {
+  SumBand(image, GlobalColumn(), blockIdx.y, band_sums);
+}
+
+__global__ void SumColumns(Integral image, const std::uint32_t* band_sums) {
+  SumDownBand(image, GlobalColumn(), blockIdx.y, band_sums);
+}
+
+__global__ void Respond(Integral image, Octave octave, float* responses) {
+  StoreResponses(image, octave, BlockColumn(), BlockRow(), responses);
+}
+
+__global__ void FindPeaks(Integral image, Octave octave, float threshold, Lists lists) {
+  for (int layer = 1; layer + 1 < octave.layers; ++layer) {
+    Peak peak;
+    if (PeakAt(image, octave, BlockColumn(), BlockRow(), layer, lists.responses, threshold,
+               &peak) &&
+        atomicAdd(&lists.counters->candidates, 1) < lists.capacity) {
+      OfferForRanking(lists, peak);
+    }
+  }
+}
+
+__global__ void Describe(const __grid_constant__ Plan plan, bool upright, Lists lists) {
+  __shared__ DescribeScratch scratch;
+  const int index = blockIdx.x;
+  if (index + threadIdx.x == 0) lists.counters->features = lists.counters->ranked;
+  if (index >= lists.counters->ranked) return;
+  const Peak peak = lists.ranked[index];
+  float angle = 0;
+  DescribeInGroup(plan.integral, peak, upright, threadIdx.x, &scratch, &angle,
+                  reinterpret_cast<std::int8_t*>(lists.descriptors + index));
+  if (threadIdx.x == 0) lists.keypoints[index] = plan.ToKeypoint(peak, angle);
+}
+
+dim3 Grid(int columns, int group_columns, int rows, int group_rows) {
+  return dim3(DivideRoundingUp(columns, group_columns), DivideRoundingUp(rows, group_rows));
+}
+
+}  // namespace
+
+void LaunchSurf(const ImageView& image, const Plan& plan, const FeatureOptions& options,
+                const Lists& lists, cudaStream_t stream) {
+  const auto launch = [&](auto kernel, dim3 grid, const auto&... arguments) {
+    kernel<<<grid, kGroupThreads, 0, stream>>>(arguments...);
+  };
+  const Integral& integral = plan.integral;
+  launch(ConvertToLevels, Grid(integral.width, kGroupThreads, integral.height, kGreyRows), image,
+         plan.working, lists.greys);
+  launch(SumRows, integral.height, integral, lists.greys);
+  const dim3 bands = Grid(integral.width + 1, kGroupThreads, integral.height, kBandRows);
+  launch(SumBands, bands, integral, lists.band_sums);
+  launch(SumColumns, bands, integral, lists.band_sums);
+  for (const Octave& octave : plan.Octaves()) {
+    const dim3 blocks = Grid(octave.columns, kBlockColumns, octave.rows, kBlockRows);
+    launch(Respond, blocks, integral, octave, lists.responses);
+    launch(FindPeaks, blocks, integral, octave, static_cast<float>(options.hessian_threshold),
+           lists);
+  }
+  LaunchRanking(lists, stream);
+  launch(Describe, lists.max_features, plan, options.upright, lists);
+}
+
+}  // namespace tiepoint::surf

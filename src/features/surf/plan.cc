@@ -1,0 +1,27 @@
+#include "features/surf/plan.h"
+
+namespace tiepoint::surf {
+
+Plan::Plan(const FeatureOptions& options, int width, int height)
+    : working(WorkingSizeOf(options, width, height)),
+      // An odd number of cache lines, or the rows under a filter would share a few cache sets.
+      integral{nullptr, working.width, working.height,
+               (DivideRoundingUp(working.width + 1, 16) | 1) * 16} {
+  for (; octave_count < options.octaves; ++octave_count) {
+    const int step = options.sampling_step << octave_count;
+    const Octave octave{octave_count, step, DivideRoundingUp(working.width, step),
+                        DivideRoundingUp(working.height, step), options.intervals};
+    const Region searched = SearchRegion(integral, octave, 1);
+    if (!Contains(searched, searched.left, searched.top)) break;
+    octaves.at(octave_count) = octave;
+  }
+}
+
+void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,
+               std::uint16_t* greys) {
+  Vectorized(set, [&] {
+    ForEachGreyOfRow(image, working, row, [=](int x, float grey) { greys[x] = ToLevel(grey); });
+  });
+}
+
+}  // namespace tiepoint::surf

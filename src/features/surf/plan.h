@@ -1,0 +1,61 @@
+#pragma once
+
+// What the three back ends' hosts share.
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "features/extractor.h"
+#include "features/grey.h"
+#include "features/surf/describe_math.h"
+
+namespace tiepoint::surf {
+
+static_assert(kElements == kSurfSize && kLength == kSurfNorm &&
+              sizeof(SurfDescriptor) == kElements + 1);
+
+constexpr int kMostOctaves = 6;
+
+struct Plan {
+  Plan(const FeatureOptions& options, int width, int height);
+
+  std::span<const Octave> Octaves() const { return std::span(octaves).first(octave_count); }
+  std::size_t IntegralSize() const {
+    return std::size_t{1} * integral.pitch * (integral.height + 1);
+  }
+  std::size_t Pixels() const { return std::size_t{1} * integral.width * integral.height; }
+
+  // Of the largest octave's layers.
+  std::size_t Responses() const {
+    return std::size_t{1} * octaves[0].columns * octaves[0].rows * octaves[0].layers;
+  }
+
+  // Room enough for any photo; a synthetic pattern can still make the lists grow.
+  std::size_t ExpectedPeaks() const { return 4096 + Responses() / 256; }
+
+  TIEPOINT_INLINE Keypoint ToKeypoint(const Peak& peak, float angle) const {
+    return {peak.x * working.shrink_x, peak.y * working.shrink_y, peak.scale * working.shrink_x,
+            angle};
+  }
+
+  WorkingSize working;
+  Integral integral;  // Its back end supplies the memory.
+  std::array<Octave, kMostOctaves> octaves{};
+  int octave_count = 0;  // Those in which the image is large enough for a peak.
+};
+
+TIEPOINT_INLINE std::uint16_t ToLevel(float grey) { return static_cast<int>(kWhite * grey + 0.5f); }
+
+// One row of the working image, from 0 to kWhite.
+void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,
+               std::uint16_t* greys);
+
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, int threads,
+                                            InstructionSet set);
+std::unique_ptr<Extractor> MakeCudaExtractor(const FeatureOptions& options, int device,
+                                             int threads);
+std::unique_ptr<Extractor> MakeOpenClExtractor(const FeatureOptions& options, int device,
+                                               int threads);
+
+}  // namespace tiepoint::surf

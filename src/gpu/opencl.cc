@@ -1,0 +1,201 @@
+#include "gpu/opencl.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "base/shared_library.h"
+
+namespace tiepoint::opencl {
+namespace {
+
+const SharedLibrary& Library() {
+  static const SharedLibrary library("libOpenCL.so.1", "OpenCL");
+  return library;
+}
+
+#define TIEPOINT_CL(name) TIEPOINT_SYMBOL(Library(), name)
+
+void Check(cl_int status, const char* doing) {
+  if (status == CL_SUCCESS) return;
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
+      status == CL_INVALID_BUFFER_SIZE) {
+    Fail<DeviceMemoryError>("OpenCL failed while {}: out of memory (error {})", doing, status);
+  }
+  Fail("OpenCL failed while {}: error {}", doing, status);
+}
+
+void Release(cl_context object) { TIEPOINT_CL(clReleaseContext)(object); }
+void Release(cl_program object) { TIEPOINT_CL(clReleaseProgram)(object); }
+void Release(cl_kernel object) { TIEPOINT_CL(clReleaseKernel)(object); }
+void Release(cl_command_queue object) { TIEPOINT_CL(clReleaseCommandQueue)(object); }
+void Release(cl_mem object) { TIEPOINT_CL(clReleaseMemObject)(object); }
+
+// For the calls that return an object, and their status through a last argument.
+template <class Object, class... Parameters, class... Arguments>
+Handle Create(const char* doing, Object (*create)(Parameters...), Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  Object object = create(arguments..., &status);
+  Check(status, doing);
+  return {object, [](void* own) { Release(static_cast<Object>(own)); }};
+}
+
+// For the calls that are asked for a size first, and then fill that much.
+template <class Query, class... Arguments>
+std::string TextOf(const Query& query, Arguments... arguments) {
+  std::size_t size = 0;
+  Check(query(arguments..., 0, nullptr, &size), "reading a property");
+  std::vector<char> text(size + 1);
+  Check(query(arguments..., size, text.data(), nullptr), "reading a property");
+  return text.data();
+}
+
+template <class T>
+T PropertyOf(cl_device_id device, cl_device_info property) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some properties are pointers.
+  Check(TIEPOINT_CL(clGetDeviceInfo)(device, property, sizeof(T), &value, nullptr),
+        "reading a property");
+  return value;
+}
+
+// Having no platform, or no device on one, is an error to OpenCL and an empty list here.
+template <class Id, class Query, class... Arguments>
+std::vector<Id> ListOf(const Query& query, Arguments... arguments) {
+  cl_uint count = 0;
+  if (query(arguments..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  Check(query(arguments..., count, ids.data(), nullptr), "listing devices");
+  return ids;
+}
+
+struct Found : Survey {
+  std::vector<cl_device_id> ids;
+};
+
+Found FindDevices() try {
+  Found found;
+  for (cl_platform_id platform : ListOf<cl_platform_id>(TIEPOINT_CL(clGetPlatformIDs))) {
+    std::ranges::copy(
+        ListOf<cl_device_id>(TIEPOINT_CL(clGetDeviceIDs), platform, CL_DEVICE_TYPE_ALL),
+        std::back_inserter(found.ids));
+  }
+  std::ranges::stable_partition(found.ids, [](cl_device_id id) {
+    return (PropertyOf<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+  });
+  for (cl_device_id id : found.ids) {
+    found.devices.push_back(
+        {TextOf(TIEPOINT_CL(clGetDeviceInfo), id, CL_DEVICE_NAME),
+         TextOf(TIEPOINT_CL(clGetPlatformInfo), PropertyOf<cl_platform_id>(id, CL_DEVICE_PLATFORM),
+                CL_PLATFORM_NAME),
+         PropertyOf<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE)});
+  }
+  if (found.ids.empty()) found.why_none = "no OpenCL driver offers a device";
+  return found;
+} catch (const Error& error) {
+  return {{{}, error.what()}, {}};
+}
+
+const Found& AllDevices() {
+  static const Found found = FindDevices();
+  return found;
+}
+
+cl_device_id DeviceAt(int index) {
+  const Found& found = AllDevices();
+  if (index >= 0 && index < std::ssize(found.ids)) return found.ids[index];
+  Fail("{}", found.why_none.empty() ? "there is no such OpenCL device" : found.why_none);
+}
+
+template <class Object>
+Object As(const Handle& handle) {
+  return static_cast<Object>(handle.get());
+}
+
+}  // namespace
+
+const Survey& SurveyDevices() { return AllDevices(); }
+
+const Program& Program::For(int device, const char* source) {
+  static std::mutex mutex;
+  // Never destroyed: by the time that a process exits, the driver may be gone.
+  static auto& programs = *new std::map<std::pair<int, const char*>, Program>();
+  const std::lock_guard lock(mutex);
+  const auto known = programs.find({device, source});
+  if (known != programs.end()) return known->second;
+  return programs.emplace(std::pair(device, source), Program(device, source)).first->second;
+}
+
+Program::Program(int device, const char* source)
+    : device_(DeviceAt(device)), context_(nullptr, nullptr), program_(nullptr, nullptr) {
+  auto* id = static_cast<cl_device_id>(device_);
+  context_ =
+      Create("opening the device", TIEPOINT_CL(clCreateContext), nullptr, 1, &id, nullptr, nullptr);
+  program_ = Create("loading kernels", TIEPOINT_CL(clCreateProgramWithSource),
+                    As<cl_context>(context_), 1, &source, nullptr);
+  auto* program = As<cl_program>(program_);
+  const cl_int status =
+      TIEPOINT_CL(clBuildProgram)(program, 1, &id, "-cl-std=CL1.2 -w", nullptr, nullptr);
+  if (status == CL_BUILD_PROGRAM_FAILURE) {
+    Fail("the OpenCL driver cannot compile Tiepoint's kernels:\n{}",
+         TextOf(TIEPOINT_CL(clGetProgramBuildInfo), program, id, CL_PROGRAM_BUILD_LOG));
+  }
+  Check(status, "compiling kernels");
+}
+
+Kernel::Kernel(const Program& program, const char* name)
+    : kernel_(Create("loading a kernel", TIEPOINT_CL(clCreateKernel),
+                     As<cl_program>(program.program_), name)) {}
+
+Queue::Queue(const Program& program)
+    : context_(program.context_.get()),
+      queue_(Create("creating a queue", TIEPOINT_CL(clCreateCommandQueue),
+                    As<cl_context>(program.context_), static_cast<cl_device_id>(program.device_),
+                    0)) {}
+
+void Queue::SetBytes(const Kernel& kernel, int index, std::span<const std::byte> bytes) {
+  Check(
+      TIEPOINT_CL(clSetKernelArg)(As<cl_kernel>(kernel.kernel_), index, bytes.size(), bytes.data()),
+      "passing an argument");
+}
+
+void Queue::Enqueue(const Kernel& kernel, std::array<int, 2> groups, int items) const {
+  const std::array<std::size_t, 2> local{static_cast<std::size_t>(items), 1};
+  const std::array<std::size_t, 2> global{local[0] * groups[0], local[1] * groups[1]};
+  Check(TIEPOINT_CL(clEnqueueNDRangeKernel)(As<cl_command_queue>(queue_),
+                                            As<cl_kernel>(kernel.kernel_), 2, nullptr,
+                                            global.data(), local.data(), 0, nullptr, nullptr),
+        "launching a kernel");
+}
+
+void Queue::ReserveBytes(Memory& memory, std::size_t bytes) const {
+  if (bytes <= memory.bytes_) return;
+  memory = {};
+  memory.memory_ = Create("allocating memory", TIEPOINT_CL(clCreateBuffer),
+                          static_cast<cl_context>(context_), CL_MEM_READ_WRITE, bytes, nullptr);
+  memory.bytes_ = bytes;
+}
+
+void Queue::UploadBytes(std::span<const std::byte> bytes, Memory& to) const {
+  if (bytes.empty()) return;
+  ReserveBytes(to, bytes.size());
+  auto* queue = As<cl_command_queue>(queue_);
+  Check(TIEPOINT_CL(clEnqueueWriteBuffer)(queue, As<cl_mem>(to.memory_), CL_FALSE, 0, bytes.size(),
+                                          bytes.data(), 0, nullptr, nullptr),
+        "copying to the device");
+  // A blocking write would not promise other queues that the data has arrived.
+  Check(TIEPOINT_CL(clFinish)(queue), "copying to the device");
+}
+
+void Queue::DownloadBytes(const Memory& from, std::span<std::byte> bytes) const {
+  if (bytes.empty()) return;
+  Check(
+      TIEPOINT_CL(clEnqueueReadBuffer)(As<cl_command_queue>(queue_), As<cl_mem>(from.memory_),
+                                       CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+      "running kernels");
+}
+
+}  // namespace tiepoint::opencl

@@ -1,0 +1,98 @@
+// Exact nearest neighbours in plain OpenCL 1.2. Floats hold every sum of products of bytes exactly,
+// and multiply faster than integers on any GPU. Follows opencl_shape.h and guide_math.h.
+
+struct Neighbours {
+  int best;
+  int runner_up;
+  uint index;
+};
+
+static void AddNeighbour(struct Neighbours* found, int dot, uint target) {
+  found->index = dot > found->best ? target : found->index;
+  found->runner_up = max(found->runner_up, min(found->best, dot));
+  found->best = max(found->best, dot);
+}
+
+// Puts half a slice of one row into a column of `tile`.
+static void Stage(__global const uchar* row, float centre, __local float* column) {
+  float values[16];
+  vstore16(convert_float16(vload16(0, row)) - centre, 0, values);
+  for (int k = 0; k < 16; ++k) column[k * kClTileRows] = values[k];
+}
+
+// A row's first `length` elements, less `centre`, are multiplied; the product is then
+// `scale` * that + `zero`. Unless both errors are 0, the terms say which targets compete.
+//
+// Split: a group per tile of queries goes through the tiles of targets, 32 elements at a time. An
+//   item multiplies 4 queries by 8 targets.
+// Bound: arithmetic.
+__kernel __attribute__((reqd_work_group_size(kClGroupItems, 1, 1))) void FindNearest(
+    __global const uchar* queries, __global const uint* chosen, int chosen_count,
+    __global const uchar* targets, int target_count, int length, float centre, int scale, int zero,
+    int forward, __global const struct FirstTerms* first_terms,
+    __global const struct SecondTerms* second_terms, float max_epipolar_error,
+    float max_transfer_error, __global struct Neighbours* results) {
+  __local float query_tile[32 * kClTileRows];
+  __local float target_tile[32 * kClTileRows];
+  __local struct Neighbours partial[kClTileRows][8];
+  const int item = get_local_id(0);
+  const int first_row = get_group_id(0) * kClTileRows;
+  const int own_queries = item / 8 * 4;
+  const int own_targets = item % 8 * 8;
+  const int staged_row = item % kClTileRows;
+  const int staged_part = item / kClTileRows * 16;
+  const bool guided = max_epipolar_error != 0 || max_transfer_error != 0;
+
+  // Rows past the end repeat the last, and are never counted.
+  __global const uchar* query = queries + 128 * (size_t)chosen[min(first_row + staged_row, chosen_count - 1)];
+  struct Neighbours found[4] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+  for (int tile = 0; tile < target_count; tile += kClTileRows) {
+    __global const uchar* target = targets + 128 * (size_t)min(tile + staged_row, target_count - 1);
+    float8 sums[4] = {(float8)(0), (float8)(0), (float8)(0), (float8)(0)};
+    for (int slice = 0; slice < length; slice += 32) {
+      Stage(query + slice + staged_part, centre, query_tile + staged_part * kClTileRows + staged_row);
+      Stage(target + slice + staged_part, centre, target_tile + staged_part * kClTileRows + staged_row);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      float8 a = sums[0], b = sums[1], c = sums[2], d = sums[3];
+      for (int k = 0; k < 32; ++k) {
+#pragma OPENCL FP_CONTRACT ON
+        const float4 q = vload4(0, query_tile + k * kClTileRows + own_queries);
+        const float8 t = vload8(0, target_tile + k * kClTileRows + own_targets);
+        a += q.x * t;
+        b += q.y * t;
+        c += q.z * t;
+        d += q.w * t;
+      }
+      sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#pragma unroll
+    for (int q = 0; q < 4; ++q) {
+      const int8 products = convert_int8(sums[q]) * scale + zero;
+      if (!any(products > found[q].runner_up)) continue;
+      int dots[8];
+      vstore8(products, 0, dots);
+      const int row = min(first_row + own_queries + q, chosen_count - 1);
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const int t = tile + own_targets + i;
+        if (t >= target_count || dots[i] <= found[q].runner_up) continue;
+        if (!guided || AreNear(first_terms[forward ? row : t], second_terms[forward ? t : row],
+                               max_epipolar_error, max_transfer_error)) {
+          AddNeighbour(&found[q], dots[i], t);
+        }
+      }
+    }
+  }
+
+  for (int q = 0; q < 4; ++q) partial[own_queries + q][item % 8] = found[q];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item < kClTileRows && first_row + item < chosen_count) {
+    struct Neighbours merged = partial[item][0];
+    for (int i = 1; i < 8; ++i) {
+      AddNeighbour(&merged, partial[item][i].best, partial[item][i].index);
+      merged.runner_up = max(merged.runner_up, partial[item][i].runner_up);
+    }
+    results[first_row + item] = merged;
+  }
+}

@@ -1,0 +1,60 @@
+#include "features/extraction.h"
+
+#include <algorithm>
+#include <map>
+
+#include "features/extractor.h"
+
+namespace tiepoint::test {
+namespace {
+
+double Likeness(const SiftDescriptor& a, const SiftDescriptor& b) { return Cosine(a, b); }
+
+double Likeness(const SurfDescriptor& a, const SurfDescriptor& b) {
+  return a.laplacian_sign == b.laplacian_sign ? Cosine(a.values, b.values) : 0;
+}
+
+}  // namespace
+
+Features ExtractWith(const BackEnd& back_end, const ImageView& image, FeatureOptions options,
+                     int threads) {
+  options.type = back_end.type;
+  Features features;
+  MakeExtractor(options, back_end.device, threads, back_end.set)->Extract(image, features);
+  return features;
+}
+
+double ShareWithTwin(const Features& features, const Features& others) {
+  std::multimap<float, std::size_t> by_x;
+  for (std::size_t j = 0; j < others.keypoints.size(); ++j) by_x.emplace(others.keypoints[j].x, j);
+  const auto likeness = [&](std::size_t i, std::size_t j) {
+    return std::visit(
+        [&]<class Rows>(const Rows& own) {
+          return Likeness(own[i], std::get<Rows>(others.descriptors)[j]);
+        },
+        features.descriptors);
+  };
+  double twins = 0;
+  for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
+    const Keypoint& point = features.keypoints[i];
+    twins += std::any_of(by_x.lower_bound(point.x - 0.1f), by_x.upper_bound(point.x + 0.1f),
+                         [&](const auto& entry) {
+                           const Keypoint& other = others.keypoints[entry.second];
+                           return std::hypot(point.x - other.x, point.y - other.y) < 0.1 &&
+                                  likeness(i, entry.second) > 0.99;
+                         });
+  }
+  return twins / features.keypoints.size();
+}
+
+void ExtractionTest::ExpectPlainTwins(const GreyImage& image, const FeatureOptions& options) {
+  const Features features = Extract(image, options);
+  const Features plain =
+      ExtractWith({kCpu, InstructionSet::kBaseline, GetParam().type}, image.View(), options);
+  ASSERT_GT(plain.keypoints.size(), 20);
+  const double share = std::min(ShareWithTwin(features, plain), ShareWithTwin(plain, features));
+  EXPECT_GE(share, 0.99);
+  RecordProperty("twins", std::to_string(share));
+}
+
+}  // namespace tiepoint::test
