@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
-#include <utility>
 
 #include "features/cuda_lists.h"
 #include "features/cuda_upload.h"
@@ -20,8 +19,9 @@ class CudaExtractor : public Extractor {
       : options_(options), stream_(device), uploader_(threads) {
     counters_.Reserve(1);
     ranked_.Reserve(options.max_features);
-    keypoints_.Reserve(options.max_features);
-    descriptors_.Reserve(options.max_features);
+    // These two are copied whole, however few features there are.
+    stream_.Zero(keypoints_.Reserve(options.max_features), options.max_features);
+    stream_.Zero(descriptors_.Reserve(options.max_features), options.max_features);
     host_totals_.Reserve(1);
     host_keypoints_.Reserve(options.max_features);
     host_descriptors_.Reserve(options.max_features);
@@ -46,8 +46,8 @@ class CudaExtractor : public Extractor {
       stream_.MakeDeviceCurrent();
       const ImageView uploaded = uploader_.Upload(image, stream_);
       const Totals totals = FindFeatures(uploaded, expected);
-      const bool overflowed = std::cmp_greater(totals.candidates, extrema_.capacity());
-      count = (overflowed ? FindFeatures(uploaded, totals.candidates) : totals).features;
+      const std::size_t needed = std::max(totals.candidates, totals.extrema);
+      count = (needed > extrema_.capacity() ? FindFeatures(uploaded, needed) : totals).features;
     }
     const auto descriptors = Resize<Descriptor>(features, count, options_.max_features);
     std::copy_n(host_keypoints_.data(), count, features.keypoints.data());

@@ -21,7 +21,7 @@ TIEPOINT_INLINE int ScoreBin(float score) {
 }
 
 struct Totals {
-  int candidates;  // Found; more than the lists hold if they overflowed.
+  int candidates;  // These two are more than the lists hold if they overflowed.
   int extrema;
   int ranked;  // At most the cap.
   int features;

@@ -30,14 +30,15 @@ __global__ void __launch_bounds__(kScanThreads) PlaceBins(Lists lists) {
   starts[0] = place(start, front);
   starts[1] = place(start + sum(front), back);
   sizes[0] = sizes[1] = {};
-  if (threadIdx.x == 0) counters.ranked = Min(counters.extrema, lists.max_features);
+  if (threadIdx.x == 0)
+    counters.ranked = Min(Min(counters.extrema, lists.capacity), lists.max_features);
 }
 
 // Calls work(extremum, bin, start of the bin) for each extremum in a bin that begins above the cap.
 template <class Lists, class Work>
 __device__ void ForEachContender(const Lists& lists, const Work& work) {
   const Counters& counters = *lists.counters;
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < counters.extrema;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < Min(counters.extrema, lists.capacity);
        i += gridDim.x * blockDim.x) {
     const auto extremum = lists.extrema[i];
     const int bin = ScoreBin(extremum.score);
@@ -67,10 +68,11 @@ __global__ void OrderBins(Lists lists) {
 
 }  // namespace rank
 
-// There must be room for it.
 template <class Lists, class Extremum>
 __device__ void OfferForRanking(const Lists& lists, const Extremum& extremum) {
-  lists.extrema[atomicAdd(&lists.counters->extrema, 1)] = extremum;
+  const int slot = atomicAdd(&lists.counters->extrema, 1);
+  if (slot >= lists.capacity) return;
+  lists.extrema[slot] = extremum;
   atomicAdd(&lists.counters->bin_sizes[ScoreBin(extremum.score)], 1);
 }
 

@@ -44,14 +44,17 @@ __kernel __attribute__((reqd_work_group_size(kClGroupItems, 1, 1))) void FindNea
   const bool guided = max_epipolar_error != 0 || max_transfer_error != 0;
 
   // Rows past the end repeat the last, and are never counted.
-  __global const uchar* query = queries + 128 * (size_t)chosen[min(first_row + staged_row, chosen_count - 1)];
+  __global const uchar* query =
+      queries + 128 * (size_t)chosen[min(first_row + staged_row, chosen_count - 1)];
   struct Neighbours found[4] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
   for (int tile = 0; tile < target_count; tile += kClTileRows) {
     __global const uchar* target = targets + 128 * (size_t)min(tile + staged_row, target_count - 1);
     float8 sums[4] = {(float8)(0), (float8)(0), (float8)(0), (float8)(0)};
     for (int slice = 0; slice < length; slice += 32) {
-      Stage(query + slice + staged_part, centre, query_tile + staged_part * kClTileRows + staged_row);
-      Stage(target + slice + staged_part, centre, target_tile + staged_part * kClTileRows + staged_row);
+      Stage(query + slice + staged_part, centre,
+            query_tile + staged_part * kClTileRows + staged_row);
+      Stage(target + slice + staged_part, centre,
+            target_tile + staged_part * kClTileRows + staged_row);
       barrier(CLK_LOCAL_MEM_FENCE);
       float8 a = sums[0], b = sums[1], c = sums[2], d = sums[3];
       for (int k = 0; k < 32; ++k) {

@@ -27,8 +27,8 @@ struct Scratch {
 // The second half of HessianAt(). A constant step lets the compiler load whole vectors.
 template <int kStep>
 TIEPOINT_INLINE void RespondAlong(const std::uint32_t* columns, int step, int pitch, int lobe,
-                                  Region region, float* responses) {
-  for (int column = region.left; column <= region.right; ++column) {
+                                  Samples along, float* responses) {
+  for (int column = along.first; column <= along.last; ++column) {
     const std::uint32_t* at = columns + std::ptrdiff_t{column} * (kStep > 0 ? kStep : step);
     responses[column] = Response(
         {ThreeLobes(at, 1, lobe), Breadth(at + pitch, 1, lobe), TwoLobes(at + 2 * pitch, 1, lobe)},
@@ -55,8 +55,8 @@ class BandSearch {
   }
 
   TIEPOINT_INLINE void Respond(int row, int layer) const {
-    const Region region = FilterRegion(image_, octave_, layer, 0);
-    if (!Contains(region, region.left, row)) return;
+    if (!Samples(image_.height, octave_, FilterMargin(octave_, layer)).Has(row)) return;
+    const Samples along(image_.width, octave_, FilterMargin(octave_, layer));
     const std::uint32_t* corners = CornerOf(image_, octave_, 0, row);
     const int lobe = LobeOf(octave_, layer);
     const std::ptrdiff_t pitch = image_.pitch;
@@ -69,25 +69,25 @@ class BandSearch {
       columns[2 * pitch + x] = TwoLobes(corners + x, pitch, lobe);
     }
     float* out = RowOf(row, layer);
-    if (octave_.step == 1) return RespondAlong<1>(columns, 1, image_.pitch, lobe, region, out);
-    if (octave_.step == 2) return RespondAlong<2>(columns, 2, image_.pitch, lobe, region, out);
-    RespondAlong<0>(columns, octave_.step, image_.pitch, lobe, region, out);
+    if (octave_.step == 1) return RespondAlong<1>(columns, 1, image_.pitch, lobe, along, out);
+    if (octave_.step == 2) return RespondAlong<2>(columns, 2, image_.pitch, lobe, along, out);
+    RespondAlong<0>(columns, octave_.step, image_.pitch, lobe, along, out);
   }
 
   TIEPOINT_INLINE void Search(int row, int layer) const {
-    const Region region = SearchRegion(image_, octave_, layer);
-    if (!Contains(region, region.left, row)) return;
+    if (!Samples(image_.height, octave_, SearchMargin(octave_, layer)).Has(row)) return;
+    const Samples along(image_.width, octave_, SearchMargin(octave_, layer));
     const float* responses = RowOf(row, layer);
     const Strides to{RowOf(row - 1, layer) - responses, RowOf(row + 1, layer) - responses,
                      RowOf(row, layer + 1) - responses};
     const float threshold = threshold_;
     std::uint8_t* flags = scratch_.flags.data();
 #pragma omp simd
-    for (int column = region.left; column <= region.right; ++column) {
+    for (int column = along.first; column <= along.last; ++column) {
       flags[column] = TopsItsLayer(responses + column, to, threshold) ? 1 : 0;
     }
-    for (int column = region.left; column <= region.right; ++column) {
-      const void* next = std::memchr(flags + column, 1, region.right + 1 - column);
+    for (int column = along.first; column <= along.last; ++column) {
+      const void* next = std::memchr(flags + column, 1, along.last + 1 - column);
       if (next == nullptr) break;
       column = static_cast<int>(static_cast<const std::uint8_t*>(next) - flags);
       Peak peak;

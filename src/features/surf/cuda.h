@@ -9,7 +9,7 @@ namespace tiepoint::surf {
 struct Lists : RankedLists<Peak, SurfDescriptor> {
   std::uint16_t* greys;
   std::uint32_t* band_sums;
-  float* responses;
+  std::array<float*, 2> responses;  // Octaves take turns.
 };
 
 // Queues every step, from `image`, which points into device memory, to the features. Atomics fill a

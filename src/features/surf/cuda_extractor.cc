@@ -19,9 +19,11 @@ class SurfOnCuda final : public CudaExtractor<Peak, SurfDescriptor> {
     Plan plan(options(), image.width, image.height);
     plan.integral.sums = sums_.Reserve(plan.IntegralSize());
     const std::size_t bands = DivideRoundingUp(plan.working.height, kBandRows);
-    const Lists lists{ranked, greys_.Reserve(plan.Pixels()),
-                      band_sums_.Reserve(bands * plan.integral.pitch),
-                      responses_.Reserve(plan.Responses())};
+    const Lists lists{
+        ranked,
+        greys_.Reserve(plan.Pixels()),
+        band_sums_.Reserve(bands * plan.integral.pitch),
+        {responses_[0].Reserve(plan.Responses(0)), responses_[1].Reserve(plan.Responses(1))}};
     return [=, this](const gpu::Stream& stream) {
       LaunchSurf(image, plan, options(), lists, stream.get());
     };
@@ -30,7 +32,7 @@ class SurfOnCuda final : public CudaExtractor<Peak, SurfDescriptor> {
   gpu::DeviceBuffer<std::uint16_t> greys_;
   gpu::DeviceBuffer<std::uint32_t> sums_;
   gpu::DeviceBuffer<std::uint32_t> band_sums_;
-  gpu::DeviceBuffer<float> responses_;
+  std::array<gpu::DeviceBuffer<float>, 2> responses_;
 };
 
 }  // namespace

@@ -33,18 +33,18 @@ __global__ void SumColumns(Integral image, const std::uint32_t* band_sums) {
   SumDownBand(image, GlobalColumn(), blockIdx.y, band_sums);
 }
 
-__global__ void Respond(Integral image, Octave octave, float* responses) {
-  StoreResponses(image, octave, BlockColumn(), BlockRow(), responses);
+__global__ void Respond(Integral image, Octave octave, Octave finer, const float* finer_responses,
+                        float* responses) {
+  StoreResponses(image, octave, finer, BlockColumn(), blockIdx.y, threadIdx.x, finer_responses,
+                 responses);
 }
 
-__global__ void FindPeaks(Integral image, Octave octave, float threshold, Lists lists) {
+__global__ void FindPeaks(Integral image, Octave octave, const float* responses, float threshold,
+                          Lists lists) {
   for (int layer = 1; layer + 1 < octave.layers; ++layer) {
     Peak peak;
-    if (PeakAt(image, octave, BlockColumn(), BlockRow(), layer, lists.responses, threshold,
-               &peak) &&
-        atomicAdd(&lists.counters->candidates, 1) < lists.capacity) {
+    if (PeakAt(image, octave, BlockColumn(), BlockRow(), layer, responses, threshold, &peak))
       OfferForRanking(lists, peak);
-    }
   }
 }
 
@@ -80,9 +80,11 @@ void LaunchSurf(const ImageView& image, const Plan& plan, const FeatureOptions& 
   launch(SumColumns, bands, integral, lists.band_sums);
   for (const Octave& octave : plan.Octaves()) {
     const dim3 blocks = Grid(octave.columns, kBlockColumns, octave.rows, kBlockRows);
-    launch(Respond, blocks, integral, octave, lists.responses);
-    launch(FindPeaks, blocks, integral, octave, static_cast<float>(options.hessian_threshold),
-           lists);
+    float* responses = lists.responses[octave.index % 2];
+    launch(Respond, dim3(blocks.x, DivideRoundingUp<int>(blocks.y, kThreadRows) * octave.layers),
+           integral, octave, plan.Finer(octave), lists.responses[1 - octave.index % 2], responses);
+    launch(FindPeaks, blocks, integral, octave, responses,
+           static_cast<float>(options.hessian_threshold), lists);
   }
   LaunchRanking(lists, stream);
   launch(Describe, lists.max_features, plan, options.upright, lists);

@@ -23,42 +23,20 @@ struct Octave {
   int layers;
 };
 
-TIEPOINT_INLINE float LobeAt(struct Octave octave, float layer) {
-  const int first_searched = 5 + 2 * (octave.layers - 2) * ((1 << octave.index) - 1);
-  return (float)first_searched + (float)(2 << octave.index) * (layer - 1);
-}
+TIEPOINT_INLINE int LobeStep(struct Octave octave) { return 2 << octave.index; }
 
 TIEPOINT_INLINE int LobeOf(struct Octave octave, int layer) {
-  return (int)LobeAt(octave, (float)layer);
+  return 5 + (octave.layers - 2) * (LobeStep(octave) - 2) + (layer - 1) * LobeStep(octave);
 }
 
-// The ends are included. It is empty if the image is too small.
-struct Region {
-  int left;
-  int top;
-  int right;
-  int bottom;
-};
-
-// The samples at which a layer's filter lies within the image, less a margin.
-TIEPOINT_INLINE struct Region FilterRegion(struct Integral image, struct Octave octave, int layer,
-                                           int margin) {
-  const int reach = 3 * LobeOf(octave, layer) / 2;
-  const int first = (reach + octave.step - 1) / octave.step + margin;
-  const struct Region region = {first, first,
-                                Max(image.width - 1 - reach, 0) / octave.step - margin,
-                                Max(image.height - 1 - reach, 0) / octave.step - margin};
-  return region;
+// How many pixels a sample needs on each side to have a response.
+TIEPOINT_INLINE int FilterMargin(struct Octave octave, int layer) {
+  return 3 * LobeOf(octave, layer) / 2;
 }
 
-// The samples whose 26 neighbours all have a response.
-TIEPOINT_INLINE struct Region SearchRegion(struct Integral image, struct Octave octave, int layer) {
-  return FilterRegion(image, octave, layer + 1, 1);
-}
-
-TIEPOINT_INLINE bool Contains(struct Region region, int column, int row) {
-  return column >= region.left && column <= region.right && row >= region.top &&
-         row <= region.bottom;
+// The same, for all of its 26 neighbours to have one.
+TIEPOINT_INLINE int SearchMargin(struct Octave octave, int layer) {
+  return FilterMargin(octave, layer + 1) + octave.step;
 }
 
 // The integral's entry at the top left corner of a sample's pixel.
@@ -203,7 +181,8 @@ TIEPOINT_INLINE bool FindPeak(struct Integral image, struct Octave octave, int c
       HessianAt(CornerOf(image, octave, column, row), image.pitch, LobeOf(octave, layer));
   peak->x = ((float)column + offset.x) * (float)octave.step + 0.5f;
   peak->y = ((float)row + offset.y) * (float)octave.step + 0.5f;
-  peak->scale = kScalePerLobe * LobeAt(octave, (float)layer + offset.layer);
+  peak->scale =
+      kScalePerLobe * ((float)LobeOf(octave, layer) + offset.layer * (float)LobeStep(octave));
   peak->score = 4096 * offset.response;  // In the range that ScoreBin() divides finely.
   peak->laplacian_sign = (int)hessian.xx > -(int)hessian.yy ? 1 : -1;
   peak->plane = octave.index * octave.layers + layer;

@@ -14,6 +14,7 @@ TIEPOINT_INTEGER(kBandRows, 32);
 // A group's samples are a block, whose filters overlap more than those of a row would.
 TIEPOINT_INTEGER(kBlockColumns, 32);
 TIEPOINT_INTEGER(kBlockRows, kGroupThreads / kBlockColumns);
+TIEPOINT_INTEGER(kThreadRows, 4);  // When it stores responses, a block is this many times as tall.
 
 #ifdef __cplusplus
 }  // namespace tiepoint::surf

@@ -98,15 +98,63 @@ TIEPOINT_KERNEL_BODY struct Strides StridesOf(struct Octave octave) {
   return strides;
 }
 
-// Split: a thread per sample. Bound: the first-level cache, at 32 reads a response.
-TIEPOINT_KERNEL_BODY void StoreResponses(struct Integral image, struct Octave octave, int column,
-                                         int row, TIEPOINT_GLOBAL float* responses) {
-  const struct Strides to = StridesOf(octave);
-  for (int layer = 0; layer < octave.layers; ++layer) {
-    if (!Contains(FilterRegion(image, octave, layer, 0), column, row)) return;
-    const int lobe = LobeOf(octave, layer);
-    responses[layer * to.layer + row * to.down + column] =
+TIEPOINT_KERNEL_BODY ptrdiff_t IndexOf(struct Octave octave, int column, int row, int layer) {
+  return layer * StridesOf(octave).layer + row * octave.columns + column;
+}
+
+// The pixels between a sample and the image's nearest edge; negative outside it.
+TIEPOINT_KERNEL_BODY int MarginOf(struct Integral image, struct Octave octave, int column,
+                                  int row) {
+  const int x = column * octave.step;
+  const int y = row * octave.step;
+  return Min(Min(x, image.width - 1 - x), Min(y, image.height - 1 - y));
+}
+
+TIEPOINT_KERNEL_BODY void StoreColumn(struct Integral image, struct Octave octave, int column,
+                                      int top, int layer, int lobe,
+                                      TIEPOINT_GLOBAL float* responses) {
+#pragma unroll 1
+  for (int row = top; row < top + kThreadRows; ++row) {
+    if (MarginOf(image, octave, column, row) < FilterMargin(octave, layer)) continue;
+    responses[IndexOf(octave, column, row, layer)] =
         Response(HessianAt(CornerOf(image, octave, column, row), image.pitch, lobe), lobe);
+  }
+}
+
+// `block_row` counts each row of blocks once for each layer.
+// Split: a thread per column of a few samples of one layer.
+// Bound: the first-level cache, at 32 reads a response.
+TIEPOINT_KERNEL_BODY void StoreResponses(struct Integral image, struct Octave octave,
+                                         struct Octave finer, int column, int block_row, int thread,
+                                         const TIEPOINT_GLOBAL float* finer_responses,
+                                         TIEPOINT_GLOBAL float* responses) {
+  const int layer = block_row % octave.layers;
+  const int top = (block_row / octave.layers * kBlockRows + thread / kBlockColumns) * kThreadRows;
+  const int lobe = LobeOf(octave, layer);
+  if (octave.index > 0 && layer < 2) {  // The finer octave has these two filters too.
+    for (int row = top; row < top + kThreadRows; ++row) {
+      if (MarginOf(image, octave, column, row) < FilterMargin(octave, layer)) continue;
+      responses[IndexOf(octave, column, row, layer)] =
+          finer_responses[IndexOf(finer, 2 * column, 2 * row, finer.layers - 3 + 2 * layer)];
+    }
+    return;
+  }
+  // Most responses are those of a few lobes, and a constant one turns addresses into fixed offsets.
+  switch (lobe) {
+    case 3:
+      StoreColumn(image, octave, column, top, layer, 3, responses);
+      break;
+    case 5:
+      StoreColumn(image, octave, column, top, layer, 5, responses);
+      break;
+    case 7:
+      StoreColumn(image, octave, column, top, layer, 7, responses);
+      break;
+    case 9:
+      StoreColumn(image, octave, column, top, layer, 9, responses);
+      break;
+    default:
+      StoreColumn(image, octave, column, top, layer, lobe, responses);
   }
 }
 
@@ -114,9 +162,9 @@ TIEPOINT_KERNEL_BODY void StoreResponses(struct Integral image, struct Octave oc
 TIEPOINT_KERNEL_BODY bool PeakAt(struct Integral image, struct Octave octave, int column, int row,
                                  int layer, const TIEPOINT_GLOBAL float* responses, float threshold,
                                  struct Peak* peak) {
-  if (!Contains(SearchRegion(image, octave, layer), column, row)) return false;
+  if (MarginOf(image, octave, column, row) < SearchMargin(octave, layer)) return false;
   const struct Strides to = StridesOf(octave);
-  const TIEPOINT_GLOBAL float* at = responses + layer * to.layer + row * to.down + column;
+  const TIEPOINT_GLOBAL float* at = responses + IndexOf(octave, column, row, layer);
   return at[0] > threshold && TopsItsLayer(at, to, threshold) &&
          FindPeak(image, octave, column, row, layer, at, to, peak);
 }
@@ -125,7 +173,7 @@ TIEPOINT_KERNEL_BODY bool PeakAt(struct Integral image, struct Octave octave, in
 
 struct DescribeScratch {
   struct Gradient samples[kDescriptorSamples];
-  int sample_bins[kOrientationSamples];
+  int sample_bins[kGroupThreads];  // Room for the compiler to read them in fours.
   struct Gradient bins[kAngleBins];
   struct Gradient windows[kAngleBins];
   float elements[kElements];

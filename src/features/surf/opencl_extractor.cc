@@ -76,13 +76,15 @@ class OpenClExtractor final : public Extractor {
   int FindPeaks(const Plan& plan, int capacity) {
     int count = 0;
     queue_.Upload<int>({&count, 1}, count_);
-    queue_.Reserve(responses_, plan.Responses());
+    for (const int i : {0, 1}) queue_.Reserve(responses_[i], plan.Responses(i));
     queue_.Reserve(peaks_, capacity);
     for (const Octave& octave : plan.Octaves()) {
       const std::array blocks{DivideRoundingUp(octave.columns, kBlockColumns),
                               DivideRoundingUp(octave.rows, kBlockRows)};
-      Launch(respond_, blocks, plan, octave, responses_);
-      Launch(find_peaks_, blocks, plan, octave, responses_,
+      const opencl::Buffer<float>& responses = responses_[octave.index % 2];
+      Launch(respond_, {blocks[0], DivideRoundingUp(blocks[1], kThreadRows) * octave.layers}, plan,
+             octave, plan.Finer(octave), responses_[1 - octave.index % 2], responses);
+      Launch(find_peaks_, blocks, plan, octave, responses,
              static_cast<float>(options_.hessian_threshold), peaks_, capacity, count_);
     }
     queue_.Download<int>(count_, {&count, 1});
@@ -118,7 +120,7 @@ class OpenClExtractor final : public Extractor {
   opencl::Buffer<std::uint16_t> greys_;
   opencl::Buffer<std::uint32_t> sums_;
   opencl::Buffer<std::uint32_t> band_sums_;
-  opencl::Buffer<float> responses_;
+  std::array<opencl::Buffer<float>, 2> responses_;  // Octaves take turns.
   opencl::Buffer<int> count_;
   opencl::Buffer<Peak> peaks_;
   opencl::Buffer<float> angles_;

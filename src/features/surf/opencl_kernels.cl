@@ -4,7 +4,9 @@
 #define IMAGE_PARAMETERS __global uint *sums, int width, int height, int pitch
 #define IMAGE ((struct Integral){sums, width, height, pitch})
 
-static int BlockColumn(void) { return get_group_id(0) * kBlockColumns + get_local_id(0) % kBlockColumns; }
+static int BlockColumn(void) {
+  return get_group_id(0) * kBlockColumns + get_local_id(0) % kBlockColumns;
+}
 static int BlockRow(void) { return get_group_id(1) * kBlockRows + get_local_id(0) / kBlockColumns; }
 
 KERNEL SumRows(IMAGE_PARAMETERS, __global const ushort* greys) {
@@ -20,8 +22,10 @@ KERNEL SumColumns(IMAGE_PARAMETERS, __global const uint* band_sums) {
   SumDownBand(IMAGE, get_global_id(0), get_group_id(1), band_sums);
 }
 
-KERNEL Respond(IMAGE_PARAMETERS, struct Octave octave, __global float* responses) {
-  StoreResponses(IMAGE, octave, BlockColumn(), BlockRow(), responses);
+KERNEL Respond(IMAGE_PARAMETERS, struct Octave octave, struct Octave finer,
+               __global const float* finer_responses, __global float* responses) {
+  StoreResponses(IMAGE, octave, finer, BlockColumn(), get_group_id(1), get_local_id(0),
+                 finer_responses, responses);
 }
 
 // `count` goes past the capacity if the peaks do not fit.
@@ -29,7 +33,8 @@ KERNEL FindPeaks(IMAGE_PARAMETERS, struct Octave octave, __global const float* r
                  float threshold, __global struct Peak* peaks, int capacity, __global int* count) {
   for (int layer = 1; layer + 1 < octave.layers; ++layer) {
     struct Peak peak;
-    if (!PeakAt(IMAGE, octave, BlockColumn(), BlockRow(), layer, responses, threshold, &peak)) continue;
+    if (!PeakAt(IMAGE, octave, BlockColumn(), BlockRow(), layer, responses, threshold, &peak))
+      continue;
     const int slot = atomic_inc(count);
     if (slot < capacity) peaks[slot] = peak;
   }

@@ -11,8 +11,8 @@ Plan::Plan(const FeatureOptions& options, int width, int height)
     const int step = options.sampling_step << octave_count;
     const Octave octave{octave_count, step, DivideRoundingUp(working.width, step),
                         DivideRoundingUp(working.height, step), options.intervals};
-    const Region searched = SearchRegion(integral, octave, 1);
-    if (!Contains(searched, searched.left, searched.top)) break;
+    const Samples searched(Min(working.width, working.height), octave, SearchMargin(octave, 1));
+    if (searched.first > searched.last) break;
     octaves.at(octave_count) = octave;
   }
 }

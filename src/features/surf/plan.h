@@ -17,6 +17,18 @@ static_assert(kElements == kSurfSize && kLength == kSurfNorm &&
 
 constexpr int kMostOctaves = 6;
 
+// The columns or rows of samples that keep a margin within an image's side. The ends are included.
+struct Samples {
+  TIEPOINT_INLINE Samples(int side, const Octave& octave, int margin)
+      : first(DivideRoundingUp(margin, octave.step)),
+        last(Max(side - 1 - margin, 0) / octave.step) {}
+
+  TIEPOINT_INLINE bool Has(int sample) const { return sample >= first && sample <= last; }
+
+  int first;
+  int last;
+};
+
 struct Plan {
   Plan(const FeatureOptions& options, int width, int height);
 
@@ -26,13 +38,14 @@ struct Plan {
   }
   std::size_t Pixels() const { return std::size_t{1} * integral.width * integral.height; }
 
-  // Of the largest octave's layers.
-  std::size_t Responses() const {
-    return std::size_t{1} * octaves[0].columns * octaves[0].rows * octaves[0].layers;
+  const Octave& Finer(const Octave& octave) const { return octaves[Max(octave.index - 1, 0)]; }
+
+  std::size_t Responses(int octave) const {
+    return std::size_t{1} * octaves[octave].columns * octaves[octave].rows * octaves[octave].layers;
   }
 
   // Room enough for any photo; a synthetic pattern can still make the lists grow.
-  std::size_t ExpectedPeaks() const { return 4096 + Responses() / 256; }
+  std::size_t ExpectedPeaks() const { return 4096 + Responses(0) / 256; }
 
   TIEPOINT_INLINE Keypoint ToKeypoint(const Peak& peak, float angle) const {
     return {peak.x * working.shrink_x, peak.y * working.shrink_y, peak.scale * working.shrink_x,
