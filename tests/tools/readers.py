@@ -91,7 +91,9 @@ def openmvg(out):
 def alicevision(out, names):
     (kind,) = {file.suffixes[0][1:] for file in (out / "features").iterdir()}
     floats = {"sift": False, "akaze": True}[kind]
-    features = {name: regions(out / f"features/{view}.{kind}", floats) for view, name in names.items()}
+    features = {
+        name: regions(out / f"features/{view}.{kind}", floats) for view, name in names.items()
+    }
     return features, match_table(out / "matches/0.matches.txt", names, ("1", kind))
 
 

@@ -52,7 +52,10 @@ def test_the_global_mapper_registers_the_fountain(data, fountain, tmp_path):
 @pytest.mark.parametrize(("scene", "count"), [("fountain-P11", 11), ("brighton-beach", 18)])
 def test_the_mapper_registers_every_photo_from_surf(tiepoint, data, tmp_path, scene, count):
     tiepoint("run", data / scene / "images", tmp_path / "scene.db", "--features=surf")
-    assert reconstruct(tmp_path / "scene.db", data / scene / "images", tmp_path).num_reg_images() == count
+    assert (
+        reconstruct(tmp_path / "scene.db", data / scene / "images", tmp_path).num_reg_images()
+        == count
+    )
 
 
 def test_colmaps_features_match_tiepoints(tiepoint, data, tmp_path):

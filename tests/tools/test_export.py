@@ -190,7 +190,9 @@ def test_surf_is_refused_where_only_sift_fits(export, surf, form):
 
 
 @pytest.mark.parametrize("form", ["openmvg", "alicevision", "opensfm"])
-def test_two_feature_types_are_refused_where_one_fits(tiepoint, export, scene, rendered, tmp_path, form):
+def test_two_feature_types_are_refused_where_one_fits(
+    tiepoint, export, scene, rendered, tmp_path, form
+):
     (tmp_path / "one").mkdir()
     shutil.copy(rendered / "0000.jpg", tmp_path / "one")
     tiepoint("extract", tmp_path / "one", scene, "--features=surf")
