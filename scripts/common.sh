@@ -46,9 +46,9 @@ TEXT
 # Takes the targets to build. TIEPOINT_PRESET may name another preset that builds in build/.
 build_targets() {
   install_packages cmake g++ libbenchmark-dev libboost-program-options-dev libceres-dev \
-    libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libjpeg-dev \
-    libpng-dev libsqlite3-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev \
-    opencl-c-headers pkg-config zlib1g-dev
+    libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libheif-dev \
+    libjpeg-dev libpng-dev libsqlite3-dev libtiff-dev libwebp-dev libxxhash-dev libzip-dev \
+    ninja-build nlohmann-json3-dev opencl-c-headers pkg-config zlib1g-dev
   cmake -S "$root" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING >&2
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
   warn_of_unused_gpu

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|programs)/[^/]*$")
 add_executable(tiepoint-tests ${sources})
 target_include_directories(tiepoint-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tiepoint-tests PRIVATE
@@ -11,3 +12,7 @@ target_compile_options(tiepoint-tests PRIVATE -O1 -ffp-contract=off)
 # Inner loops that stand in for a naive search of 20,000 by 20,000.
 set_source_files_properties(matching/naive_matcher.cc PROPERTIES COMPILE_OPTIONS -O3)
 gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+add_executable(tiepoint-decode programs/decode.cc)
+target_link_libraries(tiepoint-decode PRIVATE tiepoint_image nlohmann_json::nlohmann_json)
+add_dependencies(tiepoint-tests tiepoint-decode)

@@ -1,4 +1,8 @@
 tiepoint_module(image
-  SOURCES exif.cc jpeg.cc photo.cc photo_folder.cc png.cc
+  SOURCES canvas.cc exif.cc file_format.cc heic.cc heif_boxes.cc jpeg.cc photo.cc photo_folder.cc
+          photo_names.cc png.cc pnm.cc tiff.cc tiff_file.cc tiff_raw.cc webp.cc
   USES tiepoint_base
-  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::exif)
+  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::exif PkgConfig::tiff PkgConfig::webp)
+
+# libheif and its codecs would double the time to start, so it is loaded only when a file needs it.
+target_include_directories(tiepoint_image SYSTEM PRIVATE ${heif_INCLUDE_DIRS})

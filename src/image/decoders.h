@@ -1,20 +1,29 @@
 #pragma once
 
-#include <functional>
 #include <string_view>
 
-#include "image/photo.h"
+#include "base/fail.h"
+#include "image/canvas.h"
 
 namespace tiepoint {
 
-// Where a decoder puts its pixels.
-struct Canvas {
-  bool colour;  // Red, green and blue bytes, or else one grey byte.
-  // Returns room for all rows, with no gaps.
-  std::function<std::uint8_t*(std::int64_t width, std::int64_t height)> allocate;
-};
+PhotoMetadata DecodeHeic(std::string_view file, Canvas& canvas);
+PhotoMetadata DecodeJpeg(std::string_view file, Canvas& canvas);
+PhotoMetadata DecodePng(std::string_view file, Canvas& canvas);
+PhotoMetadata DecodePnm(std::string_view file, Canvas& canvas);
+PhotoMetadata DecodeTiff(std::string_view file, Canvas& canvas);
+PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas);
 
-PhotoMetadata DecodeJpeg(std::string_view file, const Canvas& canvas);
-PhotoMetadata DecodePng(std::string_view file, const Canvas& canvas);
+[[noreturn]] inline void FailAsCutOff(std::string_view format) {
+  Fail("the {} file is cut off", format);
+}
+
+[[noreturn]] inline void FailAsDamaged(std::string_view format, std::string_view cause) {
+  Fail("damaged {} file: {}", format, cause);
+}
+
+[[noreturn]] inline void FailAsUnsupported(std::string_view what) {
+  Fail("it is {}, which Tiepoint does not read; convert it to an ordinary JPEG, PNG or TIFF", what);
+}
 
 }  // namespace tiepoint

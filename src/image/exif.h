@@ -8,6 +8,8 @@
 
 namespace tiepoint {
 
+inline constexpr std::string_view kExifHeader("Exif\0\0", 6);
+
 struct PhotoMetadata {
   std::string camera;  // Make, model and focal length; empty if the photo names no camera.
   std::optional<double> focal_px;
@@ -15,8 +17,21 @@ struct PhotoMetadata {
   std::optional<GpsFix> gps;
 };
 
-// `tiff` is an EXIF block from its byte-order mark on. The size is that of the stored pixels, which
-// may have been resized since the block was written. Whatever is missing or damaged is left out.
-PhotoMetadata ParseExif(std::string_view tiff, int width, int height);
+// One of EXIF's three lists of tags.
+class ExifDirectory {
+ public:
+  virtual ~ExifDirectory() = default;
+  // Both are empty if the tag is missing or of another type.
+  virtual std::string Text(int tag) const = 0;
+  virtual std::optional<double> Number(int tag, std::size_t index) const = 0;
+};
+
+// The size is that of the stored pixels, which may have been resized, turned or cropped since the
+// tags were written. Whatever is missing or damaged is left out.
+PhotoMetadata InterpretExif(const ExifDirectory& main, const ExifDirectory& photo,
+                            const ExifDirectory& gps, int width, int height);
+
+// The same for an EXIF block, with or without the "Exif" before its byte-order mark.
+PhotoMetadata ParseExif(std::string_view block, int width, int height);
 
 }  // namespace tiepoint

@@ -7,21 +7,28 @@
 
 #include <jerror.h>
 
-#include "base/fail.h"
 #include "image/decoders.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
-constexpr std::string_view kExifHeader("Exif\0\0", 6);
 
 // libjpeg only asks that this does not return, and keeps no state that unwinding could lose.
 [[noreturn]] void ThrowMessage(j_common_ptr codec) {
-  if (codec->err->msg_code == JWRN_JPEG_EOF) Fail("the JPEG file is cut off");
+  const int code = codec->err->msg_code;
+  if (code == JWRN_JPEG_EOF) FailAsCutOff("JPEG");
+  if (code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED) {
+    FailAsUnsupported("a 12-bit, lossless or hierarchical JPEG file");
+  }
+  if (code == JERR_IMAGE_TOO_BIG) {
+    const auto* header = reinterpret_cast<j_decompress_ptr>(codec);
+    GreyImage::CheckSize(header->image_width, header->image_height);
+  }
   std::array<char, JMSG_LENGTH_MAX> message{};
   codec->err->format_message(codec, message.data());
-  Fail("damaged JPEG file: {}", message.data());
+  FailAsDamaged("JPEG", message.data());
 }
 
 // libjpeg reports lost pixels as mere warnings, and fills in grey.
@@ -30,6 +37,7 @@ void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
     case JWRN_JPEG_EOF:
     case JWRN_HIT_MARKER:
     case JWRN_HUFF_BAD_CODE:
+    case JWRN_ARITH_BAD_CODE:
     case JWRN_MUST_RESYNC:
       ThrowMessage(codec);
     default:
@@ -40,30 +48,48 @@ void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
 std::string_view ExifBlock(const jpeg_decompress_struct& codec) {
   for (const auto* marker = codec.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (data.starts_with(kExifHeader)) return data.substr(kExifHeader.size());
+    if (data.starts_with(kExifHeader)) return data;
   }
   return {};
 }
 
-void ReadCmykRow(jpeg_decompress_struct& codec, bool colour, std::uint8_t* out) {
-  std::vector<std::uint8_t> inks(std::size_t{4} * codec.output_width);
-  std::uint8_t* row = inks.data();
-  jpeg_read_scanlines(&codec, &row, 1);
+// Leaves red, green and blue at the start of the row.
+void ConvertInks(const jpeg_decompress_struct& codec, std::uint8_t* row) {
   // Adobe's files, which nearly all are, store the light that each ink lets through.
   const int flip = codec.saw_Adobe_marker != 0 ? 0 : 255;
   for (std::size_t x = 0; x < codec.output_width; ++x) {
-    const auto light = [&](int ink) { return inks[4 * x + ink] ^ flip; };
-    if (colour) {
-      for (int ink = 0; ink < 3; ++ink) out[3 * x + ink] = light(ink) * light(3) / 255;
-    } else {
-      out[x] = (299 * light(0) + 587 * light(1) + 114 * light(2)) * light(3) / (1000 * 255);
+    const int past_black = row[4 * x + 3] ^ flip;
+    for (int ink = 0; ink < 3; ++ink) {
+      row[3 * x + ink] = ((row[4 * x + ink] ^ flip) * past_black + 127) / 255;
     }
   }
 }
 
+void ReadRows(jpeg_decompress_struct& codec, Canvas& canvas) {
+  const bool cmyk = codec.out_color_space == JCS_CMYK;
+  const bool grey = !cmyk && canvas.purpose() == Canvas::Purpose::kGrey;
+  canvas.Start(codec.image_width, codec.image_height, {.colours = grey ? 1 : 3, .lossy = true});
+  if (!cmyk) codec.out_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
+  jpeg_start_decompress(&codec);
+  std::vector<std::uint8_t> samples(std::size_t{codec.output_width} * codec.output_components);
+  for (int y = 0; y < canvas.height(); ++y) {
+    std::uint8_t* row = grey ? canvas.GreyRow(y) : samples.data();
+    jpeg_read_scanlines(&codec, &row, 1);
+    if (cmyk) ConvertInks(codec, row);
+    if (!grey) canvas.Put(row, {.y = y, .count = canvas.width()});
+  }
+}
+
+// An interrupted copy can leave a file of the full length that ends in zeros, which decode well.
+bool HasEndMarker(const jpeg_decompress_struct& codec) {
+  const std::string_view rest(reinterpret_cast<const char*>(codec.src->next_input_byte),
+                              codec.src->bytes_in_buffer);
+  return codec.unread_marker != 0 || rest.find("\xFF\xD9") != std::string_view::npos;
+}
+
 }  // namespace
 
-PhotoMetadata DecodeJpeg(std::string_view file, const Canvas& canvas) {
+PhotoMetadata DecodeJpeg(std::string_view file, Canvas& canvas) {
   jpeg_error_mgr errors{};
   jpeg_decompress_struct codec{};
   codec.err = jpeg_std_error(&errors);
@@ -76,23 +102,9 @@ PhotoMetadata DecodeJpeg(std::string_view file, const Canvas& canvas) {
   jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   jpeg_save_markers(&codec, kExifMarker, 0xFFFF);
   jpeg_read_header(&codec, TRUE);
-  std::uint8_t* pixels = canvas.allocate(codec.image_width, codec.image_height);
-  const std::size_t row_bytes = std::size_t{codec.image_width} * (canvas.colour ? 3 : 1);
-  PhotoMetadata metadata = ParseExif(ExifBlock(codec), static_cast<int>(codec.image_width),
-                                     static_cast<int>(codec.image_height));
-
-  const bool cmyk = codec.out_color_space == JCS_CMYK;
-  if (!cmyk) codec.out_color_space = canvas.colour ? JCS_RGB : JCS_GRAYSCALE;
-  jpeg_start_decompress(&codec);
-  while (codec.output_scanline < codec.output_height) {
-    std::uint8_t* row = pixels + codec.output_scanline * row_bytes;
-    if (cmyk) {
-      ReadCmykRow(codec, canvas.colour, row);
-    } else {
-      jpeg_read_scanlines(&codec, &row, 1);
-    }
-  }
-  return metadata;
+  ReadRows(codec, canvas);
+  if (jpeg_input_complete(&codec) == FALSE && !HasEndMarker(codec)) FailAsCutOff("JPEG");
+  return ParseExif(ExifBlock(codec), canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

@@ -2,33 +2,64 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
 #include "image/decoders.h"
+#include "image/file_format.h"
 
 namespace tiepoint {
 namespace {
 
-std::size_t PixelCount(std::int64_t width, std::int64_t height) {
-  if (width * height > GreyImage::kMaxPixels) {
-    Fail("{}x{} pixels is over the limit of {} megapixels", width, height,
-         GreyImage::kMaxPixels / 1'000'000);
+PhotoMetadata DecodeOnce(std::string_view file, Canvas& canvas) {
+  using enum FileFormat::Kind;
+  const FileFormat format = FormatOf(file);
+  switch (format.kind) {
+    case kHeic:
+      return DecodeHeic(file, canvas);
+    case kJpeg:
+      return DecodeJpeg(file, canvas);
+    case kPng:
+      return DecodePng(file, canvas);
+    case kPnm:
+      return DecodePnm(file, canvas);
+    case kTiff:
+      return DecodeTiff(file, canvas);
+    case kWebp:
+      return DecodeWebp(file, canvas);
+    case kRaw:
+      Fail("it is a RAW file ({}); develop it to JPEG or TIFF, as darktable or RawTherapee do",
+           format.name);
+    case kOtherImage:
+      FailAsUnsupported(fmt::format("in the {} format", format.name));
+    case kVideo:
+      Fail("it is a video ({}); save its frames as photos, as ffmpeg does", format.name);
+    case kUnknown:
+      break;
   }
-  return width * height;
+  if (file.empty()) Fail("the file is empty");
+  Fail("not a JPEG, PNG, TIFF, WebP, PNM or HEIC file; if it is an image, convert it to one");
 }
 
-PhotoMetadata Decode(std::string_view file, const Canvas& canvas) {
-  if (file.empty()) Fail("the file is empty");
-  if (file.starts_with("\xFF\xD8")) return DecodeJpeg(file, canvas);
-  if (file.starts_with("\x89PNG")) return DecodePng(file, canvas);
-  Fail("not a JPEG or PNG file; convert it to one of them");
+PhotoMetadata Decode(std::string_view file, Canvas& canvas) {
+  PhotoMetadata metadata = DecodeOnce(file, canvas);
+  if (canvas.NarrowRange()) DecodeOnce(file, canvas);
+  return metadata;
 }
 
 }  // namespace
 
+void GreyImage::CheckSize(std::int64_t width, std::int64_t height) {
+  if (static_cast<double>(width) * height > kMaxPixels) {
+    Fail("{}x{} pixels is over the limit of {} megapixels", width, height, kMaxPixels / 1'000'000);
+  }
+  if (std::max(width, height) > kMaxSide) {
+    Fail("{}x{} pixels is over the limit of {} on a side", width, height, kMaxSide);
+  }
+}
+
 GreyImage::GreyImage(std::int64_t width, std::int64_t height)
-    : width_(static_cast<int>(width)),
-      height_(static_cast<int>(height)),
-      pixels_(MakeLargeBuffer<std::uint8_t>(PixelCount(width, height))) {}
+    : width_(static_cast<int>(width)), height_(static_cast<int>(height)) {
+  CheckSize(width, height);
+  pixels_ = MakeLargeBuffer<std::uint8_t>(size());
+}
 
 Colour ColourImage::At(float x, float y) const {
   const auto index = [](float place, int size) {
@@ -38,21 +69,21 @@ Colour ColourImage::At(float x, float y) const {
 }
 
 Photo DecodePhoto(std::string_view file) {
-  Photo photo;
-  photo.metadata = Decode(file, {false, [&](std::int64_t width, std::int64_t height) {
-                                   return (photo.pixels = GreyImage(width, height)).Row(0);
-                                 }});
-  return photo;
+  Canvas canvas(Canvas::Purpose::kGrey);
+  PhotoMetadata metadata = Decode(file, canvas);
+  return {canvas.TakeGrey(), std::move(metadata), canvas.TakeOpacity()};
 }
 
 ColourImage DecodeColours(std::string_view file) {
-  ColourImage image;
-  Decode(file, {true, [&](std::int64_t width, std::int64_t height) {
-                  image = {static_cast<int>(width), static_cast<int>(height),
-                           MakeLargeBuffer<Colour>(PixelCount(width, height))};
-                  return reinterpret_cast<std::uint8_t*>(image.pixels.get());
-                }});
-  return image;
+  Canvas canvas(Canvas::Purpose::kColour);
+  Decode(file, canvas);
+  return canvas.TakeColours();
+}
+
+GreyImage DecodeMask(std::string_view file) {
+  Canvas canvas(Canvas::Purpose::kMask);
+  Decode(file, canvas);
+  return canvas.TakeGrey();
 }
 
 }  // namespace tiepoint

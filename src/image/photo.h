@@ -14,9 +14,13 @@ namespace tiepoint {
 class GreyImage {
  public:
   static constexpr std::int64_t kMaxPixels = 1'000'000'000;
+  static constexpr std::int64_t kMaxSide = 1'000'000;
+
+  // Throws unless an image of this size is within both limits.
+  static void CheckSize(std::int64_t width, std::int64_t height);
 
   GreyImage() = default;
-  // Leaves the pixels uninitialised. Throws, before allocating, if there are more than kMaxPixels.
+  // Leaves the pixels uninitialised. Checks the size before allocating.
   GreyImage(std::int64_t width, std::int64_t height);
 
   int width() const { return width_; }
@@ -39,6 +43,8 @@ class GreyImage {
 struct Photo {
   GreyImage pixels;  // As stored: EXIF's orientation is not applied.
   PhotoMetadata metadata;
+  // 0 where a pixel is at least half transparent, and 255 elsewhere. Empty if none is.
+  GreyImage opacity;
 };
 
 using Colour = std::array<std::uint8_t, 3>;  // Red, green, blue.
@@ -52,8 +58,11 @@ struct ColourImage {
   LargeBuffer<Colour> pixels;
 };
 
-// Both tell the format by content, and throw an Error with the cause unless it is a whole image.
+// All tell the format by content, and throw an Error with the cause unless it is a whole image.
 Photo DecodePhoto(std::string_view file);
 ColourImage DecodeColours(std::string_view file);
+// 0 where the image is black or transparent, and 255 elsewhere. Lossy compression leaves noise in
+// the black, so there anything under half of white counts as black.
+GreyImage DecodeMask(std::string_view file);
 
 }  // namespace tiepoint

@@ -4,81 +4,164 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
-#include <deque>
-#include <set>
+#include <fstream>
+#include <map>
+#include <queue>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "image/file_format.h"
+#include "image/photo_names.h"
+#include "image/pnm.h"
 
 namespace tiepoint {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Includes formats that Tiepoint cannot decode: a photo must be reported, not passed over.
-bool IsNamedLikeAnImage(const fs::path& path) {
-  constexpr std::array kExtensions{".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".tif", ".tiff",
-                                   ".webp", ".heic", ".heif", ".avif", ".bmp", ".pgm", ".ppm",
-                                   ".pnm",  ".dng",  ".cr2",  ".cr3",  ".nef", ".arw", ".raf",
-                                   ".orf",  ".rw2",  ".exr",  ".jxl"};
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
-  return std::ranges::find(kExtensions, extension) != kExtensions.end();
+bool StartsLikeAnImage(const fs::path& path, std::int64_t size_bytes) {
+  std::array<char, 1024> buffer{};
+  std::ifstream file(path, std::ios::binary);
+  const std::string_view start(buffer.data(), file.read(buffer.data(), buffer.size()).gcount());
+  const FileFormat::Kind kind = FormatOf(start).kind;
+  if (kind == FileFormat::Kind::kPnm) return IsPlausiblePnm(start, size_bytes);
+  return kind != FileFormat::Kind::kUnknown && kind != FileFormat::Kind::kVideo;
 }
+
+// Both are canonical.
+bool IsOrHolds(const fs::path& outer, const fs::path& inner) {
+  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
+}
+
+std::int64_t Nanoseconds(const timespec& time) {
+  // Unsigned, so that a date after 2262 wraps around.
+  return static_cast<std::int64_t>(time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec);
+}
+
+struct Entry {
+  // Whether the other has the better claim to a file that both lead to.
+  bool operator<(const Entry& other) const {
+    return links != other.links ? links > other.links : NaturalLess(other.name, name);
+  }
+
+  std::string name;
+  fs::path place;  // Canonical but for its last part.
+  bool is_link = false;
+  int links = 0;  // In the whole name.
+};
 
 class Scanner {
  public:
-  explicit Scanner(fs::path root) : root_(std::move(root)) {}
+  // Both are canonical. `excluded` may be empty.
+  Scanner(fs::path root, fs::path excluded)
+      : root_(std::move(root)), excluded_(std::move(excluded)) {}
 
   PhotoFolder Scan() && {
-    for (folders_.emplace_back(); !folders_.empty(); folders_.pop_front()) {
+    List({}, root_);
+    while (!waiting_.empty()) {
+      const Entry entry = waiting_.top();
+      waiting_.pop();
       try {
-        ScanFolder(folders_.front());
+        Visit(entry);
       } catch (const fs::filesystem_error& error) {
-        if (folders_.front().empty()) Fail("{}: {}", root_.string(), error.code().message());
-        found_.unreadable.push_back({folders_.front(), error.code().message()});
+        found_.unreadable.push_back({entry.name, error.code().message()});
       }
     }
     std::ranges::sort(found_.photos, NaturalLess, &PhotoFile::name);
+    std::ranges::sort(found_.unreadable, NaturalLess, &SkippedFile::name);
+    std::ranges::sort(found_.passed_links, NaturalLess, &SkippedFile::name);
     return std::move(found_);
   }
 
  private:
-  void ScanFolder(const fs::path& folder) {
-    if (!visited_.insert(fs::canonical(root_ / folder)).second) return;
-    // Sorted, so that a folder with two names always gets the same one.
-    const std::set<fs::path> entries(fs::directory_iterator(root_ / folder), {});
-    for (const fs::path& entry : entries) Classify(folder / entry.filename());
-  }
-
-  void Classify(const fs::path& name) {
-    struct stat status{};
-    const int error = stat((root_ / name).c_str(), &status) == 0 ? 0 : errno;
-    const bool hidden = name.filename().string().starts_with('.');
-    if (!hidden && S_ISDIR(status.st_mode)) {
-      folders_.push_back(name);
-    } else if (hidden || !IsNamedLikeAnImage(name)) {
-      ++found_.other_files;
-    } else if (S_ISREG(status.st_mode)) {
-      found_.photos.push_back(
-          {name, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
-    } else {
-      found_.unreadable.push_back(
-          {name, error != 0 ? std::generic_category().message(error) : "not a regular file"});
+  void List(const Entry& folder, const fs::path& real) {
+    for (const fs::directory_entry& child : fs::directory_iterator(real)) {
+      std::error_code reported_by_visit;
+      const bool is_link = child.is_symlink(reported_by_visit);
+      waiting_.push({folder.name / child.path().filename(), child.path(), is_link,
+                     folder.links + (is_link ? 1 : 0)});
     }
   }
 
+  void Visit(const Entry& entry) {
+    if (IsHiddenName(entry.name)) {
+      ++found_.other_files;
+      return;
+    }
+    struct stat status{};
+    if (stat(entry.place.c_str(), &status) != 0) return ReportMissing(entry, errno);
+    const fs::path real = entry.is_link ? fs::canonical(entry.place) : entry.place;
+    if (IsExcluded(real)) return;
+    S_ISDIR(status.st_mode) ? VisitFolder(entry, real) : VisitFile(entry, real, status);
+  }
+
+  bool IsExcluded(const fs::path& real) const {
+    return !excluded_.empty() && IsOrHolds(excluded_, real) && !IsOrHolds(excluded_, root_);
+  }
+
+  void ReportMissing(const Entry& entry, int error) {
+    const std::string cause = std::generic_category().message(error);
+    if (JudgeFileName(entry.name) == NameSuggests::kImage) {
+      found_.unreadable.push_back({entry.name, cause});
+    } else if (entry.is_link) {
+      found_.passed_links.push_back({entry.name, "a link that leads nowhere: " + cause});
+    } else {
+      ++found_.other_files;
+    }
+  }
+
+  void VisitFolder(const Entry& entry, const fs::path& real) {
+    // Following a link to a folder above would bring in all that lies beside the photos.
+    if (IsOrHolds(real, root_) || IsOrHolds(real, entry.place.parent_path())) {
+      found_.passed_links.push_back({entry.name, "a loop: it leads to a folder that holds it"});
+    } else if (Claim(entry, real)) {
+      List(entry, real);
+    }
+  }
+
+  void VisitFile(const Entry& entry, const fs::path& real, const struct stat& status) {
+    const NameSuggests suggestion = JudgeFileName(entry.name);
+    const bool regular = S_ISREG(status.st_mode);
+    const bool photo =
+        suggestion == NameSuggests::kImage || (suggestion == NameSuggests::kAnything && regular &&
+                                               StartsLikeAnImage(real, status.st_size));
+    // Some network file systems repeat inode numbers, so those are trusted only for hard links.
+    const std::string identity =
+        status.st_nlink > 1 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : real.string();
+    if (!photo) {
+      ++found_.other_files;
+    } else if (!regular) {
+      found_.unreadable.push_back({entry.name, "not a regular file"});
+    } else if (Claim(entry, identity)) {
+      found_.photos.push_back(
+          {entry.name, status.st_size, Nanoseconds(status.st_mtim), Nanoseconds(status.st_ctim)});
+    }
+  }
+
+  // Reports the entry if another was there first.
+  bool Claim(const Entry& entry, const std::string& identity) {
+    const auto [taken, is_new] = name_of_identity_.emplace(identity, entry.name);
+    if (!is_new) found_.passed_links.push_back({entry.name, "a second name for " + taken->second});
+    return is_new;
+  }
+
   fs::path root_;
-  std::deque<fs::path> folders_;
-  std::set<fs::path> visited_;
+  fs::path excluded_;
+  std::priority_queue<Entry> waiting_;
+  std::map<std::string, std::string> name_of_identity_;
   PhotoFolder found_;
 };
 
 }  // namespace
 
-PhotoFolder ScanPhotoFolder(const fs::path& folder) { return Scanner(folder).Scan(); }
+PhotoFolder ScanPhotoFolder(const fs::path& folder, const fs::path& excluded) {
+  try {
+    std::error_code nothing_to_exclude;
+    return Scanner(fs::canonical(folder), fs::canonical(excluded, nothing_to_exclude)).Scan();
+  } catch (const fs::filesystem_error& error) {
+    Fail("{}: {}", folder.string(), error.code().message());
+  }
+}
 
 }  // namespace tiepoint

@@ -1,0 +1,97 @@
+#include <libheif/heif.h>
+
+#include <memory>
+#include <string>
+
+#include "base/shared_library.h"
+#include "image/bytes.h"
+#include "image/decoders.h"
+#include "image/heif_boxes.h"
+
+namespace tiepoint {
+namespace {
+
+const SharedLibrary& Library() {
+  static const SharedLibrary library("libheif.so.1", "a HEIC file");
+  return library;
+}
+
+#define TIEPOINT_HEIF(name) TIEPOINT_SYMBOL(Library(), heif_##name)
+
+template <class T, class Released = T>
+using Owner = std::unique_ptr<T, void (*)(Released*)>;
+
+void Check(const heif_error& error) {
+  if (error.code == heif_error_Ok) return;
+  if (error.subcode == heif_suberror_End_of_data) FailAsCutOff("HEIC");
+  if (error.code == heif_error_Unsupported_feature ||
+      error.code == heif_error_Unsupported_filetype ||
+      error.code == heif_error_Plugin_loading_error) {
+    Fail("this machine's libheif cannot decode it ({}); convert it to JPEG", error.message);
+  }
+  FailAsDamaged("HEIC", error.message);
+}
+
+std::string ExifBlock(const heif_image_handle* handle) {
+  heif_item_id id = 0;
+  if (TIEPOINT_HEIF(image_handle_get_list_of_metadata_block_IDs)(handle, "Exif", &id, 1) < 1) {
+    return {};
+  }
+  std::string item(TIEPOINT_HEIF(image_handle_get_metadata_size)(handle, id), '\0');
+  Check(TIEPOINT_HEIF(image_handle_get_metadata)(handle, id, item.data()));
+  // The item starts with the number of bytes to skip.
+  return std::string(Slice(item, 4 + NumberAt(item, 0, 4)));
+}
+
+void ReadPixels(const heif_image_handle* handle, const HeifFrame& frame, Canvas& canvas) {
+  const bool alpha = TIEPOINT_HEIF(image_handle_has_alpha_channel)(handle) != 0;
+  const SampleLayout layout{.colours = 3, .alpha = alpha, .lossy = true};
+  canvas.Start(frame.width, frame.height, layout);
+
+  const Owner<heif_decoding_options> options(TIEPOINT_HEIF(decoding_options_alloc)(),
+                                             &TIEPOINT_HEIF(decoding_options_free));
+  options->ignore_transformations = 1;
+  options->convert_hdr_to_8bit = 1;
+  heif_image* decoded = nullptr;
+  const heif_error error = TIEPOINT_HEIF(decode_image)(
+      handle, &decoded, heif_colorspace_RGB,
+      alpha ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB, options.get());
+  const Owner<heif_image, const heif_image> image(decoded, &TIEPOINT_HEIF(image_release));
+  Check(error);
+
+  constexpr heif_channel kPlane = heif_channel_interleaved;
+  if (TIEPOINT_HEIF(image_get_width)(decoded, kPlane) < frame.left + frame.width ||
+      TIEPOINT_HEIF(image_get_height)(decoded, kPlane) < frame.top + frame.height) {
+    FailAsDamaged("HEIC", "it has fewer pixels than its header says");
+  }
+  int stride = 0;
+  const std::uint8_t* rows = TIEPOINT_HEIF(image_get_plane_readonly)(decoded, kPlane, &stride);
+  for (int y = 0; y < canvas.height(); ++y) {
+    canvas.Put(rows + (frame.top + y) * stride + frame.left * layout.samples(),
+               {.y = y, .count = canvas.width()});
+  }
+}
+
+}  // namespace
+
+PhotoMetadata DecodeHeic(std::string_view file, Canvas& canvas) {
+  const HeifFrame frame = ReadHeifFrame(file);
+  static const heif_error started = TIEPOINT_HEIF(init)(nullptr);
+  Check(started);
+  const Owner<heif_context> context(TIEPOINT_HEIF(context_alloc)(), &TIEPOINT_HEIF(context_free));
+  // The caller decodes a photo on each thread that it may use.
+  TIEPOINT_HEIF(context_set_max_decoding_threads)(context.get(), 0);
+  Check(TIEPOINT_HEIF(context_read_from_memory_without_copy)(context.get(), file.data(),
+                                                             file.size(), nullptr));
+  heif_image_handle* primary = nullptr;
+  Check(TIEPOINT_HEIF(context_get_primary_image_handle)(context.get(), &primary));
+  const Owner<heif_image_handle, const heif_image_handle> handle(
+      primary, &TIEPOINT_HEIF(image_handle_release));
+
+  ReadPixels(primary, frame, canvas);
+  PhotoMetadata metadata = ParseExif(ExifBlock(primary), canvas.width(), canvas.height());
+  metadata.orientation = frame.orientation;  // Viewers of HEIF ignore EXIF's.
+  return metadata;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,44 @@
+#include "image/photo_names.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
+
+namespace tiepoint {
+namespace {
+
+constexpr std::array kImageExtensions{
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif",
+    ".pbm", ".pgm",  ".ppm", ".pnm",  ".avif", ".bmp", ".gif",  ".exr",  ".jxl",  ".jp2",  ".psd",
+    ".tga", ".dng",  ".cr2", ".cr3",  ".crw",  ".nef", ".nrw",  ".arw",  ".sr2",  ".srf",  ".raf",
+    ".orf", ".rw2",  ".pef", ".srw",  ".x3f",  ".3fr", ".iiq",  ".mrw",  ".rwl",  ".gpr"};
+
+// Thumbnails, overviews and Motion JPEG start as photos do. Databases are best left unopened.
+constexpr std::array kOtherExtensions{".thm", ".scr",        ".ovr",    ".mjpg",  ".mjpeg",
+                                      ".db",  ".db-journal", ".db-shm", ".db-wal"};
+
+constexpr std::array kSystemFolders{"@eadir",     "#recycle", "@recycle",
+                                    "#snapshot",  "__macosx", "$recycle.bin",
+                                    "lost+found", "thmbnl",   "system volume information"};
+
+std::string LowerCase(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+}  // namespace
+
+NameSuggests JudgeFileName(const std::filesystem::path& name) {
+  const std::string extension = LowerCase(name.extension());
+  if (std::ranges::count(kImageExtensions, extension) > 0) return NameSuggests::kImage;
+  if (std::ranges::count(kOtherExtensions, extension) > 0) return NameSuggests::kNoPhoto;
+  return NameSuggests::kAnything;
+}
+
+bool IsHiddenName(const std::filesystem::path& name) {
+  const std::string last = LowerCase(name.filename());
+  return last.starts_with('.') || std::ranges::count(kSystemFolders, last) > 0;
+}
+
+}  // namespace tiepoint

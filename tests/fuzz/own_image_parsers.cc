@@ -1,0 +1,50 @@
+// Feeds the parsers of image files that are Tiepoint's own: formats, RAW in TIFF, HEIF's boxes, PNM
+// and the meaning of EXIF's tags.
+
+#include <cmath>
+#include <cstdlib>
+
+#include "image/file_format.h"
+#include "image/heif_boxes.h"
+#include "image/photo.h"
+#include "image/pnm.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint {
+namespace {
+
+void Expect(bool holds) {
+  if (!holds) std::abort();
+}
+
+void ParseAsExif(std::string_view block) {
+  const PhotoMetadata metadata = ParseExif(block, 1500, 1000);
+  Expect(metadata.orientation >= 1 && metadata.orientation <= 8);
+  Expect(std::isfinite(metadata.focal_px.value_or(0)));
+}
+
+void ParseAsFile(std::string_view file) {
+  const FileFormat::Kind kind = FormatOf(file).kind;
+  if (kind == FileFormat::Kind::kPnm) {
+    const bool plausible = IsPlausiblePnm(file, std::ssize(file));
+    Expect(DecodePhoto(file).pixels.size() > 0 && plausible);
+    Expect(DecodeMask(file).width() == DecodeColours(file).width);
+  } else if (kind == FileFormat::Kind::kHeic) {
+    const HeifFrame frame = ReadHeifFrame(file);
+    Expect(frame.left >= 0 && frame.top >= 0 && frame.orientation >= 1 && frame.orientation <= 8);
+  }
+}
+
+}  // namespace
+}  // namespace tiepoint
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  tiepoint::ParseAsExif(bytes);
+  try {
+    tiepoint::ParseAsFile(bytes);
+  } catch (const tiepoint::Error&) {
+    return 0;
+  }
+  return 0;
+}
