@@ -1,7 +1,10 @@
 #include <libheif/heif.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/shared_library.h"
 #include "image/bytes.h"
@@ -43,14 +46,57 @@ std::string ExifBlock(const heif_image_handle* handle) {
   return std::string(Slice(item, 4 + NumberAt(item, 0, 4)));
 }
 
+struct DecodedRows {
+  void RequireSize(std::int64_t least_width, std::int64_t least_height) const {
+    if (width < least_width || height < least_height) {
+      FailAsDamaged("HEIC", "it has fewer pixels than its header says");
+    }
+  }
+
+  const std::uint8_t* start = nullptr;
+  int stride = 0;
+  int width = 0;
+  int height = 0;
+};
+
+// From RGB as it is stored.
+void PutCropped(const DecodedRows& rows, const HeifFrame& frame, Canvas& canvas) {
+  rows.RequireSize(frame.left + frame.width, frame.top + frame.height);
+  for (int y = 0; y < canvas.height(); ++y) {
+    canvas.Put(rows.start + (frame.top + y) * rows.stride + 3 * frame.left,
+               {.y = y, .count = canvas.width()});
+  }
+}
+
+// From RGBA as it is shown.
+void PutTurnedBack(const DecodedRows& rows, const HeifFrame& frame, Canvas& canvas) {
+  const int code = frame.orientation;
+  const bool transposed = code >= 5;
+  const bool from_right = code == 2 || code == 3 || code == 6 || code == 7;
+  const bool from_below = code == 3 || code == 4 || code == 7 || code == 8;
+  const std::int64_t shown_width = transposed ? frame.height : frame.width;
+  const std::int64_t shown_height = transposed ? frame.width : frame.height;
+  rows.RequireSize(shown_width, shown_height);
+  std::vector<std::uint8_t> row(4 * frame.width);
+  for (int y = 0; y < canvas.height(); ++y) {
+    for (int x = 0; x < canvas.width(); ++x) {
+      const auto [across, down] = transposed ? std::pair(y, x) : std::pair(x, y);
+      const std::int64_t shown_x = from_right ? shown_width - 1 - across : across;
+      const std::int64_t shown_y = from_below ? shown_height - 1 - down : down;
+      std::copy_n(rows.start + shown_y * rows.stride + 4 * shown_x, 4, &row[4 * x]);
+    }
+    canvas.Put(row.data(), {.y = y, .count = canvas.width()});
+  }
+}
+
 void ReadPixels(const heif_image_handle* handle, const HeifFrame& frame, Canvas& canvas) {
   const bool alpha = TIEPOINT_HEIF(image_handle_has_alpha_channel)(handle) != 0;
-  const SampleLayout layout{.colours = 3, .alpha = alpha, .lossy = true};
-  canvas.Start(frame.width, frame.height, layout);
+  canvas.Start(frame.width, frame.height, {.colours = 3, .alpha = alpha, .lossy = true});
 
   const Owner<heif_decoding_options> options(TIEPOINT_HEIF(decoding_options_alloc)(),
                                              &TIEPOINT_HEIF(decoding_options_free));
-  options->ignore_transformations = 1;
+  // libheif 1.15 crops and turns the alpha whatever it is told, so the colours must follow.
+  options->ignore_transformations = alpha ? 0 : 1;
   options->convert_hdr_to_8bit = 1;
   heif_image* decoded = nullptr;
   const heif_error error = TIEPOINT_HEIF(decode_image)(
@@ -60,16 +106,10 @@ void ReadPixels(const heif_image_handle* handle, const HeifFrame& frame, Canvas&
   Check(error);
 
   constexpr heif_channel kPlane = heif_channel_interleaved;
-  if (TIEPOINT_HEIF(image_get_width)(decoded, kPlane) < frame.left + frame.width ||
-      TIEPOINT_HEIF(image_get_height)(decoded, kPlane) < frame.top + frame.height) {
-    FailAsDamaged("HEIC", "it has fewer pixels than its header says");
-  }
-  int stride = 0;
-  const std::uint8_t* rows = TIEPOINT_HEIF(image_get_plane_readonly)(decoded, kPlane, &stride);
-  for (int y = 0; y < canvas.height(); ++y) {
-    canvas.Put(rows + (frame.top + y) * stride + frame.left * layout.samples(),
-               {.y = y, .count = canvas.width()});
-  }
+  DecodedRows rows{.width = TIEPOINT_HEIF(image_get_width)(decoded, kPlane),
+                   .height = TIEPOINT_HEIF(image_get_height)(decoded, kPlane)};
+  rows.start = TIEPOINT_HEIF(image_get_plane_readonly)(decoded, kPlane, &rows.stride);
+  alpha ? PutTurnedBack(rows, frame, canvas) : PutCropped(rows, frame, canvas);
 }
 
 }  // namespace

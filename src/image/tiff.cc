@@ -236,9 +236,9 @@ PhotoMetadata DecodeTiff(std::string_view file, Canvas& canvas) {
   CheckSupported(tiff);
   ColourChannels(tiff) > 0 ? SampleReader(file, tiff).Read(canvas) : ReadThroughRgba(tiff, canvas);
   TiffFile photo(file);
-  photo.EnterExif();
+  photo.Enter(TIFFTAG_EXIFIFD);
   TiffFile gps(file);
-  gps.EnterGps();
+  gps.Enter(TIFFTAG_GPSIFD);
   return InterpretExif(tiff, photo, gps, canvas.width(), canvas.height());
 }
 

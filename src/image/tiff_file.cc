@@ -1,5 +1,7 @@
 #include "image/tiff_file.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "image/bytes.h"
@@ -13,13 +15,15 @@ constexpr tmsize_t kLargestAllocation = tmsize_t{1} << 30;
 
 template <class Value>
 std::optional<double> ValueOf(TIFF* tiff, const TIFFField* field, std::size_t index) {
-  const int count = TIFFFieldReadCount(field);
-  if (static_cast<int>(index) >= count) return std::nullopt;
+  const std::uint32_t tag = TIFFFieldTag(field);
+  std::uint32_t count = std::max(TIFFFieldReadCount(field), 0);
   Value single{};
   Value* values = &single;
-  const int found = count == 1 ? TIFFGetField(tiff, TIFFFieldTag(field), &single)
-                               : TIFFGetField(tiff, TIFFFieldTag(field), &values);
-  return found != 0 ? std::optional<double>(values[index]) : std::nullopt;
+  const int found = TIFFFieldIsAnonymous(field) != 0 ? TIFFGetField(tiff, tag, &count, &values)
+                    : count == 1                     ? TIFFGetField(tiff, tag, &single)
+                                                     : TIFFGetField(tiff, tag, &values);
+  if (found == 0 || index >= count || !std::isfinite(values[index])) return std::nullopt;
+  return values[index];
 }
 
 }  // namespace
@@ -65,33 +69,45 @@ void TiffFile::Check(bool succeeded) const {
   if (!succeeded) FailAsDamaged("TIFF", "libtiff cannot read it");
 }
 
-void TiffFile::Enter(std::uint32_t pointer_tag, int (*read_directory)(TIFF*, toff_t)) {
+void TiffFile::Enter(std::uint32_t pointer_tag) {
   const auto offset = Field<toff_t>(pointer_tag);
-  has_tags_ = offset != 0 && read_directory(get(), offset) != 0;
+  // libtiff 4.5.0's EXIF reader drops the image's size if it is in 16 bits, as most cameras write
+  // it. To the GPS reader EXIF's tags are anonymous, so it keeps each in the type that it has.
+  has_tags_ = offset != 0 && TIFFReadGPSDirectory(get(), offset) != 0;
 }
 
-const TIFFField* TiffFile::FindPlainField(int tag) const {
-  const TIFFField* field = has_tags_ ? TIFFFindField(get(), tag, TIFF_ANY) : nullptr;
-  return field != nullptr && TIFFFieldPassCount(field) == 0 ? field : nullptr;
+const TIFFField* TiffFile::FindField(int tag) const {
+  return has_tags_ ? TIFFFindField(get(), tag, TIFF_ANY) : nullptr;
 }
 
 std::string TiffFile::Text(int tag) const {
-  const TIFFField* field = FindPlainField(tag);
-  if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII) return {};
+  const TIFFField* field = FindField(tag);
+  if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII ||
+      TIFFFieldPassCount(field) != 0) {
+    return {};
+  }
   const char* text = Field<const char*>(tag);
   return text != nullptr ? text : "";
 }
 
 std::optional<double> TiffFile::Number(int tag, std::size_t index) const {
-  const TIFFField* field = FindPlainField(tag);
+  const TIFFField* field = FindField(tag);
   if (field == nullptr) return std::nullopt;
-  const int bytes = TIFFFieldSetGetSize(field);
-  if (TIFFFieldDataType(field) == TIFF_RATIONAL) {
-    return bytes == 8 ? ValueOf<double>(get(), field, index) : ValueOf<float>(get(), field, index);
+  switch (TIFFFieldDataType(field)) {
+    case TIFF_BYTE:
+      return ValueOf<std::uint8_t>(get(), field, index);
+    case TIFF_SHORT:
+      return ValueOf<std::uint16_t>(get(), field, index);
+    case TIFF_LONG:
+      return ValueOf<std::uint32_t>(get(), field, index);
+    case TIFF_RATIONAL:
+    case TIFF_SRATIONAL:
+    case TIFF_DOUBLE:
+      return TIFFFieldSetGetSize(field) == 8 ? ValueOf<double>(get(), field, index)
+                                             : ValueOf<float>(get(), field, index);
+    default:
+      return std::nullopt;
   }
-  if (bytes == 1) return ValueOf<std::uint8_t>(get(), field, index);
-  if (bytes == 2) return ValueOf<std::uint16_t>(get(), field, index);
-  return bytes == 4 ? ValueOf<std::uint32_t>(get(), field, index) : std::nullopt;
 }
 
 tmsize_t TiffFile::Read(thandle_t handle, void* out, tmsize_t count) {

@@ -35,17 +35,15 @@ class TiffFile : public ExifDirectory {
   // Throws if a call did not succeed, or reported lost pixels.
   void Check(bool succeeded) const;
 
-  // Leaves the image for its EXIF or GPS tags. There are then no tags if it has none.
-  void EnterExif() { Enter(TIFFTAG_EXIFIFD, TIFFReadEXIFDirectory); }
-  void EnterGps() { Enter(TIFFTAG_GPSIFD, TIFFReadGPSDirectory); }
+  // Leaves the image for the tags that TIFFTAG_EXIFIFD or TIFFTAG_GPSIFD points to, if any.
+  void Enter(std::uint32_t pointer_tag);
 
   std::string Text(int tag) const override;
   std::optional<double> Number(int tag, std::size_t index) const override;
 
  private:
   void Open(const char* mode);
-  void Enter(std::uint32_t pointer_tag, int (*read_directory)(TIFF*, toff_t));
-  const TIFFField* FindPlainField(int tag) const;
+  const TIFFField* FindField(int tag) const;
 
   static TiffFile& Self(thandle_t handle) { return *static_cast<TiffFile*>(handle); }
   static tmsize_t Read(thandle_t handle, void* out, tmsize_t count);

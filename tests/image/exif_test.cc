@@ -31,6 +31,49 @@ TEST(Exif, MillimetresNeedTheSensorsResolutionAndFollowAResize) {
   EXPECT_THAT(Parse(exif).focal_px, Optional(DoubleNear(1270, 0.1)));
 }
 
+TEST(Exif, ZeroMeansUnknown) {
+  const auto exif = ExifWriter()
+                        .Short(kPhoto, EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM, 0)
+                        .Rationals(kPhoto, EXIF_TAG_FOCAL_LENGTH, {0})
+                        .Rationals(kPhoto, EXIF_TAG_FOCAL_PLANE_X_RESOLUTION, {2540});
+  EXPECT_FALSE(Parse(exif).focal_px);
+}
+
+// Both ways of stating a focal length of 1000 px at 1500x1000.
+class EditedPhoto : public testing::TestWithParam<bool> {
+ protected:
+  static std::optional<double> FocalAt(int width, int height) {
+    auto exif = ExifWriter()
+                    .Short(kPhoto, EXIF_TAG_PIXEL_X_DIMENSION, 1500)
+                    .Short(kPhoto, EXIF_TAG_PIXEL_Y_DIMENSION, 1000)
+                    .Rationals(kPhoto, EXIF_TAG_FOCAL_LENGTH, {10});
+    GetParam() ? exif.Short(kPhoto, EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM, 24)
+               : exif.Rationals(kPhoto, EXIF_TAG_FOCAL_PLANE_X_RESOLUTION, {2540});
+    return ParseExif(exif.Block(), width, height).focal_px;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Exif, EditedPhoto, testing::Bool());
+
+TEST_P(EditedPhoto, TheFocalLengthFollowsResizingAndTurning) {
+  EXPECT_THAT(FocalAt(1000, 1500), Optional(DoubleNear(1000, 0.1)));
+  EXPECT_THAT(FocalAt(750, 500), Optional(DoubleNear(500, 0.1)));
+  EXPECT_THAT(FocalAt(67, 100), Optional(DoubleNear(66.7, 0.2)));
+}
+
+TEST_P(EditedPhoto, ACropKeepsTheFocalLengthUnlessItMayBeResizedToo) {
+  EXPECT_THAT(FocalAt(1500, 844), Optional(DoubleNear(1000, 0.1)));
+  EXPECT_THAT(FocalAt(1000, 1000), Optional(DoubleNear(1000, 0.1)));
+  EXPECT_FALSE(FocalAt(1000, 562));
+  EXPECT_FALSE(FocalAt(800, 800));
+}
+
+TEST(Exif, KnowsEightOrientations) {
+  for (int code = 0; code <= 9; ++code) {
+    EXPECT_EQ(Parse(ExifWriter().Short(kMain, EXIF_TAG_ORIENTATION, code)).orientation,
+              code >= 1 && code <= 8 ? code : 1);
+  }
+}
+
 TEST(Exif, NamesTheCameraAndTheOrientation) {
   const PhotoMetadata metadata = Parse(ExifWriter()
                                            .Text(kMain, EXIF_TAG_MAKE, "Acme  ")

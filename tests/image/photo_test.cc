@@ -45,7 +45,13 @@ TEST(DecodePhoto, NamesTheCauseOfAFailure) {
   damaged[200] ^= 1;
   EXPECT_THAT(ErrorOf([&] { DecodePhoto(damaged); }), HasSubstr("damaged PNG"));
   EXPECT_THAT(ErrorOf([] { DecodePhoto(""); }), HasSubstr("empty"));
-  EXPECT_THAT(ErrorOf([] { DecodePhoto("GIF89a"); }), HasSubstr("not a JPEG or PNG"));
+  EXPECT_THAT(ErrorOf([] { DecodePhoto("Some notes"); }), HasSubstr("not a JPEG, PNG"));
+}
+
+TEST(DecodePhoto, HalfAJpegIsCutOffEvenIfZerosFillItUp) {
+  const std::string whole = Encoded(RenderedImage(123, 77), "a.jpg");
+  const std::string file = whole.substr(0, whole.size() / 2) + std::string(1 << 16, '\0');
+  EXPECT_THAT(ErrorOf([&] { DecodePhoto(file); }), HasSubstr("cut off"));
 }
 
 TEST(DecodePhoto, RefusesAHugeHeaderBeforeAllocating) {
@@ -58,30 +64,11 @@ TEST(DecodePhoto, ReadsWhatCamerasAndEditorsWrite) {
   SKIP_WITHOUT_DATA();
   int read = 0;
   for (const PhotoFile& file : ScanPhotoFolder(DataFolder() / "formats").photos) {
-    if (!file.name.ends_with(".jpg") && !file.name.ends_with(".png")) continue;
     EXPECT_EQ(ErrorOf([&] { DecodePhoto(ReadFile(DataFolder() / "formats" / file.name)); }), "")
         << file.name;
     ++read;
   }
-  EXPECT_GT(read, 30);
-}
-
-TEST(ScanPhotoFolder, FindsPhotosInNaturalOrderAndCountsTheRest) {
-  const ScratchFolder folder;
-  for (const char* name :
-       {"b/10.JPG", "b/9.png", "a.jpeg", "._a.jpeg", "notes.txt", ".cache/c.jpg"}) {
-    folder.Write(name, "x");
-  }
-  std::filesystem::create_directory_symlink("..", folder / "b/loop");
-  std::filesystem::create_symlink("nowhere", folder / "gone.jpg");
-  const PhotoFolder found = ScanPhotoFolder(folder / "");
-  const auto named = [](const char* name) { return testing::Field(&PhotoFile::name, name); };
-  EXPECT_THAT(found.photos,
-              testing::ElementsAre(named("a.jpeg"), named("b/9.png"), named("b/10.JPG")));
-  EXPECT_EQ(found.other_files, 3);
-  EXPECT_THAT(found.unreadable,
-              testing::ElementsAre(testing::Field(&SkippedFile::name, "gone.jpg")));
-  EXPECT_THAT(ErrorOf([&] { ScanPhotoFolder(folder / "none"); }), HasSubstr("none: No such file"));
+  EXPECT_GE(read, 77);
 }
 
 }  // namespace

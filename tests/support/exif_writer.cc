@@ -28,6 +28,11 @@ ExifWriter& ExifWriter::Short(Section section, int tag, int value) {
   return *this;
 }
 
+ExifWriter& ExifWriter::Long(Section section, int tag, std::uint32_t value) {
+  sections_[section][tag] = {4, 1, LittleEndian(value, 4)};
+  return *this;
+}
+
 ExifWriter& ExifWriter::Rationals(Section section, int tag, std::initializer_list<double> values) {
   Entry& entry = sections_[section][tag] = {5, values.size(), {}};
   for (const double value : values) {
@@ -38,13 +43,11 @@ ExifWriter& ExifWriter::Rationals(Section section, int tag, std::initializer_lis
 
 // Each section has a fixed place, and long values follow the last.
 std::string ExifWriter::Block() const {
-  constexpr std::size_t kSectionBytes = 256;
-  const auto start_of = [](int section) { return 8 + section * kSectionBytes; };
   auto sections = sections_;
-  sections[kMain][0x8769] = {4, 1, LittleEndian(start_of(kPhoto), 4)};
-  sections[kMain][0x8825] = {4, 1, LittleEndian(start_of(kGps), 4)};
+  sections[kMain][0x8769] = {4, 1, LittleEndian(OffsetOf(kPhoto), 4)};
+  sections[kMain][0x8825] = {4, 1, LittleEndian(OffsetOf(kGps), 4)};
 
-  std::string block = std::string("II*\0", 4) + LittleEndian(start_of(kMain), 4);
+  std::string block = std::string("II*\0", 4) + LittleEndian(OffsetOf(kMain), 4);
   std::string long_values;
   for (const Section section : {kMain, kPhoto, kGps}) {
     block += LittleEndian(sections[section].size(), 2);
@@ -53,11 +56,11 @@ std::string ExifWriter::Block() const {
       if (entry.bytes.size() <= 4) {
         block += entry.bytes + std::string(4 - entry.bytes.size(), '\0');
       } else {
-        block += LittleEndian(start_of(kGps + 1) + long_values.size(), 4);
+        block += LittleEndian(OffsetOf(kGps + 1) + long_values.size(), 4);
         long_values += entry.bytes;
       }
     }
-    block.resize(start_of(section + 1));
+    block.resize(OffsetOf(section + 1));
   }
   return block + long_values;
 }

@@ -15,7 +15,11 @@ class ExifWriter {
   ExifWriter& Text(Section section, int tag, const std::string& text);
   ExifWriter& Byte(Section section, int tag, int value);
   ExifWriter& Short(Section section, int tag, int value);
+  ExifWriter& Long(Section section, int tag, std::uint32_t value);
   ExifWriter& Rationals(Section section, int tag, std::initializer_list<double> values);
+
+  // Where a section starts in the block. A TIFF file's pixels can follow the block.
+  static std::uint32_t OffsetOf(int section) { return 8 + section * 256; }
 
   std::string Block() const;
   std::string InsertedInto(const std::string& jpeg) const;

@@ -15,6 +15,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
+from PIL.TiffImagePlugin import IFDRational
 
 pillow_heif.register_heif_opener()
 
@@ -93,13 +94,10 @@ def stored_pixels(content, orientation=1):
     """Pillow's reading as 8-bit RGBA. It turns TIFF and HEIF upright, which is undone."""
     image = Image.open(io.BytesIO(content))
     turned = image.format in ("TIFF", "HEIF") and orientation != 1
-    if image.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        # Pillow scales greys of under 8 bits, but not the transparent one.
-        image.info["transparency"] *= 255 // (2 ** content[24] - 1)
-    if image.format == "PNG" and image.mode == "RGB" and content[24] == 16:
-        # The same goes for 16-bit colours.
-        key = image.info.get("transparency")
-        image.info = {"transparency": tuple(value >> 8 for value in key)} if key else {}
+    if image.format == "PNG" and image.mode in ("L", "RGB") and "transparency" in image.info:
+        # Pillow scales the pixels to 8 bits, but not the colour that stands for transparent.
+        key = np.array(image.info["transparency"]) * 255 // (2 ** content[24] - 1)
+        image.info["transparency"] = tuple(key.tolist()) if key.ndim else int(key)
     if image.mode.startswith("I"):
         values = np.array(image)
         alpha = np.where(values == image.info.get("transparency", -1), 0, 255)
@@ -277,7 +275,8 @@ def taken_at(width, height):
     return {Base.ExifImageWidth: width, Base.ExifImageHeight: height}
 
 
-SENSOR = {Base.FocalLength: 10.0, Base.FocalPlaneXResolution: 508.0}  # 200 px.
+MILLIMETRES = {Base.FocalLength: IFDRational(10)}
+SENSOR = MILLIMETRES | {Base.FocalPlaneXResolution: IFDRational(508)}  # 200 px.
 EQUIVALENT = {Base.FocalLengthIn35mmFilm: 24}  # 100 px.
 
 
@@ -285,11 +284,11 @@ EQUIVALENT = {Base.FocalLengthIn35mmFilm: 24}  # 100 px.
 @pytest.mark.parametrize(
     ("photo", "focal_px"),
     [
-        ({Base.FocalLength: 10.0}, None),
+        (MILLIMETRES, None),
         (SENSOR, 200),
         (SENSOR | {Base.FocalPlaneResolutionUnit: 3}, 508),
         (EQUIVALENT, 100),
-        ({Base.FocalLength: 0.0, Base.FocalLengthIn35mmFilm: 0}, None),
+        ({Base.FocalLength: IFDRational(0), Base.FocalLengthIn35mmFilm: 0}, None),
         (SENSOR | taken_at(300, 200), 100),
         (SENSOR | taken_at(200, 300), 100),
         (SENSOR | taken_at(200, 100), 200),
@@ -298,8 +297,13 @@ EQUIVALENT = {Base.FocalLengthIn35mmFilm: 24}  # 100 px.
 )
 def test_focal_lengths(decode, kind, photo, focal_px):
     tags = decode(with_exif(kind, photo=photo)).tags
-    assert tags["camera"] == f"Acme X1 {photo.get(Base.FocalLength, 0):g} mm"
+    assert tags["camera"] == f"Acme X1 {float(photo.get(Base.FocalLength, 0)):g} mm"
     assert tags.get("focal_px") == pytest.approx(focal_px, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", WITH_EXIF)
+def test_a_focal_length_written_as_a_double(decode, kind):
+    assert decode(with_exif(kind, photo=SENSOR | {Base.FocalLength: 5.0})).tags["focal_px"] == 100
 
 
 def position(latitude, longitude):
@@ -328,11 +332,12 @@ def test_gps(decode, kind, gps, fix):
     assert decode(with_exif(kind, gps=gps)).tags.get("gps") == pytest.approx(fix, abs=1e-9)
 
 
-@pytest.mark.parametrize("kind", WITH_EXIF)
+@pytest.mark.parametrize(
+    ("kind", "mode"), [*((kind, "RGB") for kind in WITH_EXIF), ("TIFF", "RGBA"), ("HEIF", "RGBA")]
+)
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_orientations_are_told_but_not_applied(decode, kind, orientation):
-    # A HEIF file this small is also padded, and asks to be cropped.
-    image = picture("RGB" if kind == "JPEG" else "RGBA", (60, 40))
+def test_orientations_are_told_but_not_applied(decode, kind, mode, orientation):
+    image = picture(mode, (151, 99))  # At an odd size, a HEIF file also asks to be cropped.
     content = with_exif(kind, main={Base.Orientation: orientation}, image=image)
     decoded = decode(content)
     assert decoded.tags["orientation"] == orientation
@@ -368,3 +373,9 @@ def test_damage_is_reported(decode, kind, options, name):
     middle = len(content) // 2
     content[middle : middle + 200] = b"\xff\xd3" * 100
     assert f"damaged {name} file" in decode(content, fails=True)
+
+
+def test_a_huge_heic_is_refused_by_the_limit(decode):
+    content = bytearray(saved(picture(), "HEIF"))
+    struct.pack_into(">II", content, content.index(b"ispe") + 8, 60000, 60000)
+    assert "60000x60000 pixels is over the limit" in decode(content, fails=True)
