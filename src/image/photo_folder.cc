@@ -102,12 +102,12 @@ class Scanner {
 
   void ReportMissing(const Entry& entry, int error) {
     const std::string cause = std::generic_category().message(error);
-    if (JudgeFileName(entry.name) == NameSuggests::kImage) {
-      found_.unreadable.push_back({entry.name, cause});
-    } else if (entry.is_link) {
+    if (entry.is_link && JudgeFileName(entry.name) != NameSuggests::kImage) {
       found_.passed_links.push_back({entry.name, "a link that leads nowhere: " + cause});
+    } else if (error != ENOENT || JudgeFileName(entry.name) == NameSuggests::kImage) {
+      found_.unreadable.push_back({entry.name, cause});
     } else {
-      ++found_.other_files;
+      ++found_.other_files;  // A temporary file that has just gone.
     }
   }
 

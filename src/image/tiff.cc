@@ -34,7 +34,9 @@ void Unpack(const std::uint8_t* packed, int bits, std::size_t first, std::size_t
 
 // 0 if the samples are not greys, places in a palette, lights or inks.
 int ColourChannels(const TiffFile& tiff) {
-  switch (tiff.Field<std::uint16_t>(TIFFTAG_PHOTOMETRIC)) {
+  std::uint16_t photometric = 0;
+  if (TIFFGetField(tiff.get(), TIFFTAG_PHOTOMETRIC, &photometric) == 0) return 0;
+  switch (photometric) {
     case PHOTOMETRIC_MINISWHITE:
     case PHOTOMETRIC_MINISBLACK:
     case PHOTOMETRIC_PALETTE:
@@ -183,7 +185,7 @@ class SampleReader {
   std::vector<std::uint16_t> converted_;
 };
 
-// For Lab and YCbCr. libtiff's conversion takes any layout, but only gives 8 bits.
+// For Lab, YCbCr and files that do not say. libtiff's conversion gives only 8 bits.
 void ReadThroughRgba(const TiffFile& tiff, Canvas& canvas) {
   std::array<char, 1024> cause{};
   TIFFRGBAImage image{};

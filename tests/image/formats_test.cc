@@ -97,7 +97,7 @@ TEST(SizeLimit, HoldsInEveryFormat) {
            png + "\0\0\xEA\x60\0\0\xEA\x60\x08\0\0\0\0\xA5\xB9\x2A\x9E"s + pixels,
            png + "\x7F\xFF\xFF\xFF\x7F\xFF\xFF\xFF\x08\0\0\0\0\x31\xA2\x54\xBA"s + pixels,
            WithPixels(GreyTiff(60000, 60000, 8), "x"),
-           WithPixels(GreyTiff(0xFFFFFFFF, 0xFFFFFFFF, 16), "x"),
+           WithPixels(GreyTiff(0x7FFFFFFF, 0x7FFFFFFF, 16), "x"),
            "RIFF\x16\0\0\0WEBPVP8X\x0A\0\0\0\0\0\0\0\x5F\xEA\0\x5F\xEA\0"s,
        }) {
     EXPECT_THAT(CauseFor(file), HasSubstr("pixels is over the limit of")) << file.substr(0, 30);

@@ -172,6 +172,17 @@ def test_written_files_agree_with_pillow_unless_cut_off(decode, kind, mode, opti
         assert "cut off" in decode(content[:size], fails=True), size
 
 
+def test_ycck(decode):
+    content = bytearray(saved(picture("CMYK"), "JPEG"))
+    content[content.index(b"Adobe") + 11] = 2  # Declares the same numbers to be YCCK.
+    assert_shows(decode(content), stored_pixels(content), most=1)
+
+
+def test_a_progressive_jpeg_that_ends_between_scans_is_cut_off(decode):
+    content = saved(picture(), "JPEG", progressive=True)
+    assert "cut off" in decode(content[: content.rindex(b"\xff\xda")], fails=True)
+
+
 @pytest.mark.parametrize("kind", [*WITH_EXIF, "PPM"])
 @pytest.mark.parametrize("size", [(1, 1), (2, 4000), (33, 17)], ids=str)
 def test_odd_sizes(decode, kind, size):
