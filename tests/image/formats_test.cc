@@ -90,16 +90,17 @@ TEST(DecodeMask, KeepsTheFaintestValue) {
 TEST(SizeLimit, HoldsInEveryFormat) {
   const std::string png = "\x89PNG\r\n\x1A\n\0\0\0\rIHDR"s;
   const std::string pixels = "\0\0\0\0IDAT"s;
-  for (const std::string& file : {
-           "P6 60000 60000 255\n"s,
-           "P6 4294967296 4294967296 255\n"s,
-           "P1 1 1000001\n"s,
-           png + "\0\0\xEA\x60\0\0\xEA\x60\x08\0\0\0\0\xA5\xB9\x2A\x9E"s + pixels,
-           png + "\x7F\xFF\xFF\xFF\x7F\xFF\xFF\xFF\x08\0\0\0\0\x31\xA2\x54\xBA"s + pixels,
-           WithPixels(GreyTiff(60000, 60000, 8), "x"),
-           WithPixels(GreyTiff(0x7FFFFFFF, 0x7FFFFFFF, 16), "x"),
-           "RIFF\x16\0\0\0WEBPVP8X\x0A\0\0\0\0\0\0\0\x5F\xEA\0\x5F\xEA\0"s,
-       }) {
+  const std::vector<std::string> files{
+      "P6 60000 60000 255\n"s,
+      "P6 4294967296 4294967296 255\n"s,
+      "P1 1 1000001\n"s,
+      png + "\0\0\xEA\x60\0\0\xEA\x60\x08\0\0\0\0\xA5\xB9\x2A\x9E"s + pixels,
+      png + "\x7F\xFF\xFF\xFF\x7F\xFF\xFF\xFF\x08\0\0\0\0\x31\xA2\x54\xBA"s + pixels,
+      WithPixels(GreyTiff(60000, 60000, 8), "x"),
+      WithPixels(GreyTiff(0x7FFFFFFF, 0x7FFFFFFF, 16), "x"),
+      "RIFF\x16\0\0\0WEBPVP8X\x0A\0\0\0\0\0\0\0\x5F\xEA\0\x5F\xEA\0"s,
+  };
+  for (const std::string& file : files) {
     EXPECT_THAT(CauseFor(file), HasSubstr("pixels is over the limit of")) << file.substr(0, 30);
   }
 }
