@@ -3,6 +3,7 @@ project(Tiepoint VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TIEPOINT_CUDA "Use CUDA 12 or later if it is installed" ON)
 option(TIEPOINT_TESTS "Build the tests and benchmarks" ON)
+option(TIEPOINT_FUZZ "Link the fuzzers with libFuzzer; see the preset asan" OFF)
 option(TIEPOINT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -7,6 +7,7 @@
 
 #include <iostream>
 
+#include "base/allowance.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/workers.h"

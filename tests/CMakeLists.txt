@@ -11,8 +11,23 @@ target_link_libraries(tiepoint-tests PRIVATE
 target_compile_options(tiepoint-tests PRIVATE -O1 -ffp-contract=off)
 # Inner loops that stand in for a naive search of 20,000 by 20,000.
 set_source_files_properties(matching/naive_matcher.cc PROPERTIES COMPILE_OPTIONS -O3)
-gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -FullGpu*)
+gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER FullGpu*
+  PROPERTIES RUN_SERIAL TRUE)
 
 add_executable(tiepoint-decode programs/decode.cc)
 target_link_libraries(tiepoint-decode PRIVATE tiepoint_image nlohmann_json::nlohmann_json)
 add_dependencies(tiepoint-tests tiepoint-decode)
+
+# Without libFuzzer they are only compiled, so that they keep up with the code.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  if(TIEPOINT_FUZZ)
+    add_executable(fuzz-${name} ${source})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE tiepoint_cli)
+endforeach()

@@ -1,8 +1,11 @@
+import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from databases import content
 
 BUILD = Path(os.environ.get("TIEPOINT_BUILD", Path(__file__).parents[1] / "build"))
 
@@ -37,3 +40,62 @@ def data():
     if not os.environ.get("TIEPOINT_DATA"):
         pytest.skip("TIEPOINT_DATA is not set")
     return Path(os.environ["TIEPOINT_DATA"])
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Eight quick photos of the rendered hall, 320x240. Read-only."""
+    out = tmp_path_factory.mktemp("small")
+    subprocess.run([BUILD / "tiepoint-render", out, "--images=8", "--width=320"], check=True)
+    return out / "images"
+
+
+@pytest.fixture
+def photos(small, tmp_path):
+    """The first four of those, to change."""
+    (tmp_path / "photos").mkdir()
+    for photo in sorted(small.iterdir())[:4]:
+        shutil.copy(photo, tmp_path / "photos")
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "scene.db"
+
+
+@pytest.fixture
+def job(tiepoint, photos, db):
+    """Runs a job on `photos` and `db`, on the CPU. Returns its summary, with what it said."""
+
+    def run(*words, command="run", database=db, **options):
+        places = (photos, database) if command in ("run", "extract") else (database,)
+        done = tiepoint(
+            command, *places, "--json", "--device=cpu", *words, errors="replace", **options
+        )
+        summary = json.loads(done.stdout)
+        counts = summary.get("done", {})
+        work = tuple(
+            counts.get(key) for key in ("images_extracted", "pairs_matched", "pairs_checked")
+        )
+        return summary | {"said": done.stderr, "work": work}
+
+    return run
+
+
+@pytest.fixture
+def fresh(job, tmp_path):
+    """The content of a new database of `photos`."""
+
+    def run(*words, **options):
+        (tmp_path / "fresh.db").unlink(missing_ok=True)
+        job(*words, database=tmp_path / "fresh.db", **options)
+        return content(tmp_path / "fresh.db")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def thorough():
+    """Whether to run the long forms of the random tests."""
+    return os.environ.get("TIEPOINT_THOROUGH") == "1"

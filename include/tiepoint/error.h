@@ -22,4 +22,10 @@ class DeviceMemoryError : public Error {
   using Error::Error;
 };
 
+// The caller asked a job to stop. The work that it had finished is stored.
+class Interrupted : public Error {
+ public:
+  Interrupted() : Error("interrupted") {}
+};
+
 }  // namespace tiepoint

@@ -1,5 +1,6 @@
 tiepoint_module(base
-  SOURCES cpu.cc file.cc hash.cc large_buffer.cc options.cc text.cc timeline.cc
+  SOURCES allowance.cc cpu.cc file.cc hash.cc large_buffer.cc name_list.cc options.cc
+          text.cc timeline.cc
   USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE Boost::boost PkgConfig::xxhash)
 if(TIEPOINT_HAS_CUDA)

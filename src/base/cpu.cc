@@ -1,11 +1,8 @@
 #include "base/cpu.h"
 
-#include <sched.h>
 #include <sys/auxv.h>
 
-#include <algorithm>
 #include <array>
-#include <thread>
 
 namespace tiepoint {
 
@@ -33,12 +30,6 @@ std::vector<InstructionSet> SupportedInstructionSets() {
 InstructionSet BestInstructionSet() {
   static const InstructionSet best = SupportedInstructionSets().back();
   return best;
-}
-
-int AvailableCores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
 }  // namespace tiepoint

@@ -19,9 +19,6 @@ std::string_view Name(InstructionSet set);
 std::vector<InstructionSet> SupportedInstructionSets();
 InstructionSet BestInstructionSet();
 
-// The cores that this process may run on.
-int AvailableCores();
-
 #ifdef __x86_64__
 #define TIEPOINT_TARGET_AVX2 gnu::target("avx2,fma")
 #define TIEPOINT_TARGET_AVX512 gnu::target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")

@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <array>
+#include <boost/locale/encoding_utf.hpp>
 
 namespace tiepoint {
 namespace {
@@ -16,7 +18,37 @@ std::string_view TakeNumber(std::string_view& text) {
   return digits;
 }
 
+std::optional<Word> QuotedAtStart(std::string_view text, std::string_view separators) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kQuotes{
+      {{"\"", "\""}, {"'", "'"}, {"\u201C", "\u201D"}, {"\u2018", "\u2019"}}};
+  for (const auto& [open, close] : kQuotes) {
+    if (!text.starts_with(open)) continue;
+    for (std::size_t at = text.find(close, open.size()); at != text.npos;
+         at = text.find(close, at + 1)) {
+      const std::size_t end = at + close.size();
+      if (end < text.size() && separators.find(text[end]) == text.npos) continue;
+      return Word{text.substr(0, end), text.substr(open.size(), at - open.size())};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool IsUtf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.begin(), text.end()) == text;
+}
+
+std::vector<Word> SplitWords(std::string_view line, std::string_view separators) {
+  std::vector<Word> words;
+  while (true) {
+    line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
+    if (line.empty()) return words;
+    const std::string_view bare = line.substr(0, line.find_first_of(separators));
+    words.push_back(QuotedAtStart(line, separators).value_or(Word{bare, bare}));
+    line.remove_prefix(words.back().typed.size());
+  }
+}
 
 bool NaturalLess(std::string_view a, std::string_view b) {
   std::string_view rest_a = a;

@@ -3,11 +3,22 @@
 #include <charconv>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace tiepoint {
 
 // Orders runs of digits by value, so that "frame9" comes before "frame10".
 bool NaturalLess(std::string_view a, std::string_view b);
+
+bool IsUtf8(std::string_view text);
+
+struct Word {
+  std::string_view typed;
+  std::string_view text;  // Without its quotes.
+};
+
+// A word in straight or curly quotes may hold separators. A quote that is not closed is just text.
+std::vector<Word> SplitWords(std::string_view line, std::string_view separators);
 
 // Empty unless the whole of `text` is one number.
 template <class Number>

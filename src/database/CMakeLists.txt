@@ -1,4 +1,4 @@
 tiepoint_module(database
-  SOURCES cameras.cc features.cc images.cc keypoint_blob.cc native_copy.cc pairs.cc schema.cc settings.cc sqlite.cc writer.cc
+  SOURCES cameras.cc features.cc frames.cc positions.cc images.cc keypoint_blob.cc native_copy.cc pairs.cc schema.cc settings.cc sqlite.cc writer.cc
   USES tiepoint_base
-  PRIVATE SQLite::SQLite3)
+  PRIVATE Boost::boost SQLite::SQLite3)

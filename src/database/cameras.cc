@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "database/frames.h"
+
 namespace tiepoint {
 namespace {
 
@@ -50,6 +52,7 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
                record.foreign = row.Optional<Hash>() != HashOfCamera(record.camera);
                if (record.foreign) record.focal_source = FocalSource::kUser;
              });
+  for (auto& [id, record] : cameras) record.shares_rig = SharesRig(db, id);
   return cameras;
 }
 
@@ -68,14 +71,11 @@ void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
          id, record.identity, AsBlob(record.prior_params), Name(record.prior_source),
          Name(record.focal_source), record.calibration_recipe, record.calibrated_images,
          HashOfCamera(camera));
-  db.Run(R"(INSERT INTO rigs (ref_sensor_id, ref_sensor_type) SELECT ?1, 0 WHERE NOT EXISTS
-              (SELECT 1 FROM rigs WHERE ref_sensor_id = ?1 AND ref_sensor_type = 0
-               UNION ALL SELECT 1 FROM rig_sensors WHERE sensor_id = ?1 AND sensor_type = 0))",
-         id);
+  AddRig(db, id);
 }
 
 void DeleteCamera(Connection& db, CameraId id) {
-  db.Run("DELETE FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", id);
+  DeleteRig(db, id);
   db.Run("DELETE FROM tiepoint_cameras WHERE camera_id = ?", id);
   db.Run("DELETE FROM cameras WHERE camera_id = ?", id);
 }

@@ -21,6 +21,7 @@ struct CameraRecord {
   Camera camera;
   FocalSource focal_source = FocalSource::kGuess;
   bool foreign = false;  // Written or changed by another program, and so never changed here.
+  bool shares_rig = false;
 
   std::string identity;  // What photos that share it have in common.
   std::vector<double> prior_params;

@@ -13,6 +13,10 @@ using SurfValues = decltype(SurfDescriptor::values);
 
 template <class Values>
 void WriteRows(Connection& db, ImageId id, const std::vector<Values>& rows, int code) {
+  if (!db.HasColumn("descriptors", "type")) {
+    return db.Run("REPLACE INTO descriptors (image_id, rows, cols, data) VALUES (?, ?, ?, ?)", id,
+                  rows.size(), sizeof(Values), AsBlob(rows));
+  }
   db.Run("REPLACE INTO descriptors (image_id, rows, cols, data, type) VALUES (?, ?, ?, ?, ?)", id,
          rows.size(), sizeof(Values), AsBlob(rows), code);
 }
@@ -74,12 +78,15 @@ Descriptors ReadDescriptors(Connection& db, ImageId id) {
       R"(SELECT rows, cols, data, signs FROM descriptors LEFT JOIN tiepoint_laplacians USING (image_id)
          WHERE image_id = ?)",
       [&](Row& row) {
-        const std::int64_t rows = row.Integer();
-        const bool surf = row.Integer() == kSurfSize;
+        const std::int64_t rows = row.As<int>();
+        const std::int64_t columns = row.As<int>();
+        const bool surf = columns == kSurfSize;
         const Blob data = row.Bytes();
+        const bool is_whole = std::cmp_equal(data.size(), rows * columns);
+        if (is_whole && !surf && columns != kSiftSize) return;
         std::optional<Descriptors> read =
             surf ? SurfFrom(rows, data, row.Bytes()) : FromBlob<SiftDescriptor>(data, rows);
-        if (!read) db.Fail(fmt::format("the descriptors of image {} are damaged", id));
+        if (!read || !is_whole) db.Fail(fmt::format("the descriptors of image {} are damaged", id));
         descriptors = std::move(*read);
       },
       id);

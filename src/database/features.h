@@ -8,7 +8,7 @@ namespace tiepoint {
 void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
                    const Descriptors& descriptors);
 
-// Both are empty if the image has no row.
+// Both are empty if the image has no row, and the descriptors if they are of another type.
 KeypointBlob ReadKeypoints(Connection& db, ImageId id);
 Descriptors ReadDescriptors(Connection& db, ImageId id);
 

@@ -6,7 +6,6 @@
 
 #include "database/cameras.h"
 #include "tiepoint/features.h"
-#include "tiepoint/gps.h"
 
 namespace tiepoint {
 
@@ -14,18 +13,21 @@ using ImageId = std::int64_t;
 
 // The photo behind an image, and how its features were made.
 struct ImageOrigin {
+  Hash file_stamp = 0;  // Of the sizes and times of the photo and its mask.
   Hash content_hash = 0;
-  std::int64_t size_bytes = 0;
-  std::int64_t modified_ns = 0;
+  Hash mask_hash = 0;   // 0 if it has no mask file.
+  bool masked = false;  // By that, or by transparency.
   int width = 0;
   int height = 0;
-  std::string camera_name;
-  std::optional<double> exif_focal_px;
+  std::string camera_name = {};
+  std::optional<double> exif_focal_px = {};
   int orientation = 1;
   RecipeId recipe = 0;
   double pixel_size = 1;  // Full-size pixels to one of the image in which features were found.
   Hash keypoints_hash = 0;
   Hash descriptors_hash = 0;
+  int feature_edits = 0;  // These two by other programs.
+  bool camera_edited = false;
 
   // Such features have no recipe and no hash of their keypoints; the other hash covers both arrays.
   bool imported() const { return recipe == 0; }
@@ -34,9 +36,14 @@ struct ImageOrigin {
 struct ImageRecord {
   std::string name;
   CameraId camera = 0;
-  std::optional<int> feature_count;   // Empty if it has no row of keypoints.
-  std::optional<ImageOrigin> origin;  // Empty if another program added the image.
-  FeatureType feature_type = FeatureType::kSift;
+  std::optional<int> feature_count;              // Empty if it has no row of keypoints.
+  std::optional<ImageOrigin> origin;             // Empty if another program added the image.
+  std::optional<FeatureType> feature_type = {};  // Empty without descriptors that can be matched.
+
+  // Made or changed by another program.
+  bool HasForeignFeatures() const {
+    return feature_count && (!origin || origin->imported() || origin->feature_edits > 0);
+  }
 };
 
 std::map<ImageId, ImageRecord> ReadImages(Connection& db);
@@ -44,12 +51,13 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db);
 // Above every id that was ever used.
 ImageId NextImageId(Connection& db);
 
-// Adds or updates the image, with its frame. Its camera must exist.
+// Adds the image with its frame, or updates all but its name. Its camera must exist.
 void WriteImage(Connection& db, ImageId id, const ImageRecord& record);
 
-// Replaces the position of an image that has an origin, or removes it.
-void WritePosition(Connection& db, ImageId id, const std::optional<GpsFix>& position);
+// The images may exchange names.
+void RenameImages(Connection& db, const std::map<ImageId, std::string>& names);
 
-std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
+// With its features, frame and position, but not its pairs.
+void DeleteImage(Connection& db, ImageId id);
 
 }  // namespace tiepoint

@@ -1,6 +1,8 @@
 #include "database/native_copy.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
 
 #include "database/schema.h"
 
@@ -12,7 +14,7 @@ constexpr const char* kWithoutFrames = R"(
 DROP TABLE main.frame_data; DROP TABLE main.frames; DROP TABLE main.rig_sensors; DROP TABLE main.rigs;
 DROP TABLE main.pose_priors;
 INSERT INTO main.images SELECT image_id, name, camera_id, prior_qw, prior_qx, prior_qy, prior_qz,
-  prior_tx, prior_ty, prior_tz FROM source.images;
+  prior_tx, prior_ty, prior_tz FROM source_images;
 )";
 
 constexpr const char* kWithFrames = R"(
@@ -21,12 +23,12 @@ ALTER TABLE main.images DROP prior_qy; ALTER TABLE main.images DROP prior_qz;
 ALTER TABLE main.images DROP prior_tx; ALTER TABLE main.images DROP prior_ty;
 ALTER TABLE main.images DROP prior_tz;
 DROP TABLE main.pose_priors;
-INSERT INTO main.images SELECT image_id, name, camera_id FROM source.images;
-INSERT INTO main.rigs SELECT rig_id, ref_sensor_id, ref_sensor_type FROM source.rigs;
+INSERT INTO main.images SELECT image_id, name, camera_id FROM source_images;
+INSERT INTO main.rigs SELECT rig_id, ref_sensor_id, ref_sensor_type FROM source_rigs;
 INSERT INTO main.rig_sensors
-  SELECT rig_id, sensor_id, sensor_type, sensor_from_rig FROM source.rig_sensors;
-INSERT INTO main.frames SELECT frame_id, rig_id FROM source.frames;
-INSERT INTO main.frame_data SELECT frame_id, data_id, sensor_id, sensor_type FROM source.frame_data;
+  SELECT rig_id, sensor_id, sensor_type, sensor_from_rig FROM source_rig_sensors;
+INSERT INTO main.frames SELECT frame_id, rig_id FROM source_frames;
+INSERT INTO main.frame_data SELECT frame_id, data_id, sensor_id, sensor_type FROM source_frame_data;
 )";
 
 constexpr const char* kPriorsByImage = R"(
@@ -34,7 +36,7 @@ CREATE TABLE main.pose_priors (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
   position BLOB, coordinate_system INTEGER NOT NULL, position_covariance BLOB);
 INSERT INTO main.pose_priors SELECT coalesce(IMAGE_ID, corr_data_id), position, coordinate_system,
-  position_covariance FROM source.pose_priors WHERE coalesce(corr_sensor_type, 0) = 0;
+  position_covariance FROM source_pose_priors WHERE coalesce(corr_sensor_type, 0) = 0;
 )";
 
 constexpr const char* kPriorsBySensor = R"(
@@ -46,29 +48,52 @@ INSERT INTO main.pose_priors SELECT pose_prior_id, images.image_id, camera_id, 0
     position_covariance,
     coalesce(gravity, x'000000000000F87F000000000000F87F000000000000F87F'),  -- Three NaN.
     coordinate_system
-  FROM source.pose_priors AS prior
-    JOIN source.images ON images.image_id = coalesce(prior.IMAGE_ID, corr_data_id)
+  FROM source_pose_priors AS prior
+    JOIN source_images AS images ON images.image_id = coalesce(prior.IMAGE_ID, corr_data_id)
   WHERE coalesce(corr_sensor_type, 0) = 0;
-INSERT INTO main.descriptors SELECT image_id, rows, cols, data, type FROM source.descriptors;
+INSERT INTO main.descriptors SELECT image_id, rows, cols, data, coalesce(type, iif(cols = 128, 0, -1))
+  FROM source_descriptors;
 )";
 
 constexpr const char* kUntypedDescriptors = R"(
 ALTER TABLE main.descriptors DROP type;
-INSERT INTO main.descriptors SELECT image_id, rows, cols, data FROM source.descriptors;
+INSERT INTO main.descriptors SELECT image_id, rows, cols, data FROM source_descriptors;
 )";
 
 // A pair that names a deleted image would stop a mapper.
 constexpr const char* kCommon = R"(
 INSERT INTO main.cameras
-  SELECT camera_id, model, width, height, params, prior_focal_length FROM source.cameras;
-INSERT INTO main.keypoints SELECT image_id, rows, cols, data FROM source.keypoints;
-INSERT INTO main.matches SELECT pair_id, rows, cols, data FROM source.matches WHERE {0};
+  SELECT camera_id, model, width, height, params, prior_focal_length FROM source_cameras;
+INSERT INTO main.keypoints SELECT image_id, rows, cols, data FROM source_keypoints;
+INSERT INTO main.matches SELECT pair_id, rows, cols, data FROM source_matches WHERE {0};
 INSERT INTO main.two_view_geometries SELECT pair_id, rows, cols, data, config, F, E, H, qvec, tvec
-  FROM source.two_view_geometries WHERE {0};
+  FROM source_two_view_geometries WHERE {0};
 )";
 constexpr const char* kBothImagesExist = R"(
   pair_id / 2147483647 IN (SELECT image_id FROM main.images) AND
   pair_id % 2147483647 IN (SELECT image_id FROM main.images))";
+
+// Shows the source in the union layout, with NULL for the columns and no rows for the tables that
+// it lacks. The empty main schema has them all.
+void CreateSourceViews(Connection& db) {
+  std::map<std::string, std::vector<std::string>> tables;
+  db.ForEach(R"(SELECT tables.name, columns.name FROM main.sqlite_master AS tables,
+                  pragma_table_info(tables.name, 'main') AS columns WHERE tables.type = 'table')",
+             [&](Row& row) {
+               std::vector<std::string>& columns = tables[row.Text()];
+               columns.push_back(row.Text());
+             });
+  for (auto& [table, columns] : tables) {
+    const std::string from =
+        db.HasColumn(table.c_str(), nullptr, "source") ? "FROM source." + table : "WHERE 0";
+    for (std::string& column : columns) {
+      if (!db.HasColumn(table.c_str(), column.c_str(), "source")) column.insert(0, "NULL AS ");
+    }
+    db.Execute(fmt::format("CREATE TEMP VIEW source_{} AS SELECT {} {}", table,
+                           fmt::join(columns, ", "), from)
+                   .c_str());
+  }
+}
 
 }  // namespace
 
@@ -79,6 +104,7 @@ void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::p
   db.Run("ATTACH ? AS source", std::string_view(std::filesystem::absolute(from).native()));
   db.Execute("BEGIN");
   CreateColmapTables(db);
+  CreateSourceViews(db);
   db.Execute(layout == ColmapLayout::kVersion3Dot8 ? kWithoutFrames : kWithFrames);
   if (layout == ColmapLayout::kVersion3Dot13) db.Execute(kPriorsByImage);
   db.Execute(layout == ColmapLayout::kVersion4 ? kPriorsBySensor : kUntypedDescriptors);

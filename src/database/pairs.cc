@@ -97,9 +97,14 @@ void PlanPair(Connection& db, ImagePair pair) {
 }
 
 void ClearPair(Connection& db, ImagePair pair) {
+  DeletePair(db, pair);
+  PlanPair(db, pair);
+}
+
+void DeletePair(Connection& db, ImagePair pair) {
   db.Run("DELETE FROM matches WHERE pair_id = ?", IdOf(pair));
   db.Run("DELETE FROM two_view_geometries WHERE pair_id = ?", IdOf(pair));
-  db.Run("REPLACE INTO tiepoint_pairs (pair_id) VALUES (?)", IdOf(pair));
+  db.Run("DELETE FROM tiepoint_pairs WHERE pair_id = ?", IdOf(pair));
   ForgetRejected(db, pair);
 }
 

@@ -33,6 +33,10 @@ struct PairRecord {
   std::optional<Provenance> verified;
   std::optional<PairOutcome> outcome;
   PairCounts counts;
+
+  bool HasForeignMatches() const { return match_count && !matched; }
+  bool HasForeignGeometry() const { return inlier_count && !verified; }
+  bool IsForeign() const { return HasForeignMatches() || HasForeignGeometry(); }
 };
 
 // Every pair that is planned or has any result.
@@ -42,6 +46,8 @@ void PlanPair(Connection& db, ImagePair pair);
 
 // Removes the pair's results, and leaves it planned.
 void ClearPair(Connection& db, ImagePair pair);
+
+void DeletePair(Connection& db, ImagePair pair);
 
 // The pair must be planned, and clear. Imported matches have no provenance.
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 namespace tiepoint {
 namespace {
 
@@ -58,10 +60,11 @@ CREATE TABLE tiepoint_recipes (
   options TEXT NOT NULL);
 CREATE TABLE tiepoint_images (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
-  content_hash INTEGER NOT NULL, size_bytes INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
-  width INTEGER NOT NULL, height INTEGER NOT NULL, camera_name TEXT NOT NULL, exif_focal_px REAL,
-  orientation INTEGER NOT NULL, recipe_id INTEGER NOT NULL, pixel_size REAL NOT NULL,
-  keypoints_hash INTEGER NOT NULL, descriptors_hash INTEGER NOT NULL);
+  file_stamp INTEGER NOT NULL, content_hash INTEGER NOT NULL, mask_hash INTEGER NOT NULL,
+  masked INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
+  camera_name TEXT NOT NULL, exif_focal_px REAL, orientation INTEGER NOT NULL,
+  recipe_id INTEGER NOT NULL, pixel_size REAL NOT NULL, keypoints_hash INTEGER NOT NULL,
+  descriptors_hash INTEGER NOT NULL, feature_edits INTEGER NOT NULL, camera_edited INTEGER NOT NULL);
 CREATE TABLE tiepoint_laplacians (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE, signs BLOB);
 CREATE TABLE tiepoint_cameras (
@@ -77,16 +80,71 @@ CREATE TABLE tiepoint_rejected (
   config INTEGER NOT NULL, F BLOB, E BLOB, H BLOB, qvec BLOB, tvec BLOB);
 )";
 
-void RequireUsable(Connection& db) {
-  if (!db.QueryInteger("SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_meta'")) {
-    db.Fail("not a database that Tiepoint made");
+// What another program's change to a row sets off, so that no run has to read every blob.
+constexpr std::string_view kFeaturesEdited =
+    "UPDATE tiepoint_images SET feature_edits = feature_edits + 1 WHERE image_id = new.image_id";
+constexpr std::string_view kMatchesEdited = R"(
+  UPDATE tiepoint_pairs SET match_recipe_id = NULL, match_inputs = NULL, verify_inputs = NULL
+  WHERE pair_id = new.pair_id)";
+constexpr std::string_view kGeometryEdited = R"(
+  UPDATE tiepoint_pairs SET verify_recipe_id = NULL, verify_inputs = NULL, outcome = NULL,
+    on_overlay = NULL, coherent = NULL, inliers = NULL, guided = NULL WHERE pair_id = new.pair_id;
+  DELETE FROM tiepoint_rejected WHERE pair_id = new.pair_id)";
+constexpr const char* kCameraTrigger = R"(
+CREATE TRIGGER tiepoint_camera_updated AFTER UPDATE ON images WHEN old.camera_id != new.camera_id
+BEGIN UPDATE tiepoint_images SET camera_edited = 1 WHERE image_id = new.image_id; END)";
+
+void CreateTriggers(Connection& db) {
+  const auto watch = [&](std::string_view table, std::string_view action,
+                         std::string_view more = "") {
+    db.Execute(fmt::format(R"(
+      CREATE TRIGGER tiepoint_{0}_inserted AFTER INSERT ON {0} BEGIN {1}; END;
+      CREATE TRIGGER tiepoint_{0}_updated AFTER UPDATE ON {0}
+        WHEN old.rows != new.rows OR old.cols != new.cols OR old.data IS NOT new.data {2}
+        BEGIN {1}; END)",
+                           table, action, more)
+                   .c_str());
+  };
+  watch("keypoints", kFeaturesEdited);
+  watch("descriptors", kFeaturesEdited);
+  watch("matches", kMatchesEdited);
+  // COLMAP 4 clears the matrices and poses that it takes for unset, which is no edit.
+  watch("two_view_geometries", kGeometryEdited, R"(OR old.config != new.config OR
+          new.F != ifnull(old.F, '') OR new.E != ifnull(old.E, '') OR new.H != ifnull(old.H, '') OR
+          new.qvec != ifnull(old.qvec, '') OR new.tvec != ifnull(old.tvec, ''))");
+  db.Execute(kCameraTrigger);
+}
+
+void RequireColmapTables(const Connection& db) {
+  for (const auto& [table, column] : {std::pair("cameras", "prior_focal_length"),
+                                      {"images", "camera_id"},
+                                      {"keypoints", "data"},
+                                      {"descriptors", "data"},
+                                      {"matches", "data"},
+                                      {"two_view_geometries", "tvec"}}) {
+    if (db.HasColumn(table, column)) continue;
+    db.Fail(fmt::format("not a database of Tiepoint, or of COLMAP 3.8 or later: it has no {}.{}",
+                        table, column));
   }
+}
+
+void RequireKnownFormat(Connection& db) {
   const std::int64_t version =
       db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'format_version'").value_or(0);
-  if (version != kFormatVersion) {
-    db.Fail(fmt::format("its format is version {}, and this Tiepoint reads version {}", version,
-                        kFormatVersion));
+  if (version == kFormatVersion) return;
+  db.Fail(fmt::format("its format is version {}, and this Tiepoint reads version {}{}", version,
+                      kFormatVersion, version > kFormatVersion ? "; use a newer Tiepoint" : ""));
+}
+
+// COLMAP's tables stay as they are, so that the version that made them still opens the file.
+void AddPrivateTables(Connection& db, Access access) {
+  if (access == Access::kRead) {
+    return db.Execute(
+        boost::replace_all_copy(std::string(kPrivateTables), "TABLE", "TEMP TABLE").c_str());
   }
+  db.Execute(kPrivateTables);
+  CreateTriggers(db);
+  db.Run("INSERT INTO tiepoint_meta VALUES ('format_version', ?)", kFormatVersion);
 }
 
 }  // namespace
@@ -96,19 +154,21 @@ void CreateColmapTables(Connection& db) { db.Execute(kColmapTables); }
 Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   // Opened for writing even to read, so that SQLite can roll back what a killed run left.
   Connection db(path, access == Access::kCreate);
+  db.DisableTriggers();
   if (access == Access::kRead) {
-    db.Execute("PRAGMA query_only = ON; BEGIN");
+    db.Execute("PRAGMA temp_store = MEMORY; BEGIN");
   } else {
     // Large pages, for blobs of a megabyte. This has no effect on a file that has tables.
     db.Execute("PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE");
     db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = OFF; BEGIN EXCLUSIVE");
   }
-  if (access == Access::kCreate && !db.QueryInteger("SELECT 1 FROM sqlite_master")) {
-    CreateColmapTables(db);
-    db.Execute(kPrivateTables);
-    db.Run("INSERT INTO tiepoint_meta VALUES ('format_version', ?)", kFormatVersion);
-  }
-  RequireUsable(db);
+  const bool is_empty = !db.QueryInteger("SELECT 1 FROM sqlite_master");
+  if (is_empty && access == Access::kCreate) CreateColmapTables(db);
+  const bool is_own = db.HasColumn("tiepoint_meta", "value");
+  if (is_own) RequireKnownFormat(db);
+  RequireColmapTables(db);
+  if (!is_own) AddPrivateTables(db, access);
+  if (access == Access::kRead) db.Execute("PRAGMA query_only = ON");
   return db;
 }
 

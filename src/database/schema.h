@@ -13,7 +13,8 @@ enum class Access : std::uint8_t {
   kCreate,  // The same, but a missing or empty file becomes a new database.
 };
 
-// Throws, with the file untouched, unless it is a database that this version can use.
+// Throws, with the file untouched, unless it is a database that this version can use. One that
+// COLMAP made gains the private tables, and keeps its own layout.
 Connection OpenDatabase(const std::filesystem::path& path, Access access);
 
 // The union of the layouts of every supported COLMAP version.

@@ -1,7 +1,9 @@
 #include "database/sqlite.h"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <system_error>
 
 #include "base/fail.h"
@@ -31,6 +33,11 @@ Connection::Connection(const std::filesystem::path& path, bool create)
     : name_(path), handle_(nullptr, sqlite3_close) {
   if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
   if (!create && !std::filesystem::exists(path)) Fail("no such database");
+  // SQLite would report only that its second try, to read the file, found none.
+  if (!std::filesystem::exists(path) &&
+      access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) {
+    Fail(fmt::format("cannot create it: {}", std::generic_category().message(errno)));
+  }
   sqlite3* handle = nullptr;
   // Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
   const int status = sqlite3_open_v2(
@@ -47,15 +54,35 @@ void Connection::Execute(const char* sql) {
 
 bool Connection::InTransaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
 
+bool Connection::HasColumn(const char* table, const char* column, const char* schema) const {
+  const int status = sqlite3_table_column_metadata(handle_.get(), schema, table, column, nullptr,
+                                                   nullptr, nullptr, nullptr, nullptr);
+  if (status != SQLITE_ERROR) Check(status);
+  return status == SQLITE_OK;
+}
+
+void Connection::DisableTriggers() {
+  Check(sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));
+}
+
 void Connection::Fail(std::string_view cause) const { tiepoint::Fail("{}: {}", name_, cause); }
 
 void Connection::Check(int status) const {
   if (status == SQLITE_OK) return;
   if (status == SQLITE_BUSY) Fail("the database is in use by another program");
-  const int system_error = sqlite3_system_errno(handle_.get());
-  if ((status == SQLITE_CANTOPEN || status == SQLITE_IOERR) && system_error != 0) {
-    Fail(fmt::format("{} ({})", sqlite3_errmsg(handle_.get()),
-                     std::generic_category().message(system_error)));
+  if (status == SQLITE_FULL)
+    Fail("the disk is full; make room, and the same command goes on from here");
+  if (status == SQLITE_READONLY) Fail("the file or its folder is read-only");
+  if (status == SQLITE_CANTOPEN || status == SQLITE_IOERR) {
+    int system_error = sqlite3_system_errno(handle_.get());
+    const bool writing = sqlite3_extended_errcode(handle_.get()) == SQLITE_IOERR_WRITE;
+    const std::string message = writing ? "a write failed" : sqlite3_errmsg(handle_.get());
+    // A failed commit leaves its cause only with the file.
+    if (system_error == 0)
+      sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &system_error);
+    Fail(system_error != 0
+             ? fmt::format("{}: {}", message, std::generic_category().message(system_error))
+             : message + "; check the disk, its quota and any limit on file size");
   }
   Fail(sqlite3_errmsg(handle_.get()));
 }

@@ -110,6 +110,12 @@ class Connection {
 
   bool InTransaction() const;
 
+  // In any letter case. False if the table is missing.
+  bool HasColumn(const char* table, const char* column, const char* schema = "main") const;
+
+  // Tiepoint's triggers are there to note what other programs change.
+  void DisableTriggers();
+
   [[noreturn]] void Fail(std::string_view cause) const;
 
  private:

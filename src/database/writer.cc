@@ -5,53 +5,83 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::size_t kQueueBytes = std::size_t{256} << 20;
 constexpr std::size_t kTaskBytes = 256;
 constexpr double kCommitSeconds = 0.25;  // About the most work that a kill can lose.
+constexpr std::chrono::milliseconds kLastWrites(300);
 
 }  // namespace
 
-DatabaseWriter::DatabaseWriter(Connection db, Timeline& timeline)
+DatabaseWriter::DatabaseWriter(Connection db, Timeline& timeline, std::size_t queue_bytes)
     : db_(std::move(db)),
       timeline_(timeline),
-      tasks_(kQueueBytes),
+      tasks_(queue_bytes),
       thread_(1, [this] { Work(); }, [this] { tasks_.Abort(); }) {}
 
 void DatabaseWriter::Post(Task task, std::size_t bytes, const char* stage) {
+  if (const std::lock_guard lock(mutex_); !held_back_.empty()) {
+    held_back_.push_back(std::move(task));
+    task = [parts = std::exchange(held_back_, {})](Connection& db) {
+      for (const Task& part : parts) part(db);
+    };
+  }
   const auto push = [&] { return tasks_.Push(std::move(task), kTaskBytes + bytes); };
   if (stage != nullptr ? timeline_.Wait(stage, push) : push()) return;
   ThrowIfFailed();
   Fail("the database is already closed");
 }
 
+void DatabaseWriter::PostWithNext(Task task) {
+  const std::lock_guard lock(mutex_);
+  held_back_.push_back(std::move(task));
+}
+
 void DatabaseWriter::Finish() {
-  Post([](Connection& db) { db.Execute("COMMIT"); });
+  Post([](Connection&) {});
+  finishing_ = true;
   tasks_.Close();
   thread_.Join();
+  ThrowIfFailed();
+}
+
+void DatabaseWriter::Interrupt() {
+  interrupted_ = true;
+  finishing_ = true;
+  tasks_.Close();
+  if (closed_.wait_for(kLastWrites) == std::future_status::timeout) tasks_.Abort();
+  closed_.wait();
 }
 
 void DatabaseWriter::Work() {
   try {
-    Stopwatch since_commit;
-    while (const auto task = timeline_.Wait("write", [&] { return tasks_.Pop(); })) {
-      timeline_.Time("write", [&] {
-        (*task)(db_);
-        if (db_.InTransaction() && since_commit.Seconds() > kCommitSeconds) {
-          db_.Execute("COMMIT; BEGIN");
-          since_commit = {};
-        }
-      });
-    }
+    Connection db = std::move(db_);
+    RunTasks(db);
+    if (finishing_) timeline_.Time("write", [&] { db.Execute("COMMIT"); });
   } catch (...) {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();
-    throw;
+  }
+  tasks_.Abort();
+  closing_.set_value();
+}
+
+void DatabaseWriter::RunTasks(Connection& db) {
+  Stopwatch since_commit;
+  while (const auto task = timeline_.Wait("write", [&] { return tasks_.Pop(); })) {
+    timeline_.Time("write", [&] {
+      (*task)(db);
+      // A read that fails can end the transaction, and later tasks would build on what was lost.
+      if (!db.InTransaction()) db.Fail("a write failed; is the disk full?");
+      if (since_commit.Seconds() < kCommitSeconds) return;
+      db.Execute("COMMIT; BEGIN");
+      since_commit = {};
+    });
   }
 }
 
 void DatabaseWriter::ThrowIfFailed() {
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
+  if (interrupted_) throw Interrupted();
 }
 
 }  // namespace tiepoint

@@ -17,11 +17,14 @@ class DatabaseWriter {
   using Task = std::function<void(Connection&)>;
 
   // Its time goes to the stage "write".
-  DatabaseWriter(Connection db, Timeline& timeline);
+  DatabaseWriter(Connection db, Timeline& timeline, std::size_t queue_bytes = std::size_t{1} << 20);
 
   // Waits while too many `bytes` are queued. Throws once an earlier task has failed.
   // The wait counts towards `stage`.
   void Post(Task task, std::size_t bytes = 0, const char* stage = nullptr);
+
+  // Holds `task` back, to be stored together with the next one that is posted.
+  void PostWithNext(Task task);
 
   // Runs `read` after all that was posted, and returns its result or throws its exception.
   template <class Read>
@@ -38,15 +41,25 @@ class DatabaseWriter {
   // Commits all that was posted. Without this, the last transaction is rolled back.
   void Finish();
 
+  // From any thread. Commits what can be written in a moment, and closes the file. All later calls
+  // throw Interrupted.
+  void Interrupt();
+
  private:
   void Work();
+  void RunTasks(Connection& db);
   void ThrowIfFailed();
 
-  Connection db_;
+  Connection db_;  // Until its thread takes it.
   Timeline& timeline_;
   BoundedQueue<Task> tasks_;
   std::mutex mutex_;
   std::exception_ptr failure_;
+  std::vector<Task> held_back_;
+  std::atomic<bool> finishing_ = false;
+  std::atomic<bool> interrupted_ = false;
+  std::promise<void> closing_;
+  std::shared_future<void> closed_ = closing_.get_future();
   Workers thread_;
 };
 

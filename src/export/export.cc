@@ -65,6 +65,7 @@ ExportSummary Export(const ExportRequest& request, Progress& progress) {
   const std::filesystem::path out = std::filesystem::absolute(request.out);
   exports::Output output(format.is_one_file ? out.parent_path() : out, request.force,
                          request.database, source.photos);
+  const std::stop_callback on_stop(request.stop, [&] { output.Abandon(); });
   progress.Begin("export", source.images.size(), "images");
   ExportSummary summary{source.images.size(), source.pairs.size(), format.write(source, output)};
   output.Commit();

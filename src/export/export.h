@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ struct ExportRequest {
   std::optional<std::string> colmap_version;    // For "colmap".
   std::optional<std::filesystem::path> sfm;     // For "alicevision".
   bool force = false;                           // Replace files that are there.
+  std::stop_token stop = {};  // A request to stop removes the unfinished files before it returns.
 };
 
 struct ExportSummary {

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "geometry/camera_model.h"
 
 namespace tiepoint::exports {
@@ -30,12 +30,7 @@ void Limits::NeedNoSpaces() {
 }
 
 void Limits::NeedUtf8Names() {
-  RefuseNames("the name is not UTF-8", [](const std::string& name) {
-    using Handler = nlohmann::json::error_handler_t;
-    const nlohmann::json text = name;
-    return text.dump(-1, ' ', false, Handler::ignore) !=
-           text.dump(-1, ' ', false, Handler::replace);
-  });
+  RefuseNames("the name is not UTF-8", [](const std::string& name) { return !IsUtf8(name); });
 }
 
 void Limits::NeedPhotos() {

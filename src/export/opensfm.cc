@@ -115,8 +115,6 @@ void WriteFeatures(Source& source, const Image& image, Output& out) {
 }
 
 Commands Write(Source& source, Output& out) {
-  if (source.HoldsSurf())
-    out.Write("config.yaml", [](Sink& file) { file.Print("feature_type: SURF\n"); });
   Json cameras;
   for (const auto& [id, camera] : source.cameras) cameras[CameraName(id)] = CameraModelOf(camera);
   out.Write("camera_models_overrides.json",

@@ -45,12 +45,18 @@ Output::Output(const fs::path& folder, bool force, fs::path database, const fs::
   fs::create_directory(staging_);
 }
 
-Output::~Output() {
+Output::~Output() { Abandon(); }
+
+void Output::Abandon() {
+  const std::lock_guard lock(mutex_);
+  abandoned_ = true;
   std::error_code ignored;
   fs::remove_all(staging_.parent_path(), ignored);
 }
 
 fs::path Output::Claim(const fs::path& name) {
+  const std::lock_guard lock(mutex_);
+  if (abandoned_) throw Interrupted();
   if (!IsPathWithin(name.native()))
     Fail("\"{}\" would lie outside {}", name.string(), folder_.string());
   for (fs::path parent = name.parent_path(); !parent.empty(); parent = parent.parent_path()) {
@@ -105,6 +111,8 @@ void Output::Commit() {
   const int folder = open(staging_.c_str(), O_RDONLY | O_CLOEXEC);
   const bool synced = folder >= 0 && syncfs(folder) == 0;
   close(folder);
+  const std::lock_guard lock(mutex_);
+  if (abandoned_) throw Interrupted();
   if (!synced) FailWithErrno(folder_);
   if (!existed_) {
     fs::create_directories(folder_.parent_path());

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,6 +58,9 @@ class Output {
 
   void Commit();
 
+  // From any thread. Later calls throw Interrupted.
+  void Abandon();
+
  private:
   std::filesystem::path folder_;
   bool force_;
@@ -65,6 +69,8 @@ class Output {
   bool existed_;
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> names_;
+  std::mutex mutex_;  // Against Abandon().
+  bool abandoned_ = false;
 };
 
 }  // namespace tiepoint::exports

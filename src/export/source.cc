@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "database/features.h"
 #include "database/match_check.h"
+#include "database/positions.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
 
@@ -31,7 +32,7 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
     cameras.emplace(record.camera, all_cameras.at(record.camera).camera);
     images.push_back({id, record.name, record.camera,
                       static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id),
-                      record.feature_type});
+                      record.feature_type.value_or(FeatureType::kSift)});
   }
   if (images.empty()) db_.Fail("it holds no features to export");
   std::ranges::sort(images, NaturalLess, &Image::name);
@@ -50,7 +51,7 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
 Features Source::FeaturesOf(const Image& image) {
   Features features{ToKeypoints(ReadKeypoints(db_, image.id)), ReadDescriptors(db_, image.id)};
   if (CountOf(features.descriptors) == 0 && !features.keypoints.empty()) {
-    std::visit([&](auto& rows) { rows.resize(features.keypoints.size()); }, features.descriptors);
+    features.descriptors = std::vector<SiftDescriptor>(features.keypoints.size());
     if (!std::exchange(warned_of_zeros_, true)) {
       progress_.Warning(
           fmt::format("{} and others without descriptors get zeros, which serve for mapping but "

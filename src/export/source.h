@@ -4,6 +4,7 @@
 
 #include "database/pairs.h"
 #include "export/export.h"
+#include "tiepoint/gps.h"
 
 namespace tiepoint::exports {
 

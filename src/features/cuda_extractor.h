@@ -16,7 +16,7 @@ template <class Extremum, class Descriptor>
 class CudaExtractor : public Extractor {
  public:
   CudaExtractor(const FeatureOptions& options, int device, int threads)
-      : options_(options), stream_(device), uploader_(threads) {
+      : options_(options), stream_(device), uploader_(threads), mask_uploader_(threads) {
     counters_.Reserve(1);
     ranked_.Reserve(options.max_features);
     // These two are copied whole, however few features there are.
@@ -40,14 +40,18 @@ class CudaExtractor : public Extractor {
   virtual Launcher Prepare(const ImageView& image,
                            const RankedLists<Extremum, Descriptor>& lists) = 0;
 
-  void ExtractChecked(const ImageView& image, Features& features) final {
+  void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) final {
     int count = 0;
     if (const std::size_t expected = ExpectedCandidates(image); expected > 0) {
       stream_.MakeDeviceCurrent();
       const ImageView uploaded = uploader_.Upload(image, stream_);
-      const Totals totals = FindFeatures(uploaded, expected);
+      const Framing on_device{
+          framing.mask.data != nullptr ? mask_uploader_.Upload(framing.mask, stream_) : ImageView{},
+          options_.upright ? framing.upright_angle : 0};
+      const Totals totals = FindFeatures(uploaded, on_device, expected);
       const std::size_t needed = std::max(totals.candidates, totals.extrema);
-      count = (needed > extrema_.capacity() ? FindFeatures(uploaded, needed) : totals).features;
+      count = (needed > extrema_.capacity() ? FindFeatures(uploaded, on_device, needed) : totals)
+                  .features;
     }
     const auto descriptors = Resize<Descriptor>(features, count, options_.max_features);
     std::copy_n(host_keypoints_.data(), count, features.keypoints.data());
@@ -55,10 +59,11 @@ class CudaExtractor : public Extractor {
   }
 
   // Leaves the features in the host buffers. They are incomplete if the candidates did not fit.
-  Totals FindFeatures(const ImageView& image, std::size_t capacity) {
-    const auto recorded_for = std::tuple(image.data, image.width, image.height, image.format);
+  Totals FindFeatures(const ImageView& image, const Framing& framing, std::size_t capacity) {
+    const auto recorded_for = std::tuple(image.data, image.width, image.height, image.format,
+                                         framing.mask.data, framing.upright_angle);
     if (!graph_ || recorded_for != recorded_for_ || capacity > extrema_.capacity()) {
-      Record(image, std::max(capacity, extrema_.capacity()));
+      Record(image, framing, std::max(capacity, extrema_.capacity()));
       recorded_for_ = recorded_for;
     }
     graph_->Launch(stream_);
@@ -66,13 +71,13 @@ class CudaExtractor : public Extractor {
     return *host_totals_.data();
   }
 
-  void Record(const ImageView& image, std::size_t capacity) {
+  void Record(const ImageView& image, const Framing& framing, std::size_t capacity) {
     graph_.reset();
     const int cap = options_.max_features;
     const Launcher launch =
-        Prepare(image, {counters_.data(), static_cast<int>(capacity), extrema_.Reserve(capacity),
-                        binned_.Reserve(capacity), cap, ranked_.data(), keypoints_.data(),
-                        descriptors_.data()});
+        Prepare(image, {framing, counters_.data(), static_cast<int>(capacity),
+                        extrema_.Reserve(capacity), binned_.Reserve(capacity), cap, ranked_.data(),
+                        keypoints_.data(), descriptors_.data()});
     graph_.emplace(stream_, [&] {
       stream_.Zero(counters_.data(), 1);
       launch(stream_);
@@ -85,8 +90,9 @@ class CudaExtractor : public Extractor {
   FeatureOptions options_;
   gpu::Stream stream_;
   PixelUploader uploader_;
+  PixelUploader mask_uploader_;
   std::optional<gpu::Graph> graph_;  // Dozens of launches would cost more than a small image.
-  std::tuple<const void*, int, int, PixelFormat> recorded_for_;
+  std::tuple<const void*, int, int, PixelFormat, const void*, float> recorded_for_;
 
   gpu::DeviceBuffer<Counters> counters_;
   gpu::DeviceBuffer<Extremum> extrema_;

@@ -5,8 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "base/inline.h"
-#include "tiepoint/features.h"
+#include "features/framing.h"
 
 namespace tiepoint {
 
@@ -35,6 +34,7 @@ struct Counters : Totals {
 
 template <class Extremum, class Descriptor>
 struct RankedLists {
+  Framing framing;
   Counters* counters;
   int capacity;  // Of the next two.
   Extremum* extrema;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/cpu.h"
+#include "features/framing.h"
 #include "tiepoint/device.h"
 #include "tiepoint/features.h"
 #include "tiepoint/image_view.h"
@@ -15,12 +16,13 @@ class Extractor {
  public:
   virtual ~Extractor() = default;
 
-  // Replaces `features`, highest rank first. They depend on the image and the options alone.
+  // Replaces `features`, highest rank first. They depend on the arguments and the options alone.
   // Repeated calls with one image size and the same `features` allocate nothing.
-  void Extract(const ImageView& image, Features& features);
+  void Extract(const ImageView& image, Features& features, const Framing& framing = {});
 
  private:
-  virtual void ExtractChecked(const ImageView& image, Features& features) = 0;
+  virtual void ExtractChecked(const ImageView& image, const Framing& framing,
+                              Features& features) = 0;
 };
 
 constexpr bool CanExtract(FeatureType type, Backend backend) {
@@ -31,6 +33,9 @@ constexpr bool CanExtract(FeatureType type, Backend backend) {
 std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device device,
                                          int threads = 1,
                                          InstructionSet set = BestInstructionSet());
+
+// Roughly, for the CPU back end and the largest image that the options allow.
+std::size_t ExtractorBytes(const FeatureOptions& options);
 
 // How many pixels of a full-size image make one of the image in which features are found.
 double DetectionPixelSize(const FeatureOptions& options, int width, int height);

@@ -23,8 +23,11 @@ void Check(cl_int status, const char* doing) {
   if (status == CL_SUCCESS) return;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
       status == CL_INVALID_BUFFER_SIZE) {
-    Fail<DeviceMemoryError>("OpenCL failed while {}: out of memory (error {})", doing, status);
+    Fail<DeviceMemoryError>("OpenCL ran out of memory or other resources while {} (error {})",
+                            doing, status);
   }
+  if (status == CL_INVALID_WORK_GROUP_SIZE)
+    Fail("the OpenCL device cannot run groups of 128 work items");
   Fail("OpenCL failed while {}: error {}", doing, status);
 }
 

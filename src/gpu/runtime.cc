@@ -7,6 +7,8 @@ namespace tiepoint::gpu {
 void Check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next check of a launch would report this error again.
+  if (status == cudaErrorMemoryAllocation)
+    Fail<DeviceMemoryError>("CUDA ran out of memory while {}", doing);
   Fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
 }
 

@@ -34,11 +34,6 @@ bool IsOrHolds(const fs::path& outer, const fs::path& inner) {
   return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
-std::int64_t Nanoseconds(const timespec& time) {
-  // Unsigned, so that a date after 2262 wraps around.
-  return static_cast<std::int64_t>(time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec);
-}
-
 struct Entry {
   // Whether the other has the better claim to a file that both lead to.
   bool operator<(const Entry& other) const {
@@ -53,9 +48,9 @@ struct Entry {
 
 class Scanner {
  public:
-  // Both are canonical. `excluded` may be empty.
-  Scanner(fs::path root, fs::path excluded)
-      : root_(std::move(root)), excluded_(std::move(excluded)) {}
+  // All are canonical, or the last two empty.
+  Scanner(fs::path root, fs::path excluded, fs::path locked)
+      : root_(std::move(root)), excluded_(std::move(excluded)), locked_(std::move(locked)) {}
 
   PhotoFolder Scan() && {
     List({}, root_);
@@ -92,7 +87,11 @@ class Scanner {
     struct stat status{};
     if (stat(entry.place.c_str(), &status) != 0) return ReportMissing(entry, errno);
     const fs::path real = entry.is_link ? fs::canonical(entry.place) : entry.place;
-    if (IsExcluded(real)) return;
+    if (IsExcluded(real) || real == locked_.native() + "-journal") return;
+    if (real == locked_) {
+      ++found_.other_files;
+      return;
+    }
     S_ISDIR(status.st_mode) ? VisitFolder(entry, real) : VisitFile(entry, real, status);
   }
 
@@ -134,8 +133,7 @@ class Scanner {
     } else if (!regular) {
       found_.unreadable.push_back({entry.name, "not a regular file"});
     } else if (Claim(entry, identity)) {
-      found_.photos.push_back(
-          {entry.name, status.st_size, Nanoseconds(status.st_mtim), Nanoseconds(status.st_ctim)});
+      found_.photos.push_back({entry.name, status.st_size});
     }
   }
 
@@ -148,6 +146,7 @@ class Scanner {
 
   fs::path root_;
   fs::path excluded_;
+  fs::path locked_;
   std::priority_queue<Entry> waiting_;
   std::map<std::string, std::string> name_of_identity_;
   PhotoFolder found_;
@@ -155,10 +154,13 @@ class Scanner {
 
 }  // namespace
 
-PhotoFolder ScanPhotoFolder(const fs::path& folder, const fs::path& excluded) {
+PhotoFolder ScanPhotoFolder(const fs::path& folder, const fs::path& excluded,
+                            const fs::path& locked) {
   try {
-    std::error_code nothing_to_exclude;
-    return Scanner(fs::canonical(folder), fs::canonical(excluded, nothing_to_exclude)).Scan();
+    std::error_code missing;
+    return Scanner(fs::canonical(folder), fs::canonical(excluded, missing),
+                   fs::canonical(locked, missing))
+        .Scan();
   } catch (const fs::filesystem_error& error) {
     Fail("{}: {}", folder.string(), error.code().message());
   }

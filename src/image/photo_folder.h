@@ -10,8 +10,6 @@ namespace tiepoint {
 struct PhotoFile {
   std::string name;  // The path below the folder, with '/'.
   std::int64_t size_bytes = 0;
-  std::int64_t modified_ns = 0;
-  std::int64_t changed_ns = 0;  // Unlike the time of modification, no program can set it back.
 };
 
 struct SkippedFile {
@@ -30,9 +28,9 @@ struct PhotoFolder {
 // with the fewest links in it, and then the first in order. `excluded` is a file or a folder to
 // leave out, unless it holds all of `folder`.
 //
-// Files of unknown names are opened, and closing a file drops this process's POSIX locks on it:
-// call this before locking a database that may lie in the folder.
+// `locked` is a database, which is never opened: closing a file drops a process's locks on it.
 PhotoFolder ScanPhotoFolder(const std::filesystem::path& folder,
-                            const std::filesystem::path& excluded = {});
+                            const std::filesystem::path& excluded = {},
+                            const std::filesystem::path& locked = {});
 
 }  // namespace tiepoint

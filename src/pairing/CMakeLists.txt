@@ -1,3 +1,3 @@
 tiepoint_module(pairing
-  SOURCES pair_list.cc pairing.cc
+  SOURCES pairing.cc
   USES tiepoint_base)

@@ -64,7 +64,9 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
 
   std::vector<CalibrationPlan> plans;
   for (auto& [camera, plan] : by_camera) {
-    if (plan.pairs.empty() || !IsDue(job, job.scene.cameras.at(camera), plan)) continue;
+    const CameraRecord& record = job.scene.cameras.at(camera);
+    // With no pairs, all that there can be to do is to go back to the prior.
+    if ((plan.pairs.empty() && !record.calibration_recipe) || !IsDue(job, record, plan)) continue;
     std::vector<std::pair<std::pair<std::size_t, Hash>, PairTask*>> ranked;
     ranked.reserve(plan.pairs.size());
     for (PairTask* task : plan.pairs) ranked.emplace_back(preference(task), task);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "geometry/camera_model.h"
+#include "pipeline/stored_options.h"
 
 namespace tiepoint {
 namespace {
@@ -43,8 +44,41 @@ CameraRecord PriorFor(const CameraOptions& options, const ImageOrigin& origin) {
 
 }  // namespace
 
-CameraAssignment::CameraAssignment(Job& job) : job_(job) {
+CameraAssignment::CameraAssignment(Job& job)
+    : job_(job),
+      overrides_foreign_(job.RedoesForeignWork() &&
+                         (job.request.recalibrate || Touches(job.request, OptionGroup::kCameras))) {
   for (const auto& [id, record] : job.scene.cameras) by_identity_.emplace(record.identity, id);
+}
+
+bool CameraAssignment::Keeps(const ImageRecord& image, const ImageOrigin& origin) const {
+  const CameraRecord& record = job_.scene.cameras.at(image.camera);
+  if (record.camera.width != origin.width || record.camera.height != origin.height) return false;
+  if (record.shares_rig) return true;
+  return !overrides_foreign_ && (record.foreign || !image.origin || image.origin->camera_edited);
+}
+
+void CameraAssignment::OfferForeignCameras(
+    const std::function<std::optional<ImageOrigin>(const std::string&)>& read_photo) {
+  if (!job_.settings.cameras.params.empty() || job_.request.options.contains("camera-model"))
+    return;
+  std::map<CameraId, std::vector<const std::string*>> names;
+  for (const auto& [id, image] : job_.scene.images) {
+    if (job_.scene.cameras.at(image.camera).identity.empty())
+      names[image.camera].push_back(&image.name);
+  }
+  std::multimap<std::string, CameraId> offered;
+  for (const auto& [camera, its_names] : names) {
+    if (its_names.size() == 1 && names.size() > 1)
+      continue;  // It may be meant for that photo alone.
+    const std::optional<ImageOrigin> origin = read_photo(*its_names.front());
+    const Camera& its = job_.scene.cameras.at(camera).camera;
+    if (!origin || origin->width != its.width || origin->height != its.height) continue;
+    offered.emplace(IdentityOf(job_.settings.cameras, *its_names.front(), *origin), camera);
+  }
+  for (const auto& [identity, camera] : offered) {
+    if (offered.count(identity) == 1) by_identity_.emplace(identity, camera);
+  }
 }
 
 CameraId CameraAssignment::CameraFor(const std::string& name, const ImageOrigin& origin) {
@@ -55,31 +89,60 @@ CameraId CameraAssignment::CameraFor(const std::string& name, const ImageOrigin&
     ++job_.scene.next_camera_id;
     CameraRecord& record = job_.scene.cameras[id] = PriorFor(job_.settings.cameras, origin);
     record.identity = identity;
-    job_.writer.Post([id, record](Connection& db) { WriteCamera(db, id, record); });
+    job_.writer.PostWithNext([id, record](Connection& db) { WriteCamera(db, id, record); });
   }
   return id;
 }
 
 void CameraAssignment::UpdateAll() {
-  Scene& scene = job_.scene;
-  for (const ImageId id : scene.ImagesWithFeatures()) {
-    ImageRecord& image = scene.images.at(id);
-    // A camera with no identity is one that another program made and gave to this image.
-    if (!image.origin || scene.cameras.at(image.camera).identity.empty()) continue;
+  std::set<CameraId> seen;
+  std::size_t kept = 0;
+  for (const ImageId id : job_.scene.ImagesWithFeatures()) {
+    ImageRecord& image = job_.scene.images.at(id);
+    if (!image.origin || Keeps(image, *image.origin)) {
+      ++kept;
+      continue;
+    }
     const CameraId camera = CameraFor(image.name, *image.origin);
-    if (camera == std::exchange(image.camera, camera)) continue;
-    job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
+    if (std::exchange(image.origin->camera_edited, false) || camera != image.camera) {
+      image.camera = camera;
+      job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
+    }
+    if (seen.insert(camera).second) RenewPrior(camera, *image.origin);
   }
+  if (kept > 0 && (job_.request.recalibrate || Touches(job_.request, OptionGroup::kCameras))) {
+    job_.progress.Warning(fmt::format(
+        "{} image(s) keep a camera that another program made, changed or chose{}", kept,
+        job_.request.force ? "" : "; `run --force` replaces it, unless it is in a rig"));
+  }
+  RemoveUnused();
+  WarnOfMixedSizes();
+}
 
+// The prior is that of the camera's first photo, which may have come or gone.
+void CameraAssignment::RenewPrior(CameraId id, const ImageOrigin& first_origin) {
+  CameraRecord& record = job_.scene.cameras.at(id);
+  CameraRecord fresh = PriorFor(job_.settings.cameras, first_origin);
+  const bool may_change = job_.request.recalibrate || record.calibrated_images == 0;
+  const bool differs =
+      fresh.prior_params != record.prior_params || fresh.prior_source != record.prior_source;
+  if (record.foreign ? !overrides_foreign_ : !(may_change && differs)) return;
+  fresh.identity = record.identity;
+  fresh.shares_rig = record.shares_rig;
+  record = fresh;
+  job_.writer.Post([id, record](Connection& db) { WriteCamera(db, id, record); });
+}
+
+void CameraAssignment::RemoveUnused() {
+  Scene& scene = job_.scene;
   std::set<CameraId> used;
   for (const auto& [id, image] : scene.images) used.insert(image.camera);
   std::erase_if(scene.cameras, [&](const auto& entry) {
-    if (used.contains(entry.first) || entry.second.foreign) return false;
+    if (used.contains(entry.first) || entry.second.foreign || entry.second.shares_rig) return false;
     by_identity_.erase(entry.second.identity);
     job_.writer.Post([id = entry.first](Connection& db) { DeleteCamera(db, id); });
     return true;
   });
-  WarnOfMixedSizes();
 }
 
 void CameraAssignment::WarnOfMixedSizes() const {

@@ -1,5 +1,6 @@
 #include "pipeline/device_choice.h"
 
+#include "base/allowance.h"
 #include "base/cpu.h"
 #include "base/fail.h"
 #include "base/text.h"

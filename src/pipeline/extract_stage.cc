@@ -1,76 +1,78 @@
 // decode (a thread per core) -> extract (a thread per stream) -> store (in name order)
 
+#include <algorithm>
 #include <atomic>
-#include <unordered_map>
+#include <numbers>
 
 #include "base/fail.h"
-#include "base/file.h"
-#include "features/extractor.h"
-#include "image/photo.h"
-#include "pipeline/camera_assignment.h"
+#include "pipeline/extractors.h"
+#include "pipeline/image_store.h"
 #include "pipeline/stages.h"
 
 namespace tiepoint {
 namespace {
 
-// Enough to keep every core decoding while the GPU starts up.
-constexpr std::size_t kDecodedBytes = std::size_t{512} << 20;
 // One image's copies and small kernels fill the gaps between another's large ones.
 constexpr int kGpuStreams = 3;
 // Whole images share out best, but each needs a pyramid of up to a gigabyte.
 constexpr int kCpuStreams = 4;
-
-struct Task {
-  const PhotoFile* file;
-  std::optional<ImageId> id;       // If the name is in the database.
-  std::optional<Hash> still_good;  // The content for which its stored features are up to date.
-};
-
-// Neither features nor a failure: the content was unchanged.
-struct Result {
-  ImageOrigin origin;
-  std::optional<GpsFix> gps;
-  std::optional<FeatureCache::Entry> features;
-  std::optional<std::string> failure;
-};
+// About what decoding takes, for each byte of a JPEG file.
+constexpr std::size_t kDecodingBytes = 12;
 
 struct Decoded {
   std::size_t task;
-  Hash content_hash;
+  ImageOrigin origin;
   Photo photo;
 };
 
+struct Extracted {
+  NewFeatures features;
+  FeatureCache::Entry entry;
+};
+
+// Or else the cause for which the photo is skipped.
+using Result = std::variant<Extracted, std::string>;
+
+// The angle at which a feature's own "down" is the scene's, by EXIF's orientation.
+float UprightAngle(int orientation) {
+  constexpr std::array kQuarterTurns{0, 0, 2, 2, 3, 3, 1, 1};
+  return kQuarterTurns.at(orientation - 1) * std::numbers::pi_v<float> / 2;
+}
+
+int AsManyAsFit(std::size_t room, std::size_t each, std::size_t most) {
+  return static_cast<int>(std::clamp<std::size_t>(room / (each + 1), 1, most));
+}
+
 class ExtractStage {
  public:
-  ExtractStage(Job& job, const std::vector<PhotoFile>& photos) : job_(job), cameras_(job) {
-    std::unordered_map<std::string_view, ImageId> ids;
-    for (const auto& [id, image] : job.scene.images) ids.emplace(image.name, id);
-    for (const PhotoFile& file : photos) {
-      const auto known = ids.find(file.name);
-      known == ids.end() ? tasks_.push_back({&file, {}, {}}) : PlanKnown(file, known->second);
-    }
-    for (const auto& [pair, record] : job.scene.pairs) {
-      pairs_of_[pair.first].push_back(pair);
-      pairs_of_[pair.second].push_back(pair);
-    }
-  }
+  ExtractStage(Job& job, const std::vector<PhotoTask>& tasks)
+      : job_(job), tasks_(tasks), decoded_(job.memory.decoded_queue), store_(job) {}
 
   void Run() {
-    if (tasks_.empty()) return;
+    JoinForeignCameras();
     const auto abort = [this] { decoded_.Abort(); };
-    Workers decoders(job_.threads, [this] { Decode(); }, abort);
+    const auto size_of = [](const PhotoTask& task) { return task.source->size_bytes; };
+    const std::size_t largest = size_of(std::ranges::max(tasks_, {}, size_of));
+    Workers decoders(
+        AsManyAsFit(job_.memory.decoding, kDecodingBytes * largest, job_.threads),
+        [this] { Decode(); }, abort);
+
     const Device device = ExtractingDevice();
     job_.progress.Begin("extract", tasks_.size(), "photos");
     StartStoring();
-    const auto streams = static_cast<int>(std::min<std::size_t>(
-        tasks_.size(),
-        std::min(job_.threads, device.backend == Backend::kCpu ? kCpuStreams : kGpuStreams)));
+    const int streams = StreamsOn(device);
     // Beside a GPU, the cores do more good decoding than helping to copy.
     const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
-    Workers extractors(streams, [&] { Extract(device, threads); }, abort);
+    Extractors extractors(
+        [&](bool on_cpu) {
+          return MakeExtractor(job_.settings.features, on_cpu ? Device{} : device,
+                               on_cpu ? job_.threads : threads);
+        },
+        streams, job_.progress);
+    Workers extracting(streams, [&] { Extract(extractors); }, abort);
     decoders.Join();
     decoded_.Close();
-    extractors.Join();
+    extracting.Join();
   }
 
  private:
@@ -81,83 +83,86 @@ class ExtractStage {
     return {};
   }
 
-  void PlanKnown(const PhotoFile& file, ImageId id) {
-    const ImageRecord& image = job_.scene.images.at(id);
-    Task task{&file, id, {}};
-    if (image.feature_count) {
-      if (!image.origin || image.origin->imported()) return;  // Another program's features stand.
-      if (job_.recipes.extraction.Accepts(image.origin->recipe)) {
-        if (image.origin->size_bytes == file.size_bytes &&
-            image.origin->modified_ns == file.modified_ns) {
-          return;
-        }
-        task.still_good = image.origin->content_hash;
-      }
-    }
-    tasks_.push_back(task);
+  int StreamsOn(Device device) const {
+    const int most = static_cast<int>(std::min<std::size_t>(tasks_.size(), job_.threads));
+    if (device.backend != Backend::kCpu) return std::min(most, kGpuStreams);
+    return AsManyAsFit(job_.memory.extractors, ExtractorBytes(job_.settings.features),
+                       std::min(most, kCpuStreams));
+  }
+
+  // Only a photo can tell what the images of another program's camera have in common.
+  void JoinForeignCameras() {
+    if (std::ranges::all_of(tasks_, [](const PhotoTask& task) { return task.id.has_value(); }))
+      return;
+    store_.cameras().OfferForeignCameras(
+        [&](const std::string& name) -> std::optional<ImageOrigin> {
+          try {
+            return OriginOf(PhotoBytes({name, job_.request.photos / name, {}, 0, 0}).Decode());
+          } catch (const Error&) {
+            return std::nullopt;
+          }
+        });
   }
 
   void Decode() {
     for (std::size_t task = next_task_++; task < tasks_.size(); task = next_task_++) {
-      Result result;
-      Decoded decoded{task, 0, {}};
-      try {
-        job_.timeline.Time("decode", [&] {
-          const std::string bytes = ReadFile(job_.request.photos / tasks_[task].file->name);
-          decoded.content_hash = HashOf(bytes);
-          if (decoded.content_hash != tasks_[task].still_good) decoded.photo = DecodePhoto(bytes);
-        });
-      } catch (const Error& error) {
-        result.failure = error.what();
-      }
-      const std::size_t bytes = decoded.photo.pixels.size();
-      if (bytes == 0) {
-        Deliver(task, std::move(result));
-      } else if (!job_.timeline.Wait("decode",
-                                     [&] { return decoded_.Push(std::move(decoded), bytes); })) {
+      job_.ThrowIfStopped();
+      std::optional<Decoded> decoded =
+          job_.timeline.Time("decode", [&] { return DecodeOne(task); });
+      if (!decoded) continue;
+      const std::size_t bytes = decoded->photo.pixels.size() + decoded->photo.opacity.size();
+      if (!job_.timeline.Wait("decode", [&] { return decoded_.Push(std::move(*decoded), bytes); }))
         return;
-      }
     }
   }
 
-  void Extract(Device device, int threads) {
-    std::unique_ptr<Extractor> extractor;
+  std::optional<Decoded> DecodeOne(std::size_t task) {
+    try {
+      const PhotoBytes bytes(*tasks_[task].source);
+      Photo photo = bytes.Decode();
+      ImageOrigin origin = OriginOf(photo);
+      origin.file_stamp = tasks_[task].source->stamp;
+      origin.content_hash = bytes.content_hash();
+      origin.mask_hash = bytes.mask_hash();
+      return Decoded{task, std::move(origin), std::move(photo)};
+    } catch (const Error& error) {
+      Deliver(task, error.what());
+      return std::nullopt;
+    }
+  }
+
+  void Extract(Extractors& extractors) {
     while (const auto decoded = job_.timeline.Wait("extract", [&] { return decoded_.Pop(); })) {
-      Deliver(decoded->task, job_.timeline.Time("extract", [&] {
-        if (!extractor) extractor = MakeExtractor(job_.settings.features, device, threads);
-        return ExtractOne(*extractor, *decoded);
-      }));
+      job_.ThrowIfStopped();
+      Deliver(decoded->task,
+              job_.timeline.Time("extract", [&] { return ExtractOne(extractors, *decoded); }));
     }
   }
 
-  Result ExtractOne(Extractor& extractor, const Decoded& decoded) const {
-    const auto& [pixels, metadata] = decoded.photo;
+  Extracted ExtractOne(Extractors& extractors, const Decoded& decoded) const {
+    const std::string& name = tasks_[decoded.task].source->name;
+    const Photo& photo = decoded.photo;
+    ImageOrigin origin = decoded.origin;
     Features features;
     try {
-      extractor.Extract(pixels.View(), features);
+      features = extractors.Extract(photo.pixels.View(),
+                                    {photo.opacity.View(), UprightAngle(origin.orientation)}, name);
     } catch (const Error& error) {
-      Fail("{}: {}", tasks_[decoded.task].file->name, error.what());
+      Fail("{}: {}", name, error.what());
     }
-    const Hash descriptors_hash = std::visit(
-        [](auto& rows) {
+    KeypointBlob blob = ToBlob(features.keypoints);
+    FeatureCache::Entry entry(blob);
+    origin.recipe = job_.recipes.extraction.id();
+    origin.pixel_size = DetectionPixelSize(job_.settings.features, origin.width, origin.height);
+    origin.keypoints_hash = entry.keypoints_hash;
+    std::visit(
+        [&](auto& rows) {
           rows.shrink_to_fit();
-          return HashOf(rows);
+          origin.descriptors_hash = HashOf(rows);
         },
         features.descriptors);
-    FeatureCache::Entry entry(std::make_shared<StoredFeatures>(
-        StoredFeatures{ToBlob(features.keypoints), std::move(features.descriptors)}));
-    ImageOrigin origin{
-        .content_hash = decoded.content_hash,
-        .width = pixels.width(),
-        .height = pixels.height(),
-        .camera_name = metadata.camera,
-        .exif_focal_px = metadata.focal_px,
-        .orientation = metadata.orientation,
-        .recipe = job_.recipes.extraction.id(),
-        .pixel_size = DetectionPixelSize(job_.settings.features, pixels.width(), pixels.height()),
-        .keypoints_hash = entry.keypoints_hash,
-        .descriptors_hash = descriptors_hash};
-    return {std::move(origin), metadata.gps, std::move(entry), {}};
+    entry.fresh = std::make_shared<const Descriptors>(std::move(features.descriptors));
+    return {{std::move(origin), photo.metadata.gps, std::move(blob), entry.fresh}, entry};
   }
 
   // Results are stored in name order, so that ids do not depend on which thread was faster.
@@ -176,61 +181,44 @@ class ExtractStage {
 
   void StoreReady() {
     while (storing_ && waiting_.contains(next_stored_)) {
-      Store(tasks_[next_stored_], std::move(waiting_.extract(next_stored_).mapped()));
+      const PhotoTask& task = tasks_[next_stored_];
+      Result result = std::move(waiting_.extract(next_stored_).mapped());
+      if (auto* extracted = std::get_if<Extracted>(&result)) {
+        Store(task, std::move(*extracted));
+      } else {
+        job_.done.skipped.push_back({task.source->name, std::get<std::string>(result)});
+      }
       ++next_stored_;
       job_.progress.Step();
     }
   }
 
-  void Store(const Task& task, Result result) {
-    if (result.failure) return job_.done.skipped.push_back({task.file->name, *result.failure});
-    const ImageId id = task.id ? *task.id : job_.scene.next_image_id++;
-    ImageRecord& image = job_.scene.images[id];
-    ImageOrigin origin = result.features ? result.origin : image.origin.value_or(ImageOrigin{});
-    origin.size_bytes = task.file->size_bytes;
-    origin.modified_ns = task.file->modified_ns;
-    if (!result.features) {
-      image.origin = origin;
-      return job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
-    }
-
-    const auto& stored = result.features->stored;
-    const bool had_foreign_camera = task.id && job_.scene.cameras.at(image.camera).identity.empty();
-    image = {task.file->name,
-             had_foreign_camera ? image.camera : cameras_.CameraFor(task.file->name, origin),
-             stored->blob.rows(), origin, TypeOf(stored->descriptors)};
-    // In the same task, so that no kill leaves matches that index other features.
-    const std::vector<ImagePair>& pairs = pairs_of_[id];
-    for (const ImagePair pair : pairs) job_.scene.pairs[pair] = {};
-    job_.writer.Post(
-        [id, image, stored, pairs, gps = result.gps](Connection& db) {
-          for (const ImagePair pair : pairs) ClearPair(db, pair);
-          WriteImage(db, id, image);
-          WritePosition(db, id, gps);
-          WriteFeatures(db, id, stored->blob, stored->descriptors);
-        },
-        stored->blob.rows() * sizeof(SiftDescriptor), "extract");
-    if (job_.request.command == Command::kRun) job_.features.Put(id, std::move(*result.features));
+  void Store(const PhotoTask& task, Extracted extracted) {
+    const ImageId id = store_.Store(task.source->name, task.id, std::move(extracted.features));
     ++job_.done.images_extracted;
+    if (job_.request.command != Command::kRun) return;
+    kept_bytes_ += extracted.entry.keypoints.size() * sizeof(SiftDescriptor);
+    if (kept_bytes_ > job_.memory.descriptors) extracted.entry.fresh.reset();
+    job_.features.Put(id, std::move(extracted.entry));
   }
 
   Job& job_;
-  CameraAssignment cameras_;
-  std::vector<Task> tasks_;
-  std::map<ImageId, std::vector<ImagePair>> pairs_of_;
+  const std::vector<PhotoTask>& tasks_;
   std::atomic<std::size_t> next_task_ = 0;
-  BoundedQueue<Decoded> decoded_{kDecodedBytes};
+  BoundedQueue<Decoded> decoded_;
 
   std::mutex mutex_;  // For the rest, and for the job's scene.
+  ImageStore store_;
   std::map<std::size_t, Result> waiting_;
   std::size_t next_stored_ = 0;
+  std::size_t kept_bytes_ = 0;
   bool storing_ = false;
 };
 
 }  // namespace
 
-void ExtractFeatures(Job& job, const std::vector<PhotoFile>& photos) {
-  ExtractStage(job, photos).Run();
+void ExtractFeatures(Job& job, const std::vector<PhotoTask>& tasks) {
+  if (!tasks.empty()) ExtractStage(job, tasks).Run();
 }
 
 }  // namespace tiepoint

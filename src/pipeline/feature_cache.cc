@@ -4,30 +4,26 @@
 
 namespace tiepoint {
 
-FeatureCache::Entry::Entry(std::shared_ptr<StoredFeatures> its_stored)
-    : stored(std::move(its_stored)),
-      keypoints(ToKeypoints(stored->blob)),
-      keypoints_hash(HashOf(stored->blob.values)) {}
+FeatureCache::Entry::Entry(const KeypointBlob& blob)
+    : keypoints(ToKeypoints(blob)), keypoints_hash(HashOf(blob.values)) {}
 
 void FeatureCache::LoadKeypoints(DatabaseWriter& writer, ImageId id) {
   if (entries_.contains(id)) return;
-  Put(id, Entry(writer.Call([id](Connection& db) {
-        return std::make_shared<StoredFeatures>(StoredFeatures{ReadKeypoints(db, id), {}});
-      })));
+  Put(id, Entry(writer.Call([id](Connection& db) { return ReadKeypoints(db, id); })));
 }
 
-void FeatureCache::LoadDescriptors(DatabaseWriter& writer, ImageId id,
-                                   std::string_view image_name) {
-  LoadKeypoints(writer, id);
-  StoredFeatures& stored = *at(id).stored;
-  if (CountOf(stored.descriptors) > 0) return;
-  writer.Call([&](Connection& db) {
-    stored.descriptors = ReadDescriptors(db, id);
-    if (CountOf(stored.descriptors) != stored.blob.rows()) {
-      db.Fail(
-          fmt::format("{} has {} keypoints but {} descriptors, which matching and --guided need",
-                      image_name, stored.blob.rows(), CountOf(stored.descriptors)));
+std::shared_ptr<const Descriptors> FeatureCache::TakeDescriptors(DatabaseWriter& writer, ImageId id,
+                                                                 std::string_view image_name) {
+  Entry& entry = entries_.at(id);
+  if (entry.fresh) return std::exchange(entry.fresh, nullptr);
+  return writer.Call([&](Connection& db) {
+    auto descriptors = std::make_shared<const Descriptors>(ReadDescriptors(db, id));
+    if (CountOf(*descriptors) != entry.keypoints.size()) {
+      db.Fail(fmt::format(
+          "{} has {} keypoints but {} SIFT or SURF descriptors, which matching and --guided need",
+          image_name, entry.keypoints.size(), CountOf(*descriptors)));
     }
+    return descriptors;
   });
 }
 

@@ -10,29 +10,26 @@
 
 namespace tiepoint {
 
-// An image's features as they are stored. The database's writer may hold them too.
-struct StoredFeatures {
-  KeypointBlob blob;
-  Descriptors descriptors;
-};
-
-// The features that a job works with, read from the database only if they were not just extracted.
+// The keypoints that a job works with, read from the database only if they were not just extracted.
 // Any thread may read it while none adds to it.
 class FeatureCache {
  public:
   struct Entry {
-    explicit Entry(std::shared_ptr<StoredFeatures> stored);
-
-    std::shared_ptr<StoredFeatures> stored;
     // From the blob, so that a later `verify` sees the same bits as the first run.
+    explicit Entry(const KeypointBlob& blob);
+
     std::vector<Keypoint> keypoints;
     Hash keypoints_hash;
+    std::shared_ptr<const Descriptors> fresh;  // If there was room to keep them for the matcher.
   };
 
   void Put(ImageId id, Entry entry) { entries_.insert_or_assign(id, std::move(entry)); }
 
   void LoadKeypoints(DatabaseWriter& writer, ImageId id);
-  void LoadDescriptors(DatabaseWriter& writer, ImageId id, std::string_view image_name);
+
+  // Keeps no copy. The keypoints must be loaded. For one thread at a time for each image.
+  std::shared_ptr<const Descriptors> TakeDescriptors(DatabaseWriter& writer, ImageId id,
+                                                     std::string_view image_name);
 
   const Entry& at(ImageId id) const { return entries_.at(id); }
 

@@ -8,7 +8,7 @@
 #include "features/extractor.h"
 #include "geometry/stored_geometry.h"
 #include "image/photo.h"
-#include "pipeline/camera_assignment.h"
+#include "pipeline/image_store.h"
 
 namespace tiepoint {
 namespace {
@@ -129,14 +129,13 @@ void Import::ReadPhoto(const fs::path& photos, const std::string& name, Image& i
     std::tie(origin.width, origin.height) = *image.stated_size;
   } else {
     const std::string bytes = ReadFile(photos / name);
-    const auto [pixels, metadata] = DecodePhoto(bytes);
-    origin.width = pixels.width();
-    origin.height = pixels.height();
+    const Photo photo = DecodePhoto(bytes);
+    const Hash features_hash = origin.descriptors_hash;
+    origin = OriginOf(photo);
+    origin.masked = false;
     origin.content_hash = HashOf(bytes);
-    origin.camera_name = metadata.camera;
-    origin.exif_focal_px = metadata.focal_px;
-    origin.orientation = metadata.orientation;
-    image.gps = metadata.gps;
+    origin.descriptors_hash = features_hash;
+    image.gps = photo.metadata.gps;
   }
   const std::pair size(origin.width, origin.height);
   if (const auto stated = image.stated_size.value_or(size); stated != size) {
@@ -176,7 +175,7 @@ void Import::Store(Job& job) {
     if (!images_.contains(stored.name)) continue;
     Image& image = images_[stored.name];
     image.id = id;
-    image.is_stored = stored.feature_count && stored.origin &&
+    image.is_stored = stored.feature_count && stored.origin && stored.origin->feature_edits == 0 &&
                       stored.origin->descriptors_hash == image.origin.descriptors_hash;
   }
   if (!job.request.force) RequireNoLoss(job);
@@ -186,9 +185,7 @@ void Import::Store(Job& job) {
         "the database's descriptors are L2, but imported ones are usually L1-root");
   }
 
-  for (const std::string& name : names_) {
-    if (!images_[name].is_stored) StoreImage(job, name, images_[name]);
-  }
+  StoreImages(job);
   ForEachPair([&](ImagePair pair, Matches matches) {
     const std::size_t count = matches.size();
     (job.scene.pairs[pair] = {}).match_count = count;
@@ -208,29 +205,18 @@ void Import::Store(Job& job) {
   }
 }
 
-void Import::StoreImage(Job& job, const std::string& name, Image& image) const {
-  std::vector<ImagePair> outdated;
-  if (image.id == 0) {
-    image.id = job.scene.next_image_id++;
-  } else {
-    for (auto& [pair, results] : job.scene.pairs) {
-      if (pair.first != image.id && pair.second != image.id) continue;
-      results = {};
-      outdated.push_back(pair);
-    }
+void Import::StoreImages(Job& job) {
+  ImageStore store(job);
+  for (const std::string& name : names_) {
+    Image& image = images_[name];
+    if (image.is_stored) continue;
+    image.origin.pixel_size =
+        DetectionPixelSize(job.settings.features, image.origin.width, image.origin.height);
+    ForeignImage features = reader_->Read(name);
+    image.id = store.Store(name, image.id != 0 ? std::optional(image.id) : std::nullopt,
+                           {image.origin, image.gps, std::move(features.keypoints),
+                            std::make_shared<const Descriptors>(std::move(features.descriptors))});
   }
-  image.origin.pixel_size =
-      DetectionPixelSize(job.settings.features, image.origin.width, image.origin.height);
-  const ImageRecord& record = job.scene.images[image.id] = {
-      name, CameraAssignment(job).CameraFor(name, image.origin), image.feature_count, image.origin};
-  job.writer.Post(
-      [image, record, outdated, features = reader_->Read(name)](Connection& db) {
-        for (const ImagePair pair : outdated) ClearPair(db, pair);
-        WriteImage(db, image.id, record);
-        WritePosition(db, image.id, image.gps);
-        WriteFeatures(db, image.id, features.keypoints, features.descriptors);
-      },
-      image.feature_count * sizeof(SiftDescriptor));
 }
 
 }  // namespace tiepoint

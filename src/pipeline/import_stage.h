@@ -4,6 +4,7 @@
 
 #include "export/reader.h"
 #include "pipeline/job.h"
+#include "tiepoint/gps.h"
 
 namespace tiepoint {
 
@@ -38,7 +39,7 @@ class Import {
   void RequireNoLoss(Job& job) const;
   void ReadPhotos(Job& job);
   static void ReadPhoto(const std::filesystem::path& photos, const std::string& name, Image& image);
-  void StoreImage(Job& job, const std::string& name, Image& image) const;
+  void StoreImages(Job& job);
 
   std::unique_ptr<ForeignReader> reader_;
   std::vector<std::string> names_;  // In natural order.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "database/match_check.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
 
@@ -18,12 +19,14 @@ ImageId FindImage(const Connection& db, const Scene& scene, const std::string& n
 
 PairReport ReportOf(const Scene& scene, ImageId first, ImageId second) {
   const auto found = scene.pairs.find(ImagePair::Of(first, second));
+  const auto type_of = [&](ImageId id) { return scene.images.at(id).feature_type; };
   const bool planned = found != scene.pairs.end();
   return {scene.images.at(first).name,
           scene.images.at(second).name,
           scene.images.at(first).feature_count.value_or(0),
           scene.images.at(second).feature_count.value_or(0),
           planned,
+          type_of(first) && type_of(second) && type_of(first) != type_of(second),
           planned ? found->second : PairRecord{},
           {}};
 }
@@ -66,6 +69,9 @@ PairReport InspectPair(const std::filesystem::path& database, const std::string&
   PairReport report = ReportOf(scene, a, b);
   report.geometry = ReadGeometry(db, ImagePair::Of(a, b));
   if (a > b) report.geometry = Reversed(std::move(report.geometry));
+  RequireMatchedKeypoints(db, report.geometry.inliers,
+                          {first, static_cast<std::size_t>(report.first_features)},
+                          {second, static_cast<std::size_t>(report.second_features)});
   return report;
 }
 

@@ -22,6 +22,7 @@ struct PairReport {
   int first_features = 0;
   int second_features = 0;
   bool planned = false;
+  bool types_differ = false;
   PairRecord record;
   TwoViewGeometry geometry;  // From `first` to `second`; left empty in an ImageReport.
 };
@@ -29,7 +30,7 @@ struct PairReport {
 struct ImageReport {
   std::string name;
   int features = 0;
-  FeatureType feature_type = FeatureType::kSift;
+  std::optional<FeatureType> feature_type;
   CameraOverview camera;
   std::vector<PairReport> pairs;  // Most inliers first, then most matches.
 };

@@ -1,52 +1,44 @@
 #include "pipeline/job.h"
 
-#include "base/cpu.h"
-#include "base/fail.h"
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/allowance.h"
+#include "database/frames.h"
+#include "pipeline/stored_options.h"
 
 namespace tiepoint {
 namespace {
 
-Settings SettleOptions(const Request& request, Progress& progress, Connection& db) {
-  const OptionValues stored = ReadOptions(db);
-  OptionValues values = request.options;
-  if (request.pair_list) values.emplace("pairs", "list");
-  const bool changes_model_alone =
-      values.contains("camera-model") && !values.contains("camera-params");
-  values.insert(stored.begin(), stored.end());
-  Settings settings = ParseSettings(values);
+constexpr std::size_t kMebibyte = 1 << 20;
 
-  if (changes_model_alone && !settings.cameras.params.empty() &&
-      ValuesOf(settings)["camera-model"] != stored.at("camera-model")) {
-    Fail<OptionError>(
-        "camera-params must be given again, or as \"\", when the camera model changes");
-  }
-  values = ValuesOf(settings);
-  for (const auto& [name, before] : stored) {
-    if (values[name] != before) {
-      progress.Notice(fmt::format("{} changes from \"{}\" to \"{}\"", name, before, values[name]));
-    }
-  }
-  for (const OptionSpec& spec : OptionTable()) {
-    if (!request.options.contains(spec.name) || spec.AppliesTo(settings.features.type)) continue;
-    progress.Warning(fmt::format("--{} has no effect with --features {}", spec.name,
-                                 Name(settings.features.type)));
-  }
-  // Stored once the list has proved good, or a typing error would leave a rule that plans nothing.
-  if (request.pair_list) values.erase("pairs");
-  WriteOptions(db, values);
-  return settings;
+Connection WithCompleteFrames(Connection db) {
+  CompleteFrames(db);
+  return db;
 }
 
 }  // namespace
+
+// A larger queue would gain nothing: the decoded one keeps every core busy while a GPU starts up.
+MemoryPlan::MemoryPlan(std::size_t total)
+    : write_queue(std::min(total / 32, 256 * kMebibyte)),
+      decoding(total / 8),
+      decoded_queue(std::min(total / 16, 512 * kMebibyte)),
+      extractors(total / 2),
+      descriptors(total / 5),
+      match_queue(std::min(total / 16, 128 * kMebibyte)) {}
 
 Job::Job(const Request& its_request, Progress& its_progress, Connection db)
     : request(its_request),
       progress(its_progress),
       threads(request.threads > 0 ? request.threads : AvailableCores()),
+      memory(request.memory_bytes > 0 ? request.memory_bytes : AvailableMemoryBytes()),
       settings(SettleOptions(request, progress, db)),
       recipes(db, settings),
       scene(db),
-      writer(std::move(db), timeline) {}
+      writer(WithCompleteFrames(std::move(db)), timeline, memory.write_queue),
+      on_stop_(request.stop, [this] { writer.Interrupt(); }) {}
 
 Device Job::device() {
   if (device_) return *device_;
@@ -60,11 +52,11 @@ Device Job::device() {
 }
 
 Hash Job::FeatureIdentity(ImageId id) {
-  if (const std::optional<ImageOrigin>& origin = scene.images.at(id).origin) {
+  const std::optional<ImageOrigin>& origin = scene.images.at(id).origin;
+  if (origin && origin->feature_edits == 0)
     return HashOf(origin->keypoints_hash, origin->descriptors_hash);
-  }
   features.LoadKeypoints(writer, id);
-  return features.at(id).keypoints_hash;
+  return HashOf(features.at(id).keypoints_hash, origin ? origin->feature_edits : 0);
 }
 
 }  // namespace tiepoint

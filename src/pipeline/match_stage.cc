@@ -6,15 +6,18 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/fail.h"
 #include "database/match_check.h"
+#include "geometry/camera_model.h"
 #include "pipeline/calibration_plan.h"
+#include "pipeline/pair_state.h"
 #include "pipeline/pair_verifier.h"
 #include "pipeline/stages.h"
 
 namespace tiepoint {
 namespace {
 
-constexpr std::size_t kQueuedMatches = std::size_t{1} << 24;
+constexpr std::size_t kLoadedBytesPerFeature = 200;  // With its point, and a mirrored copy if SURF.
 constexpr std::size_t kGpuBatchPairs = 48;
 constexpr std::size_t kGpuGuidedPairs = 8;
 // While one thread sorts a batch's matches, the others keep the GPU busy.
@@ -22,36 +25,25 @@ constexpr int kGpuStreams = 3;
 
 using Tasks = std::vector<PairTask*>;
 
-// Another program's results have no provenance, and stand.
-bool HasCurrentMatches(const Job& job, const PairTask& task) {
-  const PairRecord& record = *task.record;
-  if (!record.matched) return record.match_count || (record.inlier_count && !record.verified);
-  return record.match_count && record.matched->inputs == task.features &&
-         job.recipes.matching.Accepts(record.matched->recipe);
-}
-
-bool HasCurrentGeometry(const Job& job, const PairTask& task) {
-  const PairRecord& record = *task.record;
-  if (task.needs_matching || !record.inlier_count) return false;
-  return !record.verified || (job.request.command != Command::kVerify &&
-                              record.verified->inputs == VerificationInputs(job.scene, task) &&
-                              job.recipes.verification.Accepts(record.verified->recipe));
-}
-
-// Imported features may be of another type. And those made with earlier options, whose photos were
-// not there to be read again, may not be comparable with today's.
-bool AreUnlike(const Job& job, const PairTask& task) {
-  const auto kind_of = [&](ImageId id) {
-    const ImageRecord& image = job.scene.images.at(id);
-    return std::pair(image.feature_type, image.origin && !image.origin->imported() &&
-                                             !job.recipes.extraction.Accepts(image.origin->recipe));
-  };
-  return task.needs_matching && kind_of(task.first) != kind_of(task.second);
+// Pairs go in blocks whose images fit in memory together, so that each is loaded a few times at
+// most.
+void OrderInBlocks(const Job& job, std::vector<PairTask>& tasks) {
+  std::map<ImageId, std::size_t> blocks;
+  std::size_t bytes = 0;
+  for (const auto& [id, image] : job.scene.images) {
+    bytes += image.feature_count.value_or(0) * kLoadedBytesPerFeature;
+    blocks[id] = bytes / (job.memory.descriptors / 3 + 1);
+  }
+  if (bytes <= job.memory.descriptors) return;
+  std::ranges::stable_sort(tasks, {}, [&](const PairTask& task) {
+    return std::pair(blocks[task.stored_pair().first], blocks[task.stored_pair().second]);
+  });
 }
 
 class MatchStage {
  public:
-  explicit MatchStage(Job& job) : job_(job), tasks_(ListPairTasks(job)) {
+  explicit MatchStage(Job& job)
+      : job_(job), tasks_(ListPairTasks(job)), matched_(job.memory.match_queue / sizeof(Match)) {
     for (PairTask& task : tasks_) {
       task.needs_matching = job.request.command != Command::kVerify &&
                             job.request.command != Command::kImport &&
@@ -60,12 +52,14 @@ class MatchStage {
     std::erase_if(tasks_, [](const PairTask& task) {
       return !task.needs_matching && !task.record->match_count;
     });
-    if (const std::size_t mixed =
-            std::erase_if(tasks_, [&](const PairTask& task) { return AreUnlike(job, task); })) {
+    if (const std::size_t mixed = std::erase_if(tasks_, [&](const PairTask& task) {
+          return task.needs_matching && AreUnlike(job, task);
+        })) {
       job.progress.Warning(fmt::format(
           "{} pairs are not matched: their two images have features of different types or options",
           mixed));
     }
+    OrderInBlocks(job, tasks_);
     calibrations_ = PlanCalibrations(job, tasks_);
     for (const CalibrationPlan& plan : calibrations_) {
       sample_.insert(sample_.end(), plan.pairs.begin(), plan.pairs.end());
@@ -75,7 +69,7 @@ class MatchStage {
   void Run() {
     const Tasks unmatched = Select([](const PairTask& task) { return task.needs_matching; });
     const std::size_t due = MayNeedVerifying().size();
-    if (due == 0) return;
+    if (due == 0 && calibrations_.empty()) return;
     if (LoadFeatures()) OpenMatcher(unmatched.empty() ? due : unmatched.size());
     job_.done.pairs_matched = unmatched.size();
     job_.progress.Begin(unmatched.empty() ? "verify" : "match", due, "pairs");
@@ -92,6 +86,7 @@ class MatchStage {
         rest.empty() ? 0 : streams_, [&] { MatchAndEnqueue(rest, next_batch); }, abort);
 
     for (const CalibrationPlan& plan : calibrations_) {
+      job_.ThrowIfStopped();
       job_.timeline.Time("calibrate", [&] { CalibrateAndStore(job_, plan); });
     }
     Workers verifiers(job_.threads, [this] { Verify(); }, abort);
@@ -124,17 +119,23 @@ class MatchStage {
     });
   }
 
+  void RequireKnownModel(ImageId id) const {
+    const auto model = static_cast<std::size_t>(job_.scene.CameraOf(id).model);
+    if (model < CameraModels().size()) return;
+    Fail("{}: the camera of {} has COLMAP's model {}, and Tiepoint verifies only with 0 to {}",
+         job_.request.database.string(), job_.scene.images.at(id).name, model,
+         CameraModels().size() - 1);
+  }
+
   // Returns whether any pair may need the matcher.
   bool LoadFeatures() {
     bool with_descriptors = false;
     for (const PairTask* task : MayNeedVerifying()) {
-      for (const ImageId id : {task->first, task->second})
-        job_.features.LoadKeypoints(job_.writer, id);
-      if (!task->needs_matching && !MayBeGuided(job_, *task)) continue;
-      with_descriptors = true;
       for (const ImageId id : {task->first, task->second}) {
-        job_.features.LoadDescriptors(job_.writer, id, job_.scene.images.at(id).name);
+        RequireKnownModel(id);
+        job_.features.LoadKeypoints(job_.writer, id);
       }
+      with_descriptors = with_descriptors || task->needs_matching || MayBeGuided(job_, *task);
     }
     return with_descriptors;
   }
@@ -145,9 +146,19 @@ class MatchStage {
     // On the CPU a pair gets several threads only if there are too few pairs to go round.
     streams_ = static_cast<int>(std::min<std::size_t>(job_.threads, gpu ? kGpuStreams : pairs));
     batch_pairs_ = device.backend == Backend::kCuda ? kGpuBatchPairs : 1;
-    matcher_ = job_.timeline.Time(
-        "match", [&] { return MakeMatcher(job_.settings.match, device, job_.threads / streams_); });
-    sets_ = std::make_unique<DeviceFeatures>(*matcher_, job_.features);
+    const PairMatcher::Sources sources{
+        [this, device](bool on_cpu) {
+          return MakeMatcher(job_.settings.match, on_cpu ? Device{} : device,
+                             job_.threads / streams_);
+        },
+        [this](ImageId id) {
+          return job_.features.TakeDescriptors(job_.writer, id, job_.scene.images.at(id).name);
+        },
+        [this](ImageId id) { return UndistortedPoints(job_.features.ViewOf(job_.scene, id)); }};
+    matcher_ = job_.timeline.Time("match", [&] {
+      return std::make_unique<PairMatcher>(
+          sources, job_.memory.descriptors / kLoadedBytesPerFeature, job_.progress);
+    });
   }
 
   std::span<PairTask* const> MatchBatch(const Tasks& tasks, std::size_t batch) {
@@ -155,10 +166,10 @@ class MatchStage {
     const auto chosen =
         std::span(tasks).subspan(begin, std::min(batch_pairs_, tasks.size() - begin));
     job_.timeline.Time("match", [&] {
-      std::vector<MatchJob> jobs;
+      job_.ThrowIfStopped();
+      std::vector<PairToMatch> jobs;
       jobs.reserve(chosen.size());
-      for (const PairTask* task : chosen)
-        jobs.push_back({sets_->Of(task->first), sets_->Of(task->second)});
+      for (const PairTask* task : chosen) jobs.push_back({task->first, task->second});
       std::vector<Matches> matches = matcher_->Match(jobs);
       for (std::size_t i = 0; i < chosen.size(); ++i) {
         chosen[i]->matches = std::move(matches[i]);
@@ -210,7 +221,7 @@ class MatchStage {
   bool Enqueue(PairTask& task) { return matched_.Push(&task, 16 + task.matches.size()); }
 
   void Verify() {
-    PairVerifier verifier(job_, sets_.get(), std::min(batch_pairs_, kGpuGuidedPairs));
+    PairVerifier verifier(job_, matcher_.get(), std::min(batch_pairs_, kGpuGuidedPairs));
     while (const auto task = job_.timeline.Wait("verify", [&] { return matched_.Pop(); })) {
       verifier.Take(std::move(**task));
     }
@@ -221,11 +232,10 @@ class MatchStage {
   std::vector<PairTask> tasks_;
   std::vector<CalibrationPlan> calibrations_;  // By camera.
   Tasks sample_;
-  std::unique_ptr<Matcher> matcher_;
-  std::unique_ptr<DeviceFeatures> sets_;
+  std::unique_ptr<PairMatcher> matcher_;
   int streams_ = 1;
   std::size_t batch_pairs_ = 1;
-  BoundedQueue<PairTask*> matched_{kQueuedMatches};
+  BoundedQueue<PairTask*> matched_;
 };
 
 }  // namespace

@@ -78,6 +78,21 @@ OptionSpec Switch(std::string_view name, OptionGroup group, std::string_view hel
   return spec;
 }
 
+template <auto kField>
+OptionSpec Path(std::string_view name, std::string value_name, std::string_view help) {
+  return {name,
+          kPhotos,
+          std::move(value_name),
+          help,
+          [](const Settings& settings) { return (settings.*kField).string(); },
+          [](Settings& settings, std::string_view text) {
+            settings.*kField =
+                text.empty() ? "" : std::filesystem::absolute(text).lexically_normal();
+          },
+          {},
+          true};
+}
+
 OptionSpec CameraModelOption() {
   std::vector<std::string_view> names;
   for (const CameraModelInfo& info : CameraModels()) names.push_back(info.name);
@@ -116,6 +131,10 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
   using Options = FeatureOptions;
   constexpr auto kIn = &Settings::features;
   return {
+      Path<&Settings::image_list>("image-list", "FILE",
+                                  "use only these photos, one name to a line"),
+      Path<&Settings::masks>(
+          "masks", "PATH", "a folder of masks, or one for all; no feature lies where it is black"),
       Choice<kIn, &Options::type>("features", kFeatures, {Name(kSift), Name(kSurf)},
                                   "the type of feature"),
       Number<kIn, &Options::max_features>("max-features", kFeatures, "N",
@@ -123,7 +142,8 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
       Number<kIn, &Options::max_image_size>("max-image-size", kFeatures, "PX",
                                             "shrink larger photos to this long side first"),
       Number<kIn, &Options::octaves>("octaves", kFeatures, "N", "octaves to search"),
-      Switch<kIn, &Options::upright>("upright", kFeatures, "give every feature the angle 0"),
+      Switch<kIn, &Options::upright>("upright", kFeatures,
+                                     "turn no feature, except to the \"up\" of EXIF"),
 
       OnlyFor(kSift, Number<kIn, &Options::levels>("levels", kFeatures, "N", "levels per octave")),
       OnlyFor(kSift, Number<kIn, &Options::first_octave>(
@@ -198,11 +218,7 @@ std::vector<OptionSpec> BuildTable() {
 
 Settings ParseEach(const OptionValues& values) {
   Settings settings;
-  for (const auto& [name, value] : values) {
-    const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
-    if (spec == OptionTable().end()) Fail<OptionError>("{} is not an option", name);
-    spec->set(settings, value);
-  }
+  for (const auto& [name, value] : values) OptionNamed(name).set(settings, value);
   settings.features.Validate();
   settings.pairing.Validate();
   settings.match.Validate();
@@ -215,6 +231,12 @@ Settings ParseEach(const OptionValues& values) {
 std::span<const OptionSpec> OptionTable() {
   static const std::vector<OptionSpec> table = BuildTable();
   return table;
+}
+
+const OptionSpec& OptionNamed(std::string_view name) {
+  const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
+  if (spec == OptionTable().end()) Fail<OptionError>("{} is not a stored option", name);
+  return *spec;
 }
 
 void ValidateGiven(const OptionValues& values) { ParseEach(values); }

@@ -15,6 +15,7 @@
 namespace tiepoint {
 
 enum class OptionGroup : std::uint8_t {
+  kPhotos,
   kFeatures,
   kCameras,
   kPairing,
@@ -32,11 +33,15 @@ struct OptionSpec {
   std::function<std::string(const Settings&)> get;
   std::function<void(Settings&, std::string_view)> set;  // Throws an OptionError.
   std::optional<FeatureType> only_for = {};
+  bool is_path = false;
 
   bool AppliesTo(FeatureType type) const { return only_for.value_or(type) == type; }
 };
 
 std::span<const OptionSpec> OptionTable();
+
+// Throws an OptionError if there is none.
+const OptionSpec& OptionNamed(std::string_view name);
 
 // The defaults, overridden by `values`. Throws an OptionError that names the option at fault.
 Settings ParseSettings(const OptionValues& values);

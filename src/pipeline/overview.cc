@@ -24,6 +24,28 @@ std::vector<CameraOverview> CamerasOf(const Scene& scene) {
   return cameras;
 }
 
+void DescribeImages(const Scene& scene, Overview& overview) {
+  std::map<Hash, std::vector<std::string>> by_content;
+  for (const ImageId id : scene.ImagesWithFeatures()) {
+    const ImageRecord& image = scene.images.at(id);
+    overview.features += image.feature_count.value_or(0);
+    if (image.feature_type) ++overview.images_by_feature_type[*image.feature_type];
+    if (image.feature_count == 0) overview.featureless.push_back(image.name);
+    if (!image.origin) continue;
+    overview.images_masked += image.origin->masked ? 1 : 0;
+    constexpr std::array kMirrored{2, 4, 5, 7};
+    if (std::ranges::count(kMirrored, image.origin->orientation) > 0)
+      overview.mirrored.push_back(image.name);
+    if (image.origin->content_hash != 0)
+      by_content[image.origin->content_hash].push_back(image.name);
+  }
+  for (auto& [content, names] : by_content) {
+    if (names.size() > 1) overview.identical.push_back(std::move(names));
+  }
+  std::ranges::sort(overview.identical, NaturalLess,
+                    [](const auto& names) -> std::string_view { return names[0]; });
+}
+
 void FindGroups(const Scene& scene, Overview& overview) {
   std::map<ImageId, std::size_t> places;
   for (const auto& [id, image] : scene.images) places.emplace(id, places.size());
@@ -49,10 +71,7 @@ void FindGroups(const Scene& scene, Overview& overview) {
 Overview OverviewOf(const Scene& scene) {
   Overview overview;
   overview.images = scene.images.size();
-  for (const auto& [id, image] : scene.images) {
-    overview.features += image.feature_count.value_or(0);
-    if (image.feature_count) ++overview.images_by_feature_type[image.feature_type];
-  }
+  DescribeImages(scene, overview);
   overview.cameras = CamerasOf(scene);
   overview.pairs_planned = scene.pairs.size();
   for (const auto& [pair, record] : scene.pairs) {

@@ -21,6 +21,10 @@ struct Overview {
   std::size_t images = 0;
   std::size_t features = 0;
   std::map<FeatureType, std::size_t> images_by_feature_type;
+  std::size_t images_masked = 0;
+  std::vector<std::string> featureless;  // All lists of names are in natural order.
+  std::vector<std::string> mirrored;     // By EXIF, for display.
+  std::vector<std::vector<std::string>> identical;
   std::vector<CameraOverview> cameras;
   std::size_t pairs_planned = 0;
   std::size_t pairs_matched = 0;

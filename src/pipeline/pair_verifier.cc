@@ -16,6 +16,8 @@ Guide ToGuide(const GuidingGeometry& geometry) {
   return guide;
 }
 
+}  // namespace
+
 std::vector<Point> UndistortedPoints(const View& view) {
   const Lens lens(*view.camera);
   std::vector<Point> points;
@@ -26,8 +28,6 @@ std::vector<Point> UndistortedPoints(const View& view) {
   }
   return points;
 }
-
-}  // namespace
 
 Hash VerificationInputs(const Scene& scene, const PairTask& task) {
   return HashOf(task.features, HashOfCamera(scene.CameraOf(task.first)),
@@ -41,8 +41,10 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task) {
 }
 
 bool MayBeGuided(const Job& job, const PairTask& task) {
+  const auto type_of = [&](ImageId id) { return job.scene.images.at(id).feature_type; };
   return job.settings.guided && job.features.ViewOf(job.scene, task.first).shapes_known &&
-         job.features.ViewOf(job.scene, task.second).shapes_known;
+         job.features.ViewOf(job.scene, task.second).shapes_known &&
+         type_of(task.first) == type_of(task.second);
 }
 
 void PairVerifier::Take(PairTask task) {
@@ -72,18 +74,15 @@ void PairVerifier::Finish() {
 }
 
 std::vector<Matches> PairVerifier::MatchWaiting() const {
-  const auto set_of = [&](ImageId id) {
-    return sets_->Placed(id, [&] { return UndistortedPoints(ViewOf(id)); });
-  };
   std::vector<Guide> guides(waiting_.size());
-  std::vector<MatchJob> jobs(waiting_.size());
+  std::vector<PairToMatch> jobs(waiting_.size());
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     const auto& [task, result] = waiting_[i];
     guides[i] = ToGuide(GuidanceFrom(ViewOf(task.first), ViewOf(task.second), result.geometry,
                                      job_.settings.verify));
-    jobs[i] = {set_of(task.first), set_of(task.second), &guides[i]};
+    jobs[i] = {task.first, task.second, &guides[i]};
   }
-  return sets_->matcher().Match(jobs);
+  return matcher_->Match(jobs);
 }
 
 void PairVerifier::Store(PairTask task, Verification result) const {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "geometry/verify.h"
-#include "pipeline/device_features.h"
 #include "pipeline/job.h"
+#include "pipeline/pair_matcher.h"
 #include "pipeline/pair_task.h"
 
 namespace tiepoint {
@@ -18,13 +18,16 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task);
 // Guided matching needs scales and angles in Tiepoint's conventions. The keypoints must be loaded.
 bool MayBeGuided(const Job& job, const PairTask& task);
 
+// Where guided matching places them.
+std::vector<Point> UndistortedPoints(const View& view);
+
 // Takes matched pairs to the database: verifies, matches again with guidance if asked, and stores.
 // The cameras must be final. One per thread.
 class PairVerifier {
  public:
-  // Only guided matching needs the sets. It waits until it has `guided_pairs` to match.
-  PairVerifier(Job& job, DeviceFeatures* sets, std::size_t guided_pairs)
-      : job_(job), sets_(sets), guided_pairs_(guided_pairs) {}
+  // Only guided matching needs the matcher. It waits until it has `guided_pairs` to match.
+  PairVerifier(Job& job, PairMatcher* matcher, std::size_t guided_pairs)
+      : job_(job), matcher_(matcher), guided_pairs_(guided_pairs) {}
 
   void Take(PairTask task);
 
@@ -42,7 +45,7 @@ class PairVerifier {
   void Store(PairTask task, Verification result) const;
 
   Job& job_;
-  DeviceFeatures* sets_;
+  PairMatcher* matcher_;
   std::size_t guided_pairs_;
   std::vector<Verified> waiting_;
 };

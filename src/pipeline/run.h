@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <stop_token>
 
 #include "base/progress.h"
 #include "base/timeline.h"
@@ -34,19 +35,29 @@ struct Request {
   std::optional<Device> device;  // Empty to choose one.
   int threads = 0;               // 0 for every core.
   ImportSource source = {};
-  bool force = false;  // Lets an import replace features.
+  bool force = false;  // Replaces what other programs wrote or changed, where the job can redo it.
+  bool prune = false;  // Removes the images whose photos are gone, and the pairs outside the rule.
+  std::vector<std::string> reset = {};  // Options that go back to their defaults.
+  std::size_t memory_bytes = 0;         // To plan for; 0 for all that the process may use.
+  // By the time that a request to stop returns, finished work is stored and the file is closed.
+  std::stop_token stop = {};
 };
 
 // What one job did.
 struct WorkDone {
   std::string device;  // Empty if none was needed.
   std::size_t images_extracted = 0;
+  std::size_t images_renamed = 0;
+  std::size_t images_pruned = 0;
+  std::size_t pairs_pruned = 0;
   std::size_t images_imported = 0;
   std::size_t pairs_imported = 0;
   std::size_t pairs_matched = 0;
   std::size_t pairs_checked = 0;
   std::size_t view_graph_changes = 0;
   std::vector<SkippedFile> skipped;
+  std::vector<SkippedFile> passed_links;
+  std::vector<std::string> missing;  // Images that stay, although their photos are gone.
   std::size_t other_files = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "geometry/camera_model.h"
 
 namespace tiepoint {
 
@@ -19,10 +20,29 @@ Scene::Scene(Connection& db)
       db.Fail(fmt::format("the camera of {}, number {}, is missing", image.name, image.camera));
     }
   }
+  for (const auto& [id, record] : cameras) {
+    const Camera& camera = record.camera;
+    if (static_cast<std::size_t>(camera.model) >= CameraModels().size())
+      continue;  // A newer COLMAP's.
+    const std::string problem = std::min(camera.width, camera.height) > 0
+                                    ? ParameterProblem(camera.model, camera.params)
+                                    : "it has no pixels";
+    if (!problem.empty()) db.Fail(fmt::format("camera {} is damaged: {}", id, problem));
+  }
   // What is left of the pairs of an image that another program deleted is no concern of ours.
   std::erase_if(pairs, [&](const auto& entry) {
-    return !images.contains(entry.first.first) || !images.contains(entry.first.second);
+    const auto [first, second] = entry.first;
+    return first >= second || !images.contains(first) || !images.contains(second);
   });
+}
+
+std::map<ImageId, std::vector<ImagePair>> Scene::PairsByImage() const {
+  std::map<ImageId, std::vector<ImagePair>> by_image;
+  for (const auto& [pair, record] : pairs) {
+    by_image[pair.first].push_back(pair);
+    by_image[pair.second].push_back(pair);
+  }
+  return by_image;
 }
 
 std::vector<ImageId> Scene::ImagesWithFeatures() const {

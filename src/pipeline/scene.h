@@ -9,11 +9,14 @@ namespace tiepoint {
 
 // A database's records, without their blobs. A job keeps its copy in step with what it writes.
 struct Scene {
-  // Throws if an image has no camera.
+  // Throws if an image's camera is missing or damaged.
   explicit Scene(Connection& db);
 
   // In natural name order.
   std::vector<ImageId> ImagesWithFeatures() const;
+
+  // For each image that has any.
+  std::map<ImageId, std::vector<ImagePair>> PairsByImage() const;
 
   const Camera& CameraOf(ImageId image) const { return cameras.at(images.at(image).camera).camera; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <vector>
 
 #include "pairing/pairing.h"
@@ -25,6 +26,8 @@ struct CameraOptions {
 
 // Everything that can change a result. The device and the number of threads cannot.
 struct Settings {
+  std::filesystem::path image_list;  // These two are absolute, or empty.
+  std::filesystem::path masks;
   FeatureOptions features;
   CameraOptions cameras;
   PairingOptions pairing;

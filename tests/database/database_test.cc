@@ -94,7 +94,7 @@ TEST_F(DatabaseTest, OtherFilesAreRefusedUntouched) {
   folder_.Write("scene.db", "These are somebody's notes, and they are not to be overwritten.");
   expect_refusal("not a database");
   Connection(path_, true).Execute("CREATE TABLE accounts (id)");
-  expect_refusal("not a database that Tiepoint made");
+  expect_refusal("not a database of Tiepoint, or of COLMAP");
   Open().Execute("UPDATE tiepoint_meta SET value = 99; COMMIT");
   expect_refusal("version 99");
 }

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <cstring>
+#include <numbers>
 
 #include "base/file.h"
 #include "features/extraction.h"
@@ -96,6 +97,40 @@ TEST_P(ExtractorTest, TheCapIsExactAndKeepsTheHighestRanks) {
       EXPECT_TRUE(Extract(image, {.max_features = cap, .upright = upright}) == head) << cap;
     }
   }
+}
+
+TEST_P(ExtractorTest, AMaskAppliesBeforeTheCap) {
+  const GreyImage image = RenderedImage(400, 300);
+  const GreyImage mask =
+      PaintedImage(400, 300, [](double x, double y) { return x + y > 350 ? 1 : 0; });
+  std::vector<Keypoint> expected = Extract(image).keypoints;
+  std::erase_if(expected, [&](const Keypoint& point) {
+    return mask.Row(static_cast<int>(point.y))[static_cast<int>(point.x)] == 0;
+  });
+  ASSERT_GT(expected.size(), 200);
+  expected.resize(200);
+  const auto extractor = MakeExtractor({.type = GetParam().type, .max_features = 200},
+                                       GetParam().device, 2, GetParam().set);
+  Features features;
+  extractor->Extract(image.View(), features);
+  const Features unmasked = features;
+  extractor->Extract(image.View(), features, {mask.View()});
+  EXPECT_TRUE(features.keypoints == expected);
+  extractor->Extract(image.View(), features);
+  EXPECT_TRUE(features == unmasked);
+  EXPECT_THAT(ErrorOf([&] { extractor->Extract(image.View(), features, {Turned(mask).View()}); }),
+              HasSubstr("400x300"));
+}
+
+TEST_P(ExtractorTest, UprightFeaturesFollowEachImagesUp) {
+  const GreyImage image = RenderedImage(300, 300);
+  const auto extractor = MakeExtractor({.type = GetParam().type, .upright = true},
+                                       GetParam().device, 2, GetParam().set);
+  Features level;
+  Features turned;
+  extractor->Extract(image.View(), level);
+  extractor->Extract(Turned(image).View(), turned, {{}, std::numbers::pi_v<float> / 2});
+  EXPECT_GT(MatchOnCpu(level, turned).size(), 0.6 * level.keypoints.size());
 }
 
 TEST_P(ExtractorTest, EveryPixelFormatAndPitchGivesTheSameFeatures) {

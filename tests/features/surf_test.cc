@@ -126,10 +126,28 @@ TEST_P(SurfTest, DescriptorsFollowTheDefinitionAndHaveTheStandardLength) {
   ASSERT_EQ(features.keypoints.size(), 100);
   for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
     const auto values = DescriptorOf(features, i).values;
-    EXPECT_GT(Cosine(values, PlainDescriptor(image, features.keypoints[i])), 0.999);
+    const bool cut = std::ranges::count(values, 127) > 0;
+    EXPECT_GT(Cosine(values, PlainDescriptor(image, features.keypoints[i])), cut ? 0.95 : 0.999);
     EXPECT_NEAR(std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0)),
                 kSurfNorm, 2);
   }
+}
+
+TEST_P(SurfTest, ADescriptorThatABytesRangeCutsKeepsItsLength) {
+  // A spot in a corner of a faint blob's grid puts nearly all of the length into one region.
+  const GreyImage image = PaintedImage(200, 200, [](double x, double y) {
+    return 0.1 + 0.05 * std::exp(-std::pow(std::hypot(x - 100, y - 100) / 7, 2) / 2) +
+           (std::hypot(x - 145, y - 145) < 4 ? 0.8 : 0);
+  });
+  const Features features = Extract(image, {.upright = true});
+  int cut = 0;
+  for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
+    const auto values = DescriptorOf(features, i).values;
+    cut += std::ranges::count(values, 127) > 0 ? 1 : 0;
+    EXPECT_NEAR(std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0)),
+                kSurfNorm, 2);
+  }
+  EXPECT_GT(cut, 0);
 }
 
 // The sum of this image's greys is past 2^32, and far past what a float can count.

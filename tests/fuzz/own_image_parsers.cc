@@ -4,11 +4,11 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "entry.h"
 #include "image/file_format.h"
 #include "image/heif_boxes.h"
 #include "image/photo.h"
 #include "image/pnm.h"
-#include "tiepoint/error.h"
 
 namespace tiepoint {
 namespace {
@@ -36,15 +36,10 @@ void ParseAsFile(std::string_view file) {
 }
 
 }  // namespace
-}  // namespace tiepoint
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  tiepoint::ParseAsExif(bytes);
-  try {
-    tiepoint::ParseAsFile(bytes);
-  } catch (const tiepoint::Error&) {
-    return 0;
-  }
-  return 0;
+void Feed(std::string_view bytes) {
+  ParseAsExif(bytes);
+  ParseAsFile(bytes);
 }
+
+}  // namespace tiepoint

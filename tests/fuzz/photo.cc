@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "tiepoint/error.h"
+#include "entry.h"
 
 namespace tiepoint {
 namespace {
@@ -23,15 +23,13 @@ void Decode(std::string_view file) {
 }
 
 }  // namespace
-}  // namespace tiepoint
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void Feed(std::string_view bytes) {
   try {
-    tiepoint::Decode({reinterpret_cast<const char*>(data), size});
-  } catch (const tiepoint::Error&) {
-    return 0;
+    Decode(bytes);
   } catch (const std::bad_alloc&) {
-    return 0;
+    return;
   }
-  return 0;
 }
+
+}  // namespace tiepoint

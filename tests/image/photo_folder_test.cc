@@ -109,15 +109,5 @@ TEST(ScanPhotoFolder, LeavesOutWhatIsExcluded) {
   for (const char* name : {"none", ".", ".."}) EXPECT_EQ(without(name).size(), 3) << name;
 }
 
-TEST(ScanPhotoFolder, TheTimeOfChangeCannotBeSetBack) {
-  const ScratchFolder folder;
-  const fs::path path = folder.Write("a.jpg", "abc");
-  const PhotoFile before = ScanPhotoFolder(folder / "").photos.at(0);
-  fs::last_write_time(path, fs::last_write_time(path) - std::chrono::seconds(100));
-  EXPECT_THAT(ScanPhotoFolder(folder / "").photos,
-              ElementsAre(FieldsAre("a.jpg", 3, before.modified_ns - 100'000'000'000,
-                                    testing::Ge(before.modified_ns))));
-}
-
 }  // namespace
 }  // namespace tiepoint::test

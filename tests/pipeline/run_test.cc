@@ -7,6 +7,7 @@
 #include "support/images.h"
 #include "support/scene_folder.h"
 #include "support/two_views.h"
+#include "tiepoint/error.h"
 
 namespace tiepoint::test {
 namespace {
@@ -215,6 +216,28 @@ TEST_F(RunTest, MatchesOfMissingKeypointsAreAnErrorThatNamesThePair) {
   Edit(scene_.database(),
        "UPDATE keypoints SET rows = 1, data = substr(data, 1, 24) WHERE image_id = 4");
   EXPECT_THAT(ErrorOf([&] { scene_.Run(Command::kVerify); }), HasSubstr("3.png"));
+}
+
+TEST_F(RunTest, AStopKeepsWhatIsFinishedAndClosesTheFile) {
+  struct StopAtSecondPhoto : Progress {
+    void Step() override {
+      if (++steps != 2) return;
+      source.request_stop();
+      images = InspectDatabase(database).overview.images;
+    }
+
+    std::filesystem::path database;
+    std::stop_source source;
+    int steps = 0;
+    std::size_t images = 0;
+  } progress;
+  progress.database = scene_.database();
+  Request request = scene_.RequestFor(Command::kRun);
+  request.stop = progress.source.get_token();
+  EXPECT_THROW(tiepoint::Run(request, progress), Interrupted);
+  EXPECT_EQ(progress.images, 2);
+  EXPECT_THAT(Work(scene_.Run()), ElementsAre(2, 6, 6));
+  ExpectSameAsFreshRun({});
 }
 
 TEST(Run, NoReadablePhotoIsAnErrorThatLeavesNoFile) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/allowance.h"
 #include "datasets/scenes.h"
 #include "geometry/camera_model.h"
 #include "matching/matcher.h"

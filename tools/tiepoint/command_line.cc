@@ -3,10 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <boost/program_options.hpp>
 #include <sstream>
 
 #include "base/fail.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "config_file.h"
 #include "pipeline/option_table.h"
 
 namespace tiepoint::cli {
@@ -35,9 +39,9 @@ const std::vector<Verb>& Verbs() {
   static const std::vector<Verb> verbs{
       {"run", "IMAGES DATABASE", "all stages; does only what is missing or out of date",
        Action::kJob, Command::kRun, 2, 2,
-       {kFeatures, kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
+       {kPhotos, kFeatures, kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
       {"extract", "IMAGES DATABASE", "find features",
-       Action::kJob, Command::kExtract, 2, 2, {kFeatures, kCameras}},
+       Action::kJob, Command::kExtract, 2, 2, {kPhotos, kFeatures, kCameras}},
       {"match", "DATABASE", "pair, match and verify",
        Action::kJob, Command::kMatch, 1, 1, {kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
       {"verify", "DATABASE", "verify the stored raw matches again",
@@ -114,7 +118,19 @@ po::options_description OptionsOf(const Verb& verb) {
 
   options.add_options()("device", po::value<std::string>()->value_name("NAME"),
                         "where to extract and match: auto (default), cpu, cuda[:N] or opencl[:N]")(
-      "threads", po::value<int>()->value_name("N"), "CPU threads (default 0, for every core)");
+      "threads", po::value<int>()->value_name("N"), "CPU threads (default 0, for every core)")(
+      "memory", po::value<std::string>()->value_name("SIZE"),
+      "the memory to plan for, such as 8G (default: all that it may use)")(
+      "config", po::value<std::string>()->value_name("FILE"),
+      "read options from lines of `name = value`; those given here win")(
+      "reset", po::value<std::vector<std::string>>()->value_name("OPTION"),
+      "restore a stored option's default; may be repeated");
+  if (verb.command != Command::kImport)
+    options.add_options()("force", "redo what another program wrote or changed");
+  if (verb.Takes(kPhotos) || verb.Takes(kPairing)) {
+    options.add_options()(
+        "prune", "remove the images whose photos are gone, and the pairs outside the rule");
+  }
   if (verb.Takes(kPairing)) {
     options.add_options()("pair-list", po::value<std::string>()->value_name("FILE"),
                           "add these pairs, two names to a line; alone, it means --pairs list");
@@ -132,6 +148,32 @@ po::options_description OptionsOf(const Verb& verb) {
   return options;
 }
 
+// As 512M, 8G or 1.5GiB.
+std::size_t ParseSize(std::string_view option, const std::string& text) {
+  std::string digits = boost::to_upper_copy(text);
+  boost::trim_right_if(digits, boost::is_any_of("IB"));
+  const std::size_t unit =
+      digits.empty() ? std::string::npos : std::string_view("KMGT").find(digits.back());
+  const auto number = ParseNumber<double>(boost::trim_copy(digits.substr(0, digits.size() - 1)));
+  const double bytes = unit != std::string::npos && number
+                           ? std::ldexp(*number, 10 * static_cast<int>(unit + 1))
+                           : 0;
+  Require(bytes >= 1 << 20 && bytes < 1e18, option, text, "a size from 1M up, such as 512M or 8G");
+  return static_cast<std::size_t>(bytes);
+}
+
+std::vector<std::string> ResetOptions(const Verb& verb, const po::variables_map& given) {
+  if (!given.contains("reset")) return {};
+  std::vector<std::string> names = given["reset"].as<std::vector<std::string>>();
+  for (const std::string& name : names) {
+    const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
+    Require(spec != OptionTable().end() && verb.Takes(spec->group), "reset",
+            fmt::format("\"{}\"", name),
+            fmt::format("one of the stored options that `tiepoint {} --help` lists", verb.name));
+  }
+  return names;
+}
+
 void FillRequest(const po::variables_map& given, Request& request) {
   for (const OptionSpec& spec : OptionTable()) {
     const std::string name(spec.name);
@@ -145,8 +187,78 @@ void FillRequest(const po::variables_map& given, Request& request) {
   }
   if (given.contains("device")) request.device = ParseDevice(given["device"].as<std::string>());
   if (given.contains("threads")) request.threads = given["threads"].as<int>();
+  if (given.contains("memory"))
+    request.memory_bytes = ParseSize("memory", given["memory"].as<std::string>());
+  request.force = given.contains("force");
+  request.prune = given.contains("prune");
   request.recalibrate = given.contains("recalibrate");
   if (given.contains("pair-list")) request.pair_list = given["pair-list"].as<std::string>();
+}
+
+std::string Negated(const std::string& name) {
+  return name.starts_with("no-") ? name.substr(3) : "no-" + name;
+}
+
+bool IsOn(const ConfigEntry& entry) {
+  const std::string word = boost::to_lower_copy(entry.value);
+  const auto is_among = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, word) > 0;
+  };
+  if (is_among({"", "true", "yes", "on", "1"})) return true;
+  Require(is_among({"false", "no", "off", "0"}), entry.name, entry.value, "true or false");
+  return false;
+}
+
+// As the command line would have it, or nothing for a switch that is off and has no "no-" form.
+std::optional<po::option> OptionFrom(const ConfigEntry& entry,
+                                     const std::filesystem::path& folder) {
+  static const po::options_description known = OptionsOf(Verbs().front());
+  const po::option_description* found = known.find_nothrow(entry.name, false);
+  if (found == nullptr || entry.name == "config" || entry.name == "help")
+    Fail<OptionError>("\"{}\" is not an option", entry.name);
+  if (found->semantic()->max_tokens() == 0) {
+    const std::string name = IsOn(entry) ? entry.name : Negated(entry.name);
+    if (known.find_nothrow(name, false) == nullptr) return std::nullopt;
+    return po::option(name, {});
+  }
+  const auto spec = std::ranges::find(OptionTable(), entry.name, &OptionSpec::name);
+  const bool is_stored = spec != OptionTable().end();
+  if (entry.name == "pair-list" || (is_stored && spec->is_path && !entry.value.empty())) {
+    return po::option(entry.name, {folder / boost::replace_all_copy(entry.value, "\\", "/")});
+  }
+  if (is_stored) ValidateGiven({{entry.name, entry.value}});
+  return po::option(entry.name, {entry.value});
+}
+
+// One file may serve several commands, so the options of the others are passed over.
+void AddConfig(const std::filesystem::path& file, const po::options_description& options,
+               po::variables_map& given) {
+  std::vector<std::string> lines;
+  try {
+    lines = ReadLines(file);
+  } catch (const Error& error) {
+    Fail<UsageError>("{}: {}", file.string(), error.what());
+  }
+  const std::vector<std::string> reset = given.contains("reset")
+                                             ? given["reset"].as<std::vector<std::string>>()
+                                             : std::vector<std::string>();
+  const po::variables_map typed = given;
+  for (const ConfigEntry& entry : ParseConfig(file, lines)) {
+    try {
+      const std::optional<po::option> option = OptionFrom(entry, file.parent_path());
+      if (!option || options.find_nothrow(option->string_key, false) == nullptr) continue;
+      const std::array spellings{entry.name, Negated(entry.name)};
+      if (std::ranges::any_of(spellings, [&](const std::string& name) {
+            return typed.contains(name) || std::ranges::count(reset, name) > 0;
+          }))
+        continue;
+      po::parsed_options parsed(&options);
+      parsed.options = {*option};
+      po::store(parsed, given);
+    } catch (const std::exception& error) {
+      Fail<UsageError>("{}:{}: {}", file.string(), entry.line, error.what());
+    }
+  }
 }
 
 Invocation Print(std::string text) {
@@ -168,6 +280,8 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
   const std::string usage = fmt::format("usage: tiepoint {} {}", verb.name, verb.arguments);
   if (given.contains("help"))
     return Print((std::ostringstream() << usage << "\n\n" << options).str());
+
+  if (given.contains("config")) AddConfig(given["config"].as<std::string>(), options, given);
 
   std::vector<std::string> arguments =
       po::collect_unrecognized(parsed.options, po::include_positional);
@@ -196,11 +310,11 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
     if (verb.command == Command::kImport) {
       invocation.request.source = {arguments.front(), FormatOf(given)};
       invocation.request.photos = TextOf(given, "images").value_or("");
-      invocation.request.force = given.contains("force");
     } else if (arguments.size() == 2) {
       invocation.request.photos = arguments.front();
     }
     FillRequest(given, invocation.request);
+    invocation.request.reset = ResetOptions(verb, given);
   }
   return invocation;
 }

@@ -29,6 +29,13 @@ Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(t
 
 Json CountOrNull(int count) { return count < 0 ? Json() : Json(count); }
 
+Json JsonOf(const std::vector<SkippedFile>& files) {
+  Json json = Json::array();
+  for (const SkippedFile& file : files)
+    json.push_back({{"name", file.name}, {"cause", file.cause}});
+  return json;
+}
+
 Json JsonOf(const CameraOverview& camera) {
   return {{"id", camera.id},
           {"model", camera.model},
@@ -43,6 +50,10 @@ Json JsonOf(const Overview& overview) {
   Json json{{"images", overview.images},
             {"features", overview.features},
             {"images_by_feature_type", Json::object()},
+            {"images_masked", overview.images_masked},
+            {"featureless", overview.featureless},
+            {"mirrored", overview.mirrored},
+            {"identical", overview.identical},
             {"cameras", Json::array()},
             {"pairs_planned", overview.pairs_planned},
             {"pairs_matched", overview.pairs_matched},
@@ -79,15 +90,14 @@ std::string ToJson(const Summary& summary) {
   const WorkDone& work = summary.work;
   Json json = JsonOf(summary.overview);
   json["device"] = TextOrNull(work.device);
-  json["done"] = {{"images_extracted", work.images_extracted},
-                  {"images_imported", work.images_imported},
-                  {"pairs_imported", work.pairs_imported},
-                  {"pairs_matched", work.pairs_matched},
-                  {"pairs_checked", work.pairs_checked}};
-  json["skipped"] = Json::array();
-  for (const SkippedFile& file : work.skipped) {
-    json["skipped"].push_back({{"name", file.name}, {"cause", file.cause}});
-  }
+  json["done"] = {
+      {"images_extracted", work.images_extracted}, {"images_renamed", work.images_renamed},
+      {"images_pruned", work.images_pruned},       {"pairs_pruned", work.pairs_pruned},
+      {"images_imported", work.images_imported},   {"pairs_imported", work.pairs_imported},
+      {"pairs_matched", work.pairs_matched},       {"pairs_checked", work.pairs_checked}};
+  json["skipped"] = JsonOf(work.skipped);
+  json["passed_links"] = JsonOf(work.passed_links);
+  json["missing"] = work.missing;
   json["other_files"] = work.other_files;
   json["seconds"] = summary.seconds;
   json["stages"] = Json::object();
@@ -110,7 +120,7 @@ std::string ToJson(const DatabaseReport& report) {
 std::string ToJson(const ImageReport& report) {
   Json json{{"name", report.name},
             {"features", report.features},
-            {"feature_type", Name(report.feature_type)},
+            {"feature_type", report.feature_type ? Json(Name(*report.feature_type)) : Json()},
             {"camera", JsonOf(report.camera)},
             {"pairs", Json::array()}};
   for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));

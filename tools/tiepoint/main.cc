@@ -1,10 +1,14 @@
+#include <unistd.h>
+
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
 #include "command_line.h"
 #include "console.h"
 #include "output.h"
+#include "stop_signals.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint::cli {
@@ -17,14 +21,31 @@ void Print(const Invocation& invocation, const Result& result) {
   std::cout << (invocation.json ? ToJson(result) : ToText(result));
 }
 
-ExitStatus RunJob(const Invocation& invocation) {
+void ReportError(const std::string& message, bool json) {
+  std::cerr << "tiepoint: error: " << message << '\n';
+  if (json) std::cout << ErrorToJson(message) << std::flush;
+}
+
+std::stop_token StopOnSignalsSaying(const char* message, bool json) {
+  return StopOnSignals([=] {
+    if (isatty(STDERR_FILENO) != 0) std::cerr << '\n';  // After a progress bar.
+    ReportError(message, json);
+  });
+}
+
+ExitStatus RunJob(Invocation invocation) {
+  invocation.request.stop = StopOnSignalsSaying(
+      "interrupted; finished work is kept, and the same command goes on from there",
+      invocation.json);
   Console console(invocation.quiet);
   const Summary summary = Run(invocation.request, console);
   if (invocation.json || !invocation.quiet) Print(invocation, summary);
   return summary.work.skipped.empty() ? kDone : kSkippedInputs;
 }
 
-void RunExport(const Invocation& invocation) {
+void RunExport(Invocation invocation) {
+  invocation.export_request.stop =
+      StopOnSignalsSaying("interrupted; run the export again", invocation.json);
   Console console(invocation.quiet);
   const ExportSummary summary = Export(invocation.export_request, console);
   if (invocation.json || !invocation.quiet) Print(invocation, summary);
@@ -60,13 +81,14 @@ ExitStatus Perform(const Invocation& invocation) {
 
 ExitStatus Main(const std::vector<std::string>& words) {
   const auto report = [&](const std::string& message, ExitStatus status) {
-    std::cerr << "tiepoint: error: " << message << '\n';
-    if (std::ranges::count(words, "--json") > 0) std::cout << ErrorToJson(message);
+    ReportError(message, std::ranges::count(words, "--json") > 0);
     return status;
   };
   try {
     const ExitStatus status = Perform(ParseCommandLine(words));
     return std::cout.flush() ? status : report("cannot write to standard output", kFailed);
+  } catch (const Interrupted&) {
+    while (true) pause();  // The thread that took the signal ends the process.
   } catch (const UsageError& error) {
     return report(error.what(), kWrongUsage);
   } catch (const OptionError& error) {
@@ -84,5 +106,6 @@ ExitStatus Main(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   // Each of CUDA's eight queues takes time to set up and to tear down, and two keep the GPU busy.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
   return tiepoint::cli::Main({argv + 1, argv + argc});
 }

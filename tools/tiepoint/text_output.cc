@@ -60,8 +60,18 @@ void AddOverview(const Overview& overview, Lines& lines) {
     types.push_back(count == overview.images ? std::string(Name(type))
                                              : fmt::format("{} in {}", Name(type), count));
   }
-  lines.Add("Images", "{}, with {} features each on average ({})", overview.images,
-            overview.features / std::max<std::size_t>(overview.images, 1), fmt::join(types, ", "));
+  lines.Add("Images", "{}, with {} features each on average{}{}", overview.images,
+            overview.features / std::max<std::size_t>(overview.images, 1),
+            types.empty() ? "" : fmt::format(" ({})", fmt::join(types, ", ")),
+            overview.images_masked > 0 ? fmt::format("; {} masked", overview.images_masked) : "");
+  if (!overview.featureless.empty())
+    lines.Add("Blank", "no features in {}", FirstFew(overview.featureless));
+  if (!overview.mirrored.empty())
+    lines.Add("Mirrored", "shown flipped by EXIF, but used as stored: {}",
+              FirstFew(overview.mirrored));
+  std::vector<std::string> copies;
+  std::ranges::transform(overview.identical, std::back_inserter(copies), FirstFew);
+  lines.AddEach("Identical", copies);
   std::vector<std::string> cameras;
   std::ranges::transform(overview.cameras, std::back_inserter(cameras), Describe);
   lines.AddEach("Cameras", cameras);
@@ -113,13 +123,25 @@ std::string ToText(const Summary& summary) {
   if (!work.skipped.empty())
     lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
   if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
+  std::vector<std::string> links;
+  links.reserve(work.passed_links.size());
+  for (const SkippedFile& link : work.passed_links)
+    links.push_back(fmt::format("{}: {}", link.name, link.cause));
+  lines.AddEach("Links", links);
+  if (!work.missing.empty()) lines.Add("Missing", "kept until --prune: {}", FirstFew(work.missing));
+  if (work.images_renamed > 0) lines.Add("Renamed", "{}", Counted(work.images_renamed, "image"));
+  if (work.images_pruned + work.pairs_pruned > 0) {
+    lines.Add("Pruned", "{} and {}", Counted(work.images_pruned, "image"),
+              Counted(work.pairs_pruned, "pair"));
+  }
   if (work.images_imported > 0) {
     lines.Add("Imported", "{} and {}", Counted(work.images_imported, "image"),
               Counted(work.pairs_imported, "pair"));
   }
   if (work.images_extracted + work.images_imported + work.pairs_checked + work.view_graph_changes ==
       0) {
-    lines.Add("Done", "nothing was missing or out of date");
+    const bool tidied = work.images_renamed + work.images_pruned + work.pairs_pruned > 0;
+    lines.Add("Done", "nothing{} was missing or out of date", tidied ? " else" : "");
     return lines.text();
   }
   lines.Add("Done", "{} extracted, {} matched and {} checked{}",
@@ -149,13 +171,15 @@ std::string ToText(const DatabaseReport& report) {
 std::string ToText(const ImageReport& report) {
   Lines lines;
   lines.Add("Image", "{}, with {} ({})", report.name, Counted(report.features, "feature"),
-            Name(report.feature_type));
+            report.feature_type ? Name(*report.feature_type) : "no descriptors");
   lines.Add("Camera", "{}", Describe(report.camera));
   std::map<std::string_view, std::size_t> statuses;
   std::vector<std::string> pairs;
   for (const PairReport& pair : report.pairs) {
     ++statuses[StatusOf(pair)];
-    pairs.push_back(fmt::format("{}: {} ({})", pair.second, StatusOf(pair), Funnel(pair.record)));
+    pairs.push_back(
+        fmt::format("{}: {}{}", pair.second, StatusOf(pair),
+                    pair.record.match_count ? fmt::format(" ({})", Funnel(pair.record)) : ""));
   }
   std::vector<std::string> counts;
   counts.reserve(statuses.size());

@@ -40,7 +40,7 @@ std::string_view StatusOf(const PairReport& pair) {
   const PairRecord& record = pair.record;
   if (!pair.planned) return "not paired";
   if (record.inlier_count > 0) return Wording(PairOutcome::kVerified);
-  if (!record.match_count) return "not matched yet";
+  if (!record.match_count) return pair.types_differ ? "different feature types" : "not matched yet";
   if (!record.inlier_count) return "not verified yet";
   if (!record.outcome || record.outcome == PairOutcome::kVerified)
     return "rejected by another program";

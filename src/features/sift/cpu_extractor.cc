@@ -22,7 +22,7 @@ class CpuExtractor final : public Extractor {
   }
 
  private:
-  void ExtractChecked(const ImageView& image, Features& features) override {
+  void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
     ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
     // On a small image, threads would spend longer meeting than working.
     cpu_.threads =
@@ -33,22 +33,24 @@ class CpuExtractor final : public Extractor {
       space.storage = storage_.Reserve(space.storage_size);
       FindExtrema(cpu_, image, space, taps_, Thresholds(options_), scratch_);
       extrema_.reserve(ExpectedExtrema(space));
-      Rank();
+      Rank(space, framing);
     }
-    OrientAll(space, features.keypoints);
+    OrientAll(space, framing.upright_angle, features.keypoints);
     DescribeAll(space, features);
   }
 
   // Each extremum gives at least one feature, so those below the cap cannot matter.
-  void Rank() {
+  void Rank(const ScaleSpace& space, const Framing& framing) {
     for (const CpuScratch& own : scratch_) {
       extrema_.insert(extrema_.end(), own.extrema.begin(), own.extrema.end());
     }
+    std::erase_if(extrema_,
+                  [&](const Extremum& at) { return !framing.Allows(ToKeypoint(space, at, 0)); });
     KeepHighestRanked(extrema_, options_.max_features);
   }
 
-  void OrientAll(const ScaleSpace& space, std::vector<Keypoint>& keypoints) {
-    orientations_.assign(extrema_.size(), {1, {0, 0}});
+  void OrientAll(const ScaleSpace& space, float upright_angle, std::vector<Keypoint>& keypoints) {
+    orientations_.assign(extrema_.size(), {1, {upright_angle, 0}});
     if (!options_.upright) {
 #pragma omp parallel for num_threads(cpu_.threads) schedule(dynamic, 64)
       for (std::size_t i = 0; i < extrema_.size(); ++i) {

@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kScanThreads) ListFeatures(bool upright, Lists
   const int begin = Min<int>(threadIdx.x * run, count);
   const int end = Min(begin + run, count);
   const auto orientations_of = [&](int i) {
-    return upright ? Orientations{1, {0, 0}} : lists.orientations[i];
+    return upright ? Orientations{1, {lists.framing.upright_angle, 0}} : lists.orientations[i];
   };
   int own = 0;
   for (int i = begin; i < end; ++i) own += orientations_of(i).count;

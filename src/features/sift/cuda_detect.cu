@@ -112,7 +112,8 @@ __global__ void __launch_bounds__(kRefineThreads)
     const auto row_of = [&](int level, int y) {
       return space.Level(candidate.octave, level).Row(y);
     };
-    if (Refine(space, row_of, thresholds, candidate, extremum)) {
+    if (Refine(space, row_of, thresholds, candidate, extremum) &&
+        lists.framing.Allows(ToKeypoint(space, extremum, 0))) {
       OfferForRanking(lists, extremum);
     }
   }

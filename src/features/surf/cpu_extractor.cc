@@ -142,7 +142,7 @@ class CpuExtractor final : public Extractor {
       : options_(options), set_(set), scratch_(threads) {}
 
  private:
-  void ExtractChecked(const ImageView& image, Features& features) override {
+  void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
     Plan plan(options_, image.width, image.height);
     // On a small image, threads would spend longer meeting than working.
     threads_ = plan.Pixels() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
@@ -151,10 +151,10 @@ class CpuExtractor final : public Extractor {
       Reserve(plan);
       Integrate(image, plan);
       FindPeaks(plan);
-      KeepHighestRanked(peaks_, options_.max_features);
+      SelectPeaks(plan, framing, options_.max_features, peaks_);
     }
     const auto descriptors = Resize<SurfDescriptor>(features, peaks_.size(), options_.max_features);
-    DescribeAll(plan, features.keypoints, descriptors);
+    DescribeAll(plan, framing.upright_angle, features.keypoints, descriptors);
   }
 
   void Reserve(Plan& plan) {
@@ -205,7 +205,7 @@ class CpuExtractor final : public Extractor {
       peaks_.insert(peaks_.end(), own.peaks.begin(), own.peaks.end());
   }
 
-  void DescribeAll(const Plan& plan, std::span<Keypoint> keypoints,
+  void DescribeAll(const Plan& plan, float upright_angle, std::span<Keypoint> keypoints,
                    std::span<SurfDescriptor> descriptors) {
     // From the top down, so that neighbours find the integral in the cache.
     order_.reserve(options_.max_features);
@@ -216,7 +216,7 @@ class CpuExtractor final : public Extractor {
     for (std::size_t next = 0; next < order_.size(); ++next) {
       const std::size_t i = order_[next].second;
       Vectorized(set_, [&] {
-        const float angle = options_.upright ? 0 : Orient(plan.integral, peaks_[i]);
+        const float angle = options_.upright ? upright_angle : Orient(plan.integral, peaks_[i]);
         keypoints[i] = plan.ToKeypoint(peaks_[i], angle);
         Describe(plan.integral, peaks_[i], angle, descriptors[i]);
       });

@@ -39,12 +39,15 @@ __global__ void Respond(Integral image, Octave octave, Octave finer, const float
                  responses);
 }
 
-__global__ void FindPeaks(Integral image, Octave octave, const float* responses, float threshold,
-                          Lists lists) {
+__global__ void FindPeaks(const __grid_constant__ Plan plan, Octave octave, const float* responses,
+                          float threshold, Lists lists) {
   for (int layer = 1; layer + 1 < octave.layers; ++layer) {
     Peak peak;
-    if (PeakAt(image, octave, BlockColumn(), BlockRow(), layer, responses, threshold, &peak))
+    if (PeakAt(plan.integral, octave, BlockColumn(), BlockRow(), layer, responses, threshold,
+               &peak) &&
+        lists.framing.Allows(plan.ToKeypoint(peak, 0))) {
       OfferForRanking(lists, peak);
+    }
   }
 }
 
@@ -55,8 +58,8 @@ __global__ void Describe(const __grid_constant__ Plan plan, bool upright, Lists 
   if (index >= lists.counters->ranked) return;
   const Peak peak = lists.ranked[index];
   float angle = 0;
-  DescribeInGroup(plan.integral, peak, upright, threadIdx.x, &scratch, &angle,
-                  reinterpret_cast<std::int8_t*>(lists.descriptors + index));
+  DescribeInGroup(plan.integral, peak, upright, lists.framing.upright_angle, threadIdx.x, &scratch,
+                  &angle, reinterpret_cast<std::int8_t*>(lists.descriptors + index));
   if (threadIdx.x == 0) lists.keypoints[index] = plan.ToKeypoint(peak, angle);
 }
 
@@ -83,7 +86,7 @@ void LaunchSurf(const ImageView& image, const Plan& plan, const FeatureOptions& 
     float* responses = lists.responses[octave.index % 2];
     launch(Respond, dim3(blocks.x, DivideRoundingUp<int>(blocks.y, kThreadRows) * octave.layers),
            integral, octave, plan.Finer(octave), lists.responses[1 - octave.index % 2], responses);
-    launch(FindPeaks, blocks, integral, octave, responses,
+    launch(FindPeaks, blocks, plan, octave, responses,
            static_cast<float>(options.hessian_threshold), lists);
   }
   LaunchRanking(lists, stream);

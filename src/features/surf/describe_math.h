@@ -96,6 +96,7 @@ TIEPOINT_INTEGER(kDescriptorSide, 4 * kRegionSide);
 TIEPOINT_INTEGER(kDescriptorSamples, kDescriptorSide* kDescriptorSide);
 TIEPOINT_INTEGER(kElements, 64);
 TIEPOINT_REAL(kLength, 256);
+TIEPOINT_REAL(kLargestByte, 127);
 
 // A sample of the grid that is turned to the unit vector `axis`, along and across that axis.
 TIEPOINT_INLINE struct Gradient DescriptorSample(struct Integral image, struct Peak peak,
@@ -133,15 +134,26 @@ TIEPOINT_INLINE void SumRegion(const TIEPOINT_LOCAL struct Gradient* samples, in
   elements[4 * region + 3] = sizes.y;
 }
 
-// What brings the elements to kLength.
+// What brings the elements to kLength, allowing for those that a byte cuts short. Matching takes a
+// product for a cosine, so the length matters more than the largest elements do.
 TIEPOINT_INLINE float NormalizingFactor(const TIEPOINT_LOCAL float* elements) {
-  float squares = 1e-20f;
-  for (int i = 0; i < kElements; ++i) squares += elements[i] * elements[i];
-  return kLength / sqrtf(squares);
+  float factor = 0;
+  int allowed_for = -1;
+  for (int cut = 0; cut > allowed_for && cut <= 4;) {
+    allowed_for = cut;
+    float squares = 1e-20f;
+    for (int i = 0; i < kElements; ++i) {
+      squares += factor * fabsf(elements[i]) > kLargestByte ? 0 : elements[i] * elements[i];
+    }
+    factor = sqrtf((kLength * kLength - (float)cut * kLargestByte * kLargestByte) / squares);
+    cut = 0;
+    for (int i = 0; i < kElements; ++i) cut += factor * fabsf(elements[i]) > kLargestByte ? 1 : 0;
+  }
+  return factor;
 }
 
 TIEPOINT_INLINE int8_t ToByte(float element) {
-  return (int8_t)((int)(Clamp(element, -127.0f, 127.0f) + 128.5f) - 128);
+  return (int8_t)((int)(Clamp(element, -kLargestByte, kLargestByte) + 128.5f) - 128);
 }
 
 #ifdef __cplusplus

@@ -2,9 +2,9 @@
 
 // Box-filter Hessians and their peaks (sections 3.2 to 3.4). Portable: see portable.h.
 //
-// A filter is three lobes wide, and one of size 9 stands for a sigma of 1.2. An octave's first
-// searched filter is the last of the one before. With four to an octave, that gives the paper's
-// sizes: 9, 15, 21, 27, then 15, 27, 39, 51.
+// A filter is three lobes wide, and one of size 9 stands for a sigma of 1.2. An octave begins its
+// search with the largest filter of the one before, which served there only as a neighbour. With
+// four to an octave, that gives the paper's sizes: 9, 15, 21, 27, then 15, 27, 39, 51.
 
 #ifdef __cplusplus
 #include "features/surf/integral_math.h"

@@ -204,12 +204,12 @@ TIEPOINT_KERNEL_BODY void OrientInGroup(struct Integral image, struct Peak peak,
 // `descriptor` is a SurfDescriptor's bytes.
 // Split: a group per peak, and a thread per sample, bin or region. Bound: scattered reads.
 TIEPOINT_KERNEL_BODY void DescribeInGroup(struct Integral image, struct Peak peak, bool upright,
-                                          int thread,
+                                          float upright_angle, int thread,
                                           TIEPOINT_LOCAL struct DescribeScratch* scratch,
                                           TIEPOINT_GLOBAL float* angle,
                                           TIEPOINT_GLOBAL int8_t* descriptor) {
   if (!upright) OrientInGroup(image, peak, thread, scratch);
-  if (thread == 0) scratch->angle = upright ? 0 : DominantAngle(scratch->windows);
+  if (thread == 0) scratch->angle = upright ? upright_angle : DominantAngle(scratch->windows);
   TIEPOINT_BARRIER();
   const struct Gradient axis = {cosf(scratch->angle), sinf(scratch->angle)};
   for (int i = thread; i < kDescriptorSamples; i += kGroupThreads) {

@@ -33,7 +33,7 @@ class OpenClExtractor final : public Extractor {
   }
 
  private:
-  void ExtractChecked(const ImageView& image, Features& features) override {
+  void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
     const Plan plan(options_, image.width, image.height);
     host_peaks_.clear();
     if (plan.octave_count > 0) {
@@ -43,9 +43,9 @@ class OpenClExtractor final : public Extractor {
       const int found = FindPeaks(plan, capacity);
       host_peaks_.resize(found > capacity ? FindPeaks(plan, found) : found);
       queue_.Download<Peak>(peaks_, host_peaks_);
-      KeepHighestRanked(host_peaks_, options_.max_features);
+      SelectPeaks(plan, framing, options_.max_features, host_peaks_);
     }
-    Describe(plan, features);
+    Describe(plan, framing.upright_angle, features);
   }
 
   template <class... Arguments>
@@ -91,12 +91,13 @@ class OpenClExtractor final : public Extractor {
     return count;
   }
 
-  void Describe(const Plan& plan, Features& features) {
+  void Describe(const Plan& plan, float upright_angle, Features& features) {
     const int count = static_cast<int>(host_peaks_.size());
     const auto descriptors = Resize<SurfDescriptor>(features, count, options_.max_features);
     if (count == 0) return;
     queue_.Upload<Peak>(host_peaks_, peaks_);
-    Launch(describe_, {count, 1}, plan, peaks_, options_.upright ? 1 : 0, angles_, descriptors_);
+    Launch(describe_, {count, 1}, plan, peaks_, options_.upright ? 1 : 0, upright_angle, angles_,
+           descriptors_);
     host_angles_.resize(count);
     queue_.Download<float>(angles_, host_angles_);
     queue_.Download(descriptors_, descriptors);

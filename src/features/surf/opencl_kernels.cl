@@ -41,9 +41,9 @@ KERNEL FindPeaks(IMAGE_PARAMETERS, struct Octave octave, __global const float* r
 }
 
 KERNEL Describe(IMAGE_PARAMETERS, __global const struct Peak* peaks, int upright,
-                __global float* angles, __global char* descriptors) {
+                float upright_angle, __global float* angles, __global char* descriptors) {
   __local struct DescribeScratch scratch;
   const int index = get_group_id(0);
-  DescribeInGroup(IMAGE, peaks[index], upright, get_local_id(0), &scratch, angles + index,
-                  descriptors + index * (kElements + 1));
+  DescribeInGroup(IMAGE, peaks[index], upright, upright_angle, get_local_id(0), &scratch,
+                  angles + index, descriptors + index * (kElements + 1));
 }

@@ -1,5 +1,7 @@
 #include "features/surf/plan.h"
 
+#include "features/ranking.h"
+
 namespace tiepoint::surf {
 
 Plan::Plan(const FeatureOptions& options, int width, int height)
@@ -15,6 +17,11 @@ Plan::Plan(const FeatureOptions& options, int width, int height)
     if (searched.first > searched.last) break;
     octaves.at(octave_count) = octave;
   }
+}
+
+void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<Peak>& peaks) {
+  std::erase_if(peaks, [&](const Peak& peak) { return !framing.Allows(plan.ToKeypoint(peak, 0)); });
+  KeepHighestRanked(peaks, cap);
 }
 
 void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,

@@ -17,6 +17,10 @@ static_assert(kElements == kSurfSize && kLength == kSurfNorm &&
 
 constexpr int kMostOctaves = 6;
 
+// With the most octaves and intervals that the options allow.
+constexpr std::int64_t kLargestLobe = 509;
+static_assert(2 * kLargestLobe * (2 * kLargestLobe - 1) * kWhite <= INT32_MAX);
+
 // The columns or rows of samples that keep a margin within an image's side. The ends are included.
 struct Samples {
   TIEPOINT_INLINE Samples(int side, const Octave& octave, int margin)
@@ -59,6 +63,9 @@ struct Plan {
 };
 
 TIEPOINT_INLINE std::uint16_t ToLevel(float grey) { return static_cast<int>(kWhite * grey + 0.5f); }
+
+// Leaves the highest that the mask allows, up to the cap and in order.
+void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<Peak>& peaks);
 
 // One row of the working image, from 0 to kWhite.
 void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,

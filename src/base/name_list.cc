@@ -1,0 +1,144 @@
+#include "base/name_list.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::string_view kSeparators = " \t,;";
+constexpr std::size_t kMostWords = 64;
+
+std::string Folded(std::string_view name) {
+  std::string folded = boost::to_lower_copy(std::string(name), std::locale::classic());
+  std::ranges::replace(folded, '\\', '/');
+  return std::filesystem::path(folded).lexically_normal();
+}
+
+using Words = std::span<const Word>;
+
+// Several bare words make one name, with whatever stands between them.
+std::optional<std::size_t> FindJoined(const NameIndex& index, Words words) {
+  if (words.size() == 1) {
+    const std::optional<std::size_t> place = index.Find(words[0].text);
+    return place ? place : index.Find(words[0].typed);
+  }
+  return index.Find({words.front().typed.begin(), words.back().typed.end()});
+}
+
+// Every way of reading all of `words` as `count` names, one after another.
+std::vector<std::size_t> Readings(const NameIndex& index, Words words, std::size_t count) {
+  std::vector<std::size_t> places;
+  if (count == 1) {
+    if (const auto place = FindJoined(index, words)) places.push_back(*place);
+    return places;
+  }
+  for (std::size_t cut = 1; cut < words.size(); ++cut) {
+    const auto first = FindJoined(index, words.first(cut));
+    const auto second = first ? FindJoined(index, words.subspan(cut)) : std::nullopt;
+    if (first && second) places.insert(places.end(), {*first, *second});
+  }
+  return places;
+}
+
+[[noreturn]] void Explain(const NameIndex& index, Words words, std::size_t count) {
+  if (count == 2 && words.size() != 2) {
+    Fail("expected two image names, but found {}",
+         words.size() == 1 ? "one" : fmt::format("{} words that do not make two", words.size()));
+  }
+  if (count == 2) words = FindJoined(index, words.first(1)) ? words.last(1) : words.first(1);
+  const std::string_view name =
+      words.size() == 1 ? words[0].text
+                        : std::string_view(words.front().typed.begin(), words.back().typed.end());
+  Fail("no image is named \"{}\"{}", name,
+       IsUtf8(name) ? "" : "; that is not UTF-8, so save the file as UTF-8");
+}
+
+// A '#' may begin a name or be part of one, so the longest reading that works comes first.
+std::vector<std::size_t> ReadLine(const NameIndex& index, std::string_view line,
+                                  std::size_t count) {
+  const std::vector<Word> all = SplitWords(line, kSeparators);
+  const auto begins_comment = [](const Word& word) { return word.typed.starts_with('#'); };
+  for (std::size_t end = std::min(all.size(), kMostWords); end > 0; --end) {
+    if (end < all.size() && !begins_comment(all[end])) continue;
+    std::vector<std::size_t> places = Readings(index, Words(all).first(end), count);
+    if (places.size() > count)
+      Fail("these names can be divided in several ways; put them in quotes");
+    if (!places.empty()) return places;
+  }
+  const Words words(all.begin(), std::ranges::find_if(all, begins_comment));
+  if (words.empty()) return {};
+  Explain(index, words, count);
+}
+
+std::vector<std::string> LinesOf(const std::filesystem::path& file) {
+  try {
+    return ReadLines(file);
+  } catch (const Error& error) {
+    Fail("{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace
+
+NameIndex::NameIndex(std::span<const std::string> names) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    exact_.emplace(names[i], i);
+    const auto [entry, is_new] = folded_.emplace(Folded(names[i]), i);
+    if (!is_new) entry->second.reset();
+  }
+}
+
+std::optional<std::size_t> NameIndex::Find(std::string_view name) const {
+  if (const auto found = exact_.find(std::string(name)); found != exact_.end())
+    return found->second;
+  std::string rest = Folded(name);
+  const bool is_full_path = rest.starts_with('/') || rest.find(":/") == 1;
+  while (!folded_.contains(rest)) {
+    const std::size_t slash = rest.find('/');
+    if (!is_full_path || slash == std::string::npos) return std::nullopt;
+    rest.erase(0, slash + 1);
+  }
+  return folded_.at(rest);
+}
+
+NameList::NameList(const std::filesystem::path& file) : NameList(file, LinesOf(file)) {}
+
+NameList::NameList(std::string file_name, std::vector<std::string> lines)
+    : file_name_(std::move(file_name)), lines_(std::move(lines)) {}
+
+std::vector<std::size_t> NameList::Resolve(std::span<const std::string> names,
+                                           std::size_t per_line) const {
+  const NameIndex index(names);
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < lines_.size(); ++i) {
+    try {
+      std::ranges::copy(ReadLine(index, lines_[i], per_line), std::back_inserter(places));
+    } catch (const Error& error) {
+      Fail("{}:{}: {}", file_name_, i + 1, error.what());
+    }
+  }
+  if (places.empty()) Fail("{}: it lists no {}", file_name_, per_line == 1 ? "images" : "pairs");
+  return places;
+}
+
+std::vector<std::size_t> NameList::Singles(std::span<const std::string> names) const {
+  return Resolve(names, 1);
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> NameList::Pairs(
+    std::span<const std::string> names) const {
+  const std::vector<std::size_t> places = Resolve(names, 2);
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t i = 0; i < places.size(); i += 2) {
+    // Retrieval tools often list an image as its own nearest neighbour.
+    if (places[i] != places[i + 1]) pairs.emplace_back(places[i], places[i + 1]);
+  }
+  return pairs;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,63 @@
+#include "database/frames.h"
+
+namespace tiepoint {
+namespace {
+
+bool HasFrames(const Connection& db) { return db.HasColumn("frame_data", "frame_id"); }
+
+std::optional<std::int64_t> RigOf(Connection& db, CameraId camera) {
+  return db.QueryInteger(R"(SELECT rig_id FROM rigs WHERE ref_sensor_id = ?1 AND ref_sensor_type = 0
+      UNION ALL SELECT rig_id FROM rig_sensors WHERE sensor_id = ?1 AND sensor_type = 0)",
+                         camera);
+}
+
+}  // namespace
+
+void AddRig(Connection& db, CameraId camera) {
+  if (!HasFrames(db) || RigOf(db, camera)) return;
+  db.Run("INSERT INTO rigs (ref_sensor_id, ref_sensor_type) VALUES (?, 0)", camera);
+}
+
+void DeleteRig(Connection& db, CameraId camera) {
+  if (HasFrames(db))
+    db.Run("DELETE FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", camera);
+}
+
+bool SharesRig(Connection& db, CameraId camera) {
+  return HasFrames(db) && db.QueryInteger("SELECT 1 FROM rig_sensors LIMIT 1") &&
+         db.QueryInteger("SELECT 1 FROM rig_sensors WHERE rig_id = ?", RigOf(db, camera));
+}
+
+void WriteFrame(Connection& db, ImageId image, CameraId camera) {
+  if (!HasFrames(db)) return;
+  DeleteFrame(db, image);
+  AddRig(db, camera);
+  db.Run("INSERT INTO frames (rig_id) VALUES (?)", RigOf(db, camera));
+  db.Run(R"(INSERT INTO frame_data (frame_id, data_id, sensor_id, sensor_type)
+            VALUES (last_insert_rowid(), ?, ?, 0))",
+         image, camera);
+}
+
+void DeleteFrame(Connection& db, ImageId image) {
+  if (!HasFrames(db)) return;
+  const auto frame = db.QueryInteger(
+      "DELETE FROM frame_data WHERE data_id = ? AND sensor_type = 0 RETURNING frame_id", image);
+  if (!frame) return;
+  db.Run(R"(DELETE FROM frames WHERE frame_id = ?1
+              AND NOT EXISTS (SELECT 1 FROM frame_data WHERE frame_id = ?1))",
+         frame);
+}
+
+void CompleteFrames(Connection& db) {
+  if (!HasFrames(db)) return;
+  std::vector<std::pair<ImageId, CameraId>> lacking;
+  db.ForEach(R"(SELECT image_id, camera_id FROM images
+                WHERE image_id NOT IN (SELECT data_id FROM frame_data WHERE sensor_type = 0))",
+             [&](Row& row) {
+               const ImageId image = row.Integer();
+               lacking.emplace_back(image, row.Integer());
+             });
+  for (const auto& [image, camera] : lacking) WriteFrame(db, image, camera);
+}
+
+}  // namespace tiepoint

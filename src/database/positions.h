@@ -1,0 +1,21 @@
+#pragma once
+
+// GPS positions. COLMAP 3.8 keeps them in `images`, 3.13 in `pose_priors` by image, and 4 there by
+// sensor and datum. A file gets each form that it has the columns for.
+
+#include "database/images.h"
+#include "tiepoint/gps.h"
+
+namespace tiepoint {
+
+// The image must be stored, and have none. `orientation` is EXIF's code.
+void AddPosition(Connection& db, ImageId id, const GpsFix& position, int orientation);
+
+void DeletePosition(Connection& db, ImageId id);
+
+// After the image has moved to that camera.
+void SetCameraOfPosition(Connection& db, ImageId id, CameraId camera);
+
+std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
+
+}  // namespace tiepoint

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+
+#include "base/pool.h"
+#include "base/progress.h"
+#include "features/extractor.h"
+
+namespace tiepoint {
+
+// An extractor for each thread that asks. A GPU that runs out of memory goes on with one image at a
+// time, and an image that does not fit even then goes to the CPU.
+class Extractors {
+ public:
+  using Make = std::function<std::unique_ptr<Extractor>(bool on_cpu)>;
+
+  Extractors(Make make, int streams, Progress& progress);
+
+  Features Extract(const ImageView& image, const Framing& framing, std::string_view name);
+
+ private:
+  Features ExtractAlone(const ImageView& image, const Framing& framing, std::string_view name);
+
+  Make make_;
+  Progress& progress_;
+  std::shared_mutex mutex_;  // Exclusive for whoever needs all of the device's memory.
+  std::optional<Pool<Extractor>> several_;  // Until memory runs short.
+  std::unique_ptr<Extractor> sole_;
+  std::unique_ptr<Extractor> on_cpu_;
+};
+
+}  // namespace tiepoint

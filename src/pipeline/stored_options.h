@@ -1,0 +1,15 @@
+#pragma once
+
+#include "pipeline/option_table.h"
+#include "pipeline/run.h"
+
+namespace tiepoint {
+
+// The request's options, then the stored ones, then the defaults. Stores them, and says what
+// changes.
+Settings SettleOptions(const Request& request, Progress& progress, Connection& db);
+
+// Whether the request gives or resets an option of the group.
+bool Touches(const Request& request, OptionGroup group);
+
+}  // namespace tiepoint

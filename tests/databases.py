@@ -1,0 +1,83 @@
+"""Looks into a database as another program would."""
+
+import hashlib
+import os
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+
+PAIR_BASE = 2**31 - 1
+IMAGE_TABLES = ("keypoints", "descriptors", "tiepoint_images", "tiepoint_laplacians", "pose_priors")
+PAIR_TABLES = ("matches", "two_view_geometries", "tiepoint_pairs", "tiepoint_rejected")
+
+
+def sql(database, statement, *values):
+    with closing(sqlite3.connect(database)) as db, db:
+        db.text_factory = os.fsdecode
+        return db.execute(statement, values).fetchall()
+
+
+def ids(database):
+    return dict(sql(database, "SELECT name, image_id FROM images"))
+
+
+def keypoints(database, name):
+    ((data,),) = sql(database, "SELECT data FROM keypoints WHERE image_id = ?", ids(database)[name])
+    return np.frombuffer(data or b"", np.float32).reshape(-1, 6)
+
+
+def digest(*parts):
+    return hashlib.sha1(repr(parts).encode()).hexdigest()[:12]
+
+
+def content(database):
+    """All that a mapper sees, by image name, so that ids do not matter."""
+    check_sound(database)
+    names = {image: name for name, image in ids(database).items()}
+    found = {}
+    for name, camera, *rest in sql(
+        database,
+        """SELECT name, camera_id, model, params, prior_focal_length, prior_tx, k.data, d.data
+           FROM images JOIN cameras USING (camera_id) JOIN keypoints k USING (image_id)
+             JOIN descriptors d USING (image_id)""",
+    ):
+        sharing = sql(database, "SELECT name FROM images WHERE camera_id = ? ORDER BY name", camera)
+        found[name] = digest(sharing, rest[:4]), digest(rest[4:])
+    for pair, raw, inliers, config, matrix in sql(
+        database,
+        """SELECT pair_id, m.data, g.data, config, F
+           FROM matches m LEFT JOIN two_view_geometries g USING (pair_id)""",
+    ):
+        first, second = (names[image] for image in divmod(pair, PAIR_BASE))
+        order = 1 if first < second else -1
+        raw, inliers = (
+            np.frombuffer(data or b"", np.uint32).reshape(-1, 2)[:, ::order].tobytes()
+            for data in (raw, inliers)
+        )
+        matrix = np.frombuffer(matrix or b"").reshape(-1, 3)
+        matrix = (matrix if order == 1 else matrix.T).tobytes()
+        found[(first, second)[::order]] = digest(raw), digest(inliers, config, matrix)
+    return found
+
+
+def check_sound(database):
+    """It is whole, and no row lacks what it refers to or what must come with it."""
+    assert sql(database, "PRAGMA integrity_check") == [("ok",)]
+    if not sql(database, "SELECT 1 FROM sqlite_master"):
+        return
+    assert sql(database, "PRAGMA foreign_key_check") == []
+    images = set(ids(database).values())
+
+    def column(name, table):
+        return {value for (value,) in sql(database, f"SELECT {name} FROM {table}")}
+
+    for table in IMAGE_TABLES:
+        assert column("image_id", table) <= images, table
+    for table in PAIR_TABLES:
+        assert all(set(divmod(pair, PAIR_BASE)) <= images for pair in column("pair_id", table))
+    assert column("image_id", "keypoints") == column("image_id", "descriptors") == images
+    assert column("data_id", "frame_data") == images
+    assert column("frame_id", "frames") == column("frame_id", "frame_data")
+    assert column("ref_sensor_id", "rigs") == column("camera_id", "cameras")
+    assert column("pair_id", "two_view_geometries") <= column("pair_id", "matches")

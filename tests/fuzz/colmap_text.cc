@@ -1,0 +1,14 @@
+#include "entry.h"
+#include "export/reader.h"
+#include "scratch.h"
+
+void tiepoint::Feed(std::string_view bytes) {
+  const auto reader = ReadColmapText(Scratch());
+  if (bytes.size() % 2 == 0) {
+    WriteScratch("a.jpg.txt", bytes);
+    ToKeypoints(reader->Read("a.jpg").keypoints);
+  } else {
+    WriteScratch("matches.txt", bytes);
+    reader->ForEachPair([](const ForeignPair&) {});
+  }
+}

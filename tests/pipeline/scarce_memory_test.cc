@@ -1,0 +1,178 @@
+// A GPU with too little memory: imitated on any machine, and real where there is one.
+
+#include <gmock/gmock.h>
+
+#include "base/workers.h"
+#include "pipeline/extractors.h"
+#include "pipeline/pair_matcher.h"
+#include "support/images.h"
+#include "support/scene_folder.h"
+#include "tiepoint/error.h"
+
+#if TIEPOINT_HAS_CUDA
+#include "gpu/runtime.h"
+#endif
+
+namespace tiepoint::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+struct Notices : Progress {
+  void Notice(std::string_view message) override {
+    const std::lock_guard lock(mutex);
+    text += message;
+  }
+
+  std::mutex mutex;
+  std::string text;
+};
+
+// Takes one unit of the room for as long as it lives.
+class Claim {
+ public:
+  explicit Claim(std::atomic<int>& room) : room_(room) {
+    if (--room >= 0) return;
+    ++room;
+    throw DeviceMemoryError("it is full");
+  }
+  ~Claim() { ++room_; }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+ private:
+  std::atomic<int>& room_;
+};
+
+class SmallExtractor final : public Extractor {
+ public:
+  explicit SmallExtractor(std::atomic<int>& room) : claim_(room) {}
+
+ private:
+  void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
+    if (image.width > 200) throw DeviceMemoryError("it is too large");
+    MakeExtractor({}, kCpu)->Extract(image, features, framing);
+  }
+
+  Claim claim_;
+};
+
+class SmallMatcher final : public Matcher {
+ public:
+  explicit SmallMatcher(int sets) : room_(sets) {}
+
+  std::unique_ptr<FeatureSet> Load(const Descriptors& descriptors) override {
+    return std::make_unique<Set>(room_, matcher_->Load(descriptors));
+  }
+
+  void Place(FeatureSet& set, std::span<const Point> points) override {
+    matcher_->Place(*Inner(&set), points);
+  }
+
+  std::vector<Matches> Match(std::span<const MatchJob> jobs) override {
+    std::vector<MatchJob> inner;
+    for (const MatchJob& job : jobs)
+      inner.push_back({Inner(job.first), Inner(job.second), job.guide});
+    return matcher_->Match(inner);
+  }
+
+ private:
+  struct Set final : FeatureSet {
+    Set(std::atomic<int>& room, std::unique_ptr<FeatureSet> its_inner)
+        : claim(room), inner(std::move(its_inner)) {}
+
+    Claim claim;
+    std::unique_ptr<FeatureSet> inner;
+  };
+
+  static FeatureSet* Inner(const FeatureSet* set) {
+    return dynamic_cast<const Set&>(*set).inner.get();
+  }
+
+  std::atomic<int> room_;
+  std::unique_ptr<Matcher> matcher_ = MakeMatcher({}, kCpu);
+};
+
+Features OnCpu(const GreyImage& image) {
+  Features features;
+  MakeExtractor({}, kCpu)->Extract(image.View(), features);
+  return features;
+}
+
+TEST(ScarceMemory, OnlyAnImageThatCannotFitIsExtractedOnTheCpu) {
+  std::atomic<int> room = 1;
+  Notices notices;
+  Extractors extractors(
+      [&](bool on_cpu) {
+        return on_cpu ? MakeExtractor({}, kCpu) : std::make_unique<SmallExtractor>(room);
+      },
+      3, notices);
+  ParallelFor(6, 3, [&](std::size_t i) {
+    const GreyImage image = RenderedImage(i == 3 ? 240 : 160, 120);
+    EXPECT_TRUE(extractors.Extract(image.View(), {}, i == 3 ? "large" : "small") == OnCpu(image));
+  });
+  EXPECT_THAT(notices.text, HasSubstr("large is extracted on the CPU, because it is too large"));
+  EXPECT_THAT(notices.text, Not(HasSubstr("small")));
+}
+
+TEST(ScarceMemory, MatchesAreTheSameInSmallerBatchesAndOnTheCpu) {
+  std::vector<Features> features;
+  std::vector<PairToMatch> pairs;
+  std::vector<Matches> expected;
+  for (ImageId id = 0; id < 4; ++id) {
+    features.push_back(OnCpu(RenderedImage(200 + 8 * static_cast<int>(id), 150)));
+    for (ImageId earlier = 0; earlier < id; ++earlier) {
+      pairs.push_back({earlier, id});
+      expected.push_back(MatchOnCpu(features[earlier], features[id]));
+    }
+  }
+  for (const int sets : {4, 2, 1}) {
+    Notices notices;
+    PairMatcher matcher(
+        {[&](bool on_cpu) {
+           return on_cpu ? MakeMatcher({}, kCpu) : std::make_unique<SmallMatcher>(sets);
+         },
+         [&](ImageId id) { return std::make_shared<const Descriptors>(features[id].descriptors); },
+         {}},
+        100'000, notices);
+    ParallelFor(3, 3, [&](std::size_t) { EXPECT_EQ(matcher.Match(pairs), expected); });
+    EXPECT_EQ(notices.text.find("fewer pairs at a time") != std::string::npos, sets < 4);
+    EXPECT_EQ(notices.text.find("with the CPU") != std::string::npos, sets < 2);
+  }
+}
+
+#if TIEPOINT_HAS_CUDA
+
+using FullGpuTest = BackEndTest;
+
+// Its name keeps other tests from running beside it; see CMakeLists.txt.
+TEST_P(FullGpuTest, AJobLosesNoFeatures) {
+  const SceneFolder scene;
+  scene.AddWalk(6);
+  Request request = scene.RequestFor(
+      Command::kRun, {{"first-octave", "-3"}, {"octaves", "6"}, {"max-features", "2000"}});
+  request.device = GetParam().device;
+  const Overview roomy = RunQuietly(request).overview;
+  for (const auto& [mebibytes, notice] :
+       {std::pair(600, "one photo at a time"), {100, "on the CPU"}, {8, "with the CPU"}}) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    gpu::Check(cudaMemGetInfo(&free, &total), "asking");
+    gpu::DeviceBuffer<std::byte> hoard;
+    hoard.Reserve(free - (std::size_t{1} << 20) * mebibytes);
+    std::filesystem::remove(scene.database());
+    Notices notices;
+    const Overview cramped = tiepoint::Run(request, notices).overview;
+    EXPECT_THAT(notices.text, HasSubstr(notice));
+    EXPECT_EQ(cramped.features, roomy.features);
+    EXPECT_EQ(cramped.pairs_verified, roomy.pairs_verified);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, FullGpuTest, testing::Values(BackEnd{kGpu}), NameOf);
+
+#endif
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,162 @@
+"""Kills, signals, full disks and locks lose nothing that was finished, and spoil nothing."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from databases import check_sound, content, sql
+
+NOBODY = 65534
+
+
+@pytest.fixture(scope="module")
+def unbroken(tiepoint, small, tmp_path_factory):
+    """A whole run's database, and how long it took."""
+    database = tmp_path_factory.mktemp("unbroken") / "scene.db"
+    start = time.monotonic()
+    tiepoint("run", small, database, "--device=cpu", "--threads=1")
+    return database, time.monotonic() - start
+
+
+@pytest.fixture
+def start(program, small, db):
+    def popen(*words):
+        command = [program, "run", small, db, "--device=cpu", "--threads=1", *words]
+        return subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+
+    return popen
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.002)
+
+
+def test_kills_at_random_moments_end_as_an_unbroken_run(
+    tiepoint, start, small, unbroken, db, thorough
+):
+    expected, seconds = content(unbroken[0]), unbroken[1]
+    moments = random.Random(0)
+    kills = 0
+    while kills < (200 if thorough else 6):
+        db.unlink(missing_ok=True)
+        if moments.random() < 0.5:  # The job that is killed then replaces results.
+            tiepoint("run", small, db, "--device=cpu", "--max-features=200")
+        for _ in range(moments.randint(1, 3)):
+            with start("--reset=max-features") as process:
+                time.sleep(moments.uniform(0, seconds))
+                process.kill()
+            kills += process.returncode == -signal.SIGKILL
+            # On a copy, so that the next job meets the journal too.
+            with tempfile.TemporaryDirectory() as copy:
+                for file in db.parent.glob("scene.db*"):
+                    shutil.copy(file, copy)
+                check_sound(Path(copy, "scene.db"))
+        tiepoint("run", small, db, "--device=cpu", "--reset=max-features")
+        assert content(db) == expected
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_finished_work_and_says_how_to_go_on(tiepoint, start, small, db, number):
+    with start("--first-octave=-3") as process:
+        wait_for(lambda: db.exists() and db.stat().st_size > 0, process)
+        process.send_signal(number)
+        assert "the same command goes on" in process.stderr.read()
+    assert process.returncode == -number and [file.name for file in db.parent.iterdir()] == [
+        db.name
+    ]
+    check_sound(db)
+    kept = len(sql(db, "SELECT * FROM images"))
+    assert kept > 0
+    assert f"Done      {8 - kept} image" in tiepoint("extract", small, db, "--device=cpu").stdout
+
+
+def test_a_full_disk_stops_the_job_and_the_next_completes_it(
+    tiepoint, small, unbroken, db, thorough
+):
+    expected, count = content(unbroken[0]), 20 if thorough else 4
+    for step in range(count):
+        size = 1000 + unbroken[0].stat().st_size * step // count
+        db.unlink(missing_ok=True)
+        words = ("run", small, db, "--device=cpu", "--threads=1")
+        done = tiepoint(
+            *words,
+            status=1,
+            preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        )
+        assert "scene.db: " in done.stderr and (
+            "a write failed" in done.stderr or "disk is full" in done.stderr
+        )
+        tiepoint(*words)
+        assert content(db) == expected
+
+
+def test_a_read_only_folder_is_named_and_can_still_be_read(program, small):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(small, folder / "photos")
+        copy = shutil.copy(program, folder)
+        subprocess.run([copy, "extract", "photos", "old.db", "--quiet"], cwd=folder, check=True)
+        (folder / "old.db").chmod(0o666)
+        before = (folder / "old.db").read_bytes()
+        folder.chmod(0o555)
+
+        def run(*words):
+            user = NOBODY if os.geteuid() == 0 else None
+            return subprocess.run(
+                [copy, *words], cwd=folder, user=user, capture_output=True, text=True
+            )
+
+        new, old = run("run", "photos", "new.db"), run("run", "photos", "old.db")
+        assert (
+            new.returncode == 1 and "new.db: " in new.stderr and "Permission denied" in new.stderr
+        )
+        assert old.returncode == 1 and "old.db: the file or its folder is read-only" in old.stderr
+        assert run("info", "old.db").returncode == 0 and (folder / "old.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(("journal", "hold"), [("DELETE", "BEGIN"), ("WAL", "BEGIN IMMEDIATE")])
+def test_another_programs_lock_is_named(job, db, journal, hold):
+    job(command="extract")
+    with closing(sqlite3.connect(db, isolation_level=None)) as other:
+        other.executescript(f"PRAGMA journal_mode = {journal}; {hold}; SELECT * FROM images")
+        assert "scene.db: the database is in use" in job(status=1)["error"]
+    assert job()["work"] == (0, 6, 6)
+
+
+def test_a_database_among_the_photos_stays_locked(program, tiepoint, photos):
+    database = photos / "scene"
+    tiepoint("extract", photos, database)
+    command = [program, "run", photos, database, "--device=cpu", "--first-octave=-3", "--threads=1"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:
+        before = database.stat().st_mtime_ns
+        wait_for(lambda: database.stat().st_mtime_ns != before, first)
+        first.send_signal(signal.SIGSTOP)
+        try:
+            assert "in use" in tiepoint("run", photos, database, status=1).stderr
+        finally:
+            first.kill()
+
+
+def test_without_a_gpu_auto_says_why_and_a_named_one_is_an_error(tiepoint, photos, db):
+    hidden = {"env": os.environ | {"CUDA_VISIBLE_DEVICES": ""}}
+    cause = tiepoint("devices", **hidden).stdout.split("cuda      none: ")[1].splitlines()[0]
+    assert (
+        f"cannot use cuda:0: {cause}"
+        in tiepoint("run", photos, db, "--device=cuda", status=1, **hidden).stderr
+    )
+    assert not db.exists()
+    said = tiepoint("run", photos, db, **hidden).stderr
+    assert "using cpu" in said and f"because {cause}" in said

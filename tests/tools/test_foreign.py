@@ -1,0 +1,205 @@
+"""Databases that COLMAP made, rows that people edited, and rows that are damaged."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from databases import PAIR_BASE, content, ids, keypoints, sql
+from PIL import Image
+
+PAIR = PAIR_BASE + 2
+LAYOUTS = ["3.8", "3.13", "4"]
+
+
+def tables(database):
+    """Each table that is not Tiepoint's: how it is declared, and its rows."""
+    listed = sql(
+        database,
+        "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'tiepoint_*'",
+    )
+    return {name: (text, sql(database, f"SELECT * FROM {name}")) for name, text in listed}
+
+
+@pytest.fixture
+def native(tiepoint, job, db, tmp_path):
+    """Makes `db` a database in one COLMAP version's own layout, with no trace of Tiepoint."""
+
+    def make(version, command="run"):
+        job(command=command, database=tmp_path / "own.db")
+        tiepoint(
+            "export", tmp_path / "own.db", db, "--format=colmap", f"--colmap-version={version}"
+        )
+        sql(db, "CREATE TABLE notes AS SELECT 'mine' AS note")
+
+    return make
+
+
+@pytest.mark.parametrize("version", LAYOUTS)
+def test_colmaps_database_is_read_without_a_change(tiepoint, native, photos, db, tmp_path, version):
+    native(version)
+    before = db.read_bytes()
+    assert json.loads(tiepoint("info", db, "--json").stdout)["pairs_verified"] == 6
+    assert "verified" in tiepoint("info", db, "0000.jpg", "0001.jpg").stdout
+    tiepoint("export", db, tmp_path / "out", "--format=openmvg", "--images", photos)
+    for other in LAYOUTS:
+        tiepoint("export", db, tmp_path / other, "--format=colmap", f"--colmap-version={other}")
+        assert sql(tmp_path / other, "SELECT * FROM matches") == sql(db, "SELECT * FROM matches")
+    assert db.read_bytes() == before
+
+
+@pytest.mark.parametrize("version", LAYOUTS)
+def test_colmaps_database_is_extended_and_keeps_all_that_it_held(
+    job, native, photos, small, db, version
+):
+    native(version)
+    before = tables(db)
+    exif = Image.Exif()
+    exif.get_ifd(0x8825).update({1: "N", 2: (50, 0, 0), 3: "E", 4: (7, 0, 0), 6: 100})
+    Image.open(small / "0004.jpg").save(photos / "0004.jpg", quality=95, exif=exif)
+    summary = job("--ratio=0.7")
+    assert summary["work"] == (1, 4, 4) and "6 pair(s) keep" in summary["said"]
+    assert [camera["images"] for camera in summary["cameras"]] == [5] and len(
+        summary["groups"][0]
+    ) == 5
+    after = tables(db)
+    assert after.keys() == before.keys()
+    for name in before.keys() - {"sqlite_sequence"}:
+        assert after[name][0] == before[name][0] and set(after[name][1]) >= set(before[name][1])
+    if version == "3.8":
+        assert sql(db, "SELECT prior_tx FROM images WHERE prior_tx NOT NULL") == [(50,)]
+    else:
+        assert len(after["pose_priors"][1]) == 1 and len(after["frames"][1]) == 5
+
+
+@pytest.mark.parametrize("version", LAYOUTS)
+def test_colmaps_features_are_matched_and_its_results_redone_only_by_force(job, native, version):
+    native(version, "extract")
+    assert job(command="match")["pairs_verified"] == 6
+    assert job("--force")["work"][0] == 4
+
+
+def test_verify_redoes_colmaps_geometry_only_by_force(job, native):
+    native("3.13")
+    assert job(command="verify")["work"] == (0, 0, 0)
+    assert job("--force", command="verify")["work"] == (0, 0, 6)
+    assert job("--force", command="match")["work"] == (0, 6, 6)
+
+
+def test_pycolmaps_own_database_is_extended_and_reconstructed(tiepoint, rendered, db, tmp_path):
+    pycolmap = pytest.importorskip("pycolmap")
+    names = sorted(photo.name for photo in rendered.iterdir())
+    pycolmap.extract_features(db, rendered, names[:4], pycolmap.CameraMode.SINGLE)
+    pycolmap.match_exhaustive(db)
+    summary = json.loads(tiepoint("run", rendered, db, "--json").stdout)
+    assert (summary["done"]["images_extracted"], summary["done"]["pairs_matched"]) == (2, 9)
+    (model,) = pycolmap.incremental_mapping(db, rendered, tmp_path).values()
+    assert model.num_reg_images() == 6
+
+
+def test_a_rig_survives_other_camera_options(job, db):
+    job("--cameras=image")
+    with closing(sqlite3.connect(db)) as other:
+        other.executescript(
+            """DELETE FROM rigs WHERE rig_id = 2; DELETE FROM frames WHERE frame_id = 2;
+               INSERT INTO rig_sensors VALUES (1, 2, 0, NULL);
+               UPDATE frame_data SET frame_id = 1 WHERE data_id = 2"""
+        )
+    summary = job("--cameras=single", "--max-features=300")
+    assert [camera["images"] for camera in summary["cameras"]] == [1, 1, 2]
+    assert sql(db, "SELECT data_id FROM frame_data WHERE frame_id = 1 ORDER BY 1") == [(1,), (2,)]
+
+
+def test_an_edited_camera_is_used_and_replaced_only_by_force(job, fresh, db):
+    job()
+    sql(db, "UPDATE cameras SET params = ?", np.array([290.0, 160, 120, 0]).tobytes())
+    assert job()["work"] == (0, 0, 6)
+    kept = job("--recalibrate", "--camera-model=RADIAL", "--max-features=300")
+    assert kept["cameras"][0]["params"][0] == 290 and "keep a camera" in kept["said"]
+    job("--force", "--reset=camera-model", "--reset=max-features")
+    assert content(db) == fresh()
+
+
+def test_a_camera_or_position_given_by_hand_stays(job, db):
+    job("--cameras=image")
+    sql(db, "UPDATE images SET camera_id = 1, prior_tx = 5 WHERE image_id = 2")
+    job("--max-features=300")
+    assert sql(db, "SELECT camera_id, prior_tx FROM images WHERE image_id = 2") == [(1, 5)]
+
+
+def test_edited_raw_matches_are_kept_and_verified_again(job, db):
+    job()
+    sql(db, "UPDATE matches SET rows = 5, data = substr(data, 1, 40) WHERE pair_id = ?", PAIR)
+    summary = job()
+    assert summary["work"] == (0, 0, 1) and summary["pairs_rejected"] == {"too_few_matches": 1}
+    assert job("--ratio=0.7")["work"][1] == 5
+    assert sql(db, "SELECT rows FROM matches WHERE pair_id = ?", PAIR) == [(5,)]
+
+
+def test_a_pair_rejected_by_hand_stays_rejected_until_forced(job, fresh, db):
+    job()
+    sql(db, "UPDATE two_view_geometries SET rows = 0, data = NULL WHERE pair_id = ?", PAIR)
+    assert job("--ratio=0.7")["pairs_verified"] == job(command="verify")["pairs_verified"] == 5
+    before = db.read_bytes()
+    assert "would discard 1 pair(s)" in job("--max-features=300", status=1)["error"]
+    assert db.read_bytes() == before
+    job("--force", "--recalibrate")
+    assert content(db) == fresh("--ratio=0.7")
+
+
+def test_edited_keypoints_are_used_and_kept_until_forced(job, fresh, db):
+    job()
+    moved = keypoints(db, "0001.jpg") + np.float32(0.01)
+    sql(db, "UPDATE keypoints SET data = ? WHERE image_id = 2", moved.tobytes())
+    assert job()["work"] == (0, 3, 3)
+    assert job("--max-features=300")["work"][0] == 3
+    assert (keypoints(db, "0001.jpg") == moved).all()
+    job("--force", "--recalibrate")
+    assert content(db) == fresh("--max-features=300")
+
+
+def test_deleted_descriptors_are_made_again(job, db):
+    job()
+    before = content(db)
+    sql(db, "DELETE FROM descriptors")
+    assert job()["work"] == (4, 0, 0) and content(db) == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("keypoints SET rows = 7 WHERE image_id = 2", "keypoints of image 2 are damaged"),
+        ("descriptors SET data = x'00' WHERE image_id = 2", "descriptors of image 2 are damaged"),
+        ("cameras SET params = x'0000000000000000'", "camera 1 is damaged"),
+        ("images SET camera_id = 9 WHERE image_id = 2", "camera of 0001.jpg, number 9, is missing"),
+        (f"matches SET rows = -1 WHERE pair_id = {PAIR}", "matches of images 1 and 2 are damaged"),
+        (
+            f"two_view_geometries SET data = x'00' WHERE pair_id = {PAIR}",
+            "images 1 and 2 are damaged",
+        ),
+        *(
+            (f"{table} SET rows = 1, data = x'00000000ffffffff' WHERE pair_id = {PAIR}", "0001.jpg")
+            for table in ("matches", "two_view_geometries")
+        ),
+        ("tiepoint_options SET name = 'novelty' WHERE name = 'seed'", "from a newer Tiepoint"),
+        ("tiepoint_meta SET value = 2 WHERE name = 'format_version'", "use a newer Tiepoint"),
+    ],
+)
+def test_damage_is_an_error_that_names_the_row(job, db, damage, message):
+    job()
+    sql(db, f"UPDATE {damage}")
+    error = job(status=1)["error"]
+    assert error.startswith(f"{db}: ") and message in error
+    assert len(ids(db)) == 4
+
+
+def test_a_photo_that_changes_after_an_import_is_pointed_out(
+    tiepoint, job, photos, small, db, tmp_path
+):
+    job(database=tmp_path / "own.db")
+    tiepoint("export", tmp_path / "own.db", tmp_path / "text", "--format=colmap-text")
+    tiepoint("import", tmp_path / "text", db, "--format=colmap-text")
+    shutil.copy(small / "0005.jpg", photos / "0001.jpg")
+    assert "0001.jpg has changed, but keeps" in job()["said"]
