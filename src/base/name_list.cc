@@ -116,6 +116,8 @@ std::vector<std::size_t> NameList::Resolve(std::span<const std::string> names,
   const NameIndex index(names);
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < lines_.size(); ++i) {
+    if (i == 0 && lines_[i].starts_with("sep=") && lines_[i].size() == 5)
+      continue;  // Excel's hint.
     try {
       std::ranges::copy(ReadLine(index, lines_[i], per_line), std::back_inserter(places));
     } catch (const Error& error) {

@@ -41,8 +41,11 @@ TEST(ReadLines, TakesEverySystemsText) {
   const ScratchFolder folder;
   EXPECT_THAT(ReadLines(folder.Write("a", "\xEF\xBB\xBFone\r\n\r\ntwo\rthree\nfour")),
               testing::ElementsAre("one", "", "two", "three", "four"));
-  EXPECT_THAT(ErrorOf([&] { ReadLines(folder.Write("b", {"\xFF\xFEo\0", 4})); }),
-              testing::HasSubstr("UTF-8"));
+  for (const char* utf16 : {"\xFF\xFE\xE9\0", "\xFE\xFF\0\xE9"}) {
+    EXPECT_THAT(SplitLines({utf16, 4}), testing::ElementsAre("\u00E9"));
+    EXPECT_THAT(ErrorOf([&] { SplitLines({utf16, 3}); }), testing::HasSubstr("damaged"));
+  }
+  EXPECT_THAT(ErrorOf([&] { SplitLines({"o\0", 2}); }), testing::HasSubstr("UTF-8"));
   EXPECT_THAT(ErrorOf([&] { ReadLines(folder / "c"); }), testing::HasSubstr("No such file"));
 }
 

@@ -30,7 +30,9 @@ std::vector<ConfigEntry> ParseConfig(const std::string& file_name,
                                      const std::vector<std::string>& lines) {
   std::vector<ConfigEntry> entries;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::vector<Word> words = SplitWords(lines[i], kBlanks);
+    // Text pasted from a web page has no-break spaces.
+    const std::string line = boost::replace_all_copy(lines[i], "\u00A0", " ");
+    const std::vector<Word> words = SplitWords(line, kBlanks);
     if (words.empty() || BeginsComment(words[0]) || words[0].typed.starts_with('[')) continue;
     std::string_view rest(words[0].typed.begin(), words.back().typed.end());
     std::string name(rest.substr(0, rest.find_first_of(" \t=:")));
