@@ -113,6 +113,14 @@ def test_tiny_blank_and_identical_photos_are_reported(tiepoint, job, photos, db)
     assert "no features in dot.png" in text and "Identical 0001.jpg, copy.jpg" in text
 
 
+def test_a_hundred_megapixels_work_and_an_absurd_header_is_refused(job, photos, db):
+    Image.open(photos / "0000.jpg").convert("L").resize((11548, 8661)).save(photos / "huge.jpg")
+    (photos / "absurd.pgm").write_bytes(b"P5 60000 60000 255 ")
+    (skipped,) = extract(job, "--first-octave=0", "--octaves=7", status=3)["skipped"]
+    assert skipped["name"] == "absurd.pgm" and "limit of 1000 megapixels" in skipped["cause"]
+    assert keypoints(db, "huge.jpg")[:, 0].max() > 10_000
+
+
 def test_clutter_is_counted_and_links_are_followed_once(job, photos, small):
     for name in ("._0000.jpg", ".DS_Store", "Thumbs.db", "0000.xmp", "notes.txt"):
         (photos / name).write_text("clutter")

@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "base/fail.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "config_file.h"
 #include "pipeline/option_table.h"
@@ -195,72 +194,6 @@ void FillRequest(const po::variables_map& given, Request& request) {
   if (given.contains("pair-list")) request.pair_list = given["pair-list"].as<std::string>();
 }
 
-std::string Negated(const std::string& name) {
-  return name.starts_with("no-") ? name.substr(3) : "no-" + name;
-}
-
-bool IsOn(const ConfigEntry& entry) {
-  const std::string word = boost::to_lower_copy(entry.value);
-  const auto is_among = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::count(words, word) > 0;
-  };
-  if (is_among({"", "true", "yes", "on", "1"})) return true;
-  Require(is_among({"false", "no", "off", "0"}), entry.name, entry.value, "true or false");
-  return false;
-}
-
-// As the command line would have it, or nothing for a switch that is off and has no "no-" form.
-std::optional<po::option> OptionFrom(const ConfigEntry& entry,
-                                     const std::filesystem::path& folder) {
-  static const po::options_description known = OptionsOf(Verbs().front());
-  const po::option_description* found = known.find_nothrow(entry.name, false);
-  if (found == nullptr || entry.name == "config" || entry.name == "help")
-    Fail<OptionError>("\"{}\" is not an option", entry.name);
-  if (found->semantic()->max_tokens() == 0) {
-    const std::string name = IsOn(entry) ? entry.name : Negated(entry.name);
-    if (known.find_nothrow(name, false) == nullptr) return std::nullopt;
-    return po::option(name, {});
-  }
-  const auto spec = std::ranges::find(OptionTable(), entry.name, &OptionSpec::name);
-  const bool is_stored = spec != OptionTable().end();
-  if (entry.name == "pair-list" || (is_stored && spec->is_path && !entry.value.empty())) {
-    return po::option(entry.name, {folder / boost::replace_all_copy(entry.value, "\\", "/")});
-  }
-  if (is_stored) ValidateGiven({{entry.name, entry.value}});
-  return po::option(entry.name, {entry.value});
-}
-
-// One file may serve several commands, so the options of the others are passed over.
-void AddConfig(const std::filesystem::path& file, const po::options_description& options,
-               po::variables_map& given) {
-  std::vector<std::string> lines;
-  try {
-    lines = ReadLines(file);
-  } catch (const Error& error) {
-    Fail<UsageError>("{}: {}", file.string(), error.what());
-  }
-  const std::vector<std::string> reset = given.contains("reset")
-                                             ? given["reset"].as<std::vector<std::string>>()
-                                             : std::vector<std::string>();
-  const po::variables_map typed = given;
-  for (const ConfigEntry& entry : ParseConfig(file, lines)) {
-    try {
-      const std::optional<po::option> option = OptionFrom(entry, file.parent_path());
-      if (!option || options.find_nothrow(option->string_key, false) == nullptr) continue;
-      const std::array spellings{entry.name, Negated(entry.name)};
-      if (std::ranges::any_of(spellings, [&](const std::string& name) {
-            return typed.contains(name) || std::ranges::count(reset, name) > 0;
-          }))
-        continue;
-      po::parsed_options parsed(&options);
-      parsed.options = {*option};
-      po::store(parsed, given);
-    } catch (const std::exception& error) {
-      Fail<UsageError>("{}:{}: {}", file.string(), entry.line, error.what());
-    }
-  }
-}
-
 Invocation Print(std::string text) {
   Invocation invocation;
   invocation.text = std::move(text);
@@ -281,7 +214,9 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
   if (given.contains("help"))
     return Print((std::ostringstream() << usage << "\n\n" << options).str());
 
-  if (given.contains("config")) AddConfig(given["config"].as<std::string>(), options, given);
+  if (given.contains("config")) {
+    AddConfig(given["config"].as<std::string>(), OptionsOf(Verbs().front()), options, given);
+  }
 
   std::vector<std::string> arguments =
       po::collect_unrecognized(parsed.options, po::include_positional);

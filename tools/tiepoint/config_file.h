@@ -1,19 +1,19 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <boost/program_options.hpp>
+#include <filesystem>
 
 namespace tiepoint::cli {
 
-struct ConfigEntry {
-  std::size_t line;
-  std::string name;   // As on the command line, less the dashes before it.
-  std::string value;  // Empty if the line has none.
-};
-
-// Lines of "name = value", where the "=" may be a colon or blanks. '#' and ';' begin comments, and
-// "[sections]" are passed over. Throws a UsageError that begins with `file_name` and the line.
-std::vector<ConfigEntry> ParseConfig(const std::string& file_name,
-                                     const std::vector<std::string>& lines);
+// Adds the options in a file to `given`, unless they are given or reset there. One file may serve
+// several commands, so those that are `known` but not among the command's `options` are passed
+// over.
+//
+// Lines are "name = value", where the "=" may be a colon or blanks. '#' and ';' begin comments, and
+// "[sections]" mean nothing. Throws a UsageError that names the file and the line.
+void AddConfig(const std::filesystem::path& file,
+               const boost::program_options::options_description& known,
+               const boost::program_options::options_description& options,
+               boost::program_options::variables_map& given);
 
 }  // namespace tiepoint::cli
