@@ -85,7 +85,9 @@ std::vector<std::string> LinesOf(const std::filesystem::path& file) {
 
 }  // namespace
 
-NameIndex::NameIndex(std::span<const std::string> names) {
+NameIndex::NameIndex(std::span<const std::string> names, const std::filesystem::path& folder)
+    : folder_(fmt::format(
+          "/{}/", Folded((folder / "").lexically_normal().parent_path().filename().native()))) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     exact_.emplace(names[i], i);
     const auto [entry, is_new] = folded_.emplace(Folded(names[i]), i);
@@ -99,9 +101,9 @@ std::optional<std::size_t> NameIndex::Find(std::string_view name) const {
   std::string rest = Folded(name);
   const bool is_full_path = rest.starts_with('/') || rest.find(":/") == 1;
   while (!folded_.contains(rest)) {
-    const std::size_t slash = rest.find('/');
-    if (!is_full_path || slash == std::string::npos) return std::nullopt;
-    rest.erase(0, slash + 1);
+    const std::size_t folder = fmt::format("/{}", rest).find(folder_);
+    if (!is_full_path || folder == std::string::npos) return std::nullopt;
+    rest.erase(0, folder + folder_.size() - 1);
   }
   return folded_.at(rest);
 }
@@ -111,9 +113,7 @@ NameList::NameList(const std::filesystem::path& file) : NameList(file, LinesOf(f
 NameList::NameList(std::string file_name, std::vector<std::string> lines)
     : file_name_(std::move(file_name)), lines_(std::move(lines)) {}
 
-std::vector<std::size_t> NameList::Resolve(std::span<const std::string> names,
-                                           std::size_t per_line) const {
-  const NameIndex index(names);
+std::vector<std::size_t> NameList::Resolve(const NameIndex& index, std::size_t per_line) const {
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < lines_.size(); ++i) {
     if (i == 0 && lines_[i].starts_with("sep=") && lines_[i].size() == 5)
@@ -128,13 +128,12 @@ std::vector<std::size_t> NameList::Resolve(std::span<const std::string> names,
   return places;
 }
 
-std::vector<std::size_t> NameList::Singles(std::span<const std::string> names) const {
-  return Resolve(names, 1);
+std::vector<std::size_t> NameList::Singles(const NameIndex& index) const {
+  return Resolve(index, 1);
 }
 
-std::vector<std::pair<std::size_t, std::size_t>> NameList::Pairs(
-    std::span<const std::string> names) const {
-  const std::vector<std::size_t> places = Resolve(names, 2);
+std::vector<std::pair<std::size_t, std::size_t>> NameList::Pairs(const NameIndex& index) const {
+  const std::vector<std::size_t> places = Resolve(index, 2);
   std::vector<std::pair<std::size_t, std::size_t>> pairs;
   for (std::size_t i = 0; i < places.size(); i += 2) {
     // Retrieval tools often list an image as its own nearest neighbour.

@@ -12,14 +12,16 @@
 
 namespace tiepoint {
 
-// Finds a name as it is, or else with backslashes, in another letter case or as a full path.
+// Finds a name as it is, or else with backslashes, in another letter case or as a full path
+// through a folder that is named as `folder` is, wherever that lies.
 class NameIndex {
  public:
-  explicit NameIndex(std::span<const std::string> names);
+  NameIndex(std::span<const std::string> names, const std::filesystem::path& folder);
 
   std::optional<std::size_t> Find(std::string_view name) const;
 
  private:
+  std::string folder_;  // Folded, between slashes.
   std::unordered_map<std::string, std::size_t> exact_;
   std::unordered_map<std::string, std::optional<std::size_t>> folded_;  // Empty if ambiguous.
 };
@@ -32,12 +34,12 @@ class NameList {
   explicit NameList(const std::filesystem::path& file);
   NameList(std::string file_name, std::vector<std::string> lines);
 
-  // Places in `names`.
-  std::vector<std::size_t> Singles(std::span<const std::string> names) const;
-  std::vector<std::pair<std::size_t, std::size_t>> Pairs(std::span<const std::string> names) const;
+  // Places in the index's names.
+  std::vector<std::size_t> Singles(const NameIndex& index) const;
+  std::vector<std::pair<std::size_t, std::size_t>> Pairs(const NameIndex& index) const;
 
  private:
-  std::vector<std::size_t> Resolve(std::span<const std::string> names, std::size_t per_line) const;
+  std::vector<std::size_t> Resolve(const NameIndex& index, std::size_t per_line) const;
 
   std::string file_name_;
   std::vector<std::string> lines_;

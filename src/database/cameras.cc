@@ -17,8 +17,9 @@ FocalSource SourceNamed(std::string_view name) {
                                   kSourceNames.size());
 }
 
-std::vector<double> ReadParams(const Connection& db, CameraId id, Blob blob) {
-  auto params = FromBlob<double>(blob, static_cast<std::int64_t>(blob.size() / sizeof(double)));
+template <class T>
+std::vector<T> ReadArray(const Connection& db, CameraId id, Blob blob) {
+  auto params = FromBlob<T>(blob, static_cast<std::int64_t>(blob.size() / sizeof(T)));
   if (!params) db.Fail(fmt::format("the parameters of camera {} are damaged", id));
   return *params;
 }
@@ -36,21 +37,25 @@ Hash HashOfCamera(const Camera& camera) {
 std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
   std::map<CameraId, CameraRecord> cameras;
   db.ForEach(R"(SELECT camera_id, model, width, height, params, prior_focal_length, identity,
-                  prior_params, prior_source, focal_source, recipe_id, calibrated_images, camera_hash
+                  prior_params, prior_source, focal_source, recipe_id, calibrated_photos, sample_hash,
+                  camera_hash
                 FROM cameras LEFT JOIN tiepoint_cameras USING (camera_id))",
              [&](Row& row) {
                const CameraId id = row.Integer();
                CameraRecord& record = cameras[id];
                record.camera = {row.As<CameraModel>(), row.As<int>(), row.As<int>(),
-                                ReadParams(db, id, row.Bytes()), row.As<bool>()};
+                                ReadArray<double>(db, id, row.Bytes()), row.As<bool>()};
                record.identity = row.Text();
-               record.prior_params = ReadParams(db, id, row.Bytes());
+               record.prior_params = ReadArray<double>(db, id, row.Bytes());
                record.prior_source = SourceNamed(row.Text());
                record.focal_source = SourceNamed(row.Text());
                record.calibration_recipe = row.Optional<RecipeId>();
-               record.calibrated_images = row.As<int>();
+               record.calibrated_photos = ReadArray<Hash>(db, id, row.Bytes());
+               record.sample_hash = row.As<Hash>();
                record.foreign = row.Optional<Hash>() != HashOfCamera(record.camera);
-               if (record.foreign) record.focal_source = FocalSource::kUser;
+               if (!record.foreign) return;
+               record.focal_source =
+                   record.camera.focal_known ? FocalSource::kUser : FocalSource::kGuess;
              });
   for (auto& [id, record] : cameras) record.shares_rig = SharesRig(db, id);
   return cameras;
@@ -66,11 +71,11 @@ void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
             VALUES (?, ?, ?, ?, ?, ?))",
          id, camera.model, camera.width, camera.height, AsBlob(camera.params), camera.focal_known);
   db.Run(R"(REPLACE INTO tiepoint_cameras (camera_id, identity, prior_params, prior_source,
-              focal_source, recipe_id, calibrated_images, camera_hash)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?))",
+              focal_source, recipe_id, calibrated_photos, sample_hash, camera_hash)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
          id, record.identity, AsBlob(record.prior_params), Name(record.prior_source),
-         Name(record.focal_source), record.calibration_recipe, record.calibrated_images,
-         HashOfCamera(camera));
+         Name(record.focal_source), record.calibration_recipe, AsBlob(record.calibrated_photos),
+         record.sample_hash, HashOfCamera(camera));
   AddRig(db, id);
 }
 

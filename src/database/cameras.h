@@ -27,7 +27,8 @@ struct CameraRecord {
   std::vector<double> prior_params;
   FocalSource prior_source = FocalSource::kGuess;
   std::optional<RecipeId> calibration_recipe;  // Set once calibration has been tried.
-  int calibrated_images = 0;  // How many photos it had then; 0 if too few overlapped.
+  std::vector<Hash> calibrated_photos;  // Sorted: those it had then. Empty if too few overlapped.
+  Hash sample_hash = 0;                 // Of the pairs that were sampled.
 };
 
 Hash HashOfCamera(const Camera& camera);

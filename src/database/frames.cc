@@ -1,5 +1,7 @@
 #include "database/frames.h"
 
+#include "database/positions.h"
+
 namespace tiepoint {
 namespace {
 
@@ -52,12 +54,16 @@ void CompleteFrames(Connection& db) {
   if (!HasFrames(db)) return;
   std::vector<std::pair<ImageId, CameraId>> lacking;
   db.ForEach(R"(SELECT image_id, camera_id FROM images
-                WHERE image_id NOT IN (SELECT data_id FROM frame_data WHERE sensor_type = 0))",
+                  LEFT JOIN frame_data ON data_id = image_id AND sensor_type = 0
+                WHERE sensor_id IS NOT camera_id)",
              [&](Row& row) {
                const ImageId image = row.Integer();
                lacking.emplace_back(image, row.Integer());
              });
-  for (const auto& [image, camera] : lacking) WriteFrame(db, image, camera);
+  for (const auto& [image, camera] : lacking) {
+    WriteFrame(db, image, camera);
+    SetCameraOfPosition(db, image, camera);
+  }
 }
 
 }  // namespace tiepoint

@@ -17,7 +17,8 @@ bool SharesRig(Connection& db, CameraId camera);
 void WriteFrame(Connection& db, ImageId image, CameraId camera);
 void DeleteFrame(Connection& db, ImageId image);
 
-// A mapper stops if only some images have frames, as after COLMAP 3.8 has added some.
+// A mapper stops unless each image has a frame with its camera. COLMAP 3.8 adds none, and a person
+// who changes an image's camera leaves the old one.
 void CompleteFrames(Connection& db);
 
 }  // namespace tiepoint

@@ -31,6 +31,9 @@ struct ImageOrigin {
 
   // Such features have no recipe and no hash of their keypoints; the other hash covers both arrays.
   bool imported() const { return recipe == 0; }
+
+  // Another program added the image, and all that is known of its photo is the content.
+  bool adopted() const { return imported() && descriptors_hash == 0; }
 };
 
 struct ImageRecord {

@@ -101,7 +101,7 @@ void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::p
                      ColmapLayout layout) {
   Connection db(to, true);
   db.Execute("PRAGMA page_size = 65536");
-  db.Run("ATTACH ? AS source", std::string_view(std::filesystem::absolute(from).native()));
+  db.Run("ATTACH ? AS source", SqliteName(from));
   db.Execute("BEGIN");
   CreateColmapTables(db);
   CreateSourceViews(db);

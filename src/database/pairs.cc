@@ -108,6 +108,21 @@ void DeletePair(Connection& db, ImagePair pair) {
   ForgetRejected(db, pair);
 }
 
+void DeleteLeftovers(Connection& db) {
+  const std::map<ImageId, ImageRecord> images = ReadImages(db);
+  for (const auto& [pair, record] : ReadPairs(db)) {
+    if (!images.contains(pair.first) || !images.contains(pair.second)) DeletePair(db, pair);
+  }
+  std::vector<ImageId> ids;
+  const auto add = [&](Row& row) { ids.push_back(row.Integer()); };
+  db.ForEach("SELECT image_id FROM keypoints UNION SELECT image_id FROM descriptors", add);
+  if (db.HasColumn("frame_data", "data_id"))
+    db.ForEach("SELECT data_id FROM frame_data WHERE sensor_type = 0", add);
+  for (const ImageId id : ids) {
+    if (!images.contains(id)) DeleteImage(db, id);
+  }
+}
+
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
                   std::optional<Provenance> provenance) {
   db.Run("INSERT INTO matches (pair_id, rows, cols, data) VALUES (?, ?, 2, ?)", IdOf(pair),

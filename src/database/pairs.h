@@ -49,6 +49,9 @@ void ClearPair(Connection& db, ImagePair pair);
 
 void DeletePair(Connection& db, ImagePair pair);
 
+// Of the images that another program deleted: their pairs, features, frames and positions.
+void DeleteLeftovers(Connection& db);
+
 // The pair must be planned, and clear. Imported matches have no provenance.
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
                   std::optional<Provenance> provenance);

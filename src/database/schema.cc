@@ -70,7 +70,8 @@ CREATE TABLE tiepoint_laplacians (
 CREATE TABLE tiepoint_cameras (
   camera_id INTEGER PRIMARY KEY NOT NULL REFERENCES cameras (camera_id) ON DELETE CASCADE,
   identity TEXT NOT NULL, prior_params BLOB, prior_source TEXT NOT NULL, focal_source TEXT NOT NULL,
-  recipe_id INTEGER, calibrated_images INTEGER NOT NULL, camera_hash INTEGER NOT NULL);
+  recipe_id INTEGER, calibrated_photos BLOB, sample_hash INTEGER NOT NULL,
+  camera_hash INTEGER NOT NULL);
 CREATE TABLE tiepoint_pairs (
   pair_id INTEGER PRIMARY KEY NOT NULL, match_recipe_id INTEGER, match_inputs INTEGER,
   verify_recipe_id INTEGER, verify_inputs INTEGER, outcome INTEGER, on_overlay INTEGER,
@@ -158,6 +159,7 @@ Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   if (access == Access::kRead) {
     db.Execute("PRAGMA temp_store = MEMORY; BEGIN");
   } else {
+    if (!IsWritable(path)) db.Fail("the file or its folder is read-only");
     // Large pages, for blobs of a megabyte. This has no effect on a file that has tables.
     db.Execute("PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE");
     db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = OFF; BEGIN EXCLUSIVE");

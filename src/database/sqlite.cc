@@ -13,7 +13,29 @@ namespace {
 
 constexpr int kLockWaitMs = 3000;
 
+bool IsFolderWritable(const std::filesystem::path& file) {
+  return access(std::filesystem::weakly_canonical(std::filesystem::absolute(file))
+                    .parent_path()
+                    .c_str(),
+                W_OK) == 0;
+}
+
 }  // namespace
+
+bool IsWritable(const std::filesystem::path& path) {
+  return IsFolderWritable(path) && access(path.c_str(), W_OK) == 0;
+}
+
+std::string SqliteName(const std::filesystem::path& path) {
+  // Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
+  std::string name = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  if (IsFolderWritable(path) || std::filesystem::exists(name + "-wal") ||
+      std::filesystem::exists(name + "-journal"))
+    return name;
+  std::string uri = "file:";
+  for (const unsigned char byte : name) uri += fmt::format("%{:02X}", byte);
+  return uri + "?immutable=1";
+}
 
 bool Row::NextIsNull() const { return sqlite3_column_type(statement_, column_) == SQLITE_NULL; }
 std::int64_t Row::Integer() { return sqlite3_column_int64(statement_, column_++); }
@@ -34,15 +56,14 @@ Connection::Connection(const std::filesystem::path& path, bool create)
   if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
   if (!create && !std::filesystem::exists(path)) Fail("no such database");
   // SQLite would report only that its second try, to read the file, found none.
-  if (!std::filesystem::exists(path) &&
-      access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) {
+  if (!std::filesystem::exists(path) && !IsFolderWritable(path)) {
     Fail(fmt::format("cannot create it: {}", std::generic_category().message(errno)));
   }
   sqlite3* handle = nullptr;
-  // Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
-  const int status = sqlite3_open_v2(
-      std::filesystem::absolute(path).c_str(), &handle,
-      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int status = sqlite3_open_v2(SqliteName(path).c_str(), &handle,
+                                     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
+                                         (create ? SQLITE_OPEN_CREATE : 0),
+                                     nullptr);
   handle_.reset(handle);
   Check(status);
   sqlite3_busy_timeout(handle, kLockWaitMs);

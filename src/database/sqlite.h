@@ -75,6 +75,13 @@ std::optional<std::vector<T>> FromBlob(Blob blob, std::int64_t count) {
   return values;
 }
 
+// Whether this process may change the file, and make a journal beside it.
+bool IsWritable(const std::filesystem::path& path);
+
+// What to open or attach. A file that COLMAP left in WAL mode cannot be read in a read-only folder
+// unless SQLite is told that nothing will change it.
+std::string SqliteName(const std::filesystem::path& path);
+
 // For one thread at a time. Every failure throws an Error that names the file.
 class Connection {
  public:

@@ -34,14 +34,24 @@ double Promise(const Job& job, const PairTask& task) {
   return std::min(1.0, *median / ample_motion) * count / kAmpleMatches;
 }
 
+Hash SampleHash(const CalibrationPlan& plan) {
+  std::vector<Hash> pairs(plan.pairs.size());
+  std::ranges::transform(plan.pairs, pairs.begin(), &PairTask::features);
+  std::ranges::sort(pairs);
+  return HashOf(pairs);
+}
+
+// A calibration stands while some photos come and go, and so spares the geometry of all the others.
 bool IsDue(const Job& job, const CameraRecord& record, const CalibrationPlan& plan) {
-  if (record.foreign || record.prior_source == FocalSource::kUser) return false;
   if (job.request.recalibrate || !record.calibration_recipe ||
       !job.recipes.calibration.Accepts(*record.calibration_recipe)) {
     return true;
   }
-  return record.calibrated_images > 0 ? plan.images >= 2 * record.calibrated_images
-                                      : std::ranges::any_of(plan.pairs, &PairTask::needs_matching);
+  const std::vector<Hash>& then = record.calibrated_photos;
+  if (then.empty() || then == plan.photos) return SampleHash(plan) != record.sample_hash;
+  std::vector<Hash> remaining;
+  std::ranges::set_intersection(then, plan.photos, std::back_inserter(remaining));
+  return plan.photos.size() >= 2 * then.size() || 2 * remaining.size() <= then.size();
 }
 
 }  // namespace
@@ -50,7 +60,10 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
   std::map<CameraId, CalibrationPlan> by_camera;
   std::map<ImageId, int> places;  // In name order among the camera's images.
   for (const ImageId id : job.scene.ImagesWithFeatures()) {
-    places[id] = by_camera[job.scene.images.at(id).camera].images++;
+    const ImageRecord& image = job.scene.images.at(id);
+    std::vector<Hash>& photos = by_camera[image.camera].photos;
+    places[id] = static_cast<int>(photos.size());
+    photos.push_back(image.origin ? image.origin->content_hash : 0);
   }
   for (PairTask& task : tasks) {
     const CameraId camera = job.scene.images.at(task.first).camera;
@@ -65,8 +78,10 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
   std::vector<CalibrationPlan> plans;
   for (auto& [camera, plan] : by_camera) {
     const CameraRecord& record = job.scene.cameras.at(camera);
+    if (record.foreign || record.prior_source == FocalSource::kUser) continue;
     // With no pairs, all that there can be to do is to go back to the prior.
-    if ((plan.pairs.empty() && !record.calibration_recipe) || !IsDue(job, record, plan)) continue;
+    if (plan.pairs.empty() && !record.calibration_recipe) continue;
+    std::ranges::sort(plan.photos);
     std::vector<std::pair<std::pair<std::size_t, Hash>, PairTask*>> ranked;
     ranked.reserve(plan.pairs.size());
     for (PairTask* task : plan.pairs) ranked.emplace_back(preference(task), task);
@@ -75,7 +90,7 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
     plan.camera = camera;
     plan.pairs.resize(count);
     for (std::size_t i = 0; i < count; ++i) plan.pairs[i] = ranked[i].second;
-    plans.push_back(std::move(plan));
+    if (IsDue(job, record, plan)) plans.push_back(std::move(plan));
   }
   return plans;
 }
@@ -107,7 +122,8 @@ void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
   record.camera = found.camera;
   record.focal_source = found.focal_from_matches ? FocalSource::kMatches : record.prior_source;
   record.calibration_recipe = job.recipes.calibration.id();
-  record.calibrated_images = found.had_enough_pairs ? plan.images : 0;
+  record.calibrated_photos = found.had_enough_pairs ? plan.photos : std::vector<Hash>();
+  record.sample_hash = SampleHash(plan);
   job.writer.Post([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
 }
 

@@ -11,7 +11,7 @@ namespace tiepoint {
 // A camera that is due for calibration, and the bounded, repeatable sample of its pairs to use.
 struct CalibrationPlan {
   CameraId camera;
-  int images;
+  std::vector<Hash> photos;  // Sorted.
   std::vector<PairTask*> pairs;
 };
 

@@ -71,10 +71,13 @@ void CameraAssignment::OfferForeignCameras(
   for (const auto& [camera, its_names] : names) {
     if (its_names.size() == 1 && names.size() > 1)
       continue;  // It may be meant for that photo alone.
-    const std::optional<ImageOrigin> origin = read_photo(*its_names.front());
+    std::optional<ImageOrigin> origin;
+    const auto readable = std::ranges::find_if(its_names, [&](const std::string* name) {
+      return (origin = read_photo(*name)).has_value();
+    });
     const Camera& its = job_.scene.cameras.at(camera).camera;
     if (!origin || origin->width != its.width || origin->height != its.height) continue;
-    offered.emplace(IdentityOf(job_.settings.cameras, *its_names.front(), *origin), camera);
+    offered.emplace(IdentityOf(job_.settings.cameras, **readable, *origin), camera);
   }
   for (const auto& [identity, camera] : offered) {
     if (offered.count(identity) == 1) by_identity_.emplace(identity, camera);
@@ -99,7 +102,7 @@ void CameraAssignment::UpdateAll() {
   std::size_t kept = 0;
   for (const ImageId id : job_.scene.ImagesWithFeatures()) {
     ImageRecord& image = job_.scene.images.at(id);
-    if (!image.origin || Keeps(image, *image.origin)) {
+    if (!image.origin || image.origin->adopted() || Keeps(image, *image.origin)) {
       ++kept;
       continue;
     }
@@ -123,7 +126,7 @@ void CameraAssignment::UpdateAll() {
 void CameraAssignment::RenewPrior(CameraId id, const ImageOrigin& first_origin) {
   CameraRecord& record = job_.scene.cameras.at(id);
   CameraRecord fresh = PriorFor(job_.settings.cameras, first_origin);
-  const bool may_change = job_.request.recalibrate || record.calibrated_images == 0;
+  const bool may_change = job_.request.recalibrate || record.calibrated_photos.empty();
   const bool differs =
       fresh.prior_params != record.prior_params || fresh.prior_source != record.prior_source;
   if (record.foreign ? !overrides_foreign_ : !(may_change && differs)) return;

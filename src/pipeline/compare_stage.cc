@@ -43,7 +43,7 @@ class CompareStage {
   }
 
   std::vector<PhotoTask> Run() {
-    Read([&](const Comparison& file) { return file.id && KnownContent(images_.at(*file.id)); });
+    Read([](const Comparison& file) { return file.id.has_value(); });
     const std::map<ImageId, std::string> names = FollowRenames();
     std::vector<PhotoTask> tasks;
     for (const Comparison& file : files_) {
@@ -157,6 +157,16 @@ class CompareStage {
         job_.request.database.string(), lost);
   }
 
+  // So that a later change to the photo of another program's features is noticed.
+  void Remember(Content content, ImageRecord& image) const {
+    const Camera& camera = job_.scene.cameras.at(image.camera).camera;
+    ImageOrigin origin = image.origin.value_or(
+        ImageOrigin{.width = camera.width, .height = camera.height, .camera_edited = true});
+    origin.content_hash = content.photo;
+    origin.mask_hash = content.mask;
+    image.origin = origin;
+  }
+
   void Store(const std::map<ImageId, std::string>& names) {
     if (foreign_images_ > 0) {
       job_.progress.Notice(
@@ -170,6 +180,8 @@ class CompareStage {
     for (const Comparison& file : files_) {
       if (!file.id) continue;
       ImageRecord& image = images_.at(*file.id);
+      if (file.content && image.feature_count && !KnownContent(image))
+        Remember(*file.content, image);
       if (!image.origin || !IsUnchanged(file, image)) continue;
       if (std::exchange(image.origin->file_stamp, file.source->stamp) == file.source->stamp)
         continue;

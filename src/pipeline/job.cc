@@ -53,7 +53,7 @@ Device Job::device() {
 
 Hash Job::FeatureIdentity(ImageId id) {
   const std::optional<ImageOrigin>& origin = scene.images.at(id).origin;
-  if (origin && origin->feature_edits == 0)
+  if (origin && !origin->adopted() && origin->feature_edits == 0)
     return HashOf(origin->keypoints_hash, origin->descriptors_hash);
   features.LoadKeypoints(writer, id);
   return HashOf(features.at(id).keypoints_hash, origin ? origin->feature_edits : 0);

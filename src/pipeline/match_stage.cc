@@ -72,14 +72,12 @@ class MatchStage {
     if (due == 0 && calibrations_.empty()) return;
     if (LoadFeatures()) OpenMatcher(unmatched.empty() ? due : unmatched.size());
     job_.done.pairs_matched = unmatched.size();
-    job_.progress.Begin(unmatched.empty() ? "verify" : "match", due, "pairs");
 
     MatchSample();
     // Settled now, because from here on the matching threads change the tasks.
-    const Tasks rest =
-        Select([](const PairTask& task) { return task.needs_matching && !task.has_matches; });
-    const Tasks at_hand =
-        Select([](const PairTask& task) { return !task.needs_matching || task.has_matches; });
+    const Tasks rest = Select([](const PairTask& task) { return task.needs_matching; });
+    const Tasks at_hand = Select([](const PairTask& task) { return !task.needs_matching; });
+    job_.progress.Begin(rest.empty() ? "verify" : "match", due, "pairs");
     const auto abort = [this] { matched_.Abort(); };
     std::atomic<std::size_t> next_batch = 0;
     Workers matchers(
@@ -183,8 +181,15 @@ class MatchStage {
     Tasks unmatched;
     for (PairTask* task : sample_)
       task->needs_matching ? unmatched.push_back(task) : ReadStoredMatches(*task);
-    ParallelFor(DivideRoundingUp(unmatched.size(), batch_pairs_), streams_,
-                [&](std::size_t batch) { MatchBatch(unmatched, batch); });
+    job_.progress.Begin("match", unmatched.size(), "pairs");
+    ParallelFor(DivideRoundingUp(unmatched.size(), batch_pairs_), streams_, [&](std::size_t batch) {
+      // These wait for the calibration, and on a CPU that is too long to leave them unsaved.
+      for (PairTask* task : MatchBatch(unmatched, batch)) {
+        job_.writer.Post(TakeRawMatches(job_, *task), task->matches.size() * sizeof(Match),
+                         "match");
+        job_.progress.Step();
+      }
+    });
   }
 
   void MatchAndEnqueue(const Tasks& tasks, std::atomic<std::size_t>& next_batch) {

@@ -69,8 +69,7 @@ void ReviewPairs(Job& job) {
   }
   if (command == Command::kExtract || command == Command::kImport || foreign == 0) return;
   job.progress.Notice(fmt::format(
-      "{} pair(s) keep what another program wrote or changed; `match --force` redoes them",
-      foreign));
+      "{} pair(s) keep what another program wrote or changed; --force redoes them", foreign));
   RequireSoundGeometry(job, with_foreign_inliers);
 }
 

@@ -47,6 +47,20 @@ bool MayBeGuided(const Job& job, const PairTask& task) {
          type_of(task.first) == type_of(task.second);
 }
 
+DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task) {
+  const PairRecord before = std::exchange(*task.record, {});
+  task.record->match_count = task.matches.size();
+  task.record->matched = {job.recipes.matching.id(), task.features};
+  task.needs_matching = false;
+  return
+      [pair = task.stored_pair(), matches = task.Reordered(task.matches),
+       matched = task.record->matched,
+       had_results = before.match_count || before.inlier_count || before.outcome](Connection& db) {
+        if (had_results) ClearPair(db, pair);
+        WriteMatches(db, pair, matches, matched);
+      };
+}
+
 void PairVerifier::Take(PairTask task) {
   const View first = ViewOf(task.first);
   const View second = ViewOf(task.second);
@@ -86,14 +100,9 @@ std::vector<Matches> PairVerifier::MatchWaiting() const {
 }
 
 void PairVerifier::Store(PairTask task, Verification result) const {
-  PairRecord& record = *task.record;
-  const bool had_results = record.match_count || record.inlier_count || record.outcome;
-  const Provenance matched{job_.recipes.matching.id(), task.features};
+  DatabaseWriter::Task store_matches = task.needs_matching ? TakeRawMatches(job_, task) : nullptr;
   const Provenance verified{job_.recipes.verification.id(), VerificationInputs(job_.scene, task)};
-  if (task.needs_matching) {
-    record.match_count = task.matches.size();
-    record.matched = matched;
-  }
+  PairRecord& record = *task.record;
   record.inlier_count = result.geometry.inliers.size();
   record.verified = verified;
   record.outcome = result.outcome;
@@ -101,15 +110,10 @@ void PairVerifier::Store(PairTask task, Verification result) const {
 
   const std::size_t bytes = (task.matches.size() + result.geometry.inliers.size()) * sizeof(Match);
   result.geometry = task.Reordered(std::move(result.geometry));
-  task.matches = task.Reordered(std::move(task.matches));
   job_.writer.Post(
-      [task = std::move(task), result = std::move(result), had_results, matched,
-       verified](Connection& db) {
-        const ImagePair pair = task.stored_pair();
-        if (task.needs_matching) {
-          if (had_results) ClearPair(db, pair);
-          WriteMatches(db, pair, task.matches, matched);
-        }
+      [pair = task.stored_pair(), store_matches = std::move(store_matches),
+       result = std::move(result), verified](Connection& db) {
+        if (store_matches) store_matches(db);
         WriteGeometry(db, pair, result.geometry, result.outcome, result.counts, verified);
       },
       bytes, "verify");

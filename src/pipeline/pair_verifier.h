@@ -18,6 +18,9 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task);
 // Guided matching needs scales and angles in Tiepoint's conventions. The keypoints must be loaded.
 bool MayBeGuided(const Job& job, const PairTask& task);
 
+// Records that the task has been matched, and returns what stores that in place of all it had.
+DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task);
+
 // Where guided matching places them.
 std::vector<Point> UndistortedPoints(const View& view);
 

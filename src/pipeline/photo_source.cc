@@ -53,13 +53,20 @@ void AddMasks(const fs::path& masks, const fs::path& database, PhotoSources& sou
   }
 }
 
-void KeepListed(const fs::path& list, PhotoSources& sources) {
+void KeepListed(const Job& job, PhotoSources& sources) {
   std::vector<std::string> names;
   names.reserve(sources.photos.size() + sources.unreadable.size());
   for (const PhotoSource& source : sources.photos) names.push_back(source.name);
   for (const SkippedFile& file : sources.unreadable) names.push_back(file.name);
+  // A listed photo that has gone since is reported as such, and is no typing error.
+  const std::set<std::string> found(names.begin(), names.end());
+  for (const auto& [id, image] : job.scene.images) {
+    if (!found.contains(image.name)) names.push_back(image.name);
+  }
   std::set<std::string_view> listed;
-  for (const std::size_t place : NameList(list).Singles(names)) listed.insert(names[place]);
+  for (const std::size_t place :
+       NameList(job.settings.image_list).Singles({names, fs::absolute(job.request.photos)}))
+    listed.insert(names[place]);
   const auto is_unlisted = [&](const auto& file) { return !listed.contains(file.name); };
   sources.other_files +=
       std::erase_if(sources.photos, is_unlisted) + std::erase_if(sources.unreadable, is_unlisted);
@@ -106,8 +113,10 @@ void NamingTheMask(const PhotoSource& source, const Work& work) {
 
 }  // namespace
 
-PhotoSources FindPhotoSources(const fs::path& folder, const Settings& settings,
-                              const fs::path& database) {
+PhotoSources FindPhotoSources(const Job& job) {
+  const fs::path& folder = job.request.photos;
+  const fs::path& database = job.request.database;
+  const Settings& settings = job.settings;
   for (const auto& [option, path] :
        {std::pair("masks", settings.masks), {"image-list", settings.image_list}}) {
     if (path.empty() || fs::exists(path)) continue;
@@ -124,7 +133,7 @@ PhotoSources FindPhotoSources(const fs::path& folder, const Settings& settings,
         {file.name, folder / file.name, {}, file.size_bytes, StampOf(folder / file.name)});
   }
   if (!settings.masks.empty()) AddMasks(settings.masks, database, sources);
-  if (!settings.image_list.empty()) KeepListed(settings.image_list, sources);
+  if (!settings.image_list.empty()) KeepListed(job, sources);
   return sources;
 }
 

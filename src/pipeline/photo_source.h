@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "image/photo.h"
 #include "image/photo_folder.h"
-#include "pipeline/settings.h"
+#include "pipeline/job.h"
 
 namespace tiepoint {
 
@@ -30,8 +30,7 @@ struct PhotoSources {
 };
 
 // Throws if the folder, the masks or the image list cannot be read.
-PhotoSources FindPhotoSources(const std::filesystem::path& folder, const Settings& settings,
-                              const std::filesystem::path& database);
+PhotoSources FindPhotoSources(const Job& job);
 
 // Its files, read. Errors hold the cause, and name the mask but not the photo.
 class PhotoBytes {

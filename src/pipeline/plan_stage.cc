@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "pipeline/stages.h"
@@ -5,7 +7,7 @@
 namespace tiepoint {
 namespace {
 
-std::set<ImagePair> WantedPairs(const Job& job, const std::optional<NameList>& list) {
+std::set<ImagePair> WantedPairs(Job& job, const std::optional<NameList>& list) {
   const std::vector<ImageId> ids = job.scene.ImagesWithFeatures();
   std::vector<std::string> names;
   names.reserve(ids.size());
@@ -14,7 +16,10 @@ std::set<ImagePair> WantedPairs(const Job& job, const std::optional<NameList>& l
   if (list) {
     // A photo that was skipped has been reported, and is no typing error.
     for (const SkippedFile& file : job.done.skipped) names.push_back(file.name);
-    std::ranges::copy(list->Pairs(names), std::back_inserter(places));
+    const std::filesystem::path folder =
+        job.request.photos.empty() ? std::filesystem::path(job.writer.Call(&ReadPhotoFolder))
+                                   : std::filesystem::absolute(job.request.photos);
+    std::ranges::copy(list->Pairs({names, folder}), std::back_inserter(places));
   }
   std::set<ImagePair> pairs;
   for (const auto& [a, b] : places) {
@@ -43,8 +48,14 @@ void PlanPairs(Job& job, const std::optional<NameList>& list) {
   for (const ImagePair pair : wanted) {
     if (job.scene.pairs.try_emplace(pair).second) added.push_back(pair);
   }
-  if (job.scene.pairs.empty() && by_list) {
-    job.progress.Warning("no pairs are planned: give --pair-list, or another rule with --pairs");
+  if (by_list && !list) {
+    const std::size_t paired = job.scene.PairsByImage().size();
+    if (paired < job.scene.images.size()) {
+      job.progress.Warning(
+          fmt::format("{} image(s) are in no pair, because the pairing rule is \"list\": give "
+                      "--pair-list, or another rule with --pairs",
+                      job.scene.images.size() - paired));
+    }
   }
   job.writer.Post([added = std::move(added), pruned = std::move(pruned),
                    options = ValuesOf(job.settings)](Connection& db) {

@@ -30,14 +30,15 @@ nlohmann::json OptionsOf(const Settings& settings, FeatureType type,
 StageRecipe::StageRecipe(Connection& db, const Settings& settings, std::string_view stage,
                          int revision, std::initializer_list<OptionGroup> groups) {
   const nlohmann::json options = OptionsOf(settings, settings.features.type, groups);
-  const Recipe today{std::string(stage), revision, options.dump()};
+  const Recipe today{std::string(stage), revision,
+                     options.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)};
   const std::map<RecipeId, Recipe> stored = ReadRecipes(db);
   for (const auto& [id, recipe] : stored) {
     if (recipe.stage != stage) continue;
     // An option that is newer than the recipe counts as having had its default.
     nlohmann::json then = OptionsOf({}, settings.features.type, groups);
     then.merge_patch(nlohmann::json::parse(recipe.options, nullptr, false));
-    if (then == options) accepted_.insert(id);
+    if (then == options || recipe.options == today.options) accepted_.insert(id);
     if (recipe == today) id_ = id;
   }
   if (id_ == 0) {
@@ -51,7 +52,7 @@ Recipes::Recipes(Connection& db, const Settings& settings)
     : extraction(db, settings, "extraction", kExtractionRevision, {kFeatures}),
       matching(db, settings, "matching", kMatchingRevision, {kMatching}),
       calibration(db, settings, "calibration", kCalibrationRevision,
-                  {kFeatures, kMatching, kVerification}),
+                  {kPhotos, kFeatures, kPairing, kMatching, kVerification}),
       verification(db, settings, "verification", kVerificationRevision,
                    {kMatching, kVerification, kGuiding}) {}
 

@@ -16,8 +16,7 @@ namespace {
 bool Extracts(Command command) { return command == Command::kRun || command == Command::kExtract; }
 
 void Extract(Job& job) {
-  const PhotoSources sources =
-      FindPhotoSources(job.request.photos, job.settings, job.request.database);
+  const PhotoSources sources = FindPhotoSources(job);
   job.done.skipped = sources.unreadable;
   job.done.passed_links = sources.passed_links;
   job.done.other_files = sources.other_files;
@@ -68,6 +67,7 @@ Summary RunStages(const Request& request, Progress& progress) {
   if (imported) job.timeline.Time("import", [&] { imported->Store(job); });
   if (request.device)
     job.device();  // A missing device is an error even if there is no work for it.
+  if (request.prune) job.writer.Post(&DeleteLeftovers);
   CameraAssignment(job).UpdateAll();
   if (request.command == Command::kRun || request.command == Command::kMatch) {
     KeepingWhatIsDone(job, [&] { PlanPairs(job, list); });

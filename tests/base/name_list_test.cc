@@ -15,7 +15,7 @@ using testing::Pair;
 auto Listed(std::string text) {
   const std::vector<std::string> names{"a.jpg", "sub/b.jpg", "c d, e.jpg", "#1.jpg",
                                        "x",     "x x",       "Q.jpg",      "q.JPG"};
-  return NameList("pairs.txt", SplitLines(std::move(text))).Pairs(names);
+  return NameList("pairs.txt", SplitLines(std::move(text))).Pairs({names, "/data/photos/"});
 }
 
 TEST(NameList, ReadsListsAsPeopleWriteThem) {
@@ -23,7 +23,7 @@ TEST(NameList, ReadsListsAsPeopleWriteThem) {
        {"a.jpg sub/b.jpg\na.jpg \"c d, e.jpg\"\n",
         "\xEF\xBB\xBF# pairs\r\n\r\n  a.jpg\t \tsub\\b.jpg # near\r\n\"a.jpg\" \"c d, e.jpg\"",
         "./a.jpg,sub/b.jpg\na.jpg a.jpg\na.jpg;\"c d, e.jpg\";\n",
-        "A.JPG C:\\Photos\\Sub\\b.jpg\n/home/me/a.jpg c d, e.jpg",
+        "A.JPG C:\\Photos\\Sub\\b.jpg\n/home/me/photos/a.jpg c d, e.jpg",
         "'a.jpg' \u201Csub/b.jpg\u201D\n# a.jpg sub/b.jpg\na.jpg\tc d, e.jpg # bare"}) {
     EXPECT_THAT(Listed(text), ElementsAre(Pair(0, 1), Pair(0, 2))) << text;
   }
@@ -38,6 +38,7 @@ TEST(NameList, ErrorsNameTheLineAndTheCause) {
        {std::pair("a.jpg sub/b.jpg\n\na.jpg y.jpg", "pairs.txt:3: no image is named \"y.jpg\""),
         {"a.jpg c d.jpg", "pairs.txt:1: expected two"},
         {"a.jpg other/a.jpg", "other/a.jpg"},
+        {"x /data/photos/other/a.jpg", "other/a.jpg"},
         {"a.jpg q.jpg", "\"q.jpg\""},
         {"x x x", "several ways"},
         {"a.jpg \xE9.jpg", "save the file as UTF-8"},

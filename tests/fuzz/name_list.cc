@@ -9,12 +9,12 @@ void tiepoint::Feed(std::string_view bytes) {
   const std::vector<std::string> names{"a", "a b", "b", "B", "c/a", "#", "'a'", "\xE9"};
   const NameList list("list.txt", SplitLines(std::string(bytes)));
   if (bytes.size() % 2 == 0) {
-    for (const std::size_t place : list.Singles(names)) {
+    for (const std::size_t place : list.Singles({names, "c"})) {
       if (place >= names.size()) std::abort();
     }
     return;
   }
-  for (const auto& [first, second] : list.Pairs(names)) {
+  for (const auto& [first, second] : list.Pairs({names, "c"})) {
     if (first == second || std::max(first, second) >= names.size()) std::abort();
   }
 }

@@ -1,7 +1,9 @@
 """Kills, signals, full disks and locks lose nothing that was finished, and spoil nothing."""
 
 import os
+import pty
 import random
+import re
 import resource
 import shutil
 import signal
@@ -83,6 +85,17 @@ def test_a_signal_keeps_finished_work_and_says_how_to_go_on(tiepoint, start, sma
     assert f"Done      {8 - kept} image" in tiepoint("extract", small, db, "--device=cpu").stdout
 
 
+def test_a_signal_keeps_the_matches_that_wait_for_the_calibration(tiepoint, program, rendered, db):
+    tiepoint("extract", rendered, db, "--device=cpu", "--first-octave=-3", "--octaves=6")
+    ours, theirs = pty.openpty()
+    command = [program, "match", db, "--device=cpu", "--threads=1"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs) as process:
+        while not re.search(rb" [1-9][0-9]?/15 pairs", os.read(ours, 4096)):
+            pass
+        process.terminate()
+    assert sql(db, "SELECT 1 FROM matches")
+
+
 def test_a_full_disk_stops_the_job_and_the_next_completes_it(
     tiepoint, small, unbroken, db, thorough
 ):
@@ -109,6 +122,7 @@ def test_a_read_only_folder_is_named_and_can_still_be_read(program, small):
         shutil.copytree(small, folder / "photos")
         copy = shutil.copy(program, folder)
         subprocess.run([copy, "extract", "photos", "old.db", "--quiet"], cwd=folder, check=True)
+        sql(folder / "old.db", "PRAGMA journal_mode = WAL")  # As COLMAP leaves it.
         (folder / "old.db").chmod(0o666)
         before = (folder / "old.db").read_bytes()
         folder.chmod(0o555)

@@ -128,6 +128,32 @@ def test_an_option_is_kept_until_reset_and_redoes_what_depends_on_it(job, db, op
     assert content(db) == first
 
 
+def test_a_calibration_follows_masks_pairs_and_a_whole_new_set_of_photos(
+    job, fresh, photos, db, tmp_path
+):
+    (tmp_path / "masks").mkdir()
+    masks = ("--masks", tmp_path / "masks")
+    job("--pairs=sequential", "--overlap=1", *masks)
+    job("--pairs=exhaustive")
+    assert content(db) == fresh()
+    save_mask(tmp_path / "masks/0001.png", 60)
+    job()
+    assert content(db) == fresh(*masks)
+    for photo in photos.iterdir():
+        Image.open(photo).crop((40, 30, 280, 210)).resize((320, 240)).save(photo, quality=95)
+    job()
+    assert content(db) == fresh(*masks)
+
+
+def test_a_listed_photo_may_go_and_an_unpaired_one_is_pointed_out(job, photos, tmp_path):
+    (tmp_path / "images.txt").write_text("0000.jpg\n0001.jpg\n0002.jpg\n")
+    (tmp_path / "pairs.txt").write_text(f"0000.jpg {photos}/0001.jpg\n")
+    job("--image-list", tmp_path / "images.txt", "--pair-list", tmp_path / "pairs.txt")
+    (photos / "0001.jpg").unlink()
+    summary = job()
+    assert summary["missing"] == ["0001.jpg"] and "1 image(s) are in no pair" in summary["said"]
+
+
 def test_extract_says_what_it_leaves_out_of_date(job):
     job()
     assert "6 pair(s) are out of date" in job(*CAMERA, command="extract")["said"]

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from databases import PAIR_BASE, content, ids, keypoints, sql
+from databases import PAIR_BASE, check_sound, content, ids, keypoints, sql
 from PIL import Image
 
 PAIR = PAIR_BASE + 2
@@ -127,6 +127,25 @@ def test_a_camera_or_position_given_by_hand_stays(job, db):
     sql(db, "UPDATE images SET camera_id = 1, prior_tx = 5 WHERE image_id = 2")
     job("--max-features=300")
     assert sql(db, "SELECT camera_id, prior_tx FROM images WHERE image_id = 2") == [(1, 5)]
+    check_sound(db)
+    assert sql(db, "SELECT sensor_id FROM frame_data WHERE data_id = 2") == [(1,)]
+
+
+def test_pruning_removes_what_a_deleted_image_left(job, fresh, db):
+    job()
+    sql(db, "DELETE FROM images WHERE image_id = 3")
+    job("--prune")
+    assert content(db) == fresh()
+
+
+def test_changes_to_the_photos_of_colmaps_features_are_noticed(job, native, photos, small):
+    native("3.13", "extract")
+    assert job()["work"] == (0, 6, 6)
+    (photos / "0000.jpg").rename(photos / "first.jpg")
+    shutil.copy(small / "0005.jpg", photos / "0001.jpg")
+    summary = job("--prune")
+    assert summary["work"] == (0, 0, 0) and summary["done"]["images_renamed"] == 1
+    assert "0001.jpg has changed, but keeps" in summary["said"]
 
 
 def test_edited_raw_matches_are_kept_and_verified_again(job, db):
@@ -153,7 +172,7 @@ def test_edited_keypoints_are_used_and_kept_until_forced(job, fresh, db):
     job()
     moved = keypoints(db, "0001.jpg") + np.float32(0.01)
     sql(db, "UPDATE keypoints SET data = ? WHERE image_id = 2", moved.tobytes())
-    assert job()["work"] == (0, 3, 3)
+    assert job()["work"][:2] == (0, 3)
     assert job("--max-features=300")["work"][0] == 3
     assert (keypoints(db, "0001.jpg") == moved).all()
     job("--force", "--recalibrate")

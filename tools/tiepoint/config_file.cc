@@ -39,14 +39,15 @@ std::vector<ConfigEntry> ParseConfig(const std::string& file_name,
   std::vector<ConfigEntry> entries;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     // Text pasted from a web page has no-break spaces.
-    const std::string line = boost::replace_all_copy(lines[i], "\u00A0", " ");
+    std::string line = lines[i];
+    boost::replace_all(line, "\u00A0", " ");
     const std::vector<Word> words = SplitWords(line, kBlanks);
     if (words.empty() || BeginsComment(words[0]) || words[0].typed.starts_with('[')) continue;
     std::string_view rest(words[0].typed.begin(), words.back().typed.end());
+    rest.remove_prefix(std::min(rest.find_first_not_of('-'), rest.size()));
     std::string name(rest.substr(0, rest.find_first_of(" \t=:")));
     rest.remove_prefix(std::min(rest.find_first_not_of(kBlanks, name.size()), rest.size()));
     if (rest.starts_with('=') || rest.starts_with(':')) rest.remove_prefix(1);
-    boost::trim_left_if(name, boost::is_any_of("-"));
     boost::to_lower(name);
     std::ranges::replace(name, '_', '-');
 
@@ -88,7 +89,9 @@ std::optional<po::option> OptionFrom(const ConfigEntry& entry, const po::options
   const auto spec = std::ranges::find(OptionTable(), entry.name, &OptionSpec::name);
   const bool is_stored = spec != OptionTable().end();
   if (entry.name == "pair-list" || (is_stored && spec->is_path && !entry.value.empty())) {
-    return po::option(entry.name, {folder / boost::replace_all_copy(entry.value, "\\", "/")});
+    std::string path = entry.value;
+    std::ranges::replace(path, '\\', '/');
+    return po::option(entry.name, {folder / path});
   }
   if (is_stored) ValidateGiven({{entry.name, entry.value}});
   return po::option(entry.name, {entry.value});
