@@ -36,8 +36,10 @@ typedef uint uint32_t;
 
 #include "base/inline.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define TIEPOINT_INTEGER(name, value) constexpr int name = (value)
 #define TIEPOINT_REAL(name, value) constexpr float name = (value)
+// NOLINTEND(bugprone-macro-parentheses)
 // What a pointer points into: the device's memory, or that which a group of threads shares.
 #define TIEPOINT_GLOBAL
 #define TIEPOINT_LOCAL

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 #include <tuple>
 
 #include "features/cuda_lists.h"
@@ -78,7 +78,7 @@ class CudaExtractor : public Extractor {
         Prepare(image, {framing, counters_.data(), static_cast<int>(capacity),
                         extrema_.Reserve(capacity), binned_.Reserve(capacity), cap, ranked_.data(),
                         keypoints_.data(), descriptors_.data()});
-    graph_.emplace(stream_, [&] {
+    graph_ = std::make_unique<gpu::Graph>(stream_, [&] {
       stream_.Zero(counters_.data(), 1);
       launch(stream_);
       stream_.Copy<Totals>(host_totals_.data(), counters_.data(), 1);
@@ -91,7 +91,7 @@ class CudaExtractor : public Extractor {
   gpu::Stream stream_;
   PixelUploader uploader_;
   PixelUploader mask_uploader_;
-  std::optional<gpu::Graph> graph_;  // Dozens of launches would cost more than a small image.
+  std::unique_ptr<gpu::Graph> graph_;  // Dozens of launches would cost more than a small image.
   std::tuple<const void*, int, int, PixelFormat, const void*, float> recorded_for_;
 
   gpu::DeviceBuffer<Counters> counters_;

@@ -10,6 +10,11 @@ namespace tiepoint {
 
 TIEPOINT_REAL(kTurn, 6.28318531f);
 
+// For a value that is not negative. Unlike lroundf it can be vectorised.
+TIEPOINT_INLINE int Rounded(float value) {
+  return (int)(value + 0.5f);  // NOLINT(bugprone-incorrect-roundings)
+}
+
 // The angle of (x, y) in turns, from 0 to 1, within 3e-5. Unlike atan2f it can be vectorised.
 TIEPOINT_INLINE float AngleInTurns(float x, float y) {
   const float ax = fabsf(x);

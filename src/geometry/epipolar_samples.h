@@ -64,7 +64,7 @@ class EpipolarSamples {
 
   // Points in front of both cameras all lie on the same half of their epipolar lines (Chum, Werner
   // and Matas, 2004). That rules out most of the matrices that fit a sample.
-  QuadMask KeepOrientation(const QuadMatrix& m) const {
+  TIEPOINT_INLINE QuadMask KeepOrientation(const QuadMatrix& m) const {
     const QuadVector one = Cross(ColumnOf(m, 0), ColumnOf(m, 1));
     const QuadVector two = Cross(ColumnOf(m, 1), ColumnOf(m, 2));
     const QuadVector three = Cross(ColumnOf(m, 2), ColumnOf(m, 0));

@@ -60,7 +60,8 @@ template <class T>
 T PropertyOf(cl_device_id device, cl_device_info property) {
   T value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): some properties are pointers.
-  Check(TIEPOINT_CL(clGetDeviceInfo)(device, property, sizeof(T), &value, nullptr),
+  Check(TIEPOINT_CL(clGetDeviceInfo)(device, property, sizeof(T), static_cast<void*>(&value),
+                                     nullptr),
         "reading a property");
   return value;
 }

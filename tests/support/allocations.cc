@@ -18,5 +18,11 @@ void* operator new(std::size_t bytes) {
   throw std::bad_alloc();
 }
 
+// The address sanitizer would supply its own, whose memory std::free() must not get.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(bytes > 0 ? bytes : 1);
+}
+
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }

@@ -23,8 +23,8 @@ struct Gradient {
 // The two wavelets around the pixel corner nearest (x, y), each half of them `reach` wide. Zero
 // where they would leave the image.
 TIEPOINT_INLINE struct Gradient HaarAt(struct Integral image, float x, float y, int reach) {
-  const int wanted_x = (int)(x + 0.5f);
-  const int wanted_y = (int)(y + 0.5f);
+  const int wanted_x = Rounded(x);
+  const int wanted_y = Rounded(y);
   const int column = Clamp(wanted_x, reach, image.width - reach);
   const int row = Clamp(wanted_y, reach, image.height - reach);
   const int middle = row * image.pitch + column;
@@ -41,7 +41,7 @@ TIEPOINT_INLINE struct Gradient HaarAt(struct Integral image, float x, float y, 
 }
 
 // Wavelets are four scales wide.
-TIEPOINT_INLINE int WaveletReach(struct Peak peak) { return (int)(2 * peak.scale + 0.5f); }
+TIEPOINT_INLINE int WaveletReach(struct Peak peak) { return Rounded(2 * peak.scale); }
 
 // ---- Orientation
 

@@ -62,7 +62,7 @@ struct Plan {
   int octave_count = 0;  // Those in which the image is large enough for a peak.
 };
 
-TIEPOINT_INLINE std::uint16_t ToLevel(float grey) { return static_cast<int>(kWhite * grey + 0.5f); }
+TIEPOINT_INLINE std::uint16_t ToLevel(float grey) { return Rounded(kWhite * grey); }
 
 // Leaves the highest that the mask allows, up to the cap and in order.
 void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<Peak>& peaks);
