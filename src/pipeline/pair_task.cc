@@ -13,8 +13,15 @@ std::vector<PairTask> ListPairTasks(Job& job) {
     const auto a = identities.find(pair.first);
     const auto b = identities.find(pair.second);
     if (a == identities.end() || b == identities.end()) continue;
-    const auto [first, second] = b->second < a->second ? std::pair(b, a) : std::pair(a, b);
-    tasks.push_back({first->first, second->first, HashOf(first->second, second->second), &record});
+    const auto name_of = [&](ImageId id) -> std::string_view {
+      return job.scene.images.at(id).name;
+    };
+    // Only their names tell identical photos apart.
+    const bool swapped =
+        a->second == b->second ? name_of(b->first) < name_of(a->first) : b->second < a->second;
+    const auto [first, second] = swapped ? std::pair(b, a) : std::pair(a, b);
+    tasks.push_back({first->first, second->first, HashOf(first->second, second->second), &record,
+                     a->second == b->second});
   }
   return tasks;
 }

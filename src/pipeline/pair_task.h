@@ -12,6 +12,7 @@ struct PairTask {
   ImageId second;
   Hash features;  // Stands for the two feature sets.
   PairRecord* record;
+  bool identical = false;  // The two feature sets.
   bool needs_matching = false;
   bool has_matches = false;  // In the next field.
   Matches matches = {};

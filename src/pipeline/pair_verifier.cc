@@ -30,7 +30,9 @@ std::vector<Point> UndistortedPoints(const View& view) {
 }
 
 Hash VerificationInputs(const Scene& scene, const PairTask& task) {
-  return HashOf(task.features, HashOfCamera(scene.CameraOf(task.first)),
+  // A new name can turn a pair of identical photos round.
+  return HashOf(task.features, task.identical && task.first < task.second,
+                HashOfCamera(scene.CameraOf(task.first)),
                 HashOfCamera(scene.CameraOf(task.second)));
 }
 

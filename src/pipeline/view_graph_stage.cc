@@ -10,7 +10,7 @@ namespace tiepoint {
 namespace {
 
 // Pairs that Tiepoint verified, whether or not the last check rejected them, in an order that
-// depends on their content alone.
+// depends on their content, and for copies of a photo on their names.
 std::vector<PairTask> VerifiedPairs(Job& job) {
   std::vector<PairTask> tasks = ListPairTasks(job);
   std::erase_if(tasks, [](const PairTask& task) {
@@ -18,7 +18,10 @@ std::vector<PairTask> VerifiedPairs(Job& job) {
     return !(record.outcome == PairOutcome::kVerified && record.inlier_count > 0) &&
            record.outcome != PairOutcome::kContradictsViewGraph;
   });
-  std::ranges::stable_sort(tasks, {}, &PairTask::features);
+  std::ranges::sort(tasks, {}, [&](const PairTask& task) {
+    return std::tie(task.features, job.scene.images.at(task.first).name,
+                    job.scene.images.at(task.second).name);
+  });
   return tasks;
 }
 

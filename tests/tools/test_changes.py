@@ -234,7 +234,7 @@ class Editor:
 
     def set_option(self):
         name = self.random.choice(sorted(OPTIONS))
-        self.words = [word for word in self.words if name + "=" not in word + "="]
+        self.words = [word for word in self.words if name not in word.removeprefix("--").split("=")]
         if name in self.options and self.random.random() < 0.5:
             del self.options[name]
             self.words.append(f"--reset={name}")
