@@ -56,6 +56,7 @@ std::string Describe(const CameraOverview& camera) {
 
 void AddOverview(const Overview& overview, Lines& lines) {
   std::vector<std::string> types;
+  types.reserve(overview.images_by_feature_type.size());
   for (const auto& [type, count] : overview.images_by_feature_type) {
     types.push_back(count == overview.images ? std::string(Name(type))
                                              : fmt::format("{} in {}", Name(type), count));
