@@ -1,11 +1,12 @@
-add_library(tiepoint_datasets STATIC image_files.cc renderer.cc scenes.cc)
+add_library(tiepoint_datasets STATIC image_files.cc renderer.cc scenes.cc survey.cc texture.cc)
 target_include_directories(tiepoint_datasets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tiepoint_datasets
   PUBLIC tiepoint_geometry tiepoint_image
   PRIVATE JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  # It only supplies the tests' photos, and would take most of their time.
-  set_source_files_properties(renderer.cc PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O3;-DNDEBUG")
+  # They only supply the tests' photos, and would take most of their time.
+  set_source_files_properties(renderer.cc survey.cc texture.cc
+    PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O3;-DNDEBUG")
 endif()
 
 add_executable(tiepoint-render render_main.cc)

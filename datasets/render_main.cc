@@ -5,9 +5,12 @@
 #include <boost/program_options.hpp>
 #include <iostream>
 
+#include "base/allowance.h"
 #include "base/fail.h"
+#include "base/workers.h"
 #include "datasets/image_files.h"
 #include "datasets/scenes.h"
+#include "datasets/survey.h"
 #include "geometry/camera_model.h"
 
 namespace tiepoint::datasets {
@@ -17,7 +20,6 @@ namespace po = boost::program_options;
 
 void RenderWalk(const std::filesystem::path& out, int count, int width, int seed) {
   RequireWithin("images", count, 1, 9999);
-  RequireWithin("width", width, 16, 16384);
   const Camera camera = IdealCamera(CameraModel::kPinhole, width, width * 3 / 4, 0.9 * width);
   const World world = Hall(seed);
   std::filesystem::create_directories(out);
@@ -37,11 +39,24 @@ void RenderWalk(const std::filesystem::path& out, int count, int width, int seed
   }
 }
 
+void RenderSurvey(const std::filesystem::path& out, int count, int width, int seed) {
+  RequireWithin("images", count, Survey::kFewestImages, 99999);
+  const Survey survey(count, width, seed);
+  const auto name = [](std::size_t index) { return fmt::format("{:05}.jpg", index); };
+  ParallelFor(count, AvailableCores(), [&](std::size_t index) {
+    WriteImageFile(survey.Crop(index), out / "images" / name(index));
+  });
+  auto truth = fmt::output_file((out / "overlaps.txt").string());
+  for (const auto& [a, b] : survey.PairsThatShare(1.0 / 3))
+    truth.print("{} {}\n", name(a), name(b));
+}
+
 int Main(int argc, char** argv) {
   po::options_description options(
-      "usage: tiepoint-render OUT\nWrites OUT/images and OUT/cameras.txt");
+      "usage: tiepoint-render OUT\nWrites OUT/images, and the truth beside them");
   options.add_options()("out", po::value<std::string>(), "the folder")(
-      "images", po::value<int>()->default_value(12), "how many, 12 degrees apart")(
+      "images", po::value<int>()->default_value(12), "how many")(
+      "survey", "shuffled crops of a ground, and not a walk in steps of 12 degrees")(
       "width", po::value<int>()->default_value(1280), "in pixels; the height is 3/4 of it")(
       "seed", po::value<int>()->default_value(0), "of the textures")("help", "print this text");
   po::variables_map given;
@@ -54,8 +69,10 @@ int Main(int argc, char** argv) {
     std::cout << options;
     return given.contains("help") ? 0 : 2;
   }
-  RenderWalk(given["out"].as<std::string>(), given["images"].as<int>(), given["width"].as<int>(),
-             given["seed"].as<int>());
+  const int width = given["width"].as<int>();
+  RequireWithin("width", width, 16, 16384);
+  (given.contains("survey") ? RenderSurvey : RenderWalk)(
+      given["out"].as<std::string>(), given["images"].as<int>(), width, given["seed"].as<int>());
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "datasets/texture.h"
 #include "geometry/lens.h"
 
 namespace tiepoint::datasets {
@@ -33,38 +34,6 @@ std::optional<Hit> Cast(const World& world, const Vector3d& origin, const Vector
     }
   }
   return nearest;
-}
-
-// From -1 to 1.
-double LatticeValue(std::uint32_t x, std::uint32_t y, std::uint32_t seed) {
-  std::uint32_t bits = (x * 0x9E3779B1) ^ (y * 0x85EBCA77) ^ (seed * 0xC2B2AE3D);
-  bits = (bits ^ bits >> 15) * 0x2C1B3C6D;
-  bits = (bits ^ bits >> 12) * 0x297A2D39;
-  return (bits ^ bits >> 15) / 2147483648.0 - 1;
-}
-
-double Noise(const Vector2d& at, std::uint32_t seed) {
-  const Vector2d cell = at.array().floor();
-  const Eigen::Array2d part = at - cell;
-  const Eigen::Array2d eased = part * part * (3 - 2 * part);
-  const auto x = static_cast<std::uint32_t>(static_cast<std::int64_t>(cell.x()));
-  const auto y = static_cast<std::uint32_t>(static_cast<std::int64_t>(cell.y()));
-  const auto along = [&](std::uint32_t row) {
-    return std::lerp(LatticeValue(x, row, seed), LatticeValue(x + 1, row, seed), eased.x());
-  };
-  return std::lerp(along(y), along(y + 1), eased.y());
-}
-
-// Octaves of noise, each turned against the last. Those finer than a pixel fade out, not to alias.
-double Texture(Vector2d at, std::uint32_t texture, double footprint) {
-  constexpr int kOctaves = 8;
-  double value = 0.5;
-  double cell = 1;
-  for (int octave = 0; octave < kOctaves && cell > footprint; ++octave, cell /= 2) {
-    value += 0.15 * std::min(1.0, cell / footprint - 1) * Noise(at, texture * kOctaves + octave);
-    at = Vector2d(1.6 * at.x() - 1.2 * at.y(), 1.2 * at.x() + 1.6 * at.y());
-  }
-  return value;
 }
 
 double Shade(const World& world, const Shot& shot, const Bearing& bearing) {
@@ -99,7 +68,7 @@ GreyImage Render(const World& world, const Shot& shot) {
   for (int y = 0; y < image.height(); ++y) {
     for (int x = 0; x < image.width(); ++x) {
       const double shade = Shade(world, shot, lens.Unproject({x + 0.5, y + 0.5}));
-      image.Row(y)[x] = static_cast<std::uint8_t>(std::lround(255 * std::clamp(shade, 0.0, 1.0)));
+      image.Row(y)[x] = ToGrey(shade);
     }
   }
   return image;

@@ -50,6 +50,15 @@ def small(tmp_path_factory):
     return out / "images"
 
 
+@pytest.fixture(scope="session")
+def survey(tmp_path_factory):
+    """A folder of `images`, 100 shuffled crops of a ground, and their `overlaps.txt`. Read-only."""
+    out = tmp_path_factory.mktemp("survey")
+    render = [BUILD / "tiepoint-render", out, "--survey", "--images=100", "--width=240"]
+    subprocess.run(render, check=True)
+    return out
+
+
 @pytest.fixture
 def photos(small, tmp_path):
     """The first four of those, to change."""

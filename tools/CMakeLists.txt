@@ -9,3 +9,6 @@ target_link_libraries(tiepoint_cli
 add_executable(tiepoint tiepoint/main.cc)
 target_link_libraries(tiepoint PRIVATE tiepoint_cli)
 install(TARGETS tiepoint)
+
+configure_file(tiepoint-slurm ${PROJECT_BINARY_DIR}/tiepoint-slurm COPYONLY)
+install(PROGRAMS tiepoint-slurm TYPE BIN)

@@ -28,6 +28,16 @@ class BoundedQueue {
     return true;
   }
 
+  // The same for an item that goes before all others, and never waits.
+  bool PushFirst(T item) {
+    std::unique_lock lock(mutex_);
+    if (closed_) return false;
+    items_.emplace_front(std::move(item), 0);
+    lock.unlock();
+    has_items_.notify_one();
+    return true;
+  }
+
   // Empty once the queue is closed and drained.
   std::optional<T> Pop() {
     std::unique_lock lock(mutex_);

@@ -72,7 +72,8 @@ void SetOutcome(Connection& db, ImagePair pair, PairOutcome outcome) {
 std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
   std::map<ImagePair, PairRecord> pairs;
   db.ForEach(R"(SELECT pair_id, match_recipe_id, match_inputs, verify_recipe_id, verify_inputs,
-                  outcome, on_overlay, coherent, inliers, guided FROM tiepoint_pairs)",
+                  outcome, on_overlay, coherent, inliers, guided, first_cells, second_cells
+                FROM tiepoint_pairs)",
              [&](Row& row) {
                PairRecord& record = pairs[PairOf(row.Integer())];
                record.matched = NextProvenance(row);
@@ -80,6 +81,8 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
                record.outcome = row.Optional<PairOutcome>();
                const auto count = [&] { return row.Optional<int>().value_or(-1); };
                record.counts = {count(), count(), count(), count()};
+               for (std::uint64_t& cells : record.cells)
+                 cells = row.Optional<std::uint64_t>().value_or(cells);
              });
   db.ForEach("SELECT pair_id, rows FROM matches", [&](Row& row) {
     PairRecord& record = pairs[PairOf(row.Integer())];
@@ -141,16 +144,19 @@ Matches ReadMatches(Connection& db, ImagePair pair) {
 }
 
 void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry,
-                   PairOutcome outcome, PairCounts counts, Provenance provenance) {
+                   PairOutcome outcome, PairCounts counts, Provenance provenance,
+                   InlierCells cells) {
   WriteGeometryRow(db, pair, geometry);
   ForgetRejected(db, pair);
   db.Run(R"(INSERT INTO tiepoint_pairs (verify_recipe_id, verify_inputs, outcome, on_overlay,
-              coherent, inliers, guided, pair_id) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+              coherent, inliers, guided, first_cells, second_cells, pair_id)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
             ON CONFLICT (pair_id) DO UPDATE SET verify_recipe_id = ?1, verify_inputs = ?2,
-              outcome = ?3, on_overlay = ?4, coherent = ?5, inliers = ?6, guided = ?7)",
+              outcome = ?3, on_overlay = ?4, coherent = ?5, inliers = ?6, guided = ?7,
+              first_cells = ?8, second_cells = ?9)",
          provenance.recipe, provenance.inputs, outcome, UnlessSkipped(counts.on_overlay),
          UnlessSkipped(counts.coherent), UnlessSkipped(counts.inliers),
-         UnlessSkipped(counts.guided), IdOf(pair));
+         UnlessSkipped(counts.guided), cells[0], cells[1], IdOf(pair));
 }
 
 TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair) {

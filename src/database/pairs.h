@@ -25,6 +25,10 @@ struct Provenance {
   Hash inputs = 0;
 };
 
+// For each of a pair's images, a bit for each of its 8 by 8 cells that holds an inlier.
+using InlierCells = std::array<std::uint64_t, 2>;
+inline constexpr InlierCells kUnknownCells{~std::uint64_t{0}, ~std::uint64_t{0}};
+
 // A result that has rows but no provenance comes from another program.
 struct PairRecord {
   std::optional<int> match_count;  // Empty if the pair is only planned.
@@ -33,6 +37,7 @@ struct PairRecord {
   std::optional<Provenance> verified;
   std::optional<PairOutcome> outcome;
   PairCounts counts;
+  InlierCells cells = kUnknownCells;
 
   bool HasForeignMatches() const { return match_count && !matched; }
   bool HasForeignGeometry() const { return inlier_count && !verified; }
@@ -58,7 +63,8 @@ void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches
 Matches ReadMatches(Connection& db, ImagePair pair);
 
 void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry,
-                   PairOutcome outcome, PairCounts counts, Provenance provenance);
+                   PairOutcome outcome, PairCounts counts, Provenance provenance,
+                   InlierCells cells = kUnknownCells);
 
 // These two include the pairs that the view graph rejected.
 TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair);

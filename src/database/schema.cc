@@ -35,6 +35,7 @@ CREATE TABLE two_view_geometries (
 CREATE TABLE rigs (
   rig_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, ref_sensor_id INTEGER NOT NULL,
   ref_sensor_type INTEGER NOT NULL);
+CREATE UNIQUE INDEX rig_ref_sensor_assignment ON rigs (ref_sensor_id, ref_sensor_type);
 CREATE TABLE rig_sensors (
   rig_id INTEGER NOT NULL REFERENCES rigs (rig_id) ON DELETE CASCADE, sensor_id INTEGER NOT NULL,
   sensor_type INTEGER NOT NULL, sensor_from_rig BLOB);
@@ -75,10 +76,22 @@ CREATE TABLE tiepoint_cameras (
 CREATE TABLE tiepoint_pairs (
   pair_id INTEGER PRIMARY KEY NOT NULL, match_recipe_id INTEGER, match_inputs INTEGER,
   verify_recipe_id INTEGER, verify_inputs INTEGER, outcome INTEGER, on_overlay INTEGER,
-  coherent INTEGER, inliers INTEGER, guided INTEGER);
+  coherent INTEGER, inliers INTEGER, guided INTEGER, first_cells INTEGER, second_cells INTEGER);
 CREATE TABLE tiepoint_rejected (
   pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB,
   config INTEGER NOT NULL, F BLOB, E BLOB, H BLOB, qvec BLOB, tvec BLOB);
+CREATE TABLE tiepoint_codebook (
+  sample_hash INTEGER NOT NULL, recipe_id INTEGER NOT NULL, images INTEGER NOT NULL, data BLOB);
+CREATE TABLE tiepoint_signatures (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  inputs INTEGER NOT NULL, bits BLOB);
+CREATE TABLE tiepoint_rounds (
+  round INTEGER NOT NULL, part INTEGER NOT NULL, inputs INTEGER NOT NULL, rows INTEGER NOT NULL,
+  pairs BLOB);
+CREATE TABLE tiepoint_shard (
+  stage TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL, work INTEGER NOT NULL,
+  finished INTEGER NOT NULL);
+CREATE TABLE tiepoint_skipped (name TEXT NOT NULL, cause TEXT NOT NULL);
 )";
 
 // What another program's change to a row sets off, so that no run has to read every blob.
@@ -89,7 +102,8 @@ constexpr std::string_view kMatchesEdited = R"(
   WHERE pair_id = new.pair_id)";
 constexpr std::string_view kGeometryEdited = R"(
   UPDATE tiepoint_pairs SET verify_recipe_id = NULL, verify_inputs = NULL, outcome = NULL,
-    on_overlay = NULL, coherent = NULL, inliers = NULL, guided = NULL WHERE pair_id = new.pair_id;
+    on_overlay = NULL, coherent = NULL, inliers = NULL, guided = NULL, first_cells = NULL,
+    second_cells = NULL WHERE pair_id = new.pair_id;
   DELETE FROM tiepoint_rejected WHERE pair_id = new.pair_id)";
 constexpr const char* kCameraTrigger = R"(
 CREATE TRIGGER tiepoint_camera_updated AFTER UPDATE ON images WHEN old.camera_id != new.camera_id
@@ -154,8 +168,9 @@ void CreateColmapTables(Connection& db) { db.Execute(kColmapTables); }
 
 Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   // Opened for writing even to read, so that SQLite can roll back what a killed run left.
-  Connection db(path, access == Access::kCreate);
+  Connection db(path, access == Access::kCreate, access == Access::kImmutable);
   db.DisableTriggers();
+  if (access == Access::kImmutable) access = Access::kRead;
   if (access == Access::kRead) {
     db.Execute("PRAGMA temp_store = MEMORY; BEGIN");
   } else {

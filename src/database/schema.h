@@ -9,8 +9,9 @@ namespace tiepoint {
 
 enum class Access : std::uint8_t {
   kRead,
-  kExtend,  // Locks out all others until the connection closes, and begins a transaction.
-  kCreate,  // The same, but a missing or empty file becomes a new database.
+  kImmutable,  // Reads without a lock, so nothing may change the file. Refuses a pending log.
+  kExtend,     // Locks out all others until the connection closes, and begins a transaction.
+  kCreate,     // The same, but a missing or empty file becomes a new database.
 };
 
 // Throws, with the file untouched, unless it is a database that this version can use. One that

@@ -33,6 +33,12 @@ void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe) {
          id, recipe.stage, recipe.revision, recipe.options);
 }
 
+void CopyOptionsAndRecipes(Connection& from, Connection& to) {
+  to.Execute("DELETE FROM tiepoint_options; DELETE FROM tiepoint_recipes");
+  WriteOptions(to, ReadOptions(from));
+  for (const auto& [id, recipe] : ReadRecipes(from)) WriteRecipe(to, id, recipe);
+}
+
 std::string ReadPhotoFolder(Connection& db) {
   std::string folder;
   db.ForEach("SELECT value FROM tiepoint_meta WHERE name = 'photo_folder'",

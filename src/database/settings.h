@@ -28,6 +28,9 @@ void WriteOptions(Connection& db, const OptionValues& options);
 std::map<RecipeId, Recipe> ReadRecipes(Connection& db);
 void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe);
 
+// In place of those that `to` has.
+void CopyOptionsAndRecipes(Connection& from, Connection& to);
+
 std::string ReadPhotoFolder(Connection& db);
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder);
 

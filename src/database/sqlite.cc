@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 
 #include "base/fail.h"
@@ -20,6 +21,22 @@ bool IsFolderWritable(const std::filesystem::path& file) {
                 W_OK) == 0;
 }
 
+// Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
+std::string FullName(const std::filesystem::path& path) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+}
+
+// A journal that SQLite is done with begins with zeros.
+bool HasPendingLog(const std::string& name) {
+  return std::ifstream(name + "-wal").get() > 0 || std::ifstream(name + "-journal").get() > 0;
+}
+
+std::string ImmutableUri(const std::string& name) {
+  std::string uri = "file:";
+  for (const unsigned char byte : name) uri += fmt::format("%{:02X}", byte);
+  return uri + "?immutable=1";
+}
+
 }  // namespace
 
 bool IsWritable(const std::filesystem::path& path) {
@@ -27,14 +44,8 @@ bool IsWritable(const std::filesystem::path& path) {
 }
 
 std::string SqliteName(const std::filesystem::path& path) {
-  // Absolute, or SQLite would give names such as ":memory:" and "file:a" a meaning of their own.
-  std::string name = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  if (IsFolderWritable(path) || std::filesystem::exists(name + "-wal") ||
-      std::filesystem::exists(name + "-journal"))
-    return name;
-  std::string uri = "file:";
-  for (const unsigned char byte : name) uri += fmt::format("%{:02X}", byte);
-  return uri + "?immutable=1";
+  const std::string name = FullName(path);
+  return IsFolderWritable(path) || HasPendingLog(name) ? name : ImmutableUri(name);
 }
 
 bool Row::NextIsNull() const { return sqlite3_column_type(statement_, column_) == SQLITE_NULL; }
@@ -51,7 +62,7 @@ std::string Row::Text() {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-Connection::Connection(const std::filesystem::path& path, bool create)
+Connection::Connection(const std::filesystem::path& path, bool create, bool immutable)
     : name_(path), handle_(nullptr, sqlite3_close) {
   if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
   if (!create && !std::filesystem::exists(path)) Fail("no such database");
@@ -59,8 +70,12 @@ Connection::Connection(const std::filesystem::path& path, bool create)
   if (!std::filesystem::exists(path) && !IsFolderWritable(path)) {
     Fail(fmt::format("cannot create it: {}", std::generic_category().message(errno)));
   }
+  if (immutable && HasPendingLog(FullName(path))) {
+    Fail("it has a pending log: let the command that writes it finish, or run that one again");
+  }
+  const std::string name = immutable ? ImmutableUri(FullName(path)) : SqliteName(path);
   sqlite3* handle = nullptr;
-  const int status = sqlite3_open_v2(SqliteName(path).c_str(), &handle,
+  const int status = sqlite3_open_v2(name.c_str(), &handle,
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
                                          (create ? SQLITE_OPEN_CREATE : 0),
                                      nullptr);

@@ -85,7 +85,7 @@ std::string SqliteName(const std::filesystem::path& path);
 // For one thread at a time. Every failure throws an Error that names the file.
 class Connection {
  public:
-  Connection(const std::filesystem::path& path, bool create);
+  Connection(const std::filesystem::path& path, bool create, bool immutable = false);
 
   // Any number of statements, without parameters.
   void Execute(const char* sql);

@@ -25,7 +25,11 @@ void DatabaseWriter::Post(Task task, std::size_t bytes, const char* stage) {
     };
   }
   const auto push = [&] { return tasks_.Push(std::move(task), kTaskBytes + bytes); };
-  if (stage != nullptr ? timeline_.Wait(stage, push) : push()) return;
+  RequireQueued(stage != nullptr ? timeline_.Wait(stage, push) : push());
+}
+
+void DatabaseWriter::RequireQueued(bool queued) {
+  if (queued) return;
   ThrowIfFailed();
   Fail("the database is already closed");
 }

@@ -26,13 +26,17 @@ class DatabaseWriter {
   // Holds `task` back, to be stored together with the next one that is posted.
   void PostWithNext(Task task);
 
-  // Runs `read` after all that was posted, and returns its result or throws its exception.
+  // A read's place among the tasks that are still queued.
+  enum class Turn : std::uint8_t { kLast, kFirst };
+
+  // Runs `read`, and returns its result or throws its exception.
   template <class Read>
-  auto Call(const Read& read) {
+  auto Call(const Read& read, Turn turn = Turn::kLast) {
     using Result = std::invoke_result_t<Read, Connection&>;
     auto task = std::make_shared<std::packaged_task<Result(Connection&)>>(read);
     auto result = task->get_future();
-    Post([task = std::move(task)](Connection& db) { (*task)(db); });
+    Task call = [task = std::move(task)](Connection& db) { (*task)(db); };
+    turn == Turn::kLast ? Post(std::move(call)) : RequireQueued(tasks_.PushFirst(std::move(call)));
     result.wait();
     ThrowIfFailed();
     return result.get();
@@ -48,6 +52,7 @@ class DatabaseWriter {
  private:
   void Work();
   void RunTasks(Connection& db);
+  void RequireQueued(bool queued);
   void ThrowIfFailed();
 
   Connection db_;  // Until its thread takes it.

@@ -178,8 +178,10 @@ void Queue::Enqueue(const Kernel& kernel, std::array<int, 2> groups, int items) 
 void Queue::ReserveBytes(Memory& memory, std::size_t bytes) const {
   if (bytes <= memory.bytes_) return;
   memory = {};
+  gpu::MemoryBudget::Charge charge = gpu::MemoryBudget::Take(bytes);
   memory.memory_ = Create("allocating memory", TIEPOINT_CL(clCreateBuffer),
                           static_cast<cl_context>(context_), CL_MEM_READ_WRITE, bytes, nullptr);
+  memory.charge_ = std::move(charge);
   memory.bytes_ = bytes;
 }
 

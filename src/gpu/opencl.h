@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "gpu/memory_budget.h"
+
 namespace tiepoint::opencl {
 
 struct DeviceInfo {
@@ -54,6 +56,7 @@ class Kernel {
 // Uninitialised device memory that only ever grows. An empty one reaches a kernel as null.
 class Memory {
   friend class Queue;
+  gpu::MemoryBudget::Charge charge_;
   Handle memory_{nullptr, nullptr};
   std::size_t bytes_ = 0;
 };

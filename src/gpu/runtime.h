@@ -7,6 +7,8 @@
 #include <memory>
 #include <span>
 
+#include "gpu/memory_budget.h"
+
 namespace tiepoint::gpu {
 
 // Throws an Error that says what was being done, unless `status` is success.
@@ -62,12 +64,14 @@ class Graph {
 };
 
 struct DeviceMemory {
+  static constexpr bool kOnDevice = true;
   static void* Allocate(std::size_t bytes);
   void operator()(void* data) const noexcept { cudaFree(data); }
 };
 
 // Host memory that the device reads and writes directly.
 struct PinnedMemory {
+  static constexpr bool kOnDevice = false;
   static void* Allocate(std::size_t bytes);
   void operator()(void* data) const noexcept { cudaFreeHost(data); }
 };
@@ -81,7 +85,11 @@ class Buffer {
     if (count > capacity_) {
       data_.reset();
       capacity_ = 0;
+      charge_.reset();
+      MemoryBudget::Charge charge =
+          Memory::kOnDevice ? MemoryBudget::Take(count * sizeof(T)) : nullptr;
       data_.reset(static_cast<T*>(Memory::Allocate(count * sizeof(T))));
+      charge_ = std::move(charge);
       capacity_ = count;
     }
     return data();
@@ -91,6 +99,7 @@ class Buffer {
   std::size_t capacity() const { return capacity_; }
 
  private:
+  MemoryBudget::Charge charge_;
   std::unique_ptr<T, Memory> data_;
   std::size_t capacity_ = 0;
 };

@@ -30,7 +30,7 @@ PhotoMetadata DecodeOnce(std::string_view file, Canvas& canvas) {
     case kOtherImage:
       FailAsUnsupported(fmt::format("in the {} format", format.name));
     case kVideo:
-      Fail("it is a video ({}); save its frames as photos, as ffmpeg does", format.name);
+      Fail("it is a video ({}); give it to `run` in place of a folder", format.name);
     case kUnknown:
       break;
   }

@@ -31,7 +31,9 @@ class MatchBackend {
  public:
   virtual ~MatchBackend() = default;
 
-  // The descriptors, of which there is at least one, must outlive the set.
+  virtual bool CopiesDescriptors() const { return false; }
+
+  // The descriptors, of which there is at least one, must outlive the set unless it copies them.
   virtual std::unique_ptr<SearchSet> Load(std::span<const Descriptor> descriptors) = 0;
 
   // Each job's accepted matches, in any order.

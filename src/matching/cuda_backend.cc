@@ -89,6 +89,8 @@ class CudaBackend final : public MatchBackend {
     workspace->stream.Synchronize();
   }
 
+  bool CopiesDescriptors() const override { return true; }
+
   std::unique_ptr<SearchSet> Load(std::span<const Descriptor> descriptors) override {
     return std::make_unique<CudaSet>(workspaces_, descriptors);
   }

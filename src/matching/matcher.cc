@@ -65,6 +65,8 @@ class PartedMatcher final : public Matcher {
   PartedMatcher(const MatchOptions& options, Device device, int threads, InstructionSet set)
       : acceptance_(options), backend_(MakeBackend(acceptance_, device, threads, set)) {}
 
+  bool CopiesDescriptors() const override { return backend_->CopiesDescriptors(); }
+
   std::unique_ptr<FeatureSet> Load(const Descriptors& descriptors) override {
     auto set = std::make_unique<PartedSet>();
     set->count = CountOf(descriptors);
@@ -124,6 +126,7 @@ class PartedMatcher final : public Matcher {
     }
     for (Part& part : set.parts) {
       if (!part.mirrored.empty()) part.loaded = backend_->Load(part.mirrored);
+      if (CopiesDescriptors()) part.mirrored = std::vector<Descriptor>();
     }
   }
 

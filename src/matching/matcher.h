@@ -30,7 +30,9 @@ class Matcher {
  public:
   virtual ~Matcher() = default;
 
-  // The descriptors must outlive the set.
+  virtual bool CopiesDescriptors() const { return false; }
+
+  // The descriptors must outlive the set, unless it copies them.
   virtual std::unique_ptr<FeatureSet> Load(const Descriptors& descriptors) = 0;
   std::unique_ptr<FeatureSet> Load(Descriptors&&) = delete;
 

@@ -19,13 +19,15 @@ constexpr double kAmpleMotion = 0.15;  // Of the width.
 constexpr std::size_t kFarthestStep = 16;
 
 // From 0 to 1: a pair says much about a lens if it has many matches and they move far.
-double Promise(const Job& job, const PairTask& task) {
+double Promise(Job& job, const PairTask& task) {
   const std::size_t count = std::min(task.matches.size(), kAmpleMatches);
   if (count == 0) return 0;
+  const auto first = job.features.KeypointsOf(task.first);
+  const auto second = job.features.KeypointsOf(task.second);
   std::vector<float> motions(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const Keypoint& from = job.features.at(task.first).keypoints.at(task.matches[i].first);
-    const Keypoint& to = job.features.at(task.second).keypoints.at(task.matches[i].second);
+    const Keypoint& from = first->points.at(task.matches[i].first);
+    const Keypoint& to = second->points.at(task.matches[i].second);
     motions[i] = std::fmax(0.0f, std::hypot(to.x - from.x, to.y - from.y));
   }
   const auto median = motions.begin() + std::ssize(motions) / 2;
@@ -65,7 +67,9 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
     places[id] = static_cast<int>(photos.size());
     photos.push_back(image.origin ? image.origin->content_hash : 0);
   }
+  const std::optional<std::vector<ImagePair>>& first_round = job.scene.first_round;
   for (PairTask& task : tasks) {
+    if (first_round && !std::ranges::binary_search(*first_round, task.stored_pair())) continue;
     const CameraId camera = job.scene.images.at(task.first).camera;
     if (camera == job.scene.images.at(task.second).camera) by_camera[camera].pairs.push_back(&task);
   }
@@ -104,10 +108,11 @@ void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
   used.resize(std::min(used.size(), kUsedPairs));
   std::vector<CalibrationPair> pairs;
   pairs.reserve(used.size());
+  std::vector<std::shared_ptr<const View>> held;
+  const auto view_of = [&](ImageId id) { return *held.emplace_back(job.features.ViewOf(id)); };
   for (const PairTask* task : used) {
-    pairs.push_back({job.features.ViewOf(job.scene, task->first),
-                     job.features.ViewOf(job.scene, task->second), task->matches,
-                     OptionsFor(job, *task)});
+    pairs.push_back(
+        {view_of(task->first), view_of(task->second), task->matches, OptionsFor(job, *task)});
   }
 
   CameraRecord& record = job.scene.cameras.at(plan.camera);

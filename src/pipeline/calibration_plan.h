@@ -18,7 +18,7 @@ struct CalibrationPlan {
 // `tasks` are all pairs that have raw matches or will get them.
 std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask> tasks);
 
-// The plan's pairs must have their matches, and their images' keypoints must be loaded.
+// The plan's pairs must have their matches.
 void CalibrateAndStore(Job& job, const CalibrationPlan& plan);
 
 }  // namespace tiepoint

@@ -8,15 +8,10 @@
 namespace tiepoint {
 namespace {
 
-struct Content {
-  Hash photo;
-  Hash mask;
-};
-
 struct Comparison {
   const PhotoSource* source;
   std::optional<ImageId> id;
-  std::optional<Content> content;  // Empty if it is unreadable, or there was no need to know.
+  std::optional<PhotoContent> content;  // Empty if it is unreadable, or there was no need to know.
 };
 
 // An import without photos leaves no hash.
@@ -32,12 +27,12 @@ class CompareStage {
     std::unordered_map<std::string_view, ImageId> ids;
     for (const auto& [id, image] : images_) ids.emplace(image.name, id);
     for (const PhotoSource& source : photos) {
-      Comparison& file = files_.emplace_back(Comparison{&source, {}, {}});
+      Comparison& file = files_.emplace_back(Comparison{&source, {}, source.content});
       const auto known = ids.find(source.name);
       if (known == ids.end()) continue;
       file.id = known->second;
       const std::optional<ImageOrigin>& origin = images_.at(known->second).origin;
-      if (origin && origin->file_stamp == source.stamp)
+      if (!file.content && origin && origin->file_stamp == source.stamp)
         file.content = {origin->content_hash, origin->mask_hash};
     }
   }
@@ -158,7 +153,7 @@ class CompareStage {
   }
 
   // So that a later change to the photo of another program's features is noticed.
-  void Remember(Content content, ImageRecord& image) const {
+  void Remember(PhotoContent content, ImageRecord& image) const {
     const Camera& camera = job_.scene.cameras.at(image.camera).camera;
     ImageOrigin origin = image.origin.value_or(
         ImageOrigin{.width = camera.width, .height = camera.height, .camera_edited = true});

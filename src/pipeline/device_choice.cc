@@ -1,5 +1,8 @@
 #include "pipeline/device_choice.h"
 
+#include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+
 #include "base/allowance.h"
 #include "base/cpu.h"
 #include "base/fail.h"
@@ -11,14 +14,18 @@ namespace tiepoint {
 namespace {
 
 DeviceInfo CpuInfo() {
-  return {{}, "cpu", fmt::format("{} cores, {}", AvailableCores(), Name(BestInstructionSet()))};
+  return {{},
+          "cpu",
+          fmt::format("{} cores, {}", AvailableCores(), Name(BestInstructionSet())),
+          AvailableMemoryBytes()};
 }
 
 DeviceInfo InfoOf(const gpu::CudaDevice& cuda) {
   return {{Backend::kCuda, cuda.index},
           fmt::format("cuda:{}", cuda.index),
           fmt::format("{}, {} MiB, compute capability {}.{}", cuda.name, cuda.memory_bytes >> 20,
-                      cuda.major, cuda.minor)};
+                      cuda.major, cuda.minor),
+          cuda.memory_bytes};
 }
 
 DeviceInfo OpenClInfo(int index) {
@@ -31,30 +38,8 @@ DeviceInfo OpenClInfo(int index) {
   return {{Backend::kOpenCl, index},
           fmt::format("opencl:{}", index),
           fmt::format("{}, {} MiB, through {}", device.name, device.memory_bytes >> 20,
-                      device.platform)};
-}
-
-}  // namespace
-
-std::optional<Device> ParseDevice(std::string_view text) {
-  if (text == "auto") return std::nullopt;
-  if (text == "cpu") return Device{Backend::kCpu};
-  const std::string_view name = text.substr(0, text.find(':'));
-  const std::optional<int> index =
-      name == text ? 0 : ParseNumber<int>(text.substr(name.size() + 1));
-  if ((name != "cuda" && name != "opencl") || !index || *index < 0) {
-    Fail<OptionError>("device is \"{}\", but must be auto, cpu, cuda[:N] or opencl[:N]", text);
-  }
-  return Device{name == "cuda" ? Backend::kCuda : Backend::kOpenCl, *index};
-}
-
-DeviceList ListDevices() {
-  const gpu::CudaSurvey cuda = gpu::SurveyCudaDevices();
-  const opencl::Survey& opencl = opencl::SurveyDevices();
-  DeviceList list{{CpuInfo()}, cuda.why_none, opencl.why_none};
-  for (const gpu::CudaDevice& device : cuda.devices) list.devices.push_back(InfoOf(device));
-  for (int i = 0; i < std::ssize(opencl.devices); ++i) list.devices.push_back(OpenClInfo(i));
-  return list;
+                      device.platform),
+          device.memory_bytes};
 }
 
 OpenedDevice OpenDevice(std::optional<Device> wish) {
@@ -72,6 +57,43 @@ OpenedDevice OpenDevice(std::optional<Device> wish) {
   }
   if (!wish) return {CpuInfo(), why_none};
   Fail("cannot use cuda:{}: {}", wish->index, why_none.empty() ? "there is no such GPU" : why_none);
+}
+
+}  // namespace
+
+std::vector<Device> ParseDevices(std::string_view text) {
+  if (text == "auto") return {};
+  if (text == "cpu") return {Device{Backend::kCpu}};
+  const std::string_view name = text.substr(0, text.find(':'));
+  std::vector<std::string> numbers{"0"};
+  if (name != text)
+    boost::split(numbers, text.substr(name.size() + 1), [](char c) { return c == ','; });
+  std::vector<Device> devices;
+  for (const std::string& number : numbers) {
+    const std::optional<int> index = ParseNumber<int>(number);
+    if ((name != "cuda" && name != "opencl") || !index || *index < 0) {
+      Fail<OptionError>("device is \"{}\", but must be auto, cpu, cuda[:N,...] or opencl[:N,...]",
+                        text);
+    }
+    devices.push_back({name == "cuda" ? Backend::kCuda : Backend::kOpenCl, *index});
+  }
+  return devices;
+}
+
+DeviceList ListDevices() {
+  const gpu::CudaSurvey cuda = gpu::SurveyCudaDevices();
+  const opencl::Survey& opencl = opencl::SurveyDevices();
+  DeviceList list{{CpuInfo()}, cuda.why_none, opencl.why_none};
+  for (const gpu::CudaDevice& device : cuda.devices) list.devices.push_back(InfoOf(device));
+  for (int i = 0; i < std::ssize(opencl.devices); ++i) list.devices.push_back(OpenClInfo(i));
+  return list;
+}
+
+std::vector<OpenedDevice> OpenDevices(std::span<const Device> wishes) {
+  if (wishes.empty()) return {OpenDevice(std::nullopt)};
+  std::vector<OpenedDevice> opened(wishes.size());
+  std::ranges::transform(wishes, opened.begin(), OpenDevice);
+  return opened;
 }
 
 }  // namespace tiepoint

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,13 +9,14 @@
 
 namespace tiepoint {
 
-// From "auto", which gives nothing, "cpu", "cuda[:N]" or "opencl[:N]". Throws an OptionError.
-std::optional<Device> ParseDevice(std::string_view text);
+// From "auto", which gives none, "cpu", "cuda[:N,...]" or "opencl[:N,...]". Throws an OptionError.
+std::vector<Device> ParseDevices(std::string_view text);
 
 struct DeviceInfo {
   Device device;
-  std::string name;  // As ParseDevice() takes it.
+  std::string name;  // As ParseDevices() takes it.
   std::string description;
+  std::size_t memory_bytes;
 };
 
 struct DeviceList {
@@ -31,8 +32,8 @@ struct OpenedDevice {
   std::string why_no_gpu;  // Set if a GPU would have been preferred.
 };
 
-// Without a wish, the first CUDA GPU that works, or else the CPU. A wish that cannot be met is an
+// Without wishes, the first CUDA GPU that works, or else the CPU. A wish that cannot be met is an
 // error.
-OpenedDevice OpenDevice(std::optional<Device> wish);
+std::vector<OpenedDevice> OpenDevices(std::span<const Device> wishes);
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <numbers>
 
 #include "base/fail.h"
@@ -27,7 +28,7 @@ struct Decoded {
 
 struct Extracted {
   NewFeatures features;
-  FeatureCache::Entry entry;
+  std::shared_ptr<const LoadedKeypoints> keypoints;
 };
 
 // Or else the cause for which the photo is skipped.
@@ -49,7 +50,7 @@ class ExtractStage {
       : job_(job), tasks_(tasks), decoded_(job.memory.decoded_queue), store_(job) {}
 
   void Run() {
-    JoinForeignCameras();
+    store_.JoinForeignCameras(tasks_);
     const auto abort = [this] { decoded_.Abort(); };
     const auto size_of = [](const PhotoTask& task) { return task.source->size_bytes; };
     const std::size_t largest = size_of(std::ranges::max(tasks_, {}, size_of));
@@ -57,30 +58,40 @@ class ExtractStage {
         AsManyAsFit(job_.memory.decoding, kDecodingBytes * largest, job_.threads),
         [this] { Decode(); }, abort);
 
-    const Device device = ExtractingDevice();
+    const std::vector<JobDevice> devices = ExtractingDevices();
     job_.progress.Begin("extract", tasks_.size(), "photos");
     StartStoring();
-    const int streams = StreamsOn(device);
-    // Beside a GPU, the cores do more good decoding than helping to copy.
-    const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
-    Extractors extractors(
-        [&](bool on_cpu) {
-          return MakeExtractor(job_.settings.features, on_cpu ? Device{} : device,
-                               on_cpu ? job_.threads : threads);
-        },
-        streams, job_.progress);
-    Workers extracting(streams, [&] { Extract(extractors); }, abort);
+    const int streams = StreamsOn(devices.front().device);
+    std::deque<Extractors> extractors;
+    for (const JobDevice& device : devices)
+      extractors.emplace_back(MakerFor(device.device, streams), streams, job_.progress);
+    std::atomic<std::size_t> turn = 0;
+    const auto extract = [&] {
+      const std::size_t own = turn++ % devices.size();
+      const gpu::MemoryBudget::Scope scope(devices[own].budget);
+      Extract(extractors[own]);
+    };
+    Workers extracting(streams * static_cast<int>(devices.size()), extract, abort);
     decoders.Join();
     decoded_.Close();
     extracting.Join();
   }
 
  private:
-  Device ExtractingDevice() const {
-    const Device device = job_.device();
-    if (CanExtract(job_.settings.features.type, device.backend)) return device;
+  std::vector<JobDevice> ExtractingDevices() const {
+    const std::vector<JobDevice>& devices = job_.devices();
+    if (CanExtract(job_.settings.features.type, devices.front().device.backend)) return devices;
     job_.progress.Notice("SIFT is extracted on the CPU, and only matched on the OpenCL device");
-    return {};
+    return {JobDevice{{}, 0, gpu::MemoryBudget()}};
+  }
+
+  Extractors::Make MakerFor(Device device, int streams) const {
+    // Beside a GPU, the cores do more good decoding than helping to copy.
+    const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
+    return [this, device, threads](bool on_cpu) {
+      return MakeExtractor(job_.settings.features, on_cpu ? Device{} : device,
+                           on_cpu ? job_.threads : threads);
+    };
   }
 
   int StreamsOn(Device device) const {
@@ -88,20 +99,6 @@ class ExtractStage {
     if (device.backend != Backend::kCpu) return std::min(most, kGpuStreams);
     return AsManyAsFit(job_.memory.extractors, ExtractorBytes(job_.settings.features),
                        std::min(most, kCpuStreams));
-  }
-
-  // Only a photo can tell what the images of another program's camera have in common.
-  void JoinForeignCameras() {
-    if (std::ranges::all_of(tasks_, [](const PhotoTask& task) { return task.id.has_value(); }))
-      return;
-    store_.cameras().OfferForeignCameras(
-        [&](const std::string& name) -> std::optional<ImageOrigin> {
-          try {
-            return OriginOf(PhotoBytes({name, job_.request.photos / name, {}, 0, 0}).Decode());
-          } catch (const Error&) {
-            return std::nullopt;
-          }
-        });
   }
 
   void Decode() {
@@ -151,18 +148,19 @@ class ExtractStage {
       Fail("{}: {}", name, error.what());
     }
     KeypointBlob blob = ToBlob(features.keypoints);
-    FeatureCache::Entry entry(blob);
+    auto keypoints = std::make_shared<const LoadedKeypoints>(blob);
     origin.recipe = job_.recipes.extraction.id();
     origin.pixel_size = DetectionPixelSize(job_.settings.features, origin.width, origin.height);
-    origin.keypoints_hash = entry.keypoints_hash;
+    origin.keypoints_hash = keypoints->hash;
     std::visit(
         [&](auto& rows) {
           rows.shrink_to_fit();
           origin.descriptors_hash = HashOf(rows);
         },
         features.descriptors);
-    entry.fresh = std::make_shared<const Descriptors>(std::move(features.descriptors));
-    return {{std::move(origin), photo.metadata.gps, std::move(blob), entry.fresh}, entry};
+    return {{std::move(origin), photo.metadata.gps, std::move(blob),
+             std::make_shared<const Descriptors>(std::move(features.descriptors))},
+            std::move(keypoints)};
   }
 
   // Results are stored in name order, so that ids do not depend on which thread was faster.
@@ -194,12 +192,11 @@ class ExtractStage {
   }
 
   void Store(const PhotoTask& task, Extracted extracted) {
+    std::shared_ptr<const Descriptors> descriptors = extracted.features.descriptors;
     const ImageId id = store_.Store(task.source->name, task.id, std::move(extracted.features));
     ++job_.done.images_extracted;
-    if (job_.request.command != Command::kRun) return;
-    kept_bytes_ += extracted.entry.keypoints.size() * sizeof(SiftDescriptor);
-    if (kept_bytes_ > job_.memory.descriptors) extracted.entry.fresh.reset();
-    job_.features.Put(id, std::move(extracted.entry));
+    if (job_.request.command == Command::kRun)
+      job_.features.Put(id, std::move(extracted.keypoints), std::move(descriptors));
   }
 
   Job& job_;
@@ -211,7 +208,6 @@ class ExtractStage {
   ImageStore store_;
   std::map<std::size_t, Result> waiting_;
   std::size_t next_stored_ = 0;
-  std::size_t kept_bytes_ = 0;
   bool storing_ = false;
 };
 

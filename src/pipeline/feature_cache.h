@@ -1,42 +1,56 @@
 #pragma once
 
-#include <map>
+#include <atomic>
 #include <memory>
 
+#include "base/cache.h"
 #include "database/features.h"
-#include "database/writer.h"
+#include "database/reader.h"
 #include "geometry/view.h"
 #include "pipeline/scene.h"
 
 namespace tiepoint {
 
-// The keypoints that a job works with, read from the database only if they were not just extracted.
-// Any thread may read it while none adds to it.
+struct LoadedKeypoints {
+  // From the blob, so that a later `verify` sees the same bits as the first run.
+  explicit LoadedKeypoints(const KeypointBlob& blob);
+
+  std::vector<Keypoint> points;
+  Hash hash;
+};
+
+// The features that a job used last, on the host; the others are read when they are wanted. For
+// any thread, once all of the job's new features have been posted to the writer.
 class FeatureCache {
  public:
-  struct Entry {
-    // From the blob, so that a later `verify` sees the same bits as the first run.
-    explicit Entry(const KeypointBlob& blob);
+  FeatureCache(const Scene& scene, DatabaseReader& reader, std::size_t keypoint_bytes,
+               std::size_t descriptor_bytes)
+      : scene_(scene),
+        reader_(reader),
+        keypoints_(keypoint_bytes),
+        descriptors_(descriptor_bytes) {}
 
-    std::vector<Keypoint> keypoints;
-    Hash keypoints_hash;
-    std::shared_ptr<const Descriptors> fresh;  // If there was room to keep them for the matcher.
-  };
+  // For new features, which then need not be read back.
+  void Put(ImageId id, std::shared_ptr<const LoadedKeypoints> keypoints,
+           std::shared_ptr<const Descriptors> descriptors);
 
-  void Put(ImageId id, Entry entry) { entries_.insert_or_assign(id, std::move(entry)); }
+  std::shared_ptr<const LoadedKeypoints> KeypointsOf(ImageId id);
 
-  void LoadKeypoints(DatabaseWriter& writer, ImageId id);
+  // Throws unless there is one for each keypoint.
+  std::shared_ptr<const Descriptors> DescriptorsOf(ImageId id);
 
-  // Keeps no copy. The keypoints must be loaded. For one thread at a time for each image.
-  std::shared_ptr<const Descriptors> TakeDescriptors(DatabaseWriter& writer, ImageId id,
-                                                     std::string_view image_name);
-
-  const Entry& at(ImageId id) const { return entries_.at(id); }
-
-  View ViewOf(const Scene& scene, ImageId id) const;
+  // It keeps its keypoints alive.
+  std::shared_ptr<const View> ViewOf(ImageId id);
 
  private:
-  std::map<ImageId, Entry> entries_;
+  template <class Read>
+  auto ReadStored(const Read& read);
+
+  const Scene& scene_;
+  DatabaseReader& reader_;
+  std::atomic<bool> all_written_ = false;
+  Cache<ImageId, const LoadedKeypoints> keypoints_;
+  Cache<ImageId, const Descriptors> descriptors_;
 };
 
 }  // namespace tiepoint

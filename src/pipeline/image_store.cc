@@ -24,6 +24,18 @@ ImageOrigin OriginOf(const Photo& photo) {
           .orientation = photo.metadata.orientation};
 }
 
+// Only a photo can tell what the images of another program's camera have in common.
+void ImageStore::JoinForeignCameras(const std::vector<PhotoTask>& tasks) {
+  if (std::ranges::all_of(tasks, [](const PhotoTask& task) { return task.id.has_value(); })) return;
+  cameras_.OfferForeignCameras([&](const std::string& name) -> std::optional<ImageOrigin> {
+    try {
+      return OriginOf(PhotoBytes({name, job_.photo_folder / name, {}, 0, 0}).Decode());
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  });
+}
+
 ImageId ImageStore::Store(const std::string& name, std::optional<ImageId> known_id,
                           NewFeatures features) {
   const ImageId id = known_id ? *known_id : job_.scene.next_image_id++;

@@ -5,6 +5,7 @@
 
 #include "image/photo.h"
 #include "pipeline/camera_assignment.h"
+#include "pipeline/stages.h"
 
 namespace tiepoint {
 
@@ -24,7 +25,8 @@ class ImageStore {
  public:
   explicit ImageStore(Job& job) : job_(job), cameras_(job), pairs_of_(job.scene.PairsByImage()) {}
 
-  CameraAssignment& cameras() { return cameras_; }
+  // Lets the new photos among these join the cameras that another program made.
+  void JoinForeignCameras(const std::vector<PhotoTask>& tasks);
 
   // `id` is empty for a new image.
   ImageId Store(const std::string& name, std::optional<ImageId> id, NewFeatures features);

@@ -42,7 +42,7 @@ void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos) {
   std::vector<std::string>& kept = job.done.missing;
   for (const auto& [id, image] : job.scene.images) {
     if (present.contains(image.name)) continue;
-    const bool prunes = job.request.prune && !IsOutOfReach(job.request.photos / image.name);
+    const bool prunes = job.request.prune && !IsOutOfReach(job.photo_folder / image.name);
     prunes ? to_prune.push_back(id) : kept.push_back(image.name);
   }
   if (!to_prune.empty()) {

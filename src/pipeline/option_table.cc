@@ -135,6 +135,11 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
                                   "use only these photos, one name to a line"),
       Path<&Settings::masks>(
           "masks", "PATH", "a folder of masks, or one for all; no feature lies where it is black"),
+      Path<&Settings::frames>("frames", "DIR",
+                              "where a video's frames go; by default scene.frames for scene.db"),
+      Number<&Settings::video, &VideoOptions::frame_rate>(
+          "frame-rate", kPhotos, "FPS",
+          "take a video's frames at this rate; 0 picks them by motion"),
       Choice<kIn, &Options::type>("features", kFeatures, {Name(kSift), Name(kSurf)},
                                   "the type of feature"),
       Number<kIn, &Options::max_features>("max-features", kFeatures, "N",
@@ -187,11 +192,18 @@ std::vector<OptionSpec> BuildTable() {
           CameraParamsOption(),
 
           Choice<kPairs, &PairingOptions::rule>(
-              "pairs", kPairing, {"exhaustive", "sequential", "list"}, "which pairs to try"),
+              "pairs", kPairing,
+              {"auto", "exhaustive", "sequential", "spatial", "retrieval", "list"},
+              "which pairs to try; auto tries all up to 300 images"),
           Number<kPairs, &PairingOptions::overlap>("overlap", kPairing, "N",
-                                                   "sequential: pair each image with the next N"),
+                                                   "by order: pair each image with the next N"),
           Switch<kPairs, &PairingOptions::power_of_two>(
-              "power-of-two", kPairing, "sequential: also those 1, 2, 4... 2^(N-1) places on"),
+              "power-of-two", kPairing, "by order: also those 1, 2, 4... 2^(N-1) places on"),
+          Switch<kPairs, &PairingOptions::loop_closure>(
+              "loop-closure", kPairing, "by order: also the far images that look alike"),
+          Number<kPairs, &PairingOptions::neighbours>(
+              "neighbours", kPairing, "N",
+              "start with the N most alike, and the 2N nearest by GPS"),
 
           Number<kMatch, &MatchOptions::ratio>("ratio", kMatching, "R",
                                                "largest ratio of the nearest distance to the next"),
@@ -219,6 +231,7 @@ std::vector<OptionSpec> BuildTable() {
 Settings ParseEach(const OptionValues& values) {
   Settings settings;
   for (const auto& [name, value] : values) OptionNamed(name).set(settings, value);
+  settings.video.Validate();
   settings.features.Validate();
   settings.pairing.Validate();
   settings.match.Validate();

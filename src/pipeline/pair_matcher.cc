@@ -8,16 +8,24 @@
 
 namespace tiepoint {
 
-PairMatcher::PairMatcher(Sources sources, std::size_t most_descriptors, Progress& progress)
-    : sources_(std::move(sources)), most_descriptors_(most_descriptors), progress_(progress) {
+PairMatcher::PairMatcher(Sources sources, Room room, Progress& progress)
+    : sources_(std::move(sources)), room_(std::move(room)), progress_(progress) {
+  const gpu::MemoryBudget::Scope scope(room_.budget);
   try {
     matcher_ = sources_.matcher(false);
+    loaded_ = std::make_unique<Cache<ImageId, Loaded>>(capacity());
   } catch (const DeviceMemoryError& error) {
     MoveToCpu(error);
   }
 }
 
+std::size_t PairMatcher::capacity() const {
+  return matcher_->CopiesDescriptors() ? room_.device_features
+                                       : std::min(room_.host_features, room_.device_features);
+}
+
 std::vector<Matches> PairMatcher::Match(std::span<const PairToMatch> pairs) {
+  const gpu::MemoryBudget::Scope scope(room_.budget);
   try {
     const std::shared_lock lock(device_mutex_);
     return MatchTogether(pairs);
@@ -34,12 +42,12 @@ std::vector<Matches> PairMatcher::Match(std::span<const PairToMatch> pairs) {
 }
 
 std::vector<Matches> PairMatcher::MatchTogether(std::span<const PairToMatch> pairs) {
-  std::vector<std::shared_ptr<Slot>> in_use;
+  std::vector<std::shared_ptr<Loaded>> in_use;
   std::vector<MatchJob> jobs;
   jobs.reserve(pairs.size());
   for (const PairToMatch& pair : pairs) {
     const auto set_of = [&](ImageId id) {
-      return in_use.emplace_back(Loaded(id, pair.guide != nullptr))->set.get();
+      return in_use.emplace_back(Load(id, pair.guide != nullptr))->set.get();
     };
     jobs.push_back({set_of(pair.first), set_of(pair.second), pair.guide});
   }
@@ -51,7 +59,7 @@ Matches PairMatcher::MatchAlone(const PairToMatch& pair) {
     try {
       return std::move(MatchTogether({&pair, 1}).front());
     } catch (const DeviceMemoryError& error) {
-      UnloadAll();
+      loaded_->Clear();
       if (emptied) MoveToCpu(error);
     }
   }
@@ -61,50 +69,22 @@ void PairMatcher::MoveToCpu(const std::exception& cause) {
   progress_.Notice(fmt::format("matching goes on with the CPU, with the same results, because {}",
                                cause.what()));
   matcher_ = sources_.matcher(true);
+  loaded_ = std::make_unique<Cache<ImageId, Loaded>>(room_.host_features);
 }
 
-std::shared_ptr<PairMatcher::Slot> PairMatcher::Loaded(ImageId id, bool with_points) {
-  std::unique_lock slots_lock(slots_mutex_);
-  std::shared_ptr<Slot>& entry = slots_[id];
-  if (!entry) entry = std::make_shared<Slot>();
-  std::shared_ptr<Slot> slot = entry;
-  slot->last_use = ++uses_;
-  slots_lock.unlock();
-
-  const std::lock_guard lock(slot->mutex);
-  if (!slot->descriptors) {
-    slot->descriptors = sources_.descriptors(id);
-    MakeRoom(*slot);
-  }
-  if (!slot->set) slot->set = matcher_->Load(*slot->descriptors);
-  if (with_points && !slot->placed) {
-    matcher_->Place(*slot->set, sources_.points(id));
-    slot->placed = true;
-  }
-  return slot;
-}
-
-// Drops the images that have gone unused the longest. One that a thread holds has a second owner.
-void PairMatcher::MakeRoom(Slot& newcomer) {
-  const std::lock_guard lock(slots_mutex_);
-  newcomer.counted = CountOf(*newcomer.descriptors);
-  loaded_descriptors_ += newcomer.counted;
-  while (loaded_descriptors_ > most_descriptors_) {
-    const auto oldest = std::ranges::min_element(slots_, {}, [](const auto& entry) {
-      return std::pair(entry.second.use_count() > 1, entry.second->last_use);
-    });
-    if (oldest->second.use_count() > 1) return;
-    loaded_descriptors_ -= oldest->second->counted;
-    slots_.erase(oldest);
-  }
-}
-
-// The descriptors stay on the host.
-void PairMatcher::UnloadAll() {
-  for (const auto& [id, slot] : slots_) {
-    slot->set.reset();
-    slot->placed = false;
-  }
+std::shared_ptr<PairMatcher::Loaded> PairMatcher::Load(ImageId id, bool with_points) {
+  std::shared_ptr<Loaded> image = loaded_->Get(id, [&] {
+    const std::shared_ptr<const Descriptors> descriptors = sources_.descriptors(id);
+    const auto made = std::make_shared<Loaded>();
+    made->set = matcher_->Load(*descriptors);
+    if (!matcher_->CopiesDescriptors()) made->descriptors = descriptors;
+    return Cache<ImageId, Loaded>::Weighed{made, CountOf(*descriptors)};
+  });
+  if (!with_points) return image;
+  const std::lock_guard lock(image->placing);
+  if (!image->placed) matcher_->Place(*image->set, sources_.points(id));
+  image->placed = true;
+  return image;
 }
 
 }  // namespace tiepoint

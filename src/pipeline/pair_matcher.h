@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/cache.h"
 #include "base/progress.h"
 #include "database/images.h"
+#include "gpu/memory_budget.h"
 #include "matching/matcher.h"
 
 namespace tiepoint {
@@ -28,38 +29,39 @@ class PairMatcher {
     std::function<std::vector<Point>(ImageId)> points;
   };
 
-  PairMatcher(Sources sources, std::size_t most_descriptors, Progress& progress);
+  struct Room {
+    std::size_t host_features;
+    std::size_t device_features;
+    gpu::MemoryBudget budget = gpu::MemoryBudget();
+  };
+
+  PairMatcher(Sources sources, Room room, Progress& progress);
+
+  // How many features stay loaded.
+  std::size_t capacity() const;
 
   std::vector<Matches> Match(std::span<const PairToMatch> pairs);
 
  private:
-  struct Slot {
-    std::mutex mutex;
-    std::shared_ptr<const Descriptors> descriptors;
+  struct Loaded {
+    std::shared_ptr<const Descriptors> descriptors;  // Unless the set has a copy.
     std::unique_ptr<FeatureSet> set;
+    std::mutex placing;
     bool placed = false;
-    std::uint64_t last_use = 0;  // These two under `slots_mutex_`.
-    std::size_t counted = 0;
   };
 
   std::vector<Matches> MatchTogether(std::span<const PairToMatch> pairs);
   Matches MatchAlone(const PairToMatch& pair);
   void MoveToCpu(const std::exception& cause);
-  std::shared_ptr<Slot> Loaded(ImageId id, bool with_points);
-  void MakeRoom(Slot& newcomer);
-  void UnloadAll();
+  std::shared_ptr<Loaded> Load(ImageId id, bool with_points);
 
   Sources sources_;
-  std::size_t most_descriptors_;
+  Room room_;
   Progress& progress_;
   std::shared_mutex device_mutex_;  // Exclusive for whoever needs all of the device's memory.
   std::unique_ptr<Matcher> matcher_;
+  std::unique_ptr<Cache<ImageId, Loaded>> loaded_;
   bool has_run_short_ = false;
-
-  std::mutex slots_mutex_;
-  std::map<ImageId, std::shared_ptr<Slot>> slots_;
-  std::size_t loaded_descriptors_ = 0;
-  std::uint64_t uses_ = 0;
 };
 
 }  // namespace tiepoint

@@ -1,40 +1,23 @@
 #include "pipeline/pair_state.h"
 
-#include "database/match_check.h"
 #include "pipeline/pair_verifier.h"
 
 namespace tiepoint {
 namespace {
 
 void RequireSoundGeometry(Job& job, const std::vector<ImagePair>& pairs) {
-  const auto image = [&](ImageId id) {
-    const ImageRecord& record = job.scene.images.at(id);
-    return MatchedImage{record.name, static_cast<std::size_t>(record.feature_count.value_or(0))};
-  };
   for (const ImagePair pair : pairs) {
-    job.writer.Call([&](Connection& db) {
-      RequireMatchedKeypoints(db, ReadGeometry(db, pair).inliers, image(pair.first),
-                              image(pair.second));
+    job.reader.Call([&](Connection& db) {
+      RequireMatchedKeypoints(db, ReadGeometry(db, pair).inliers,
+                              job.scene.MatchedImageOf(pair.first),
+                              job.scene.MatchedImageOf(pair.second));
     });
   }
 }
 
-}  // namespace
-
-bool HasCurrentMatches(const Job& job, const PairTask& task) {
-  const PairRecord& record = *task.record;
-  if (record.IsForeign() && !job.RedoesForeignWork()) return true;
-  return record.matched && record.match_count && record.matched->inputs == task.features &&
-         job.recipes.matching.Accepts(record.matched->recipe);
-}
-
-bool HasCurrentGeometry(const Job& job, const PairTask& task) {
-  const PairRecord& record = *task.record;
-  if (task.needs_matching || !record.inlier_count) return false;
-  if (!record.verified) return !job.RedoesForeignWork();
-  return job.request.command != Command::kVerify &&
-         record.verified->inputs == VerificationInputs(job.scene, task) &&
-         job.recipes.verification.Accepts(record.verified->recipe);
+bool MayMatch(const Job& job) {
+  const Command command = job.request.command;
+  return command == Command::kRun || command == Command::kMatch || command == Command::kMerge;
 }
 
 // Imported features may be of another type. And those made with earlier options, whose photos were
@@ -50,10 +33,43 @@ bool AreUnlike(const Job& job, const PairTask& task) {
          is_outdated(first) != is_outdated(second);
 }
 
+}  // namespace
+
+bool HasCurrentMatches(const Job& job, const PairTask& task) {
+  const PairRecord& record = *task.record;
+  if (record.IsForeign() && !job.RedoesForeignPairs()) return true;
+  return record.matched && record.match_count && record.matched->inputs == task.features &&
+         job.recipes.matching.Accepts(record.matched->recipe);
+}
+
+bool HasCurrentGeometry(const Job& job, const PairTask& task) {
+  const PairRecord& record = *task.record;
+  if (task.needs_matching || !record.inlier_count) return false;
+  if (!record.verified) return !job.RedoesForeignPairs();
+  return job.request.command != Command::kVerify &&
+         record.verified->inputs == VerificationInputs(job.scene, task) &&
+         job.recipes.verification.Accepts(record.verified->recipe);
+}
+
+std::vector<PairTask> WorkableTasks(const Job& job, std::vector<PairTask> tasks) {
+  for (PairTask& task : tasks) task.needs_matching = MayMatch(job) && !HasCurrentMatches(job, task);
+  std::erase_if(tasks, [&](const PairTask& task) {
+    return task.needs_matching ? AreUnlike(job, task) : !task.record->match_count;
+  });
+  return tasks;
+}
+
+std::size_t CountDue(const Job& job, std::vector<PairTask> tasks) {
+  return std::ranges::count_if(WorkableTasks(job, std::move(tasks)), [&](const PairTask& task) {
+    return !HasCurrentGeometry(job, task);
+  });
+}
+
 void ReviewPairs(Job& job) {
   std::vector<ImagePair> with_foreign_inliers;
   std::size_t foreign = 0;
   std::size_t outdated = 0;
+  std::size_t unlike = 0;
   for (PairTask& task : ListPairTasks(job)) {
     const PairRecord& record = *task.record;
     if (record.HasForeignGeometry() && record.inlier_count > 0)
@@ -61,6 +77,12 @@ void ReviewPairs(Job& job) {
     foreign += record.IsForeign() ? 1 : 0;
     task.needs_matching = !HasCurrentMatches(job, task);
     outdated += HasCurrentGeometry(job, task) ? 0 : 1;
+    unlike += task.needs_matching && AreUnlike(job, task) ? 1 : 0;
+  }
+  if (unlike > 0 && MayMatch(job)) {
+    job.progress.Warning(fmt::format(
+        "{} pairs are not matched: their two images have features of different types or options",
+        unlike));
   }
   const Command command = job.request.command;
   if (command == Command::kExtract && outdated > 0) {

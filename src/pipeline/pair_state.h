@@ -11,8 +11,11 @@ bool HasCurrentMatches(const Job& job, const PairTask& task);
 // The task's `needs_matching` must be set.
 bool HasCurrentGeometry(const Job& job, const PairTask& task);
 
-// Whether its two images have features that cannot be compared.
-bool AreUnlike(const Job& job, const PairTask& task);
+// Sets `needs_matching`, and drops the tasks that the job cannot do.
+std::vector<PairTask> WorkableTasks(const Job& job, std::vector<PairTask> tasks);
+
+// How many of the workable ones are yet to be verified.
+std::size_t CountDue(const Job& job, std::vector<PairTask> tasks);
 
 // Says what the job leaves out of date or to other programs, and throws if the latter is damaged.
 void ReviewPairs(Job& job);

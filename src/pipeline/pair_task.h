@@ -28,5 +28,9 @@ struct PairTask {
 
 // Every planned pair whose images have features, in the database's order.
 std::vector<PairTask> ListPairTasks(Job& job);
+std::vector<PairTask> ListPairTasks(Job& job, std::span<const ImagePair> pairs);
+
+// So that a cache of three blocks loads each image seldom.
+void OrderInBlocks(std::vector<PairTask>& tasks, std::size_t block_images);
 
 }  // namespace tiepoint

@@ -1,6 +1,7 @@
 #include "pipeline/pair_verifier.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "geometry/guided.h"
 
@@ -14,6 +15,20 @@ Guide ToGuide(const GuidingGeometry& geometry) {
   (epipolar ? guide.max_epipolar_error : guide.max_transfer_error) =
       static_cast<float>(geometry.max_error_px);
   return guide;
+}
+
+std::uint64_t CellsHolding(const Matches& inliers, std::uint32_t Match::* side, const View& view) {
+  constexpr int kAcross = 8;
+  const auto cell = [](float at, int size) {
+    return static_cast<int>(std::fmin(std::fmax(at * kAcross / size, 0.0f), kAcross - 1.0f));
+  };
+  std::uint64_t cells = 0;
+  for (const Match& match : inliers) {
+    const Keypoint& point = view.keypoints[match.*side];
+    cells |= std::uint64_t{1} << (cell(point.y, view.camera->height) * kAcross +
+                                  cell(point.x, view.camera->width));
+  }
+  return cells;
 }
 
 }  // namespace
@@ -43,10 +58,13 @@ VerifyOptions OptionsFor(const Job& job, const PairTask& task) {
 }
 
 bool MayBeGuided(const Job& job, const PairTask& task) {
-  const auto type_of = [&](ImageId id) { return job.scene.images.at(id).feature_type; };
-  return job.settings.guided && job.features.ViewOf(job.scene, task.first).shapes_known &&
-         job.features.ViewOf(job.scene, task.second).shapes_known &&
-         type_of(task.first) == type_of(task.second);
+  const ImageRecord& first = job.scene.images.at(task.first);
+  const ImageRecord& second = job.scene.images.at(task.second);
+  const auto is_ours = [](const ImageRecord& image) {
+    return image.origin && !image.origin->imported();
+  };
+  return job.settings.guided && is_ours(first) && is_ours(second) &&
+         first.feature_type == second.feature_type;
 }
 
 DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task) {
@@ -63,15 +81,42 @@ DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task) {
       };
 }
 
+void StoreVerified(Job& job, PairTask& task, PairResult result) {
+  DatabaseWriter::Task store_matches = task.needs_matching ? TakeRawMatches(job, task) : nullptr;
+  const Provenance verified{job.recipes.verification.id(), VerificationInputs(job.scene, task)};
+  PairRecord& record = *task.record;
+  record.inlier_count = result.geometry.inliers.size();
+  record.verified = verified;
+  record.outcome = result.outcome;
+  record.counts = result.counts;
+  record.cells = result.cells;
+
+  const std::size_t bytes = (task.matches.size() + result.geometry.inliers.size()) * sizeof(Match);
+  job.writer.Post(
+      [pair = task.stored_pair(), store_matches = std::move(store_matches),
+       result = std::move(result), verified](Connection& db) {
+        if (store_matches) store_matches(db);
+        WriteGeometry(db, pair, result.geometry, result.outcome, result.counts, verified,
+                      result.cells);
+      },
+      bytes, "verify");
+  job.progress.Step();
+}
+
 void PairVerifier::Take(PairTask task) {
-  const View first = ViewOf(task.first);
-  const View second = ViewOf(task.second);
-  Verification result = job_.timeline.Time(
-      "verify", [&] { return VerifyPair(first, second, task.matches, OptionsFor(job_, task)); });
-  if (result.outcome != PairOutcome::kVerified || !MayBeGuided(job_, task)) {
-    return Store(std::move(task), std::move(result));
+  Verified pair{std::move(task), {}, {}, {}};
+  job_.timeline.Wait("verify", [&] {
+    pair.first = job_.features.ViewOf(pair.task.first);
+    pair.second = job_.features.ViewOf(pair.task.second);
+  });
+  pair.result = job_.timeline.Time("verify", [&] {
+    return VerifyPair(*pair.first, *pair.second, pair.task.matches, OptionsFor(job_, pair.task));
+  });
+  if (pair.result.outcome != PairOutcome::kVerified || !MayBeGuided(job_, pair.task) ||
+      !pair.first->shapes_known || !pair.second->shapes_known) {
+    return Store(std::move(pair));
   }
-  waiting_.push_back({std::move(task), std::move(result)});
+  waiting_.push_back(std::move(pair));
   if (waiting_.size() == guided_pairs_) Finish();
 }
 
@@ -81,10 +126,10 @@ void PairVerifier::Finish() {
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     Verified& pair = waiting_[i];
     job_.timeline.Time("refit", [&] {
-      AcceptGuidedMatches(ViewOf(pair.task.first), ViewOf(pair.task.second), guided[i],
-                          OptionsFor(job_, pair.task), pair.result);
+      AcceptGuidedMatches(*pair.first, *pair.second, guided[i], OptionsFor(job_, pair.task),
+                          pair.result);
     });
-    Store(std::move(pair.task), std::move(pair.result));
+    Store(std::move(pair));
   }
   waiting_.clear();
 }
@@ -93,33 +138,20 @@ std::vector<Matches> PairVerifier::MatchWaiting() const {
   std::vector<Guide> guides(waiting_.size());
   std::vector<PairToMatch> jobs(waiting_.size());
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
-    const auto& [task, result] = waiting_[i];
-    guides[i] = ToGuide(GuidanceFrom(ViewOf(task.first), ViewOf(task.second), result.geometry,
-                                     job_.settings.verify));
+    const auto& [task, first, second, result] = waiting_[i];
+    guides[i] = ToGuide(GuidanceFrom(*first, *second, result.geometry, job_.settings.verify));
     jobs[i] = {task.first, task.second, &guides[i]};
   }
   return matcher_->Match(jobs);
 }
 
-void PairVerifier::Store(PairTask task, Verification result) const {
-  DatabaseWriter::Task store_matches = task.needs_matching ? TakeRawMatches(job_, task) : nullptr;
-  const Provenance verified{job_.recipes.verification.id(), VerificationInputs(job_.scene, task)};
-  PairRecord& record = *task.record;
-  record.inlier_count = result.geometry.inliers.size();
-  record.verified = verified;
-  record.outcome = result.outcome;
-  record.counts = result.counts;
-
-  const std::size_t bytes = (task.matches.size() + result.geometry.inliers.size()) * sizeof(Match);
-  result.geometry = task.Reordered(std::move(result.geometry));
-  job_.writer.Post(
-      [pair = task.stored_pair(), store_matches = std::move(store_matches),
-       result = std::move(result), verified](Connection& db) {
-        if (store_matches) store_matches(db);
-        WriteGeometry(db, pair, result.geometry, result.outcome, result.counts, verified);
-      },
-      bytes, "verify");
-  job_.progress.Step();
+void PairVerifier::Store(Verified pair) const {
+  auto& [task, first, second, result] = pair;
+  InlierCells cells{CellsHolding(result.geometry.inliers, &Match::first, *first),
+                    CellsHolding(result.geometry.inliers, &Match::second, *second)};
+  if (task.first > task.second) std::swap(cells[0], cells[1]);
+  StoreVerified(job_, task,
+                {task.Reordered(std::move(result.geometry)), result.outcome, result.counts, cells});
 }
 
 }  // namespace tiepoint

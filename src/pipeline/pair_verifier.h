@@ -15,11 +15,23 @@ Hash VerificationInputs(const Scene& scene, const PairTask& task);
 // The job's options, with a seed that belongs to the pair.
 VerifyOptions OptionsFor(const Job& job, const PairTask& task);
 
-// Guided matching needs scales and angles in Tiepoint's conventions. The keypoints must be loaded.
+// Guided matching needs scales and angles in Tiepoint's conventions. Keypoints that were edited
+// since may still rule it out.
 bool MayBeGuided(const Job& job, const PairTask& task);
 
 // Records that the task has been matched, and returns what stores that in place of all it had.
 DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task);
+
+// In the database's order of the two images.
+struct PairResult {
+  TwoViewGeometry geometry;
+  PairOutcome outcome;
+  PairCounts counts;
+  InlierCells cells;
+};
+
+// With the task's raw matches, if they are new.
+void StoreVerified(Job& job, PairTask& task, PairResult result);
 
 // Where guided matching places them.
 std::vector<Point> UndistortedPoints(const View& view);
@@ -40,12 +52,13 @@ class PairVerifier {
  private:
   struct Verified {
     PairTask task;
+    std::shared_ptr<const View> first;
+    std::shared_ptr<const View> second;
     Verification result;
   };
 
-  View ViewOf(ImageId id) const { return job_.features.ViewOf(job_.scene, id); }
   std::vector<Matches> MatchWaiting() const;
-  void Store(PairTask task, Verification result) const;
+  void Store(Verified pair) const;
 
   Job& job_;
   PairMatcher* matcher_;

@@ -65,7 +65,7 @@ void KeepListed(const Job& job, PhotoSources& sources) {
   }
   std::set<std::string_view> listed;
   for (const std::size_t place :
-       NameList(job.settings.image_list).Singles({names, fs::absolute(job.request.photos)}))
+       NameList(job.settings.image_list).Singles({names, fs::absolute(job.photo_folder)}))
     listed.insert(names[place]);
   const auto is_unlisted = [&](const auto& file) { return !listed.contains(file.name); };
   sources.other_files +=
@@ -114,7 +114,7 @@ void NamingTheMask(const PhotoSource& source, const Work& work) {
 }  // namespace
 
 PhotoSources FindPhotoSources(const Job& job) {
-  const fs::path& folder = job.request.photos;
+  const fs::path& folder = job.photo_folder;
   const fs::path& database = job.request.database;
   const Settings& settings = job.settings;
   for (const auto& [option, path] :

@@ -13,12 +13,18 @@
 
 namespace tiepoint {
 
+struct PhotoContent {
+  Hash photo;
+  Hash mask;
+};
+
 struct PhotoSource {
   std::string name;
   std::filesystem::path photo;
   std::filesystem::path mask;  // Empty if it has none.
   std::int64_t size_bytes;
   Hash stamp;  // While this stays the same, neither file needs reading.
+  std::optional<PhotoContent> content = {};  // If a shard has read them.
 };
 
 struct PhotoSources {

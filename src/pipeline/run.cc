@@ -1,99 +1,111 @@
 #include "pipeline/run.h"
 
-#include <algorithm>
-
 #include "base/fail.h"
-#include "base/text.h"
-#include "database/schema.h"
 #include "pipeline/camera_assignment.h"
 #include "pipeline/import_stage.h"
+#include "pipeline/match_stage.h"
+#include "pipeline/pair_plan.h"
 #include "pipeline/pair_state.h"
+#include "pipeline/shards.h"
 #include "pipeline/stages.h"
 
 namespace tiepoint {
 namespace {
 
-bool Extracts(Command command) { return command == Command::kRun || command == Command::kExtract; }
-
-void Extract(Job& job) {
-  const PhotoSources sources = FindPhotoSources(job);
-  job.done.skipped = sources.unreadable;
-  job.done.passed_links = sources.passed_links;
-  job.done.other_files = sources.other_files;
-  if (!sources.unused_masks.empty()) {
-    job.progress.Warning(fmt::format("{} mask(s) belong to no photo, such as {}",
-                                     sources.unused_masks.size(), sources.unused_masks.front()));
-  }
-  ExtractFeatures(job, ComparePhotos(job, sources.photos));
-
-  std::vector<SkippedFile>& skipped = job.done.skipped;
-  std::ranges::sort(skipped, NaturalLess, &SkippedFile::name);
-  for (const SkippedFile& file : skipped) {
-    job.progress.Warning(fmt::format("skipped {}: {}", file.name, file.cause));
-  }
-  // This comes before pruning, so that an unmounted disk cannot empty a database.
-  if (skipped.size() == sources.photos.size() + sources.unreadable.size()) {
-    Fail("{}: it holds no readable photo", job.request.photos.string());
-  }
-  SettleMissingPhotos(job, sources.photos);
-  job.writer.Post([photos = std::filesystem::canonical(job.request.photos)](Connection& db) {
-    WritePhotoFolder(db, photos);
-  });
-}
-
 // For a step whose error, such as a wrong name in a list, must not cost the work before it.
 template <class Step>
-void KeepingWhatIsDone(Job& job, const Step& step) {
+auto KeepingWhatIsDone(Job& job, const Step& step) {
   try {
-    step();
+    return step();
   } catch (const Error&) {
     job.writer.Finish();
     throw;
   }
 }
 
-Summary RunStages(const Request& request, Progress& progress) {
+// Returns early if a round is left to shards.
+void PairAndMatch(Job& job, const std::optional<NameList>& list) {
+  const bool by_shards = job.request.command == Command::kMerge;
+  PairPlan plan = KeepingWhatIsDone(job, [&] { return PairPlan(job, list); });
+  MatchRounds rounds(job);
+  for (; plan.MayGoOn(); plan.PlanNextRound()) {
+    rounds.Run(ListPairTasks(job, plan.round()));
+    if (by_shards && CountDue(job, ListPairTasks(job, plan.round())) > 0) return;
+  }
+  plan.Prune();
+  rounds.Run(ListPairTasks(job));
+}
+
+Connection OpenFor(const Request& request, bool adds_images) {
+  if (request.shard) return OpenShardOutput(request.database, kExtractStage, *request.shard);
+  return OpenWholeDatabase(request.database, adds_images ? Access::kCreate : Access::kExtend);
+}
+
+Summary RunStages(Request request, Progress& progress) {
+  using enum Command;
+  const Command command = request.command;
   // Inputs are read first, so that a mistake in one touches nothing.
-  ValidateGiven(request.options);
   std::optional<NameList> list;
   if (request.pair_list) list.emplace(*request.pair_list);
   std::optional<Import> imported;
-  if (request.command == Command::kImport) imported.emplace(request, progress);
-  const bool extracts = Extracts(request.command);
+  if (command == kImport) imported.emplace(request, progress);
+  const ShardSet shards(request.shards);
+  const bool extracts = command == kRun || command == kExtract;
+  const bool merges_images = shards.stage() == kExtractStage;
+  for (const auto& option : merges_images ? shards.options() : OptionValues()) {
+    if (std::ranges::count(request.reset, option.first) == 0) request.options.insert(option);
+  }
+  if (request.shard) request.prune = true;  // It holds its share of the photos, and no others.
 
-  Job job(request, progress,
-          OpenDatabase(request.database, extracts || imported ? Access::kCreate : Access::kExtend));
-  if (extracts) Extract(job);
+  Job job(request, progress, OpenFor(request, extracts || imported || merges_images));
+  if (extracts) ExtractPhotos(job);
   if (imported) job.timeline.Time("import", [&] { imported->Store(job); });
-  if (request.device)
-    job.device();  // A missing device is an error even if there is no work for it.
+  if (!shards.paths().empty()) {
+    job.timeline.Time("merge", [&] { (merges_images ? MergeImages : MergePairs)(job, shards); });
+  }
+  // A missing device is an error even if there is no work for it.
+  if (!request.devices.empty()) job.devices();
   if (request.prune) job.writer.Post(&DeleteLeftovers);
   CameraAssignment(job).UpdateAll();
-  if (request.command == Command::kRun || request.command == Command::kMatch) {
-    KeepingWhatIsDone(job, [&] { PlanPairs(job, list); });
+  if (command == kVerify || command == kImport) {
+    MatchRounds(job).Run(ListPairTasks(job));
+  } else if (command != kExtract) {
+    PairAndMatch(job, list);
   }
-  if (request.command != Command::kExtract) {
-    MatchAndVerify(job);
+  if (command == kMerge) job.done.pairs_pending = CountDue(job, ListPairTasks(job));
+  if (command != kExtract && job.done.pairs_pending == 0)
     job.timeline.Time("view_graph", [&] { CheckViewGraph(job); });
-  }
   KeepingWhatIsDone(job, [&] { ReviewPairs(job); });
-  job.timeline.Time("commit", [&] { job.writer.Finish(); });
-  return {OverviewOf(job.scene), std::move(job.done), job.timeline.Stages(),
-          job.timeline.Seconds()};
+  return job.Finish();
+}
+
+void Validate(const Request& request) {
+  RequireWithin("threads", request.threads, 0, 1024);
+  ValidateGiven(request.options);
+  const bool is_match_shard = request.shard && request.command == Command::kMatch;
+  if (is_match_shard == request.output.empty())
+    Fail<OptionError>("output and --shard go together, and only in `match`");
+  if (!request.shard) return;
+  const auto [index, count] = *request.shard;
+  Require(index >= 0 && index < count, "shard", fmt::format("{}/{}", index, count),
+          "I/N, with I from 0 to N - 1");
+  if (!is_match_shard && request.command != Command::kExtract)
+    Fail<OptionError>("shard is for `extract` and `match`");
 }
 
 }  // namespace
 
 Summary Run(const Request& request, Progress& progress) {
-  RequireWithin("threads", request.threads, 0, 1024);
+  Validate(request);
+  const std::filesystem::path& written = request.output.empty() ? request.database : request.output;
   std::error_code ignored;
-  const bool existed = std::filesystem::exists(request.database, ignored);
+  const bool existed = std::filesystem::exists(written, ignored);
   try {
-    return RunStages(request, progress);
+    return request.output.empty() ? RunStages(request, progress) : RunMatchShard(request, progress);
   } catch (...) {
     // A file that nothing was ever committed to is empty.
-    if (!existed && std::filesystem::file_size(request.database, ignored) == 0) {
-      std::filesystem::remove(request.database, ignored);
+    if (!existed && std::filesystem::file_size(written, ignored) == 0) {
+      std::filesystem::remove(written, ignored);
     }
     throw;
   }

@@ -18,6 +18,7 @@ enum class Command : std::uint8_t {
   kMatch,   // Pairs, matches and verifies.
   kVerify,  // Verifies the stored matches again, whether or not that is out of date.
   kImport,  // Stores another program's features and matches, and verifies those.
+  kMerge,   // Takes in shards, and plans what the next ones are to match.
 };
 
 struct ImportSource {
@@ -25,20 +26,29 @@ struct ImportSource {
   std::string format;
 };
 
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
 struct Request {
   Command command = Command::kRun;
   std::filesystem::path database;
-  std::filesystem::path photos;  // To run or extract; to import, if known.
+  std::filesystem::path photos;  // A folder or a video, to run or extract; to import, if known.
   OptionValues options;          // Those left out keep their stored values.
   std::optional<std::filesystem::path> pair_list;
-  bool recalibrate = false;      // Even the cameras whose calibration would stand.
-  std::optional<Device> device;  // Empty to choose one.
-  int threads = 0;               // 0 for every core.
+  bool recalibrate = false;     // Even the cameras whose calibration would stand.
+  std::vector<Device> devices;  // Of one back end. Empty to choose one.
+  int threads = 0;              // 0 for every core.
   ImportSource source = {};
   bool force = false;  // Replaces what other programs wrote or changed, where the job can redo it.
   bool prune = false;  // Removes the images whose photos are gone, and the pairs outside the rule.
   std::vector<std::string> reset = {};  // Options that go back to their defaults.
   std::size_t memory_bytes = 0;         // To plan for; 0 for all that the process may use.
+  std::size_t gpu_memory_bytes = 0;     // For each GPU; 0 for all that it has.
+  std::optional<Shard> shard = {};      // To extract into `database`, or to match into `output`.
+  std::filesystem::path output = {};
+  std::vector<std::filesystem::path> shards = {};  // To merge.
   // By the time that a request to stop returns, finished work is stored and the file is closed.
   std::stop_token stop = {};
 };
@@ -52,6 +62,9 @@ struct WorkDone {
   std::size_t pairs_pruned = 0;
   std::size_t images_imported = 0;
   std::size_t pairs_imported = 0;
+  std::size_t images_merged = 0;
+  std::size_t pairs_merged = 0;
+  std::size_t pairs_pending = 0;  // That a merge leaves to the next shards.
   std::size_t pairs_matched = 0;
   std::size_t pairs_checked = 0;
   std::size_t view_graph_changes = 0;
@@ -66,6 +79,7 @@ struct Summary {
   WorkDone work;
   std::vector<StageTime> stages;
   double seconds = 0;
+  std::optional<Shard> shard = {};
 };
 
 // Does what is missing or out of date. If it throws, the database holds whole results only, and

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "database/plan.h"
 #include "geometry/camera_model.h"
 
 namespace tiepoint {
@@ -15,6 +16,7 @@ Scene::Scene(Connection& db)
       pairs(ReadPairs(db)),
       next_camera_id(NextCameraId(db)),
       next_image_id(NextImageId(db)) {
+  if (std::optional<PlannedRound> round = ReadRound(db, 0)) first_round = std::move(round->pairs);
   for (const auto& [id, image] : images) {
     if (!cameras.contains(image.camera)) {
       db.Fail(fmt::format("the camera of {}, number {}, is missing", image.name, image.camera));
@@ -43,6 +45,11 @@ std::map<ImageId, std::vector<ImagePair>> Scene::PairsByImage() const {
     by_image[pair.second].push_back(pair);
   }
   return by_image;
+}
+
+MatchedImage Scene::MatchedImageOf(ImageId id) const {
+  const ImageRecord& image = images.at(id);
+  return {image.name, static_cast<std::size_t>(image.feature_count.value_or(0))};
 }
 
 std::vector<ImageId> Scene::ImagesWithFeatures() const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "database/match_check.h"
 #include "database/pairs.h"
 
 namespace tiepoint {
@@ -20,9 +21,13 @@ struct Scene {
 
   const Camera& CameraOf(ImageId image) const { return cameras.at(images.at(image).camera).camera; }
 
+  MatchedImage MatchedImageOf(ImageId id) const;
+
   std::map<CameraId, CameraRecord> cameras;
   std::map<ImageId, ImageRecord> images;
   std::map<ImagePair, PairRecord> pairs;
+  // Of a plan that goes by appearance. Calibration samples no others, as they depend on it.
+  std::optional<std::vector<ImagePair>> first_round;
   CameraId next_camera_id;
   ImageId next_image_id;
 };

@@ -4,7 +4,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "pairing/pairing.h"
+#include "image/video.h"
+#include "pairing/options.h"
 #include "tiepoint/camera.h"
 #include "tiepoint/options.h"
 
@@ -26,8 +27,10 @@ struct CameraOptions {
 
 // Everything that can change a result. The device and the number of threads cannot.
 struct Settings {
-  std::filesystem::path image_list;  // These two are absolute, or empty.
+  std::filesystem::path image_list;  // These three are absolute, or empty.
   std::filesystem::path masks;
+  std::filesystem::path frames;
+  VideoOptions video;
   FeatureOptions features;
   CameraOptions cameras;
   PairingOptions pairing;

@@ -34,6 +34,8 @@ OptionValues GivenValues(const Request& request) {
   return values;
 }
 
+}  // namespace
+
 OptionValues StoredValues(Connection& db) {
   OptionValues values = ReadOptions(db);
   try {
@@ -43,8 +45,6 @@ OptionValues StoredValues(Connection& db) {
   }
   return values;
 }
-
-}  // namespace
 
 Settings SettleOptions(const Request& request, Progress& progress, Connection& db) {
   const OptionValues stored = StoredValues(db);

@@ -5,6 +5,9 @@
 
 namespace tiepoint {
 
+// Throws if they are damaged.
+OptionValues StoredValues(Connection& db);
+
 // The request's options, then the stored ones, then the defaults. Stores them, and says what
 // changes.
 Settings SettleOptions(const Request& request, Progress& progress, Connection& db);

@@ -26,7 +26,7 @@ std::vector<PairTask> VerifiedPairs(Job& job) {
 }
 
 std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tasks) {
-  const std::map<ImagePair, RelativePose> poses = job.writer.Call(&ReadPoses);
+  const std::map<ImagePair, RelativePose> poses = job.reader.Call(&ReadPoses);
   std::map<ImageId, std::size_t> numbers;
   const auto number_of = [&](ImageId id) {
     return numbers.emplace(id, numbers.size()).first->second;
@@ -49,24 +49,14 @@ std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tas
   }
 
   const std::vector<Contradiction> suspects = FindContradictions(numbers.size(), edges);
-  std::vector<Matches> inliers;
-  job.writer.Call([&](Connection& db) {
-    for (const Contradiction& suspect : suspects) {
-      const PairTask& task = *task_of_edge[suspect.edge];
-      inliers.push_back(task.Reordered(ReadGeometry(db, task.stored_pair()).inliers));
-    }
-  });
-  for (const Contradiction& suspect : suspects) {
-    const PairTask& task = *task_of_edge[suspect.edge];
-    for (const ImageId id : {task.first, task.second}) job.features.LoadKeypoints(job.writer, id);
-  }
   std::mutex mutex;
   std::set<ImagePair> contradicted;
   ParallelFor(suspects.size(), job.threads, [&](std::size_t i) {
     const PairTask& task = *task_of_edge[suspects[i].edge];
-    if (FitsExpectedRotation(job.features.ViewOf(job.scene, task.first),
-                             job.features.ViewOf(job.scene, task.second), inliers[i], suspects[i],
-                             job.settings.verify)) {
+    const Matches inliers = task.Reordered(job.reader.Call(
+        [&](Connection& db) { return ReadGeometry(db, task.stored_pair()).inliers; }));
+    if (FitsExpectedRotation(*job.features.ViewOf(task.first), *job.features.ViewOf(task.second),
+                             inliers, suspects[i], job.settings.verify)) {
       return;
     }
     const std::lock_guard lock(mutex);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/bounded_queue.h"
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pool.h"
@@ -47,6 +48,34 @@ TEST(ReadLines, TakesEverySystemsText) {
   }
   EXPECT_THAT(ErrorOf([&] { SplitLines({"o\0", 2}); }), testing::HasSubstr("UTF-8"));
   EXPECT_THAT(ErrorOf([&] { ReadLines(folder / "c"); }), testing::HasSubstr("No such file"));
+}
+
+TEST(Cache, DropsWhatWasUsedLongestAgo) {
+  using Numbers = Cache<int, int>;
+  Numbers cache(10);
+  std::vector<int> made;
+  for (const int key : {4, 5, 4, 3, 4, 5, 11, 11}) {
+    EXPECT_EQ(*cache.Get(key,
+                         [&] {
+                           made.push_back(key);
+                           return Numbers::Weighed{std::make_shared<int>(-key),
+                                                   static_cast<std::size_t>(key)};
+                         }),
+              -key);
+  }
+  EXPECT_THAT(made, testing::ElementsAre(4, 5, 3, 5, 11, 11));
+}
+
+TEST(Cache, MakesAValueOnceForAllThreadsAndAgainAfterAFailure) {
+  using Numbers = Cache<int, int>;
+  Numbers cache(100);
+  EXPECT_THROW(cache.Get(0, []() -> Numbers::Weighed { throw Error("no"); }), Error);
+  std::atomic<int> made = 0;
+  ParallelFor(400, 4, [&](std::size_t i) {
+    cache.Get(static_cast<int>(i / 4),
+              [&] { return Numbers::Weighed{std::make_shared<int>(++made), 1}; });
+  });
+  EXPECT_EQ(made, 100);
 }
 
 TEST(BoundedQueue, DeliversEverythingInOrderThroughALittleRoom) {

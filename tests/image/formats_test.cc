@@ -116,7 +116,7 @@ TEST(OtherFormats, AreNamedWithWhatToDo) {
       {"\xFF\x0A", "JPEG XL"},
       {"v/1\x01", "OpenEXR"},
       {"8BPS\0\1"s, "PSD"},
-      {"\0\0\0\020ftypisom\0\0\0\0"s, "video (MP4 or QuickTime); save its frames"},
+      {"\0\0\0\020ftypisom\0\0\0\0"s, "video (MP4 or QuickTime); give it to `run`"},
       {"RIFF\0\0\0\0AVI "s, "video (AVI)"}};
   for (const auto& [file, cause] : cases) EXPECT_THAT(CauseFor(file), HasSubstr(cause));
 }

@@ -30,7 +30,7 @@ class DeviceRunTest : public BackEndTest {
   Summary Run(const char* database, const OptionValues& options, int threads = 0) const {
     Request request = scene_.RequestFor(Command::kRun, options);
     request.database = scene_ / database;
-    request.device = GetParam().device;
+    request.devices = {GetParam().device};
     request.threads = threads;
     request.options["features"] = Name(GetParam().type);
     return RunQuietly(request);

@@ -135,12 +135,68 @@ TEST(ScarceMemory, MatchesAreTheSameInSmallerBatchesAndOnTheCpu) {
          },
          [&](ImageId id) { return std::make_shared<const Descriptors>(features[id].descriptors); },
          {}},
-        100'000, notices);
+        {100'000, 100'000}, notices);
     ParallelFor(3, 3, [&](std::size_t) { EXPECT_EQ(matcher.Match(pairs), expected); });
     EXPECT_EQ(notices.text.find("fewer pairs at a time") != std::string::npos, sets < 4);
     EXPECT_EQ(notices.text.find("with the CPU") != std::string::npos, sets < 2);
   }
 }
+
+TEST(ScarceMemory, ABudgetHoldsForItsThreadUntilTheMemoryIsFreed) {
+  using gpu::MemoryBudget;
+  constexpr std::size_t kPage = 2 << 20;
+  const MemoryBudget budget(3 * kPage);
+  {
+    const MemoryBudget::Scope scope(budget);
+    MemoryBudget::Charge held = MemoryBudget::Take(2 * kPage);
+    EXPECT_THAT(ErrorOf([] { MemoryBudget::Take(kPage + 1); }),
+                HasSubstr("6 MiB that --gpu-memory"));
+    held.reset();
+    EXPECT_NO_THROW(MemoryBudget::Take(3 * kPage));
+  }
+  EXPECT_NO_THROW(MemoryBudget::Take(4 * kPage));
+}
+
+class LimitsTest : public BackEndTest {
+ protected:
+  void SetUp() override {
+    BackEndTest::SetUp();
+    if (IsSkipped()) return;
+    scene_.AddWalk(7);
+    // SURF is extracted on every kind of device.
+    request_ = scene_.RequestFor(
+        Command::kRun, {{"features", "surf"}, {"pairs", "retrieval"}, {"neighbours", "2"}});
+    request_.devices = {GetParam().device};
+    RunQuietly(request_);
+    request_.database = scene_ / "other.db";
+  }
+
+  void ExpectTheSameRows() const {
+    RunQuietly(request_);
+    EXPECT_EQ(DumpRows(request_.database), DumpRows(scene_.database()));
+  }
+
+  SceneFolder scene_;
+  Request request_;
+};
+
+TEST_P(LimitsTest, TooLittleMemoryForTwoImagesChangesNothing) {
+  request_.memory_bytes = 1 << 20;
+  ExpectTheSameRows();
+}
+
+TEST_P(LimitsTest, LittleMemoryOnTheDeviceChangesNothing) {
+  request_.gpu_memory_bytes = 24 << 20;
+  ExpectTheSameRows();
+}
+
+TEST_P(LimitsTest, TwoWorkersChangeNothing) {
+  request_.devices.push_back(GetParam().device);
+  ExpectTheSameRows();
+}
+
+INSTANTIATE_TEST_SUITE_P(, LimitsTest,
+                         testing::Values(BackEnd{kCpu}, BackEnd{kOpenCl}, BackEnd{kGpu}), NameOf);
 
 #if TIEPOINT_HAS_CUDA
 
@@ -152,7 +208,7 @@ TEST_P(FullGpuTest, AJobLosesNoFeatures) {
   scene.AddWalk(6);
   Request request = scene.RequestFor(
       Command::kRun, {{"first-octave", "-3"}, {"octaves", "6"}, {"max-features", "2000"}});
-  request.device = GetParam().device;
+  request.devices = {GetParam().device};
   const Overview roomy = RunQuietly(request).overview;
   for (const auto& [mebibytes, notice] :
        {std::pair(600, "one photo at a time"), {100, "on the CPU"}, {8, "with the CPU"}}) {

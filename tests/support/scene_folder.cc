@@ -22,7 +22,7 @@ void SceneFolder::AddWalk(int count, int seed, const std::string& prefix) const 
 }
 
 Request SceneFolder::RequestFor(Command command, const OptionValues& options) const {
-  return {command, database(), photos(), options, {}, false, kCpu, 0};
+  return {command, database(), photos(), options, {}, false, {kCpu}, 0};
 }
 
 Summary SceneFolder::Run(Command command, const OptionValues& options) const {

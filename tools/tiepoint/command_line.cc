@@ -36,7 +36,7 @@ struct Verb {
 const std::vector<Verb>& Verbs() {
   // clang-format off
   static const std::vector<Verb> verbs{
-      {"run", "IMAGES DATABASE", "all stages; does only what is missing or out of date",
+      {"run", "IMAGES DATABASE", "all stages, for a folder or a video; does only what is due",
        Action::kJob, Command::kRun, 2, 2,
        {kPhotos, kFeatures, kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
       {"extract", "IMAGES DATABASE", "find features",
@@ -49,6 +49,8 @@ const std::vector<Verb>& Verbs() {
        Action::kExport, {}, 2, 2, {}},
       {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
        Action::kJob, Command::kImport, 2, 2, {kCameras, kVerification, kViewGraph}},
+      {"merge", "DATABASE [SHARD...]", "take in shards, and plan the pairs of the next ones",
+       Action::kJob, Command::kMerge, 1, SIZE_MAX, {kCameras, kPairing, kMatching, kVerification, kGuiding, kViewGraph}},
       {"info", "DATABASE [NAME [NAME]]", "describe a database, an image or a pair",
        Action::kInfo, {}, 1, 3, {}},
       {"devices", "", "list the devices that can be used", Action::kDevices, {}, 0, 0, {}},
@@ -99,6 +101,19 @@ void AddExchangeOptions(const Verb& verb, po::options_description& options) {
   }
 }
 
+void AddShardOptions(const Verb& verb, po::options_description& options) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  if (verb.command == Command::kExtract) {
+    options.add_options()(
+        "shard", text("I/N"),
+        "take part I of N of the photos, from 0; DATABASE is then this shard's own");
+  } else if (verb.command == Command::kMatch) {
+    options.add_options()("shard", text("I/N"),
+                          "take part I of N of the pairs that `merge` planned")(
+        "output", text("FILE"), "this shard's own file; DATABASE is only read");
+  }
+}
+
 std::optional<std::string> TextOf(const po::variables_map& given, const char* name) {
   return given.contains(name) ? std::optional(given[name].as<std::string>()) : std::nullopt;
 }
@@ -115,15 +130,19 @@ po::options_description OptionsOf(const Verb& verb) {
   AddExchangeOptions(verb, options);
   if (verb.action != Action::kJob) return options;
 
-  options.add_options()("device", po::value<std::string>()->value_name("NAME"),
-                        "where to extract and match: auto (default), cpu, cuda[:N] or opencl[:N]")(
+  options.add_options()(
+      "device", po::value<std::string>()->value_name("NAME"),
+      "where to extract and match: auto (default), cpu, cuda[:N,...] or opencl[:N,...]")(
       "threads", po::value<int>()->value_name("N"), "CPU threads (default 0, for every core)")(
       "memory", po::value<std::string>()->value_name("SIZE"),
       "the memory to plan for, such as 8G (default: all that it may use)")(
+      "gpu-memory", po::value<std::string>()->value_name("SIZE"),
+      "the most to allocate on each GPU (default: what it has)")(
       "config", po::value<std::string>()->value_name("FILE"),
       "read options from lines of `name = value`; those given here win")(
       "reset", po::value<std::vector<std::string>>()->value_name("OPTION"),
       "restore a stored option's default; may be repeated");
+  AddShardOptions(verb, options);
   if (verb.command != Command::kImport)
     options.add_options()("force", "redo what another program wrote or changed");
   if (verb.Takes(kPhotos) || verb.Takes(kPairing)) {
@@ -161,6 +180,15 @@ std::size_t ParseSize(std::string_view option, const std::string& text) {
   return static_cast<std::size_t>(bytes);
 }
 
+Shard ParseShard(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const std::optional<int> index = ParseNumber<int>(text.substr(0, slash));
+  const std::optional<int> count = ParseNumber<int>(text.substr(slash + 1));
+  if (slash == std::string_view::npos || !index || !count)
+    Fail<OptionError>("shard is \"{}\", but must be I/N, such as 0/4", text);
+  return {*index, *count};
+}
+
 std::vector<std::string> ResetOptions(const Verb& verb, const po::variables_map& given) {
   if (!given.contains("reset")) return {};
   std::vector<std::string> names = given["reset"].as<std::vector<std::string>>();
@@ -184,10 +212,14 @@ void FillRequest(const po::variables_map& given, Request& request) {
       request.options[name] = spec.value_name.empty() ? "true" : given[name].as<std::string>();
     }
   }
-  if (given.contains("device")) request.device = ParseDevice(given["device"].as<std::string>());
+  if (given.contains("device")) request.devices = ParseDevices(given["device"].as<std::string>());
   if (given.contains("threads")) request.threads = given["threads"].as<int>();
   if (given.contains("memory"))
     request.memory_bytes = ParseSize("memory", given["memory"].as<std::string>());
+  if (const auto size = TextOf(given, "gpu-memory"))
+    request.gpu_memory_bytes = ParseSize("gpu-memory", *size);
+  if (const auto shard = TextOf(given, "shard")) request.shard = ParseShard(*shard);
+  request.output = TextOf(given, "output").value_or("");
   request.force = given.contains("force");
   request.prune = given.contains("prune");
   request.recalibrate = given.contains("recalibrate");
@@ -245,6 +277,9 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
     if (verb.command == Command::kImport) {
       invocation.request.source = {arguments.front(), FormatOf(given)};
       invocation.request.photos = TextOf(given, "images").value_or("");
+    } else if (verb.command == Command::kMerge) {
+      invocation.request.database = arguments.front();
+      invocation.request.shards.assign(arguments.begin() + 1, arguments.end());
     } else if (arguments.size() == 2) {
       invocation.request.photos = arguments.front();
     }

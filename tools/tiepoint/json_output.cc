@@ -94,7 +94,9 @@ std::string ToJson(const Summary& summary) {
       {"images_extracted", work.images_extracted}, {"images_renamed", work.images_renamed},
       {"images_pruned", work.images_pruned},       {"pairs_pruned", work.pairs_pruned},
       {"images_imported", work.images_imported},   {"pairs_imported", work.pairs_imported},
+      {"images_merged", work.images_merged},       {"pairs_merged", work.pairs_merged},
       {"pairs_matched", work.pairs_matched},       {"pairs_checked", work.pairs_checked}};
+  json["pairs_pending"] = work.pairs_pending;
   json["skipped"] = JsonOf(work.skipped);
   json["passed_links"] = JsonOf(work.passed_links);
   json["missing"] = work.missing;

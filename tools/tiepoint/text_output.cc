@@ -54,7 +54,7 @@ std::string Describe(const CameraOverview& camera) {
                      Counted(camera.images, "image"));
 }
 
-void AddOverview(const Overview& overview, Lines& lines) {
+void AddImages(const Overview& overview, Lines& lines) {
   std::vector<std::string> types;
   types.reserve(overview.images_by_feature_type.size());
   for (const auto& [type, count] : overview.images_by_feature_type) {
@@ -76,8 +76,10 @@ void AddOverview(const Overview& overview, Lines& lines) {
   std::vector<std::string> cameras;
   std::ranges::transform(overview.cameras, std::back_inserter(cameras), Describe);
   lines.AddEach("Cameras", cameras);
-  if (overview.pairs_planned == 0) return;
+}
 
+void AddPairs(const Overview& overview, Lines& lines) {
+  if (overview.pairs_planned == 0) return;
   lines.Add("Pairs", "{} verified of {} matched{}, with {} inliers", overview.pairs_verified,
             overview.pairs_matched,
             overview.pairs_matched < overview.pairs_planned
@@ -119,8 +121,15 @@ std::string Funnel(const PairRecord& record) {
 
 std::string ToText(const Summary& summary) {
   Lines lines;
-  AddOverview(summary.overview, lines);
   const WorkDone& work = summary.work;
+  if (summary.shard) lines.Add("Shard", "{}/{}", summary.shard->index, summary.shard->count);
+  AddImages(summary.overview, lines);
+  if (work.pairs_pending > 0) {
+    lines.Add("Next", "`match --shard` on {}, and `merge` again",
+              Counted(work.pairs_pending, "pair"));
+  } else if (!summary.shard) {
+    AddPairs(summary.overview, lines);
+  }
   if (!work.skipped.empty())
     lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
   if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
@@ -139,7 +148,13 @@ std::string ToText(const Summary& summary) {
     lines.Add("Imported", "{} and {}", Counted(work.images_imported, "image"),
               Counted(work.pairs_imported, "pair"));
   }
-  if (work.images_extracted + work.images_imported + work.pairs_checked + work.view_graph_changes ==
+  const std::size_t merged = work.images_merged + work.pairs_merged;
+  if (merged > 0)
+    lines.Add("Merged", "{} and {}", Counted(work.images_merged, "image"),
+              Counted(work.pairs_merged, "pair"));
+  if (work.pairs_pending > 0) return lines.text();
+  if (work.images_extracted + work.images_imported + work.pairs_checked + work.view_graph_changes +
+          merged ==
       0) {
     const bool tidied = work.images_renamed + work.images_pruned + work.pairs_pruned > 0;
     lines.Add("Done", "nothing{} was missing or out of date", tidied ? " else" : "");
@@ -160,7 +175,8 @@ std::string ToText(const Summary& summary) {
 std::string ToText(const DatabaseReport& report) {
   Lines lines;
   lines.Add("Photos", "{}", report.photo_folder);
-  AddOverview(report.overview, lines);
+  AddImages(report.overview, lines);
+  AddPairs(report.overview, lines);
   std::vector<std::string> options;
   options.reserve(report.options.size());
   for (const auto& [name, value] : report.options)

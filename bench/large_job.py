@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Measures the pairing rules, and the time and memory of large jobs. All files go to SCRATCH."""
+
+import argparse
+import io
+import json
+import os
+import random
+import sqlite3
+import subprocess
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from scene_database import PAIR_BASE
+
+GPS_TAGS = 0x8825
+NULL_ISLAND = {1: "N", 2: (0.0, 0.0, 0.0), 3: "E", 4: (0.0, 0.0, 0.0)}
+Pairs = set[frozenset[str]]
+
+
+def run(build: Path, *words: str | Path) -> dict[str, Any]:
+    """Tiepoint's summary, with the whole process's seconds and peak memory."""
+    start = time.perf_counter()
+    process = subprocess.Popen([build / "tiepoint", *words, "--json"], stdout=subprocess.PIPE)
+    assert process.stdout
+    summary: dict[str, Any] = json.load(process.stdout)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(summary)
+    return summary | {"seconds": time.perf_counter() - start, "mib": usage.ru_maxrss >> 10}
+
+
+def pairs_in(database: Path, least_inliers: int) -> Pairs:
+    with closing(sqlite3.connect(database)) as db:
+        names = dict(db.execute("SELECT image_id, name FROM images"))
+        rows = db.execute("SELECT pair_id FROM two_view_geometries WHERE rows >= ?", [least_inliers])
+        return {frozenset(names[image] for image in divmod(pair, PAIR_BASE)) for (pair,) in rows}
+
+
+def survey(args: argparse.Namespace) -> None:
+    """Shuffled crops of one texture, with default options but for 4,096 features."""
+    for count in args.images:
+        folder = args.scratch / f"survey-{count}"
+        if not folder.exists():
+            size = [f"--images={count}", f"--width={args.width}"]
+            subprocess.run([args.build / "tiepoint-render", folder, "--survey", *size], check=True)
+        lines = (folder / "overlaps.txt").read_text().splitlines()
+        truth = {frozenset(line.split()) for line in lines}
+        fewest = min(Counter(name for pair in truth for name in pair).values())
+        database = folder / "scene.db"
+        database.unlink(missing_ok=True)
+        done = run(args.build, "run", folder / "images", database, "--max-features=4096")
+        print(
+            f"{count} images, each overlapping {fewest} or more: {done['seconds']:.1f} s,",
+            f"{done['mib']} MiB, {database.stat().st_size / 1e9:.2f} GB,",
+            f"{done['done']['pairs_matched']} pairs tried, {done['pairs_verified']} verified,",
+            f"{len(truth & pairs_in(database, 15)) / len(truth):.2%} of {len(truth)} found",
+        )
+        for stage, times in done["stages"].items():
+            print(f"  {stage}:", *(f"{key} {value:.2f}" for key, value in times.items()), flush=True)
+
+
+def copy_with_gps(photo: Path, out: Path, gps: dict[int, Any] | None) -> None:
+    """None keeps its fix. Only the EXIF segment is replaced, so the pixels stay the same."""
+    data = photo.read_bytes()
+    image = Image.open(io.BytesIO(data))
+    exif = image.getexif()
+    if gps is not None:
+        exif.get_ifd(GPS_TAGS).clear()
+        exif.get_ifd(GPS_TAGS).update(gps)
+    old, new = (len(part + b"..").to_bytes(2, "big") + part for part in (image.info["exif"], exif.tobytes()))
+    out.parent.mkdir(exist_ok=True)
+    out.write_bytes(data.replace(old, new, 1))
+
+
+def recall(args: argparse.Namespace) -> None:
+    """A shuffled drone survey: without GPS, and with a fifth of its fixes gone and one at 0,0."""
+    photos = sorted(args.photos.iterdir())
+    random.Random(0).shuffle(photos)
+    for index, photo in enumerate(photos):
+        name = f"{index:04}.jpg"
+        copy_with_gps(photo, args.scratch / "no-gps" / name, {})
+        poor = NULL_ISLAND if index == 1 else {} if index % 5 == 0 else None
+        copy_with_gps(photo, args.scratch / "poor-gps" / name, poor)
+    truth: Pairs = set()
+    for rule, folder in ("exhaustive", "no-gps"), ("retrieval", "no-gps"), ("spatial", "poor-gps"):
+        database = args.scratch / f"{rule}.db"
+        database.unlink(missing_ok=True)
+        done = run(args.build, "run", args.scratch / folder, database, f"--pairs={rule}")
+        found = pairs_in(database, 50)
+        truth = truth or found
+        tried = done["done"]["pairs_matched"]
+        print(
+            f"{rule}: {done['seconds']:.2f} s, {tried} pairs tried",
+            f"({tried / (len(photos) * (len(photos) - 1) / 2):.1%}),",
+            f"{len(found & truth)} of {len(truth)} found ({len(found & truth) / len(truth):.1%})",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--build", type=Path, default="build", help="the programs' folder")
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("survey", help=survey.__doc__)
+    command.add_argument("images", type=int, nargs="+")
+    command.add_argument("--width", type=int, default=1600)
+    command.set_defaults(measure=survey)
+    command = commands.add_parser("recall", help=recall.__doc__)
+    command.add_argument("photos", type=Path)
+    command.set_defaults(measure=recall)
+    args = parser.parse_args()
+    args.scratch.mkdir(exist_ok=True)
+    args.measure(args)
+
+
+if __name__ == "__main__":
+    main()

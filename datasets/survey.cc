@@ -1,0 +1,129 @@
+#include "datasets/survey.h"
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <random>
+
+#include "datasets/texture.h"
+
+namespace tiepoint::datasets {
+namespace {
+
+using Eigen::AngleAxisd;
+using Eigen::Vector2d;
+using Eigen::Vector3d;
+
+// In widths of a crop.
+constexpr double kSpacing = 0.235;
+constexpr double kFocal = 0.9;
+constexpr double kReach = 1.5;  // No two crops further apart overlap.
+
+constexpr double kMostTilt = 0.12;
+constexpr double kMostClimb = 0.12;
+constexpr double kUnitsPerTexel = 1.0 / 128;
+constexpr int kSamplesAcross = 24;
+
+Survey::Raster Ground(int width, int height, std::uint32_t seed) {
+  Survey::Raster ground(width, height);
+#pragma omp parallel for schedule(dynamic, 8)
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x)
+      ground(x, y) = ToGrey(Texture(kUnitsPerTexel * Vector2d(x, y), seed, kUnitsPerTexel));
+  }
+  return ground;
+}
+
+Eigen::Index Wrapped(Eigen::Index at, Eigen::Index size) {
+  while (at >= size) at -= size;
+  return at;
+}
+
+// Bilinear. The place must not be negative.
+std::uint8_t GreyAt(const Survey::Raster& ground, const Vector2d& at) {
+  const Eigen::Vector2i cell = at.cast<int>();
+  const Vector2d part = at - cell.cast<double>();
+  const Eigen::Index left = Wrapped(cell.x(), ground.rows());
+  const Eigen::Index right = Wrapped(left + 1, ground.rows());
+  const auto along = [&](int y) {
+    const std::uint8_t* row = ground.col(Wrapped(y, ground.cols())).data();
+    return row[left] + part.x() * (row[right] - row[left]);
+  };
+  const double above = along(cell.y());
+  return static_cast<std::uint8_t>(std::rint(above + part.y() * (along(cell.y() + 1) - above)));
+}
+
+}  // namespace
+
+Survey::Survey(int count, int width, std::uint32_t seed) : width_(width), height_(width * 3 / 4) {
+  const int rows = static_cast<int>(std::sqrt(count));
+  const double row_length = static_cast<double>(count) / rows;
+  const double spacing = kSpacing * width;
+  ground_ = Ground(static_cast<int>(row_length * spacing), static_cast<int>(rows * spacing), seed);
+
+  const double focal = kFocal * width;
+  Eigen::Matrix3d ray_from_pixel;
+  ray_from_pixel << 1, 0, -width_ / 2.0, 0, 1, -height_ / 2.0, 0, 0, focal;
+  std::mt19937 random(seed);
+  const auto up_to = [&](double most) {
+    return std::uniform_real_distribution(-most, most)(random);
+  };
+  for (int i = 0; i < count; ++i) {
+    const double row = std::floor(i / row_length);
+    const Vector2d below{i - row * row_length + up_to(0.25), row + up_to(0.25)};
+    const Vector3d angles{up_to(std::numbers::pi), up_to(kMostTilt), up_to(kMostTilt)};
+    const double altitude = focal * (1 + up_to(kMostClimb));
+    const Eigen::Quaterniond turn = AngleAxisd(angles[0], Vector3d::UnitZ()) *
+                                    AngleAxisd(angles[1], Vector3d::UnitX()) *
+                                    AngleAxisd(angles[2], Vector3d::UnitY());
+    placements_.push_back({spacing * below, Vector3d(altitude, altitude, 1).asDiagonal() *
+                                                turn.matrix() * ray_from_pixel});
+  }
+  std::ranges::shuffle(placements_, random);
+}
+
+GreyImage Survey::Crop(std::size_t index) const {
+  const auto& [below, ground_from_pixel] = placements_[index];
+  const Vector2d origin = below + Vector2d(ground_.rows(), ground_.cols());
+  GreyImage image(width_, height_);
+  for (int y = 0; y < height_; ++y) {
+    Vector3d point = ground_from_pixel * Vector3d(0.5, y + 0.5, 1);
+    for (int x = 0; x < width_; ++x, point += ground_from_pixel.col(0))
+      image.Row(y)[x] = GreyAt(ground_, origin + point.hnormalized());
+  }
+  return image;
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> Survey::PairsThatShare(double share) const {
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t a = 0; a < placements_.size(); ++a) {
+    for (std::size_t b = a + 1; b < placements_.size(); ++b) {
+      if (ShareSeen(placements_[a], placements_[b]) >= share ||
+          ShareSeen(placements_[b], placements_[a]) >= share)
+        pairs.emplace_back(a, b);
+    }
+  }
+  return pairs;
+}
+
+double Survey::ShareSeen(const Placement& of, const Placement& by) const {
+  const Eigen::Array2d size(ground_.rows(), ground_.cols());
+  Eigen::Array2d shift = of.below - by.below;
+  shift -= size * (shift / size).rint();
+  if (shift.matrix().norm() > kReach * width_) return 0;
+  const Eigen::Matrix3d transfer = by.ground_from_pixel.inverse() *
+                                   Eigen::Affine2d(Eigen::Translation2d(shift)).matrix() *
+                                   of.ground_from_pixel;
+  const Eigen::AlignedBox2d frame(Vector2d::Zero(), Vector2d(width_, height_));
+  int seen = 0;
+  for (int y = 0; y < kSamplesAcross; ++y) {
+    for (int x = 0; x < kSamplesAcross; ++x) {
+      const Vector2d pixel = Vector2d(x + 0.5, y + 0.5).cwiseProduct(frame.max()) / kSamplesAcross;
+      seen += frame.contains((transfer * pixel.homogeneous()).hnormalized()) ? 1 : 0;
+    }
+  }
+  return static_cast<double>(seen) / (kSamplesAcross * kSamplesAcross);
+}
+
+}  // namespace tiepoint::datasets

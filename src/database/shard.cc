@@ -1,0 +1,34 @@
+#include "database/shard.h"
+
+namespace tiepoint {
+
+std::optional<ShardRecord> ReadShard(Connection& db) {
+  std::optional<ShardRecord> shard;
+  db.ForEach("SELECT stage, shard, shards, work, finished FROM tiepoint_shard", [&](Row& row) {
+    shard = {row.Text(), row.As<int>(), row.As<int>(), row.As<Hash>(), row.As<bool>()};
+  });
+  if (shard && (shard->index < 0 || shard->index >= shard->count))
+    db.Fail("its number as a shard is damaged");
+  return shard;
+}
+
+void WriteShard(Connection& db, const ShardRecord& shard) {
+  db.Run("DELETE FROM tiepoint_shard");
+  db.Run("INSERT INTO tiepoint_shard (stage, shard, shards, work, finished) VALUES (?, ?, ?, ?, ?)",
+         shard.stage, shard.index, shard.count, shard.work, shard.finished);
+}
+
+SkippedNames ReadSkipped(Connection& db) {
+  SkippedNames skipped;
+  db.ForEach("SELECT name, cause FROM tiepoint_skipped",
+             [&](Row& row) { skipped.push_back({row.Text(), row.Text()}); });
+  return skipped;
+}
+
+void WriteSkipped(Connection& db, const SkippedNames& skipped) {
+  db.Run("DELETE FROM tiepoint_skipped");
+  for (const auto& [name, cause] : skipped)
+    db.Run("INSERT INTO tiepoint_skipped (name, cause) VALUES (?, ?)", name, cause);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,33 @@
+#pragma once
+
+// A shard is a database that holds one part of a stage's results, for `merge` to take in.
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/hash.h"
+#include "database/sqlite.h"
+
+namespace tiepoint {
+
+struct ShardRecord {
+  std::string stage;  // "extract" or "match".
+  int index = 0;
+  int count = 1;
+  Hash work = 0;  // Stands for all that the shards divide among them.
+  bool finished = false;
+};
+
+// Empty for an ordinary database.
+std::optional<ShardRecord> ReadShard(Connection& db);
+void WriteShard(Connection& db, const ShardRecord& shard);
+
+// Each is a file's name and the cause.
+using SkippedNames = std::vector<std::pair<std::string, std::string>>;
+
+SkippedNames ReadSkipped(Connection& db);
+void WriteSkipped(Connection& db, const SkippedNames& skipped);
+
+}  // namespace tiepoint

@@ -1,0 +1,195 @@
+#include "pipeline/pair_plan.h"
+
+#include <fmt/format.h>
+
+#include "database/positions.h"
+#include "geometry/earth.h"
+#include "pipeline/plan_notice.h"
+
+namespace tiepoint {
+namespace {
+
+std::vector<ImageId> InContentOrder(Job& job) {
+  std::vector<std::pair<Hash, ImageId>> keyed;
+  for (const ImageId id : job.scene.ImagesWithFeatures())
+    keyed.emplace_back(job.FeatureIdentity(id), id);
+  std::ranges::stable_sort(keyed, {}, &std::pair<Hash, ImageId>::first);
+  std::vector<ImageId> ids(keyed.size());
+  std::ranges::transform(keyed, ids.begin(), &std::pair<Hash, ImageId>::second);
+  return ids;
+}
+
+std::vector<std::optional<Position>> ReadPositions(Connection& db, std::span<const ImageId> ids) {
+  std::vector<std::optional<GpsFix>> fixes(ids.size());
+  std::ranges::transform(ids, fixes.begin(), [&](ImageId id) { return ReadPosition(db, id); });
+  // A photo without an altitude would lie far below its neighbours.
+  const bool flat = std::ranges::any_of(fixes, [](auto fix) { return fix && !fix->altitude_m; });
+  std::vector<std::optional<Position>> positions(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    std::optional<GpsFix>& fix = fixes[i];
+    if (!fix) continue;
+    if (flat) fix->altitude_m.reset();
+    positions[i] = EarthCentredMetres(*fix);
+  }
+  return positions;
+}
+
+// The view graph's verdict depends on all pairs, and so must not steer the plan.
+InlierCells CellsOf(const PairRecord& record) {
+  const bool verified =
+      record.inlier_count > 0 || record.outcome == PairOutcome::kContradictsViewGraph;
+  return verified ? record.cells : InlierCells{};
+}
+
+}  // namespace
+
+PairPlan::PairPlan(Job& job, const std::optional<NameList>& list)
+    : job_(job), ids_(InContentOrder(job)), methods_(job.settings.pairing, ids_.size()) {
+  DescribeCollection();
+  const std::vector<ImagePair> listed = list ? ListedPairs(*list) : std::vector<ImagePair>();
+  const PairingOptions& options = job.settings.pairing;
+  const bool by_list = options.rule == PairingRule::kList;
+  // Without its list, that rule says nothing of which pairs belong.
+  if (job.request.prune && (list || !by_list)) wanted_.emplace();
+  job.writer.PostWithNext(
+      [values = ValuesOf(job.settings)](Connection& db) { WriteOptions(db, values); });
+
+  std::optional<std::size_t> placed;
+  const auto plan = [&] {
+    FirstRound first = PlanFirstRound(collection_, options);
+    placed = first.placed;
+    return std::move(first.pairs);
+  };
+  if (methods_.MayUseSignatures()) {
+    Hash inputs =
+        HashOf(appearance_.emplace(job, ids_).codebook_hash(), options.rule, options.overlap,
+               options.power_of_two, options.loop_closure, options.neighbours, ids_);
+    for (std::size_t i = 0; i < ids_.size(); ++i) {
+      inputs = HashOf(inputs, job.FeatureIdentity(ids_[i]), collection_.names[i],
+                      collection_.positions[i].value_or(Position{}));
+    }
+    SettleRound(inputs, plan);
+    job.scene.first_round = round_.pairs;
+  } else {
+    round_.pairs = ToImagePairs(plan());
+    job.scene.first_round.reset();
+    job.writer.PostWithNext([](Connection& db) { DeleteRoundsFrom(db, 0); });
+  }
+  const std::size_t added = Add(round_.pairs);
+  Add(listed);
+  if (added > 0) job.progress.Notice(DescribePlan(job, methods_, ids_.size(), placed, added));
+  if (by_list && !list) WarnOfUnpairedImages();
+}
+
+void PairPlan::PlanNextRound() {
+  std::vector<InlierCells> results;
+  results.reserve(round_.pairs.size());
+  for (const ImagePair pair : round_.pairs) {
+    InlierCells cells = results.emplace_back(CellsOf(job_.scene.pairs.at(pair)));
+    const std::size_t a = indices_.at(pair.first);
+    const std::size_t b = indices_.at(pair.second);
+    if (a > b) std::swap(cells[0], cells[1]);
+    tried_.push_back({PairOf(a, b), cells});
+  }
+  ++number_;
+  SettleRound(HashOf(round_.inputs, results),
+              [&] { return PlanFollowUp(collection_, tried_, number_); });
+  if (const std::size_t added = Add(round_.pairs))
+    job_.progress.Notice(fmt::format("round {}: {} more pair(s)", number_ + 1, added));
+}
+
+void PairPlan::Prune() {
+  if (!wanted_) return;
+  std::vector<ImagePair>& wanted = *wanted_;
+  std::ranges::sort(wanted);
+  std::vector<ImagePair> pruned;
+  std::erase_if(job_.scene.pairs, [&](const auto& entry) {
+    if (std::ranges::binary_search(wanted, entry.first) ||
+        (entry.second.IsForeign() && !job_.RedoesForeignPairs()))
+      return false;
+    pruned.push_back(entry.first);
+    return true;
+  });
+  job_.done.pairs_pruned += pruned.size();
+  job_.writer.Post([pruned = std::move(pruned)](Connection& db) {
+    for (const ImagePair pair : pruned) DeletePair(db, pair);
+  });
+}
+
+void PairPlan::DescribeCollection() {
+  for (const ImageId id : ids_) {
+    indices_.emplace(id, collection_.size());
+    collection_.names.push_back(job_.scene.images.at(id).name);
+  }
+  collection_.positions.resize(ids_.size());
+  if (methods_.position)
+    collection_.positions =
+        job_.reader.Call([&](Connection& db) { return ReadPositions(db, ids_); });
+  collection_.find_similar = [this](const SimilarQuery& query) {
+    return appearance_ ? appearance_->FindSimilar(query) : std::vector<Ranking>();
+  };
+}
+
+std::vector<ImagePair> PairPlan::ListedPairs(const NameList& list) const {
+  std::vector<std::string> names = collection_.names;
+  // A photo that was skipped has been reported, and is no typing error.
+  for (const SkippedFile& file : job_.done.skipped) names.push_back(file.name);
+  const std::filesystem::path folder =
+      job_.photo_folder.empty() ? std::filesystem::path(job_.reader.Call(&ReadPhotoFolder))
+                                : std::filesystem::absolute(job_.photo_folder);
+  IndexPairs pairs = list.Pairs({names, folder});
+  std::erase_if(pairs,
+                [&](IndexPair pair) { return std::max(pair.first, pair.second) >= ids_.size(); });
+  return ToImagePairs(pairs);
+}
+
+std::vector<ImagePair> PairPlan::ToImagePairs(const IndexPairs& pairs) const {
+  std::vector<ImagePair> converted(pairs.size());
+  std::ranges::transform(pairs, converted.begin(), [&](IndexPair pair) {
+    return ImagePair::Of(ids_[pair.first], ids_[pair.second]);
+  });
+  std::ranges::sort(converted);
+  return converted;
+}
+
+// Takes the stored round if it had the same inputs.
+void PairPlan::SettleRound(Hash inputs, const std::function<IndexPairs()>& plan) {
+  std::optional<PlannedRound> stored = job_.reader.Call(
+      [&](Connection& db) { return ReadRound(db, number_); }, DatabaseWriter::Turn::kFirst);
+  const auto is_known = [&](ImagePair pair) {
+    return pair.first < pair.second && indices_.contains(pair.first) &&
+           indices_.contains(pair.second);
+  };
+  if (stored && stored->inputs == inputs && std::ranges::all_of(stored->pairs, is_known)) {
+    round_ = std::move(*stored);
+    return;
+  }
+  round_ = {inputs, ToImagePairs(job_.timeline.Time("pair", plan))};
+  job_.writer.PostWithNext(
+      [number = number_, round = round_](Connection& db) { WriteRound(db, number, round); });
+}
+
+// Returns how many were new.
+std::size_t PairPlan::Add(const std::vector<ImagePair>& pairs) {
+  if (wanted_) wanted_->insert(wanted_->end(), pairs.begin(), pairs.end());
+  std::vector<ImagePair> added;
+  for (const ImagePair pair : pairs) {
+    if (job_.scene.pairs.try_emplace(pair).second) added.push_back(pair);
+  }
+  const std::size_t count = added.size();
+  job_.writer.Post([added = std::move(added)](Connection& db) {
+    for (const ImagePair pair : added) PlanPair(db, pair);
+  });
+  return count;
+}
+
+void PairPlan::WarnOfUnpairedImages() const {
+  const std::size_t unpaired = job_.scene.images.size() - job_.scene.PairsByImage().size();
+  if (unpaired == 0) return;
+  job_.progress.Warning(
+      fmt::format("{} image(s) are in no pair, because the pairing rule is \"list\": give "
+                  "--pair-list, or another rule with --pairs",
+                  unpaired));
+}
+
+}  // namespace tiepoint

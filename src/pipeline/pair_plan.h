@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "base/name_list.h"
+#include "pairing/follow_up.h"
+#include "pairing/rules.h"
+#include "pipeline/appearance.h"
+
+namespace tiepoint {
+
+// Adds the pairs of the pairing rule, and of a list, to those of a job's scene. A round depends
+// only on the images and on the results of the rounds before it, so other pairs change nothing.
+class PairPlan {
+ public:
+  // Plans the first round.
+  PairPlan(Job& job, const std::optional<NameList>& list);
+
+  // Whether the results of this round may call for another.
+  bool MayGoOn() const { return methods_.FollowsUp() && !round_.pairs.empty(); }
+
+  const std::vector<ImagePair>& round() const { return round_.pairs; }
+
+  // This round's pairs must be verified.
+  void PlanNextRound();
+
+  // Once it cannot go on: removes the pairs outside the plan, if the job is to prune.
+  void Prune();
+
+ private:
+  void DescribeCollection();
+  std::vector<ImagePair> ListedPairs(const NameList& list) const;
+  std::vector<ImagePair> ToImagePairs(const IndexPairs& pairs) const;
+  void SettleRound(Hash inputs, const std::function<IndexPairs()>& plan);
+  std::size_t Add(const std::vector<ImagePair>& pairs);
+  void WarnOfUnpairedImages() const;
+
+  Job& job_;
+  std::vector<ImageId> ids_;  // In an order that follows from their content.
+  std::unordered_map<ImageId, std::size_t> indices_;
+  PairingMethods methods_;
+  Collection collection_;
+  std::optional<Appearance> appearance_;
+  int number_ = 0;
+  PlannedRound round_;
+  std::vector<TriedPair> tried_;
+  std::optional<std::vector<ImagePair>> wanted_;  // If the others are to go.
+};
+
+}  // namespace tiepoint

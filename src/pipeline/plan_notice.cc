@@ -1,0 +1,58 @@
+#include "pipeline/plan_notice.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace tiepoint {
+namespace {
+
+// Rounded from docs/performance.md.
+constexpr double kCudaProductsPerSecond = 1e12;
+constexpr double kOpenClProductsPerSecond = 1e10;
+constexpr double kCoreProductsPerSecond = 1.3e9;
+constexpr double kVerifyingSeconds = 1.5e-3;
+constexpr double kGrowthByFollowUps = 2;
+
+double SecondsPerPair(Job& job, std::size_t images) {
+  double features = 0;
+  for (const auto& [id, image] : job.scene.images) features += image.feature_count.value_or(0);
+  const double products = std::pow(features / images, 2);
+  const double verifying = kVerifyingSeconds / job.threads;
+  const Backend backend = job.devices().front().device.backend;
+  if (backend == Backend::kCpu) return verifying + products / kCoreProductsPerSecond / job.threads;
+  const double rate = backend == Backend::kCuda ? kCudaProductsPerSecond : kOpenClProductsPerSecond;
+  return std::max(verifying, products / rate / job.devices().size());
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
+  if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.0f} h", seconds / 3600);
+}
+
+std::string Method(const PairingMethods& methods, std::size_t images,
+                   std::optional<std::size_t> placed) {
+  if (methods.all_pairs) return "each with each";
+  std::vector<std::string> ways;
+  if (methods.order) ways.emplace_back("order");
+  if (methods.position && placed != 0)
+    ways.push_back(placed < images && placed ? fmt::format("position ({} of them)", *placed)
+                                             : "position");
+  if (methods.appearance || methods.loops || (methods.position && placed < images))
+    ways.emplace_back("appearance");
+  return fmt::format("by {}", fmt::join(ways, " and "));
+}
+
+}  // namespace
+
+std::string DescribePlan(Job& job, const PairingMethods& methods, std::size_t images,
+                         std::optional<std::size_t> placed, std::size_t new_pairs) {
+  const double pairs = new_pairs * (methods.FollowsUp() ? kGrowthByFollowUps : 1);
+  return fmt::format("pairing {} images {}: {} new pair(s){}, roughly {} on this machine", images,
+                     Method(methods, images, placed), new_pairs,
+                     methods.FollowsUp() ? " and more in later rounds" : "",
+                     Duration(pairs * SecondsPerPair(job, images)));
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,109 @@
+#include <gmock/gmock.h>
+
+#include <bitset>
+#include <random>
+
+#include "datasets/survey.h"
+#include "features/extractor.h"
+#include "pairing/codebook.h"
+#include "pairing/collection.h"
+#include "support/environment.h"
+
+namespace tiepoint::test {
+namespace {
+
+std::vector<Ranking> FindNaively(const std::vector<Signature>& signatures,
+                                 const SimilarQuery& query) {
+  std::vector<Ranking> rankings;
+  for (const std::size_t image : query.queries) {
+    Ranking& ranking = rankings.emplace_back();
+    for (const std::size_t target : query.targets) {
+      if (std::abs(query.places[image] - query.places[target]) <= query.gap) continue;
+      Similar& similar = ranking.emplace_back(Similar{0, static_cast<std::uint32_t>(target)});
+      for (int word = 0; word < kSignatureWords; ++word)
+        similar.distance +=
+            std::bitset<32>(signatures[image][word] ^ signatures[target][word]).count();
+    }
+    std::ranges::sort(ranking);
+    ranking.resize(std::min<std::size_t>(ranking.size(), query.count));
+  }
+  return rankings;
+}
+
+class SimilarTest : public BackEndTest {
+ protected:
+  static void ExpectNaiveResult(const SimilarQuery& query) {
+    std::mt19937 random(3);
+    std::vector<Signature> signatures(query.places.size());
+    for (std::size_t i = 0; i < signatures.size(); ++i) {
+      std::ranges::generate(signatures[i], std::ref(random));
+      if (i % 5 == 4) signatures[i] = signatures[random() % i];  // For ties.
+    }
+    EXPECT_TRUE(FindSimilar(signatures, query, {GetParam().device, 3, GetParam().set}) ==
+                FindNaively(signatures, query));
+  }
+};
+
+TEST_P(SimilarTest, EqualsTheNaiveSearch) {
+  for (const int images : {1, 2, 63, 64, 65, 150})
+    ExpectNaiveResult({static_cast<std::size_t>(images), 10});
+}
+
+TEST_P(SimilarTest, KeepsToItsTargetsAndItsGap) {
+  SimilarQuery query(130, 200);
+  std::erase_if(query.targets, [](std::size_t i) { return i % 3 == 0; });
+  query.gap = 7;
+  ExpectNaiveResult(query);
+}
+
+TEST_P(SimilarTest, TakesMoreImagesThanOneLaunch) {
+  SimilarQuery few_queries(8300, 25);
+  few_queries.queries = {8299, 0, 4000};
+  ExpectNaiveResult(few_queries);
+  SimilarQuery few_targets(32'800, 2);
+  few_targets.targets = {5, 6, 32'799};
+  ExpectNaiveResult(few_targets);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SimilarTest, testing::ValuesIn(AllBackEnds()), NameOf);
+
+using CodebookTest = testing::TestWithParam<FeatureType>;
+
+TEST_P(CodebookTest, TheMostAlikeImageOverlaps) {
+  constexpr std::size_t kImages = 64;
+  const datasets::Survey survey(kImages, 240, 1);
+  const auto extractor = MakeExtractor({.type = GetParam()}, kCpu);
+  std::vector<Features> features(kImages);
+  std::vector<SiftDescriptor> samples;
+  for (std::size_t i = 0; i < kImages; ++i) {
+    extractor->Extract(survey.Crop(i).View(), features[i]);
+    std::ranges::copy(LeadingDescriptors(features[i].descriptors, 128),
+                      std::back_inserter(samples));
+  }
+  const Codebook codebook = TrainCodebook(samples, 1);
+  std::ranges::reverse(samples);
+  const Codebook again = TrainCodebook(samples, 3);
+  EXPECT_TRUE(codebook.centres == again.centres && codebook.axes == again.axes);
+
+  const SignatureEncoder encoder(codebook);
+  std::vector<Signature> signatures(kImages);
+  for (std::size_t i = 0; i < kImages; ++i)
+    signatures[i] = encoder.Encode(features[i].descriptors, i);
+  const auto overlapping = survey.PairsThatShare(1.0 / 3);
+  const std::vector<Ranking> rankings = FindSimilar(signatures, {kImages, 1}, {});
+  int right = 0;
+  for (std::size_t i = 0; i < kImages; ++i)
+    right += std::ranges::count(overlapping, PairOf(i, rankings[i].front().image));
+  EXPECT_GE(right, 60);
+}
+
+INSTANTIATE_TEST_SUITE_P(, CodebookTest, testing::Values(FeatureType::kSift, FeatureType::kSurf));
+
+TEST(Codebook, ImagesWithoutFeaturesDoNotLookAlike) {
+  const SignatureEncoder encoder(TrainCodebook({}, 1));
+  const std::vector<Signature> signatures{encoder.Encode({}, 1), encoder.Encode({}, 2)};
+  EXPECT_NEAR(FindSimilar(signatures, {2, 1}, {})[0][0].distance, 16 * kSignatureWords, 400);
+}
+
+}  // namespace
+}  // namespace tiepoint::test

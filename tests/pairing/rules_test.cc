@@ -1,0 +1,195 @@
+#include "pairing/rules.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+#include <set>
+
+#include "pairing/block_order.h"
+#include "pairing/follow_up.h"
+
+namespace tiepoint::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::Not;
+using testing::Pair;
+
+constexpr double kEarthRadius = 6'378'137;
+
+// Two images look the more alike, the closer their `looks` are.
+Collection Looking(const std::vector<int>& looks) {
+  Collection images;
+  std::vector<Signature> signatures(looks.size());
+  for (std::size_t i = 0; i < looks.size(); ++i) {
+    images.names.push_back(std::to_string(i) + ".jpg");
+    for (int bit = 0; bit < looks[i]; ++bit) signatures[i][bit / 32] |= 1U << bit % 32;
+  }
+  images.positions.resize(looks.size());
+  images.find_similar = [=](const SimilarQuery& query) {
+    return FindSimilar(signatures, query, {});
+  };
+  return images;
+}
+
+std::vector<int> Counting(int count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+IndexPairs InOrder(const std::vector<std::string>& names, int overlap, bool doubling = false) {
+  return PlanFirstRound({names, {}, {}}, {PairingRule::kSequential, overlap, doubling, false})
+      .pairs;
+}
+
+std::vector<std::size_t> PartnersOf(std::size_t image, const IndexPairs& pairs) {
+  std::vector<std::size_t> partners;
+  for (const auto& [a, b] : pairs) {
+    if (a == image || b == image) partners.push_back(a + b - image);
+  }
+  return partners;
+}
+
+TEST(Pairing, AutoTriesAllPairsUpToThreeHundredImages) {
+  EXPECT_THAT(PlanFirstRound(Looking({}), {}).pairs, IsEmpty());
+  const IndexPairs all = PlanFirstRound(Looking(Counting(300)), {}).pairs;
+  EXPECT_EQ(std::set(all.begin(), all.end()).size(), 300 * 299 / 2);
+  EXPECT_EQ(all.size(), 300 * 299 / 2);
+}
+
+TEST(Pairing, AutoUnitesOrderPositionAndAppearance) {
+  std::vector<int> looks = Counting(301);
+  std::mt19937 random(1);
+  std::ranges::shuffle(looks, random);
+  Collection images = Looking(looks);
+  std::ranges::shuffle(looks, random);
+  for (std::size_t i = 0; i < looks.size(); ++i)
+    images.positions[i] = {0, kEarthRadius, 1.0 * looks[i]};
+  IndexPairs united;
+  for (const PairingRule rule :
+       {PairingRule::kSequential, PairingRule::kSpatial, PairingRule::kRetrieval})
+    std::ranges::copy(PlanFirstRound(images, {rule}).pairs, std::back_inserter(united));
+  SortAndDropRepeats(united);
+  EXPECT_EQ(PlanFirstRound(images, {}).pairs, united);
+  EXPECT_LT(united.size(), 301 * 30);
+}
+
+TEST(Pairing, SequentialFollowsNaturalOrder) {
+  const std::vector<std::string> names{"f10.jpg", "f9.jpg", "f100.jpg", "f11.jpg"};
+  EXPECT_THAT(InOrder(names, 1), ElementsAre(Pair(0, 1), Pair(0, 3), Pair(2, 3)));
+  EXPECT_EQ(InOrder(names, 2'000'000'000, true).size(), 6);
+}
+
+TEST(Pairing, PowersOfTwoReachFurther) {
+  EXPECT_THAT(PartnersOf(0, InOrder(Looking(Counting(100)).names, 6, true)),
+              ElementsAre(1, 2, 3, 4, 5, 6, 8, 16, 32));
+}
+
+TEST(Pairing, OrderEndsWithItsFolder) {
+  EXPECT_THAT(InOrder({"a/1.jpg", "a/2.jpg", "b/3.jpg", "b/4.jpg", "5.jpg"}, 10),
+              ElementsAre(Pair(0, 1), Pair(2, 3)));
+}
+
+TEST(Pairing, TheFoldersOfARigMeetFrameByFrame) {
+  const IndexPairs pairs =
+      InOrder({"cam0/7.jpg", "cam0/8.jpg", "cam0/9.jpg", "cam1/cam1_7.png", "cam1/cam1_9.png"}, 1);
+  EXPECT_THAT(pairs, ElementsAre(Pair(0, 1), Pair(0, 3), Pair(1, 2), Pair(2, 4), Pair(3, 4)));
+}
+
+TEST(Pairing, ASlowSequenceThatReturnsHasItsLoopClosed) {
+  std::vector<int> looks(400);
+  for (int i = 0; i < 400; ++i) looks[i] = i < 300 ? i : 1000;
+  looks.back() = 0;
+  EXPECT_THAT(PlanFirstRound(Looking(looks), {PairingRule::kSequential}).pairs,
+              Contains(Pair(0, 399)));
+}
+
+TEST(Pairing, PositionsAreComparedInDoublePrecision) {
+  Collection images = Looking(std::vector<int>(9));
+  const std::array millimetres{0, 40, 10, 70, 20, 60, 30, 80, 50};
+  for (std::size_t i = 0; i < images.size(); ++i)
+    images.positions[i] = {0, kEarthRadius + 1e-3 * millimetres[i], 0};
+  const IndexPairs pairs =
+      PlanFirstRound(images, {.rule = PairingRule::kSpatial, .neighbours = 1}).pairs;
+  EXPECT_THAT(PartnersOf(1, pairs), ElementsAre(6, 8));
+}
+
+TEST(Pairing, ImagesWithNoPlausibleFixArePairedByAppearance) {
+  std::vector<int> looks = Counting(40);
+  for (int& look : looks) look *= 10;
+  Collection images = Looking(looks);
+  for (std::size_t i = 0; i < 40; ++i) images.positions[i] = {0, kEarthRadius, 5.0 * i};
+  images.positions[5].reset();
+  images.positions[10] = {kEarthRadius, 0, 0};  // Latitude and longitude 0.
+  images.positions[15] = {0, 0, kEarthRadius};
+  images.positions[20] = {0, kEarthRadius, NAN};
+  for (std::size_t i = 30; i < 35; ++i) images.positions[i] = images.positions[0];
+  const FirstRound round = PlanFirstRound(images, {.rule = PairingRule::kSpatial, .neighbours = 2});
+  EXPECT_EQ(round.placed, 30);
+  for (const std::size_t image : {5, 10, 15, 20, 32})
+    EXPECT_THAT(PartnersOf(image, round.pairs), IsSupersetOf({image - 1, image + 1}));
+}
+
+TEST(FollowUp, TriesImagesThatSeeTheSamePartOfAThird) {
+  constexpr std::uint64_t kTop = 0xFFFF;
+  constexpr std::uint64_t kBottom = kTop << 48;
+  const std::vector<TriedPair> tried{{{0, 1}, {kTop, kTop}},
+                                     {{0, 2}, {kTop, kBottom}},
+                                     {{0, 3}, {kBottom, kTop}},
+                                     {{0, 4}, {kTop, kTop}},
+                                     {{1, 4}, {}}};
+  const Collection images = Looking(Counting(5));
+  EXPECT_THAT(PlanFollowUp(images, tried, 1), ElementsAre(Pair(1, 2), Pair(2, 4)));
+  EXPECT_THAT(PlanFollowUp(images, tried, kFollowUpRounds + 1), IsEmpty());
+}
+
+TEST(FollowUp, TriesToJoinSeparateGroups) {
+  std::vector<TriedPair> tried;
+  for (std::size_t i = 0; i + 1 < 100; ++i) tried.push_back({{i, i + 1}, {i == 69 ? 0U : 1U, 2}});
+  const IndexPairs pairs = PlanFollowUp(Looking(Counting(100)), tried, 1);
+  EXPECT_THAT(pairs, IsSupersetOf({Pair(68, 70), Pair(69, 71)}));
+  EXPECT_THAT(pairs, Not(Contains(Pair(69, 70))));
+  for (const auto& [a, b] : pairs) EXPECT_TRUE(a < 70 && b >= 70);
+}
+
+// How many images a cache that drops the oldest has to load.
+std::size_t Loads(const IndexPairs& pairs, const std::vector<std::size_t>& order,
+                  std::size_t room) {
+  std::vector<std::size_t> held;
+  std::size_t loads = 0;
+  for (const std::size_t i : order) {
+    for (const std::size_t image : {pairs[i].first, pairs[i].second}) {
+      loads += std::erase(held, image) == 0 ? 1 : 0;
+      held.push_back(image);
+      if (held.size() > room) held.erase(held.begin());
+    }
+  }
+  return loads;
+}
+
+TEST(BlockOrder, LoadsEachImageOfAShuffledGridAFewTimes) {
+  constexpr int kSide = 40;
+  std::vector<int> images = Counting(kSide * kSide);
+  std::ranges::shuffle(images, std::mt19937(2));
+  IndexPairs pairs;
+  for (int a = 0; a < kSide * kSide; ++a) {
+    for (int b = 0; b < a; ++b) {
+      if (std::hypot(a / kSide - b / kSide, a % kSide - b % kSide) < 2.5)
+        pairs.push_back(PairOf(images[a], images[b]));
+    }
+  }
+  SortAndDropRepeats(pairs);
+  std::vector<std::size_t> order = BlockOrder(pairs, 50);
+  EXPECT_LT(Loads(pairs, order, 150), 2.5 * kSide * kSide);
+  std::ranges::sort(order);
+  EXPECT_THAT(order, testing::ElementsAreArray(Counting(static_cast<int>(pairs.size()))));
+  EXPECT_GT(Loads(pairs, order, 150), 8 * kSide * kSide);
+}
+
+}  // namespace
+}  // namespace tiepoint::test

@@ -1,0 +1,77 @@
+"""The pairing rules, from photos to verified pairs."""
+
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from databases import PAIR_BASE, content, ids, sql
+
+
+def pairs_in(database, least_inliers=0):
+    names = {image: name for name, image in ids(database).items()}
+    rows = sql(database, "SELECT pair_id FROM two_view_geometries WHERE rows >= ?", least_inliers)
+    return {tuple(sorted(names[image] for image in divmod(pair, PAIR_BASE))) for (pair,) in rows}
+
+
+@pytest.fixture
+def photos(survey, tmp_path):
+    return shutil.copytree(survey / "images", tmp_path / "photos")
+
+
+def test_retrieval_finds_the_overlapping_pairs_and_says_what_it_does(job, survey, db):
+    summary = job("--pairs=retrieval", "--neighbours=4")
+    assert "pairing 100 images by appearance" in summary["said"]
+    assert "roughly" in summary["said"] and "round 2" in summary["said"]
+    truth = {tuple(line.split()) for line in (survey / "overlaps.txt").read_text().splitlines()}
+    assert len(truth & pairs_in(db, 15)) >= 0.95 * len(truth)
+    assert summary["work"][1] < 100 * 99 / 2 / 2
+
+    before = db.read_bytes()
+    assert job()["work"] == (0, 0, 0)
+    assert db.read_bytes() == before
+
+
+def test_names_and_other_rules_do_not_steer_retrieval(job, photos, fresh, db):
+    job("--pairs=sequential", "--overlap=1")
+    for photo in sorted(photos.iterdir())[::3]:
+        photo.rename(photos / f"z{photo.name}")
+    summary = job("--pairs=retrieval", "--neighbours=4", "--prune", "--recalibrate")
+    assert summary["done"]["pairs_pruned"] > 0
+    assert content(db) == fresh("--pairs=retrieval", "--neighbours=4")
+
+
+def test_a_killed_run_resumes_its_codebook_and_its_rounds(job, program, photos, fresh, db):
+    words = ("--pairs=retrieval", "--neighbours=4")
+    command = [program, "run", photos, db, "--device=cpu", "--threads=1", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("round 2" in line for line in process.stderr)
+        time.sleep(0.4)
+        process.send_signal(signal.SIGKILL)
+    stored = [sql(db, f"SELECT * FROM tiepoint_{table}") for table in ("codebook", "signatures")]
+    first_round = sql(db, "SELECT * FROM tiepoint_rounds WHERE round = 0")
+    assert all(stored) and first_round
+
+    summary = job()
+    assert "pairing 100 images" not in summary["said"]
+    assert 0 < summary["work"][1] < len(sql(db, "SELECT 1 FROM matches"))
+    assert stored[0] == sql(db, "SELECT * FROM tiepoint_codebook")
+    assert content(db) == fresh(*words)
+
+
+def test_a_walk_that_returns_to_its_start_has_its_loop_closed(tiepoint, program, tmp_path, db):
+    render = [program.with_name("tiepoint-render"), tmp_path, "--images=30", "--width=320"]
+    subprocess.run(render, check=True)
+    run = ("run", tmp_path / "images", db, "--device=cpu", "--pairs=sequential", "--overlap=2")
+    tiepoint(*run, "--no-loop-closure")
+    assert len(pairs_in(db)) == 29 + 28
+    tiepoint(*run, "--loop-closure")
+    assert ("0000.jpg", "0029.jpg") in pairs_in(db, 15)
+    assert len(pairs_in(db)) < 30 * 29 / 2 / 3
+
+
+def test_spatial_pairing_without_any_fix_is_retrieval(job, fresh, db):
+    summary = job("--pairs=spatial", "--neighbours=2", "--max-features=150")
+    assert "by appearance" in summary["said"]
+    assert content(db) == fresh("--pairs=retrieval", "--neighbours=2", "--max-features=150")

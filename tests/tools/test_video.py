@@ -1,0 +1,46 @@
+"""A clip in place of a folder. tests/image has the choice of frames and the damaged clips."""
+
+import json
+import subprocess
+
+import pycolmap
+from databases import ids
+
+
+def encode(frames, clip):
+    words = ["-v", "error", "-framerate", "30", "-pattern_type", "glob", "-i", frames / "*.jpg"]
+    subprocess.run(["ffmpeg", *words, "-c:v", "libx264", "-pix_fmt", "yuv420p", clip], check=True)
+    return clip
+
+
+def test_a_clip_gives_one_model_of_every_chosen_frame(tiepoint, data, tmp_path, db):
+    clip = encode(data / "new-tsukuba/images", tmp_path / "clip.mp4")
+    tiepoint("run", clip, db)
+    frames = tmp_path / "scene.frames"
+    names = sorted(ids(db))
+    assert names == sorted(frame.name for frame in frames.glob("*.jpg"))
+    assert len(names) >= 30 and names[0] < "frame_000005" and names[-1] > "frame_000145"
+    options = pycolmap.IncrementalPipelineOptions(extract_colors=False, random_seed=0)
+    (model,) = pycolmap.incremental_mapping(db, frames, tmp_path, options).values()
+    assert model.num_reg_images() == len(names)
+
+
+def test_running_again_follows_the_options(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "-a clip's $name.mp4")
+
+    def run(*words):
+        return json.loads(tiepoint("run", clip, db, "--json", *words).stdout)
+
+    first = run("--frame-rate=30", "--frames", tmp_path / "kept")
+    assert (first["images"], first["other_files"]) == (8, 0)
+    assert not any(run()["done"].values())
+    assert run("--frame-rate=15", "--prune")["images"] == 4
+    assert sorted(ids(db)) == sorted(frame.name for frame in (tmp_path / "kept").glob("*.jpg"))
+
+
+def test_a_missing_ffmpeg_and_a_damaged_clip_are_named(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "clip.mp4")
+    assert "ffmpeg" in tiepoint("run", clip, db, status=1, env={"PATH": str(tmp_path)}).stderr
+    clip.write_bytes(clip.read_bytes()[:5000])
+    assert "clip.mp4" in tiepoint("run", clip, db, status=1).stderr
+    assert not db.exists() and not (tmp_path / "scene.frames").exists()
