@@ -2,28 +2,30 @@
 
 #include <stdexcept>
 
+#include "tiepoint/api.h"
+
 namespace tiepoint {
 
 // Every failure that Tiepoint reports. The message names the file or value and the cause.
-class Error : public std::runtime_error {
+class TIEPOINT_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 // An option has a value that it cannot take. The message starts with the option's name.
-class OptionError : public Error {
+class TIEPOINT_API OptionError : public Error {
  public:
   using Error::Error;
 };
 
 // A GPU has too little free memory. Smaller work may still fit.
-class DeviceMemoryError : public Error {
+class TIEPOINT_API DeviceMemoryError : public Error {
  public:
   using Error::Error;
 };
 
 // The caller asked a job to stop. The work that it had finished is stored.
-class Interrupted : public Error {
+class TIEPOINT_API Interrupted : public Error {
  public:
   Interrupted() : Error("interrupted") {}
 };

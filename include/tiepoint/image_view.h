@@ -21,6 +21,7 @@ struct ImageView {
   int height = 0;
   std::size_t pitch_bytes = 0;  // From the start of one row to the start of the next.
   PixelFormat format = PixelFormat::kGrey8;
+  bool on_gpu = false;  // In the memory of a CUDA device.
 };
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "tiepoint/api.h"
 #include "tiepoint/features.h"
 
 namespace tiepoint {
@@ -31,7 +32,7 @@ struct FeatureOptions {
   int sampling_step = 1;            // In pixels, in the first octave; it doubles with each.
   double hessian_threshold = 1e-5;  // Least determinant, for pixels from 0 to 1.
 
-  void Validate() const;
+  TIEPOINT_API void Validate() const;
 };
 
 // The distance between two descriptors is the angle between them, in radians.
@@ -41,7 +42,7 @@ struct MatchOptions {
   bool cross_check = true;  // The reverse search must pass too, and agree.
   int max_matches = 0;      // Keeps the best ratios; 0 keeps all.
 
-  void Validate() const;
+  TIEPOINT_API void Validate() const;
 };
 
 struct VerifyOptions {
@@ -49,7 +50,7 @@ struct VerifyOptions {
   int min_inliers = 15;
   std::uint64_t seed = 0;
 
-  void Validate() const;
+  TIEPOINT_API void Validate() const;
 };
 
 }  // namespace tiepoint

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/progress.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint {
 

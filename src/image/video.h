@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stop_token>
 
-#include "base/progress.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint {
 

@@ -6,8 +6,8 @@
 #include <shared_mutex>
 
 #include "base/pool.h"
-#include "base/progress.h"
 #include "features/extractor.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint {
 

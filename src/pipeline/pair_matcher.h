@@ -5,10 +5,10 @@
 #include <shared_mutex>
 
 #include "base/cache.h"
-#include "base/progress.h"
 #include "database/images.h"
 #include "gpu/memory_budget.h"
 #include "matching/matcher.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint {
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <stop_token>
 
-#include "base/progress.h"
 #include "base/timeline.h"
 #include "image/photo_folder.h"
 #include "pipeline/device_choice.h"
 #include "pipeline/overview.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint {
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <string>
 
-#include "base/progress.h"
 #include "base/stopwatch.h"
+#include "tiepoint/progress.h"
 
 namespace tiepoint::cli {
 

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <string_view>
 
+#include "tiepoint/api.h"
+
 namespace tiepoint {
 
 // Hears how a job is going. Calls may come from several threads at once.
-class Progress {
+class TIEPOINT_API Progress {
  public:
   virtual ~Progress() = default;
 
