@@ -6,14 +6,17 @@ import io
 import json
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import time
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gpu_memory import with_peak_on_gpu
 from PIL import Image
 from scene_database import PAIR_BASE
 
@@ -37,7 +40,9 @@ def run(build: Path, *words: str | Path) -> dict[str, Any]:
 def pairs_in(database: Path, least_inliers: int) -> Pairs:
     with closing(sqlite3.connect(database)) as db:
         names = dict(db.execute("SELECT image_id, name FROM images"))
-        rows = db.execute("SELECT pair_id FROM two_view_geometries WHERE rows >= ?", [least_inliers])
+        rows = db.execute(
+            "SELECT pair_id FROM two_view_geometries WHERE rows >= ?", [least_inliers]
+        )
         return {frozenset(names[image] for image in divmod(pair, PAIR_BASE)) for (pair,) in rows}
 
 
@@ -61,7 +66,9 @@ def survey(args: argparse.Namespace) -> None:
             f"{len(truth & pairs_in(database, 15)) / len(truth):.2%} of {len(truth)} found",
         )
         for stage, times in done["stages"].items():
-            print(f"  {stage}:", *(f"{key} {value:.2f}" for key, value in times.items()), flush=True)
+            print(
+                f"  {stage}:", *(f"{key} {value:.2f}" for key, value in times.items()), flush=True
+            )
 
 
 def copy_with_gps(photo: Path, out: Path, gps: dict[int, Any] | None) -> None:
@@ -72,7 +79,9 @@ def copy_with_gps(photo: Path, out: Path, gps: dict[int, Any] | None) -> None:
     if gps is not None:
         exif.get_ifd(GPS_TAGS).clear()
         exif.get_ifd(GPS_TAGS).update(gps)
-    old, new = (len(part + b"..").to_bytes(2, "big") + part for part in (image.info["exif"], exif.tobytes()))
+    old, new = (
+        len(part + b"..").to_bytes(2, "big") + part for part in (image.info["exif"], exif.tobytes())
+    )
     out.parent.mkdir(exist_ok=True)
     out.write_bytes(data.replace(old, new, 1))
 
@@ -102,6 +111,27 @@ def recall(args: argparse.Namespace) -> None:
         )
 
 
+def pair(args: argparse.Namespace) -> None:
+    """Two photos with 100,000 features each, matched within 1 GiB of the GPU and without a limit."""
+    folder = args.scratch / "pair"
+    folder.mkdir(exist_ok=True)
+    for photo in args.photos:
+        shutil.copy(photo, folder)
+    features = args.scratch / "pair.db"
+    dense = ["--max-features=100000", "--first-octave=-2", "--peak-threshold=0.0005"]
+    print(run(args.build, "extract", folder, features, *dense)["features"], "features in all")
+    for guiding in "--no-guided", "--guided":
+        results = []
+        for limit in ["--gpu-memory=1G"], []:
+            database = shutil.copy(features, args.scratch / "matched.db")
+            match = partial(run, args.build, "match", database, "--device=cuda", guiding, *limit)
+            done, mib = with_peak_on_gpu(match)
+            print(guiding, *limit, f"{done['seconds']:.2f} s, {mib} MiB, {done['inliers']} inliers")
+            with closing(sqlite3.connect(database)) as db:
+                results.append(list(db.execute("SELECT * FROM matches, two_view_geometries")))
+        print("  the same" if results[0] == results[1] else "  different")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
@@ -114,6 +144,9 @@ def main() -> None:
     command = commands.add_parser("recall", help=recall.__doc__)
     command.add_argument("photos", type=Path)
     command.set_defaults(measure=recall)
+    command = commands.add_parser("pair", help=pair.__doc__)
+    command.add_argument("photos", type=Path, nargs=2)
+    command.set_defaults(measure=pair)
     args = parser.parse_args()
     args.scratch.mkdir(exist_ok=True)
     args.measure(args)

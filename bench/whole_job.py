@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import chart
 import workloads
+from gpu_memory import with_peak_on_gpu
 from scene_database import SceneDatabase
 
 RUNS = 3
@@ -57,15 +58,7 @@ def memory_of(command: Command, work: Work) -> str:
     """From a run of its own, since watching the GPU slows it."""
     if not work.gpu:
         return f"{run(command, work)[1]} MiB on the host"
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
-    with subprocess.Popen([*query, "--loop-ms=10"], stdout=subprocess.PIPE, text=True) as watcher:
-        assert watcher.stdout
-        idle = int(watcher.stdout.readline())
-        try:
-            _, on_host = run(command, work)
-        finally:
-            watcher.terminate()
-        on_gpu = max(map(int, watcher.stdout.read().split())) - idle
+    (_, on_host), on_gpu = with_peak_on_gpu(lambda: run(command, work))
     return f"{on_host} MiB on the host and {on_gpu} MiB on the GPU"
 
 

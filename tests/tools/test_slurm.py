@@ -79,7 +79,9 @@ def cluster():
         wait_for((home / "munge.sock").exists, 60)
         start("slurmctld", "-D", "-c")
         start("slurmd", "-D", "-N", "n1")
-        wait_for(lambda: b"idle" in subprocess.run("sinfo", env=env, capture_output=True).stdout, 60)
+        wait_for(
+            lambda: b"idle" in subprocess.run("sinfo", env=env, capture_output=True).stdout, 60
+        )
         yield env
 
 
@@ -115,7 +117,9 @@ def test_four_shards_with_one_killed_equal_one_process(submit, survey, tiepoint,
     assert status.startswith("done")
     rounds = calls.count("match 0")
     assert rounds > 1
-    assert [calls.count(f"match {index}") for index in range(4)] == [rounds + (i == 2) for i in range(4)]
+    assert [calls.count(f"match {index}") for index in range(4)] == [
+        rounds + (i == 2) for i in range(4)
+    ]
     assert calls.count("merge ") == 1 + rounds
     tiepoint("run", survey / "images", db, "--config", options)
     assert content(tmp_path / name) == content(db)

@@ -1,0 +1,20 @@
+"""Watches the memory of a GPU from outside, so that the CUDA context counts too."""
+
+import subprocess
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def with_peak_on_gpu(work: Callable[[], Result]) -> tuple[Result, int]:
+    """Also returns the most MiB in use on the first GPU, beyond those at the start."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+    with subprocess.Popen([*query, "--loop-ms=10"], stdout=subprocess.PIPE, text=True) as watcher:
+        assert watcher.stdout
+        idle = int(watcher.stdout.readline())
+        try:
+            result = work()
+        finally:
+            watcher.terminate()
+        return result, max(map(int, watcher.stdout.read().split())) - idle
