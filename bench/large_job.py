@@ -112,7 +112,7 @@ def recall(args: argparse.Namespace) -> None:
 
 
 def pair(args: argparse.Namespace) -> None:
-    """Two photos with 100,000 features each, matched within 1 GiB of the GPU and without a limit."""
+    """Two photos with 100,000 features each, matched within 1 GiB of the GPU and with no limit."""
     folder = args.scratch / "pair"
     folder.mkdir(exist_ok=True)
     for photo in args.photos:

@@ -112,8 +112,7 @@ void AddLoopClosures(const Collection& images, const PairingOptions& options, In
     place += 2 * query.gap;
   }
   std::ranges::sort(key_frames);
-  // In a slow video an image's own surroundings fill its candidates, but not those among key
-  // frames.
+  // In a slow video an image's surroundings fill its candidates, but not those among key frames.
   for (const std::vector<std::size_t>& targets : {query.targets, key_frames}) {
     query.targets = targets;
     const std::vector<Ranking> rankings = images.find_similar(query);

@@ -38,9 +38,8 @@ __device__ void Insert(Similar candidate, Similar* ranking, int count) {
 }
 
 // Merges the targets into each query's ranking, which numbers them from `first_target`.
-// Split: a block per 64 queries, which meets 64 targets at a time, 4 by 4 to a thread; then a
-// thread
-//   per query ranks that tile.
+// Split: a block per 64 queries, which meets 64 targets at a time, 4 by 4 to a thread; then
+//   a thread per query ranks that tile.
 // Bound: the rate of population counts.
 __global__ void RankTargets(Side queries, Side targets, std::uint32_t first_target,
                             std::int64_t gap, Similar* rankings, int count) {

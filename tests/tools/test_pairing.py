@@ -8,6 +8,8 @@ import time
 import pytest
 from databases import PAIR_BASE, content, ids, sql
 
+RETRIEVAL = ("--pairs=retrieval", "--neighbours=4", "--max-features=400")
+
 
 def pairs_in(database, least_inliers=0):
     names = {image: name for name, image in ids(database).items()}
@@ -21,12 +23,13 @@ def photos(survey, tmp_path):
 
 
 def test_retrieval_finds_the_overlapping_pairs_and_says_what_it_does(job, survey, db):
-    summary = job("--pairs=retrieval", "--neighbours=4")
+    summary = job(*RETRIEVAL)
     assert "pairing 100 images by appearance" in summary["said"]
     assert "roughly" in summary["said"] and "round 2" in summary["said"]
     truth = {tuple(line.split()) for line in (survey / "overlaps.txt").read_text().splitlines()}
     assert len(truth & pairs_in(db, 15)) >= 0.95 * len(truth)
-    assert summary["work"][1] < 100 * 99 / 2 / 2
+    assert summary["pairs_verified"] > summary["pairs_matched"] / 2
+    assert summary["pairs_matched"] < 0.7 * 100 * 99 / 2  # Half of them do overlap.
 
     before = db.read_bytes()
     assert job()["work"] == (0, 0, 0)
@@ -34,17 +37,16 @@ def test_retrieval_finds_the_overlapping_pairs_and_says_what_it_does(job, survey
 
 
 def test_names_and_other_rules_do_not_steer_retrieval(job, photos, fresh, db):
-    job("--pairs=sequential", "--overlap=1")
+    job("--pairs=sequential", "--overlap=1", "--max-features=400")
     for photo in sorted(photos.iterdir())[::3]:
         photo.rename(photos / f"z{photo.name}")
-    summary = job("--pairs=retrieval", "--neighbours=4", "--prune", "--recalibrate")
+    summary = job(*RETRIEVAL, "--prune", "--recalibrate")
     assert summary["done"]["pairs_pruned"] > 0
-    assert content(db) == fresh("--pairs=retrieval", "--neighbours=4")
+    assert content(db) == fresh(*RETRIEVAL)
 
 
 def test_a_killed_run_resumes_its_codebook_and_its_rounds(job, program, photos, fresh, db):
-    words = ("--pairs=retrieval", "--neighbours=4")
-    command = [program, "run", photos, db, "--device=cpu", "--threads=1", *words]
+    command = [program, "run", photos, db, "--device=cpu", "--threads=1", *RETRIEVAL]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("round 2" in line for line in process.stderr)
         time.sleep(0.4)
@@ -57,7 +59,7 @@ def test_a_killed_run_resumes_its_codebook_and_its_rounds(job, program, photos, 
     assert "pairing 100 images" not in summary["said"]
     assert 0 < summary["work"][1] < len(sql(db, "SELECT 1 FROM matches"))
     assert stored[0] == sql(db, "SELECT * FROM tiepoint_codebook")
-    assert content(db) == fresh(*words)
+    assert content(db) == fresh(*RETRIEVAL)
 
 
 def test_a_walk_that_returns_to_its_start_has_its_loop_closed(tiepoint, program, tmp_path, db):

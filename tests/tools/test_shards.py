@@ -44,7 +44,9 @@ def merge(job):
 
 @pytest.mark.parametrize(("count", "words"), [(3, RETRIEVAL), (11, ("--features=surf",))])
 def test_shards_equal_one_process(extract, match, merge, job, fresh, db, count, words):
-    summary = merge(*extract(count, *words), *(word for word in words if word in RETRIEVAL))
+    summary = (
+        merge(*extract(count), *words) if words == RETRIEVAL else merge(*extract(count, *words))
+    )
     rounds = 0
     while summary["pairs_pending"]:
         before = db.read_bytes()
@@ -132,7 +134,8 @@ def test_an_input_with_a_pending_log_is_refused(extract, merge, job, db, tmp_pat
     merge(*extract(1))
     with closing(sqlite3.connect(db)) as other:
         other.execute(f"PRAGMA journal_mode = {journal}")
-        other.execute("UPDATE images SET name = name || 'x'")
+        other.execute("PRAGMA cache_size = 1")  # So that the change reaches the file.
+        other.execute("UPDATE descriptors SET data = zeroblob(300000)")
         if journal == "WAL":
             other.commit()
         words = ("--shard=0/1", "--output", tmp_path / "out.db")

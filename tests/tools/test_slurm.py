@@ -109,7 +109,7 @@ def submit(cluster, program, tmp_path):
 
 def test_four_shards_with_one_killed_equal_one_process(submit, survey, tiepoint, tmp_path, db):
     options = tmp_path / "my options"
-    options.write_text("pairs = retrieval\nneighbours = 4\ndevice = cpu\n")
+    options.write_text("pairs = retrieval\nneighbours = 4\nmax-features = 400\ndevice = cpu\n")
     name = "it's 100%j $(big).db"
     status, calls = submit(
         survey / "images", name, "--shards=4", "--config", options.name, "--", "--time=10"
