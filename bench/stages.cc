@@ -1,4 +1,4 @@
-// Times extraction and matching alone, from host memory to host memory.
+// Times extraction, matching and retrieval alone, from host memory to host memory.
 //
 // usage: tiepoint-bench PHOTOS [--benchmark_filter=cuda ...]
 // PHOTOS is a folder of overlapping photos of at least 1920x1080.
@@ -6,6 +6,7 @@
 #include <benchmark/benchmark.h>
 
 #include <iostream>
+#include <random>
 
 #include "base/allowance.h"
 #include "base/fail.h"
@@ -19,6 +20,7 @@
 #include "image/photo.h"
 #include "image/photo_folder.h"
 #include "matching/matcher.h"
+#include "pairing/similar.h"
 
 namespace tiepoint {
 namespace {
@@ -173,6 +175,16 @@ void MatchOnePair(benchmark::State& state, const Workload& workload, Device devi
   ReportPerItem(state, 1);
 }
 
+void SearchSignatures(benchmark::State& state, const Workload& /*workload*/, Device device,
+                      std::size_t images) {
+  std::vector<Signature> signatures(images);
+  std::mt19937 random;
+  for (Signature& signature : signatures) std::ranges::generate(signature, std::ref(random));
+  const SimilarQuery query(images, 10);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(FindSimilar(signatures, query, {device}));
+  ReportPerItem(state, images * images);
+}
+
 template <class... Args>
 void Register(const char* name, void (*function)(benchmark::State&, const Workload&, Args...),
               const Workload& workload, std::type_identity_t<Args>... args) {
@@ -188,6 +200,7 @@ void RunAll(const Workload& workload) {
   Register("cpu/surf/full", Extract, workload, kCpu, 1, surf, false);
   Register("cpu/match/one_way", MatchOnePair, workload, kCpu, sift, {.cross_check = false});
   Register("cpu/match/surf_one_way", MatchOnePair, workload, kCpu, surf, {.cross_check = false});
+  Register("cpu/similar", SearchSignatures, workload, kCpu, 2048);
   if (!gpu::SurveyCudaDevices().devices.empty()) {
     Register("cuda/sift/full/sustained", Extract, workload, kGpu, kStreams, sift, false);
     Register("cuda/sift/full/single", Extract, workload, kGpu, 1, sift, false);
@@ -200,6 +213,7 @@ void RunAll(const Workload& workload) {
     Register("cuda/match/surf_batches", MatchBatches, workload, surf, false);
     Register("cuda/match/guided", MatchBatches, workload, sift, true);
     Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, Capped(2000, -1), {});
+    Register("cuda/similar", SearchSignatures, workload, kGpu, 65536);
   }
   if (!opencl::SurveyDevices().devices.empty()) {
     Register("opencl/surf/full/sustained", Extract, workload, kOpenCl, kStreams, surf, false);

@@ -1,6 +1,5 @@
 #include "pairing/by_order.h"
 
-#include <boost/algorithm/string/erase.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -44,22 +43,62 @@ std::set<std::size_t> Steps(const PairingOptions& options, std::size_t images) {
   return steps;
 }
 
-// The same for "rig/cam0/7.jpg", "rig/left/left_7.png" and "rig/cam2/IMG_7_cam2.jpg".
-std::pair<std::string, std::string> FrameOf(const fs::path& name) {
-  const fs::path folder = name.parent_path();
-  const std::string stem = name.stem();
-  const std::string camera = folder.filename();
-  const bool is_number = ParseNumber<std::size_t>(camera).has_value();
-  std::string digits = is_number ? stem : boost::erase_first_copy(stem, camera);
-  std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
-  return {folder.parent_path(), digits.empty() ? stem : digits};
+bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
+
+std::string DigitsOf(std::string_view stem) {
+  std::string digits;
+  std::ranges::copy_if(stem, std::back_inserter(digits), IsDigit);
+  return digits.empty() ? std::string(stem) : digits;
+}
+
+// How many letters all the texts begin with, short of a run of digits that goes on to differ.
+std::size_t CommonStart(const std::vector<std::string>& texts) {
+  std::string_view common = texts.front();
+  for (const std::string& text : texts)
+    common = {common.begin(), std::ranges::mismatch(common, text).in1};
+  while (!common.empty() && IsDigit(common.back())) common.remove_suffix(1);
+  return common.size();
+}
+
+// Less what names the camera: "7" for "GX01_7" and for "IMG_7_cam2", beside others like them.
+std::vector<std::string> VaryingParts(std::vector<std::string> stems) {
+  for (int side = 0; side < 2; ++side) {
+    const std::size_t common = CommonStart(stems);
+    for (std::string& stem : stems) std::ranges::reverse(stem.erase(0, common));
+  }
+  return stems;
+}
+
+// Each sequence's folder less its camera: "rig" for "rig/cam0", and for "rig/cam0/data" if all end
+// so.
+std::vector<fs::path> RigsOf(const Collection& images, const std::vector<Sequence>& sequences) {
+  std::vector<fs::path> folders;
+  folders.reserve(sequences.size());
+  for (const Sequence& sequence : sequences)
+    folders.push_back(fs::path(images.names[sequence.front()]).parent_path());
+  for (bool end_alike = true; end_alike;) {
+    const fs::path end = folders.front().filename();
+    end_alike = !end.empty() &&
+                std::ranges::count(folders, end, &fs::path::filename) == std::ssize(folders);
+    for (fs::path& folder : folders) folder = folder.parent_path();
+  }
+  return folders;
 }
 
 void AddRigPairs(const Collection& images, const std::vector<Sequence>& sequences,
                  IndexPairs& pairs) {
+  const std::vector<fs::path> rigs = RigsOf(images, sequences);
   std::map<std::pair<std::string, std::string>, Sequence> frames;
-  for (const Sequence& sequence : sequences) {
-    for (const std::size_t image : sequence) frames[FrameOf(images.names[image])].push_back(image);
+  for (std::size_t camera = 0; camera < sequences.size(); ++camera) {
+    const Sequence& sequence = sequences[camera];
+    std::vector<std::string> stems;
+    stems.reserve(sequence.size());
+    for (const std::size_t image : sequence) stems.push_back(fs::path(images.names[image]).stem());
+    const std::vector<std::string> varying = stems.size() > 1 ? VaryingParts(stems) : stems;
+    for (std::size_t i = 0; i < sequence.size(); ++i) {
+      for (const std::string& frame : std::set{DigitsOf(stems[i]), DigitsOf(varying[i])})
+        frames[{rigs[camera], frame}].push_back(sequence[i]);
+    }
   }
   for (const auto& [frame, views] : frames) {
     for (std::size_t a = 0; a < views.size(); ++a) {

@@ -32,17 +32,27 @@ void Prune(Job& job, ImageId id, const std::vector<ImagePair>& its_pairs) {
   });
 }
 
+// A video's folder holds nothing else, and the job itself removes the frames that it drops.
+bool HoldsOnlyFrames(Job& job) {
+  std::error_code missing;
+  return std::filesystem::is_regular_file(job.request.photos, missing) &&
+         std::filesystem::equivalent(job.reader.Call(&ReadPhotoFolder), job.photo_folder, missing);
+}
+
 }  // namespace
 
 void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos) {
   std::set<std::string_view> present;
   for (const PhotoSource& source : photos) present.insert(source.name);
   for (const SkippedFile& file : job.done.skipped) present.erase(file.name);
+  const bool are_frames = HoldsOnlyFrames(job);
   std::vector<ImageId> to_prune;
   std::vector<std::string>& kept = job.done.missing;
   for (const auto& [id, image] : job.scene.images) {
     if (present.contains(image.name)) continue;
-    const bool prunes = job.request.prune && !IsOutOfReach(job.photo_folder / image.name);
+    const std::filesystem::path photo = job.photo_folder / image.name;
+    const bool prunes = (job.request.prune || (are_frames && !std::filesystem::exists(photo))) &&
+                        !IsOutOfReach(photo);
     prunes ? to_prune.push_back(id) : kept.push_back(image.name);
   }
   if (!to_prune.empty()) {

@@ -4,7 +4,9 @@
 
 #include "database/positions.h"
 #include "geometry/earth.h"
+#include "pipeline/pair_state.h"
 #include "pipeline/plan_notice.h"
+#include "pipeline/stored_options.h"
 
 namespace tiepoint {
 namespace {
@@ -60,6 +62,7 @@ PairPlan::PairPlan(Job& job, const std::optional<NameList>& list)
     placed = first.placed;
     return std::move(first.pairs);
   };
+  bool resumes = false;
   if (methods_.MayUseSignatures()) {
     Hash inputs =
         HashOf(appearance_.emplace(job, ids_).codebook_hash(), options.rule, options.overlap,
@@ -68,16 +71,21 @@ PairPlan::PairPlan(Job& job, const std::optional<NameList>& list)
       inputs = HashOf(inputs, job.FeatureIdentity(ids_[i]), collection_.names[i],
                       collection_.positions[i].value_or(Position{}));
     }
-    SettleRound(inputs, plan);
+    resumes = SettleRound(inputs, plan);
     job.scene.first_round = round_.pairs;
   } else {
     round_.pairs = ToImagePairs(plan());
     job.scene.first_round.reset();
     job.writer.PostWithNext([](Connection& db) { DeleteRoundsFrom(db, 0); });
   }
-  const std::size_t added = Add(round_.pairs);
+  if (!resumes && !list && !by_list &&
+      (job.request.prune || Touches(job.request, OptionGroup::kPairing)))
+    DropUntriedPairs();
+  Add(round_.pairs);
   Add(listed);
-  if (added > 0) job.progress.Notice(DescribePlan(job, methods_, ids_.size(), placed, added));
+  const std::size_t due =
+      std::ranges::count_if(WorkableTasks(job, ListPairTasks(job)), &PairTask::needs_matching);
+  if (due > 0) job.progress.Notice(DescribePlan(job, methods_, ids_.size(), placed, due));
   if (by_list && !list) WarnOfUnpairedImages();
 }
 
@@ -98,22 +106,40 @@ void PairPlan::PlanNextRound() {
     job_.progress.Notice(fmt::format("round {}: {} more pair(s)", number_ + 1, added));
 }
 
+// Returns how many.
+template <class Test>
+std::size_t PairPlan::Remove(const Test& is_unwanted) {
+  std::vector<ImagePair> removed;
+  std::erase_if(job_.scene.pairs, [&](const auto& entry) {
+    if (!is_unwanted(entry.first, entry.second)) return false;
+    removed.push_back(entry.first);
+    return true;
+  });
+  const std::size_t count = removed.size();
+  job_.writer.Post([removed = std::move(removed)](Connection& db) {
+    for (const ImagePair pair : removed) DeletePair(db, pair);
+  });
+  return count;
+}
+
 void PairPlan::Prune() {
   if (!wanted_) return;
   std::vector<ImagePair>& wanted = *wanted_;
   std::ranges::sort(wanted);
-  std::vector<ImagePair> pruned;
-  std::erase_if(job_.scene.pairs, [&](const auto& entry) {
-    if (std::ranges::binary_search(wanted, entry.first) ||
-        (entry.second.IsForeign() && !job_.RedoesForeignPairs()))
-      return false;
-    pruned.push_back(entry.first);
-    return true;
+  job_.done.pairs_pruned += Remove([&](ImagePair pair, const PairRecord& record) {
+    return !std::ranges::binary_search(wanted, pair) &&
+           (!record.IsForeign() || job_.RedoesForeignPairs());
   });
-  job_.done.pairs_pruned += pruned.size();
-  job_.writer.Post([pruned = std::move(pruned)](Connection& db) {
-    for (const ImagePair pair : pruned) DeletePair(db, pair);
+}
+
+// Whoever stops a slow plan and chooses another does not want the rest of the first.
+void PairPlan::DropUntriedPairs() {
+  const std::size_t dropped = Remove([&](ImagePair pair, const PairRecord& record) {
+    return !record.match_count && !record.inlier_count &&
+           !std::ranges::binary_search(round_.pairs, pair);
   });
+  if (dropped > 0)
+    job_.progress.Notice(fmt::format("dropped {} unmatched pair(s) of an earlier plan", dropped));
 }
 
 void PairPlan::DescribeCollection() {
@@ -152,8 +178,8 @@ std::vector<ImagePair> PairPlan::ToImagePairs(const IndexPairs& pairs) const {
   return converted;
 }
 
-// Takes the stored round if it had the same inputs.
-void PairPlan::SettleRound(Hash inputs, const std::function<IndexPairs()>& plan) {
+// Takes the stored round, and returns true, if that had the same inputs.
+bool PairPlan::SettleRound(Hash inputs, const std::function<IndexPairs()>& plan) {
   std::optional<PlannedRound> stored = job_.reader.Call(
       [&](Connection& db) { return ReadRound(db, number_); }, DatabaseWriter::Turn::kFirst);
   const auto is_known = [&](ImagePair pair) {
@@ -162,11 +188,12 @@ void PairPlan::SettleRound(Hash inputs, const std::function<IndexPairs()>& plan)
   };
   if (stored && stored->inputs == inputs && std::ranges::all_of(stored->pairs, is_known)) {
     round_ = std::move(*stored);
-    return;
+    return true;
   }
   round_ = {inputs, ToImagePairs(job_.timeline.Time("pair", plan))};
   job_.writer.PostWithNext(
       [number = number_, round = round_](Connection& db) { WriteRound(db, number, round); });
+  return false;
 }
 
 // Returns how many were new.

@@ -33,8 +33,11 @@ class PairPlan {
   void DescribeCollection();
   std::vector<ImagePair> ListedPairs(const NameList& list) const;
   std::vector<ImagePair> ToImagePairs(const IndexPairs& pairs) const;
-  void SettleRound(Hash inputs, const std::function<IndexPairs()>& plan);
+  bool SettleRound(Hash inputs, const std::function<IndexPairs()>& plan);
   std::size_t Add(const std::vector<ImagePair>& pairs);
+  void DropUntriedPairs();
+  template <class Test>
+  std::size_t Remove(const Test& is_unwanted);
   void WarnOfUnpairedImages() const;
 
   Job& job_;

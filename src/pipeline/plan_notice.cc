@@ -7,7 +7,7 @@
 namespace tiepoint {
 namespace {
 
-// Rounded from docs/performance.md.
+// Rounded from the benchmarks, on an H100 and on a core with AVX2.
 constexpr double kCudaProductsPerSecond = 1e12;
 constexpr double kOpenClProductsPerSecond = 1e10;
 constexpr double kCoreProductsPerSecond = 1.3e9;
@@ -34,6 +34,7 @@ std::string Duration(double seconds) {
 std::string Method(const PairingMethods& methods, std::size_t images,
                    std::optional<std::size_t> placed) {
   if (methods.all_pairs) return "each with each";
+  if (!methods.order && !methods.FollowsUp()) return "as listed";
   std::vector<std::string> ways;
   if (methods.order) ways.emplace_back("order");
   if (methods.position && placed != 0)
@@ -47,10 +48,10 @@ std::string Method(const PairingMethods& methods, std::size_t images,
 }  // namespace
 
 std::string DescribePlan(Job& job, const PairingMethods& methods, std::size_t images,
-                         std::optional<std::size_t> placed, std::size_t new_pairs) {
-  const double pairs = new_pairs * (methods.FollowsUp() ? kGrowthByFollowUps : 1);
-  return fmt::format("pairing {} images {}: {} new pair(s){}, roughly {} on this machine", images,
-                     Method(methods, images, placed), new_pairs,
+                         std::optional<std::size_t> placed, std::size_t due_pairs) {
+  const double pairs = due_pairs * (methods.FollowsUp() ? kGrowthByFollowUps : 1);
+  return fmt::format("pairing {} images {}: {} pair(s) to match{}, roughly {} on this machine",
+                     images, Method(methods, images, placed), due_pairs,
                      methods.FollowsUp() ? " and more in later rounds" : "",
                      Duration(pairs * SecondsPerPair(job, images)));
 }

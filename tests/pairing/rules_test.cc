@@ -99,6 +99,10 @@ TEST(Pairing, TheFoldersOfARigMeetFrameByFrame) {
   const IndexPairs pairs =
       InOrder({"cam0/7.jpg", "cam0/8.jpg", "cam0/9.jpg", "cam1/cam1_7.png", "cam1/cam1_9.png"}, 1);
   EXPECT_THAT(pairs, ElementsAre(Pair(0, 1), Pair(0, 3), Pair(1, 2), Pair(2, 4), Pair(3, 4)));
+  EXPECT_THAT(InOrder({"a/data/GX01_10.jpg", "a/data/GX01_11.jpg", "b/data/GX02_11_c2.jpg",
+                       "b/data/GX02_12_c2.jpg"},
+                      1),
+              ElementsAre(Pair(0, 1), Pair(1, 2), Pair(2, 3)));
 }
 
 TEST(Pairing, ASlowSequenceThatReturnsHasItsLoopClosed) {

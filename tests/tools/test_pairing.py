@@ -56,7 +56,7 @@ def test_a_killed_run_resumes_its_codebook_and_its_rounds(job, program, photos, 
     assert all(stored) and first_round
 
     summary = job()
-    assert "pairing 100 images" not in summary["said"]
+    assert "dropped" not in summary["said"]
     assert 0 < summary["work"][1] < len(sql(db, "SELECT 1 FROM matches"))
     assert stored[0] == sql(db, "SELECT * FROM tiepoint_codebook")
     assert content(db) == fresh(*RETRIEVAL)
@@ -71,6 +71,14 @@ def test_a_walk_that_returns_to_its_start_has_its_loop_closed(tiepoint, program,
     tiepoint(*run, "--loop-closure")
     assert ("0000.jpg", "0029.jpg") in pairs_in(db, 15)
     assert len(pairs_in(db)) < 30 * 29 / 2 / 3
+
+
+def test_another_rule_drops_the_unmatched_pairs_of_an_earlier_plan(job):
+    job("--max-features=50", command="extract")
+    assert job(command="merge")["pairs_pending"] == 100 * 99 / 2
+    assert "4950 pair(s) to match" in job(command="merge")["said"]
+    summary = job("--pairs=sequential", "--overlap=1", "--no-loop-closure")
+    assert summary["pairs_planned"] == 99 and "dropped 4851" in summary["said"]
 
 
 def test_spatial_pairing_without_any_fix_is_retrieval(job, fresh, db):

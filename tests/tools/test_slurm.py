@@ -125,11 +125,12 @@ def test_four_shards_with_one_killed_equal_one_process(submit, survey, tiepoint,
     assert content(tmp_path / name) == content(db)
 
 
-def test_a_shard_that_always_fails_ends_the_job(submit, photos, tmp_path):
-    (tmp_path / "options").write_text("ratio = 7\n")
+@pytest.mark.parametrize(("option", "tries"), [("device = cuda:99", 2), ("ratio = 7", 1)])
+def test_a_shard_that_always_fails_ends_the_job(submit, photos, tmp_path, option, tries):
+    (tmp_path / "options").write_text(option)
     status, calls = submit(photos, "scene.db", "--shards=1", "--tries=2", "--config=options")
-    assert status.startswith("failed: extract, shard(s) 0, 2 time(s)")
-    assert calls == ["extract 0"] * 2
+    assert status.startswith(f"failed: extract, shard(s) 0, {tries} time(s)")
+    assert calls == ["extract 0"] * tries
 
 
 def test_wrong_usage_submits_nothing(program, photos, db):

@@ -34,7 +34,7 @@ def test_running_again_follows_the_options(tiepoint, small, tmp_path, db):
     first = run("--frame-rate=30", "--frames", tmp_path / "kept")
     assert (first["images"], first["other_files"]) == (8, 0)
     assert not any(run()["done"].values())
-    assert run("--frame-rate=15", "--prune")["images"] == 4
+    assert run("--frame-rate=15")["images"] == 4
     assert sorted(ids(db)) == sorted(frame.name for frame in (tmp_path / "kept").glob("*.jpg"))
 
 
