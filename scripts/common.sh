@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 venv=$build/venv
+cmake_options=()
 
 install_packages() {
   local missing=() package sudo=()
@@ -43,13 +44,21 @@ TEXT
   fi
 }
 
+# With the Python package, for the tests and the linters.
+build_everything() {
+  install_packages python3-dev
+  install_python_packages "$root/tests/requirements.txt"
+  cmake_options=(-DTIEPOINT_PYTHON=ON "-DPython_EXECUTABLE=$venv/bin/python")
+  build_targets all
+}
+
 # Takes the targets to build. TIEPOINT_PRESET may name another preset that builds in build/.
 build_targets() {
   install_packages cmake g++ libbenchmark-dev libboost-program-options-dev libceres-dev \
     libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libheif-dev \
     libjpeg-dev libpng-dev libsqlite3-dev libtiff-dev libwebp-dev libxxhash-dev libzip-dev \
     ninja-build nlohmann-json3-dev opencl-c-headers pkg-config zlib1g-dev
-  cmake -S "$root" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING >&2
+  cmake -S "$root" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING "${cmake_options[@]}" >&2
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
   warn_of_unused_gpu
 }

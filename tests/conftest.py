@@ -2,12 +2,14 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from databases import content
 
-BUILD = Path(os.environ.get("TIEPOINT_BUILD", Path(__file__).parents[1] / "build"))
+BUILD = Path(os.environ.get("TIEPOINT_BUILD", Path(__file__).parents[1] / "build")).resolve()
+sys.path.append(str(BUILD / "python"))
 
 
 @pytest.fixture(scope="session")

@@ -98,26 +98,9 @@ class ColmapTextReader final : public ForeignReader {
     return image;
   }
 
-  // A line of names begins a pair, with or without the blank line before it.
   void ForEachPair(const std::function<void(ForeignPair)>& visit) const override {
     if (!fs::exists(matches_)) return;
-    std::vector<ForeignPair> pairs;
-    ForEachLine(matches_, [&](const Words& words, int number) {
-      if (words.size() != 2)
-        Fail("expected two names or two indices, but found {} words", words.size());
-      if (!ParseNumber<double>(words[0])) {
-        pairs.push_back({fmt::format("{}:{}", matches_.string(), number),
-                         std::string(words[0]),
-                         std::string(words[1]),
-                         {}});
-      } else if (pairs.empty()) {
-        Fail("expected the names of two images");
-      } else {
-        pairs.back().matches.push_back(
-            {WholeNumber(words[0], UINT32_MAX), WholeNumber(words[1], UINT32_MAX)});
-      }
-    });
-    for (ForeignPair& pair : pairs) visit(std::move(pair));
+    for (ForeignPair& pair : ReadColmapMatches(matches_)) visit(std::move(pair));
   }
 
  private:
@@ -126,6 +109,27 @@ class ColmapTextReader final : public ForeignReader {
 };
 
 }  // namespace
+
+// A line of names begins a pair, with or without the blank line before it.
+std::vector<ForeignPair> ReadColmapMatches(const fs::path& file) {
+  std::vector<ForeignPair> pairs;
+  ForEachLine(file, [&](const Words& words, int number) {
+    if (words.size() != 2)
+      Fail("expected two names or two indices, but found {} words", words.size());
+    if (!ParseNumber<double>(words[0])) {
+      pairs.push_back({fmt::format("{}:{}", file.string(), number),
+                       std::string(words[0]),
+                       std::string(words[1]),
+                       {}});
+    } else if (pairs.empty()) {
+      Fail("expected the names of two images");
+    } else {
+      pairs.back().matches.push_back(
+          {WholeNumber(words[0], UINT32_MAX), WholeNumber(words[1], UINT32_MAX)});
+    }
+  });
+  return pairs;
+}
 
 std::unique_ptr<ForeignReader> ReadColmapText(const fs::path& folder) {
   return std::make_unique<ColmapTextReader>(folder);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fail.h"
 #include "database/keypoint_blob.h"
 
 namespace tiepoint {
@@ -28,6 +29,15 @@ inline std::vector<SiftDescriptor> UnlessAllZero(std::vector<SiftDescriptor> des
 }
 
 struct ForeignPair {
+  // Throws unless the matches fit an image with `count` features on that side.
+  void RequireWithin(std::uint32_t Match::* side, std::size_t count) const {
+    for (const Match& match : matches) {
+      if (match.*side < count) continue;
+      Fail("{}: a match names feature {} of {}, which has {}, counted from 0", where, match.*side,
+           side == &Match::first ? first : second, count);
+    }
+  }
+
   std::string where;  // The file, and the place in it.
   std::string first;
   std::string second;
@@ -46,6 +56,7 @@ class ForeignReader {
 };
 
 std::unique_ptr<ForeignReader> ReadColmapText(const std::filesystem::path& folder);
+std::vector<ForeignPair> ReadColmapMatches(const std::filesystem::path& file);
 std::unique_ptr<ForeignReader> ReadHloc(const std::filesystem::path& folder);
 
 }  // namespace tiepoint

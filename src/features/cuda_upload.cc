@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/fail.h"
 #include "base/inline.h"
 
 namespace tiepoint {
@@ -17,11 +18,28 @@ constexpr std::size_t kMostStagedBytes = std::size_t{4} << 20;
 
 PixelUploader::PixelUploader(int threads) : threads_(std::min(threads, kMostCopyThreads)) {}
 
-// In slices, so that one crosses the bus while the next is copied into pinned memory.
+// Pixels that are on a GPU already are copied too, because the recorded kernels hold one address.
 ImageView PixelUploader::Upload(const ImageView& image, const gpu::Stream& stream) {
+  const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
+  pixels_.Reserve(row_bytes * image.height);
+  if (image.on_gpu) {
+    cudaPointerAttributes memory{};
+    gpu::Check(cudaPointerGetAttributes(&memory, image.data), "locating the pixels");
+    if (memory.type == cudaMemoryTypeUnregistered) Fail("the pixels are not on a GPU");
+    stream.WaitForDefaultStreamOf(memory.device);
+    gpu::Check(cudaMemcpy2DAsync(pixels_.data(), row_bytes, image.data, image.pitch_bytes,
+                                 row_bytes, image.height, cudaMemcpyDefault, stream.get()),
+               "copying the pixels");
+  } else {
+    UploadFromHost(image, stream);
+  }
+  return {pixels_.data(), image.width, image.height, row_bytes, image.format, true};
+}
+
+// In slices, so that one crosses the bus while the next is copied into pinned memory.
+void PixelUploader::UploadFromHost(const ImageView& image, const gpu::Stream& stream) {
   const std::size_t slice_bytes = std::size_t{1} << (threads_ > 1 ? 20 : 19);
   const std::size_t row_bytes = image.width * BytesPerPixel(image.format);
-  std::uint8_t* uploaded = pixels_.Reserve(row_bytes * image.height);
   const int slice_rows = static_cast<int>(DivideRoundingUp(slice_bytes, row_bytes));
   const int staged_rows = std::min<int>(image.height, kMostStagedBytes / slice_bytes * slice_rows);
   std::uint8_t* staging = host_pixels_.Reserve(row_bytes * staged_rows);
@@ -34,9 +52,8 @@ ImageView PixelUploader::Upload(const ImageView& image, const gpu::Stream& strea
     for (int y = 0; y < rows; ++y) {
       std::memcpy(staged + y * row_bytes, from + y * image.pitch_bytes, row_bytes);
     }
-    stream.Copy(uploaded + top * row_bytes, staged, rows * row_bytes);
+    stream.Copy(pixels_.data() + top * row_bytes, staged, rows * row_bytes);
   }
-  return {uploaded, image.width, image.height, row_bytes, image.format};
 }
 
 }  // namespace tiepoint

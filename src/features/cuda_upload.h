@@ -13,6 +13,8 @@ class PixelUploader {
   ImageView Upload(const ImageView& image, const gpu::Stream& stream);
 
  private:
+  void UploadFromHost(const ImageView& image, const gpu::Stream& stream);
+
   int threads_;
   gpu::PinnedBuffer<std::uint8_t> host_pixels_;
   gpu::DeviceBuffer<std::uint8_t> pixels_;

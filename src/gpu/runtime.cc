@@ -49,6 +49,12 @@ void Stream::WaitFor(const Stream& other) const {
   Check(cudaStreamWaitEvent(get(), other.event_.get()), "joining streams");
 }
 
+void Stream::WaitForDefaultStreamOf(int device) const {
+  if (device != device_) Fail("the data is on cuda:{}, but is needed on cuda:{}", device, device_);
+  Check(cudaEventRecord(event_.get(), cudaStreamLegacy), "recording an event");
+  Check(cudaStreamWaitEvent(get(), event_.get()), "joining streams");
+}
+
 Graph::Graph(const Stream& stream, const std::function<void()>& queue)
     : graph_(nullptr, cudaGraphExecDestroy) {
   Check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal),

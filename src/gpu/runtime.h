@@ -34,6 +34,8 @@ class Stream {
 
   // What is queued from now on starts after all that `other` holds.
   void WaitFor(const Stream& other) const;
+  // Throws unless that device is its own.
+  void WaitForDefaultStreamOf(int device) const;
 
   template <class T>
   void Copy(T* to, const T* from, std::size_t count) const {

@@ -35,6 +35,17 @@ fs::path FindPhotos(const Request& request, const fs::path& stored) {
 
 }  // namespace
 
+void StoreForeignMatches(Job& job, ImagePair pair, Matches matches) {
+  const std::size_t count = matches.size();
+  (job.scene.pairs[pair] = {}).match_count = count;
+  job.writer.Post(
+      [pair, matches = std::move(matches)](Connection& db) {
+        ClearPair(db, pair);
+        WriteMatches(db, pair, matches, std::nullopt);
+      },
+      count * sizeof(Match));
+}
+
 Import::Import(const Request& request, Progress& progress)
     : reader_(OpenReader(request.source)), names_(reader_->ImageNames()) {
   std::ranges::sort(names_, NaturalLess);
@@ -65,11 +76,7 @@ void Import::CheckPairs(Progress& progress) {
     const auto check = [&](const std::string& name, std::uint32_t Match::* side) {
       if (!images_.contains(name)) Fail("{}: there are no features for \"{}\"", pair.where, name);
       const std::size_t count = images_[name].feature_count;
-      for (const Match& match : pair.matches) {
-        if (match.*side < count) continue;
-        Fail("{}: a match names feature {} of {}, which has {}, counted from 0", pair.where,
-             match.*side, name, count);
-      }
+      pair.RequireWithin(side, count);
       return count;
     };
     const std::size_t count = check(pair.first, &Match::first);
@@ -186,16 +193,8 @@ void Import::Store(Job& job) {
   }
 
   StoreImages(job);
-  ForEachPair([&](ImagePair pair, Matches matches) {
-    const std::size_t count = matches.size();
-    (job.scene.pairs[pair] = {}).match_count = count;
-    job.writer.Post(
-        [pair, matches = std::move(matches)](Connection& db) {
-          ClearPair(db, pair);
-          WriteMatches(db, pair, matches, std::nullopt);
-        },
-        count * sizeof(Match));
-  });
+  ForEachPair(
+      [&](ImagePair pair, Matches matches) { StoreForeignMatches(job, pair, std::move(matches)); });
   job.done.images_imported = names_.size();
   job.done.pairs_imported = pairs_.size();
   // Or the next `match` would go on to all pairs, perhaps without descriptors.

@@ -8,6 +8,9 @@
 
 namespace tiepoint {
 
+// In place of all that the pair has, and in the database's order.
+void StoreForeignMatches(Job& job, ImagePair pair, Matches matches);
+
 // Another program's features and raw matches, on their way into a database.
 class Import {
  public:

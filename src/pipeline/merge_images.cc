@@ -2,11 +2,13 @@
 
 #include <set>
 
+#include "base/fail.h"
 #include "base/text.h"
 #include "database/positions.h"
 #include "pipeline/image_store.h"
 #include "pipeline/shards.h"
 #include "pipeline/stages.h"
+#include "pipeline/stored_options.h"
 
 namespace tiepoint {
 namespace {
@@ -92,6 +94,18 @@ class ImageMerge {
 };
 
 }  // namespace
+
+void AdoptOptions(const ShardSet& shards, Connection& db, Request& request) {
+  const OptionValues stored = NextImageId(db) > 1 ? StoredValues(db) : OptionValues();
+  for (const auto& [name, value] : shards.options()) {
+    if (std::ranges::count(request.reset, name) > 0 || !request.options.emplace(name, value).second)
+      continue;
+    const auto ours = stored.find(name);
+    if (request.force || ours == stored.end() || ours->second == value) continue;
+    Fail(R"({}: it was made with --{} "{}", but {} has "{}"; --force redoes the database with it)",
+         shards.paths().front().string(), name, value, request.database.string(), ours->second);
+  }
+}
 
 void MergeImages(Job& job, const ShardSet& shards) { ImageMerge(job, shards).Run(); }
 

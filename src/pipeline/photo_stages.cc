@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "pipeline/colmap_ways.h"
 #include "pipeline/shards.h"
 #include "pipeline/stages.h"
 
@@ -33,7 +34,8 @@ fs::path FramesOfVideo(Job& job) {
 // Returns what stands for all the photos, before they were divided.
 Hash KeepShareOfPhotos(PhotoSources& sources, Shard shard) {
   Hash all = 0;
-  for (const PhotoSource& source : sources.photos) all = HashOf(all, source.name);
+  for (const PhotoSource& source : sources.photos)
+    all = HashOf(all, source.name, source.size_bytes);
   KeepShare(sources.photos, shard);
   KeepShare(sources.unreadable, shard);
   return all;
@@ -66,7 +68,9 @@ void ExtractPhotos(Job& job) {
     job.progress.Warning(fmt::format("{} mask(s) belong to no photo, such as {}",
                                      sources.unused_masks.size(), sources.unused_masks.front()));
   }
-  ExtractFeatures(job, ComparePhotos(job, sources.photos));
+  const std::vector<PhotoTask> tasks = ComparePhotos(job, sources.photos);
+  if (job.request.colmap.sets_other_cameras_apart) SetOtherCamerasApart(job, sources.photos);
+  ExtractFeatures(job, tasks);
   SettlePhotos(job, sources.photos);
   if (shard) FinishShard(job, *shard, work);
 }

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "pipeline/camera_assignment.h"
+#include "pipeline/colmap_ways.h"
 #include "pipeline/import_stage.h"
 #include "pipeline/match_stage.h"
 #include "pipeline/pair_plan.h"
@@ -34,6 +35,7 @@ void PairAndMatch(Job& job, const std::optional<NameList>& list) {
   }
   plan.Prune();
   rounds.Run(ListPairTasks(job));
+  MatchTransitively(job, rounds, job.request.colmap.transitive_iterations);
 }
 
 Connection OpenFor(const Request& request, bool adds_images) {
@@ -48,18 +50,23 @@ Summary RunStages(Request request, Progress& progress) {
   std::optional<NameList> list;
   if (request.pair_list) list.emplace(*request.pair_list);
   std::optional<Import> imported;
-  if (command == kImport) imported.emplace(request, progress);
+  std::optional<std::vector<ForeignPair>> listed_matches;
+  if (!request.colmap.match_list.empty()) {
+    listed_matches = ReadColmapMatches(request.colmap.match_list);
+  } else if (command == kImport) {
+    imported.emplace(request, progress);
+  }
   const ShardSet shards(request.shards);
   const bool extracts = command == kRun || command == kExtract;
   const bool merges_images = shards.stage() == kExtractStage;
-  for (const auto& option : merges_images ? shards.options() : OptionValues()) {
-    if (std::ranges::count(request.reset, option.first) == 0) request.options.insert(option);
-  }
   if (request.shard) request.prune = true;  // It holds its share of the photos, and no others.
 
-  Job job(request, progress, OpenFor(request, extracts || imported || merges_images));
+  Connection db = OpenFor(request, extracts || imported || merges_images);
+  if (merges_images) AdoptOptions(shards, db, request);
+  Job job(request, progress, std::move(db));
   if (extracts) ExtractPhotos(job);
   if (imported) job.timeline.Time("import", [&] { imported->Store(job); });
+  if (listed_matches) StoreListedMatches(job, std::move(*listed_matches));
   if (!shards.paths().empty()) {
     job.timeline.Time("merge", [&] { (merges_images ? MergeImages : MergePairs)(job, shards); });
   }
@@ -80,7 +87,7 @@ Summary RunStages(Request request, Progress& progress) {
 }
 
 void Validate(const Request& request) {
-  RequireWithin("threads", request.threads, 0, 1024);
+  RequireWithin("threads", request.threads, 0, kMostThreads);
   ValidateGiven(request.options);
   const bool is_match_shard = request.shard && request.command == Command::kMatch;
   if (is_match_shard == request.output.empty())

@@ -31,6 +31,15 @@ struct Shard {
   int count = 1;
 };
 
+constexpr int kMostThreads = 1024;
+
+// For the stand-in for COLMAP; see colmap_ways.h.
+struct ColmapWays {
+  bool sets_other_cameras_apart = false;
+  int transitive_iterations = 0;
+  std::filesystem::path match_list = {};  // To import, in place of a source.
+};
+
 struct Request {
   Command command = Command::kRun;
   std::filesystem::path database;
@@ -49,6 +58,7 @@ struct Request {
   std::optional<Shard> shard = {};      // To extract into `database`, or to match into `output`.
   std::filesystem::path output = {};
   std::vector<std::filesystem::path> shards = {};  // To merge.
+  ColmapWays colmap = {};
   // By the time that a request to stop returns, finished work is stored and the file is closed.
   std::stop_token stop = {};
 };

@@ -87,8 +87,8 @@ def test_merge_refuses_by_name_what_does_not_belong(extract, merge, job, photos,
     job(database=tmp_path / "whole.db")
     unfinished = shutil.copy(ours[2], tmp_path / "unfinished.db")
     sql(unfinished, "UPDATE tiepoint_shard SET finished = 0")
-    min(photos.iterdir()).unlink()
-    other_photos = extract(3, name="fewer")
+    shutil.copy(max(photos.iterdir()), min(photos.iterdir()))
+    other_photos = extract(3, name="replaced")
     for last, cause in [
         (ours[1], "are missing: 2/3"),
         (tmp_path / "absent.db", "absent.db"),
@@ -100,6 +100,15 @@ def test_merge_refuses_by_name_what_does_not_belong(extract, merge, job, photos,
     ]:
         assert cause in merge(*ours[:2], last, status=1)["said"]
         assert not db.exists()
+
+
+def test_merge_keeps_a_database_from_shards_with_other_options(extract, merge, job, db):
+    job("--max-features=100")
+    before = db.read_bytes()
+    files = extract(2, "--max-features=200")
+    assert 'extract-0.db: it was made with --max-features "200"' in merge(*files, status=1)["said"]
+    assert db.read_bytes() == before
+    assert merge(*files, "--force")["features"] == 8 * 200
 
 
 def test_merge_refuses_pairs_from_before_a_change(extract, match, merge, db):

@@ -7,10 +7,7 @@ namespace tiepoint::cli {
 
 // Adds the options in a file to `given`, unless they are given or reset there. One file may serve
 // several commands, so those that are `known` but not among the command's `options` are passed
-// over.
-//
-// Lines are "name = value", where the "=" may be a colon or blanks. '#' and ';' begin comments, and
-// "[sections]" mean nothing. Throws a UsageError that names the file and the line.
+// over. Sections mean nothing. Throws a UsageError that names the file and the line.
 void AddConfig(const std::filesystem::path& file,
                const boost::program_options::options_description& known,
                const boost::program_options::options_description& options,

@@ -1,3 +1,5 @@
+#include "text_output.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -5,8 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "output.h"
-#include "wording.h"
+#include "pipeline/wording.h"
 
 namespace tiepoint::cli {
 namespace {
@@ -144,7 +145,7 @@ std::string ToText(const Summary& summary) {
     lines.Add("Pruned", "{} and {}", Counted(work.images_pruned, "image"),
               Counted(work.pairs_pruned, "pair"));
   }
-  if (work.images_imported > 0) {
+  if (work.images_imported + work.pairs_imported > 0) {
     lines.Add("Imported", "{} and {}", Counted(work.images_imported, "image"),
               Counted(work.pairs_imported, "pair"));
   }

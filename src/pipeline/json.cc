@@ -1,10 +1,11 @@
+#include "pipeline/json.h"
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "output.h"
-#include "wording.h"
+#include "pipeline/wording.h"
 
-namespace tiepoint::cli {
+namespace tiepoint {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -158,4 +159,4 @@ std::string ToJson(const DeviceList& list) {
 
 std::string ErrorToJson(std::string_view message) { return Dump({{"error", message}}); }
 
-}  // namespace tiepoint::cli
+}  // namespace tiepoint

@@ -6,7 +6,7 @@
 
 #include "pipeline/inspect.h"
 
-namespace tiepoint::cli {
+namespace tiepoint {
 
 std::string_view Wording(PairOutcome outcome);
 std::string_view Wording(PairClass kind);
@@ -14,4 +14,4 @@ std::string_view Wording(PairClass kind);
 // The outcome, or how far the pair has come.
 std::string_view StatusOf(const PairReport& pair);
 
-}  // namespace tiepoint::cli
+}  // namespace tiepoint

@@ -1,6 +1,6 @@
-#include "wording.h"
+#include "pipeline/wording.h"
 
-namespace tiepoint::cli {
+namespace tiepoint {
 
 std::string_view Wording(PairOutcome outcome) {
   switch (outcome) {
@@ -47,4 +47,4 @@ std::string_view StatusOf(const PairReport& pair) {
   return Wording(*record.outcome);
 }
 
-}  // namespace tiepoint::cli
+}  // namespace tiepoint

@@ -1,0 +1,37 @@
+if(SKBUILD)
+  install(TARGETS _core tiepoint_library LIBRARY DESTINATION tiepoint)
+  install(TARGETS tiepoint tiepoint-colmap DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(PROGRAMS tools/tiepoint-slurm DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tiepoint)
+set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/tiepoint)
+# Each release keeps what earlier ones made public.
+write_basic_package_version_file(TiepointConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+install(TARGETS tiepoint tiepoint-colmap)
+install(PROGRAMS tools/tiepoint-slurm TYPE BIN)
+install(TARGETS tiepoint_library EXPORT Tiepoint)
+install(EXPORT Tiepoint NAMESPACE Tiepoint:: FILE TiepointConfig.cmake DESTINATION ${cmake_folder})
+install(FILES ${PROJECT_BINARY_DIR}/TiepointConfigVersion.cmake DESTINATION ${cmake_folder})
+install(DIRECTORY include/tiepoint TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.bash RENAME tiepoint
+  DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
+install(FILES README.md LICENSE DESTINATION ${doc_folder})
+install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN __pycache__ EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME tiepoint)
+set(CPACK_PACKAGE_CONTACT "The Tiepoint project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# What is loaded or started only when a job needs it.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libhdf5-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "colmap, ocl-icd-libopencl1")
+include(CPack)

@@ -1,0 +1,164 @@
+"""Checks users' values, and converts between them and the tuples of the compiled module."""
+
+import os
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._values import Camera, Features, GpsFix, MatchGuide, TwoViewGeometry
+
+Path = str | os.PathLike[str]
+Option = bool | float | Path | Sequence[float] | Sequence[str] | NDArray[Any] | None
+Raw = tuple[Any, ...]
+
+DLPACK_CUDA = 2
+DEFAULT_STREAM = 1
+CAMERA_MODELS = (
+    *("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "OPENCV_FISHEYE"),
+    *("FULL_OPENCV", "FOV", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "THIN_PRISM_FISHEYE"),
+)
+KINDS = {0: "none", 2: "calibrated", 3: "uncalibrated", 4: "planar", 5: "panoramic"}
+OUTCOMES = {
+    1: "verified",
+    2: "too_few_features",
+    3: "too_few_matches",
+    4: "no_consistent_geometry",
+    5: "overlay",
+}
+
+
+def raw_path(path: Path) -> str:
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is not a path")
+    return text
+
+
+def _option_text(name: str, value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Real):
+        return str(value)
+    if isinstance(value, list | tuple | np.ndarray):
+        return ",".join(_option_text(name, item) for item in value)
+    raise TypeError(f"{name} cannot be of the type {type(value).__name__}")
+
+
+def raw_options(options: dict[str, Option]) -> dict[str, str]:
+    return {
+        name.replace("_", "-"): _option_text(name, value)
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def raw_image(name: str, image: Any) -> object:
+    on_gpu = hasattr(image, "__dlpack_device__") and image.__dlpack_device__()[0] == DLPACK_CUDA
+    array = image if on_gpu else np.ascontiguousarray(image)
+    shape = tuple(array.shape)
+    if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)) or 0 in shape:
+        raise ValueError(f"{name} has the shape {shape}, not (height, width) or (height, width, 3)")
+    if on_gpu:
+        return image.__dlpack__(stream=DEFAULT_STREAM)
+    if array.dtype not in (np.uint8, np.float32):
+        raise TypeError(f"{name} is {array.dtype}, not uint8, or float32 from 0 to 1")
+    # Resampling may overshoot a little, but this is the wrong scale.
+    if array.dtype == np.float32 and array.max() > 2:
+        raise ValueError(f"{name} reaches {array.max()}, but float32 pixels run from 0 to 1")
+    return array
+
+
+def _table(name: str, values: ArrayLike, kinds: str, *columns: int) -> NDArray[Any]:
+    table = np.asarray(values)
+    if table.ndim != 2 or table.shape[1] not in columns:
+        wanted = " or ".join(f"(n, {count})" for count in columns)
+        raise ValueError(f"{name} have the shape {table.shape}, not {wanted}")
+    if table.dtype.kind not in kinds:
+        raise TypeError(f"{name} cannot be {table.dtype}")
+    return table
+
+
+def raw_keypoints(keypoints: ArrayLike) -> NDArray[np.float32]:
+    table = _table("keypoints", keypoints, "fiu", 4, 2)
+    return np.ascontiguousarray(np.pad(table, ((0, 0), (0, 4 - table.shape[1]))), np.float32)
+
+
+def raw_matches(matches: ArrayLike) -> NDArray[np.uint32]:
+    table = _table("matches", matches, "iu", 2)
+    indices = np.ascontiguousarray(table, np.uint32)
+    if not np.array_equal(table, indices):
+        raise ValueError("matches must be indices from 0 up")
+    return indices
+
+
+def raw_features(features: Features) -> Raw:
+    if not isinstance(features, Features):
+        raise TypeError(f"expected Features, not {type(features).__name__}")
+    rows = _table("descriptors", features.descriptors, "fiu", 128, 64)
+    is_surf = rows.shape[1] == 64
+    if rows.dtype != (np.int8 if is_surf else np.uint8):
+        raise TypeError(f"descriptors are {rows.dtype}, but SIFT's are uint8 and SURF's int8")
+    if is_surf:
+        signs = features.laplacian_signs
+        if signs is None or np.shape(signs) != (len(rows),):
+            raise ValueError("each SURF descriptor needs one of laplacian_signs")
+        rows = np.column_stack([rows, np.sign(signs).astype(np.int8)])
+    return raw_keypoints(features.keypoints), np.ascontiguousarray(rows).view(np.uint8)
+
+
+def raw_camera(camera: Camera) -> Raw:
+    if not isinstance(camera, Camera):
+        raise TypeError(f"expected a Camera, not {type(camera).__name__}")
+    if camera.model not in CAMERA_MODELS:
+        raise ValueError(f"the camera model is {camera.model!r}, not one of {CAMERA_MODELS}")
+    size = int(camera.width), int(camera.height)
+    params = [float(value) for value in camera.params]
+    return CAMERA_MODELS.index(camera.model), *size, params, bool(camera.focal_known)
+
+
+def _raw_matrix(matrix: ArrayLike | None) -> list[float] | None:
+    if matrix is None:
+        return None
+    if np.shape(matrix) != (3, 3):
+        raise ValueError(f"a guide's matrix has the shape {np.shape(matrix)}, not (3, 3)")
+    return [float(value) for value in np.ravel(matrix)]
+
+
+def raw_guide(guide: MatchGuide) -> Raw:
+    if not isinstance(guide, MatchGuide):
+        raise TypeError(f"expected a MatchGuide, not {type(guide).__name__}")
+    matrices = map(_raw_matrix, (guide.fundamental, guide.homography))
+    cameras = (
+        camera and raw_camera(camera) for camera in (guide.first_camera, guide.second_camera)
+    )
+    return *matrices, float(guide.max_error), *cameras
+
+
+def features_from(raw: Raw) -> Features:
+    keypoints, rows = raw
+    if rows.shape[1] == 128:
+        return Features(keypoints, rows)
+    signed = rows.view(np.int8)
+    return Features(keypoints, signed[:, :64].copy(), signed[:, 64].copy())
+
+
+def camera_from(raw: Raw) -> Camera:
+    model, width, height, params, focal_known = raw
+    name = CAMERA_MODELS[model] if model < len(CAMERA_MODELS) else str(model)
+    return Camera(name, width, height, tuple(params), focal_known)
+
+
+def gps_from(raw: Raw | None) -> GpsFix | None:
+    return GpsFix(*raw) if raw else None
+
+
+def geometry_from(raw: Raw) -> TwoViewGeometry:
+    kind, inliers, *parts = raw
+    shapes = (3, 3), (3, 3), (3, 3), (4,), (3,)
+    arrays = (part and np.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True))
+    return TwoViewGeometry(KINDS.get(kind, "other"), inliers, *arrays)

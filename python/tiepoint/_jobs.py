@@ -1,0 +1,88 @@
+"""The commands of the program `tiepoint`.
+
+Each takes its options as keywords, such as `max_features=4096` or `guided=False`, and returns what
+`--json` prints. Notices and warnings go to the logger "tiepoint".
+"""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from . import _core
+from ._convert import Option, Path, raw_options, raw_path
+
+Summary = dict[str, Any]
+Progress = Callable[[str, int, int], object] | None  # A stage, its steps so far, and all its steps.
+
+NEWS_SECONDS = 0.1
+
+
+def _run_job(
+    command: str, paths: Sequence[Path], progress: Progress, options: dict[str, Option]
+) -> Summary:
+    """On another thread, so that this one can answer Ctrl-C and call `progress`."""
+    log = logging.getLogger("tiepoint")
+    watcher = _core.Watcher()
+    arguments = command, [raw_path(path) for path in paths], raw_options(options), watcher
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            job = pool.submit(_core.run_job, *arguments)
+            done = False
+            while not done:
+                done = bool(wait([job], NEWS_SECONDS).done)
+                stages, messages = watcher.take_news()
+                for is_warning, message in messages:
+                    log.log(logging.WARNING if is_warning else logging.INFO, "%s", message)
+                if progress is not None:
+                    for stage in stages:
+                        progress(*stage)
+        finally:
+            watcher.stop()
+    summary: Summary = json.loads(job.result())
+    return summary
+
+
+def run(images: Path, database: Path, *, progress: Progress = None, **options: Option) -> Summary:
+    """All stages, for a folder of photos or a video. Does only what is missing or out of date.
+
+    Ctrl-C, or an exception from `progress`, stops the job. Finished work is kept.
+    """
+    return _run_job("run", [images, database], progress, options)
+
+
+def extract(
+    images: Path, database: Path, *, progress: Progress = None, **options: Option
+) -> Summary:
+    """Finds features."""
+    return _run_job("extract", [images, database], progress, options)
+
+
+def match(database: Path, *, progress: Progress = None, **options: Option) -> Summary:
+    """Pairs, matches and verifies."""
+    return _run_job("match", [database], progress, options)
+
+
+def verify(database: Path, *, progress: Progress = None, **options: Option) -> Summary:
+    """Verifies the stored raw matches again."""
+    return _run_job("verify", [database], progress, options)
+
+
+def merge(database: Path, *shards: Path, progress: Progress = None, **options: Option) -> Summary:
+    """Takes in shards, and plans the pairs of the next ones."""
+    return _run_job("merge", [database, *shards], progress, options)
+
+
+def import_(
+    source: Path, database: Path, *, format: str, progress: Progress = None, **options: Option
+) -> Summary:
+    """Takes in and verifies another tool's features and matches."""
+    return _run_job("import", [source, database], progress, {"format": format, **options})
+
+
+def export(
+    database: Path, out: Path, *, format: str, progress: Progress = None, **options: Option
+) -> Summary:
+    """Writes the features and verified matches for another tool."""
+    return _run_job("export", [database, out], progress, {"format": format, **options})

@@ -1,0 +1,74 @@
+"""The stages one at a time, on arrays. Options are those of the command line, as keywords."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _convert, _core
+from ._convert import Option, Path
+from ._values import Camera, Features, GreyPhoto, MatchGuide, VerifiedPair
+
+
+def read_photo(file: Path) -> GreyPhoto:
+    """Reads it as a job does. The camera has EXIF's focal length, or a guess."""
+    pixels, mask, camera, gps = _core.read_photo(_convert.raw_path(file))
+    return GreyPhoto(pixels, mask, _convert.camera_from(camera), _convert.gps_from(gps))
+
+
+class FeatureExtractor:
+    """Serves one call at a time; for threads that work side by side, make one each."""
+
+    def __init__(self, *, device: str = "auto", threads: int = 0, **options: Option) -> None:
+        self._core = _core.FeatureExtractor(_convert.raw_options(options), device, threads)
+
+    def extract(self, image: Any, mask: Any = None) -> Features:
+        """Finds features, highest rank first, and none where the mask is 0.
+
+        The image is (height, width) or RGB (height, width, 3), of uint8 or of float32 from 0 to 1.
+        A tensor on a CUDA device is read there, through DLPack.
+        """
+        if isinstance(mask, np.ndarray) and mask.dtype == bool:
+            mask = mask.view(np.uint8)
+        allowed = None if mask is None else _convert.raw_image("the mask", mask)
+        pixels = _convert.raw_image("the image", image)
+        return _convert.features_from(self._core.extract(pixels, allowed))
+
+
+class FeatureMatcher:
+    """Exact nearest neighbours: every device gives the same matches."""
+
+    def __init__(self, *, device: str = "auto", threads: int = 0, **options: Option) -> None:
+        self._core = _core.FeatureMatcher(_convert.raw_options(options), device, threads)
+
+    def match(
+        self, first: Features, second: Features, guide: MatchGuide | None = None
+    ) -> NDArray[np.uint32]:
+        """Rows of two indices, best ratio first. Only candidates that the guide allows compete."""
+        raw_guide = None if guide is None else _convert.raw_guide(guide)
+        return self._core.match(
+            _convert.raw_features(first), _convert.raw_features(second), raw_guide
+        )
+
+
+def verify_matches(
+    first_camera: Camera,
+    first: ArrayLike,
+    second_camera: Camera,
+    second: ArrayLike,
+    matches: ArrayLike,
+    **options: Option,
+) -> VerifiedPair:
+    """Takes two images' keypoints, and their matches best first.
+
+    Give another detector's keypoints as x and y alone.
+    """
+    outcome, geometry = _core.verify_matches(
+        _convert.raw_camera(first_camera),
+        _convert.raw_keypoints(first),
+        _convert.raw_camera(second_camera),
+        _convert.raw_keypoints(second),
+        _convert.raw_matches(matches),
+        _convert.raw_options(options),
+    )
+    return VerifiedPair(_convert.OUTCOMES[outcome], _convert.geometry_from(geometry))

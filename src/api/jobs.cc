@@ -1,0 +1,105 @@
+#include "tiepoint/jobs.h"
+
+#include "base/fail.h"
+#include "pipeline/json.h"
+#include "pipeline/request_options.h"
+
+namespace tiepoint {
+namespace {
+
+Settings ParseGroup(const NamedOptions& options, OptionGroup group, std::string_view stage) {
+  for (const auto& option : options) {
+    const auto spec = std::ranges::find(OptionTable(), option.first, &OptionSpec::name);
+    if (spec == OptionTable().end() || spec->group != group)
+      Fail<OptionError>("{} is not an option of {}", option.first, stage);
+  }
+  return ParseSettings(options);
+}
+
+template <class AnyRequest, class Perform>
+auto Steered(AnyRequest request, const NamedOptions& options, const job::Control& control,
+             const Perform& perform) {
+  SetOptions(options, request);
+  request.stop = control.stop;
+  Progress silence;
+  try {
+    return perform(request, control.progress != nullptr ? *control.progress : silence);
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw Error(error.what());
+  }
+}
+
+job::Result RunJob(Request request, const NamedOptions& options, const job::Control& control) {
+  const Summary summary = Steered(std::move(request), options, control, Run);
+  job::Result result{summary.overview.images, summary.overview.pairs_verified, {}, ToJson(summary)};
+  for (const SkippedFile& file : summary.work.skipped) result.skipped.push_back(file.name);
+  return result;
+}
+
+Request RequestFor(Command command, const job::Path& database, const job::Path& photos = {}) {
+  Request request;
+  request.command = command;
+  request.database = database;
+  request.photos = photos;
+  return request;
+}
+
+}  // namespace
+
+FeatureOptions ParseFeatureOptions(const NamedOptions& options) {
+  return ParseGroup(options, OptionGroup::kFeatures, "feature extraction").features;
+}
+
+MatchOptions ParseMatchOptions(const NamedOptions& options) {
+  return ParseGroup(options, OptionGroup::kMatching, "matching").match;
+}
+
+VerifyOptions ParseVerifyOptions(const NamedOptions& options) {
+  return ParseGroup(options, OptionGroup::kVerification, "verification").verify;
+}
+
+namespace job {
+
+Result Run(const Path& images, const Path& database, const NamedOptions& options,
+           const Control& control) {
+  return RunJob(RequestFor(Command::kRun, database, images), options, control);
+}
+
+Result Extract(const Path& images, const Path& database, const NamedOptions& options,
+               const Control& control) {
+  return RunJob(RequestFor(Command::kExtract, database, images), options, control);
+}
+
+Result Match(const Path& database, const NamedOptions& options, const Control& control) {
+  return RunJob(RequestFor(Command::kMatch, database), options, control);
+}
+
+Result Verify(const Path& database, const NamedOptions& options, const Control& control) {
+  return RunJob(RequestFor(Command::kVerify, database), options, control);
+}
+
+Result Merge(const Path& database, const std::vector<Path>& shards, const NamedOptions& options,
+             const Control& control) {
+  Request request = RequestFor(Command::kMerge, database);
+  request.shards = shards;
+  return RunJob(std::move(request), options, control);
+}
+
+Result Import(const Path& source, const Path& database, const NamedOptions& options,
+              const Control& control) {
+  Request request = RequestFor(Command::kImport, database);
+  request.source.folder = source;
+  return RunJob(std::move(request), options, control);
+}
+
+Result Export(const Path& database, const Path& out, const NamedOptions& options,
+              const Control& control) {
+  ExportRequest request;
+  request.database = database;
+  request.out = out;
+  const ExportSummary summary = Steered(std::move(request), options, control, tiepoint::Export);
+  return {summary.images, summary.pairs, {}, ToJson(summary)};
+}
+
+}  // namespace job
+}  // namespace tiepoint

@@ -1,0 +1,174 @@
+#include "tiepoint/stages.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "base/allowance.h"
+#include "base/fail.h"
+#include "base/file.h"
+#include "features/extractor.h"
+#include "geometry/camera_model.h"
+#include "image/photo.h"
+#include "pipeline/device_choice.h"
+#include "pipeline/pair_verifier.h"
+
+namespace tiepoint {
+namespace {
+
+int ThreadsFrom(int wish) {
+  RequireWithin("threads", wish, 0, kMostThreads);
+  return wish > 0 ? wish : AvailableCores();
+}
+
+Device Opened(Device device) {
+  Require(device.index >= 0, "device", device.index, "numbered from 0");
+  return OpenDevices({&device, 1}).front().info.device;
+}
+
+std::vector<std::uint8_t> BytesOf(const GreyImage& image) {
+  return {image.Row(0), image.Row(0) + image.size()};
+}
+
+void RequireUsable(const Camera& camera) {
+  if (camera.width <= 0 || camera.height <= 0)
+    Fail("a camera's size is {}x{}", camera.width, camera.height);
+  const std::string problem = ParameterProblem(camera.model, camera.params);
+  if (!problem.empty()) Fail("a camera's parameters cannot be used: {}", problem);
+}
+
+View ViewOf(const Camera& camera, const std::vector<Keypoint>& keypoints) {
+  RequireUsable(camera);
+  View view{&camera, keypoints, 1, true};
+  for (const auto& [x, y, scale, angle] : keypoints) {
+    if (!std::isfinite(x + y + scale + angle)) Fail("a keypoint is not finite");
+    if (scale <= 0) view.shapes_known = false;
+  }
+  return view;
+}
+
+std::vector<Point> PointsOf(const Features& features, const std::optional<Camera>& camera) {
+  if (camera) return UndistortedPoints(ViewOf(*camera, features.keypoints));
+  std::vector<Point> points;
+  points.reserve(features.keypoints.size());
+  for (const Keypoint& keypoint : features.keypoints) points.push_back({keypoint.x, keypoint.y});
+  return points;
+}
+
+// Its scale is free, and floats have less range.
+std::array<float, 9> Normalised(const Matrix3& matrix, std::string_view name) {
+  const double norm = ToEigen(matrix).stableNorm();
+  if (!std::isnormal(norm)) Fail("the guide's {} matrix is zero, or not finite", name);
+  std::array<float, 9> scaled;
+  std::ranges::transform(matrix, scaled.begin(), [&](double value) { return value / norm; });
+  return scaled;
+}
+
+Guide ToGuide(const MatchGuide& given) {
+  if (!given.fundamental && !given.homography)
+    Fail("a guide needs a fundamental matrix or a homography");
+  Require(given.max_error >= 1e-3 && given.max_error <= 1e6, "max-error", given.max_error,
+          "from 0.001 to 1000000");
+  Guide guide;
+  if (given.fundamental) {
+    guide.fundamental = Normalised(*given.fundamental, "fundamental");
+    guide.max_epipolar_error = static_cast<float>(given.max_error);
+  }
+  if (given.homography) {
+    guide.homography = Normalised(*given.homography, "homography");
+    guide.max_transfer_error = static_cast<float>(given.max_error);
+  }
+  return guide;
+}
+
+void RequireDescriptors(const Features& features) {
+  if (CountOf(features.descriptors) == features.keypoints.size()) return;
+  Fail("there are {} keypoints but {} descriptors", features.keypoints.size(),
+       CountOf(features.descriptors));
+}
+
+}  // namespace
+
+Device ChooseDevice(std::string_view name) {
+  const std::vector<Device> wishes = ParseDevices(name);
+  Require(wishes.size() <= 1, "device", name, "one device");
+  return OpenDevices(wishes).front().info.device;
+}
+
+GreyPhoto ReadPhoto(const std::filesystem::path& file) {
+  try {
+    const auto [pixels, metadata, opacity] = DecodePhoto(ReadFile(file));
+    Camera camera =
+        IdealCamera(CameraModel::kSimpleRadial, pixels.width(), pixels.height(),
+                    metadata.focal_px.value_or(GuessedFocal(pixels.width(), pixels.height())));
+    camera.focal_known = metadata.focal_px.has_value();
+    return {std::move(camera), BytesOf(pixels), BytesOf(opacity), metadata.gps};
+  } catch (const Error& error) {
+    Fail("{}: {}", file.string(), error.what());
+  }
+}
+
+struct FeatureExtractor::State {
+  std::unique_ptr<Extractor> extractor;
+  bool on_cuda;
+  std::mutex mutex = {};
+};
+
+FeatureExtractor::FeatureExtractor(const FeatureOptions& options, Device device, int threads)
+    : state_(new State{MakeExtractor(options, Opened(device), ThreadsFrom(threads)),
+                       device.backend == Backend::kCuda}) {}
+FeatureExtractor::FeatureExtractor(FeatureExtractor&&) noexcept = default;
+FeatureExtractor& FeatureExtractor::operator=(FeatureExtractor&&) noexcept = default;
+FeatureExtractor::~FeatureExtractor() = default;
+
+void FeatureExtractor::Extract(const ImageView& image, Features& features, const ImageView& mask) {
+  if ((image.on_gpu || mask.on_gpu) && !state_->on_cuda)
+    Fail("pixels on a GPU need an extractor on a CUDA device");
+  GreyImage::CheckSize(image.width, image.height);
+  const std::lock_guard lock(state_->mutex);
+  state_->extractor->Extract(image, features, {mask});
+}
+
+struct FeatureMatcher::State {
+  Matches Match(const Features& first, const Features& second, const MatchGuide* given) const {
+    RequireDescriptors(first);
+    RequireDescriptors(second);
+    const Guide guide = given != nullptr ? ToGuide(*given) : Guide();
+    const std::unique_ptr<FeatureSet> first_set = matcher->Load(first.descriptors);
+    const std::unique_ptr<FeatureSet> second_set = matcher->Load(second.descriptors);
+    if (given != nullptr) {
+      matcher->Place(*first_set, PointsOf(first, given->first_camera));
+      matcher->Place(*second_set, PointsOf(second, given->second_camera));
+    }
+    const MatchJob job{first_set.get(), second_set.get(), given != nullptr ? &guide : nullptr};
+    return std::move(matcher->Match({&job, 1}).front());
+  }
+
+  std::unique_ptr<Matcher> matcher;
+};
+
+FeatureMatcher::FeatureMatcher(const MatchOptions& options, Device device, int threads)
+    : state_(new State{MakeMatcher(options, Opened(device), ThreadsFrom(threads))}) {}
+FeatureMatcher::FeatureMatcher(FeatureMatcher&&) noexcept = default;
+FeatureMatcher& FeatureMatcher::operator=(FeatureMatcher&&) noexcept = default;
+FeatureMatcher::~FeatureMatcher() = default;
+
+Matches FeatureMatcher::Match(const Features& first, const Features& second) {
+  return state_->Match(first, second, nullptr);
+}
+
+Matches FeatureMatcher::Match(const Features& first, const Features& second,
+                              const MatchGuide& guide) {
+  return state_->Match(first, second, &guide);
+}
+
+VerifiedPair VerifyMatches(const Camera& first_camera, const std::vector<Keypoint>& first,
+                           const Camera& second_camera, const std::vector<Keypoint>& second,
+                           const Matches& matches, const VerifyOptions& options) {
+  options.Validate();
+  Verification result =
+      VerifyPair(ViewOf(first_camera, first), ViewOf(second_camera, second), matches, options);
+  return {result.outcome, std::move(result.geometry)};
+}
+
+}  // namespace tiepoint

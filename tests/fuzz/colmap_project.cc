@@ -1,0 +1,15 @@
+#include "entry.h"
+#include "scratch.h"
+#include "translate.h"
+
+void tiepoint::Feed(std::string_view bytes) {
+  const std::string file = WriteScratch("project.ini", bytes);
+  Progress silence;
+  for (const cli::ColmapCommand& command : cli::ColmapCommands().first(3)) {
+    try {
+      cli::Translate(command, {"--project_path", file}, silence);
+    } catch (const cli::UsageError&) {
+      continue;
+    }
+  }
+}

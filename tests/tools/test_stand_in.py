@@ -1,0 +1,205 @@
+"""`tiepoint-colmap`, with the command lines that other tools give to COLMAP."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from databases import PAIR_BASE, content, sql
+
+ONE_CAMERA = "--ImageReader.single_camera 1 --ImageReader.camera_model OPENCV"
+SCRIPTS = {
+    "nerfstudio": (
+        f"{ONE_CAMERA} --SiftExtraction.use_gpu 1".split(),
+        "vocab_tree_matcher --SiftMatching.use_gpu 1 --VocabTreeMatching.vocab_tree_path no.fbow",
+    ),
+    "gaussian-splatting": (
+        f"{ONE_CAMERA} --SiftExtraction.use_gpu 1".split(),
+        "exhaustive_matcher --SiftMatching.use_gpu 1",
+    ),
+    "instant-ngp": (
+        [
+            *f"{ONE_CAMERA} --ImageReader.camera_params ".split(" "),
+            "--SiftExtraction.estimate_affine_shape=true",
+            "--SiftExtraction.domain_size_pooling=true",
+        ],
+        "sequential_matcher --SiftMatching.guided_matching=true",
+    ),
+}
+
+
+@pytest.fixture
+def stand_in(program):
+    return program.with_name("tiepoint-colmap")
+
+
+@pytest.fixture
+def colmap(stand_in, db):
+    """Returns what it said."""
+
+    def run(command, *words, status=0):
+        words = [stand_in, command, "--database_path", db, *words]
+        done = subprocess.run(words, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done.stderr
+
+    return run
+
+
+@pytest.fixture
+def extract(colmap, photos):
+    def run(*words, **options):
+        words = ("--image_path", photos, "--SiftExtraction.use_gpu=0", *words)
+        return colmap("feature_extractor", *words, **options)
+
+    return run
+
+
+def tried(db):
+    return {divmod(pair, PAIR_BASE) for (pair,) in sql(db, "SELECT pair_id FROM matches")}
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_scripts_commands_end_in_a_model_of_every_photo(colmap, data, db, tmp_path, script):
+    pycolmap = pytest.importorskip("pycolmap")
+    photos = data / "brighton-beach/images"
+    extractor, matcher = SCRIPTS[script]
+    colmap("feature_extractor", "--image_path", photos, *extractor)
+    colmap(*matcher.split())
+    options = pycolmap.IncrementalPipelineOptions(extract_colors=False, random_seed=0)
+    assert pycolmap.incremental_mapping(db, photos, tmp_path, options)[0].num_reg_images() == 18
+
+
+@pytest.mark.parametrize(
+    ("size", "matching", "geometry"),
+    [
+        ("SiftExtraction", "SiftMatching", "SiftMatching"),
+        ("FeatureExtraction", "FeatureMatching", "TwoViewGeometry"),
+    ],
+)
+def test_each_spelling_is_honoured(extract, colmap, fresh, photos, db, size, matching, geometry):
+    (photos / "empty.jpg").touch()
+    said = extract(f"--{size}.max_image_size=300", "--SiftExtraction.first_octave", "-2")
+    assert "skipped empty.jpg" in said and "whatever" not in said
+    colmap("exhaustive_matcher", f"--{matching}.guided_matching=1", f"--{geometry}.max_error", "2")
+    assert content(db) == fresh(
+        "--max-image-size=300", "--first-octave=-2", "--max-error=2", status=3
+    )
+    colmap("exhaustive_matcher")
+    assert content(db) == fresh(
+        "--max-image-size=300", "--first-octave=-2", "--no-guided", status=3
+    )
+
+
+def test_what_differs_gets_one_line(extract):
+    flags = ("--SiftExtraction.estimate_affine_shape", "--SiftExtraction.domain_size_pooling")
+    (line,) = extract(*(f"{flag}=1" for flag in flags)).splitlines()
+    assert all(flag in line for flag in flags)
+    assert not extract(*(f"{flag}=0" for flag in flags))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--SiftExtraction.max_num_feature", "9"],
+        ["--SiftMatching.max_ratio", "0.7"],
+        ["--SiftExtraction.max_num_features", "many"],
+        ["--SiftExtraction.upright", "maybe"],
+        ["--SiftExtraction.upright"],
+        ["--ImageReader.camera_model", "EQUIRECTANGULAR"],
+        ["--camera_mode=4"],
+        ["stray"],
+    ],
+)
+def test_a_wrong_flag_is_named(extract, db, words):
+    assert words[0].split("=")[0] in extract(*words, status=1)
+    assert not db.exists()
+
+
+def test_a_project_file_serves_each_command(stand_in, colmap, fresh, photos, db, tmp_path):
+    project = tmp_path / "project.ini"
+    text = f"""log_level=0\ndatabase_path={db}\nimage_path={photos}
+        [ImageReader]\nsingle_camera_per_image=true\ncamera_params=\nmask_path=
+        [SiftExtraction]\nuse_gpu=false\nmax_num_features=300\n[SiftMatching]\nmax_error=3
+        [SequentialMatching]\noverlap=1\n[Mapper]\nmin_model_size=3\n"""
+    project.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    subprocess.run([stand_in, "feature_extractor", "--project_path", project], check=True)
+    colmap("exhaustive_matcher", "--project_path", project, "--TwoViewGeometry.max_error=2")
+    assert content(db) == fresh(
+        "--cameras=image", "--max-features=300", "--max-error=2", "--no-guided"
+    )
+    project.write_text("[SiftMatching]\nmax_ration=0.5\n")
+    assert "project.ini:2: " in colmap("spatial_matcher", "--project_path", project, status=1)
+
+
+def test_each_list_of_photos_keeps_its_own_camera(extract, colmap, photos, db, tmp_path):
+    for index, focal in enumerate((288, 288, 300)):
+        (tmp_path / "list.txt").write_text(f"{index:04}.jpg\n")
+        camera = ("--ImageReader.camera_params", f"{focal}, 160, 120, 0")
+        extract(
+            "--image_list_path", tmp_path / "list.txt", "--ImageReader.single_camera=1", *camera
+        )
+    colmap("exhaustive_matcher")
+    rows = sql(
+        db, "SELECT camera_id, params FROM images JOIN cameras USING (camera_id) ORDER BY name"
+    )
+    assert [(camera, np.frombuffer(params)[0]) for camera, params in rows] == [
+        (1, 288),
+        (2, 288),
+        (3, 300),
+    ]
+
+
+def test_matchers_add_their_pairs(extract, colmap, db, tmp_path):
+    extract()
+    (tmp_path / "pairs.txt").write_text("0000.jpg 0001.jpg\n")
+    colmap("matches_importer", "--match_list_path", tmp_path / "pairs.txt")
+    assert tried(db) == {(1, 2)}
+    colmap("sequential_matcher", "--SequentialMatching.overlap=1")
+    assert tried(db) == {(1, 2), (2, 3), (3, 4)}
+    colmap("transitive_matcher", "--TransitiveMatching.num_iterations=1")
+    assert len(tried(db)) == 5 and (1, 4) not in tried(db)
+    colmap("transitive_matcher")
+    assert len(tried(db)) == 6
+
+
+@pytest.mark.parametrize("kind", ["raw", "inliers"])
+def test_listed_matches_are_stored_and_verified(extract, colmap, job, db, tmp_path, kind):
+    job(database=tmp_path / "whole.db")
+    (blob,) = sql(tmp_path / "whole.db", "SELECT data FROM matches ORDER BY pair_id")[0]
+    lines = [f"{b} {a}" for a, b in np.frombuffer(blob, np.uint32).reshape(-1, 2)]
+    listed = tmp_path / "matches.txt"
+    words = ("matches_importer", "--match_list_path", listed, "--match_type", kind)
+    extract()
+    listed.write_text("\n".join(["0001.jpg 0000.jpg", *lines, "", "0001.jpg 0002.jpg", "0 99999"]))
+    assert "feature 99999 of 0002.jpg" in colmap(*words, status=1) and not tried(db)
+    listed.write_text("\n".join(["0001.jpg 0000.jpg", *lines]))
+    assert ("verifies them" in colmap(*words)) == (kind == "inliers")
+    assert sql(db, "SELECT data FROM matches") == [(blob,)]
+    assert sql(db, "SELECT rows FROM two_view_geometries")[0][0] > 0.8 * len(lines)
+    assert "have matches already" in colmap(*words)
+
+
+def test_other_commands_reach_the_real_colmap_and_never_itself(stand_in, tmp_path):
+    link, copy, script, real = programs = [tmp_path / name / "colmap" for name in "abcd"]
+    for program in programs:
+        program.parent.mkdir()
+    link.symlink_to(stand_in)
+    shutil.copy(stand_in, copy)
+    script.write_text(f'#!/bin/sh\nexec "{stand_in}" "$@"\n')
+    script.chmod(0o755)
+
+    def run(*words, **more):
+        env = {"PATH": os.pathsep.join(str(program.parent) for program in programs), **more}
+        return subprocess.run([link, *words], env=env, capture_output=True, text=True, timeout=60)
+
+    assert run("mapper").returncode == 1 and "needs the real COLMAP" in run("mapper").stderr
+    real.write_text('#!/bin/sh\nprintf "[%s]" "$@"; exit 7\n')
+    real.chmod(0o755)
+    done = run("mapper", "--path", "it's $here", "")
+    assert (done.returncode, done.stdout) == (7, "[mapper][--path][it's $here][]")
+    assert run("-h").stdout == "[-h]"
+    assert "--FeatureMatching.use_gpu" in run("exhaustive_matcher", "-h").stdout
+    assert run("gui", TIEPOINT_COLMAP=str(real), PATH="").stdout == "[gui]"
+    assert "TIEPOINT_COLMAP" in run("gui", TIEPOINT_COLMAP=str(link)).stderr

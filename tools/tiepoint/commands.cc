@@ -1,0 +1,91 @@
+#include "commands.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <boost/program_options/value_semantic.hpp>
+
+#include "pipeline/request_options.h"
+
+namespace tiepoint::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned kHelpColumns = 100;
+
+// clang-format off
+constexpr auto kVerbs = std::to_array<Verb>({
+    {"run", "IMAGES DATABASE", "all stages, for a folder or a video; does only what is due",
+     Action::kJob, Command::kRun, 2, 2},
+    {"extract", "IMAGES DATABASE", "find features", Action::kJob, Command::kExtract, 2, 2},
+    {"match", "DATABASE", "pair, match and verify", Action::kJob, Command::kMatch, 1, 1},
+    {"verify", "DATABASE", "verify the stored raw matches again",
+     Action::kJob, Command::kVerify, 1, 1},
+    {"export", "DATABASE OUT", "write the features and verified matches for another tool",
+     Action::kExport, {}, 2, 2},
+    {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
+     Action::kJob, Command::kImport, 2, 2},
+    {"merge", "DATABASE [SHARD...]", "take in shards, and plan the pairs of the next ones",
+     Action::kJob, Command::kMerge, 1, SIZE_MAX},
+    {"info", "DATABASE [NAME [NAME]]", "describe a database, an image or a pair",
+     Action::kInfo, {}, 1, 3},
+    {"devices", "", "list the devices that can be used", Action::kDevices, {}, 0, 0},
+});
+// clang-format on
+
+void Add(std::string_view name, std::string_view value_name, const std::string& help,
+         po::options_description& options) {
+  const std::string key(name);
+  const std::string shown(value_name);
+  if (value_name.empty()) {
+    options.add_options()(key.c_str(), help.c_str());
+  } else if (name == "reset") {
+    options.add_options()(key.c_str(), po::value<std::vector<std::string>>()->value_name(shown),
+                          help.c_str());
+  } else {
+    options.add_options()(key.c_str(), po::value<std::string>()->value_name(shown), help.c_str());
+  }
+}
+
+void AddStored(const OptionSpec& spec, po::options_description& options) {
+  const std::string initial = spec.get({});
+  if (spec.value_name.empty()) {
+    const bool on = initial == "true";
+    Add(spec.name, "", fmt::format("{}{}", spec.help, on ? " (default)" : ""), options);
+    Add(fmt::format("no-{}", spec.name), "", on ? "" : "(default)", options);
+    return;
+  }
+  std::string help = spec.only_for ? fmt::format("{}: {}", Name(*spec.only_for), spec.help)
+                                   : std::string(spec.help);
+  if (!initial.empty()) help += fmt::format(" (default {})", initial);
+  Add(spec.name, spec.value_name, help, options);
+}
+
+}  // namespace
+
+std::span<const Verb> Verbs() { return kVerbs; }
+
+po::options_description OptionsOf(const Verb& verb) {
+  po::options_description options("Options", kHelpColumns);
+  const auto add_each = [&](const auto& table) {
+    for (const auto& option : table) Add(option.name, option.value_name, option.help, options);
+  };
+  Add("help,h", "", "print this text", options);
+  Add("json", "", "print the result as one JSON object", options);
+  Add("quiet", "", "print no progress, notices or summary", options);
+  if (verb.action == Action::kExport) add_each(ExportOptions());
+  if (verb.action != Action::kJob) return options;
+
+  Add("config", "FILE", "read options from lines of `name = value`; those given here win", options);
+  add_each(RequestOptions(verb.command));
+  po::options_description stored("Stored in the database; one that is left out keeps its value",
+                                 kHelpColumns);
+  for (const OptionSpec& spec : OptionTable()) {
+    if (Takes(verb.command, spec.group)) AddStored(spec, stored);
+  }
+  options.add(stored);
+  return options;
+}
+
+}  // namespace tiepoint::cli

@@ -1,0 +1,68 @@
+#include "ini_file.h"
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "command_line.h"
+
+namespace tiepoint::cli {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+
+bool BeginsComment(const Word& word) {
+  return word.typed.starts_with('#') || word.typed.starts_with(';');
+}
+
+// A bare value may have blanks in it, as paths and lists of numbers do.
+std::string ValueOf(std::string_view text) {
+  const std::vector<Word> words = SplitWords(text, kBlanks);
+  const auto end = std::ranges::find_if(words, BeginsComment);
+  if (end - words.begin() <= 1) return end == words.begin() ? "" : std::string(words[0].text);
+  return {words.front().typed.begin(), (end - 1)->typed.end()};
+}
+
+}  // namespace
+
+std::vector<IniEntry> ReadIni(const std::filesystem::path& file) {
+  std::vector<std::string> lines;
+  try {
+    lines = ReadLines(file);
+  } catch (const Error& error) {
+    Fail<UsageError>("{}: {}", file.string(), error.what());
+  }
+  std::vector<IniEntry> entries;
+  std::string section;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    boost::replace_all(lines[i], "\u00A0", " ");  // Text pasted from a web page has these.
+    const std::vector<Word> words = SplitWords(lines[i], kBlanks);
+    if (words.empty() || BeginsComment(words[0])) continue;
+    std::string_view rest(words[0].typed.begin(), words.back().typed.end());
+    if (rest.starts_with('[')) {
+      section = rest.substr(1, rest.find(']') - 1);
+      boost::trim(section);
+      continue;
+    }
+    rest.remove_prefix(std::min(rest.find_first_not_of('-'), rest.size()));
+    const std::string name(rest.substr(0, rest.find_first_of(" \t=:")));
+    rest.remove_prefix(std::min(rest.find_first_not_of(kBlanks, name.size()), rest.size()));
+    if (rest.starts_with('=') || rest.starts_with(':')) rest.remove_prefix(1);
+    entries.push_back({i + 1, section, name, ValueOf(rest)});
+  }
+  return entries;
+}
+
+bool IsOn(std::string_view name, const std::string& value) {
+  const std::string word = boost::to_lower_copy(value);
+  const auto is_among = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, word) > 0;
+  };
+  if (is_among({"", "true", "yes", "on", "1"})) return true;
+  Require(is_among({"false", "no", "off", "0"}), name, value, "true or false");
+  return false;
+}
+
+}  // namespace tiepoint::cli

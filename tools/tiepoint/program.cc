@@ -1,0 +1,107 @@
+#include "program.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "console.h"
+#include "pipeline/json.h"
+#include "stop_signals.h"
+#include "text_output.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint::cli {
+namespace {
+
+template <class Result>
+void Print(const Invocation& invocation, const Result& result) {
+  std::cout << (invocation.json ? ToJson(result) : ToText(result));
+}
+
+void ReportError(const std::string& message, bool json) {
+  std::cerr << "tiepoint: error: " << message << '\n';
+  if (json) std::cout << ErrorToJson(message) << std::flush;
+}
+
+std::stop_token StopOnSignalsSaying(const char* message, bool json) {
+  return StopOnSignals([=] {
+    if (isatty(STDERR_FILENO) != 0) std::cerr << '\n';  // After a progress bar.
+    ReportError(message, json);
+  });
+}
+
+ExitStatus RunJob(Invocation invocation) {
+  invocation.request.stop = StopOnSignalsSaying(
+      "interrupted; finished work is kept, and the same command goes on from there",
+      invocation.json);
+  Console console(invocation.quiet);
+  const Summary summary = Run(invocation.request, console);
+  if (invocation.json || !invocation.quiet) Print(invocation, summary);
+  return summary.work.skipped.empty() ? kDone : kSkippedInputs;
+}
+
+void RunExport(Invocation invocation) {
+  invocation.export_request.stop =
+      StopOnSignalsSaying("interrupted; run the export again", invocation.json);
+  Console console(invocation.quiet);
+  const ExportSummary summary = Export(invocation.export_request, console);
+  if (invocation.json || !invocation.quiet) Print(invocation, summary);
+}
+
+void PrintInfo(const Invocation& invocation) {
+  const std::filesystem::path& database = invocation.request.database;
+  const std::vector<std::string>& names = invocation.names;
+  if (names.empty()) Print(invocation, InspectDatabase(database));
+  if (names.size() == 1) Print(invocation, InspectImage(database, names[0]));
+  if (names.size() == 2) Print(invocation, InspectPair(database, names[0], names[1]));
+}
+
+ExitStatus Perform(const Invocation& invocation) {
+  switch (invocation.action) {
+    case Action::kJob:
+      return RunJob(invocation);
+    case Action::kExport:
+      RunExport(invocation);
+      break;
+    case Action::kInfo:
+      PrintInfo(invocation);
+      break;
+    case Action::kDevices:
+      Print(invocation, ListDevices());
+      break;
+    case Action::kPrint:
+      std::cout << invocation.text;
+      break;
+  }
+  return kDone;
+}
+
+}  // namespace
+
+ExitStatus RunProgram(const std::function<Invocation()>& parse, bool errors_as_json) {
+  // Each of CUDA's eight queues takes time to set up and to tear down, and two keep the GPU busy.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+  const auto report = [&](const std::string& message, ExitStatus status) {
+    ReportError(message, errors_as_json);
+    return status;
+  };
+  try {
+    const ExitStatus status = Perform(parse());
+    return std::cout.flush() ? status : report("cannot write to standard output", kFailed);
+  } catch (const Interrupted&) {
+    while (true) pause();  // The thread that took the signal ends the process.
+  } catch (const UsageError& error) {
+    return report(error.what(), kWrongUsage);
+  } catch (const OptionError& error) {
+    return report(std::string("--") + error.what(), kWrongUsage);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", kFailed);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailed);
+  }
+}
+
+}  // namespace tiepoint::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "command_line.h"
+
+namespace tiepoint::cli {
+
+enum ExitStatus : std::uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kSkippedInputs = 3 };
+
+// Does what `parse` asks for, and prints the result or the error. Once in a process.
+ExitStatus RunProgram(const std::function<Invocation()>& parse, bool errors_as_json);
+
+}  // namespace tiepoint::cli
