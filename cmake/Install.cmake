@@ -32,6 +32,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # What is loaded or started only when a job needs it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libhdf5-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libhdf5-103-1 | libhdf5-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "colmap, ocl-icd-libopencl1")
 include(CPack)

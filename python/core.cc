@@ -71,7 +71,8 @@ std::string RunJob(Text command, const std::vector<std::string>& paths, const Na
   const std::map<std::string, decltype(&job::Run)> from_two_paths{{"run", job::Run},
                                                                   {"extract", job::Extract},
                                                                   {"import", job::Import},
-                                                                  {"export", job::Export}};
+                                                                  {"export", job::Export},
+                                                                  {"report", job::Report}};
   return from_two_paths.at(command)(paths.at(0), paths.at(1), options, control).json;
 }
 
@@ -156,6 +157,7 @@ void Bind(nb::module_& module) {
   BindError<DeviceMemoryError>(module, "DeviceMemoryError", error);
 
   const nb::call_guard<nb::gil_scoped_release> released;
+  module.attr("version") = std::string(Version());
   module.def("run_job", RunJob, released);
   nb::class_<Watcher>(module, "Watcher")
       .def(nb::init<>())

@@ -32,10 +32,15 @@ struct Control {
 };
 
 struct Result {
+  struct Skipped {
+    std::string name;
+    std::string cause;
+  };
+
   std::size_t images = 0;  // In the database, as are the pairs.
   std::size_t pairs_verified = 0;
-  std::vector<std::string> skipped;  // The photos that could not be read.
-  std::string json;                  // All that `--json` prints.
+  std::vector<Skipped> skipped;  // The photos that could not be read.
+  std::string json;              // All that `--json` prints.
 };
 
 using Path = std::filesystem::path;
@@ -50,6 +55,8 @@ TIEPOINT_API Result Verify(const Path& database, const NamedOptions& options = {
                            const Control& control = {});
 TIEPOINT_API Result Merge(const Path& database, const std::vector<Path>& shards,
                           const NamedOptions& options = {}, const Control& control = {});
+TIEPOINT_API Result Report(const Path& database, const Path& out, const NamedOptions& options = {},
+                           const Control& control = {});
 
 // These two need the option "format".
 TIEPOINT_API Result Import(const Path& source, const Path& database, const NamedOptions& options,

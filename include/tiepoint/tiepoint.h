@@ -6,3 +6,10 @@
 #include "tiepoint/error.h"
 #include "tiepoint/jobs.h"
 #include "tiepoint/stages.h"
+
+namespace tiepoint {
+
+// As "0.1.0".
+TIEPOINT_API std::string_view Version();
+
+}  // namespace tiepoint

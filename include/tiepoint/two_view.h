@@ -13,10 +13,12 @@ using Matrix3 = std::array<double, 9>;  // Row-major.
 // COLMAP's classes of image pair, with its ids.
 enum class PairClass : std::uint8_t {
   kNone = 0,
+  kOther = 1,  // This and the last come only from other programs.
   kCalibrated = 2,
   kUncalibrated = 3,
   kPlanar = 4,
   kPanoramic = 5,
+  kPlanarOrPanoramic = 6,
 };
 
 // X2 = R X1 + t.
@@ -47,16 +49,6 @@ enum class PairOutcome : std::uint8_t {
   kNoGeometry = 4,
   kOverlay = 5,  // Its matches lay on something that stays put on screen.
   kContradictsViewGraph = 6,
-};
-
-// How many matches each step of verification saw or kept; -1 for a step that was not taken.
-struct PairCounts {
-  int on_overlay = -1;
-  int coherent = -1;  // Their neighbours agree with them on scale, angle and place.
-  int inliers = -1;   // Of the best model, even if they were too few.
-  int guided = -1;    // The inliers after guided matching.
-
-  bool operator==(const PairCounts&) const = default;
 };
 
 }  // namespace tiepoint

@@ -20,7 +20,14 @@ CAMERA_MODELS = (
     *("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "OPENCV_FISHEYE"),
     *("FULL_OPENCV", "FOV", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "THIN_PRISM_FISHEYE"),
 )
-KINDS = {0: "none", 2: "calibrated", 3: "uncalibrated", 4: "planar", 5: "panoramic"}
+KINDS = {
+    0: "none",
+    2: "calibrated",
+    3: "uncalibrated",
+    4: "planar",
+    5: "panoramic",
+    6: "planar or panoramic",
+}
 OUTCOMES = {
     1: "verified",
     2: "too_few_features",
@@ -44,7 +51,7 @@ def _option_text(name: str, value: object) -> str:
         return os.fsdecode(value)
     if isinstance(value, Real):
         return str(value)
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list | tuple | np.ndarray) and name in ("camera_params", "reset"):
         return ",".join(_option_text(name, item) for item in value)
     raise TypeError(f"{name} cannot be of the type {type(value).__name__}")
 
@@ -57,8 +64,14 @@ def raw_options(options: dict[str, Option]) -> dict[str, str]:
     }
 
 
+def _is_on_gpu(image: Any) -> bool:
+    return hasattr(image, "__dlpack_device__") and image.__dlpack_device__()[0] == DLPACK_CUDA
+
+
 def raw_image(name: str, image: Any) -> object:
-    on_gpu = hasattr(image, "__dlpack_device__") and image.__dlpack_device__()[0] == DLPACK_CUDA
+    if isinstance(image, str | os.PathLike):
+        raise TypeError(f"{name} is a path, not an array; read_photo() reads one")
+    on_gpu = _is_on_gpu(image)
     array = image if on_gpu else np.ascontiguousarray(image)
     shape = tuple(array.shape)
     if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)) or 0 in shape:
@@ -68,9 +81,21 @@ def raw_image(name: str, image: Any) -> object:
     if array.dtype not in (np.uint8, np.float32):
         raise TypeError(f"{name} is {array.dtype}, not uint8, or float32 from 0 to 1")
     # Resampling may overshoot a little, but this is the wrong scale.
-    if array.dtype == np.float32 and array.max() > 2:
-        raise ValueError(f"{name} reaches {array.max()}, but float32 pixels run from 0 to 1")
+    if array.dtype == np.float32 and (array.min() < -0.5 or array.max() > 1.5):
+        raise ValueError(f"{name} runs from {array.min()} to {array.max()}, not from 0 to 1")
     return array
+
+
+def raw_mask(mask: Any, image: Any) -> object:
+    if not _is_on_gpu(mask):
+        mask = np.asarray(mask)
+        if mask.dtype not in (bool, np.uint8):
+            raise TypeError(f"the mask is {mask.dtype}, not bool or uint8")
+        mask = mask.view(np.uint8)
+    shape, wanted = tuple(np.shape(mask)), tuple(np.shape(image))[:2]
+    if shape != wanted:
+        raise ValueError(f"the mask has the shape {shape}, not the image's {wanted}")
+    return raw_image("the mask", mask)
 
 
 def _table(name: str, values: ArrayLike, kinds: str, *columns: int) -> NDArray[Any]:
@@ -108,7 +133,10 @@ def raw_features(features: Features) -> Raw:
         if signs is None or np.shape(signs) != (len(rows),):
             raise ValueError("each SURF descriptor needs one of laplacian_signs")
         rows = np.column_stack([rows, np.sign(signs).astype(np.int8)])
-    return raw_keypoints(features.keypoints), np.ascontiguousarray(rows).view(np.uint8)
+    keypoints = raw_keypoints(features.keypoints)
+    if len(keypoints) != len(rows):
+        raise ValueError(f"there are {len(keypoints)} keypoints but {len(rows)} descriptors")
+    return keypoints, np.ascontiguousarray(rows).view(np.uint8)
 
 
 def raw_camera(camera: Camera) -> Raw:

@@ -74,6 +74,11 @@ def merge(database: Path, *shards: Path, progress: Progress = None, **options: O
     return _run_job("merge", [database, *shards], progress, options)
 
 
+def report(database: Path, out: Path, *, progress: Progress = None, **options: Option) -> Summary:
+    """Writes a page of HTML that shows the database, and returns its verdict."""
+    return _run_job("report", [database, out], progress, options)
+
+
 def import_(
     source: Path, database: Path, *, format: str, progress: Progress = None, **options: Option
 ) -> Summary:

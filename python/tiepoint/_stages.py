@@ -19,8 +19,12 @@ def read_photo(file: Path) -> GreyPhoto:
 class FeatureExtractor:
     """Serves one call at a time; for threads that work side by side, make one each."""
 
-    def __init__(self, *, device: str = "auto", threads: int = 0, **options: Option) -> None:
-        self._core = _core.FeatureExtractor(_convert.raw_options(options), device, threads)
+    def __init__(
+        self, *, device: str | None = None, threads: int | None = None, **options: Option
+    ) -> None:
+        self._core = _core.FeatureExtractor(
+            _convert.raw_options(options), device or "auto", threads or 0
+        )
 
     def extract(self, image: Any, mask: Any = None) -> Features:
         """Finds features, highest rank first, and none where the mask is 0.
@@ -28,18 +32,20 @@ class FeatureExtractor:
         The image is (height, width) or RGB (height, width, 3), of uint8 or of float32 from 0 to 1.
         A tensor on a CUDA device is read there, through DLPack.
         """
-        if isinstance(mask, np.ndarray) and mask.dtype == bool:
-            mask = mask.view(np.uint8)
-        allowed = None if mask is None else _convert.raw_image("the mask", mask)
         pixels = _convert.raw_image("the image", image)
+        allowed = None if mask is None else _convert.raw_mask(mask, image)
         return _convert.features_from(self._core.extract(pixels, allowed))
 
 
 class FeatureMatcher:
     """Exact nearest neighbours: every device gives the same matches."""
 
-    def __init__(self, *, device: str = "auto", threads: int = 0, **options: Option) -> None:
-        self._core = _core.FeatureMatcher(_convert.raw_options(options), device, threads)
+    def __init__(
+        self, *, device: str | None = None, threads: int | None = None, **options: Option
+    ) -> None:
+        self._core = _core.FeatureMatcher(
+            _convert.raw_options(options), device or "auto", threads or 0
+        )
 
     def match(
         self, first: Features, second: Features, guide: MatchGuide | None = None

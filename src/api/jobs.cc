@@ -32,7 +32,8 @@ auto Steered(AnyRequest request, const NamedOptions& options, const job::Control
 job::Result RunJob(Request request, const NamedOptions& options, const job::Control& control) {
   const Summary summary = Steered(std::move(request), options, control, Run);
   job::Result result{summary.overview.images, summary.overview.pairs_verified, {}, ToJson(summary)};
-  for (const SkippedFile& file : summary.work.skipped) result.skipped.push_back(file.name);
+  for (const SkippedFile& file : summary.work.skipped)
+    result.skipped.push_back({file.name, file.cause});
   return result;
 }
 
@@ -83,6 +84,13 @@ Result Merge(const Path& database, const std::vector<Path>& shards, const NamedO
   Request request = RequestFor(Command::kMerge, database);
   request.shards = shards;
   return RunJob(std::move(request), options, control);
+}
+
+Result Report(const Path& database, const Path& out, const NamedOptions& options,
+              const Control& control) {
+  const ReportSummary summary =
+      Steered(ReportRequest{database, out}, options, control, WriteReport);
+  return {summary.images, summary.pairs_verified, {}, ToJson(summary)};
 }
 
 Result Import(const Path& source, const Path& database, const NamedOptions& options,

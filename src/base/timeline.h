@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@ namespace tiepoint {
 
 // Stages overlap, so their spans add up to more than the job's.
 struct StageTime {
+  // Less the pauses of a stage that worked now and then.
+  double Seconds() const { return std::min(end_seconds - begin_seconds, busy_seconds); }
+
   std::string name;
   double begin_seconds = 0;  // Of its first work, from the start of the job.
   double end_seconds = 0;

@@ -11,7 +11,8 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
       R"(SELECT image_id, name, camera_id, keypoints.rows, descriptors.rows, descriptors.cols,
            file_stamp,
            content_hash, mask_hash, masked, width, height, camera_name, exif_focal_px, orientation,
-           recipe_id, pixel_size, keypoints_hash, descriptors_hash, feature_edits, camera_edited
+           recipe_id, pixel_size, keypoints_hash, descriptors_hash, feature_edits, camera_edited,
+           camera_pinned
          FROM images LEFT JOIN keypoints USING (image_id) LEFT JOIN descriptors USING (image_id)
            LEFT JOIN tiepoint_images USING (image_id))",
       [&](Row& row) {
@@ -25,7 +26,7 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
         record.origin = {row.As<Hash>(), row.As<Hash>(), row.As<Hash>(), row.As<bool>(),
                          row.As<int>(),  row.As<int>(),  row.Text(),     row.Optional<double>(),
                          row.As<int>(),  row.Integer(),  row.Real(),     row.As<Hash>(),
-                         row.As<Hash>(), row.As<int>(),  row.As<bool>()};
+                         row.As<Hash>(), row.As<int>(),  row.As<bool>(), row.As<bool>()};
       });
   return images;
 }
@@ -48,12 +49,12 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record) {
   const ImageOrigin& origin = *record.origin;
   db.Run(R"(REPLACE INTO tiepoint_images (image_id, file_stamp, content_hash, mask_hash, masked,
               width, height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size,
-              keypoints_hash, descriptors_hash, feature_edits, camera_edited)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+              keypoints_hash, descriptors_hash, feature_edits, camera_edited, camera_pinned)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
          id, origin.file_stamp, origin.content_hash, origin.mask_hash, origin.masked, origin.width,
          origin.height, origin.camera_name, origin.exif_focal_px, origin.orientation, origin.recipe,
          origin.pixel_size, origin.keypoints_hash, origin.descriptors_hash, origin.feature_edits,
-         origin.camera_edited);
+         origin.camera_edited, origin.camera_pinned);
 }
 
 void RenameImages(Connection& db, const std::map<ImageId, std::string>& names) {

@@ -28,6 +28,7 @@ struct ImageOrigin {
   Hash descriptors_hash = 0;
   int feature_edits = 0;  // These two by other programs.
   bool camera_edited = false;
+  bool camera_pinned = false;  // No camera option moves the image to another.
 
   // Such features have no recipe and no hash of their keypoints; the other hash covers both arrays.
   bool imported() const { return recipe == 0; }

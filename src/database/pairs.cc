@@ -41,6 +41,18 @@ std::optional<std::array<double, kSize>> NextDoubles(Row& row) {
   return array;
 }
 
+// COLMAP 3 writes zeros for what it did not estimate.
+std::optional<Matrix3> NextMatrix(Row& row) {
+  const std::optional<Matrix3> matrix = NextDoubles<9>(row);
+  return matrix == Matrix3{} ? std::nullopt : matrix;
+}
+
+PairClass NextClass(Row& row) {
+  const std::int64_t id = row.Integer();
+  const bool is_known = id >= 0 && id <= static_cast<int>(PairClass::kPlanarOrPanoramic);
+  return is_known ? static_cast<PairClass>(id) : PairClass::kOther;
+}
+
 // From the columns `qvec` and `tvec`.
 std::optional<RelativePose> NextPose(Row& row) {
   const auto rotation = NextDoubles<4>(row);
@@ -93,6 +105,10 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
     record.inlier_count = row.As<int>();
   });
   return pairs;
+}
+
+bool HasPlannedPairs(Connection& db) {
+  return db.QueryInteger("SELECT 1 FROM tiepoint_pairs LIMIT 1").has_value();
 }
 
 void PlanPair(Connection& db, ImagePair pair) {
@@ -168,11 +184,15 @@ TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair) {
            WHERE pair_id = ?1)",
       [&](Row& row) {
         geometry.inliers = NextMatches(db, pair, row);
-        geometry.kind = row.As<PairClass>();
-        geometry.fundamental = NextDoubles<9>(row);
-        geometry.essential = NextDoubles<9>(row);
-        geometry.homography = NextDoubles<9>(row);
+        geometry.kind = NextClass(row);
+        geometry.fundamental = NextMatrix(row);
+        geometry.essential = NextMatrix(row);
+        geometry.homography = NextMatrix(row);
         geometry.pose = NextPose(row);
+        if (geometry.pose && geometry.pose->translation == RelativePose().translation &&
+            geometry.kind != PairClass::kPanoramic) {
+          geometry.pose.reset();
+        }
       },
       IdOf(pair));
   return geometry;
@@ -187,6 +207,15 @@ std::map<ImagePair, RelativePose> ReadPoses(Connection& db) {
                if (const std::optional<RelativePose> pose = NextPose(row)) poses[pair] = *pose;
              });
   return poses;
+}
+
+std::map<ImagePair, PairClass> ReadClasses(Connection& db) {
+  std::map<ImagePair, PairClass> classes;
+  db.ForEach("SELECT pair_id, config FROM two_view_geometries WHERE rows > 0", [&](Row& row) {
+    PairClass& kind = classes[PairOf(row.Integer())];
+    kind = NextClass(row);
+  });
+  return classes;
 }
 
 void RejectPair(Connection& db, ImagePair pair) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "base/pair_counts.h"
 #include "database/images.h"
 #include "tiepoint/two_view.h"
 
@@ -47,6 +48,7 @@ struct PairRecord {
 // Every pair that is planned or has any result.
 std::map<ImagePair, PairRecord> ReadPairs(Connection& db);
 
+bool HasPlannedPairs(Connection& db);
 void PlanPair(Connection& db, ImagePair pair);
 
 // Removes the pair's results, and leaves it planned.
@@ -69,6 +71,9 @@ void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geomet
 // These two include the pairs that the view graph rejected.
 TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair);
 std::map<ImagePair, RelativePose> ReadPoses(Connection& db);
+
+// Of the verified pairs.
+std::map<ImagePair, PairClass> ReadClasses(Connection& db);
 
 // Moves a verified pair's geometry out of a mapper's sight, or back.
 void RejectPair(Connection& db, ImagePair pair);

@@ -65,7 +65,8 @@ CREATE TABLE tiepoint_images (
   masked INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
   camera_name TEXT NOT NULL, exif_focal_px REAL, orientation INTEGER NOT NULL,
   recipe_id INTEGER NOT NULL, pixel_size REAL NOT NULL, keypoints_hash INTEGER NOT NULL,
-  descriptors_hash INTEGER NOT NULL, feature_edits INTEGER NOT NULL, camera_edited INTEGER NOT NULL);
+  descriptors_hash INTEGER NOT NULL, feature_edits INTEGER NOT NULL, camera_edited INTEGER NOT NULL,
+  camera_pinned INTEGER NOT NULL);
 CREATE TABLE tiepoint_laplacians (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE, signs BLOB);
 CREATE TABLE tiepoint_cameras (
@@ -92,6 +93,7 @@ CREATE TABLE tiepoint_shard (
   stage TEXT NOT NULL, shard INTEGER NOT NULL, shards INTEGER NOT NULL, work INTEGER NOT NULL,
   finished INTEGER NOT NULL);
 CREATE TABLE tiepoint_skipped (name TEXT NOT NULL, cause TEXT NOT NULL);
+CREATE TABLE tiepoint_stages (stage TEXT UNIQUE NOT NULL, seconds REAL NOT NULL);
 )";
 
 // What another program's change to a row sets off, so that no run has to read every blob.

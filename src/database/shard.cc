@@ -18,17 +18,4 @@ void WriteShard(Connection& db, const ShardRecord& shard) {
          shard.stage, shard.index, shard.count, shard.work, shard.finished);
 }
 
-SkippedNames ReadSkipped(Connection& db) {
-  SkippedNames skipped;
-  db.ForEach("SELECT name, cause FROM tiepoint_skipped",
-             [&](Row& row) { skipped.push_back({row.Text(), row.Text()}); });
-  return skipped;
-}
-
-void WriteSkipped(Connection& db, const SkippedNames& skipped) {
-  db.Run("DELETE FROM tiepoint_skipped");
-  for (const auto& [name, cause] : skipped)
-    db.Run("INSERT INTO tiepoint_skipped (name, cause) VALUES (?, ?)", name, cause);
-}
-
 }  // namespace tiepoint

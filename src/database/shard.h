@@ -4,8 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "base/hash.h"
 #include "database/sqlite.h"
@@ -23,11 +21,5 @@ struct ShardRecord {
 // Empty for an ordinary database.
 std::optional<ShardRecord> ReadShard(Connection& db);
 void WriteShard(Connection& db, const ShardRecord& shard);
-
-// Each is a file's name and the cause.
-using SkippedNames = std::vector<std::pair<std::string, std::string>>;
-
-SkippedNames ReadSkipped(Connection& db);
-void WriteSkipped(Connection& db, const SkippedNames& skipped);
 
 }  // namespace tiepoint

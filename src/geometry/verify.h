@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/pair_counts.h"
 #include "geometry/two_view_fit.h"
 #include "geometry/view.h"
 #include "tiepoint/options.h"

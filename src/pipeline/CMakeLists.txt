@@ -7,5 +7,5 @@ tiepoint_module(pipeline
           photo_stages.cc plan_notice.cc recipes.cc request_options.cc run.cc scene.cc shards.cc
           stored_options.cc view_graph_stage.cc wording.cc
   USES tiepoint_base tiepoint_database tiepoint_export tiepoint_features tiepoint_geometry tiepoint_gpu
-       tiepoint_image tiepoint_matching tiepoint_pairing
+       tiepoint_image tiepoint_matching tiepoint_pairing tiepoint_report
   PRIVATE Boost::boost nlohmann_json::nlohmann_json)

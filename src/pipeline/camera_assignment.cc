@@ -55,7 +55,8 @@ bool CameraAssignment::Keeps(const ImageRecord& image, const ImageOrigin& origin
   const CameraRecord& record = job_.scene.cameras.at(image.camera);
   if (record.camera.width != origin.width || record.camera.height != origin.height) return false;
   if (record.shares_rig) return true;
-  return !overrides_foreign_ && (record.foreign || !image.origin || image.origin->camera_edited);
+  return !overrides_foreign_ && (record.foreign || !image.origin || image.origin->camera_edited ||
+                                 image.origin->camera_pinned);
 }
 
 void CameraAssignment::OfferForeignCameras(
@@ -103,11 +104,13 @@ void CameraAssignment::UpdateAll() {
   for (const ImageId id : job_.scene.ImagesWithFeatures()) {
     ImageRecord& image = job_.scene.images.at(id);
     if (!image.origin || image.origin->adopted() || Keeps(image, *image.origin)) {
-      ++kept;
+      kept +=
+          image.origin && image.origin->camera_pinned && job_.request.colmap.adds_photos ? 0 : 1;
       continue;
     }
     const CameraId camera = CameraFor(image.name, *image.origin);
-    if (std::exchange(image.origin->camera_edited, false) || camera != image.camera) {
+    const bool was_pinned = std::exchange(image.origin->camera_pinned, false);
+    if (std::exchange(image.origin->camera_edited, false) || was_pinned || camera != image.camera) {
       image.camera = camera;
       job_.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
     }

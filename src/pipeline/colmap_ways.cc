@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/name_list.h"
+#include "database/job_log.h"
 #include "pipeline/import_stage.h"
 
 namespace tiepoint {
@@ -34,26 +35,34 @@ std::vector<ImagePair> PlanTransitivePairs(Job& job) {
 
 }  // namespace
 
-void SetOtherCamerasApart(Job& job, const std::vector<PhotoSource>& photos) {
-  std::set<std::string_view> names;
-  for (const PhotoSource& source : photos) names.insert(source.name);
-  std::set<CameraId> in_use;
+void PinOtherCameras(Job& job, const std::vector<PhotoSource>& photos) {
+  std::set<std::string_view> unknown;
+  for (const PhotoSource& source : photos) unknown.insert(source.name);
+  for (const auto& [name, cause] : job.reader.Call(&ReadSkipped)) unknown.erase(name);
+  std::set<ImageId> listed;
+  std::set<CameraId> cameras_of_listed;
   for (const auto& [id, image] : job.scene.images) {
-    if (names.contains(image.name)) in_use.insert(image.camera);
+    if (unknown.erase(image.name) == 0) continue;
+    listed.insert(id);
+    cameras_of_listed.insert(image.camera);
   }
-  std::set<CameraId> apart;
+  const bool frees = unknown.empty() && std::ranges::any_of(job.request.options, [](auto& option) {
+                       return OptionNamed(option.first).group == OptionGroup::kCameras;
+                     });
   for (auto& [id, image] : job.scene.images) {
-    if (in_use.contains(image.camera) || !image.origin || image.origin->camera_edited) continue;
-    image.origin->camera_edited = true;
-    apart.insert(image.camera);
+    const bool pinned = !frees || !listed.contains(id);
+    if (!image.origin || std::exchange(image.origin->camera_pinned, pinned) == pinned) continue;
     job.writer.PostWithNext(
         [its_id = id, record = image](Connection& db) { WriteImage(db, its_id, record); });
   }
-  for (const CameraId id : apart) {
-    CameraRecord& record = job.scene.cameras.at(id);
-    if (record.foreign) continue;
-    record.identity += fmt::format("; camera {}", id);
-    job.writer.PostWithNext([id, record](Connection& db) { WriteCamera(db, id, record); });
+  // A new photo joins only a camera of the photos that it is listed with.
+  for (auto& [id, record] : job.scene.cameras) {
+    const std::string mark = fmt::format("; camera {}", id);
+    if (cameras_of_listed.contains(id) || record.foreign || record.identity.ends_with(mark))
+      continue;
+    record.identity += mark;
+    job.writer.PostWithNext(
+        [its_id = id, its = record](Connection& db) { WriteCamera(db, its_id, its); });
   }
 }
 

@@ -8,9 +8,9 @@
 
 namespace tiepoint {
 
-// Makes the cameras of the images that are not among `photos` theirs alone, and for good: no later
-// option changes them, and no other photo joins them.
-void SetOtherCamerasApart(Job& job, const std::vector<PhotoSource>& photos);
+// Camera options are for the new photos, and the other images keep their cameras. If there are no
+// new ones, options that are given are for all of `photos`.
+void PinOtherCameras(Job& job, const std::vector<PhotoSource>& photos);
 
 // Matches the pairs that have a verified neighbour in common, so many times over.
 void MatchTransitively(Job& job, MatchRounds& rounds, int iterations);

@@ -48,6 +48,7 @@ ImageId ImageStore::Store(const std::string& name, std::optional<ImageId> known_
 
   const bool keeps_camera = known_id && cameras_.Keeps(image, features.origin);
   features.origin.camera_edited = keeps_camera && (!before || before->camera_edited);
+  features.origin.camera_pinned = keeps_camera && before && before->camera_pinned;
   const bool complete = CountOf(*features.descriptors) == features.keypoints.rows();
   image = {name, keeps_camera ? image.camera : cameras_.CameraFor(name, features.origin),
            features.keypoints.rows(), features.origin,

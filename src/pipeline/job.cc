@@ -6,6 +6,7 @@
 
 #include "base/allowance.h"
 #include "database/frames.h"
+#include "database/job_log.h"
 #include "pipeline/stored_options.h"
 
 namespace tiepoint {
@@ -68,6 +69,12 @@ const std::vector<JobDevice>& Job::devices() {
 }
 
 Summary Job::Finish() {
+  if (done.MadeResults()) {
+    writer.Post([this](Connection& db) {
+      for (const StageTime& stage : timeline.Stages())
+        AddStageSeconds(db, stage.name, stage.Seconds());
+    });
+  }
   timeline.Time("commit", [&] { writer.Finish(); });
   return {OverviewOf(scene), std::move(done), timeline.Stages(), timeline.Seconds(), request.shard};
 }

@@ -147,6 +147,17 @@ std::string ToJson(const ExportSummary& summary) {
       {{"images", summary.images}, {"pairs", summary.pairs}, {"next", summary.next_commands}});
 }
 
+std::string ToJson(const ReportSummary& summary) {
+  const Verdict& verdict = summary.verdict;
+  Json json{{"images", summary.images},   {"pairs_verified", summary.pairs_verified},
+            {"outlook", verdict.outlook}, {"headline", verdict.headline},
+            {"pieces", verdict.pieces},   {"weak", Json::array()},
+            {"advice", verdict.advice}};
+  for (const auto& [name, cause, detail] : verdict.weak)
+    json["weak"].push_back({{"name", name}, {"cause", Key(cause)}, {"detail", detail}});
+  return Dump(json);
+}
+
 std::string ToJson(const DeviceList& list) {
   Json json{{"devices", Json::array()},
             {"why_no_cuda", TextOrNull(list.why_no_cuda)},

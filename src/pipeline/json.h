@@ -7,6 +7,7 @@
 #include "export/export.h"
 #include "pipeline/inspect.h"
 #include "pipeline/run.h"
+#include "report/report.h"
 
 namespace tiepoint {
 
@@ -15,6 +16,7 @@ std::string ToJson(const DatabaseReport& report);
 std::string ToJson(const ImageReport& report);
 std::string ToJson(const PairReport& report);
 std::string ToJson(const ExportSummary& summary);
+std::string ToJson(const ReportSummary& summary);
 std::string ToJson(const DeviceList& list);
 
 std::string ErrorToJson(std::string_view message);

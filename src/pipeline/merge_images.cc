@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "database/job_log.h"
 #include "database/positions.h"
 #include "pipeline/image_store.h"
 #include "pipeline/shards.h"

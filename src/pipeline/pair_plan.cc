@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "database/job_log.h"
 #include "database/positions.h"
 #include "geometry/earth.h"
 #include "pipeline/pair_state.h"
@@ -159,7 +160,7 @@ void PairPlan::DescribeCollection() {
 std::vector<ImagePair> PairPlan::ListedPairs(const NameList& list) const {
   std::vector<std::string> names = collection_.names;
   // A photo that was skipped has been reported, and is no typing error.
-  for (const SkippedFile& file : job_.done.skipped) names.push_back(file.name);
+  for (const auto& [name, cause] : job_.reader.Call(&ReadSkipped)) names.push_back(name);
   const std::filesystem::path folder =
       job_.photo_folder.empty() ? std::filesystem::path(job_.reader.Call(&ReadPhotoFolder))
                                 : std::filesystem::absolute(job_.photo_folder);

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "database/job_log.h"
 #include "pipeline/colmap_ways.h"
 #include "pipeline/shards.h"
 #include "pipeline/stages.h"
@@ -42,10 +43,7 @@ Hash KeepShareOfPhotos(PhotoSources& sources, Shard shard) {
 }
 
 void FinishShard(Job& job, Shard shard, Hash work) {
-  SkippedNames skipped;
-  for (const SkippedFile& file : job.done.skipped) skipped.emplace_back(file.name, file.cause);
-  job.writer.Post([shard, work, skipped](Connection& db) {
-    WriteSkipped(db, skipped);
+  job.writer.Post([shard, work](Connection& db) {
     WriteShard(db, {std::string(kExtractStage), shard.index, shard.count, work, true});
   });
 }
@@ -69,7 +67,7 @@ void ExtractPhotos(Job& job) {
                                      sources.unused_masks.size(), sources.unused_masks.front()));
   }
   const std::vector<PhotoTask> tasks = ComparePhotos(job, sources.photos);
-  if (job.request.colmap.sets_other_cameras_apart) SetOtherCamerasApart(job, sources.photos);
+  if (job.request.colmap.adds_photos) PinOtherCameras(job, sources.photos);
   ExtractFeatures(job, tasks);
   SettlePhotos(job, sources.photos);
   if (shard) FinishShard(job, *shard, work);
@@ -87,8 +85,12 @@ void SettlePhotos(Job& job, const std::vector<PhotoSource>& photos) {
   // This comes before pruning, so that an unmounted disk cannot empty a database.
   if (!job.request.shard && std::ranges::all_of(photos, is_skipped))
     Fail("{}: it holds no readable photo", job.photo_folder.string());
-  SettleMissingPhotos(job, photos);
-  job.writer.Post([folder = fs::weakly_canonical(job.photo_folder)](Connection& db) {
+  if (!job.request.colmap.adds_photos || job.settings.image_list.empty())
+    SettleMissingPhotos(job, photos);
+  SkippedNames names;
+  for (const SkippedFile& file : skipped) names.emplace_back(file.name, file.cause);
+  job.writer.Post([folder = fs::weakly_canonical(job.photo_folder), names](Connection& db) {
+    WriteSkipped(db, names);
     WritePhotoFolder(db, folder);
   });
 }

@@ -15,6 +15,8 @@ namespace {
 using enum Command;
 using Text = const std::string&;
 
+constexpr const char* kWherePhotosAre = "where the photos are now (default: where they were)";
+
 // As 512M, 8G or 1.5GiB.
 std::size_t ParseSize(std::string_view option, Text text) {
   std::string digits = boost::to_upper_copy(text);
@@ -50,7 +52,7 @@ bool TakesStored(Command command, std::string_view name) {
 }
 
 void SetReset(Request& request, Text text) {
-  boost::split(request.reset, text, boost::is_any_of(","));
+  if (!text.empty()) boost::split(request.reset, text, boost::is_any_of(","));
   for (const std::string& name : request.reset) {
     Require(TakesStored(request.command, name), "reset", fmt::format("\"{}\"", name),
             "one of this command's stored options");
@@ -77,6 +79,15 @@ bool SetFrom(const std::vector<RequestOption<AnyRequest>>& table, Text name, Tex
           "true or false");
   option->set(request, value);
   return true;
+}
+
+template <class AnyRequest>
+void SetEach(const std::vector<RequestOption<AnyRequest>>& table, const OptionValues& options,
+             AnyRequest& request) {
+  for (const auto& [name, value] : options) {
+    if (!SetFrom(table, name, value, request))
+      Fail<OptionError>("{} is not an option of this command", name);
+  }
 }
 
 void RequireFormat(const OptionValues& options) {
@@ -160,14 +171,19 @@ std::vector<RequestOption<Request>> RequestOptions(Command command) {
 std::vector<RequestOption<ExportRequest>> ExportOptions() {
   return {{"format", "F", fmt::to_string(fmt::join(ExportFormats(), ", ")),
            SetText<ExportRequest, &ExportRequest::format>},
-          {"images", "DIR", "where the photos are now (default: where they were)",
-           SetText<ExportRequest, &ExportRequest::photos>},
+          {"images", "DIR", kWherePhotosAre, SetText<ExportRequest, &ExportRequest::photos>},
           {"colmap-version", "3.8|3.13|4", "the layout of --format colmap (default 3.13)",
            SetText<ExportRequest, &ExportRequest::colmap_version>},
           {"sfm", "FILE", "CameraInit's views, for --format alicevision",
            SetText<ExportRequest, &ExportRequest::sfm>},
           {"force", "", "replace files of the same names",
            SetSwitch<ExportRequest, &ExportRequest::force>}};
+}
+
+std::vector<RequestOption<ReportRequest>> ReportOptions() {
+  return {{"images", "DIR", kWherePhotosAre, SetText<ReportRequest, &ReportRequest::photos>},
+          {"force", "", "replace a file that is not an earlier report",
+           SetSwitch<ReportRequest, &ReportRequest::force>}};
 }
 
 void SetOptions(const OptionValues& options, Request& request) {
@@ -183,11 +199,12 @@ void SetOptions(const OptionValues& options, Request& request) {
 }
 
 void SetOptions(const OptionValues& options, ExportRequest& request) {
-  for (const auto& [name, value] : options) {
-    if (!SetFrom(ExportOptions(), name, value, request))
-      Fail<OptionError>("{} is not an option of this command", name);
-  }
+  SetEach(ExportOptions(), options, request);
   RequireFormat(options);
+}
+
+void SetOptions(const OptionValues& options, ReportRequest& request) {
+  SetEach(ReportOptions(), options, request);
 }
 
 }  // namespace tiepoint

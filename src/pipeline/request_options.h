@@ -8,6 +8,7 @@
 #include "export/export.h"
 #include "pipeline/option_table.h"
 #include "pipeline/run.h"
+#include "report/report.h"
 
 namespace tiepoint {
 
@@ -21,11 +22,13 @@ struct RequestOption {
 
 std::vector<RequestOption<Request>> RequestOptions(Command command);
 std::vector<RequestOption<ExportRequest>> ExportOptions();
+std::vector<RequestOption<ReportRequest>> ReportOptions();
 
 bool Takes(Command command, OptionGroup group);
 
 // Both kinds. Throws an OptionError if one is wrong, is missing, or is not the command's.
 void SetOptions(const OptionValues& options, Request& request);
 void SetOptions(const OptionValues& options, ExportRequest& request);
+void SetOptions(const OptionValues& options, ReportRequest& request);
 
 }  // namespace tiepoint

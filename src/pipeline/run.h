@@ -35,8 +35,9 @@ constexpr int kMostThreads = 1024;
 
 // For the stand-in for COLMAP; see colmap_ways.h.
 struct ColmapWays {
-  bool sets_other_cameras_apart = false;
+  bool adds_photos = false;  // And leaves the other images, and their cameras, as they are.
   int transitive_iterations = 0;
+  OptionValues defaults = {};             // For the options that are neither given nor stored.
   std::filesystem::path match_list = {};  // To import, in place of a source.
 };
 
@@ -65,6 +66,12 @@ struct Request {
 
 // What one job did.
 struct WorkDone {
+  bool MadeResults() const {
+    return images_extracted + images_imported + images_merged + pairs_merged + pairs_checked +
+               view_graph_changes >
+           0;
+  }
+
   std::string device;  // Empty if none was needed.
   std::size_t images_extracted = 0;
   std::size_t images_renamed = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "pipeline/request_options.h"
 
 namespace tiepoint {
 namespace {
@@ -51,6 +52,7 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
   const OptionValues given = GivenValues(request);
   OptionValues values = given;
   values.insert(stored.begin(), stored.end());
+  values.insert(request.colmap.defaults.begin(), request.colmap.defaults.end());
   Settings settings = ParseSettings(values);
   values = ValuesOf(settings);
 
@@ -64,7 +66,8 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
       if (!request.options.contains(name)) continue;
       progress.Warning(
           fmt::format("--{} has no effect with --features {}", name, Name(settings.features.type)));
-    } else if (stored.contains(name) && stored.at(name) != value) {
+    } else if (stored.contains(name) && stored.at(name) != value &&
+               (Takes(Command::kExtract, spec.group) || HasPlannedPairs(db))) {
       progress.Notice(fmt::format(R"({} changes from "{}" to "{}", so {})", name, stored.at(name),
                                   value, Consequence(spec.group)));
     }

@@ -32,6 +32,10 @@ std::string_view Wording(PairClass kind) {
       return "planar";
     case PairClass::kPanoramic:
       return "panoramic";
+    case PairClass::kPlanarOrPanoramic:
+      return "planar or panoramic";
+    case PairClass::kOther:
+      break;
   }
   return "other";
 }

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+import multiprocessing
 import os
 import shutil
 import signal
@@ -136,7 +137,8 @@ def test_every_layout_of_an_image_gives_its_features(pair, small):
         (np.zeros((3, 40, 40), np.uint8), ValueError, r"shape \(3, 40, 40\)"),
         (np.zeros((40, 40, 4), np.uint8), ValueError, "shape"),
         (np.zeros((0, 40), np.uint8), ValueError, "shape"),
-        ("photo.jpg", ValueError, "shape"),
+        ("photo.jpg", TypeError, "read_photo"),
+        (np.full((40, 40), -1, np.float32), ValueError, "from 0 to 1"),
         (np.zeros((40, 40)), TypeError, "float64"),
         (np.full((40, 40), 255, np.float32), ValueError, "from 0 to 1"),
     ],
@@ -154,11 +156,14 @@ def test_other_mistakes_are_explained(pair, photos, db):
         tp.verify_matches(camera, points, camera, second.keypoints, matches)
 
     change = dataclasses.replace
+    blank = np.zeros((9, 9), np.uint8)
     for mistake, error, cause in [
         (lambda: tp.run(photos, db, ratoi=1), tp.OptionError, "ratoi is not an option"),
         (lambda: tp.run(photos, db, ratio=7), ValueError, "ratio is 7"),
         (lambda: tp.run(photos, db, prune="no"), tp.OptionError, "true or false"),
         (lambda: tp.run(photos, db, ratio={}), TypeError, "dict"),
+        (lambda: tp.run(photos, db, image_list=["a.jpg"]), TypeError, "list"),
+        (lambda: tp.FeatureExtractor().extract(blank, blank[1:]), ValueError, "mask has the shape"),
         (lambda: tp.match(db), tp.Error, "no such database"),
         (lambda: tp.FeatureExtractor(ratio=0.5), tp.OptionError, "ratio is not an option"),
         (lambda: tp.FeatureMatcher(device="cuda:99"), tp.Error, "cuda:99"),
@@ -168,7 +173,11 @@ def test_other_mistakes_are_explained(pair, photos, db):
             TypeError,
             "uint8",
         ),
-        (lambda: match(first, change(first, keypoints=first.keypoints[1:])), tp.Error, "keypoints"),
+        (
+            lambda: match(first, change(first, keypoints=first.keypoints[1:])),
+            ValueError,
+            "keypoints",
+        ),
         (lambda: match(first, second, tp.MatchGuide()), tp.Error, "needs a fundamental"),
         (lambda: match(first, second, tp.MatchGuide(np.zeros((3, 3)))), tp.Error, "zero"),
         (lambda: verify(camera=change(camera, params=[1])), tp.Error, "takes 4 values"),
@@ -203,6 +212,28 @@ def test_ctrl_c_stops_a_job_and_keeps_its_work(survey, db):
     assert ids(db) and not sql(db, "SELECT 1 FROM two_view_geometries")
     assert [thread.name for thread in threading.enumerate()] == ["MainThread"]
     assert tp.extract(survey / "images", db, first_octave=0)["images"] == 100
+
+
+def count_features(photo):
+    return len(tp.FeatureExtractor(device="cpu", threads=2).extract(tp.read_photo(photo).pixels))
+
+
+def test_a_forked_child_works(small):
+    expected = count_features(small / NAMES[0])
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(count_features, [small / NAMES[0]]).get(60) == expected
+
+
+def test_colmaps_zeros_are_no_geometry(job, db):
+    job()
+    sql(db, "UPDATE two_view_geometries SET config = 6, E = zeroblob(72), tvec = zeroblob(24)")
+    with tp.Database(db) as database:
+        geometry = database.geometry_of(*NAMES)
+    assert (geometry.kind, geometry.essential, geometry.rotation) == (
+        "planar or panoramic",
+        None,
+        None,
+    )
 
 
 def test_the_gil_is_released():

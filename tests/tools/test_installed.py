@@ -73,7 +73,7 @@ def test_the_library_exports_only_its_interface(prefix):
     }
     assert own == {
         *("ChooseDevice", "Database", "FeatureExtractor", "FeatureMatcher", "job", "ReadPhoto"),
-        *("FeatureOptions", "MatchOptions", "VerifyOptions", "VerifyMatches"),
+        *("FeatureOptions", "MatchOptions", "VerifyOptions", "VerifyMatches", "Version"),
         *("ParseFeatureOptions", "ParseMatchOptions", "ParseVerifyOptions"),
     }
     assert not [name for name in names if name.lower().startswith(("cuda", "__cuda"))]

@@ -86,10 +86,9 @@ def test_each_spelling_is_honoured(extract, colmap, fresh, photos, db, size, mat
     assert content(db) == fresh(
         "--max-image-size=300", "--first-octave=-2", "--max-error=2", status=3
     )
-    colmap("exhaustive_matcher")
-    assert content(db) == fresh(
-        "--max-image-size=300", "--first-octave=-2", "--no-guided", status=3
-    )
+    before = content(db)
+    colmap("transitive_matcher")
+    assert content(db) == before
 
 
 def test_what_differs_gets_one_line(extract):
@@ -151,10 +150,24 @@ def test_each_list_of_photos_keeps_its_own_camera(extract, colmap, photos, db, t
     ]
 
 
-def test_matchers_add_their_pairs(extract, colmap, db, tmp_path):
+def test_camera_flags_are_for_new_photos_unless_there_are_none(extract, db, tmp_path):
+    def focals():
+        rows = sql(db, "SELECT params FROM images JOIN cameras USING (camera_id) ORDER BY name")
+        return [np.frombuffer(params)[0] for (params,) in rows]
+
+    (tmp_path / "list.txt").write_text("0000.jpg\n0001.jpg\n")
+    listed = ("--image_list_path", tmp_path / "list.txt", "--ImageReader.camera_params")
+    for focal in (288, 300):
+        assert "prune" not in extract(*listed, f"{focal},160,120,0")
+        extract()
+        assert focals() == [focal, focal, 384, 384]
+
+
+def test_matchers_add_their_pairs(extract, colmap, photos, db, tmp_path):
+    (photos / "empty.jpg").touch()
     extract()
-    (tmp_path / "pairs.txt").write_text("0000.jpg 0001.jpg\n")
-    colmap("matches_importer", "--match_list_path", tmp_path / "pairs.txt")
+    (tmp_path / "pairs.txt").write_text("0000.jpg 0001.jpg\n0000.jpg empty.jpg\n")
+    assert "changes" not in colmap("matches_importer", "--match_list_path", tmp_path / "pairs.txt")
     assert tried(db) == {(1, 2)}
     colmap("sequential_matcher", "--SequentialMatching.overlap=1")
     assert tried(db) == {(1, 2), (2, 3), (3, 4)}

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <boost/algorithm/string.hpp>
+#include <climits>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -46,6 +47,16 @@ Effect As(const char* option) {
 Effect AsUnlessNegative(const char* option) {
   return [=](Flag flag, Translation& to) {
     if (WholeNumber(flag) >= 0) to.options[option] = flag.value;
+  };
+}
+
+Effect AsWithin(const char* option, int least, int most) {
+  return [=](Flag flag, Translation& to) {
+    const int given = WholeNumber(flag);
+    if (given < 0) return;
+    to.options[option] = std::to_string(std::clamp(given, least, most));
+    if (given < least || given > most)
+      to.differences["Tiepoint takes the nearest value that it can"].push_back(flag.name);
   };
 }
 
@@ -160,7 +171,7 @@ std::vector<FlagRow> ExtractorRows() {
       {kExtractor, moved, {"num_threads"}, AsUnlessNegative("threads")},
       {kExtractor, moved, {"gpu_index"}, SetGpus},
       {kExtractor, moved, {"use_gpu"}, SetUseOfGpu},
-      {kExtractor, moved, {"max_image_size"}, AsUnlessNegative("max-image-size")},
+      {kExtractor, moved, {"max_image_size"}, AsWithin("max-image-size", 16, 32768)},
       {kExtractor, sift, {"max_num_features"}, As("max-features")},
       {kExtractor, sift, {"first_octave"}, As("first-octave")},
       {kExtractor, sift, {"num_octaves"}, As("octaves")},
@@ -201,7 +212,7 @@ std::vector<FlagRow> MatcherRows() {
       {kMatchers, any, {"skip_image_pairs_in_same_frame"}, DiffersIf(true, kOwnRigs)},
       {kMatchers, any, {"rig_verification", "skip_geometric_verification"}, DiffersIf(true, kOwnVerifier)},
       {kMatchers, geometry, {"max_error"}, As("max-error")},
-      {kMatchers, geometry, {"min_num_inliers"}, As("min-inliers")},
+      {kMatchers, geometry, {"min_num_inliers"}, AsWithin("min-inliers", 8, INT_MAX)},
       {kMatchers, geometry, {"random_seed"}, AsUnlessNegative("seed")},
       {kMatchers, geometry, {"compute_relative_pose"}, Nothing},  // Every verified pair has one.
       {kMatchers, geometry, {"multiple_models", "planar_scene", "filter_stationary_matches"},
@@ -263,7 +274,7 @@ std::vector<std::string> FlagRow::Spellings() const {
 
 std::span<const ColmapCommand> ColmapCommands() {
   const auto matching = [](const char* rule, OptionValues more = {}) {
-    more.insert({{"pairs", rule}, {"guided", "false"}});
+    more.emplace("pairs", rule);
     return more;
   };
   static const std::vector<ColmapCommand> commands{

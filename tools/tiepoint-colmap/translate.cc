@@ -122,10 +122,13 @@ Request RequestFrom(Translation translation, ColmapStep step) {
   } else if (step == kImporter) {
     request.pair_list = translation.match_list;
   }
-  // COLMAP remembers nothing: a flag that is left out has its default.
+  // COLMAP leaves finished work alone, so a flag that is left out must not put any out of date.
+  // These groups choose what a command adds, and start from their defaults.
+  using enum OptionGroup;
   for (const OptionSpec& spec : OptionTable()) {
-    if (Takes(Command::kExtract, spec.group) == (step == kExtractor) &&
-        !request.options.contains(spec.name)) {
+    const bool starts_afresh = step == kExtractor ? spec.group == kPhotos || spec.group == kCameras
+                                                  : spec.group == kPairing;
+    if (starts_afresh && !request.options.contains(spec.name)) {
       request.reset.emplace_back(spec.name);
     }
   }
@@ -149,7 +152,8 @@ Invocation Translate(const ColmapCommand& command, const std::vector<std::string
   translation.options = command.defaults;
   translation.request.command = command.step == kExtractor ? Command::kExtract : Command::kMatch;
   translation.request.colmap = {command.step == kExtractor,
-                                command.step == kTransitive ? kTransitiveIterations : 0};
+                                command.step == kTransitive ? kTransitiveIterations : 0,
+                                {{"guided", "false"}}};
   for (const FlagRow& row : FlagTable()) {
     if ((row.steps & command.step) != 0) Apply(row, sources, translation);
   }

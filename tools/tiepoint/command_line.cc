@@ -93,6 +93,9 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
     invocation.export_request.database = arguments[0];
     invocation.export_request.out = arguments[1];
     SetOptions(ValuesGiven(options, given), invocation.export_request);
+  } else if (verb.action == Action::kReport) {
+    invocation.report_request = {arguments[0], arguments[1]};
+    SetOptions(ValuesGiven(options, given), invocation.report_request);
   } else if (verb.action == Action::kJob) {
     invocation.request.command = verb.command;
     PlaceArguments(arguments, invocation.request);

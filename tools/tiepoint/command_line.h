@@ -6,6 +6,7 @@
 
 #include "export/export.h"
 #include "pipeline/run.h"
+#include "report/report.h"
 
 namespace tiepoint::cli {
 
@@ -14,13 +15,14 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Action : std::uint8_t { kPrint, kJob, kExport, kInfo, kDevices };
+enum class Action : std::uint8_t { kPrint, kJob, kExport, kReport, kInfo, kDevices };
 
 struct Invocation {
   Action action = Action::kPrint;
   std::string text;  // To print: the help or the version.
   Request request;   // Of a job. `info` uses its database.
   ExportRequest export_request;
+  ReportRequest report_request;
   std::vector<std::string> names;  // Of the images that `info` is asked about.
   bool json = false;
   bool quiet = false;

@@ -22,6 +22,8 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"match", "DATABASE", "pair, match and verify", Action::kJob, Command::kMatch, 1, 1},
     {"verify", "DATABASE", "verify the stored raw matches again",
      Action::kJob, Command::kVerify, 1, 1},
+    {"report", "DATABASE OUT.html", "say whether it will reconstruct, and show why in one page",
+     Action::kReport, {}, 2, 2},
     {"export", "DATABASE OUT", "write the features and verified matches for another tool",
      Action::kExport, {}, 2, 2},
     {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
@@ -75,6 +77,7 @@ po::options_description OptionsOf(const Verb& verb) {
   Add("json", "", "print the result as one JSON object", options);
   Add("quiet", "", "print no progress, notices or summary", options);
   if (verb.action == Action::kExport) add_each(ExportOptions());
+  if (verb.action == Action::kReport) add_each(ReportOptions());
   if (verb.action != Action::kJob) return options;
 
   Add("config", "FILE", "read options from lines of `name = value`; those given here win", options);

@@ -42,11 +42,11 @@ ExitStatus RunJob(Invocation invocation) {
   return summary.work.skipped.empty() ? kDone : kSkippedInputs;
 }
 
-void RunExport(Invocation invocation) {
-  invocation.export_request.stop =
-      StopOnSignalsSaying("interrupted; run the export again", invocation.json);
+template <class FileRequest, class Write>
+void WriteFiles(const Invocation& invocation, FileRequest request, const Write& write) {
+  request.stop = StopOnSignalsSaying("interrupted; run the command again", invocation.json);
   Console console(invocation.quiet);
-  const ExportSummary summary = Export(invocation.export_request, console);
+  const auto summary = write(request, console);
   if (invocation.json || !invocation.quiet) Print(invocation, summary);
 }
 
@@ -63,7 +63,10 @@ ExitStatus Perform(const Invocation& invocation) {
     case Action::kJob:
       return RunJob(invocation);
     case Action::kExport:
-      RunExport(invocation);
+      WriteFiles(invocation, invocation.export_request, Export);
+      break;
+    case Action::kReport:
+      WriteFiles(invocation, invocation.report_request, WriteReport);
       break;
     case Action::kInfo:
       PrintInfo(invocation);

@@ -154,9 +154,7 @@ std::string ToText(const Summary& summary) {
     lines.Add("Merged", "{} and {}", Counted(work.images_merged, "image"),
               Counted(work.pairs_merged, "pair"));
   if (work.pairs_pending > 0) return lines.text();
-  if (work.images_extracted + work.images_imported + work.pairs_checked + work.view_graph_changes +
-          merged ==
-      0) {
+  if (!work.MadeResults()) {
     const bool tidied = work.images_renamed + work.images_pruned + work.pairs_pruned > 0;
     lines.Add("Done", "nothing{} was missing or out of date", tidied ? " else" : "");
     return lines.text();
@@ -166,8 +164,8 @@ std::string ToText(const Summary& summary) {
             work.pairs_checked, work.device.empty() ? "" : " on " + work.device);
   std::vector<std::string> stages;
   for (const StageTime& stage : summary.stages) {
-    const double seconds = std::min(stage.end_seconds - stage.begin_seconds, stage.busy_seconds);
-    if (seconds >= 0.005) stages.push_back(fmt::format("{} {:.2f}", stage.name, seconds));
+    if (stage.Seconds() >= 0.005)
+      stages.push_back(fmt::format("{} {:.2f}", stage.name, stage.Seconds()));
   }
   lines.Add("Time", "{:.2f} s; stages overlap: {}", summary.seconds, fmt::join(stages, ", "));
   return lines.text();
@@ -228,6 +226,19 @@ std::string ToText(const ExportSummary& summary) {
   return fmt::format("Exported {} and {}. Run next:\n\n  {}\n", Counted(summary.images, "image"),
                      Counted(summary.pairs, "verified pair"),
                      fmt::join(summary.next_commands, "\n  "));
+}
+
+std::string ToText(const ReportSummary& summary) {
+  Lines lines;
+  const Verdict& verdict = summary.verdict;
+  lines.Add("Verdict", "{}", verdict.headline);
+  std::vector<std::string> weak;
+  weak.reserve(verdict.weak.size());
+  for (const auto& [name, cause, detail] : verdict.weak)
+    weak.push_back(fmt::format("{}: {}; {}", name, cause, detail));
+  lines.AddEach("Weak", weak);
+  lines.AddEach("Try", verdict.advice, verdict.advice.size());
+  return lines.text();
 }
 
 std::string ToText(const DeviceList& list) {

@@ -7,6 +7,7 @@
 #include "export/export.h"
 #include "pipeline/inspect.h"
 #include "pipeline/run.h"
+#include "report/report.h"
 
 namespace tiepoint::cli {
 
@@ -15,6 +16,7 @@ std::string ToText(const DatabaseReport& report);
 std::string ToText(const ImageReport& report);
 std::string ToText(const PairReport& report);
 std::string ToText(const ExportSummary& summary);
+std::string ToText(const ReportSummary& summary);
 std::string ToText(const DeviceList& list);
 
 }  // namespace tiepoint::cli

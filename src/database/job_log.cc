@@ -1,0 +1,32 @@
+#include "database/job_log.h"
+
+namespace tiepoint {
+
+SkippedNames ReadSkipped(Connection& db) {
+  SkippedNames skipped;
+  db.ForEach("SELECT name, cause FROM tiepoint_skipped",
+             [&](Row& row) { skipped.push_back({row.Text(), row.Text()}); });
+  return skipped;
+}
+
+void WriteSkipped(Connection& db, const SkippedNames& skipped) {
+  if (ReadSkipped(db) == skipped) return;
+  db.Run("DELETE FROM tiepoint_skipped");
+  for (const auto& [name, cause] : skipped)
+    db.Run("INSERT INTO tiepoint_skipped (name, cause) VALUES (?, ?)", name, cause);
+}
+
+std::vector<std::pair<std::string, double>> ReadStageSeconds(Connection& db) {
+  std::vector<std::pair<std::string, double>> stages;
+  db.ForEach("SELECT stage, seconds FROM tiepoint_stages ORDER BY rowid",
+             [&](Row& row) { stages.push_back({row.Text(), row.As<double>()}); });
+  return stages;
+}
+
+void AddStageSeconds(Connection& db, const std::string& stage, double seconds) {
+  db.Run(R"(INSERT INTO tiepoint_stages (stage, seconds) VALUES (?1, ?2)
+            ON CONFLICT (stage) DO UPDATE SET seconds = seconds + ?2)",
+         stage, seconds);
+}
+
+}  // namespace tiepoint

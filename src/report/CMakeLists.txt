@@ -1,0 +1,9 @@
+tiepoint_module(report
+  SOURCES allotment.cc contents.cc layout.cc page_data.cc report.cc verdict.cc
+  USES tiepoint_base tiepoint_database tiepoint_geometry tiepoint_image
+  PRIVATE tiepoint_export Boost::boost nlohmann_json::nlohmann_json ZLIB::ZLIB)
+tiepoint_embed(report kReportPage page/page.html)
+tiepoint_embed(report kReportStyle page/style.css)
+tiepoint_embed(report kReportScript
+  page/common.js page/viewport.js page/matrix.js page/graph.js page/pair.js page/tables.js
+  page/main.js)

@@ -1,0 +1,174 @@
+#include "report/page_data.h"
+
+#include <zlib.h>
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <nlohmann/json.hpp>
+
+#include "database/match_check.h"
+#include "geometry/camera_model.h"
+#include "report/layout.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint::report {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string Base64(std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
+  std::string text(base64::encoded_size(bytes.size()), 0);
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+std::string Deflated(std::string_view text) {
+  uLongf size = compressBound(text.size());
+  std::string bytes(size, 0);
+  if (compress(reinterpret_cast<Bytef*>(bytes.data()), &size,
+               reinterpret_cast<const Bytef*>(text.data()), text.size()) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+// Evenly spaced among all.
+template <class Item, class Visit>
+void ForSome(const std::vector<Item>& items, std::size_t most, const Visit& visit) {
+  const std::size_t count = std::min(most, items.size());
+  for (std::size_t i = 0; i < count; ++i) visit(items[i * items.size() / count]);
+}
+
+Json ImagesOf(const Contents& contents, const Layout& layout, std::size_t most_keypoints) {
+  Json images = Json::array();
+  for (const Image& image : contents.images) {
+    std::vector<int> keypoints;
+    ForSome(image.keypoints, most_keypoints,
+            [&](Spot spot) { keypoints.insert(keypoints.end(), spot.begin(), spot.end()); });
+    const Eigen::Vector2d place = (100 * layout.places[images.size()]).array().round() / 100;
+    images.push_back({{"name", image.record.name},
+                      {"camera", image.record.camera},
+                      {"orientation", image.record.origin ? image.record.origin->orientation : 1},
+                      {"features", image.keypoints.size()},
+                      {"neighbours", image.neighbours},
+                      {"hasGps", image.gps.has_value()},
+                      {"x", place.x()},
+                      {"y", place.y()},
+                      {"keypoints", keypoints},
+                      {"thumbnail", Base64(image.thumbnail)}});
+  }
+  int piece = 0;
+  for (const std::vector<std::size_t>& group : contents.Groups()) {
+    ++piece;
+    for (const std::size_t image : group) images[image]["piece"] = group.size() > 1 ? piece : 0;
+  }
+  return images;
+}
+
+Json CamerasOf(const Contents& contents) {
+  Json cameras = Json::array();
+  for (const auto& [id, record] : contents.cameras) {
+    const Camera& camera = record.camera;
+    const auto model = static_cast<std::size_t>(camera.model);
+    const bool is_known = model < CameraModels().size();
+    cameras.push_back(
+        {{"id", id},
+         {"model", is_known ? std::string(CameraModels()[model].name) : std::to_string(model)},
+         {"width", camera.width},
+         {"height", camera.height},
+         {"params", camera.params},
+         {"source", Name(record.focal_source)}});
+  }
+  return cameras;
+}
+
+// PairOutcome's number, 0 if it is yet to come, and -1 if another program rejected the pair.
+int StateOf(const PairRecord& record) {
+  if (!record.inlier_count) return 0;
+  if (record.inlier_count > 0) return static_cast<int>(PairOutcome::kVerified);
+  const PairOutcome outcome = record.outcome.value_or(PairOutcome::kVerified);
+  return outcome == PairOutcome::kVerified ? -1 : static_cast<int>(outcome);
+}
+
+// The inliers and the outliers, each as x and y in the first image and then in the second.
+std::array<std::vector<int>, 2> LinesOf(const Contents& contents, ShownPair shown, Connection& db) {
+  if (shown.matches == 0) return {};
+  const Image& first = contents.images[shown.pair->first];
+  const Image& second = contents.images[shown.pair->second];
+  std::array sets{ReadGeometry(db, {first.id, second.id}).inliers,
+                  ReadMatches(db, {first.id, second.id})};
+  auto& [inliers, outliers] = sets;
+  const auto key = [](Match match) { return std::pair(match.first, match.second); };
+  std::ranges::sort(inliers, {}, key);
+  std::erase_if(outliers, [&](Match match) {
+    return std::ranges::binary_search(sets[0], key(match), {}, key);
+  });
+  const std::size_t total = std::max<std::size_t>(1, inliers.size() + outliers.size());
+  std::array<std::vector<int>, 2> lines;
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    RequireMatchedKeypoints(db, sets[set], {first.record.name, first.keypoints.size()},
+                            {second.record.name, second.keypoints.size()});
+    const std::size_t share = (shown.matches * sets[set].size() + total - 1) / total;
+    ForSome(sets[set], share, [&](Match match) {
+      for (const Spot spot : {first.keypoints[match.first], second.keypoints[match.second]})
+        lines[set].insert(lines[set].end(), spot.begin(), spot.end());
+    });
+  }
+  return lines;
+}
+
+// A column for each field, which deflates best.
+Json PairsOf(const Contents& contents, const Allotment& allotment, Connection& db,
+             const std::stop_token& stop) {
+  std::map<std::string, std::vector<int>> columns;
+  for (const ShownPair shown : ChoosePairs(contents, allotment)) {
+    if (stop.stop_requested()) throw Interrupted();
+    const Pair& pair = *shown.pair;
+    const auto lines = LinesOf(contents, shown, db);
+    for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::int64_t>>{
+             {"first", pair.first},
+             {"second", pair.second},
+             {"state", StateOf(pair.record)},
+             {"kind", static_cast<int>(pair.kind)},
+             {"matches", pair.matches()},
+             {"inliers", pair.inliers()},
+             {"drawnInliers", lines[0].size() / 4},
+             {"drawnOutliers", lines[1].size() / 4}}) {
+      columns[name].push_back(static_cast<int>(value));
+    }
+    for (const std::vector<int>& set : lines)
+      std::ranges::copy(set, std::back_inserter(columns["lines"]));
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::string PageData(const Contents& contents, const Verdict& verdict, const Allotment& allotment,
+                     Connection& db, const std::stop_token& stop) {
+  const Layout layout = LayOut(contents);
+  Json data{{"title", contents.title},
+            {"outlook", verdict.outlook},
+            {"headline", verdict.headline},
+            {"pieces", verdict.pieces},
+            {"weak", Json::array()},
+            {"advice", verdict.advice},
+            {"spotSteps", kSpotSteps},
+            {"inMetres", layout.in_metres},
+            {"orderByLinks", OrderByLinks(contents)},
+            {"pairsPlanned", contents.pairs.size()},
+            {"pairsVerified", contents.pairs_verified},
+            {"options", contents.options},
+            {"stages", Json::array()}};
+  data["images"] = ImagesOf(contents, layout, allotment.keypoints);
+  data["cameras"] = CamerasOf(contents);
+  data["pairs"] = PairsOf(contents, allotment, db, stop);
+  for (const auto& [name, cause, detail] : verdict.weak)
+    data["weak"].push_back({{"name", name}, {"cause", cause}, {"detail", detail}});
+  for (const auto& [name, seconds] : contents.stage_seconds)
+    data["stages"].push_back({{"name", name}, {"seconds", seconds}});
+  return Base64(Deflated(data.dump(-1, ' ', false, Json::error_handler_t::replace)));
+}
+
+}  // namespace tiepoint::report

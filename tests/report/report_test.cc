@@ -1,0 +1,158 @@
+// The parts of the report that need no database. tests/tools/test_report.py has the page.
+
+#include <gmock/gmock.h>
+
+#include "report/allotment.h"
+#include "report/layout.h"
+#include "report/verdict.h"
+
+namespace tiepoint::report {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Graph {
+ public:
+  explicit Graph(std::size_t images) {
+    contents_.cameras[1].camera.focal_known = true;
+    for (std::size_t i = 0; i < images; ++i) {
+      Image& image = contents_.images.emplace_back(
+          Image{static_cast<ImageId>(i), {std::to_string(i), 1, 1000, {}}});
+      image.keypoints.resize(1000);
+      image.fine_scale = 1;
+    }
+  }
+
+  Image& operator[](std::size_t image) { return contents_.images[image]; }
+
+  void Pair(std::size_t a, std::size_t b, std::optional<int> inliers,
+            PairClass kind = PairClass::kCalibrated, PairOutcome outcome = PairOutcome::kVerified) {
+    PairRecord record;
+    record.match_count = record.inlier_count = inliers;
+    record.outcome = outcome;
+    contents_.pairs.push_back({a, b, record, kind});
+  }
+
+  void Ring(std::size_t first, std::size_t count, int inliers = 200,
+            PairClass kind = PairClass::kCalibrated) {
+    for (std::size_t i = 0; i < count; ++i) Pair(first + i, first + (i + 1) % count, inliers, kind);
+  }
+
+  const Contents& Linked() {
+    contents_.Link();
+    return contents_;
+  }
+
+ private:
+  Contents contents_;
+};
+
+std::vector<std::string> CausesOf(const Verdict& verdict) {
+  std::vector<std::string> causes;
+  causes.reserve(verdict.weak.size());
+  for (const WeakPhoto& photo : verdict.weak) causes.push_back(photo.name + " " + photo.cause);
+  return causes;
+}
+
+TEST(Verdict, CountsThePieces) {
+  Graph graph(9);
+  graph.Ring(0, 3);
+  graph.Ring(3, 6);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_EQ(verdict.headline,
+            "This should reconstruct, but in 2 separate pieces, of 6 and 3 photos.");
+  EXPECT_THAT(verdict.advice, Contains(HasSubstr("--pairs exhaustive")));
+}
+
+TEST(Verdict, DoubtsAThinBridge) {
+  Graph graph(8);
+  graph.Ring(0, 4);
+  graph.Ring(4, 4);
+  graph.Pair(3, 4, 16);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_EQ(verdict.outlook, "doubtful");
+  EXPECT_THAT(verdict.advice, ElementsAre(HasSubstr("Only 4 photos hold together")));
+}
+
+TEST(Verdict, APanoramaHasNoDepth) {
+  Graph graph(4);
+  graph.Ring(0, 4, 200, PairClass::kPanoramic);
+  EXPECT_THAT(Judge(graph.Linked()).headline, HasSubstr("the camera only turned"));
+}
+
+TEST(Verdict, BlamesNoPhotoForPairsThatAreYetToBeMatched) {
+  Graph graph(3);
+  graph.Ring(0, 2);
+  graph.Pair(1, 2, std::nullopt);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_THAT(CausesOf(verdict), testing::Not(Contains(HasSubstr("2"))));
+  EXPECT_THAT(verdict.advice, Contains(HasSubstr("tiepoint match")));
+}
+
+TEST(Verdict, TellsTheCausesApart) {
+  Graph graph(26);
+  graph.Ring(0, 20);
+  graph[0].keypoints.resize(200);  // A plain scene.
+  graph[1].keypoints.resize(200);
+  graph[1].fine_scale = 3;
+  graph[2].fine_scale = 3;  // Coarse because of the cap.
+  graph[20].keypoints.clear();
+  graph.Pair(0, 21, 0, PairClass::kNone, PairOutcome::kTooFewMatches);
+  graph.Pair(0, 22, 0, PairClass::kNone, PairOutcome::kOverlay);
+  graph.Pair(0, 23, 0, PairClass::kNone, PairOutcome::kContradictsViewGraph);
+  graph.Pair(0, 24, 20);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_EQ(verdict.headline, "This should reconstruct in one piece, with 21 of its 26 photos.");
+  EXPECT_THAT(CausesOf(verdict), ElementsAre("1 blurred", "20 blank", "21 unrelated", "22 overlay",
+                                             "23 look-alike", "24 thin overlap", "25 not paired"));
+}
+
+TEST(Layout, ARingIsRoundAndOtherGroupsLieApart) {
+  for (const std::size_t count : {3, 12, 200}) {
+    Graph graph(count + 3);
+    graph.Ring(0, count);
+    graph.Pair(count, count + 1, 50);
+    const std::vector<Eigen::Vector2d> places = LayOut(graph.Linked()).places;
+    Eigen::Vector2d middle = Eigen::Vector2d::Zero();
+    for (std::size_t i = 0; i < count; ++i) middle += places[i] / count;
+    const double radius = (places[0] - middle).norm();
+    for (std::size_t i = 0; i < count; ++i)
+      EXPECT_NEAR((places[i] - middle).norm(), radius, 0.15 * radius) << count;
+    for (std::size_t i = count; i < count + 3; ++i) EXPECT_GT((places[i] - middle).norm(), radius);
+  }
+}
+
+TEST(Layout, GpsHasNorthUpAndHoldsTheOthersAmongIt) {
+  Graph graph(4);
+  graph[0].gps = {60, 10, 500};
+  graph[1].gps = {60.001, 10.001, {}};
+  graph.Pair(0, 2, 100);
+  graph.Pair(1, 2, 100);
+  const Layout layout = LayOut(graph.Linked());
+  ASSERT_TRUE(layout.in_metres);
+  const std::vector<Eigen::Vector2d>& places = layout.places;
+  EXPECT_LT((places[1] - places[0] - Eigen::Vector2d(55.8, -111.4)).norm(), 1);
+  EXPECT_LT((places[2] - (places[0] + places[1]) / 2).norm(), 1e-6);
+  EXPECT_GT(places[3].y(), places[0].y());
+}
+
+TEST(Allotment, EveryImageKeepsItsBestPairs) {
+  Graph graph(40);
+  graph.Ring(0, 40, 500);
+  for (std::size_t i = 0; i < 38; ++i) graph.Pair(i, i + 2, 100);
+  Allotment allotment(40);
+  allotment.pairs = 50;
+  allotment.matches = 1000;
+  const std::vector<ShownPair> shown = ChoosePairs(graph.Linked(), allotment);
+  ASSERT_EQ(shown.size(), 50);
+  std::size_t matches = 0;
+  for (const ShownPair one : shown) matches += one.matches;
+  EXPECT_LE(matches, 1000);
+  for (std::size_t i = 0; i < 40; ++i)
+    EXPECT_TRUE(shown[i].pair->inliers() == 500 && shown[i].matches > 0);
+}
+
+}  // namespace
+}  // namespace tiepoint::report
