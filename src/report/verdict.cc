@@ -138,7 +138,7 @@ class Judgement {
       Blame(name, kOverlay, "it shares only something that stays put on screen");
     } else {
       Blame(name, kUnrelated,
-            fmt::format("it has {} features, but shares no view with the {} photo(s) tried",
+            fmt::format("it has {} features, but shares no view with any photo tried ({})",
                         fmt::group_digits(image.keypoints.size()), outcomes.size()));
     }
   }
@@ -182,9 +182,14 @@ class Judgement {
     const std::string_view verb = is_firm ? "should" : "may";
     const std::size_t all = contents_.images.size();
     if (pieces.size() == 1) {
-      return say(is_firm && 2 * pieces[0] > all ? "good" : "doubtful",
-                 fmt::format("This {} reconstruct in one piece, with {} {} photos.", verb,
-                             pieces[0] == all ? "all" : fmt::format("{} of its", pieces[0]), all));
+      const std::size_t thin = std::ranges::count(verdict_.weak, kThin.name, &WeakPhoto::cause);
+      return say(
+          is_firm && 2 * pieces[0] > all + thin ? "good" : "doubtful",
+          fmt::format(
+              "This {} reconstruct in one piece, with {} {} photos{}.", verb,
+              pieces[0] == all ? "all" : fmt::format("{} of its", fmt::group_digits(pieces[0])),
+              fmt::group_digits(all),
+              thin > 0 ? fmt::format(", though {} may drop out", thin) : ""));
     }
     Advise("To join the pieces, add photos between them.");
     if (contents_.pairs.size() < all * (all - 1) / 2)
@@ -223,7 +228,7 @@ class Judgement {
     });
     if (guessed == 0) return;
     Advise(
-        fmt::format("The focal length of {} photo(s) is only a guess. If you know it, give "
+        fmt::format("The focal length of {} of the photos is only a guess. If you know it, give "
                     "--camera-params.",
                     guessed));
   }

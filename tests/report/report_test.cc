@@ -104,7 +104,9 @@ TEST(Verdict, TellsTheCausesApart) {
   graph.Pair(0, 23, 0, PairClass::kNone, PairOutcome::kContradictsViewGraph);
   graph.Pair(0, 24, 20);
   const Verdict verdict = Judge(graph.Linked());
-  EXPECT_EQ(verdict.headline, "This should reconstruct in one piece, with 21 of its 26 photos.");
+  EXPECT_EQ(
+      verdict.headline,
+      "This should reconstruct in one piece, with 21 of its 26 photos, though 1 may drop out.");
   EXPECT_THAT(CausesOf(verdict), ElementsAre("1 blurred", "20 blank", "21 unrelated", "22 overlay",
                                              "23 look-alike", "24 thin overlap", "25 not paired"));
 }

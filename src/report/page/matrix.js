@@ -69,6 +69,10 @@ function showMatrix() {
     return { text: `${first.name} and ${second.name}: ${briefly(pairOf(first, second))}`, images };
   }
 
+  // Where names say nothing of overlap, their order shows only noise.
+  const verified = pairs.filter((pair) => pair.state === VERIFIED);
+  const gaps = verified.map((pair) => Math.abs(pair.first.index - pair.second.index));
+  if (gaps.filter((gap) => gap === 1).length < count / 4) $("#matrix-order").value = "links";
   arrange();
   const view = new Viewport($("#matrix"), draw, find);
   $("#matrix-order").onchange = () => {

@@ -51,15 +51,17 @@ const chipOf = (cause) => (cause ? element("span", { className: "chip bad" }, ca
 
 function showPhotos() {
   const side = innerWidth < 640 ? 72 : 128;
+  const nameOf = (image) =>
+    element("div", {}, element("button", { className: "plain" }, image.name), element("div", { className: "if-narrow" }, chipOf(image.cause)));
   const columns = [
     { cell: (image) => thumbnailOf(image, side, $("#show-keypoints").checked) },
-    { title: "Name", value: (image) => image.index, cell: (image) => element("button", { className: "plain" }, image.name) },
+    { title: "Name", value: (image) => image.index, cell: nameOf },
     { title: "Features", className: "number", value: (image) => image.features },
     { title: "Pairs", className: "number", value: (image) => image.neighbours },
     { title: "Most inliers", className: "number if-wide", value: (image) => image.pairs[0]?.inliers ?? 0 },
     { title: "Piece", className: "number if-wide", value: (image) => image.piece || Infinity, cell: (image) => image.piece || "none" },
     { title: "Camera", className: "number if-wide", value: (image) => image.camera.id },
-    { title: "Note", value: (image) => image.cause || "~", cell: (image) => chipOf(image.cause) },
+    { title: "Note", className: "if-wide", value: (image) => image.cause || "~", cell: (image) => chipOf(image.cause) },
   ];
   const show = sortableTable($("#photo-table"), columns, data.images, (image) => chooseAndShow(image));
   $("#filter").oninput = $("#show-keypoints").onchange = () => {
