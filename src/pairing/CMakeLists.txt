@@ -3,4 +3,4 @@ tiepoint_module(pairing
           similar.cc
   CUDA_SOURCES cuda_similar.cu
   USES tiepoint_base tiepoint_matching
-  PRIVATE Boost::boost Eigen3::Eigen)
+  PRIVATE Eigen3::Eigen nanoflann::nanoflann)

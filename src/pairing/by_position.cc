@@ -1,27 +1,18 @@
 #include "pairing/by_position.h"
 
-#include <boost/geometry/algorithms/comparable_distance.hpp>
-#include <boost/geometry/geometries/adapted/std_array.hpp>
-#include <boost/geometry/index/rtree.hpp>
-#include <boost/geometry/strategies/strategies.hpp>
+#include <Eigen/Core>
 #include <cmath>
 #include <map>
-
-BOOST_GEOMETRY_REGISTER_STD_ARRAY_CS(boost::geometry::cs::cartesian)
+#include <nanoflann.hpp>
 
 namespace tiepoint {
 namespace {
-
-namespace spatial = boost::geometry::index;
 
 constexpr double kNullIslandMetres = 1000;
 constexpr double kOutlierSpacings = 20;
 
 using Fix = std::pair<Position, std::size_t>;
-
-double Distance(const Position& a, const Position& b) {
-  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-}
+using Points = Eigen::Matrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>;
 
 // A receiver without a fix writes zeros, or its last position again and again.
 std::vector<Fix> BelievableFixes(const Collection& images, int count) {
@@ -43,15 +34,19 @@ std::vector<Fix> BelievableFixes(const Collection& images, int count) {
 std::vector<std::size_t> AddPairsByPosition(const Collection& images, int count,
                                             IndexPairs& pairs) {
   const std::vector<Fix> fixes = BelievableFixes(images, count);
-  const spatial::rtree<Fix, spatial::linear<16>> tree(fixes);
-  std::vector<std::vector<std::size_t>> nearest(fixes.size());
-  std::vector<double> reaches(fixes.size());
-  for (std::size_t i = 0; i < fixes.size(); ++i) {
-    std::vector<Fix> found;
-    tree.query(spatial::nearest(fixes[i].first, count + 1), std::back_inserter(found));
-    for (const auto& [position, image] : found) {
-      if (image != fixes[i].second) nearest[i].push_back(image);
-      reaches[i] = std::max(reaches[i], Distance(position, fixes[i].first));
+  Points points(fixes.size(), 3);
+  for (std::size_t i = 0; i < fixes.size(); ++i)
+    std::ranges::copy(fixes[i].first, points.row(static_cast<Eigen::Index>(i)).data());
+  const nanoflann::KDTreeEigenMatrixAdaptor<Points> tree(3, points);
+  std::vector<Eigen::Index> nearest(std::min<std::size_t>(count + 1, fixes.size()));
+  std::vector<double> squared_distances(nearest.size());
+  std::vector<double> reaches;
+  reaches.reserve(fixes.size());
+  for (const auto& [position, image] : fixes) {
+    tree.query(position.data(), nearest.size(), nearest.data(), squared_distances.data());
+    reaches.push_back(std::sqrt(squared_distances.back()));
+    for (const Eigen::Index other : nearest) {
+      if (fixes[other].second != image) pairs.push_back(PairOf(image, fixes[other].second));
     }
   }
   std::vector<double> sorted = reaches;
@@ -62,7 +57,6 @@ std::vector<std::size_t> AddPairsByPosition(const Collection& images, int count,
     // Among no more than `count` fixes, all are neighbours and none says anything.
     placed[fixes[i].second] =
         std::ssize(fixes) > count && reaches[i] <= kOutlierSpacings * sorted[sorted.size() / 2];
-    for (const std::size_t other : nearest[i]) pairs.push_back(PairOf(fixes[i].second, other));
   }
   std::vector<std::size_t> unplaced;
   for (std::size_t i = 0; i < images.size(); ++i) {
