@@ -70,7 +70,7 @@ fs::path Output::Claim(const fs::path& name) {
   const fs::path final = folder_ / name;
   if (const fs::file_status status = fs::symlink_status(final); fs::exists(status)) {
     if (fs::is_directory(status)) Fail("{}: a folder is in the way", final.string());
-    if (IsSameFile(final, database_)) Fail("{}: it is the database being exported", final.string());
+    if (IsSameFile(final, database_)) Fail("{}: it is the database being read", final.string());
     if (!force_) Fail("{}: it exists already; give --force to replace it", final.string());
   }
   const fs::path staged = staging_ / name;

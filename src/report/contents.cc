@@ -55,7 +55,7 @@ void AddThumbnail(const std::filesystem::path& folder, const Camera& camera, std
   if (!IsPathWithin(image.record.name)) Fail("it lies outside the folder");
   const std::string bytes = ReadFile(folder / image.record.name);
   const ColourImage photo = DecodeColours(bytes);
-  const Hash known = image.record.origin ? image.record.origin->content_hash : 0;
+  const Hash known = image.content();
   if (known != 0 ? known != HashOf(bytes)
                  : photo.width != camera.width || photo.height != camera.height) {
     Fail("it has changed since its features were found");
@@ -115,9 +115,9 @@ void Contents::AddThumbnails(const std::filesystem::path& folder, std::size_t mo
                              Progress& progress, const std::stop_token& stop) {
   if (!std::filesystem::is_directory(folder)) {
     return progress.Warning(
-        fmt::format("the photos are not in \"{}\", so there are no thumbnails; --images says where "
-                    "they are",
-                    folder.string()));
+        fmt::format("{}, so there are no thumbnails; --images says where the photos are",
+                    folder.empty() ? "the database names no folder"
+                                   : fmt::format("{} is gone", folder.string())));
   }
   std::size_t pixels = 1;
   for (const auto& [id, record] : cameras)
@@ -140,6 +140,12 @@ void Contents::AddThumbnails(const std::filesystem::path& folder, std::size_t mo
   if (problems.empty()) return;
   progress.Warning(
       fmt::format("{} photo(s) have no thumbnail, such as {}", problems.size(), problems.front()));
+}
+
+bool Contents::MayHaveBaseline(const Pair& pair) const {
+  const Hash content = images[pair.first].content();
+  return pair.inliers() > 0 && pair.kind != PairClass::kPanoramic &&
+         (content == 0 || content != images[pair.second].content());
 }
 
 std::vector<std::vector<std::size_t>> Contents::Groups(int least_inliers) const {

@@ -16,6 +16,8 @@ using Spot = std::array<std::uint16_t, 2>;
 constexpr int kSpotSteps = 1000;
 
 struct Image {
+  Hash content() const { return record.origin ? record.origin->content_hash : 0; }  // 0 if unknown.
+
   ImageId id;
   ImageRecord record;
   std::optional<GpsFix> gps = {};
@@ -30,6 +32,7 @@ struct Image {
 struct Pair {
   int matches() const { return record.match_count.value_or(0); }
   int inliers() const { return record.inlier_count.value_or(0); }
+  bool IsDue() const { return !record.inlier_count; }
   std::size_t Other(std::size_t image) const { return first + second - image; }
 
   std::size_t first;  // Places among the images, in the database's order.
@@ -49,6 +52,9 @@ struct Contents {
   // Warns of the photos that it cannot use.
   void AddThumbnails(const std::filesystem::path& folder, std::size_t most_bytes,
                      Progress& progress, const std::stop_token& stop);
+
+  // Whether it is verified, and is neither a turn on the spot nor two copies.
+  bool MayHaveBaseline(const Pair& pair) const;
 
   // The images that pairs with so many inliers join, largest group first. Each is in one.
   std::vector<std::vector<std::size_t>> Groups(int least_inliers = 1) const;

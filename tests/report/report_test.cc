@@ -79,7 +79,24 @@ TEST(Verdict, DoubtsAThinBridge) {
 TEST(Verdict, APanoramaHasNoDepth) {
   Graph graph(4);
   graph.Ring(0, 4, 200, PairClass::kPanoramic);
-  EXPECT_THAT(Judge(graph.Linked()).headline, HasSubstr("the camera only turned"));
+  EXPECT_THAT(Judge(graph.Linked()).headline, HasSubstr("did not move"));
+}
+
+TEST(Verdict, PromisesOnlyThePiecesThatCanStart) {
+  Graph graph(10);
+  graph.Ring(0, 6, 200, PairClass::kPanoramic);
+  graph.Ring(6, 4, 200, PairClass::kPlanarOrPanoramic);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_EQ(verdict.headline, "This may reconstruct in one piece, with 4 of its 10 photos.");
+  EXPECT_THAT(verdict.advice, Contains(HasSubstr("verify --force")));
+}
+
+TEST(Verdict, BlamesNoPhotoIfNoneMatch) {
+  Graph graph(3);
+  graph.Ring(0, 3, 0, PairClass::kNone);
+  const Verdict verdict = Judge(graph.Linked());
+  EXPECT_EQ(verdict.outlook, "bad");
+  EXPECT_THAT(verdict.weak, testing::IsEmpty());
 }
 
 TEST(Verdict, BlamesNoPhotoForPairsThatAreYetToBeMatched) {
@@ -89,6 +106,7 @@ TEST(Verdict, BlamesNoPhotoForPairsThatAreYetToBeMatched) {
   const Verdict verdict = Judge(graph.Linked());
   EXPECT_THAT(CausesOf(verdict), testing::Not(Contains(HasSubstr("2"))));
   EXPECT_THAT(verdict.advice, Contains(HasSubstr("tiepoint match")));
+  EXPECT_THAT(verdict.headline, HasSubstr("too early"));
 }
 
 TEST(Verdict, TellsTheCausesApart) {

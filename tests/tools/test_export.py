@@ -333,7 +333,7 @@ def test_a_failed_write_leaves_nothing(export, scene, tmp_path, form):
 
 def test_force_spares_the_database_and_the_photos(tiepoint, export, scene, original, tmp_path):
     refused = tiepoint("export", scene, scene, "--format=colmap", "--force", status=1)
-    assert "being exported" in refused.stderr
+    assert "being read" in refused.stderr
     photos = original.parent / "photos"
     before = files_in(photos)
     export(scene, "colmap-text")

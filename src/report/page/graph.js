@@ -28,7 +28,8 @@ function showGraph() {
   function drawLabels(context, view, images, at) {
     Object.assign(context, { fillStyle: colour("muted"), strokeStyle: "white", lineWidth: 3, textAlign: "center" });
     const taken = [];
-    for (const { name, index } of images) {
+    for (const { name: whole, index } of images) {
+      const name = whole.length > 20 ? `…${whole.slice(-18)}` : whole;
       const half = context.measureText(name).width / 2;
       const [x, y] = [Math.min(Math.max(at[index][0], half + 2), view.side - half - 2), at[index][1] - 12];
       if (taken.some((label) => Math.abs(label.x - x) < label.half + half && Math.abs(label.y - y) < 14)) continue;

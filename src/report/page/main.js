@@ -36,7 +36,7 @@ function showVerdict() {
   const figures = [
     [data.images.length, "photos"],
     [Math.round(features / (data.images.length || 1)), "features a photo"],
-    [data.pairsVerified, `of ${counted(data.pairsPlanned)} pairs verified`],
+    [data.pairsVerified, data.pairsPlanned ? `of ${counted(data.pairsPlanned)} pairs verified` : "pairs"],
     [data.pieces.length, data.pieces.length === 1 ? "piece" : "pieces"],
     [data.weak.length, data.weak.length === 1 ? "weak photo" : "weak photos"],
   ];

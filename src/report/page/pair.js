@@ -15,6 +15,7 @@ const KINDS = new Map([
   [3, "Its pose is only rough, as a focal length is unknown or does not fit."],
   [4, "They lie mostly on one plane."],
   [5, "The camera only turned, so this pair gives no depth."],
+  [6, "They lie on one plane, or the camera only turned."],
 ]);
 
 function stateOf(pair) {
@@ -89,7 +90,7 @@ function describePair() {
   );
   const [name, tone] = stateOf(pair);
   Object.assign($("#pair-state"), { textContent: name, className: `chip ${tone}` });
-  $("#pair-reason").textContent = second ? reasonOf(pair) : "This photo is in no pair.";
+  $("#pair-reason").textContent = second ? reasonOf(pair) : "This photo is in no pair yet.";
   const drawn = pair ? pair.drawnInliers + pair.drawnOutliers : 0;
   const isSample = pair && drawn < Math.max(pair.matches, pair.inliers);
   $("#pair-note").textContent = !isSample

@@ -71,14 +71,14 @@ function showPhotos() {
 }
 
 function showCameras() {
-  const sources = { guess: "a guess", exif: "from EXIF", user: "as given", matches: "from the matches" };
+  const sources = { guess: "a guess", exif: "from EXIF", user: "given", matches: "from the matches" };
   const focalOf = (camera) => Math.round(camera.params[0] ?? 0);
   const columns = [
     { title: "Camera", value: (camera) => camera.id },
     { title: "Model", className: "if-wide", value: (camera) => camera.model },
     { title: "Size", value: (camera) => camera.width, cell: (camera) => `${camera.width}×${camera.height}` },
     { title: "Focal length", value: focalOf, cell: (camera) => `${counted(focalOf(camera))} px, ${sources[camera.source]}` },
-    { title: "Photos", className: "number", value: (camera) => camera.images },
+    { title: "Photos", className: "number if-wide", value: (camera) => camera.images },
   ];
   sortableTable($("#camera-table"), columns, data.cameras);
 }
