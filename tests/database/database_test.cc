@@ -60,8 +60,12 @@ TEST_F(DatabaseTest, KeypointsAreAffineShapes) {
 TEST_F(DatabaseTest, ARejectedPairKeepsItsGeometry) {
   Connection db = Open();
   AddImages(db);
-  const TwoViewGeometry geometry{
-      PairClass::kCalibrated, {{1, 2}, {3, 4}}, Matrix3{1, 2, 3}, Matrix3{4}, {}, RelativePose{}};
+  const TwoViewGeometry geometry{PairClass::kCalibrated,
+                                 {{1, 2}, {3, 4}},
+                                 Matrix3{1, 2, 3},
+                                 Matrix3{4},
+                                 {},
+                                 RelativePose{.translation = {0, 0, 1}}};
   WriteGeometry(db, kPair, geometry, PairOutcome::kVerified, {.inliers = 2}, {1, 7});
   EXPECT_EQ(db.QueryInteger("SELECT pair_id FROM two_view_geometries WHERE H IS NULL"), 2147483649);
   RejectPair(db, kPair);
