@@ -5,7 +5,7 @@ namespace tiepoint {
 SkippedNames ReadSkipped(Connection& db) {
   SkippedNames skipped;
   db.ForEach("SELECT name, cause FROM tiepoint_skipped",
-             [&](Row& row) { skipped.push_back({row.Text(), row.Text()}); });
+             [&](Row& row) { skipped.emplace_back() = {row.Text(), row.Text()}; });
   return skipped;
 }
 
@@ -19,7 +19,7 @@ void WriteSkipped(Connection& db, const SkippedNames& skipped) {
 std::vector<std::pair<std::string, double>> ReadStageSeconds(Connection& db) {
   std::vector<std::pair<std::string, double>> stages;
   db.ForEach("SELECT stage, seconds FROM tiepoint_stages ORDER BY rowid",
-             [&](Row& row) { stages.push_back({row.Text(), row.As<double>()}); });
+             [&](Row& row) { stages.emplace_back() = {row.Text(), row.Real()}; });
   return stages;
 }
 

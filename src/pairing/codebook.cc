@@ -15,7 +15,7 @@ constexpr double kAxisScale = 127;
 using Rows = std::vector<SiftDescriptor>;
 using Sum = std::array<std::int32_t, kSiftSize>;
 
-const SiftDescriptor& AsRow(const SiftDescriptor& descriptor) { return descriptor; }
+SiftDescriptor AsRow(const SiftDescriptor& descriptor) { return descriptor; }
 
 // Its positive and its negative values, side by side, are a row like SIFT's.
 SiftDescriptor AsRow(const SurfDescriptor& descriptor) {

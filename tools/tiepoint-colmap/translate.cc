@@ -52,9 +52,11 @@ GivenFlags ParseWords(const ColmapCommand& command, const std::vector<std::strin
     const std::string folded = boost::to_lower_copy(name);
     if (!known.contains(folded) && folded != "project_path")
       Fail<UsageError>("\"{}\" is not a flag of {}; -h lists them", typed, command.name);
-    if (equals == std::string::npos && (++word == words.end() || word->starts_with("--")))
+    const bool value_follows = equals == std::string::npos;
+    if (value_follows) ++word;
+    if (value_follows && (word == words.end() || word->starts_with("--")))
       Fail<UsageError>("{} needs a value", typed);
-    const std::string value = equals == std::string::npos ? *word : word->substr(equals + 1);
+    const std::string value = value_follows ? *word : word->substr(equals + 1);
     if (!given.emplace(folded, Given{{name, value}, typed}).second)
       Fail<UsageError>("{} is given twice", typed);
   }
