@@ -74,7 +74,7 @@ def test_a_walk_that_returns_to_its_start_has_its_loop_closed(tiepoint, program,
 
 
 def test_another_rule_drops_the_unmatched_pairs_of_an_earlier_plan(job):
-    job("--max-features=50", command="extract")
+    job("--max-features=50", "--camera-params=216,120,90,0", command="extract")
     assert job(command="merge")["pairs_pending"] == 100 * 99 / 2
     assert "4950 pair(s) to match" in job(command="merge")["said"]
     summary = job("--pairs=sequential", "--overlap=1", "--no-loop-closure")
