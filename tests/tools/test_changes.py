@@ -85,7 +85,7 @@ def test_an_unmounted_disk_empties_nothing(job, photos, db):
 
 def test_pairs_outside_the_rule_stay_until_pruned(job, fresh, db):
     job(*CAMERA)
-    rule = ("--pairs=sequential", "--overlap=1")
+    rule = ("--pairs=sequential", "--overlap=1", "--no-loop-closure")
     assert job(*rule)["pairs_matched"] == 6
     assert job("--prune", command="match")["pairs_matched"] == 3
     assert content(db) == fresh(*CAMERA, *rule)
@@ -133,7 +133,7 @@ def test_a_calibration_follows_masks_pairs_and_a_whole_new_set_of_photos(
 ):
     (tmp_path / "masks").mkdir()
     masks = ("--masks", tmp_path / "masks")
-    job("--pairs=sequential", "--overlap=1", *masks)
+    job("--pairs=sequential", "--overlap=1", "--no-loop-closure", *masks)
     job("--pairs=exhaustive")
     assert content(db) == fresh()
     save_mask(tmp_path / "masks/0001.png", 60)
