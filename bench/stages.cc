@@ -66,7 +66,9 @@ FeatureOptions Capped(int features, int first_octave) {
           .peak_threshold = 0.005};
 }
 
-FeatureOptions Surf(int features) { return {.type = FeatureType::kSurf, .max_features = features}; }
+FeatureOptions Surf(int features) {
+  return {.features = FeatureType::kSurf, .max_features = features};
+}
 
 void ReportPerItem(benchmark::State& state, std::size_t items_per_iteration) {
   state.counters["each"] = {
@@ -101,14 +103,14 @@ class LoadedPairs {
               Device device, const MatchOptions& options)
       : matcher(MakeMatcher(options, device)), features_(photos) {
     const auto extractor = MakeExtractor(
-        features, CanExtract(features.type, device.backend) ? device : kCpu, AvailableCores());
+        features, CanExtract(features.features, device.backend) ? device : kCpu, AvailableCores());
     for (std::size_t i = 0; i < photos; ++i) {
       extractor->Extract(workload.View(i, false), features_[i]);
       std::vector<Point> points;
       points.reserve(features_[i].keypoints.size());
       for (const Keypoint& point : features_[i].keypoints) points.push_back({point.x, point.y});
       sets_.push_back(matcher->Load(features_[i].descriptors));
-      matcher->Place(*sets_.back(), points);
+      matcher->SetPoints(*sets_.back(), points);
       for (std::size_t j = 0; j < i; ++j) {
         jobs.push_back({sets_[j].get(), sets_[i].get()});
         pairs_.emplace_back(j, i);

@@ -62,7 +62,7 @@ void AddDlibs(const GreyImage& image, Side& side) {
 }
 
 void AddOurs(const GreyImage& image, int count, Side& side) {
-  const auto extractor = MakeExtractor({.type = FeatureType::kSurf, .max_features = count}, {});
+  const auto extractor = MakeExtractor({.features = FeatureType::kSurf, .max_features = count}, {});
   Features features;
   side.seconds += MedianSeconds([&] { extractor->Extract(image.View(), features); });
   const auto& descriptors = std::get<std::vector<SurfDescriptor>>(features.descriptors);

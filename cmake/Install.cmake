@@ -20,7 +20,7 @@ install(DIRECTORY include/tiepoint TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.bash RENAME tiepoint
   DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
-install(FILES README.md LICENSE DESTINATION ${doc_folder})
+install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${doc_folder})
 install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
@@ -32,6 +32,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # What is loaded or started only when a job needs it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libhdf5-103-1 | libhdf5-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, libheif1, libheif-plugin-libde265, libhdf5-103-1 | libhdf5-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "colmap, ocl-icd-libopencl1")
 include(CPack)

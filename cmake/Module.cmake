@@ -13,22 +13,27 @@ if(TIEPOINT_WERROR)
     "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=-Werror>")
 endif()
 
-# Makes the current folder the library tiepoint_NAME.
+# Makes all sources under src/FOLDER the library tiepoint_FOLDER, with "_" for "/". Those whose
+# names begin with "cuda" are left out of a build without it.
 #
-# Its headers are reachable as "NAME/header.h" only from targets that link it, so including a module
-# that is not listed under USES fails to compile.
-function(tiepoint_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA_SOURCES;USES;PRIVATE")
-  add_library(tiepoint_${name} STATIC ${arg_SOURCES})
-  if(TIEPOINT_HAS_CUDA)
-    target_sources(tiepoint_${name} PRIVATE ${arg_CUDA_SOURCES})
+# Its headers are reachable as "FOLDER/header.h" only from targets that link it, so including a
+# module that is not listed under USES fails to compile.
+function(tiepoint_module folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  string(REPLACE / _ target tiepoint_${folder})
+  set(home ${PROJECT_SOURCE_DIR}/src/${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${home}/*.cc ${home}/*.cu)
+  if(NOT TIEPOINT_HAS_CUDA)
+    list(FILTER sources EXCLUDE REGEX "/cuda[^/]*$")
   endif()
+  add_library(${target} STATIC ${sources})
 
-  set(root ${PROJECT_BINARY_DIR}/modules/${name})
-  file(MAKE_DIRECTORY ${root})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
-  target_include_directories(tiepoint_${name} PUBLIC ${root})
-  target_link_libraries(tiepoint_${name} PUBLIC tiepoint_flags ${arg_USES} PRIVATE ${arg_PRIVATE})
+  set(root ${PROJECT_BINARY_DIR}/modules/${target})
+  get_filename_component(parent ${root}/${folder} DIRECTORY)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${home} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${root})
+  target_link_libraries(${target} PUBLIC tiepoint_flags ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
 # Defines `const char* const tiepoint::VARIABLE` in the module, as the text of the files in order.

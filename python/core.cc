@@ -5,6 +5,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -76,6 +77,15 @@ std::string RunJob(Text command, const std::vector<std::string>& paths, const Na
   return from_two_paths.at(command)(paths.at(0), paths.at(1), options, control).json;
 }
 
+std::string MessageOf(const Error& error) { return error.what(); }
+
+// It begins with the option's name, which in Python has underscores.
+std::string MessageOf(const OptionError& error) {
+  std::string message = error.what();
+  std::replace(message.begin(), std::ranges::find(message, ' '), '-', '_');
+  return message;
+}
+
 template <class Exception>
 nb::object BindError(nb::module_& module, const std::string& name, nb::handle bases) {
   auto type = nb::steal(PyErr_NewException(("tiepoint." + name).c_str(), bases.ptr(), nullptr));
@@ -85,8 +95,7 @@ nb::object BindError(nb::module_& module, const std::string& name, nb::handle ba
         try {
           std::rethrow_exception(thrown);
         } catch (const Exception& error) {
-          PyErr_SetObject(static_cast<PyObject*>(its_type),
-                          nb::cast(std::string(error.what())).ptr());
+          PyErr_SetObject(static_cast<PyObject*>(its_type), nb::cast(MessageOf(error)).ptr());
         }
       },
       type.ptr());
@@ -158,7 +167,13 @@ void Bind(nb::module_& module) {
 
   const nb::call_guard<nb::gil_scoped_release> released;
   module.attr("version") = std::string(Version());
-  module.def("run_job", RunJob, released);
+  module.def("run_job", RunJob, released).def("devices", job::Devices, released);
+  module.def(
+      "info",
+      [](Text database, const std::vector<std::string>& names) {
+        return job::Info(database, names);
+      },
+      released);
   nb::class_<Watcher>(module, "Watcher")
       .def(nb::init<>())
       .def("take_news", &Watcher::TakeNews)

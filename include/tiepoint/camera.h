@@ -25,7 +25,7 @@ struct Camera {
   int width = 0;
   int height = 0;
   std::vector<double> params;  // In COLMAP's order.
-  bool focal_known = false;    // False if the focal length is only a guess.
+  bool focal_known = true;     // False if the focal length is only a guess.
 
   bool operator==(const Camera&) const = default;
 };

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -20,21 +19,15 @@ struct Keypoint {
 
 enum class FeatureType : std::uint8_t { kSift, kSurf };
 
-constexpr std::string_view Name(FeatureType type) {
-  return type == FeatureType::kSift ? "sift" : "surf";
-}
-
 constexpr int kSiftSize = 128;
-constexpr int kSiftNorm = 512;
 
-// In COLMAP's element order, with a Euclidean length of about kSiftNorm.
+// In COLMAP's element order, with a Euclidean length of about 512.
 using SiftDescriptor = std::array<std::uint8_t, kSiftSize>;
 
 constexpr int kSurfSize = 64;
-constexpr int kSurfNorm = 256;
 
 struct SurfDescriptor {
-  // From -127 to 127, with a Euclidean length of about kSurfNorm. For each of 4x4 regions, row by
+  // From -127 to 127, with a Euclidean length of about 256. For each of 4x4 regions, row by
   // row: the sums of dx, dy, |dx| and |dy|.
   std::array<std::int8_t, kSurfSize> values;
   std::int8_t laplacian_sign;  // 1 for a dark blob, -1 for a bright one. Only equal signs match.
@@ -44,14 +37,6 @@ struct SurfDescriptor {
 
 // In the order of FeatureType.
 using Descriptors = std::variant<std::vector<SiftDescriptor>, std::vector<SurfDescriptor>>;
-
-inline FeatureType TypeOf(const Descriptors& descriptors) {
-  return static_cast<FeatureType>(descriptors.index());
-}
-
-inline std::size_t CountOf(const Descriptors& descriptors) {
-  return std::visit([](const auto& rows) { return rows.size(); }, descriptors);
-}
 
 // One descriptor for each keypoint.
 struct Features {

@@ -8,12 +8,6 @@ namespace tiepoint {
 // 8-bit values run from 0 to 255, floats from 0 to 1. Colour channels are interleaved.
 enum class PixelFormat : std::uint8_t { kGrey8, kRgb8, kGreyFloat, kRgbFloat };
 
-constexpr std::size_t BytesPerPixel(PixelFormat format) {
-  const bool colour = format == PixelFormat::kRgb8 || format == PixelFormat::kRgbFloat;
-  const bool floats = format == PixelFormat::kGreyFloat || format == PixelFormat::kRgbFloat;
-  return (colour ? 3 : 1) * (floats ? sizeof(float) : 1);
-}
-
 // Pixels that the caller owns, top row first.
 struct ImageView {
   const void* data = nullptr;

@@ -64,5 +64,9 @@ TIEPOINT_API Result Import(const Path& source, const Path& database, const Named
 TIEPOINT_API Result Export(const Path& database, const Path& out, const NamedOptions& options,
                            const Control& control = {});
 
+// These two return what `--json` prints. `names` are none, an image's or a pair's.
+TIEPOINT_API std::string Info(const Path& database, const std::vector<std::string>& names = {});
+TIEPOINT_API std::string Devices();
+
 }  // namespace job
 }  // namespace tiepoint

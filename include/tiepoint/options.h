@@ -12,7 +12,7 @@ namespace tiepoint {
 enum class Normalization : std::uint8_t { kL1Root, kL2 };
 
 struct FeatureOptions {
-  FeatureType type = FeatureType::kSift;
+  FeatureType features = FeatureType::kSift;
   int max_features = 11500;   // Exact.
   int max_image_size = 3200;  // Larger images are shrunk to this long side first.
   int octaves = 4;

@@ -88,7 +88,7 @@ class TIEPOINT_API FeatureMatcher {
 };
 
 struct VerifiedPair {
-  PairOutcome outcome = PairOutcome::kNoGeometry;
+  PairOutcome outcome = PairOutcome::kNoConsistentGeometry;
   TwoViewGeometry geometry;  // Empty unless the outcome is kVerified.
 };
 

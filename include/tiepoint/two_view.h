@@ -10,8 +10,8 @@ namespace tiepoint {
 
 using Matrix3 = std::array<double, 9>;  // Row-major.
 
-// COLMAP's classes of image pair, with its ids.
-enum class PairClass : std::uint8_t {
+// What the inliers fit. The numbers are those of COLMAP's `config`.
+enum class PairKind : std::uint8_t {
   kNone = 0,
   kOther = 1,  // This and the last come only from other programs.
   kCalibrated = 2,
@@ -31,7 +31,7 @@ struct RelativePose {
 
 // F and H act on undistorted pixels (x2' F x1 = 0, x2 ~ H x1), and E on normalised coordinates.
 struct TwoViewGeometry {
-  PairClass kind = PairClass::kNone;
+  PairKind kind = PairKind::kNone;
   Matches inliers;
   std::optional<Matrix3> fundamental;
   std::optional<Matrix3> essential;
@@ -46,9 +46,9 @@ enum class PairOutcome : std::uint8_t {
   kVerified = 1,
   kTooFewFeatures = 2,
   kTooFewMatches = 3,
-  kNoGeometry = 4,
+  kNoConsistentGeometry = 4,
   kOverlay = 5,  // Its matches lay on something that stays put on screen.
-  kContradictsViewGraph = 6,
+  kContradictsTheViewGraph = 6,
 };
 
 }  // namespace tiepoint

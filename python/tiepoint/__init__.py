@@ -3,7 +3,7 @@
 from ._core import DeviceMemoryError, Error, OptionError
 from ._core import version as __version__
 from ._database import Database
-from ._jobs import export, extract, import_, match, merge, report, run, verify
+from ._jobs import devices, export, extract, import_, info, match, merge, report, run, verify
 from ._stages import FeatureExtractor, FeatureMatcher, read_photo, verify_matches
 from ._values import Camera, Features, GpsFix, GreyPhoto, MatchGuide, TwoViewGeometry, VerifiedPair
 
@@ -22,9 +22,11 @@ __all__ = [
     "TwoViewGeometry",
     "VerifiedPair",
     "__version__",
+    "devices",
     "export",
     "extract",
     "import_",
+    "info",
     "match",
     "merge",
     "read_photo",

@@ -26,7 +26,7 @@ KINDS = {
     3: "uncalibrated",
     4: "planar",
     5: "panoramic",
-    6: "planar or panoramic",
+    6: "planar_or_panoramic",
 }
 OUTCOMES = {
     1: "verified",

@@ -91,3 +91,15 @@ def export(
 ) -> Summary:
     """Writes the features and verified matches for another tool."""
     return _run_job("export", [database, out], progress, {"format": format, **options})
+
+
+def info(database: Path, *names: str) -> Summary:
+    """Describes the database, the image with one name, or the pair with two."""
+    summary: Summary = json.loads(_core.info(raw_path(database), list(names)))
+    return summary
+
+
+def devices() -> Summary:
+    """Lists the devices that can be used, and says why a kind is missing."""
+    summary: Summary = json.loads(_core.devices())
+    return summary

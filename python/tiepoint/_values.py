@@ -70,7 +70,7 @@ class TwoViewGeometry:
     """From the first image to the second: x2' F x1 = 0, x2 ~ H x1 and X2 = R X1 + t.
 
     The kind is "calibrated", "uncalibrated", "planar", "panoramic" or "none"; COLMAP's may also be
-    "planar or panoramic" or "other". The rotation is a quaternion w, x, y, z.
+    "planar_or_panoramic" or "other". The rotation is a quaternion w, x, y, z.
     """
 
     kind: str

@@ -9,7 +9,7 @@
 #include "database/positions.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
-#include "pipeline/scene.h"
+#include "pipeline/scene/scene.h"
 
 namespace tiepoint {
 
@@ -44,8 +44,8 @@ Database::~Database() = default;
 std::vector<std::string> Database::ImageNames() const {
   std::vector<std::string> names;
   names.reserve(state_->ids.size());
-  for (const auto& [name, id] : state_->ids) names.push_back(name);
-  std::ranges::sort(names, NaturalLess);
+  for (const ImageId id : state_->scene.ImagesByName())
+    names.push_back(state_->scene.images.at(id).name);
   return names;
 }
 

@@ -1,8 +1,9 @@
 #include "tiepoint/jobs.h"
 
 #include "base/fail.h"
-#include "pipeline/json.h"
-#include "pipeline/request_options.h"
+#include "pipeline/commands/json.h"
+#include "pipeline/commands/run.h"
+#include "pipeline/options/request_options.h"
 
 namespace tiepoint {
 namespace {
@@ -16,17 +17,23 @@ Settings ParseGroup(const NamedOptions& options, OptionGroup group, std::string_
   return ParseSettings(options);
 }
 
+template <class Work>
+auto WithOwnErrors(const Work& work) {
+  try {
+    return work();
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw Error(error.what());
+  }
+}
+
 template <class AnyRequest, class Perform>
 auto Steered(AnyRequest request, const NamedOptions& options, const job::Control& control,
              const Perform& perform) {
   SetOptions(options, request);
   request.stop = control.stop;
   Progress silence;
-  try {
-    return perform(request, control.progress != nullptr ? *control.progress : silence);
-  } catch (const std::filesystem::filesystem_error& error) {
-    throw Error(error.what());
-  }
+  return WithOwnErrors(
+      [&] { return perform(request, control.progress != nullptr ? *control.progress : silence); });
 }
 
 job::Result RunJob(Request request, const NamedOptions& options, const job::Control& control) {
@@ -48,7 +55,7 @@ Request RequestFor(Command command, const job::Path& database, const job::Path& 
 }  // namespace
 
 FeatureOptions ParseFeatureOptions(const NamedOptions& options) {
-  return ParseGroup(options, OptionGroup::kFeatures, "feature extraction").features;
+  return ParseGroup(options, OptionGroup::kFeatures, "feature extraction").extraction;
 }
 
 MatchOptions ParseMatchOptions(const NamedOptions& options) {
@@ -108,6 +115,14 @@ Result Export(const Path& database, const Path& out, const NamedOptions& options
   const ExportSummary summary = Steered(std::move(request), options, control, tiepoint::Export);
   return {summary.images, summary.pairs, {}, ToJson(summary)};
 }
+
+std::string Info(const Path& database, const std::vector<std::string>& names) {
+  return WithOwnErrors([&] {
+    return std::visit([](const auto& report) { return ToJson(report); }, Inspect(database, names));
+  });
+}
+
+std::string Devices() { return ToJson(ListDevices()); }
 
 }  // namespace job
 }  // namespace tiepoint

@@ -6,12 +6,15 @@
 
 #include "base/allowance.h"
 #include "base/fail.h"
+#include "base/feature_types.h"
 #include "base/file.h"
 #include "features/extractor.h"
 #include "geometry/camera_model.h"
 #include "image/photo.h"
-#include "pipeline/device_choice.h"
-#include "pipeline/pair_verifier.h"
+#include "matching/matcher.h"
+#include "pipeline/options/device_choice.h"
+#include "pipeline/options/request.h"
+#include "pipeline/pairs/guidance.h"
 
 namespace tiepoint {
 namespace {
@@ -30,15 +33,9 @@ std::vector<std::uint8_t> BytesOf(const GreyImage& image) {
   return {image.Row(0), image.Row(0) + image.size()};
 }
 
-void RequireUsable(const Camera& camera) {
-  if (camera.width <= 0 || camera.height <= 0)
-    Fail("a camera's size is {}x{}", camera.width, camera.height);
-  const std::string problem = ParameterProblem(camera.model, camera.params);
-  if (!problem.empty()) Fail("a camera's parameters cannot be used: {}", problem);
-}
-
 View ViewOf(const Camera& camera, const std::vector<Keypoint>& keypoints) {
-  RequireUsable(camera);
+  if (const std::string problem = CameraProblem(camera); !problem.empty())
+    Fail("a camera cannot be used: {}", problem);
   View view{&camera, keypoints, 1, true};
   for (const auto& [x, y, scale, angle] : keypoints) {
     if (!std::isfinite(x + y + scale + angle)) Fail("a keypoint is not finite");
@@ -96,16 +93,12 @@ Device ChooseDevice(std::string_view name) {
 }
 
 GreyPhoto ReadPhoto(const std::filesystem::path& file) {
-  try {
+  return NamingInErrors(file.string(), [&]() -> GreyPhoto {
     const auto [pixels, metadata, opacity] = DecodePhoto(ReadFile(file));
-    Camera camera =
-        IdealCamera(CameraModel::kSimpleRadial, pixels.width(), pixels.height(),
-                    metadata.focal_px.value_or(GuessedFocal(pixels.width(), pixels.height())));
-    camera.focal_known = metadata.focal_px.has_value();
-    return {std::move(camera), BytesOf(pixels), BytesOf(opacity), metadata.gps};
-  } catch (const Error& error) {
-    Fail("{}: {}", file.string(), error.what());
-  }
+    return {
+        PriorCamera(CameraModel::kSimpleRadial, pixels.width(), pixels.height(), metadata.focal_px),
+        BytesOf(pixels), BytesOf(opacity), metadata.gps};
+  });
 }
 
 struct FeatureExtractor::State {
@@ -137,8 +130,8 @@ struct FeatureMatcher::State {
     const std::unique_ptr<FeatureSet> first_set = matcher->Load(first.descriptors);
     const std::unique_ptr<FeatureSet> second_set = matcher->Load(second.descriptors);
     if (given != nullptr) {
-      matcher->Place(*first_set, PointsOf(first, given->first_camera));
-      matcher->Place(*second_set, PointsOf(second, given->second_camera));
+      matcher->SetPoints(*first_set, PointsOf(first, given->first_camera));
+      matcher->SetPoints(*second_set, PointsOf(second, given->second_camera));
     }
     const MatchJob job{first_set.get(), second_set.get(), given != nullptr ? &guide : nullptr};
     return std::move(matcher->Match({&job, 1}).front());

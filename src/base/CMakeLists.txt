@@ -1,6 +1,4 @@
 tiepoint_module(base
-  SOURCES allowance.cc cpu.cc file.cc hash.cc large_buffer.cc name_list.cc options.cc
-          text.cc timeline.cc
   USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE Boost::boost PkgConfig::xxhash)
 if(TIEPOINT_HAS_CUDA)

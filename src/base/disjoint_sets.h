@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <numeric>
 #include <vector>
@@ -23,6 +24,16 @@ class DisjointSets {
     b = Root(b);
     parents_[b] = a;
     return a != b;
+  }
+
+  // Largest first, and then by their first items. Each is in ascending order.
+  std::vector<std::vector<std::size_t>> Sets() {
+    std::vector<std::vector<std::size_t>> sets(parents_.size());
+    for (std::size_t item = 0; item < parents_.size(); ++item) sets[Root(item)].push_back(item);
+    std::erase_if(sets, [](const auto& set) { return set.empty(); });
+    std::ranges::sort(sets, {},
+                      [](const auto& set) { return std::pair(-std::ssize(set), set[0]); });
+    return sets;
   }
 
  private:

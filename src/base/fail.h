@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include <cerrno>
+#include <system_error>
 #include "tiepoint/error.h"
 
 namespace tiepoint {
@@ -12,6 +14,20 @@ namespace tiepoint {
 template <class Exception = Error, class... Args>
 [[noreturn]] void Fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Exception(fmt::format(format, std::forward<Args>(args)...));
+}
+
+[[noreturn]] inline void FailWithErrno(std::string_view subject, int error = errno) {
+  Fail("{}: {}", subject, std::generic_category().message(error));
+}
+
+// For work whose errors hold only the cause.
+template <class Work>
+auto NamingInErrors(std::string_view subject, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    Fail("{}: {}", subject, error.what());
+  }
 }
 
 // Write `holds` so that NaN makes it false.

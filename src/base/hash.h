@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <ranges>
 #include <span>
@@ -9,7 +10,11 @@ namespace tiepoint {
 
 using Hash = std::uint64_t;
 
-// XXH3. Hashes are stored in databases, so the function must never change.
+// Hashes are stored in databases. So these two functions must never change, nor may the types, the
+// order or the bytes of what a stored hash is made from.
+static_assert(std::endian::native == std::endian::little);
+
+// XXH3.
 Hash HashBytes(std::span<const std::byte> bytes, Hash seed);
 
 // Hashes numbers and contiguous ranges of plain values, in order.

@@ -76,11 +76,7 @@ std::vector<std::size_t> ReadLine(const NameIndex& index, std::string_view line,
 }
 
 std::vector<std::string> LinesOf(const std::filesystem::path& file) {
-  try {
-    return ReadLines(file);
-  } catch (const Error& error) {
-    Fail("{}: {}", file.string(), error.what());
-  }
+  return NamingInErrors(file.string(), [&] { return ReadLines(file); });
 }
 
 }  // namespace

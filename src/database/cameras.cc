@@ -13,8 +13,9 @@ namespace {
 constexpr std::array<std::string_view, 4> kSourceNames{"guess", "exif", "user", "matches"};
 
 FocalSource SourceNamed(std::string_view name) {
-  return static_cast<FocalSource>((std::ranges::find(kSourceNames, name) - kSourceNames.begin()) %
-                                  kSourceNames.size());
+  const auto* found = std::ranges::find(kSourceNames, name);
+  return found == kSourceNames.end() ? FocalSource::kGuess
+                                     : static_cast<FocalSource>(found - kSourceNames.begin());
 }
 
 template <class T>

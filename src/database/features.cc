@@ -75,12 +75,12 @@ KeypointBlob ReadKeypoints(Connection& db, ImageId id) {
 Descriptors ReadDescriptors(Connection& db, ImageId id) {
   Descriptors descriptors;
   db.ForEach(
-      R"(SELECT rows, cols, data, signs FROM descriptors LEFT JOIN tiepoint_laplacians USING (image_id)
-         WHERE image_id = ?)",
+      R"(SELECT rows, cols, tiepoint_laplacians.image_id NOT NULL, data, signs
+         FROM descriptors LEFT JOIN tiepoint_laplacians USING (image_id) WHERE image_id = ?)",
       [&](Row& row) {
         const std::int64_t rows = row.As<int>();
         const std::int64_t columns = row.As<int>();
-        const bool surf = columns == kSurfSize;
+        const bool surf = row.As<bool>() && columns == kSurfSize;
         const Blob data = row.Bytes();
         const bool is_whole = std::cmp_equal(data.size(), rows * columns);
         if (is_whole && !surf && columns != kSiftSize) return;

@@ -1,5 +1,7 @@
 #include "database/images.h"
 
+#include <algorithm>
+#include "base/feature_types.h"
 #include "database/frames.h"
 #include "database/positions.h"
 
@@ -9,19 +11,22 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
   std::map<ImageId, ImageRecord> images;
   db.ForEach(
       R"(SELECT image_id, name, camera_id, keypoints.rows, descriptors.rows, descriptors.cols,
-           file_stamp,
+           tiepoint_laplacians.image_id NOT NULL, file_stamp,
            content_hash, mask_hash, masked, width, height, camera_name, exif_focal_px, orientation,
            recipe_id, pixel_size, keypoints_hash, descriptors_hash, feature_edits, camera_edited,
            camera_pinned
          FROM images LEFT JOIN keypoints USING (image_id) LEFT JOIN descriptors USING (image_id)
-           LEFT JOIN tiepoint_images USING (image_id))",
+           LEFT JOIN tiepoint_laplacians USING (image_id) LEFT JOIN tiepoint_images USING (image_id))",
       [&](Row& row) {
         ImageRecord& record = images[row.Integer()];
         record = {row.Text(), row.Integer(), row.Optional<int>(), std::nullopt};
         const bool complete = row.Optional<int>() == record.feature_count;
         const std::int64_t columns = row.Integer();
-        if (complete && columns == kSiftSize) record.feature_type = FeatureType::kSift;
-        if (complete && columns == kSurfSize) record.feature_type = FeatureType::kSurf;
+        const auto* type =
+            std::ranges::find(kFeatureTypes, columns, &FeatureTypeInfo::stored_bytes);
+        // Without their signs, 64 bytes are some other program's descriptors.
+        const bool is_ours = row.As<bool>() || columns != kSurfSize;
+        if (complete && is_ours && type != kFeatureTypes.end()) record.feature_type = type->type;
         if (row.NextIsNull()) return;
         record.origin = {row.As<Hash>(), row.As<Hash>(), row.As<Hash>(), row.As<bool>(),
                          row.As<int>(),  row.As<int>(),  row.Text(),     row.Optional<double>(),

@@ -4,6 +4,9 @@
 
 #include <map>
 
+#include "database/frames.h"
+#include "database/pairs.h"
+#include "database/positions.h"
 #include "database/schema.h"
 
 namespace tiepoint {
@@ -70,8 +73,8 @@ INSERT INTO main.two_view_geometries SELECT pair_id, rows, cols, data, config, F
   FROM source_two_view_geometries WHERE {0};
 )";
 constexpr const char* kBothImagesExist = R"(
-  pair_id / 2147483647 IN (SELECT image_id FROM main.images) AND
-  pair_id % 2147483647 IN (SELECT image_id FROM main.images))";
+  pair_id / {0} IN (SELECT image_id FROM main.images) AND
+  pair_id % {0} IN (SELECT image_id FROM main.images))";
 
 // Shows the source in the union layout, with NULL for the columns and no rows for the tables that
 // it lacks. The empty main schema has them all.
@@ -85,7 +88,7 @@ void CreateSourceViews(Connection& db) {
              });
   for (auto& [table, columns] : tables) {
     const std::string from =
-        db.HasColumn(table.c_str(), nullptr, "source") ? "FROM source." + table : "WHERE 0";
+        db.HasTable(table.c_str(), "source") ? "FROM source." + table : "WHERE 0";
     for (std::string& column : columns) {
       if (!db.HasColumn(table.c_str(), column.c_str(), "source")) column.insert(0, "NULL AS ");
     }
@@ -95,11 +98,21 @@ void CreateSourceViews(Connection& db) {
   }
 }
 
+// Those that the source keeps in a form that the copy's layout does not have.
+void AddLackingPositions(const std::filesystem::path& from, Connection& copy) {
+  Connection source = OpenDatabase(from, Access::kRead);
+  for (const auto& [id, image] : ReadImages(source)) {
+    const std::optional<GpsFix> position = ReadPosition(source, id);
+    if (position && !ReadPosition(copy, id))
+      AddPosition(copy, id, *position, image.origin ? image.origin->orientation : 0);
+  }
+}
+
 }  // namespace
 
 void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::path& to,
                      ColmapLayout layout) {
-  Connection db(to, true);
+  Connection db(to, Connection::Mode::kCreate);
   db.Execute("PRAGMA page_size = 65536");
   db.Run("ATTACH ? AS source", SqliteName(from));
   db.Execute("BEGIN");
@@ -108,7 +121,10 @@ void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::p
   db.Execute(layout == ColmapLayout::kVersion3Dot8 ? kWithoutFrames : kWithFrames);
   if (layout == ColmapLayout::kVersion3Dot13) db.Execute(kPriorsByImage);
   db.Execute(layout == ColmapLayout::kVersion4 ? kPriorsBySensor : kUntypedDescriptors);
-  db.Execute(fmt::format(fmt::runtime(kCommon), kBothImagesExist).c_str());
+  const std::string both_exist = fmt::format(fmt::runtime(kBothImagesExist), kPairIdBase);
+  db.Execute(fmt::format(fmt::runtime(kCommon), both_exist).c_str());
+  CompleteFrames(db);
+  AddLackingPositions(from, db);
   db.Execute("COMMIT");
 }
 

@@ -7,10 +7,8 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::int64_t kPairBase = 2147483647;
-
-std::int64_t IdOf(ImagePair pair) { return kPairBase * pair.first + pair.second; }
-ImagePair PairOf(std::int64_t id) { return {id / kPairBase, id % kPairBase}; }
+std::int64_t IdOf(ImagePair pair) { return kPairIdBase * pair.first + pair.second; }
+ImagePair PairOf(std::int64_t id) { return {id / kPairIdBase, id % kPairIdBase}; }
 
 std::optional<int> UnlessSkipped(int count) {
   return count < 0 ? std::nullopt : std::optional(count);
@@ -47,10 +45,10 @@ std::optional<Matrix3> NextMatrix(Row& row) {
   return matrix == Matrix3{} ? std::nullopt : matrix;
 }
 
-PairClass NextClass(Row& row) {
+PairKind NextClass(Row& row) {
   const std::int64_t id = row.Integer();
-  const bool is_known = id >= 0 && id <= static_cast<int>(PairClass::kPlanarOrPanoramic);
-  return is_known ? static_cast<PairClass>(id) : PairClass::kOther;
+  const bool is_known = id >= 0 && id <= static_cast<int>(PairKind::kPlanarOrPanoramic);
+  return is_known ? static_cast<PairKind>(id) : PairKind::kOther;
 }
 
 // From the columns `qvec` and `tvec`.
@@ -127,21 +125,6 @@ void DeletePair(Connection& db, ImagePair pair) {
   ForgetRejected(db, pair);
 }
 
-void DeleteLeftovers(Connection& db) {
-  const std::map<ImageId, ImageRecord> images = ReadImages(db);
-  for (const auto& [pair, record] : ReadPairs(db)) {
-    if (!images.contains(pair.first) || !images.contains(pair.second)) DeletePair(db, pair);
-  }
-  std::vector<ImageId> ids;
-  const auto add = [&](Row& row) { ids.push_back(row.Integer()); };
-  db.ForEach("SELECT image_id FROM keypoints UNION SELECT image_id FROM descriptors", add);
-  if (db.HasColumn("frame_data", "data_id"))
-    db.ForEach("SELECT data_id FROM frame_data WHERE sensor_type = 0", add);
-  for (const ImageId id : ids) {
-    if (!images.contains(id)) DeleteImage(db, id);
-  }
-}
-
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
                   std::optional<Provenance> provenance) {
   db.Run("INSERT INTO matches (pair_id, rows, cols, data) VALUES (?, ?, 2, ?)", IdOf(pair),
@@ -190,7 +173,7 @@ TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair) {
         geometry.homography = NextMatrix(row);
         geometry.pose = NextPose(row);
         if (geometry.pose && geometry.pose->translation == RelativePose().translation &&
-            geometry.kind != PairClass::kPanoramic) {
+            geometry.kind != PairKind::kPanoramic) {
           geometry.pose.reset();
         }
       },
@@ -209,13 +192,13 @@ std::map<ImagePair, RelativePose> ReadPoses(Connection& db) {
   return poses;
 }
 
-std::map<ImagePair, PairClass> ReadClasses(Connection& db) {
-  std::map<ImagePair, PairClass> classes;
+std::map<ImagePair, PairKind> ReadKinds(Connection& db) {
+  std::map<ImagePair, PairKind> kinds;
   db.ForEach("SELECT pair_id, config FROM two_view_geometries WHERE rows > 0", [&](Row& row) {
-    PairClass& kind = classes[PairOf(row.Integer())];
+    PairKind& kind = kinds[PairOf(row.Integer())];
     kind = NextClass(row);
   });
-  return classes;
+  return kinds;
 }
 
 void RejectPair(Connection& db, ImagePair pair) {
@@ -224,7 +207,7 @@ void RejectPair(Connection& db, ImagePair pair) {
             WHERE pair_id = ?)",
          IdOf(pair));
   WriteGeometryRow(db, pair, {});
-  SetOutcome(db, pair, PairOutcome::kContradictsViewGraph);
+  SetOutcome(db, pair, PairOutcome::kContradictsTheViewGraph);
 }
 
 void RestorePair(Connection& db, ImagePair pair) {

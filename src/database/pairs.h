@@ -12,6 +12,9 @@
 
 namespace tiepoint {
 
+// A pair's id is this times the lower image id, plus the higher.
+constexpr std::int64_t kPairIdBase = 2147483647;
+
 struct ImagePair {
   ImageId first = 0;  // The lower id.
   ImageId second = 0;
@@ -56,9 +59,6 @@ void ClearPair(Connection& db, ImagePair pair);
 
 void DeletePair(Connection& db, ImagePair pair);
 
-// Of the images that another program deleted: their pairs, features, frames and positions.
-void DeleteLeftovers(Connection& db);
-
 // The pair must be planned, and clear. Imported matches have no provenance.
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
                   std::optional<Provenance> provenance);
@@ -73,7 +73,7 @@ TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair);
 std::map<ImagePair, RelativePose> ReadPoses(Connection& db);
 
 // Of the verified pairs.
-std::map<ImagePair, PairClass> ReadClasses(Connection& db);
+std::map<ImagePair, PairKind> ReadKinds(Connection& db);
 
 // Moves a verified pair's geometry out of a mapper's sight, or back.
 void RejectPair(Connection& db, ImagePair pair);

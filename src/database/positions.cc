@@ -53,7 +53,8 @@ void AddPosition(Connection& db, ImageId id, const GpsFix& position, int orienta
     if (ByImage(db))
       db.Run("UPDATE pose_priors SET image_id = ? WHERE rowid = last_insert_rowid()", id);
   } else if (ByImage(db)) {
-    db.Run(R"(INSERT INTO pose_priors (image_id, position, coordinate_system, position_covariance)
+    db.Run(R"(INSERT OR IGNORE INTO pose_priors
+                (image_id, position, coordinate_system, position_covariance)
               VALUES (?, ?, 0, ?))",
            id, AsBlob(wgs84), AsBlob(covariance));
   }
@@ -89,12 +90,23 @@ std::optional<GpsFix> ReadPosition(Connection& db, ImageId id) {
   if (ByImage(db)) {
     db.ForEach("SELECT position FROM pose_priors WHERE image_id = ? AND coordinate_system = 0",
                take, id);
-  } else if (BySensor(db)) {
+  }
+  if (BySensor(db)) {
     db.ForEach(R"(SELECT position FROM pose_priors
                   WHERE corr_data_id = ? AND corr_sensor_type = 0 AND coordinate_system = 0)",
                take, id);
   }
   return position;
+}
+
+void CompletePositions(Connection& db) {
+  if (!ByImage(db) || !BySensor(db)) return;
+  db.Execute(R"(
+    UPDATE OR IGNORE pose_priors SET image_id = corr_data_id
+      WHERE image_id IS NULL AND corr_sensor_type = 0;
+    UPDATE OR IGNORE pose_priors SET corr_data_id = image_id, corr_sensor_type = 0,
+        corr_sensor_id = (SELECT camera_id FROM images WHERE images.image_id = pose_priors.image_id)
+      WHERE corr_data_id IS NULL AND image_id NOT NULL)");
 }
 
 }  // namespace tiepoint

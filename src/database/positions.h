@@ -18,4 +18,7 @@ void SetCameraOfPosition(Connection& db, ImageId id, CameraId camera);
 
 std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
 
+// In a table that has both forms, gives each row the one that it lacks.
+void CompletePositions(Connection& db);
+
 }  // namespace tiepoint

@@ -7,6 +7,7 @@
 namespace tiepoint {
 namespace {
 
+// A change to what is stored needs the next number and a migration; see CONTRIBUTING.md.
 constexpr int kFormatVersion = 1;
 
 // The union of the layouts of COLMAP 3.8, 3.13 and 4. They read some columns by position. COLMAP 4
@@ -46,10 +47,13 @@ CREATE TABLE frame_data (
   frame_id INTEGER NOT NULL REFERENCES frames (frame_id) ON DELETE CASCADE,
   data_id INTEGER NOT NULL, sensor_id INTEGER NOT NULL, sensor_type INTEGER NOT NULL);
 CREATE UNIQUE INDEX frame_sensor_assignment ON frame_data (data_id, sensor_type);
+CREATE INDEX frame_data_by_frame ON frame_data (frame_id);
 CREATE TABLE pose_priors (
   pose_prior_id INTEGER PRIMARY KEY NOT NULL, position BLOB, coordinate_system INTEGER NOT NULL,
   position_covariance BLOB, gravity BLOB, corr_data_id INTEGER, corr_sensor_id INTEGER,
   corr_sensor_type INTEGER, IMAGE_ID INTEGER UNIQUE);
+CREATE UNIQUE INDEX pose_prior_data_assignment
+  ON pose_priors (corr_data_id, corr_sensor_id, corr_sensor_type);
 )";
 
 // Described in docs/database.md.
@@ -170,7 +174,10 @@ void CreateColmapTables(Connection& db) { db.Execute(kColmapTables); }
 
 Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   // Opened for writing even to read, so that SQLite can roll back what a killed run left.
-  Connection db(path, access == Access::kCreate, access == Access::kImmutable);
+  using Mode = Connection::Mode;
+  Connection db(path, access == Access::kCreate      ? Mode::kCreate
+                      : access == Access::kImmutable ? Mode::kImmutable
+                                                     : Mode::kExisting);
   db.DisableTriggers();
   if (access == Access::kImmutable) access = Access::kRead;
   if (access == Access::kRead) {

@@ -1,4 +1,5 @@
 #include "database/settings.h"
+#include "base/fail.h"
 
 namespace tiepoint {
 
@@ -46,9 +47,24 @@ std::string ReadPhotoFolder(Connection& db) {
   return folder;
 }
 
+std::filesystem::path ChoosePhotoFolder(const std::optional<std::filesystem::path>& given,
+                                        Connection& db) {
+  if (!given) return ReadPhotoFolder(db);
+  if (!std::filesystem::is_directory(*given)) Fail("{}: no such folder", given->string());
+  return std::filesystem::absolute(*given);
+}
+
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder) {
   if (ReadPhotoFolder(db) == folder) return;
   db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('photo_folder', ?)", folder.string());
+}
+
+std::optional<Hash> ReadViewGraphStamp(Connection& db) {
+  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'view_graph_stamp'");
+}
+
+void WriteViewGraphStamp(Connection& db, Hash stamp) {
+  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('view_graph_stamp', ?)", stamp);
 }
 
 }  // namespace tiepoint

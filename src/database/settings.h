@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/hash.h"
 #include "database/sqlite.h"
 
 namespace tiepoint {
@@ -32,6 +33,13 @@ void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe);
 void CopyOptionsAndRecipes(Connection& from, Connection& to);
 
 std::string ReadPhotoFolder(Connection& db);
+// The folder that is given, which must exist, or else the stored one.
+std::filesystem::path ChoosePhotoFolder(const std::optional<std::filesystem::path>& given,
+                                        Connection& db);
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder);
+
+// Stands for the pairs as the last check of the view graph left them.
+std::optional<Hash> ReadViewGraphStamp(Connection& db);
+void WriteViewGraphStamp(Connection& db, Hash stamp);
 
 }  // namespace tiepoint

@@ -10,8 +10,11 @@
 
 namespace tiepoint {
 
+constexpr std::string_view kExtractStage = "extract";
+constexpr std::string_view kMatchStage = "match";
+
 struct ShardRecord {
-  std::string stage;  // "extract" or "match".
+  std::string stage;
   int index = 0;
   int count = 1;
   Hash work = 0;  // Stands for all that the shards divide among them.

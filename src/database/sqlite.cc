@@ -31,6 +31,11 @@ bool HasPendingLog(const std::string& name) {
   return std::ifstream(name + "-wal").get() > 0 || std::ifstream(name + "-journal").get() > 0;
 }
 
+bool IsInWalMode(const std::string& name) {
+  constexpr int kWriteVersionOffset = 18;
+  return std::ifstream(name).seekg(kWriteVersionOffset).get() == 2;
+}
+
 std::string ImmutableUri(const std::string& name) {
   std::string uri = "file:";
   for (const unsigned char byte : name) uri += fmt::format("%{:02X}", byte);
@@ -45,7 +50,10 @@ bool IsWritable(const std::filesystem::path& path) {
 
 std::string SqliteName(const std::filesystem::path& path) {
   const std::string name = FullName(path);
-  return IsFolderWritable(path) || HasPendingLog(name) ? name : ImmutableUri(name);
+  // Even a reader of a WAL file makes files beside it. Those would be impossible, or read-only for
+  // good and in the next writer's way.
+  const bool needs_care = !IsWritable(path) && IsInWalMode(name) && !HasPendingLog(name);
+  return needs_care ? ImmutableUri(name) : name;
 }
 
 bool Row::NextIsNull() const { return sqlite3_column_type(statement_, column_) == SQLITE_NULL; }
@@ -62,8 +70,10 @@ std::string Row::Text() {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-Connection::Connection(const std::filesystem::path& path, bool create, bool immutable)
+Connection::Connection(const std::filesystem::path& path, Mode mode)
     : name_(path), handle_(nullptr, sqlite3_close) {
+  const bool create = mode == Mode::kCreate;
+  const bool immutable = mode == Mode::kImmutable;
   if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
   if (!create && !std::filesystem::exists(path)) Fail("no such database");
   // SQLite would report only that its second try, to read the file, found none.

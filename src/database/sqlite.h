@@ -85,7 +85,10 @@ std::string SqliteName(const std::filesystem::path& path);
 // For one thread at a time. Every failure throws an Error that names the file.
 class Connection {
  public:
-  Connection(const std::filesystem::path& path, bool create, bool immutable = false);
+  // An immutable file is read without a lock, so nothing may write it meanwhile.
+  enum class Mode : std::uint8_t { kExisting, kCreate, kImmutable };
+
+  Connection(const std::filesystem::path& path, Mode mode);
 
   // Any number of statements, without parameters.
   void Execute(const char* sql);
@@ -119,6 +122,10 @@ class Connection {
 
   // In any letter case. False if the table is missing.
   bool HasColumn(const char* table, const char* column, const char* schema = "main") const;
+
+  bool HasTable(const char* table, const char* schema) const {
+    return HasColumn(table, nullptr, schema);
+  }
 
   // Tiepoint's triggers are there to note what other programs change.
   void DisableTriggers();

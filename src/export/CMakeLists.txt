@@ -1,9 +1,6 @@
 tiepoint_module(export
-  SOURCES alicevision.cc bundler.cc colmap.cc colmap_text.cc colmap_text_reader.cc conventions.cc
-          export.cc hdf5.cc hloc.cc hloc_reader.cc limits.cc opensfm.cc openmvg.cc output.cc
-          python_files.cc source.cc visualsfm.cc
   USES tiepoint_base tiepoint_database tiepoint_geometry tiepoint_image
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::zip ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  PRIVATE Boost::boost nlohmann_json::nlohmann_json PkgConfig::zip ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # HDF5 brings some thirty libraries with it, so it is loaded only when a file needs it.
 execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${hdf5_LINK_LIBRARIES} OUTPUT_VARIABLE hdf5_headers)

@@ -6,42 +6,50 @@
 #include <array>
 
 #include "base/fail.h"
-#include "export/format.h"
+#include "export/formats/format.h"
 
 namespace tiepoint {
+namespace exports {
+
+extern const Format kColmap, kColmapText, kOpenMvg, kHloc, kOpenSfm, kAliceVision, kVisualSfm,
+    kBundler;
+
+constexpr std::array kFormats{&kColmap,  &kColmapText,  &kOpenMvg,   &kHloc,
+                              &kOpenSfm, &kAliceVision, &kVisualSfm, &kBundler};
+
+}  // namespace exports
+
 namespace {
 
 using exports::Format;
+using exports::kFormats;
 
-constexpr std::array kFormats{&exports::kColmap,    &exports::kColmapText, &exports::kOpenMvg,
-                              &exports::kHloc,      &exports::kOpenSfm,    &exports::kAliceVision,
-                              &exports::kVisualSfm, &exports::kBundler};
-
-const Format& FormatOf(const ExportRequest& request) {
-  const auto* found = std::ranges::find(kFormats, request.format, &Format::name);
-  Require(found != kFormats.end(), "format", fmt::format("\"{}\"", request.format),
+const Format& FormatNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kFormats, name, &Format::name);
+  Require(found != kFormats.end(), "format", fmt::format("\"{}\"", name),
           fmt::format("one of {}", fmt::join(ExportFormats(), ", ")));
-  if (request.colmap_version && *found != &exports::kColmap) {
-    Fail<OptionError>("colmap-version goes with --format colmap alone");
-  }
-  if (request.sfm.has_value() != (*found == &exports::kAliceVision)) {
-    Fail<OptionError>("sfm and --format alicevision go together");
-  }
   return **found;
+}
+
+ExportRequest WithEveryOption(ExportRequest request, const Format& chosen) {
+  for (const Format* format : kFormats) {
+    for (const FormatOption& option : format->options) {
+      const bool is_given = request.format_options.contains(option.name);
+      if (format != &chosen && is_given)
+        Fail<OptionError>("{} goes with --format {} alone", option.name, format->name);
+      if (format != &chosen || is_given) continue;
+      if (!option.fallback)
+        Fail<OptionError>("{} is needed for --format {}", option.name, format->name);
+      request.format_options.emplace(option.name, *option.fallback);
+    }
+  }
+  return request;
 }
 
 }  // namespace
 
-std::string exports::Quoted(const std::filesystem::path& path) {
-  const std::string& text = path.native();
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("/._-+,").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
+std::span<const FormatOption> OptionsOfFormat(std::string_view format) {
+  return FormatNamed(format).options;
 }
 
 std::vector<std::string_view> ExportFormats() {
@@ -50,21 +58,22 @@ std::vector<std::string_view> ExportFormats() {
   return names;
 }
 
-ExportSummary Export(const ExportRequest& request, Progress& progress) {
-  const Format& format = FormatOf(request);
+ExportSummary Export(const ExportRequest& given, Progress& progress) {
+  const Format& format = FormatNamed(given.format);
+  const ExportRequest request = WithEveryOption(given, format);
   exports::Source source(request, progress);
   exports::Limits limits(source);
   format.check(source, limits);
   limits.Enforce(format.name, progress);
-  if (!std::filesystem::is_directory(source.photos) && !request.sfm) {
+  if (format.needs_photos && !std::filesystem::is_directory(source.photos)) {
     progress.Warning(fmt::format("the photos are not in \"{}\"; --images says where they are",
                                  source.photos.string()));
   }
   if (source.pairs.empty()) progress.Warning("the database holds no verified pair");
 
   const std::filesystem::path out = std::filesystem::absolute(request.out);
-  exports::Output output(format.is_one_file ? out.parent_path() : out, request.force,
-                         request.database, source.photos);
+  StagedOutput output(format.is_one_file ? out.parent_path() : out, request.force, request.database,
+                      source.photos);
   const std::stop_callback on_stop(request.stop, [&] { output.Abandon(); });
   progress.Begin("export", source.images.size(), "images");
   ExportSummary summary{source.images.size(), source.pairs.size(), format.write(source, output)};

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
+#include <span>
 #include "tiepoint/progress.h"
 
 namespace tiepoint {
@@ -16,9 +18,8 @@ struct ExportRequest {
   std::filesystem::path out;
   std::string format;
   std::optional<std::filesystem::path> photos;  // Instead of the stored folder.
-  std::optional<std::string> colmap_version;    // For "colmap".
-  std::optional<std::filesystem::path> sfm;     // For "alicevision".
-  bool force = false;                           // Replace files that are there.
+  std::map<std::string, std::string, std::less<>> format_options;
+  bool force = false;         // Replace files that are there.
   std::stop_token stop = {};  // A request to stop removes the unfinished files before it returns.
 };
 
@@ -28,7 +29,16 @@ struct ExportSummary {
   std::vector<std::string> next_commands;  // For a POSIX shell.
 };
 
+// One that only a single format takes.
+struct FormatOption {
+  std::string_view name;
+  std::string_view value_name;
+  std::string_view help;
+  std::optional<std::string_view> fallback = {};  // Without one, it must be given.
+};
+
 std::vector<std::string_view> ExportFormats();
+std::span<const FormatOption> OptionsOfFormat(std::string_view format);
 
 // Throws, having written nothing, if the format cannot hold the database or a file is in the way.
 ExportSummary Export(const ExportRequest& request, Progress& progress);

@@ -39,15 +39,16 @@ struct Handle {
 
 }  // namespace
 
-Hdf5File::Hdf5File(std::filesystem::path path, bool create)
+Hdf5File::Hdf5File(std::filesystem::path path, Mode mode)
     : path_(std::move(path)), close_(&TIEPOINT_HDF5(H5Fclose)) {
   TIEPOINT_HDF5(H5dont_atexit)();  // It would try again, and crash, to close a file on a full disk.
   TIEPOINT_HDF5(H5open)();
   TIEPOINT_HDF5(H5Eset_auto2)(kDefault, nullptr, nullptr);
-  file_ = create ? Checked(TIEPOINT_HDF5(H5Fcreate)(path_.c_str(), kNewFile, kDefault, kDefault),
-                           "create it")
-                 : Checked(TIEPOINT_HDF5(H5Fopen)(path_.c_str(), kReadOnly, kDefault),
-                           "open it as an HDF5 file");
+  file_ = mode == Mode::kCreate
+              ? Checked(TIEPOINT_HDF5(H5Fcreate)(path_.c_str(), kNewFile, kDefault, kDefault),
+                        "create it")
+              : Checked(TIEPOINT_HDF5(H5Fopen)(path_.c_str(), kReadOnly, kDefault),
+                        "open it as an HDF5 file");
 }
 
 Hdf5File::~Hdf5File() {

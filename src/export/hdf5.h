@@ -20,7 +20,9 @@ class Hdf5File {
     std::vector<T> values;  // Row-major.
   };
 
-  Hdf5File(std::filesystem::path path, bool create);
+  enum class Mode : std::uint8_t { kRead, kCreate };
+
+  Hdf5File(std::filesystem::path path, Mode mode);
   ~Hdf5File();
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/feature_types.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "geometry/camera_model.h"

@@ -72,8 +72,7 @@ void WritePickledMatches(const std::filesystem::path& path,
   pickle += '.';
   gzFile file = gzopen(path.c_str(), "wb1");
   const bool written = gzfwrite(pickle.data(), pickle.size(), 1, file) == 1;
-  if (gzclose(file) != Z_OK || !written)
-    Fail("{}: {}", path.string(), std::generic_category().message(errno));
+  if (gzclose(file) != Z_OK || !written) FailWithErrno(path.string());
 }
 
 }  // namespace tiepoint::exports

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/feature_types.h"
 #include "base/text.h"
 #include "database/features.h"
 #include "database/match_check.h"
@@ -18,10 +19,7 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
     : request(its_request),
       progress_(progress),
       db_(OpenDatabase(request.database, Access::kRead)) {
-  photos =
-      request.photos ? std::filesystem::absolute(*request.photos).native() : ReadPhotoFolder(db_);
-  if (request.photos && !std::filesystem::is_directory(photos))
-    Fail("{}: no such folder", request.photos->string());
+  photos = ChoosePhotoFolder(request.photos, db_);
   l1_root = ReadOptions(db_)["normalization"] != "l2";
   const std::map<CameraId, CameraRecord> all_cameras = ReadCameras(db_);
   for (const auto& [id, record] : ReadImages(db_)) {

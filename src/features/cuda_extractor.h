@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 
+#include <functional>
 #include "features/cuda_lists.h"
 #include "features/cuda_upload.h"
 #include "features/extractor.h"

@@ -3,7 +3,7 @@
 // A counting sort by score, which needs no count on the host and skips what falls below the cap.
 
 #include "features/cuda_lists.h"
-#include "gpu/warp.cuh"
+#include "gpu/cuda_warp.cuh"
 
 namespace tiepoint {
 namespace rank {
@@ -34,7 +34,8 @@ __global__ void __launch_bounds__(kScanThreads) PlaceBins(Lists lists) {
     counters.ranked = Min(Min(counters.extrema, lists.capacity), lists.max_features);
 }
 
-// Calls work(extremum, bin, start of the bin) for each extremum in a bin that begins above the cap.
+// Calls work(extremum, bin, start of the bin) for each extremum in a bin that begins within the
+// cap.
 template <class Lists, class Work>
 __device__ void ForEachContender(const Lists& lists, const Work& work) {
   const Counters& counters = *lists.counters;
@@ -54,14 +55,16 @@ __global__ void FillBins(Lists lists) {
   });
 }
 
-// Split: a thread per extremum counts those in its bin, a few dozen, that outrank it.
+// Split: a thread per extremum counts those in its bin that outrank it. A photo has a few dozen
+//   there, but a rendered pattern can have all, so a thread gives up once it is past the cap.
 template <class Lists>
 __global__ void OrderBins(Lists lists) {
   ForEachContender(lists, [&](const auto& extremum, int bin, int start) {
     int rank = start;
     const int end = start + lists.counters->bin_sizes[bin];
 #pragma unroll 4
-    for (int i = start; i < end; ++i) rank += Outranks(lists.binned[i], extremum) ? 1 : 0;
+    for (int i = start; i < end && rank < lists.max_features; ++i)
+      rank += Outranks(lists.binned[i], extremum) ? 1 : 0;
     if (rank < lists.max_features) lists.ranked[rank] = extremum;
   });
 }

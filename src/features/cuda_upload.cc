@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/inline.h"
+#include "features/pixels.h"
 
 namespace tiepoint {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #include "tiepoint/image_view.h"
 
 namespace tiepoint {

@@ -1,17 +1,31 @@
 #include "features/extractor.h"
 
-#include <cmath>
 #include <utility>
 
 #include "base/fail.h"
-#include "features/sift/cpu.h"
-#include "features/surf/plan.h"
-
-#if TIEPOINT_HAS_CUDA
-#include "features/sift/cuda.h"
-#endif
+#include "base/feature_types.h"
+#include "features/detector.h"
+#include "features/pixels.h"
+#include "features/working_size.h"
 
 namespace tiepoint {
+
+extern const Detector kSiftDetector, kSurfDetector;
+
+namespace {
+
+const Detector& DetectorOf(FeatureType type) {
+  // In the order of FeatureType.
+  constexpr std::array kDetectors{&kSiftDetector, &kSurfDetector};
+  static_assert(kDetectors.size() == kFeatureTypes.size());
+  return *kDetectors.at(static_cast<std::size_t>(type));
+}
+
+Detector::MakeOnGpu GpuMakerOf(FeatureType type, Backend backend) {
+  return backend == Backend::kCuda ? DetectorOf(type).on_cuda : DetectorOf(type).on_opencl;
+}
+
+}  // namespace
 
 void Extractor::Extract(const ImageView& image, Features& features, const Framing& framing) {
   if (image.data == nullptr || image.width <= 0 || image.height <= 0) {
@@ -33,26 +47,23 @@ void Extractor::Extract(const ImageView& image, Features& features, const Framin
 std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device device, int threads,
                                          InstructionSet set) {
   options.Validate();
-  const bool surf = options.type == FeatureType::kSurf;
-  if (!CanExtract(options.type, device.backend)) Fail("OpenCL cannot extract SIFT features");
-  if (device.backend == Backend::kOpenCl)
-    return surf::MakeOpenClExtractor(options, device.index, threads);
-  if (device.backend == Backend::kCpu) {
-    return surf ? surf::MakeCpuExtractor(options, threads, set)
-                : sift::MakeCpuExtractor(options, {threads, set});
+  if (device.backend == Backend::kCpu)
+    return DetectorOf(options.features).on_cpu(options, threads, set);
+  if (!CanExtract(options.features, device.backend)) {
+    Fail("this build cannot extract {} features through {}", Name(options.features),
+         device.backend == Backend::kCuda ? "CUDA" : "OpenCL");
   }
-#if TIEPOINT_HAS_CUDA
-  return (surf ? surf::MakeCudaExtractor : sift::MakeCudaExtractor)(options, device.index, threads);
-#else
-  Fail("this build was made without the CUDA Toolkit");
-#endif
+  return GpuMakerOf(options.features, device.backend)(options, device.index, threads);
+}
+
+bool CanExtract(FeatureType type, Backend backend) {
+  return backend == Backend::kCpu || GpuMakerOf(type, backend) != nullptr;
 }
 
 std::size_t ExtractorBytes(const FeatureOptions& options) {
   const double pixels = 0.75 * options.max_image_size * options.max_image_size;
-  const double pyramid = std::pow(4, -options.first_octave) * (options.levels + 1) * 4 / 3;
-  return static_cast<std::size_t>(pixels * sizeof(float) *
-                                  (options.type == FeatureType::kSift ? 1 + pyramid : 1));
+  return static_cast<std::size_t>(pixels *
+                                  DetectorOf(options.features).cpu_bytes_per_pixel(options));
 }
 
 double DetectionPixelSize(const FeatureOptions& options, int width, int height) {

@@ -25,11 +25,9 @@ class Extractor {
                               Features& features) = 0;
 };
 
-constexpr bool CanExtract(FeatureType type, Backend backend) {
-  return type == FeatureType::kSurf || backend != Backend::kOpenCl;
-}
+bool CanExtract(FeatureType type, Backend backend);
 
-// On a GPU, `threads` only copy the pixels. `set` applies to the CPU back end.
+// On a GPU, `threads` only prepare the pixels. `set` applies to the CPU back end.
 std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device device,
                                          int threads = 1,
                                          InstructionSet set = BestInstructionSet());

@@ -2,32 +2,14 @@
 
 // From the caller's pixels to the grey floats that a detector works on, for every back end.
 
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 
 #include "base/inline.h"
+#include "features/working_size.h"
 #include "tiepoint/image_view.h"
-#include "tiepoint/options.h"
 
 namespace tiepoint {
-
-// The image in which features are found.
-struct WorkingSize {
-  int width;
-  int height;
-  float shrink_x;  // Full-size pixels to one of its own.
-  float shrink_y;
-};
-
-inline WorkingSize WorkingSizeOf(const FeatureOptions& options, int width, int height) {
-  const int halvings = options.type == FeatureType::kSift ? Max(0, options.first_octave) : 0;
-  const double shrink =
-      Max(1.0, Max(width, height) / static_cast<double>(options.max_image_size)) * (1 << halvings);
-  const auto shrunk = [&](int side) { return Max<int>(1, std::lround(side / shrink)); };
-  return {shrunk(width), shrunk(height), static_cast<float>(width) / shrunk(width),
-          static_cast<float>(height) / shrunk(height)};
-}
 
 constexpr float kGreyPerByte = 1.0f / 255;
 
@@ -91,21 +73,23 @@ TIEPOINT_INLINE void ForEachGreyOfRow(ImageView image, WorkingSize working, int 
   }
 }
 
-// For a GPU's thread: calls `take(y, grey)` down as many of kRows as the working image has.
-template <int kRows, class Take>
+constexpr int kGreyRows = 8;
+
+// For a GPU's thread: calls `take(y, grey)` down as many of kGreyRows as the working image has.
+template <class Take>
 TIEPOINT_INLINE void ForEachGreyOfColumn(const ImageView& image, WorkingSize working, int x,
                                          int top, const Take& take) {
   if (x >= working.width) return;
   if (working.width != image.width || working.height != image.height) {
-    for (int y = top; y < Min(top + kRows, working.height); ++y) {
+    for (int y = top; y < Min(top + kGreyRows, working.height); ++y) {
       take(y, ShrunkGreyAt(image, working.shrink_x, working.shrink_y, x, y));
     }
     return;
   }
   const auto row = [&](int i) { return Min(top + i, working.height - 1); };
-  float greys[kRows];  // All are read before any is written, to keep the reads in flight.
-  for (int i = 0; i < kRows; ++i) greys[i] = GreyAt(image, x, row(i));
-  for (int i = 0; i < kRows; ++i) take(row(i), greys[i]);
+  float greys[kGreyRows];  // All are read before any is written, to keep the reads in flight.
+  for (int i = 0; i < kGreyRows; ++i) greys[i] = GreyAt(image, x, row(i));
+  for (int i = 0; i < kGreyRows; ++i) take(row(i), greys[i]);
 }
 
 }  // namespace tiepoint

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <optional>
 
-#include "base/share_out.h"
+#include "base/pooled_for.h"
 #include "geometry/lens_fit.h"
 #include "geometry/verify.h"
 
@@ -23,6 +23,7 @@ constexpr double kLargestRadius = 0.8;
 
 // The motion tells the focal length if being this far off, either way, raises the cost by so much.
 constexpr double kProbeZoom = 1.15;
+constexpr double kStraighteningGain = 1.5;  // From which the inliers are collected again.
 constexpr double kTellingRise = 1.1;
 constexpr double kAgreeingZoom = 1.03;  // A prior this close is kept.
 constexpr double kRadialGain = 0.97;    // The share of the cost below which a radial term is real.
@@ -64,7 +65,7 @@ std::vector<LensSample> SamplesOf(std::span<const CalibrationPair> pairs, Camera
                                   int threads) {
   camera.focal_known = false;
   std::vector<std::optional<LensSample>> found(pairs.size());
-  ShareOut(pairs.size(), threads, [&](std::size_t i) { found[i] = SampleOf(pairs[i], camera); });
+  PooledFor(pairs.size(), threads, [&](std::size_t i) { found[i] = SampleOf(pairs[i], camera); });
   std::vector<LensSample> samples;
   for (std::optional<LensSample>& sample : found) {
     if (sample) samples.push_back(std::move(*sample));
@@ -85,7 +86,7 @@ LensFit BestOfManyFocals(const LensFit& start) {
 }
 
 bool PairsAgree(const LensFit& fit, double scale) {
-  const std::vector<double> free_costs = fit.FreeCosts();
+  const std::vector<double> free_costs = fit.FundamentalCosts();
   std::size_t disagreeing = 0;
   for (std::size_t i = 0; i < free_costs.size(); ++i) {
     // The second term allows for a principal point that is a little off the centre.
@@ -111,12 +112,13 @@ class Calibrator {
     Camera camera = prior_;
     for (int round = 1;; ++round) {
       const std::vector<LensSample> samples = SamplesOf(pairs_, camera, threads_);
-      if (samples.size() < kLeastPairs) return {prior_, false, false};
+      if (samples.size() < kLeastPairs) return {.camera = prior_, .had_enough_pairs = false};
       const LensFit start(camera, samples, scale_, threads_);
-      LensFit fit = start.Optimized({false, radial_});
+      LensFit fit = start.Optimized({.focal = false, .radial = radial_});
       if (round == 1) fit = BestOfManyFocals(fit);
-      fit = fit.Optimized({true, radial_});
-      if (round == kMostRounds || Total(start.FreeCosts()) < 1.5 * Total(fit.FreeCosts())) {
+      fit = fit.Optimized({.focal = true, .radial = radial_});
+      if (round == kMostRounds ||
+          Total(start.FundamentalCosts()) < kStraighteningGain * Total(fit.FundamentalCosts())) {
         return PairsAgree(fit, scale_) ? WhatIsProven(fit) : Calibration{prior_, false};
       }
       camera = fit.camera();
@@ -125,7 +127,7 @@ class Calibrator {
 
  private:
   LensFit AtZoom(const LensFit& fit, double zoom) const {
-    return fit.With(Zoomed(fit.camera(), zoom)).Optimized({false, radial_});
+    return fit.With(Zoomed(fit.camera(), zoom)).Optimized({.focal = false, .radial = radial_});
   }
 
   bool OverrulesPrior(const LensFit& best) const {
@@ -145,9 +147,9 @@ class Calibrator {
     // A radial term must do more than make up for a focal length that is only a guess.
     const LensFit bent = overrules ? best : AtZoom(best, 1 / zoom);
     const LensFit straight =
-        bent.With(result.camera).Optimized({!result.camera.focal_known, false});
+        bent.With(result.camera).Optimized({.focal = !result.camera.focal_known, .radial = false});
     if (bent.Cost() < kRadialGain * straight.Cost()) {
-      const int focal_count = InfoOf(prior_.model).IndexOf("cx");
+      const int focal_count = InfoOf(prior_.model).FocalCount();
       std::copy(bent.camera().params.begin() + focal_count, bent.camera().params.end(),
                 result.camera.params.begin() + focal_count);
     }
@@ -164,7 +166,7 @@ class Calibrator {
 }  // namespace
 
 Calibration Calibrate(const Camera& prior, std::span<const CalibrationPair> pairs, int threads) {
-  if (pairs.size() < kLeastPairs) return {prior, false, false};
+  if (pairs.size() < kLeastPairs) return {.camera = prior, .had_enough_pairs = false};
   Calibration found = Calibrator(prior, pairs, threads).Run();
   omp_pause_resource_all(omp_pause_soft);  // Or its threads would spin on the next stage's cores.
   return found;

@@ -46,19 +46,24 @@ int CameraModelInfo::IndexOf(std::string_view parameter) const {
 
 std::span<const CameraModelInfo> CameraModels() { return kModels; }
 
+bool IsKnown(CameraModel model) { return static_cast<std::size_t>(model) < kModels.size(); }
+
+std::string Name(CameraModel model) {
+  return IsKnown(model) ? std::string(InfoOf(model).name) : std::to_string(static_cast<int>(model));
+}
+
 const CameraModelInfo& InfoOf(CameraModel model) {
-  const auto id = static_cast<std::size_t>(model);
-  if (id >= kModels.size()) {
-    Fail("camera model {} is not supported: Tiepoint handles COLMAP's models 0 to {}", id,
+  if (!IsKnown(model)) {
+    Fail("camera model {} is not supported: Tiepoint handles COLMAP's models 0 to {}", Name(model),
          kModels.size() - 1);
   }
-  return kModels[id];
+  return kModels[static_cast<std::size_t>(model)];
 }
 
 Camera IdealCamera(CameraModel model, int width, int height, double focal_px) {
   const CameraModelInfo& info = InfoOf(model);
   Camera camera{model, width, height, std::vector<double>(info.ParameterCount()), false};
-  const int cx = info.IndexOf("cx");
+  const int cx = info.FocalCount();
   std::fill_n(camera.params.begin(), cx, focal_px);
   camera.params[cx] = width / 2.0;
   camera.params[cx + 1] = height / 2.0;
@@ -67,10 +72,21 @@ Camera IdealCamera(CameraModel model, int width, int height, double focal_px) {
   return camera;
 }
 
-double GuessedFocal(int width, int height) { return 1.2 * std::max(width, height); }
+Camera PriorCamera(CameraModel model, int width, int height, std::optional<double> focal_px) {
+  Camera camera =
+      IdealCamera(model, width, height, focal_px.value_or(1.2 * std::max(width, height)));
+  camera.focal_known = focal_px.has_value();
+  return camera;
+}
 
 double MeanFocal(const Camera& camera) {
-  return (camera.params.at(0) + camera.params.at(InfoOf(camera.model).IndexOf("cx") - 1)) / 2;
+  return (camera.params.at(0) + camera.params.at(InfoOf(camera.model).FocalCount() - 1)) / 2;
+}
+
+std::string CameraProblem(const Camera& camera) {
+  if (camera.width <= 0 || camera.height <= 0)
+    return fmt::format("its size is {}x{}", camera.width, camera.height);
+  return ParameterProblem(camera.model, camera.params);
 }
 
 std::string ParameterProblem(CameraModel model, std::span<const double> params) {
@@ -82,7 +98,7 @@ std::string ParameterProblem(CameraModel model, std::span<const double> params) 
   if (!std::ranges::all_of(params, [](double value) { return std::isfinite(value); })) {
     return "every value must be finite";
   }
-  if (params[0] <= 0 || params[info.IndexOf("cx") - 1] <= 0) {
+  if (params[0] <= 0 || params[info.FocalCount() - 1] <= 0) {
     return "the focal length must be above 0";
   }
   // Catches the parameters of another model with as many, such as PINHOLE's for SIMPLE_RADIAL.

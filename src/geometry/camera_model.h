@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "tiepoint/camera.h"
 
 namespace tiepoint {
@@ -19,23 +20,31 @@ struct CameraModelInfo {
   Projection projection;
 
   int ParameterCount() const;
-  int IndexOf(std::string_view parameter) const;  // -1 if the model has none of that name.
+  int FocalCount() const { return IndexOf("cx"); }  // They come first.
+  int IndexOf(std::string_view parameter) const;    // -1 if the model has none of that name.
 };
 
 std::span<const CameraModelInfo> CameraModels();
 
-// Throws if Tiepoint does not handle the model.
+// A newer COLMAP has more. They can be read and kept, but nothing else here takes them.
+bool IsKnown(CameraModel model);
+
+// COLMAP's name, or else its number.
+std::string Name(CameraModel model);
+
+// Throws if the model is not known.
 const CameraModelInfo& InfoOf(CameraModel model);
 
 // A camera with no distortion and its principal point in the middle.
 Camera IdealCamera(CameraModel model, int width, int height, double focal_px);
 
-// What COLMAP assumes when nothing is known.
-double GuessedFocal(int width, int height);
+// The same, with what COLMAP assumes if the focal length is not known.
+Camera PriorCamera(CameraModel model, int width, int height, std::optional<double> focal_px);
 
 double MeanFocal(const Camera& camera);
 
-// What is wrong with the parameters, or nothing.
+// What is wrong with it, or nothing.
+std::string CameraProblem(const Camera& camera);
 std::string ParameterProblem(CameraModel model, std::span<const double> params);
 
 }  // namespace tiepoint

@@ -1,7 +1,7 @@
 #include "geometry/guided.h"
 
+#include "geometry/neighbours.h"
 #include "geometry/overlay.h"
-#include "geometry/screening.h"
 #include "geometry/stored_geometry.h"
 
 namespace tiepoint {

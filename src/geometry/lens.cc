@@ -33,7 +33,7 @@ Lens::Lens(const Camera& camera) {
     const int index = info.IndexOf(name);
     return index < 0 ? 0.0 : camera.params[index];
   };
-  focal_ = {camera.params[0], camera.params[info.IndexOf("cx") - 1]};
+  focal_ = {camera.params[0], camera.params[info.FocalCount() - 1]};
   centre_ = {value("cx"), value("cy")};
   radial_ = {value("k1"), value("k2"), value("k3"), value("k4")};
   divisor_ = {value("d1"), value("d2"), value("d3")};

@@ -3,8 +3,9 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "base/share_out.h"
+#include "base/pooled_for.h"
 #include "geometry/charts.h"
+#include "geometry/refine.h"
 #include "geometry/two_view_fit.h"
 
 namespace tiepoint {
@@ -30,6 +31,7 @@ Camera Bent(Camera camera, double change) {
 }
 
 constexpr double kNoLoss = 1e9;
+constexpr double kUnreachable = 1e9;  // The error of a point that the lens cannot show.
 
 // Weighted, but with no loss function. A point that the lens cannot reach is as bad as any outlier.
 template <class Chart>
@@ -37,7 +39,7 @@ ArrayXd Errors(const Chart& chart, const Correspondences& rays, double* jacobian
   ArrayXd errors(ResidualCount(Chart::kKind, rays));
   EvaluateChart(chart, kOrigin.data(), rays, kNoLoss, errors.data(), jacobian);
   for (int i = 0; i < rays.size(); ++i) {
-    if (!std::isfinite(rays.Rays(i).first.dot(rays.Rays(i).second))) errors[i] = kNoLoss;
+    if (!std::isfinite(rays.Rays(i).first.dot(rays.Rays(i).second))) errors[i] = kUnreachable;
   }
   return errors;
 }
@@ -75,7 +77,7 @@ bool HasRadialTerm(CameraModel model) { return RadialIndex(model) >= 0; }
 
 Camera Zoomed(Camera camera, double zoom) {
   const CameraModelInfo& info = InfoOf(camera.model);
-  for (int i = 0; i < info.IndexOf("cx"); ++i) camera.params[i] *= zoom;
+  for (int i = 0; i < info.FocalCount(); ++i) camera.params[i] *= zoom;
   if (info.projection == Projection::kPerspective && HasRadialTerm(camera.model)) {
     return Bent(camera, camera.params[RadialIndex(camera.model)] * (zoom * zoom - 1));
   }
@@ -109,12 +111,16 @@ Correspondences LensFit::RaysOf(std::size_t pair, const Camera& camera) const {
 void LensFit::MoveTo(const Camera& camera, bool search_afresh) {
   const double zoom = MeanFocal(camera) / MeanFocal(camera_);
   camera_ = camera;
-  ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
+  PooledFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     // Flat scenes have several minima, so a fresh search competes with the pose so far.
     TwoViewModels fresh;
     if (search_afresh)
-      fresh = FitTwoViews(rays, {rays.size(), true, true, true}, {.max_error = 4 * scale_}).models;
+      fresh = FitTwoViews(
+                  rays,
+                  {.pool_size = rays.size(), .screened = true, .calibrated = true, .trusted = true},
+                  {.max_error = 4 * scale_})
+                  .models;
     std::vector<Pose> poses{Refit(poses_[pair], zoom, rays, scale_)};
     if (fresh.pose) poses.push_back(Refine(*fresh.pose, rays, {scale_, 8}));
     if (fresh.turn)
@@ -129,9 +135,9 @@ void LensFit::MoveTo(const Camera& camera, bool search_afresh) {
 
 double LensFit::Cost() const { return std::reduce(costs_.begin(), costs_.end()) / costs_.size(); }
 
-std::vector<double> LensFit::FreeCosts() const {
+std::vector<double> LensFit::FundamentalCosts() const {
   std::vector<double> costs(samples_.size());
-  ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
+  PooledFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     const TwoViewModels fresh =
         FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_}).models;
@@ -164,7 +170,7 @@ LensFit LensFit::Optimized(Freedom freedom) const {
     const Camera camera = camera_at(parameters);
     const double zoom = MeanFocal(camera) / MeanFocal(fit.camera_);
     if (jacobian != nullptr) fit.camera_ = camera;  // Asked for only where the solver has moved.
-    ShareOut(samples_.size(), threads_, [&](std::size_t pair) {
+    PooledFor(samples_.size(), threads_, [&](std::size_t pair) {
       const Correspondences rays = RaysOf(pair, camera);
       const Pose pose = Refit(fit.poses_[pair], zoom, rays, scale_);
       const PoseChart chart(pose);
@@ -188,7 +194,8 @@ LensFit LensFit::Optimized(Freedom freedom) const {
         };
         const ArrayXd rise = errors_at(kStep) - errors_at(-kStep);
         // A point at the very edge of what the lens reaches has no slope.
-        const VectorXd slope = (rise.abs() < kNoLoss / 2).select(damping * rise / (2 * kStep), 0);
+        const VectorXd slope =
+            (rise.abs() < kUnreachable / 2).select(damping * rise / (2 * kStep), 0);
         // What a change of pose cannot absorb.
         Eigen::Map<MatrixXd>(jacobian, rows, count).col(i).segment(first_rows[pair], own_rows) =
             slope - by_pose * normal.solve(by_pose.transpose() * slope);

@@ -44,7 +44,7 @@ class LensFit {
   double Cost() const;
 
   // Of each pair, if it may have any fundamental matrix on the rays of camera().
-  std::vector<double> FreeCosts() const;
+  std::vector<double> FundamentalCosts() const;
 
  private:
   Correspondences RaysOf(std::size_t pair, const Camera& camera) const;

@@ -118,12 +118,13 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
 
   constexpr double kAlike = 0.01;
   std::optional<Fit<Model>> best;
+  constexpr float kRetriedShare = 0.8f;  // Of the best's gain.
   float best_unrefined = 0;
   int retries = 0;
   double limit = limit_for(0);
   for (int drawn = 0; drawn < limit; drawn += kBatchSamples) {
     for (const Model& model : solve(Draw<kSampleSize>(matches, pool, drawn, random))) {
-      const float share = retries < search.most_retries ? 0.8f : 1.0f;
+      const float share = retries < search.most_retries ? kRetriedShare : 1.0f;
       const float to_beat = std::max(share * best_unrefined, kSampleSize + 0.5f);
       const float gain = Gain(model, matches, search.threshold, to_beat);
       if (gain <= to_beat) continue;

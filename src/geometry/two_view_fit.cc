@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "geometry/decompose.h"
+#include "geometry/ransac.h"
 #include "geometry/solvers.h"
 
 namespace tiepoint {
@@ -15,8 +16,9 @@ constexpr double kPlanarShare = 0.8;       // On one plane.
 constexpr double kDominantShare = 0.5;     // On one plane, from which it can mislead the search.
 constexpr double kPanoramicShare = 0.9;    // With no parallax.
 
-constexpr double kTightShare = 0.2;  // Of the largest error: the threshold for fitting.
-constexpr int kFreeGain = 8;         // The matches that two more parameters can catch by chance.
+constexpr double kTightShare = 0.2;    // Of the largest error: the threshold for fitting.
+constexpr double kGrowthShare = 0.95;  // A matrix that has more of the nearby matches is not grown.
+constexpr int kFreeGain = 8;           // The matches that two more parameters can catch by chance.
 constexpr int kAll = std::numeric_limits<int>::max();
 
 template <class Model>
@@ -77,7 +79,7 @@ class Fitter {
     if (!(on_plane.size() > kPlanarShare * fit.inliers.size())) return fit;
     if (std::optional<TwoViewFit> panorama = AsPanorama(*plane_, on_plane, fit)) return *panorama;
     if (fit.models.fundamental) {
-      fit.models.kind = PairClass::kPlanar;
+      fit.models.kind = PairKind::kPlanar;
       fit.models.homography = plane_;
       if (on_plane.size() > fit.inliers.size()) fit.inliers = on_plane;
     }
@@ -87,11 +89,18 @@ class Fitter {
   Search EpipolarSearch() const {
     // Most of a weak pair's true matches reach a screened pool, though not all.
     if (request_.screened) {
-      Search search{pool_, tight_, min_inliers_ / 2, 30, 350};
-      search.ample_support = min_inliers_ - 1;
-      return search;
+      return {.pool = pool_,
+              .threshold = tight_,
+              .least_support = min_inliers_ / 2,
+              .least_samples = 30,
+              .most_samples = 350,
+              .ample_support = min_inliers_ - 1};
     }
-    return {pool_, tight_, min_inliers_, 100, 5000};
+    return {.pool = pool_,
+            .threshold = tight_,
+            .least_support = min_inliers_,
+            .least_samples = 100,
+            .most_samples = 5000};
   }
 
   // Looks for a plane that holds most of the inliers; of the pool, if no epipolar model was found.
@@ -100,8 +109,12 @@ class Fitter {
     Indices among = epipolar ? Inliers(epipolar->model, matches_, loose_) : Indices();
     if (std::ssize(among) < min_inliers_) among = pool_;
     const int least = static_cast<int>(kDominantShare * among.size());
-    const auto plane = Ransac<Homography, 4>(matches_, {among, 2 * tight_, least, 8, 48},
-                                             SolveHomography, random_);
+    const Search search{.pool = among,
+                        .threshold = 2 * tight_,
+                        .least_support = least,
+                        .least_samples = 8,
+                        .most_samples = 48};
+    const auto plane = Ransac<Homography, 4>(matches_, search, SolveHomography, random_);
     if (plane && std::ssize(Inliers(plane->model, matches_, loose_)) >= least)
       plane_ = plane->model;
   }
@@ -140,7 +153,7 @@ class Fitter {
     std::size_t count = Inliers(model, matches_, loose_).size();
     for (int round = 0; round < kMostRounds; ++round) {
       const Indices nearby = Inliers(model, matches_, 3 * loose_);
-      if (nearby.size() * kCalibratedShare <= count) break;
+      if (nearby.size() * kGrowthShare <= count) break;
       const Fundamental grown = Refine(model, matches_.Subset(nearby, kSubsetSize), {loose_, 4});
       const std::size_t grown_count = Inliers(grown, matches_, loose_).size();
       if (grown_count <= count) break;
@@ -160,7 +173,7 @@ class Fitter {
     if (!best) return {};
 
     const Pose pose = Polish(best->model);
-    TwoViewFit fit{{PairClass::kCalibrated, Fundamental{pose.Essential()}, pose, true},
+    TwoViewFit fit{{PairKind::kCalibrated, Fundamental{pose.Essential()}, pose, true},
                    Inliers(pose, matches_, loose_)};
     // A focal length can be wrong, and must not cost the pair its matches.
     const double share = request_.trusted ? kTrustedShare : kCalibratedShare;
@@ -168,7 +181,11 @@ class Fitter {
     Fundamental free = Grow(*fit.models.fundamental);
     Indices free_inliers = Inliers(free, matches_, loose_);
     if (free_inliers.size() + kFreeGain < share * pool_.size()) {
-      const Search search{pool_, tight_, static_cast<int>(free_inliers.size()), 10, 100};
+      const Search search{.pool = pool_,
+                          .threshold = tight_,
+                          .least_support = static_cast<int>(free_inliers.size()),
+                          .least_samples = 10,
+                          .most_samples = 100};
       if (const auto other = Ransac<Fundamental, 7>(matches_, search, SolveFundamental, random_)) {
         const Fundamental grown = Grow(other->model);
         if (Indices more = Inliers(grown, matches_, loose_); more.size() > free_inliers.size()) {
@@ -178,7 +195,7 @@ class Fitter {
       }
     }
     if (fit.inliers.size() + kFreeGain < share * free_inliers.size()) {
-      fit.models = {PairClass::kUncalibrated, free, PoseInFront(free, free_inliers)};
+      fit.models = {PairKind::kUncalibrated, free, PoseInFront(free, free_inliers)};
       fit.inliers = std::move(free_inliers);
     }
     return fit;
@@ -202,17 +219,17 @@ class Fitter {
     Indices inliers = Inliers(fundamental, matches_, loose_);
     const Fundamental grown = Grow(fundamental);
     if (Indices more = Inliers(grown, matches_, loose_);
-        inliers.size() < kCalibratedShare * more.size()) {
+        inliers.size() < kGrowthShare * more.size()) {
       fundamental = grown;
       inliers = std::move(more);
     }
     const Pose rough = PoseInFront(fundamental, inliers);
-    return {{PairClass::kUncalibrated, fundamental, rough}, std::move(inliers)};
+    return {{PairKind::kUncalibrated, fundamental, rough}, std::move(inliers)};
   }
 
   TwoViewFit PlaneAlone(const Homography& plane, const Pose& pose) const {
     const Fundamental fundamental{(CrossMatrix(pose.translation) * plane.matrix).normalized()};
-    return {{PairClass::kUncalibrated, fundamental, pose}, Inliers(plane, matches_, loose_)};
+    return {{PairKind::kUncalibrated, fundamental, pose}, Inliers(plane, matches_, loose_)};
   }
 
   // Five points of a sample on one plane fit all of that plane with a wrong epipole. So sample the
@@ -228,9 +245,15 @@ class Fitter {
     Indices all(matches_.size());
     std::iota(all.begin(), all.end(), 0);
     const Indices candidates = off_plane(all);
+    const Search search{.pool = candidates,
+                        .threshold = tight_,
+                        .least_support = kLeastParallax,
+                        .least_samples = 10,
+                        .most_samples = 100,
+                        .most_retries = 0};
     const auto found = Ransac<Fundamental, 2>(
-        matches_, {candidates, tight_, kLeastParallax, 10, 100, 0},
-        [&](const auto& samples) { return SolveParallax(plane, samples); }, random_);
+        matches_, search, [&](const auto& samples) { return SolveParallax(plane, samples); },
+        random_);
     if (found) KeepBetter(*found, best);
     return best && std::ssize(off_plane(Inliers(best->model, matches_, tight_))) >= kLeastParallax;
   }
@@ -270,7 +293,7 @@ class Fitter {
                      Inliers(*epipolar.models.fundamental, matches_, tight_).size()))) {
       return std::nullopt;
     }
-    return TwoViewFit{{.kind = PairClass::kPanoramic, .homography = homography, .turn = turn},
+    return TwoViewFit{{.kind = PairKind::kPanoramic, .homography = homography, .turn = turn},
                       Inliers(homography, matches_, loose_)};
   }
 
@@ -299,7 +322,7 @@ Indices FitAgain(const Correspondences& matches, const VerifyOptions& options,
     models.homography = models.turn->AsHomography();
     return Inliers(*models.homography, matches, options.max_error);
   }
-  if (models.pose && models.pose_leads) {
+  if (models.pose && models.matrix_from_pose) {
     models.pose = Refine(*models.pose, matches, effort);
     models.fundamental = {models.pose->Essential()};
     return Inliers(*models.pose, matches, options.max_error / 2);

@@ -5,19 +5,19 @@
 #include <optional>
 
 #include "geometry/correspondences.h"
-#include "geometry/ransac.h"
+#include "geometry/models.h"
 #include "tiepoint/options.h"
 #include "tiepoint/two_view.h"
 
 namespace tiepoint {
 
 struct TwoViewModels {
-  PairClass kind = PairClass::kNone;
+  PairKind kind = PairKind::kNone;
   std::optional<Fundamental> fundamental = {};  // For every kind but a panorama.
   std::optional<Pose> pose = {};                // Likewise; only as good as the focal lengths.
-  bool pose_leads = false;  // Whether the matrix is the pose's, or was fitted freely.
-  std::optional<Homography> homography = {};  // For planes and panoramas.
-  std::optional<Turn> turn = {};              // For panoramas.
+  bool matrix_from_pose = false;                // Or else it was fitted freely.
+  std::optional<Homography> homography = {};    // For planes and panoramas.
+  std::optional<Turn> turn = {};                // For panoramas.
 };
 
 struct TwoViewFit {

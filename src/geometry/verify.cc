@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "geometry/neighbours.h"
 #include "geometry/overlay.h"
 #include "geometry/rim.h"
-#include "geometry/screening.h"
 #include "geometry/spread.h"
 #include "geometry/stored_geometry.h"
 

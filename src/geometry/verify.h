@@ -11,7 +11,7 @@
 namespace tiepoint {
 
 struct Verification {
-  PairOutcome outcome = PairOutcome::kNoGeometry;
+  PairOutcome outcome = PairOutcome::kNoConsistentGeometry;
   TwoViewGeometry geometry;  // Empty unless the pair is verified.
   PairCounts counts;
   TwoViewModels models = {};  // The same geometry on rays, from which to fit again.

@@ -4,9 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "geometry/view.h"
-#include "tiepoint/options.h"
-
 namespace tiepoint {
 
 struct ViewEdge {
@@ -27,10 +24,5 @@ struct Contradiction {
 // that closes a long cycle only by more than the drift along it. Ties go to the earlier edge.
 std::vector<Contradiction> FindContradictions(std::size_t image_count,
                                               std::span<const ViewEdge> edges);
-
-// Whether a pair's inliers also fit a pose with about the expected rotation. If so they are sound,
-// and its own pose was merely one of several: as with a plane, or a narrow overlap.
-bool FitsExpectedRotation(const View& first, const View& second, std::span<const Match> inliers,
-                          const Contradiction& contradiction, const VerifyOptions& options);
 
 }  // namespace tiepoint

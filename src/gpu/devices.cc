@@ -3,7 +3,7 @@
 #include "base/fail.h"
 
 #if TIEPOINT_HAS_CUDA
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #endif
 
 namespace tiepoint::gpu {
@@ -31,17 +31,23 @@ CudaSurvey SurveyCudaDevices() {
   CudaSurvey survey;
   for (int index = 0; index < count; ++index) {
     cudaDeviceProp device{};
-    Check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
+    if (const cudaError_t read = cudaGetDeviceProperties(&device, index); read != cudaSuccess) {
+      cudaGetLastError();  // One broken card must not hide the others.
+      survey.why_none = cudaGetErrorString(read);
+      continue;
+    }
     survey.devices.push_back(
         {index, device.name, device.major, device.minor, device.totalGlobalMem});
   }
+  if (!survey.devices.empty()) survey.why_none.clear();
   return survey;
 }
 
 void OpenCudaDevice(int index) {
   Check(cudaSetDevice(index), "opening the GPU");
   if (BuildHasCodeForCurrentDevice()) return;
-  const CudaDevice device = SurveyCudaDevices().devices.at(index);
+  cudaDeviceProp device{};
+  Check(cudaGetDeviceProperties(&device, index), "reading a GPU's properties");
   Fail("this build has no code for the {} (compute capability {}.{})", device.name, device.major,
        device.minor);
 }

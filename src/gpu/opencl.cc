@@ -22,12 +22,12 @@ const SharedLibrary& Library() {
 void Check(cl_int status, const char* doing) {
   if (status == CL_SUCCESS) return;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
-      status == CL_INVALID_BUFFER_SIZE) {
+      status == CL_INVALID_BUFFER_SIZE || status == CL_OUT_OF_HOST_MEMORY) {
     Fail<DeviceMemoryError>("OpenCL ran out of memory or other resources while {} (error {})",
                             doing, status);
   }
   if (status == CL_INVALID_WORK_GROUP_SIZE)
-    Fail("the OpenCL device cannot run groups of 128 work items");
+    Fail("the OpenCL device cannot run groups of as many work items as Tiepoint needs");
   Fail("OpenCL failed while {}: error {}", doing, status);
 }
 
@@ -80,12 +80,21 @@ struct Found : Survey {
   std::vector<cl_device_id> ids;
 };
 
+// False too for a device that cannot answer, which must not hide the others.
+bool IsUsable(cl_device_id device) try {
+  const std::string version =
+      TextOf(TIEPOINT_CL(clGetDeviceInfo), device, CL_DEVICE_OPENCL_C_VERSION);
+  return !version.starts_with("OpenCL C 1.0") && !version.starts_with("OpenCL C 1.1");
+} catch (const Error&) {
+  return false;
+}
+
 Found FindDevices() try {
   Found found;
   for (cl_platform_id platform : ListOf<cl_platform_id>(TIEPOINT_CL(clGetPlatformIDs))) {
-    std::ranges::copy(
+    std::ranges::copy_if(
         ListOf<cl_device_id>(TIEPOINT_CL(clGetDeviceIDs), platform, CL_DEVICE_TYPE_ALL),
-        std::back_inserter(found.ids));
+        std::back_inserter(found.ids), IsUsable);
   }
   std::ranges::stable_partition(found.ids, [](cl_device_id id) {
     return (PropertyOf<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
@@ -97,7 +106,8 @@ Found FindDevices() try {
                 CL_PLATFORM_NAME),
          PropertyOf<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE)});
   }
-  if (found.ids.empty()) found.why_none = "no OpenCL driver offers a device";
+  if (found.ids.empty())
+    found.why_none = "no OpenCL driver offers a device of version 1.2 or later";
   return found;
 } catch (const Error& error) {
   return {{{}, error.what()}, {}};

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <memory>
 
-#include "image/bytes.h"
+#include "image/codecs/bytes.h"
 
 namespace tiepoint {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "image/bytes.h"
-#include "image/tiff_raw.h"
+#include "image/codecs/bytes.h"
+#include "image/codecs/tiff_raw.h"
 
 namespace tiepoint {
 namespace {

@@ -1,8 +1,6 @@
 #include "image/photo.h"
 
-#include <algorithm>
-
-#include "image/decoders.h"
+#include "image/codecs/decoders.h"
 #include "image/file_format.h"
 
 namespace tiepoint {
@@ -45,28 +43,6 @@ PhotoMetadata Decode(std::string_view file, Canvas& canvas) {
 }
 
 }  // namespace
-
-void GreyImage::CheckSize(std::int64_t width, std::int64_t height) {
-  if (static_cast<double>(width) * height > kMaxPixels) {
-    Fail("{}x{} pixels is over the limit of {} megapixels", width, height, kMaxPixels / 1'000'000);
-  }
-  if (std::max(width, height) > kMaxSide) {
-    Fail("{}x{} pixels is over the limit of {} on a side", width, height, kMaxSide);
-  }
-}
-
-GreyImage::GreyImage(std::int64_t width, std::int64_t height)
-    : width_(static_cast<int>(width)), height_(static_cast<int>(height)) {
-  CheckSize(width, height);
-  pixels_ = MakeLargeBuffer<std::uint8_t>(size());
-}
-
-Colour ColourImage::At(float x, float y) const {
-  const auto index = [](float place, int size) {
-    return static_cast<std::size_t>(place > 0 ? std::min<double>(place, size - 1) : 0);
-  };
-  return pixels[index(y, height) * width + index(x, width)];
-}
 
 Photo DecodePhoto(std::string_view file) {
   Canvas canvas(Canvas::Purpose::kGrey);

@@ -11,9 +11,9 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "image/codecs/pnm.h"
 #include "image/file_format.h"
 #include "image/photo_names.h"
-#include "image/pnm.h"
 
 namespace tiepoint {
 namespace {
@@ -49,8 +49,8 @@ struct Entry {
 class Scanner {
  public:
   // All are canonical, or the last two empty.
-  Scanner(fs::path root, fs::path excluded, fs::path locked)
-      : root_(std::move(root)), excluded_(std::move(excluded)), locked_(std::move(locked)) {}
+  Scanner(fs::path root, fs::path excluded, fs::path database)
+      : root_(std::move(root)), excluded_(std::move(excluded)), locked_(std::move(database)) {}
 
   PhotoFolder Scan() && {
     List({}, root_);
@@ -155,11 +155,11 @@ class Scanner {
 }  // namespace
 
 PhotoFolder ScanPhotoFolder(const fs::path& folder, const fs::path& excluded,
-                            const fs::path& locked) {
+                            const fs::path& database) {
   try {
     std::error_code missing;
     return Scanner(fs::canonical(folder), fs::canonical(excluded, missing),
-                   fs::canonical(locked, missing))
+                   fs::canonical(database, missing))
         .Scan();
   } catch (const fs::filesystem_error& error) {
     Fail("{}: {}", folder.string(), error.code().message());

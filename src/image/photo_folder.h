@@ -28,9 +28,9 @@ struct PhotoFolder {
 // with the fewest links in it, and then the first in order. `excluded` is a file or a folder to
 // leave out, unless it holds all of `folder`.
 //
-// `locked` is a database, which is never opened: closing a file drops a process's locks on it.
+// `database` is a database, which is never opened: closing a file drops a process's locks on it.
 PhotoFolder ScanPhotoFolder(const std::filesystem::path& folder,
                             const std::filesystem::path& excluded = {},
-                            const std::filesystem::path& locked = {});
+                            const std::filesystem::path& database = {});
 
 }  // namespace tiepoint

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "image/photo.h"
+#include "image/pixels.h"
 
 namespace tiepoint {
 

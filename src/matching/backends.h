@@ -16,7 +16,7 @@ class SearchSet {
   virtual ~SearchSet() = default;
 
   // One for each descriptor. Plain jobs may be using the set meanwhile.
-  virtual void Place(std::span<const Point> points) = 0;
+  virtual void SetPoints(std::span<const Point> points) = 0;
 };
 
 struct SearchJob {

@@ -6,7 +6,7 @@ namespace tiepoint {
 namespace {
 
 struct CpuSet final : SearchSet {
-  void Place(std::span<const Point> places) override {
+  void SetPoints(std::span<const Point> places) override {
     points.assign(places.begin(), places.end());
   }
 

@@ -1,16 +1,17 @@
 #include <algorithm>
 
 #include "base/pool.h"
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #include "matching/backends.h"
 #include "matching/cuda_search.h"
 
 namespace tiepoint {
 namespace {
 
-// These bound one launch, and with it the scratch memory: 28 bytes a row, and 16 more pinned.
+// These bound a launch of several pairs. Its scratch memory is 28 bytes a row, and 16 more pinned.
 constexpr int kMostJobs = 256;
 constexpr int kUsualRows = 1 << 19;
+constexpr double kUsualProducts = 8e9;  // A GPU that drives a display is reset if busy for seconds.
 constexpr int kMostSplits = 32;
 constexpr int kWorkspaces = 5;
 // From this many products on, the host sleeps through a launch and leaves its core to others.
@@ -61,7 +62,7 @@ class CudaSet final : public SearchSet {
              static_cast<int>(descriptors.size())};
   }
 
-  void Place(std::span<const Point> points) override {
+  void SetPoints(std::span<const Point> points) override {
     const auto workspace = workspaces_.Borrow();
     workspace->stream.Copy(view_.points, points.data(), points.size());
     workspace->stream.Synchronize();
@@ -137,12 +138,13 @@ class CudaBackend final : public MatchBackend {
     DeviceJob* taken = workspace.host_jobs.Reserve(kMostJobs);
     DeviceBatch batch{};
     batch.guided = jobs[0].guide != nullptr;
-    batch.most_rows = 1;
+    double products = 0;
     for (const SearchJob& job : jobs) {
       const DeviceSet& first = CudaSet::ViewOf(job.first);
       const DeviceSet& second = CudaSet::ViewOf(job.second);
-      const bool full = batch.job_count == kMostJobs ||
-                        (batch.job_count > 0 && batch.rows + first.count > kUsualRows);
+      products += static_cast<double>(first.count) * second.count;
+      const bool too_large = batch.rows + first.count > kUsualRows || products > kUsualProducts;
+      const bool full = batch.job_count == kMostJobs || (batch.job_count > 0 && too_large);
       if (full || (job.guide != nullptr) != batch.guided) break;
       taken[batch.job_count++] = {first, second, batch.rows, job.embedding,
                                   batch.guided ? *job.guide : Guide{}};
@@ -174,8 +176,7 @@ class CudaBackend final : public MatchBackend {
                                          DivideRoundingUp(most_targets, kTileTargets),
                                          kUsualRows / std::max(1, batch.rows)}));
     if (forward || batch.cross_check) {
-      (hopper ? LaunchHopperSearch : LaunchPortableSearch)(batch, direction,
-                                                           workspace.stream.get());
+      (hopper ? LaunchHopperSearch : LaunchMmaSearch)(batch, direction, workspace.stream.get());
     }
     LaunchResolve(batch, direction, workspace.stream.get());
   }

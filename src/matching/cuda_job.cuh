@@ -2,7 +2,7 @@
 
 // What the matcher's kernels share: a block's view of its job, and the tiles in shared memory.
 
-#include "gpu/warp.cuh"
+#include "gpu/cuda_warp.cuh"
 #include "matching/cuda_search.h"
 
 namespace tiepoint {

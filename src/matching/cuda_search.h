@@ -78,7 +78,7 @@ struct DeviceBatch {
 TIEPOINT_INLINE constexpr int BlockRows(bool guided) { return guided ? 256 : 512; }
 
 // Any GPU from Turing on, plain or guided.
-void LaunchPortableSearch(const DeviceBatch& batch, Direction direction, cudaStream_t stream);
+void LaunchMmaSearch(const DeviceBatch& batch, Direction direction, cudaStream_t stream);
 
 // Plain only. Preparing returns whether the current device is a Hopper that the build has code for.
 bool PrepareHopperSearch();

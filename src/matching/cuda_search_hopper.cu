@@ -1,6 +1,6 @@
 // The plain search on wgmma, which only sm_90a has. For any other target the kernel is empty.
 
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #include "matching/cuda_job.cuh"
 
 namespace tiepoint {

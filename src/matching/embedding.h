@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/feature_types.h"
 #include "base/inline.h"
 #include "tiepoint/features.h"
 

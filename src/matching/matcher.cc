@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/fail.h"
+#include "base/feature_types.h"
 #include "matching/backends.h"
 
 namespace tiepoint {
@@ -74,14 +75,14 @@ class PartedMatcher final : public Matcher {
     return set;
   }
 
-  void Place(FeatureSet& features, std::span<const Point> points) override {
+  void SetPoints(FeatureSet& features, std::span<const Point> points) override {
     auto& set = dynamic_cast<PartedSet&>(features);
     RequirePoints(set.count, points.size());
     for (Part& part : set.parts) {
       std::vector<Point> own;
       own.reserve(part.members.size());
       for (const std::uint32_t member : part.members) own.push_back(points[member]);
-      if (part.loaded) part.loaded->Place(own.empty() ? points : own);
+      if (part.loaded) part.loaded->SetPoints(own.empty() ? points : own);
     }
     set.placed = true;
   }

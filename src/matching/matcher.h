@@ -37,7 +37,7 @@ class Matcher {
   std::unique_ptr<FeatureSet> Load(Descriptors&&) = delete;
 
   // Gives a set the points that guided matching needs. Plain jobs may be using it meanwhile.
-  virtual void Place(FeatureSet& set, std::span<const Point> points) = 0;
+  virtual void SetPoints(FeatureSet& set, std::span<const Point> points) = 0;
 
   // Each job's matches, best ratio first. A job's two sets must be of one feature type.
   virtual std::vector<Matches> Match(std::span<const MatchJob> jobs) = 0;

@@ -10,6 +10,11 @@ extern const char* const kOpenClSearchSource;
 namespace {
 
 constexpr int kWorkspaces = 4;
+// In one launch. A GPU that drives a display is reset if it is busy for seconds.
+constexpr std::size_t kMostProducts = 250'000'000;
+
+// The kernel's tiling is written for these, and it writes the neighbours as three integers.
+static_assert(kClTileRows == 64 && kClGroupItems == 128 && sizeof(Neighbours) == 12);
 
 // What one call works with.
 struct Workspace {
@@ -25,7 +30,7 @@ struct Workspace {
 };
 
 struct OpenClSet final : SearchSet {
-  void Place(std::span<const Point> places) override {
+  void SetPoints(std::span<const Point> places) override {
     points.assign(places.begin(), places.end());
   }
 
@@ -68,6 +73,18 @@ class OpenClBackend final : public TwoPassBackend {
 
   std::vector<Neighbours> Nearest(const SearchJob& job, bool forward,
                                   std::span<const std::uint32_t> chosen) override {
+    const std::size_t targets = SizeOf(forward ? *job.second : *job.first);
+    const std::size_t most = RoundUp<std::size_t>(kMostProducts / targets + 1, kClTileRows);
+    std::vector<Neighbours> found(chosen.size());
+    for (std::size_t at = 0; at < chosen.size(); at += most) {
+      const std::size_t count = std::min(most, chosen.size() - at);
+      Launch(job, forward, chosen.subspan(at, count), std::span(found).subspan(at, count));
+    }
+    return found;
+  }
+
+  void Launch(const SearchJob& job, bool forward, std::span<const std::uint32_t> chosen,
+              std::span<Neighbours> found) {
     const OpenClSet& first = AsOpenCl(job.first);
     const OpenClSet& second = AsOpenCl(job.second);
     const Guide guide = job.guide != nullptr ? *job.guide : Guide{};
@@ -93,9 +110,7 @@ class OpenClBackend final : public TwoPassBackend {
                  mirrored ? kMirroredZeroDot : 0, forward ? 1 : 0, workspace->first_terms,
                  workspace->second_terms, guide.max_epipolar_error, guide.max_transfer_error,
                  workspace->found);
-    std::vector<Neighbours> found(count);
     queue.Download<Neighbours>(workspace->found, found);
-    return found;
   }
 
   const opencl::Program& program_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/inline.h"
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #include "pairing/cuda_similar.h"
 #include "tiepoint/error.h"
 
@@ -13,7 +13,8 @@ constexpr int kSide = 16;   // Threads along each side of a tile.
 constexpr int kDepth = 32;  // Words of each signature in shared memory.
 constexpr int kEach = kTile / kSide;
 constexpr std::size_t kQueriesPerLaunch = 1 << 15;
-constexpr std::size_t kTargetsPerLaunch = 1 << 13;
+constexpr std::size_t kTargetsPerLaunch = 1
+                                          << 11;  // Short enough for a card that drives a display.
 constexpr std::uint32_t kNone = 0xFFFFFFFF;
 
 struct Side {
@@ -45,7 +46,7 @@ __global__ void RankTargets(Side queries, Side targets, std::uint32_t first_targ
                             std::int64_t gap, Similar* rankings, int count) {
   __shared__ std::uint32_t ours[kTile][kDepth + 1];
   __shared__ std::uint32_t theirs[kTile][kDepth + 1];
-  __shared__ std::uint32_t distances[kTile][kTile + 1];
+  __shared__ std::uint16_t distances[kTile][kTile + 2];  // So two blocks fit on Turing.
   const int row = threadIdx.x / kSide;
   const int column = threadIdx.x % kSide;
   const int query = blockIdx.x * kTile + threadIdx.x;
@@ -114,7 +115,6 @@ std::span<const std::size_t> Part(std::span<const std::size_t> all, std::size_t 
 std::vector<Ranking> FindSimilarWithCuda(std::span<const Signature> signatures,
                                          const SimilarQuery& query, const SimilarSearch& search) {
   const gpu::Stream stream(search.device.index);
-  stream.MakeDeviceCurrent();
   SideBuffers query_buffers;
   SideBuffers target_buffers;
   gpu::DeviceBuffer<Similar> found;

@@ -1,11 +1,15 @@
-tiepoint_module(pipeline
-  SOURCES appearance.cc calibration_plan.cc camera_assignment.cc colmap_ways.cc compare_stage.cc
-          device_choice.cc extract_stage.cc extractors.cc feature_cache.cc image_store.cc
-          import_stage.cc inspect.cc job.cc json.cc match_shard.cc match_stage.cc matchers.cc
-          merge_images.cc merge_pairs.cc missing_stage.cc option_table.cc overview.cc
-          pair_matcher.cc pair_plan.cc pair_state.cc pair_task.cc pair_verifier.cc photo_source.cc
-          photo_stages.cc plan_notice.cc recipes.cc request_options.cc run.cc scene.cc shards.cc
-          stored_options.cc view_graph_stage.cc wording.cc
-  USES tiepoint_base tiepoint_database tiepoint_export tiepoint_features tiepoint_geometry tiepoint_gpu
-       tiepoint_image tiepoint_matching tiepoint_pairing tiepoint_report
+# The layers, each of which sees only those that it names and the ones below them.
+tiepoint_module(pipeline/options
+  USES tiepoint_database tiepoint_export tiepoint_geometry tiepoint_gpu tiepoint_image
+       tiepoint_pairing tiepoint_report tiepoint_video
   PRIVATE Boost::boost nlohmann_json::nlohmann_json)
+tiepoint_module(pipeline/scene USES tiepoint_database tiepoint_geometry)
+tiepoint_module(pipeline/job USES tiepoint_pipeline_options tiepoint_pipeline_scene)
+tiepoint_module(pipeline/images USES tiepoint_pipeline_job tiepoint_features)
+tiepoint_module(pipeline/pairs USES tiepoint_pipeline_job tiepoint_matching)
+tiepoint_module(pipeline/foreign USES tiepoint_pipeline_images tiepoint_pipeline_pairs)
+tiepoint_module(pipeline/shards USES tiepoint_pipeline_images tiepoint_pipeline_pairs)
+tiepoint_module(pipeline/commands
+  USES tiepoint_pipeline_foreign tiepoint_pipeline_shards
+  PRIVATE nlohmann_json::nlohmann_json)
+add_library(tiepoint_pipeline ALIAS tiepoint_pipeline_commands)

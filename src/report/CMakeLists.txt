@@ -1,7 +1,6 @@
 tiepoint_module(report
-  SOURCES allotment.cc contents.cc layout.cc page_data.cc report.cc verdict.cc weak_photos.cc
   USES tiepoint_base tiepoint_database tiepoint_geometry tiepoint_image
-  PRIVATE tiepoint_export Boost::boost nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  PRIVATE Boost::boost nlohmann_json::nlohmann_json ZLIB::ZLIB)
 tiepoint_embed(report kReportPage page/page.html)
 tiepoint_embed(report kReportStyle page/style.css)
 tiepoint_embed(report kReportScript

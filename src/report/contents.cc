@@ -12,7 +12,9 @@
 #include "base/workers.h"
 #include "database/features.h"
 #include "database/positions.h"
+#include "image/photo.h"
 #include "image/thumbnail.h"
+#include "report/quantile.h"
 
 namespace tiepoint::report {
 namespace {
@@ -25,16 +27,14 @@ void AddKeypoints(const std::vector<Keypoint>& keypoints, const Camera& camera, 
     return static_cast<std::uint16_t>(
         std::fmin(std::fmax(at * kSpotSteps / size, 0.0f), kSpotSteps - 1.0f));
   };
-  std::vector<float> scales;
+  std::vector<double> scales;
   image.keypoints.reserve(keypoints.size());
   for (const Keypoint& point : keypoints) {
     image.keypoints.push_back({step(point.x, camera.width), step(point.y, camera.height)});
     if (point.scale > 0) scales.push_back(point.scale);
   }
-  if (scales.empty()) return;
-  const auto tenth = scales.begin() + std::ssize(scales) / 10;
-  std::ranges::nth_element(scales, tenth);
-  image.fine_scale = *tenth / (image.record.origin ? image.record.origin->pixel_size : 1);
+  image.fine_scale = Quantile(std::move(scales), 0.1) /
+                     (image.record.origin ? image.record.origin->pixel_size : 1);
 }
 
 double ContrastOf(const ColourImage& image) {
@@ -87,10 +87,10 @@ Contents::Contents(Connection& db, const std::stop_token& stop)
     image.gps = ReadPosition(db, image.id);
     AddKeypoints(ToKeypoints(ReadKeypoints(db, image.id)), camera->second.camera, image);
   }
-  std::map<ImagePair, PairClass> classes = ReadClasses(db);
+  std::map<ImagePair, PairKind> kinds = ReadKinds(db);
   for (const auto& [pair, record] : ReadPairs(db)) {
     if (pair.first < pair.second && places.contains(pair.first) && places.contains(pair.second))
-      pairs.push_back({places[pair.first], places[pair.second], record, classes[pair]});
+      pairs.push_back({places[pair.first], places[pair.second], record, kinds[pair]});
   }
   Link();
 }
@@ -144,7 +144,7 @@ void Contents::AddThumbnails(const std::filesystem::path& folder, std::size_t mo
 
 bool Contents::MayHaveBaseline(const Pair& pair) const {
   const Hash content = images[pair.first].content();
-  return pair.inliers() > 0 && pair.kind != PairClass::kPanoramic &&
+  return pair.inliers() > 0 && pair.kind != PairKind::kPanoramic &&
          (content == 0 || content != images[pair.second].content());
 }
 
@@ -153,12 +153,7 @@ std::vector<std::vector<std::size_t>> Contents::Groups(int least_inliers) const 
   for (const Pair& pair : pairs) {
     if (pair.inliers() >= least_inliers) sets.Join(pair.first, pair.second);
   }
-  std::vector<std::vector<std::size_t>> groups(images.size());
-  for (std::size_t i = 0; i < images.size(); ++i) groups[sets.Root(i)].push_back(i);
-  std::erase_if(groups, [](const auto& group) { return group.empty(); });
-  std::ranges::sort(groups, {},
-                    [](const auto& group) { return std::pair(-std::ssize(group), group[0]); });
-  return groups;
+  return sets.Sets();
 }
 
 }  // namespace tiepoint::report

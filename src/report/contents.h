@@ -38,7 +38,7 @@ struct Pair {
   std::size_t first;  // Places among the images, in the database's order.
   std::size_t second;
   PairRecord record;
-  PairClass kind;
+  PairKind kind;
 };
 
 // All of a database that a report draws on, but for the matches themselves.

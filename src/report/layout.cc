@@ -6,6 +6,7 @@
 #include <queue>
 
 #include "geometry/earth.h"
+#include "report/quantile.h"
 
 namespace tiepoint::report {
 namespace {
@@ -118,11 +119,6 @@ void LayOutGroups(const Contents& contents, const std::vector<Group>& groups,
     bottom = std::max(bottom, corner.y() + size.y());
     corner.x() += size.x() + 1;
   }
-}
-
-double Quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[std::lround(share * (values.size() - 1))];
 }
 
 // Returns the box round them. A stray fix is drawn in, or all the others would be one dot.

@@ -2,7 +2,8 @@
 
 #include <zlib.h>
 
-#include <boost/beast/core/detail/base64.hpp>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <nlohmann/json.hpp>
 
 #include "database/match_check.h"
@@ -16,10 +17,10 @@ namespace {
 using Json = nlohmann::json;
 
 std::string Base64(std::string_view bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string text(base64::encoded_size(bytes.size()), 0);
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
+  namespace iterators = boost::archive::iterators;
+  using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  std::string text(Digits(bytes.begin()), Digits(bytes.end()));
+  return text.append((4 - text.size() % 4) % 4, '=');
 }
 
 std::string Deflated(std::string_view text) {
@@ -70,15 +71,12 @@ Json CamerasOf(const Contents& contents) {
   Json cameras = Json::array();
   for (const auto& [id, record] : contents.cameras) {
     const Camera& camera = record.camera;
-    const auto model = static_cast<std::size_t>(camera.model);
-    const bool is_known = model < CameraModels().size();
-    cameras.push_back(
-        {{"id", id},
-         {"model", is_known ? std::string(CameraModels()[model].name) : std::to_string(model)},
-         {"width", camera.width},
-         {"height", camera.height},
-         {"params", camera.params},
-         {"source", Name(record.focal_source)}});
+    cameras.push_back({{"id", id},
+                       {"model", Name(camera.model)},
+                       {"width", camera.width},
+                       {"height", camera.height},
+                       {"params", camera.params},
+                       {"source", Name(record.focal_source)}});
   }
   return cameras;
 }

@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "base/fail.h"
+#include "base/staged_output.h"
 #include "database/schema.h"
-#include "export/output.h"
 #include "report/page_data.h"
 #include "report/verdict.h"
 
@@ -26,7 +26,7 @@ bool IsReport(const fs::path& file) {
          found == start;
 }
 
-void WritePage(std::string_view data, exports::Sink& sink) {
+void WritePage(std::string_view data, Sink& sink) {
   std::string_view rest = kReportPage;
   for (const auto& [slot, text] :
        {std::pair<std::string_view, std::string_view>("{{style}}", kReportStyle),
@@ -44,18 +44,16 @@ void WritePage(std::string_view data, exports::Sink& sink) {
 
 ReportSummary WriteReport(const ReportRequest& request, Progress& progress) {
   Connection db = OpenDatabase(request.database, Access::kRead);
-  if (request.photos && !fs::is_directory(*request.photos))
-    Fail("{}: no such folder", request.photos->string());
-  const fs::path photos = request.photos.value_or(ReadPhotoFolder(db));
+  const fs::path photos = ChoosePhotoFolder(request.photos, db);
   const fs::path out = fs::absolute(request.out);
   if (fs::is_directory(out) || !out.has_filename())
     Fail("{}: it is a folder; name a file, such as report.html", request.out.string());
-  exports::Output output(out.parent_path(), request.force || IsReport(out), request.database, {});
+  StagedOutput output(out.parent_path(), request.force || IsReport(out), request.database, {});
   const std::stop_callback on_stop(request.stop, [&] { output.Abandon(); });
 
   ReportSummary summary;
   // All the work comes after the file is claimed, so that a file in the way is found at once.
-  output.Write(out.filename(), [&](exports::Sink& sink) {
+  output.Write(out.filename(), [&](Sink& sink) {
     report::Contents contents(db, request.stop);
     contents.title = request.database.filename();
     const report::Allotment allotment(contents.images.size());

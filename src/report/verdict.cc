@@ -24,7 +24,7 @@ std::vector<std::string> FindPieces(const Contents& contents, std::vector<std::s
         const Pair& pair = contents.pairs[i];
         if (!contents.MayHaveBaseline(pair)) continue;
         start = std::max(start, pair.inliers());
-        has_depth |= pair.kind != PairClass::kPlanarOrPanoramic;
+        has_depth |= pair.kind != PairKind::kPlanarOrPanoramic;
       }
     }
     if (start == 0) continue;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include "report/quantile.h"
 
 namespace tiepoint::report {
 namespace {
@@ -45,17 +46,13 @@ constexpr Cause kThin{kThinOverlap,
                       "Add photos beside those with thin overlap, or raise --max-features."};
 constexpr Cause kCopy{"copy", "Remove the copies, and run again with --prune."};
 
-// Among the values above 0.
 template <class Value>
-double Quantile(const std::vector<Image>& images, double share, const Value& value_of) {
+double QuantileAboveZero(const std::vector<Image>& images, double share, const Value& value_of) {
   std::vector<double> values;
   for (const Image& image : images) {
     if (value_of(image) > 0) values.push_back(value_of(image));
   }
-  if (values.empty()) return 0;
-  const auto found = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
-  std::ranges::nth_element(values, found);
-  return *found;
+  return Quantile(std::move(values), share);
 }
 
 class Examiner {
@@ -63,10 +60,10 @@ class Examiner {
   Examiner(const Contents& contents, Verdict& verdict)
       : contents_(contents),
         verdict_(verdict),
-        usual_features_(
-            Quantile(contents.images, 0.5, [](auto& image) { return image.keypoints.size(); })),
-        sharp_scale_(
-            Quantile(contents.images, 0.25, [](auto& image) { return image.fine_scale; })) {}
+        usual_features_(QuantileAboveZero(contents.images, 0.5,
+                                          [](auto& image) { return image.keypoints.size(); })),
+        sharp_scale_(QuantileAboveZero(contents.images, 0.25,
+                                       [](auto& image) { return image.fine_scale; })) {}
 
   void Run() {
     for (const auto& [name, cause] : contents_.skipped) Blame(name, kUnreadable, cause);
@@ -141,7 +138,7 @@ class Examiner {
     for (const std::size_t i : image.pairs) outcomes.insert(contents_.pairs[i].record.outcome);
     if (outcomes.empty()) {
       Blame(name, kUnpaired, "it has been tried with no other photo");
-    } else if (outcomes.contains(PairOutcome::kContradictsViewGraph)) {
+    } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
       Blame(name, kLookAlike, "its only matches contradict those of the other photos");
     } else if (outcomes.contains(PairOutcome::kOverlay)) {
       Blame(name, kOverlay, "it shares only something that stays put on screen");

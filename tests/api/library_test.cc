@@ -10,7 +10,7 @@
 #include "tiepoint/tiepoint.h"
 
 #if TIEPOINT_HAS_CUDA
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #endif
 
 namespace tiepoint::test {
@@ -21,7 +21,8 @@ using testing::HasSubstr;
 class LibraryTest : public BackEndTest {
  protected:
   static FeatureExtractor MakeOne() {
-    return FeatureExtractor({.type = GetParam().type, .max_features = 500}, GetParam().device, 1);
+    return FeatureExtractor({.features = GetParam().type, .max_features = 500}, GetParam().device,
+                            1);
   }
 
   static Features FeaturesOf(const ImageView& image, const ImageView& mask = {}) {

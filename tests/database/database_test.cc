@@ -60,7 +60,7 @@ TEST_F(DatabaseTest, KeypointsAreAffineShapes) {
 TEST_F(DatabaseTest, ARejectedPairKeepsItsGeometry) {
   Connection db = Open();
   AddImages(db);
-  const TwoViewGeometry geometry{PairClass::kCalibrated,
+  const TwoViewGeometry geometry{PairKind::kCalibrated,
                                  {{1, 2}, {3, 4}},
                                  Matrix3{1, 2, 3},
                                  Matrix3{4},
@@ -97,7 +97,7 @@ TEST_F(DatabaseTest, OtherFilesAreRefusedUntouched) {
   };
   folder_.Write("scene.db", "These are somebody's notes, and they are not to be overwritten.");
   expect_refusal("not a database");
-  Connection(path_, true).Execute("CREATE TABLE accounts (id)");
+  Connection(path_, Connection::Mode::kCreate).Execute("CREATE TABLE accounts (id)");
   expect_refusal("not a database of Tiepoint, or of COLMAP");
   Open().Execute("UPDATE tiepoint_meta SET value = 99; COMMIT");
   expect_refusal("version 99");

@@ -18,7 +18,7 @@ double Likeness(const SurfDescriptor& a, const SurfDescriptor& b) {
 
 Features ExtractWith(const BackEnd& back_end, const ImageView& image, FeatureOptions options,
                      int threads) {
-  options.type = back_end.type;
+  options.features = back_end.type;
   Features features;
   MakeExtractor(options, back_end.device, threads, back_end.set)->Extract(image, features);
   return features;

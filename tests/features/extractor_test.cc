@@ -7,8 +7,10 @@
 #include <cstring>
 #include <numbers>
 
+#include "base/feature_types.h"
 #include "base/file.h"
 #include "features/extraction.h"
+#include "features/pixels.h"
 #include "support/allocations.h"
 
 namespace tiepoint::test {
@@ -109,7 +111,7 @@ TEST_P(ExtractorTest, AMaskAppliesBeforeTheCap) {
   });
   ASSERT_GT(expected.size(), 200);
   expected.resize(200);
-  const auto extractor = MakeExtractor({.type = GetParam().type, .max_features = 200},
+  const auto extractor = MakeExtractor({.features = GetParam().type, .max_features = 200},
                                        GetParam().device, 2, GetParam().set);
   Features features;
   extractor->Extract(image.View(), features);
@@ -124,7 +126,7 @@ TEST_P(ExtractorTest, AMaskAppliesBeforeTheCap) {
 
 TEST_P(ExtractorTest, UprightFeaturesFollowEachImagesUp) {
   const GreyImage image = RenderedImage(300, 300);
-  const auto extractor = MakeExtractor({.type = GetParam().type, .upright = true},
+  const auto extractor = MakeExtractor({.features = GetParam().type, .upright = true},
                                        GetParam().device, 2, GetParam().set);
   Features level;
   Features turned;
@@ -160,7 +162,7 @@ TEST_P(ExtractorTest, FeaturesDoNotDependOnEarlierImagesOrThreads) {
   const GreyImage image = RenderedImage(333, 250);
   const Features expected = ExtractWith(GetParam(), image.View(), {}, 1);
   const auto extractor =
-      MakeExtractor({.type = GetParam().type}, GetParam().device, 3, GetParam().set);
+      MakeExtractor({.features = GetParam().type}, GetParam().device, 3, GetParam().set);
   Features features;
   for (const auto& [width, height] : {std::pair(640, 480), {333, 250}, {100, 700}, {1, 1}}) {
     extractor->Extract(RenderedImage(width, height, 1).View(), features);
@@ -172,7 +174,7 @@ TEST_P(ExtractorTest, FeaturesDoNotDependOnEarlierImagesOrThreads) {
 TEST_P(ExtractorTest, RepeatedCallsAllocateNothing) {
   if (GetParam().device.backend == Backend::kOpenCl) GTEST_SKIP() << "its driver allocates";
   const auto extractor =
-      MakeExtractor({.type = GetParam().type}, GetParam().device, 2, GetParam().set);
+      MakeExtractor({.features = GetParam().type}, GetParam().device, 2, GetParam().set);
   const GreyImage busy = RenderedImage(400, 300);
   Features features;
   extractor->Extract(PaintedImage(400, 300, [](double, double) { return 0.5; }).View(), features);

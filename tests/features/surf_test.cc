@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "base/feature_types.h"
 #include "features/extraction.h"
 
 namespace tiepoint::test {

@@ -4,7 +4,7 @@
 #include "database/positions.h"
 #include "database/schema.h"
 #include "entry.h"
-#include "pipeline/scene.h"
+#include "pipeline/scene/scene.h"
 #include "scratch.h"
 
 void tiepoint::Feed(std::string_view bytes) {

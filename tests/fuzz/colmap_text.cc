@@ -1,9 +1,9 @@
 #include "entry.h"
-#include "export/reader.h"
+#include "export/readers/reader.h"
 #include "scratch.h"
 
 void tiepoint::Feed(std::string_view bytes) {
-  const auto reader = ReadColmapText(Scratch());
+  const auto reader = ImportFormatNamed("colmap-text").open(Scratch());
   if (bytes.size() % 2 == 0) {
     WriteScratch("a.jpg.txt", bytes);
     ToKeypoints(reader->Read("a.jpg").keypoints);

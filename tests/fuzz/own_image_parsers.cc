@@ -5,10 +5,10 @@
 #include <cstdlib>
 
 #include "entry.h"
+#include "image/codecs/heif_boxes.h"
+#include "image/codecs/pnm.h"
 #include "image/file_format.h"
-#include "image/heif_boxes.h"
 #include "image/photo.h"
-#include "image/pnm.h"
 
 namespace tiepoint {
 namespace {
@@ -30,7 +30,7 @@ void ParseAsFile(std::string_view file) {
     Expect(DecodePhoto(file).pixels.size() > 0 && plausible);
     Expect(DecodeMask(file).width() == DecodeColours(file).width);
   } else if (kind == FileFormat::Kind::kHeic) {
-    const HeifFrame frame = ReadHeifFrame(file);
+    const HeifCrop frame = ReadHeifCrop(file);
     Expect(frame.left >= 0 && frame.top >= 0 && frame.orientation >= 1 && frame.orientation <= 8);
   }
 }

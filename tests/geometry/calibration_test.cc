@@ -9,7 +9,7 @@ namespace tiepoint::test {
 namespace {
 
 Camera Guess(CameraModel model = CameraModel::kSimpleRadial) {
-  return IdealCamera(model, 1600, 1200, GuessedFocal(1600, 1200));
+  return PriorCamera(model, 1600, 1200, std::nullopt);
 }
 
 Camera FromExif(double focal) {

@@ -21,7 +21,7 @@ Verification Verify(const TwoViews& views) {
 
 // As if there were no EXIF.
 TwoViews WithGuessedFocal(TwoViews views) {
-  views.camera = IdealCamera(views.camera.model, 1600, 1200, GuessedFocal(1600, 1200));
+  views.camera = PriorCamera(views.camera.model, 1600, 1200, std::nullopt);
   return views;
 }
 
@@ -50,7 +50,7 @@ class VerifyTest : public testing::TestWithParam<int> {};
 TEST_P(VerifyTest, ACalibratedPairGetsItsPose) {
   const TwoViews views({.outliers = 600}, GetParam());
   const TwoViewGeometry geometry = Verify(views).geometry;
-  EXPECT_EQ(geometry.kind, PairClass::kCalibrated);
+  EXPECT_EQ(geometry.kind, PairKind::kCalibrated);
   ExpectTrueInliers(views, geometry);
   ExpectTruePose(views, geometry, 0.1);
   EXPECT_LT(Difference(ToEigen(geometry.essential.value_or(Matrix3{})), views.truth.Essential()),
@@ -61,7 +61,7 @@ TEST_P(VerifyTest, ACalibratedPairGetsItsPose) {
 TEST_P(VerifyTest, AnUncalibratedPairGetsItsFundamentalMatrix) {
   const TwoViews views = WithGuessedFocal({{}, static_cast<std::uint64_t>(GetParam())});
   const TwoViewGeometry geometry = Verify(views).geometry;
-  EXPECT_EQ(geometry.kind, PairClass::kUncalibrated);
+  EXPECT_EQ(geometry.kind, PairKind::kUncalibrated);
   EXPECT_FALSE(geometry.essential);
   ExpectTrueInliers(views, geometry);
   EXPECT_EQ(HeldOutShare(geometry, GetParam()), 1);
@@ -78,7 +78,7 @@ TEST_P(VerifyTest, APlaneIsPlanar) {
   const TwoViews calibrated({.on_plane = 1}, GetParam());
   for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {
     const TwoViewGeometry geometry = Verify(views).geometry;
-    EXPECT_EQ(geometry.kind, PairClass::kPlanar);
+    EXPECT_EQ(geometry.kind, PairKind::kPlanar);
     EXPECT_TRUE(geometry.fundamental);
     ExpectTrueInliers(views, geometry);
     const Vector3d moved = ToEigen(geometry.homography.value_or(Matrix3{})) *
@@ -101,7 +101,7 @@ TEST_P(VerifyTest, APureRotationGetsNoTranslation) {
   const TwoViews calibrated({.baseline = 0}, GetParam());
   for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {
     const TwoViewGeometry geometry = Verify(views).geometry;
-    EXPECT_EQ(geometry.kind, PairClass::kPanoramic);
+    EXPECT_EQ(geometry.kind, PairKind::kPanoramic);
     EXPECT_FALSE(geometry.fundamental || geometry.essential);
     ExpectTrueInliers(views, geometry);
     const RelativePose pose = geometry.pose.value_or(RelativePose{});
@@ -139,7 +139,7 @@ TEST_P(VerifyTest, ChanceMatchesGiveNoGeometry) {
   for (const bool shapes_known : {true, false}) {
     views.shapes_known = shapes_known;
     const Verification result = Verify(views);
-    EXPECT_EQ(result.outcome, PairOutcome::kNoGeometry);
+    EXPECT_EQ(result.outcome, PairOutcome::kNoConsistentGeometry);
     EXPECT_EQ(result.geometry, TwoViewGeometry{});
   }
 }
@@ -168,7 +168,7 @@ TEST_P(VerifyTest, IdenticalPhotosAreAPanoramaThatDoesNotTurn) {
   views.second = views.first;
   views.camera.focal_known = GetParam() % 2 == 0;
   const TwoViewGeometry geometry = Verify(views).geometry;
-  EXPECT_EQ(geometry.kind, PairClass::kPanoramic);
+  EXPECT_EQ(geometry.kind, PairKind::kPanoramic);
   EXPECT_EQ(geometry.inliers, views.matches);
   EXPECT_LT(DegreesBetween(RotationOf(geometry.pose.value_or(RelativePose{})).matrix(),
                            Matrix3d::Identity()),

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "geometry/expected_rotation.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/feature_types.h"
 #include "base/workers.h"
 #include "matching/naive_matcher.h"
 #include "support/environment.h"
@@ -129,7 +130,7 @@ class MatcherTest : public BackEndTest {
   template <class Descriptor>
   std::unique_ptr<FeatureSet> Load(Matcher& matcher, const PlainSetOf<Descriptor>& plain) {
     auto set = matcher.Load(loaded_.emplace_back(plain.descriptors));
-    if (!plain.points.empty()) matcher.Place(*set, plain.points);
+    if (!plain.points.empty()) matcher.SetPoints(*set, plain.points);
     return set;
   }
 

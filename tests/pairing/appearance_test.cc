@@ -72,7 +72,7 @@ using CodebookTest = testing::TestWithParam<FeatureType>;
 TEST_P(CodebookTest, TheMostAlikeImageOverlaps) {
   constexpr std::size_t kImages = 64;
   const datasets::Survey survey(kImages, 240, 1);
-  const auto extractor = MakeExtractor({.type = GetParam()}, kCpu);
+  const auto extractor = MakeExtractor({.features = GetParam()}, kCpu);
   std::vector<Features> features(kImages);
   std::vector<SiftDescriptor> samples;
   for (std::size_t i = 0; i < kImages; ++i) {

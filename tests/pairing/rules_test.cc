@@ -1,4 +1,4 @@
-#include "pairing/rules.h"
+#include "pairing/first_round.h"
 
 #include <gmock/gmock.h>
 
@@ -42,9 +42,12 @@ std::vector<int> Counting(int count) {
   return numbers;
 }
 
+FirstRound PlanFirstRound(const Collection& images, const PairingOptions& options) {
+  return ChosenRules(options, images.size()).PlanFirstRound(images);
+}
+
 IndexPairs InOrder(const std::vector<std::string>& names, int overlap, bool doubling = false) {
-  return PlanFirstRound({names, {}, {}}, {PairingRule::kSequential, overlap, doubling, false})
-      .pairs;
+  return PlanFirstRound({names, {}, {}}, {"sequential", overlap, doubling, false}).pairs;
 }
 
 std::vector<std::size_t> PartnersOf(std::size_t image, const IndexPairs& pairs) {
@@ -71,8 +74,7 @@ TEST(Pairing, AutoUnitesOrderPositionAndAppearance) {
   for (std::size_t i = 0; i < looks.size(); ++i)
     images.positions[i] = {0, kEarthRadius, 1.0 * looks[i]};
   IndexPairs united;
-  for (const PairingRule rule :
-       {PairingRule::kSequential, PairingRule::kSpatial, PairingRule::kRetrieval})
+  for (const char* rule : {"sequential", "spatial", "retrieval"})
     std::ranges::copy(PlanFirstRound(images, {rule}).pairs, std::back_inserter(united));
   SortAndDropRepeats(united);
   EXPECT_EQ(PlanFirstRound(images, {}).pairs, united);
@@ -109,8 +111,7 @@ TEST(Pairing, ASlowSequenceThatReturnsHasItsLoopClosed) {
   std::vector<int> looks(400);
   for (int i = 0; i < 400; ++i) looks[i] = i < 300 ? i : 1000;
   looks.back() = 0;
-  EXPECT_THAT(PlanFirstRound(Looking(looks), {PairingRule::kSequential}).pairs,
-              Contains(Pair(0, 399)));
+  EXPECT_THAT(PlanFirstRound(Looking(looks), {"sequential"}).pairs, Contains(Pair(0, 399)));
 }
 
 TEST(Pairing, PositionsAreComparedInDoublePrecision) {
@@ -118,8 +119,7 @@ TEST(Pairing, PositionsAreComparedInDoublePrecision) {
   const std::array millimetres{0, 40, 10, 70, 20, 60, 30, 80, 50};
   for (std::size_t i = 0; i < images.size(); ++i)
     images.positions[i] = {0, kEarthRadius + 1e-3 * millimetres[i], 0};
-  const IndexPairs pairs =
-      PlanFirstRound(images, {.rule = PairingRule::kSpatial, .neighbours = 1}).pairs;
+  const IndexPairs pairs = PlanFirstRound(images, {.pairs = "spatial", .neighbours = 1}).pairs;
   EXPECT_THAT(PartnersOf(1, pairs), ElementsAre(6, 8));
 }
 
@@ -133,8 +133,8 @@ TEST(Pairing, ImagesWithNoPlausibleFixArePairedByAppearance) {
   images.positions[15] = {0, 0, kEarthRadius};
   images.positions[20] = {0, kEarthRadius, NAN};
   for (std::size_t i = 30; i < 35; ++i) images.positions[i] = images.positions[0];
-  const FirstRound round = PlanFirstRound(images, {.rule = PairingRule::kSpatial, .neighbours = 2});
-  EXPECT_EQ(round.placed, 30);
+  const FirstRound round = PlanFirstRound(images, {.pairs = "spatial", .neighbours = 2});
+  EXPECT_THAT(round.notices, ElementsAre(testing::StartsWith("10 of 40 images")));
   for (const std::size_t image : {5, 10, 15, 20, 32})
     EXPECT_THAT(PartnersOf(image, round.pairs), IsSupersetOf({image - 1, image + 1}));
 }

@@ -10,7 +10,7 @@
 #include "database/schema.h"
 #include "datasets/image_files.h"
 #include "geometry/camera_model.h"
-#include "pipeline/inspect.h"
+#include "pipeline/scene/inspect.h"
 #include "support/images.h"
 #include "support/scene_folder.h"
 
@@ -129,7 +129,7 @@ TEST(SelfCalibration, AFlatFieldFromAboveKeepsThePrior) {
   EXPECT_EQ(overview.cameras[0].focal_source, FocalSource::kGuess);
   EXPECT_THAT(overview.cameras[0].camera.params, ElementsAre(576, 240, 180, 0));
   EXPECT_EQ(overview.pairs_verified, 15);
-  EXPECT_EQ(InspectPair(scene.database(), "0.png", "2.png").geometry.kind, PairClass::kPlanar);
+  EXPECT_EQ(scene.Pair("0.png", "2.png").geometry.kind, PairKind::kPlanar);
 }
 
 constexpr int kStampWidth = 170;
@@ -221,19 +221,23 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
                                                     {"guided", "false"}})
                                .overview;
   const std::vector<std::string> rows = DumpRows(scene.database());
-  const PairReport pair = InspectPair(scene.database(), "0.png", "7.png");
-  EXPECT_EQ(pair.record.outcome, PairOutcome::kContradictsViewGraph);
+  const PairReport pair = scene.Pair("0.png", "7.png");
+  EXPECT_EQ(pair.record.outcome, PairOutcome::kContradictsTheViewGraph);
   EXPECT_EQ(pair.record.inlier_count, 0);
   EXPECT_GT(pair.geometry.inliers.size(), 50);
   EXPECT_EQ(checked.groups.size(), 1);
 
+  // Verifying undoes the rejection, so the check must run again.
+  scene.Run(Command::kVerify);
+  EXPECT_EQ(DumpRows(scene.database()), rows);
+
   const Summary unchecked = scene.Run(Command::kMatch, {{"view-graph", "false"}});
   EXPECT_EQ(unchecked.work.pairs_checked, 0);
-  EXPECT_EQ(unchecked.overview.inliers, InspectDatabase(scene.database()).overview.inliers);
-  EXPECT_GT(InspectPair(scene.database(), "0.png", "7.png").record.inlier_count, 50);
+  EXPECT_EQ(unchecked.overview.inliers, OverviewOf(scene.database()).inliers);
+  EXPECT_GT(scene.Pair("0.png", "7.png").record.inlier_count, 50);
   // Guided matching makes a false pair look stronger, but must not save it.
   scene.Run(Command::kMatch, {{"view-graph", "true"}, {"guided", "true"}});
-  EXPECT_EQ(InspectDatabase(scene.database()).overview.pairs_verified, checked.pairs_verified);
+  EXPECT_EQ(OverviewOf(scene.database()).pairs_verified, checked.pairs_verified);
   scene.Run(Command::kMatch, {{"guided", "false"}});
   EXPECT_EQ(DumpRows(scene.database()), rows);
 }

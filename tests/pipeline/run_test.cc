@@ -1,9 +1,10 @@
 #include <gmock/gmock.h>
 
+#include "base/feature_types.h"
 #include "base/file.h"
 #include "datasets/image_files.h"
 #include "geometry/stored_geometry.h"
-#include "pipeline/inspect.h"
+#include "pipeline/scene/inspect.h"
 #include "support/images.h"
 #include "support/scene_folder.h"
 #include "support/two_views.h"
@@ -47,9 +48,8 @@ TEST_P(DeviceRunTest, FindsTheTruePoses) {
 
   const std::vector<datasets::Shot> shots = datasets::WalkAround({}, 4, 8);
   for (const auto& [a, b] : {std::pair(0, 1), {1, 0}, {0, 2}, {3, 1}, {2, 3}}) {
-    const RelativePose pose =
-        InspectPair(scene_.database(), std::to_string(a) + ".png", std::to_string(b) + ".png")
-            .geometry.pose.value_or(RelativePose{});
+    const RelativePose pose = scene_.Pair(std::to_string(a) + ".png", std::to_string(b) + ".png")
+                                  .geometry.pose.value_or(RelativePose{});
     const Eigen::Matrix3d to_b = shots[b].world_from_camera.transpose();
     EXPECT_LT(DegreesBetween(RotationOf(pose).matrix(), to_b * shots[a].world_from_camera), 0.3);
     EXPECT_LT(DegreesBetween(Eigen::Vector3d(pose.translation.data()),
@@ -146,11 +146,11 @@ TEST_F(RunTest, MissingRowsAreMadeAgain) {
 
 TEST_F(RunTest, NamesAndIdsDoNotChangeAPairsResult) {
   scene_.Run(Command::kRun, Calibrated());
-  const TwoViewGeometry before = InspectPair(scene_.database(), "0.png", "1.png").geometry;
+  const TwoViewGeometry before = scene_.Pair("0.png", "1.png").geometry;
   fs::remove(scene_.database());
   fs::rename(scene_.photos() / "0.png", scene_.photos() / "z.png");
   scene_.Run(Command::kRun, Calibrated());
-  const TwoViewGeometry after = InspectPair(scene_.database(), "z.png", "1.png").geometry;
+  const TwoViewGeometry after = scene_.Pair("z.png", "1.png").geometry;
   EXPECT_EQ(after.inliers, before.inliers);
   EXPECT_EQ(after.fundamental, before.fundamental);
 }
@@ -168,7 +168,7 @@ TEST_F(RunTest, AWrongNameInThePairListKeepsTheFeatures) {
   Request request = scene_.RequestFor(Command::kRun);
   request.pair_list = scene_.Write("pairs.txt", "0.png 9.png\n");
   EXPECT_THAT(ErrorOf([&] { RunQuietly(request); }), HasSubstr("pairs.txt:1"));
-  EXPECT_EQ(InspectDatabase(scene_.database()).overview.images, 4);
+  EXPECT_EQ(OverviewOf(scene_.database()).images, 4);
   EXPECT_THAT(Work(scene_.Run()), ElementsAre(0, 6, 6));
 }
 
@@ -223,7 +223,7 @@ TEST_F(RunTest, AStopKeepsWhatIsFinishedAndClosesTheFile) {
     void Step() override {
       if (++steps != 2) return;
       source.request_stop();
-      images = InspectDatabase(database).overview.images;
+      images = OverviewOf(database).images;
     }
 
     std::filesystem::path database;

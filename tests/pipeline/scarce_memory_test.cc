@@ -3,14 +3,14 @@
 #include <gmock/gmock.h>
 
 #include "base/workers.h"
-#include "pipeline/extractors.h"
-#include "pipeline/pair_matcher.h"
+#include "pipeline/images/extractors.h"
+#include "pipeline/pairs/pair_matcher.h"
 #include "support/images.h"
 #include "support/scene_folder.h"
 #include "tiepoint/error.h"
 
 #if TIEPOINT_HAS_CUDA
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 #endif
 
 namespace tiepoint::test {
@@ -66,8 +66,8 @@ class SmallMatcher final : public Matcher {
     return std::make_unique<Set>(room_, matcher_->Load(descriptors));
   }
 
-  void Place(FeatureSet& set, std::span<const Point> points) override {
-    matcher_->Place(*Inner(&set), points);
+  void SetPoints(FeatureSet& set, std::span<const Point> points) override {
+    matcher_->SetPoints(*Inner(&set), points);
   }
 
   std::vector<Matches> Match(std::span<const MatchJob> jobs) override {

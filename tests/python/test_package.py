@@ -61,7 +61,7 @@ def test_the_other_commands(photos, fresh, db, tmp_path):
     tp.match(db, reset=["ratio", "seed"])
     assert tp.verify(db)["done"]["pairs_checked"] == 6
     assert content(db) == fresh()
-    pairs = tp.export(db, tmp_path / "out", format="colmap-text")["pairs"]
+    pairs = tp.export(db, tmp_path / "out", format="colmap-text")["pairs_verified"]
     imported = tp.import_(tmp_path / "out", tmp_path / "b.db", format="colmap-text", images=photos)
     assert imported["pairs_verified"] == pairs
 
@@ -86,7 +86,7 @@ def test_the_stages_and_the_reader_equal_the_command_line(tiepoint, job, photos,
         geometry = database.geometry_of(*NAMES[::-1])
         camera = database.camera_of(NAMES[0])
     assert geometry.fundamental.ravel().tolist() == told["fundamental"]
-    assert (geometry.kind, len(geometry.inliers)) == (told["class"], told["inliers"])
+    assert (geometry.kind, len(geometry.inliers)) == (told["kind"], told["inliers"])
     ours = tp.verify_matches(camera, found[0].keypoints, camera, found[1].keypoints, matches)
     theirs = as_set(geometry.inliers[:, ::-1])
     assert ours.outcome == "verified"
@@ -230,7 +230,7 @@ def test_colmaps_zeros_are_no_geometry(job, db):
     with tp.Database(db) as database:
         geometry = database.geometry_of(*NAMES)
     assert (geometry.kind, geometry.essential, geometry.rotation) == (
-        "planar or panoramic",
+        "planar_or_panoramic",
         None,
         None,
     )
@@ -275,3 +275,17 @@ def test_a_tensor_on_the_gpu_is_read_there(pair, small):
         extractor.extract(source.half())
     with pytest.raises(tp.Error, match="CUDA device"):
         tp.FeatureExtractor(device="cpu").extract(source)
+
+
+def test_info_and_devices_equal_the_command_lines(tiepoint, job, db):
+    job()
+    for names in (), NAMES[:1], NAMES:
+        assert tp.info(db, *names) == json.loads(tiepoint("info", db, *names, "--json").stdout)
+    assert tp.devices()["devices"][0]["name"] == "cpu"
+    with pytest.raises(tp.Error, match="at most two"):
+        tp.info(db, *NAMES, *NAMES)
+
+
+def test_a_wrong_option_is_named_as_it_was_typed(photos, db):
+    with pytest.raises(tp.OptionError, match=r"^max_features is 0"):
+        tp.run(photos, db, max_features=0)

@@ -28,7 +28,7 @@ class Graph {
   Image& operator[](std::size_t image) { return contents_.images[image]; }
 
   void Pair(std::size_t a, std::size_t b, std::optional<int> inliers,
-            PairClass kind = PairClass::kCalibrated, PairOutcome outcome = PairOutcome::kVerified) {
+            PairKind kind = PairKind::kCalibrated, PairOutcome outcome = PairOutcome::kVerified) {
     PairRecord record;
     record.match_count = record.inlier_count = inliers;
     record.outcome = outcome;
@@ -36,7 +36,7 @@ class Graph {
   }
 
   void Ring(std::size_t first, std::size_t count, int inliers = 200,
-            PairClass kind = PairClass::kCalibrated) {
+            PairKind kind = PairKind::kCalibrated) {
     for (std::size_t i = 0; i < count; ++i) Pair(first + i, first + (i + 1) % count, inliers, kind);
   }
 
@@ -78,14 +78,14 @@ TEST(Verdict, DoubtsAThinBridge) {
 
 TEST(Verdict, APanoramaHasNoDepth) {
   Graph graph(4);
-  graph.Ring(0, 4, 200, PairClass::kPanoramic);
+  graph.Ring(0, 4, 200, PairKind::kPanoramic);
   EXPECT_THAT(Judge(graph.Linked()).headline, HasSubstr("did not move"));
 }
 
 TEST(Verdict, PromisesOnlyThePiecesThatCanStart) {
   Graph graph(10);
-  graph.Ring(0, 6, 200, PairClass::kPanoramic);
-  graph.Ring(6, 4, 200, PairClass::kPlanarOrPanoramic);
+  graph.Ring(0, 6, 200, PairKind::kPanoramic);
+  graph.Ring(6, 4, 200, PairKind::kPlanarOrPanoramic);
   const Verdict verdict = Judge(graph.Linked());
   EXPECT_EQ(verdict.headline, "This may reconstruct in one piece, with 4 of its 10 photos.");
   EXPECT_THAT(verdict.advice, Contains(HasSubstr("verify --force")));
@@ -93,7 +93,7 @@ TEST(Verdict, PromisesOnlyThePiecesThatCanStart) {
 
 TEST(Verdict, BlamesNoPhotoIfNoneMatch) {
   Graph graph(3);
-  graph.Ring(0, 3, 0, PairClass::kNone);
+  graph.Ring(0, 3, 0, PairKind::kNone);
   const Verdict verdict = Judge(graph.Linked());
   EXPECT_EQ(verdict.outlook, "bad");
   EXPECT_THAT(verdict.weak, testing::IsEmpty());
@@ -117,9 +117,9 @@ TEST(Verdict, TellsTheCausesApart) {
   graph[1].fine_scale = 3;
   graph[2].fine_scale = 3;  // Coarse because of the cap.
   graph[20].keypoints.clear();
-  graph.Pair(0, 21, 0, PairClass::kNone, PairOutcome::kTooFewMatches);
-  graph.Pair(0, 22, 0, PairClass::kNone, PairOutcome::kOverlay);
-  graph.Pair(0, 23, 0, PairClass::kNone, PairOutcome::kContradictsViewGraph);
+  graph.Pair(0, 21, 0, PairKind::kNone, PairOutcome::kTooFewMatches);
+  graph.Pair(0, 22, 0, PairKind::kNone, PairOutcome::kOverlay);
+  graph.Pair(0, 23, 0, PairKind::kNone, PairOutcome::kContradictsTheViewGraph);
   graph.Pair(0, 24, 20);
   const Verdict verdict = Judge(graph.Linked());
   EXPECT_EQ(

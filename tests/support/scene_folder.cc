@@ -54,7 +54,7 @@ std::vector<std::string> DumpRows(const std::filesystem::path& database) {
 }
 
 void Edit(const std::filesystem::path& database, const char* sql) {
-  Connection(database, false).Execute(sql);
+  Connection(database, Connection::Mode::kExisting).Execute(sql);
 }
 
 }  // namespace tiepoint::test

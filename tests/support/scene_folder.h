@@ -4,7 +4,8 @@
 #include <string>
 
 #include "datasets/scenes.h"
-#include "pipeline/run.h"
+#include "pipeline/commands/run.h"
+#include "pipeline/scene/inspect.h"
 #include "support/environment.h"
 
 namespace tiepoint::test {
@@ -26,6 +27,10 @@ class SceneFolder : public ScratchFolder {
 
   // On the CPU.
   Summary Run(Command command = Command::kRun, const OptionValues& options = {}) const;
+
+  PairReport Pair(const std::string& first, const std::string& second) const {
+    return std::get<PairReport>(Inspect(database(), {first, second}));
+  }
 };
 
 Summary RunQuietly(const Request& request);
@@ -35,5 +40,9 @@ std::vector<std::string> DumpRows(const std::filesystem::path& database);
 
 // Runs SQL on the file as another program would.
 void Edit(const std::filesystem::path& database, const char* sql);
+
+inline Overview OverviewOf(const std::filesystem::path& database) {
+  return std::get<DatabaseReport>(Inspect(database, {})).overview;
+}
 
 }  // namespace tiepoint::test

@@ -140,6 +140,11 @@ def test_a_read_only_folder_is_named_and_can_still_be_read(program, small):
         assert old.returncode == 1 and "old.db: the file or its folder is read-only" in old.stderr
         assert run("info", "old.db").returncode == 0 and (folder / "old.db").read_bytes() == before
 
+        # Read-only files that a reader left beside it would stop the next writer.
+        folder.chmod(0o777)
+        (folder / "old.db").chmod(0o444)
+        assert run("info", "old.db").returncode == 0 and not list(folder.glob("old.db-*"))
+
 
 @pytest.mark.parametrize(("journal", "hold"), [("DELETE", "BEGIN"), ("WAL", "BEGIN IMMEDIATE")])
 def test_another_programs_lock_is_named(job, db, journal, hold):

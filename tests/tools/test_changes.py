@@ -267,3 +267,11 @@ def test_random_edits_end_as_a_fresh_run(job, fresh, photos, small, db, tmp_path
         assert len(sql(db, "SELECT * FROM cameras")) == len(
             sql(db, "SELECT DISTINCT camera_id FROM images")
         )
+
+
+def test_a_recipe_counts_by_its_values_and_not_by_their_spelling(job, db):
+    job()
+    respelled = """json_set(options, '$."edge-threshold"', '10.0', '$.retired', '1')"""
+    sql(db, f"UPDATE tiepoint_recipes SET options = {respelled}, revision = 0")
+    summary = job()
+    assert summary["work"] == (0, 0, 0) and "calibrate" not in summary["stages"]

@@ -123,7 +123,7 @@ def test_sift_on_opencl_says_where_it_is_extracted(tiepoint, rendered, tmp_path)
     if why := json.loads(tiepoint("devices", "--json").stdout)["why_no_opencl"]:
         pytest.skip(why)
     done = tiepoint("run", rendered, tmp_path / "scene.db", "--device=opencl", "--max-features=500")
-    assert "SIFT is extracted on the CPU" in done.stderr and "on opencl:0" in done.stdout
+    assert "sift features are extracted on the CPU" in done.stderr and "on opencl:0" in done.stdout
 
 
 def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):

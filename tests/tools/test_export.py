@@ -352,7 +352,7 @@ def test_moved_photos_are_found_with_images_and_paths_are_quoted(
     done = tiepoint(
         "export", scene, out, "--format=opensfm", "--json", "--images", original.parent / "photos"
     )
-    assert shlex.split(json.loads(done.stdout)["next"][0])[-1] == str(out)
+    assert shlex.split(json.loads(done.stdout)["next_commands"][0])[-1] == str(out)
 
 
 @pytest.mark.parametrize(

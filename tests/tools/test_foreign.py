@@ -222,3 +222,43 @@ def test_a_photo_that_changes_after_an_import_is_pointed_out(
     tiepoint("import", tmp_path / "text", db, "--format=colmap-text")
     shutil.copy(small / "0005.jpg", photos / "0001.jpg")
     assert "0001.jpg has changed, but keeps" in job()["said"]
+
+
+def add_gps(photos):
+    for index, photo in enumerate(sorted(photos.iterdir())):
+        exif = Image.Exif()
+        exif.get_ifd(0x8825).update({1: "N", 2: (50, 0, index), 3: "E", 4: (7, 0, 0), 6: 100})
+        Image.open(photo).save(photo, exif=exif, quality=95)
+
+
+@pytest.mark.parametrize("version", LAYOUTS)
+def test_positions_and_frames_reach_every_layout(tiepoint, native, photos, db, tmp_path, version):
+    add_gps(photos)
+    native(version, "extract")
+    for other in LAYOUTS:
+        copy = tmp_path / other
+        tiepoint("export", db, copy, "--format=colmap", f"--colmap-version={other}")
+        if other == "3.8":
+            assert len(sql(copy, "SELECT 1 FROM images WHERE prior_tz = 100")) == 4
+        else:
+            assert len(sql(copy, "SELECT 1 FROM pose_priors")) == 4
+            assert len(sql(copy, "SELECT 1 FROM frame_data")) == 4
+
+
+def test_a_prior_that_one_colmap_wrote_is_completed_for_the_other(job, photos, db):
+    add_gps(photos)
+    job()
+    before = sql(db, "SELECT * FROM pose_priors")
+    sql(db, "UPDATE pose_priors SET image_id = NULL WHERE image_id = 1")
+    unset = "corr_data_id = NULL, corr_sensor_id = NULL, corr_sensor_type = NULL"
+    sql(db, f"UPDATE pose_priors SET {unset} WHERE image_id = 2")
+    job()
+    assert sql(db, "SELECT * FROM pose_priors") == before
+
+
+def test_64_bytes_without_signs_are_not_taken_for_surf(tiepoint, job, db, tmp_path):
+    job("--features=surf")
+    tiepoint("export", db, tmp_path / "copy.db", "--format=colmap")
+    told = json.loads(tiepoint("info", tmp_path / "copy.db", "0000.jpg", "--json").stdout)
+    assert told["features"] > 0 and told["feature_type"] is None
+    tiepoint("export", tmp_path / "copy.db", tmp_path / "out", "--format=openmvg")

@@ -390,3 +390,31 @@ def test_a_huge_heic_is_refused_by_the_limit(decode):
     content = bytearray(saved(picture(), "HEIF"))
     struct.pack_into(">II", content, content.index(b"ispe") + 8, 60000, 60000)
     assert "60000x60000 pixels is over the limit" in decode(content, fails=True)
+
+
+def noisy(size=(320, 240)):
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8))
+
+
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 8}])
+def test_a_bad_sector_in_a_jpeg_is_found(decode, options):
+    content = saved(noisy(), "JPEG", **options)
+    for start in range(4096, 12288, 2048):
+        assert "JPEG" in decode(content[:start] + bytes(512) + content[start + 512 :], fails=True)
+
+
+@pytest.mark.parametrize("padding", [bytes(5000), b"\xff" * 5000, b"spare"])
+def test_padding_before_a_jpegs_end_is_no_damage(decode, padding):
+    content = saved(noisy(), "JPEG")
+    assert np.array_equal(decode(content[:-2] + padding + content[-2:]).grey, decode(content).grey)
+
+
+def test_a_dark_palette_is_not_brightened(decode):
+    dark = picture("L").point(lambda value: value // 8).convert("P")
+    assert np.array_equal(decode(saved(dark, "TIFF")).grey, decode(saved(dark, "PNG")).grey)
+
+
+def test_packbits_runs_that_overflow_their_row_are_damage(decode):
+    content = saved(Image.new("L", (200, 50), 9), "TIFF", compression="packbits")
+    assert (decode(content).grey == 9).all()
+    assert "damaged" in decode(content.replace(b"\xb9\x09", b"\x81\x09", 1), fails=True)

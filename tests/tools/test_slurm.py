@@ -137,3 +137,15 @@ def test_wrong_usage_submits_nothing(program, photos, db):
     for words in ([], [photos, db, "--shards=0"], [photos, db, "--pairs=auto"], [db, "--config"]):
         done = subprocess.run([program.with_name("tiepoint-slurm"), *words], capture_output=True)
         assert done.returncode == 2 and done.stderr
+
+
+def test_shards_are_cancelled_if_their_merge_is_refused(program, photos, db, tmp_path):
+    for name, body in {
+        "sbatch": "[[ $* != *--dependency* ]] && echo 77",
+        "scancel": f'echo "$1" > "{tmp_path}/cancelled"',
+    }.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert subprocess.run([program.with_name("tiepoint-slurm"), photos, db], env=env).returncode
+    assert (tmp_path / "cancelled").read_text() == "77\n"

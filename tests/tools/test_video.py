@@ -1,6 +1,7 @@
-"""A clip in place of a folder. tests/image has the choice of frames and the damaged clips."""
+"""A clip in place of a folder. tests/video has the choice of frames and the damaged clips."""
 
 import json
+import shutil
 import subprocess
 
 import pycolmap
@@ -44,3 +45,16 @@ def test_a_missing_ffmpeg_and_a_damaged_clip_are_named(tiepoint, small, tmp_path
     clip.write_bytes(clip.read_bytes()[:5000])
     assert "clip.mp4" in tiepoint("run", clip, db, status=1).stderr
     assert not db.exists() and not (tmp_path / "scene.frames").exists()
+
+
+def test_a_failure_of_ffmpeg_is_not_remembered_as_damage(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "clip.mp4")
+    failing = tmp_path / "ffmpeg"
+    real = shutil.which("ffmpeg")
+    failing.write_text(f'#!/bin/bash\n{real} "${{@:1:$#-1}}" -frames:v 4 pipe:1\nexit 1\n')
+    failing.chmod(0o755)
+    words = "extract", clip, db, "--frame-rate=30"
+    assert "exit code 1" in tiepoint(*words, env={"PATH": str(tmp_path)}).stderr
+    assert len(ids(db)) == 4
+    assert "damaged" not in tiepoint(*words).stderr
+    assert len(ids(db)) == 8

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/run.h"
+#include "pipeline/commands/run.h"
 
 namespace tiepoint::cli {
 

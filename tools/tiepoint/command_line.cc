@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "commands.h"
 #include "config_file.h"
-#include "pipeline/request_options.h"
+#include "pipeline/options/request_options.h"
 
 namespace tiepoint::cli {
 namespace {

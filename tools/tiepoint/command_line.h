@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "export/export.h"
-#include "pipeline/run.h"
+#include "pipeline/commands/run.h"
 #include "report/report.h"
 
 namespace tiepoint::cli {

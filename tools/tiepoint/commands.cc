@@ -5,7 +5,8 @@
 #include <array>
 #include <boost/program_options/value_semantic.hpp>
 
-#include "pipeline/request_options.h"
+#include "base/feature_types.h"
+#include "pipeline/options/request_options.h"
 
 namespace tiepoint::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "console.h"
-#include "pipeline/json.h"
+#include "pipeline/commands/json.h"
 #include "stop_signals.h"
 #include "text_output.h"
 #include "tiepoint/error.h"
@@ -51,11 +51,8 @@ void WriteFiles(const Invocation& invocation, FileRequest request, const Write& 
 }
 
 void PrintInfo(const Invocation& invocation) {
-  const std::filesystem::path& database = invocation.request.database;
-  const std::vector<std::string>& names = invocation.names;
-  if (names.empty()) Print(invocation, InspectDatabase(database));
-  if (names.size() == 1) Print(invocation, InspectImage(database, names[0]));
-  if (names.size() == 2) Print(invocation, InspectPair(database, names[0], names[1]));
+  std::visit([&](const auto& report) { Print(invocation, report); },
+             Inspect(invocation.request.database, invocation.names));
 }
 
 ExitStatus Perform(const Invocation& invocation) {

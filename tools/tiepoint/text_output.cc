@@ -7,7 +7,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "pipeline/wording.h"
+#include "base/feature_types.h"
+#include "pipeline/scene/wording.h"
 
 namespace tiepoint::cli {
 namespace {
@@ -212,8 +213,8 @@ std::string ToText(const PairReport& report) {
             report.second, Counted(report.second_features, "feature"));
   lines.Add("Outcome", "{}", StatusOf(report));
   if (report.record.match_count) lines.Add("Counts", "{}", Funnel(report.record));
-  if (report.geometry.kind != PairClass::kNone)
-    lines.Add("Class", "{}", Wording(report.geometry.kind));
+  if (report.geometry.kind != PairKind::kNone)
+    lines.Add("Kind", "{}", Wording(report.geometry.kind));
   if (const std::optional<RelativePose>& pose = report.geometry.pose) {
     const double radians = 2 * std::acos(std::min(1.0, std::abs(pose->rotation[0])));
     lines.Add("Pose", "a rotation of {:.1f} degrees, and a translation along ({:.3f})",

@@ -5,8 +5,9 @@
 #include <string>
 
 #include "export/export.h"
-#include "pipeline/inspect.h"
-#include "pipeline/run.h"
+#include "pipeline/commands/run.h"
+#include "pipeline/options/device_choice.h"
+#include "pipeline/scene/inspect.h"
 #include "report/report.h"
 
 namespace tiepoint::cli {

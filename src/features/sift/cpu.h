@@ -38,6 +38,7 @@ Orientations Orient(const ScaleSpace& space, const Extremum& at, InstructionSet 
 void Describe(const ScaleSpace& space, const Extremum& at, float angle, Normalization normalization,
               InstructionSet set, SiftDescriptor& descriptor);
 
-std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, Cpu cpu);
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, int threads,
+                                            InstructionSet set);
 
 }  // namespace tiepoint::sift

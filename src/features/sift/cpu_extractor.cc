@@ -3,11 +3,10 @@
 #include "base/large_buffer.h"
 #include "features/ranking.h"
 #include "features/sift/cpu.h"
+#include "features/working_size.h"
 
 namespace tiepoint::sift {
 namespace {
-
-constexpr std::size_t kLeastSharedPixels = 200'000;
 
 // In sigmas, about what orientation and description read.
 constexpr float kOrientationReach = 5;
@@ -24,7 +23,6 @@ class CpuExtractor final : public Extractor {
  private:
   void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
     ScaleSpace space = PlanScaleSpace(options_, image.width, image.height);
-    // On a small image, threads would spend longer meeting than working.
     cpu_.threads =
         space.octaves[0].size() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
     extrema_.clear();
@@ -94,8 +92,9 @@ class CpuExtractor final : public Extractor {
 
 }  // namespace
 
-std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, Cpu cpu) {
-  return std::make_unique<CpuExtractor>(options, cpu);
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, int threads,
+                                            InstructionSet set) {
+  return std::make_unique<CpuExtractor>(options, Cpu{threads, set});
 }
 
 }  // namespace tiepoint::sift

@@ -8,7 +8,7 @@
 
 #include "features/cuda_extractor.h"
 #include "features/sift/describe_math.h"
-#include "gpu/runtime.h"
+#include "gpu/cuda.h"
 
 namespace tiepoint::sift {
 

@@ -1,5 +1,5 @@
 #include "features/sift/cuda.h"
-#include "gpu/warp.cuh"
+#include "gpu/cuda_warp.cuh"
 
 namespace tiepoint::sift {
 namespace {

@@ -1,6 +1,6 @@
 #include "features/cuda_rank.cuh"
 #include "features/sift/cuda.h"
-#include "gpu/warp.cuh"
+#include "gpu/cuda_warp.cuh"
 
 namespace tiepoint::sift {
 namespace {

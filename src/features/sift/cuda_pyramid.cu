@@ -6,14 +6,12 @@ namespace {
 
 constexpr int kTileColumns = 256;  // With the halo; also the threads of a block.
 constexpr int kTileRows = 32;
-constexpr int kGreyRows = 8;
 
 // Split: a thread per column of kGreyRows rows. Bound: memory bandwidth.
 __global__ void ConvertToGrey(ImageView image, float shrink_x, float shrink_y, Plane out) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
-  ForEachGreyOfColumn<kGreyRows>(image, {out.width, out.height, shrink_x, shrink_y}, x,
-                                 blockIdx.y * kGreyRows,
-                                 [&](int y, float grey) { out.Row(y)[x] = grey; });
+  ForEachGreyOfColumn(image, {out.width, out.height, shrink_x, shrink_y}, x, blockIdx.y * kGreyRows,
+                      [&](int y, float grey) { out.Row(y)[x] = grey; });
 }
 
 // A source reads a tile's column, with kRadius more rows at each end and the edges clamped.

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/feature_types.h"
 #include "features/fast_math.h"
 #include "features/sift/detect_math.h"
 #include "tiepoint/features.h"

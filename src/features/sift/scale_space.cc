@@ -15,7 +15,7 @@ constexpr double kCameraBlur = 0.5;        // What the working image is taken to
 
 int Upsampling(const FeatureOptions& options) { return 1 << std::max(0, -options.first_octave); }
 
-PlaneLayout Place(int width, int height, int planes, std::size_t& storage_size) {
+PlaneLayout AppendPlanes(int width, int height, int planes, std::size_t& storage_size) {
   // An odd number of cache-line pairs, or the rows under a filter would share a few cache sets.
   const int pitch = (DivideRoundingUp(width, kRowAlignment) | 1) * kRowAlignment;
   const PlaneLayout layout{storage_size, width, height, pitch};
@@ -43,7 +43,7 @@ ScaleSpace PlanScaleSpace(const FeatureOptions& options, int width, int height) 
   space.levels = options.levels;
   space.upsampling = Upsampling(options);
   space.initial_blur = static_cast<float>(options.initial_blur);
-  space.working = Place(working.width, working.height, 1, space.storage_size);
+  space.working = AppendPlanes(working.width, working.height, 1, space.storage_size);
   space.shrink_x = working.shrink_x;
   space.shrink_y = working.shrink_y;
 
@@ -56,7 +56,7 @@ ScaleSpace PlanScaleSpace(const FeatureOptions& options, int width, int height) 
   while (space.octave_count < options.octaves &&
          std::min(octave_width, octave_height) >= kSmallestOctaveSide) {
     space.octaves.at(space.octave_count++) =
-        Place(octave_width, octave_height, options.levels + 3, space.storage_size);
+        AppendPlanes(octave_width, octave_height, options.levels + 3, space.storage_size);
     octave_width = (octave_width + 1) / 2;
     octave_height = (octave_height + 1) / 2;
   }

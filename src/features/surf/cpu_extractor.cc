@@ -6,6 +6,7 @@
 
 #include "base/large_buffer.h"
 #include "features/ranking.h"
+#include "features/surf/back_ends.h"
 #include "features/surf/plan.h"
 
 namespace tiepoint::surf {
@@ -13,7 +14,6 @@ namespace {
 
 constexpr int kRingRows = 3;
 constexpr int kBandsPerThread = 4;
-constexpr std::size_t kLeastSharedPixels = 200'000;
 
 // One thread's.
 struct Scratch {
@@ -144,7 +144,6 @@ class CpuExtractor final : public Extractor {
  private:
   void ExtractChecked(const ImageView& image, const Framing& framing, Features& features) override {
     Plan plan(options_, image.width, image.height);
-    // On a small image, threads would spend longer meeting than working.
     threads_ = plan.Pixels() < kLeastSharedPixels ? 1 : static_cast<int>(scratch_.size());
     peaks_.clear();
     if (plan.octave_count > 0) {

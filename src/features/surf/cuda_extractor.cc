@@ -1,4 +1,6 @@
+#include "features/surf/back_ends.h"
 #include "features/surf/cuda.h"
+#include "features/surf/gpu_grids.h"
 #include "features/surf/gpu_shape.h"
 
 namespace tiepoint::surf {
@@ -18,11 +20,10 @@ class SurfOnCuda final : public CudaExtractor<Peak, SurfDescriptor> {
                    const RankedLists<Peak, SurfDescriptor>& ranked) override {
     Plan plan(options(), image.width, image.height);
     plan.integral.sums = sums_.Reserve(plan.IntegralSize());
-    const std::size_t bands = DivideRoundingUp(plan.working.height, kBandRows);
     const Lists lists{
         ranked,
         greys_.Reserve(plan.Pixels()),
-        band_sums_.Reserve(bands * plan.integral.pitch),
+        band_sums_.Reserve(BandSumCount(plan)),
         {responses_[0].Reserve(plan.Responses(0)), responses_[1].Reserve(plan.Responses(1))}};
     return [=, this](const gpu::Stream& stream) {
       LaunchSurf(image, plan, options(), lists, stream.get());

@@ -2,22 +2,21 @@
 
 #include "features/cuda_rank.cuh"
 #include "features/surf/cuda.h"
+#include "features/surf/gpu_grids.h"
 #include "features/surf/gpu_steps.h"
 
 namespace tiepoint::surf {
 namespace {
-
-constexpr int kGreyRows = 8;
 
 __device__ int GlobalColumn() { return blockIdx.x * kGroupThreads + threadIdx.x; }
 __device__ int BlockColumn() { return blockIdx.x * kBlockColumns + threadIdx.x % kBlockColumns; }
 __device__ int BlockRow() { return blockIdx.y * kBlockRows + threadIdx.x / kBlockColumns; }
 
 // Split: a thread per column of a few rows. Bound: memory latency.
-__global__ void ConvertToLevels(ImageView image, WorkingSize working, std::uint16_t* greys) {
-  ForEachGreyOfColumn<kGreyRows>(
+__global__ void ConvertToGreys(ImageView image, WorkingSize working, std::uint16_t* greys) {
+  ForEachGreyOfColumn(
       image, working, GlobalColumn(), blockIdx.y * kGreyRows,
-      [&](int y, float grey) { greys[y * working.width + GlobalColumn()] = ToLevel(grey); });
+      [&](int y, float grey) { greys[y * working.width + GlobalColumn()] = ToWholeGrey(grey); });
 }
 
 __global__ void SumRows(Integral image, const std::uint16_t* greys) {
@@ -74,19 +73,19 @@ void LaunchSurf(const ImageView& image, const Plan& plan, const FeatureOptions& 
   const auto launch = [&](auto kernel, dim3 grid, const auto&... arguments) {
     kernel<<<grid, kGroupThreads, 0, stream>>>(arguments...);
   };
+  const auto as_grid = [](Groups groups) { return dim3(groups[0], groups[1]); };
   const Integral& integral = plan.integral;
-  launch(ConvertToLevels, Grid(integral.width, kGroupThreads, integral.height, kGreyRows), image,
+  launch(ConvertToGreys, Grid(integral.width, kGroupThreads, integral.height, kGreyRows), image,
          plan.working, lists.greys);
   launch(SumRows, integral.height, integral, lists.greys);
-  const dim3 bands = Grid(integral.width + 1, kGroupThreads, integral.height, kBandRows);
+  const dim3 bands = as_grid(BandGroups(plan));
   launch(SumBands, bands, integral, lists.band_sums);
   launch(SumColumns, bands, integral, lists.band_sums);
   for (const Octave& octave : plan.Octaves()) {
-    const dim3 blocks = Grid(octave.columns, kBlockColumns, octave.rows, kBlockRows);
     float* responses = lists.responses[octave.index % 2];
-    launch(Respond, dim3(blocks.x, DivideRoundingUp<int>(blocks.y, kThreadRows) * octave.layers),
-           integral, octave, plan.Finer(octave), lists.responses[1 - octave.index % 2], responses);
-    launch(FindPeaks, blocks, plan, octave, responses,
+    launch(Respond, as_grid(ResponseGroups(octave)), integral, octave, plan.Finer(octave),
+           lists.responses[1 - octave.index % 2], responses);
+    launch(FindPeaks, as_grid(SearchGroups(octave)), plan, octave, responses,
            static_cast<float>(options.hessian_threshold), lists);
   }
   LaunchRanking(lists, stream);

@@ -4,6 +4,8 @@
 
 #include "base/large_buffer.h"
 #include "features/ranking.h"
+#include "features/surf/back_ends.h"
+#include "features/surf/gpu_grids.h"
 #include "features/surf/gpu_shape.h"
 #include "features/surf/plan.h"
 #include "gpu/opencl.h"
@@ -63,10 +65,9 @@ class OpenClExtractor final : public Extractor {
       ReadGreys(image, working, row, BestInstructionSet(), greys + row * working.width);
     }
     queue_.Upload<std::uint16_t>({greys, plan.Pixels()}, greys_);
-    const std::array bands{DivideRoundingUp(working.width + 1, kGroupThreads),
-                           DivideRoundingUp(working.height, kBandRows)};
+    const Groups bands = BandGroups(plan);
     queue_.Reserve(sums_, plan.IntegralSize());
-    queue_.Reserve(band_sums_, bands[1] * plan.integral.pitch);
+    queue_.Reserve(band_sums_, BandSumCount(plan));
     Launch(sum_rows_, {working.height, 1}, plan, greys_);
     Launch(sum_bands_, bands, plan, band_sums_);
     Launch(sum_columns_, bands, plan, band_sums_);
@@ -79,12 +80,10 @@ class OpenClExtractor final : public Extractor {
     for (const int i : {0, 1}) queue_.Reserve(responses_[i], plan.Responses(i));
     queue_.Reserve(peaks_, capacity);
     for (const Octave& octave : plan.Octaves()) {
-      const std::array blocks{DivideRoundingUp(octave.columns, kBlockColumns),
-                              DivideRoundingUp(octave.rows, kBlockRows)};
       const opencl::Buffer<float>& responses = responses_[octave.index % 2];
-      Launch(respond_, {blocks[0], DivideRoundingUp(blocks[1], kThreadRows) * octave.layers}, plan,
-             octave, plan.Finer(octave), responses_[1 - octave.index % 2], responses);
-      Launch(find_peaks_, blocks, plan, octave, responses,
+      Launch(respond_, ResponseGroups(octave), plan, octave, plan.Finer(octave),
+             responses_[1 - octave.index % 2], responses);
+      Launch(find_peaks_, SearchGroups(octave), plan, octave, responses,
              static_cast<float>(options_.hessian_threshold), peaks_, capacity, count_);
     }
     queue_.Download<int>(count_, {&count, 1});

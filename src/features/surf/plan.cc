@@ -27,7 +27,7 @@ void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<
 void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,
                std::uint16_t* greys) {
   Vectorized(set, [&] {
-    ForEachGreyOfRow(image, working, row, [=](int x, float grey) { greys[x] = ToLevel(grey); });
+    ForEachGreyOfRow(image, working, row, [=](int x, float grey) { greys[x] = ToWholeGrey(grey); });
   });
 }
 

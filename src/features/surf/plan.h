@@ -3,9 +3,9 @@
 // What the three back ends' hosts share.
 
 #include <array>
-#include <memory>
 #include <span>
 
+#include "base/feature_types.h"
 #include "features/extractor.h"
 #include "features/grey.h"
 #include "features/surf/describe_math.h"
@@ -62,7 +62,7 @@ struct Plan {
   int octave_count = 0;  // Those in which the image is large enough for a peak.
 };
 
-TIEPOINT_INLINE std::uint16_t ToLevel(float grey) { return Rounded(kWhite * grey); }
+TIEPOINT_INLINE std::uint16_t ToWholeGrey(float grey) { return Rounded(kWhite * grey); }
 
 // Leaves the highest that the mask allows, up to the cap and in order.
 void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<Peak>& peaks);
@@ -70,12 +70,5 @@ void SelectPeaks(const Plan& plan, const Framing& framing, int cap, std::vector<
 // One row of the working image, from 0 to kWhite.
 void ReadGreys(const ImageView& image, const WorkingSize& working, int row, InstructionSet set,
                std::uint16_t* greys);
-
-std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, int threads,
-                                            InstructionSet set);
-std::unique_ptr<Extractor> MakeCudaExtractor(const FeatureOptions& options, int device,
-                                             int threads);
-std::unique_ptr<Extractor> MakeOpenClExtractor(const FeatureOptions& options, int device,
-                                               int threads);
 
 }  // namespace tiepoint::surf

@@ -1,0 +1,40 @@
+#pragma once
+
+// What every module may need to know of each type of feature.
+
+#include <array>
+#include <string_view>
+
+#include "tiepoint/features.h"
+
+namespace tiepoint {
+
+constexpr int kSiftNorm = 512;
+constexpr int kSurfNorm = 256;
+
+struct FeatureTypeInfo {
+  FeatureType type;
+  std::string_view name;
+  int stored_bytes;  // Of a descriptor. A database tells the types apart by this.
+};
+
+// In the order of FeatureType.
+constexpr auto kFeatureTypes = std::to_array<FeatureTypeInfo>({
+    {FeatureType::kSift, "sift", kSiftSize},
+    {FeatureType::kSurf, "surf", kSurfSize},
+});
+static_assert(kFeatureTypes.size() == std::variant_size_v<Descriptors>);
+
+constexpr std::string_view Name(FeatureType type) {
+  return kFeatureTypes.at(static_cast<std::size_t>(type)).name;
+}
+
+inline FeatureType TypeOf(const Descriptors& descriptors) {
+  return static_cast<FeatureType>(descriptors.index());
+}
+
+inline std::size_t CountOf(const Descriptors& descriptors) {
+  return std::visit([](const auto& rows) { return rows.size(); }, descriptors);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tiepoint {
+
+// A file's content on its way to disk.
+class Sink {
+ public:
+  explicit Sink(std::function<void(std::string_view)> write) : write_(std::move(write)) {}
+
+  template <class... Args>
+  void Print(fmt::format_string<Args...> format, Args&&... args) {
+    write_(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  template <class Range>
+  void Write(const Range& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    write_({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+
+ private:
+  std::function<void(std::string_view)> write_;
+};
+
+// A folder that is written whole or not at all. Files are made in a hidden one, and move into place
+// when all are done. Nothing else in the folder is touched. Names are relative to it.
+class StagedOutput {
+ public:
+  // `database` is never replaced, and no link is made among the `photos`.
+  StagedOutput(const std::filesystem::path& folder, bool force, std::filesystem::path database,
+               const std::filesystem::path& photos);
+  ~StagedOutput();
+  StagedOutput(const StagedOutput&) = delete;
+  StagedOutput& operator=(const StagedOutput&) = delete;
+
+  // Where a file will be in the end.
+  std::filesystem::path operator/(const std::filesystem::path& name) const {
+    return folder_ / name;
+  }
+  const std::filesystem::path& folder() const { return folder_; }
+
+  // Where to make a file now. Throws if it could not be moved into place.
+  std::filesystem::path Claim(const std::filesystem::path& name);
+
+  void Write(const std::filesystem::path& name, const std::function<void(Sink&)>& fill);
+
+  // Does nothing if `name` leads to the target already.
+  void Link(const std::filesystem::path& name, const std::filesystem::path& target);
+
+  void Commit();
+
+  // From any thread. Later calls throw Interrupted.
+  void Abandon();
+
+ private:
+  std::filesystem::path folder_;
+  bool force_;
+  std::filesystem::path database_;
+  bool among_photos_;
+  bool existed_;
+  std::filesystem::path staging_;
+  std::vector<std::filesystem::path> names_;
+  std::mutex mutex_;  // Against Abandon().
+  bool abandoned_ = false;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,15 @@
+#pragma once
+
+// Mends what other programs leave half done.
+
+#include "database/sqlite.h"
+
+namespace tiepoint {
+
+// Of the images that another program deleted: their pairs, features, frames and positions.
+void DeleteLeftovers(Connection& db);
+
+// Each version of COLMAP writes only its own forms of frames and positions. This adds the others.
+void CompleteLayout(Connection& db);
+
+}  // namespace tiepoint

@@ -1,0 +1,53 @@
+// A database in one COLMAP version's own layout.
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "database/native_copy.h"
+#include "export/conventions.h"
+#include "export/formats/format.h"
+
+namespace tiepoint::exports {
+namespace {
+
+constexpr std::array kOptions{FormatOption{"colmap-version", "3.8|3.13|4", "the layout", "3.13"}};
+
+ColmapLayout LayoutOf(const ExportRequest& request) {
+  const std::string& version = request.format_options.at("colmap-version");
+  if (version == "3.8") return ColmapLayout::kVersion3Dot8;
+  if (version == "3.13") return ColmapLayout::kVersion3Dot13;
+  Require(version == "4", "colmap-version", version, "3.8, 3.13 or 4");
+  return ColmapLayout::kVersion4;
+}
+
+void Check(const Source& source, Limits& limits) {
+  LayoutOf(source.request);
+  const std::string out = source.request.out;
+  if (!source.request.out.has_filename() || std::filesystem::is_directory(out)) {
+    limits.Refuse(fmt::format("{} is a folder; name the new database file", out));
+  }
+  if (std::ranges::count(source.images, FeatureType::kSurf, &Image::feature_type) > 0) {
+    limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");
+  }
+  // SQLite would play it into the new file.
+  for (const std::string& log : {out + "-wal", out + "-journal"}) {
+    if (std::filesystem::exists(log))
+      limits.Refuse(log + " is there: the old database is open, or was not closed");
+  }
+}
+
+Commands Write(Source& source, StagedOutput& out) {
+  const std::filesystem::path name = source.request.out.filename();
+  WriteNativeCopy(source.request.database, out.Claim(name), LayoutOf(source.request));
+  return {fmt::format("mkdir -p {}", ShellQuoted(out / "sparse")),
+          fmt::format("colmap mapper --database_path {} --image_path {} --output_path {}",
+                      ShellQuoted(out / name), ShellQuoted(source.photos),
+                      ShellQuoted(out / "sparse"))};
+}
+
+}  // namespace
+
+extern const Format kColmap{
+    .name = "colmap", .check = Check, .write = Write, .options = kOptions, .is_one_file = true};
+
+}  // namespace tiepoint::exports

@@ -1,0 +1,27 @@
+#pragma once
+
+// To add a format: define one of these in a file of this folder, and list it in export.cc.
+
+#include <string>
+#include <vector>
+
+#include "base/staged_output.h"
+#include "export/limits.h"
+#include "export/source.h"
+
+namespace tiepoint::exports {
+
+using Commands = std::vector<std::string>;
+
+struct Format {
+  std::string_view name;
+  // Notes all that the format cannot hold.
+  void (*check)(const Source& source, Limits& limits);
+  // Returns what to run next.
+  Commands (*write)(Source& source, StagedOutput& out);
+  std::span<const FormatOption> options = {};
+  bool is_one_file = false;  // Or else OUT is a folder.
+  bool needs_photos = true;
+};
+
+}  // namespace tiepoint::exports

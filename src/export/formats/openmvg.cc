@@ -1,0 +1,134 @@
+// OpenMVG 2's matches folder. Its JSON is the cereal library's, which is read in order.
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "export/conventions.h"
+#include "export/formats/format.h"
+#include "export/lens_terms.h"
+#include "geometry/camera_model.h"
+#include "geometry/earth.h"
+
+namespace tiepoint::exports {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint32_t kFirstUse = 1U << 31;
+constexpr std::uint32_t kBaseClass = 1U << 30;
+constexpr double kMostFocalDifference = 0.01;
+
+std::string StemOf(const std::string& name) { return std::filesystem::path(name).stem(); }
+
+// cereal numbers every pointer, and names each derived class once.
+class Pointers {
+ public:
+  Json Entry(std::size_t key, const std::string& derived_class, Json data) {
+    Json value{{"polymorphic_id", kBaseClass}};
+    if (!derived_class.empty()) {
+      const auto [known, is_new] = classes_.emplace(derived_class, classes_.size() + 1);
+      value["polymorphic_id"] = known->second + (is_new ? kFirstUse : 0);
+      if (is_new) value["polymorphic_name"] = derived_class;
+    }
+    value["ptr_wrapper"] = {{"id", kFirstUse + ++count_}, {"data", std::move(data)}};
+    return {{"key", key}, {"value", std::move(value)}};
+  }
+
+ private:
+  std::map<std::string, std::size_t> classes_;
+  std::uint32_t count_ = 0;
+};
+
+Json ViewEntry(const Source& source, std::size_t place, Pointers& pointers) {
+  const Image& image = source.images[place];
+  const std::filesystem::path name = image.name;
+  Json data{{"local_path", name.parent_path().string()},
+            {"filename", name.filename().string()},
+            {"width", source.CameraOf(image).width},
+            {"height", source.CameraOf(image).height},
+            {"id_view", place},
+            {"id_intrinsic", image.camera},
+            {"id_pose", place}};
+  if (!image.gps || !image.gps->altitude_m) return pointers.Entry(place, "", std::move(data));
+  data["use_pose_center_prior"] = true;
+  data["center_weight"] = {1.0, 1.0, 1.0};
+  data["center"] = EarthCentredMetres(*image.gps);
+  return pointers.Entry(place, "view_priors", std::move(data));
+}
+
+Json IntrinsicEntry(CameraId id, const Camera& camera, Pointers& pointers) {
+  const LensTerms lens(camera);
+  Json data{{"width", camera.width},
+            {"height", camera.height},
+            {"focal_length", MeanFocal(camera)},
+            {"principal_point", {lens["cx"] - kHalfPixel, lens["cy"] - kHalfPixel}}};
+  const auto with = [&](const char* type, const char* key,
+                        std::initializer_list<const char*> terms) {
+    for (const char* term : terms) data[key].push_back(lens[term]);
+    return pointers.Entry(id, type, std::move(data));
+  };
+  const auto offers = [&](std::string_view term) {
+    return InfoOf(camera.model).IndexOf(term) >= 0;
+  };
+  if (lens.IsFisheye()) return with("fisheye", "fisheye", {"k1", "k2", "k3", "k4"});
+  if (offers("p1")) return with("pinhole_brown_t2", "disto_t2", {"k1", "k2", "k3", "p1", "p2"});
+  if (offers("k2")) return with("pinhole_radial_k3", "disto_k3", {"k1", "k2", "k3"});
+  if (offers("k1")) return with("pinhole_radial_k1", "disto_k1", {"k1"});
+  return with("pinhole", "", {});
+}
+
+Json SceneOf(const Source& source) {
+  Json scene{{"sfm_data_version", "0.3"}, {"root_path", source.photos.string()}};
+  Pointers pointers;
+  for (std::size_t place = 0; place < source.images.size(); ++place) {
+    scene["views"].push_back(ViewEntry(source, place, pointers));
+  }
+  for (const auto& [id, camera] : source.cameras) {
+    scene["intrinsics"].push_back(IntrinsicEntry(id, camera, pointers));
+  }
+  for (const char* key : {"extrinsics", "structure", "control_points"}) scene[key] = Json::array();
+  return scene;
+}
+
+void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedOneFeatureType();
+  limits.NeedSafeNames();
+  limits.NeedUtf8Names();
+  limits.NeedDistinct("stem", StemOf);
+  limits.NeedCameras([&](const Camera& camera) {
+    const LensTerms lens(camera);
+    if (std::abs(lens["fx"] / lens["fy"] - 1) > kMostFocalDifference) {
+      return std::string("its two focal lengths differ by more than 1%, and the tool has only one");
+    }
+    if (lens["fx"] != lens["fy"]) {
+      limits.Warn(fmt::format("OpenMVG has one focal length, so {} and {} become their mean",
+                              lens["fx"], lens["fy"]));
+    }
+    return lens.BeyondCommonModels();
+  });
+}
+
+Commands Write(Source& source, StagedOutput& out) {
+  out.Write("sfm_data.json", [&](Sink& file) { file.Print("{}\n", SceneOf(source).dump(2)); });
+  out.Write("image_describer.json", [&](Sink& file) {
+    const Json empty{{"value0", Json::array()}, {"value1", Json::array()}};
+    const Json type{
+        {"polymorphic_id", kFirstUse + 1},
+        {"polymorphic_name", source.HoldsSurf() ? "AKAZE_Float_Regions" : "SIFT_Regions"},
+        {"ptr_wrapper", {{"valid", 1}, {"data", empty}}}};
+    file.Print("{}\n", Json{{"regions_type", type}}.dump(2));
+  });
+  for (const Image& image : source.images) WriteRegions(source, image, StemOf(image.name), out);
+  out.Write("matches.f.txt", [&](Sink& file) { PrintMatchTable(source, file); });
+  return {fmt::format(
+      "openMVG_main_SfM --sfm_engine INCREMENTAL --input_file {} --match_dir {} --output_dir {}",
+      ShellQuoted(out / "sfm_data.json"), ShellQuoted(out.folder()),
+      ShellQuoted(out / "reconstruction"))};
+}
+
+}  // namespace
+
+extern const Format kOpenMvg{"openmvg", Check, Write};
+
+}  // namespace tiepoint::exports

@@ -1,0 +1,149 @@
+// An OpenSfM dataset whose SIFT features pass for its default type, HAHOG.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "export/conventions.h"
+#include "export/descriptors.h"
+#include "export/formats/format.h"
+#include "export/lens_terms.h"
+#include "export/python_files.h"
+#include "image/photo.h"
+
+namespace tiepoint::exports {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr float kHahogScale = 362;
+constexpr float kSurfSizePerScale = 9 / 1.2f;  // It wants the size of the filter, as OpenCV has it.
+constexpr std::array<std::int64_t, 1> kFeaturesVersion{3};
+
+// Its images lie in one folder.
+std::string FlatName(const std::string& name) { return std::filesystem::path(name).filename(); }
+
+std::string CameraName(CameraId id) { return fmt::format("tiepoint {}", id); }
+
+void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedOneFeatureType();
+  limits.NeedSafeNames();
+  limits.NeedUtf8Names();
+  limits.NeedPhotos();
+  limits.NeedDistinct("file name", FlatName);
+  limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondCommonModels(); });
+}
+
+// Lengths are in units of the long side, and places count from the middle.
+Json CameraModelOf(const Camera& camera) {
+  const LensTerms lens(camera);
+  const double side = std::max(camera.width, camera.height);
+  const double c_x = (lens["cx"] - camera.width / 2.0) / side;
+  const double c_y = (lens["cy"] - camera.height / 2.0) / side;
+  Json model{
+      {"width", camera.width}, {"height", camera.height}, {"k1", lens["k1"]}, {"k2", lens["k2"]}};
+  if (lens["fx"] == lens["fy"] && c_x == 0 && c_y == 0 && !lens.Has({"k3", "k4", "p1", "p2"})) {
+    model.update({{"projection_type", lens.IsFisheye() ? "fisheye" : "perspective"},
+                  {"focal", lens["fx"] / side}});
+    return model;
+  }
+  model.update({{"focal_x", lens["fx"] / side},
+                {"focal_y", lens["fy"] / side},
+                {"c_x", c_x},
+                {"c_y", c_y},
+                {"k3", lens["k3"]}});
+  model.update(lens.IsFisheye()
+                   ? Json{{"projection_type", "fisheye_opencv"}, {"k4", lens["k4"]}}
+                   : Json{{"projection_type", "brown"}, {"p1", lens["p1"]}, {"p2", lens["p2"]}});
+  return model;
+}
+
+std::vector<Colour> ColoursAt(const std::filesystem::path& photo, const Camera& camera,
+                              std::span<const Keypoint> keypoints) {
+  try {
+    const ColourImage pixels = DecodeColours(ReadFile(photo));
+    if (pixels.width != camera.width || pixels.height != camera.height) {
+      Fail("it is {}x{}, but its features were found at {}x{}", pixels.width, pixels.height,
+           camera.width, camera.height);
+    }
+    std::vector<Colour> colours(keypoints.size());
+    std::ranges::transform(keypoints, colours.begin(),
+                           [&](const Keypoint& point) { return pixels.At(point.x, point.y); });
+    return colours;
+  } catch (const Error& error) {
+    Fail("{}: {}", photo.string(), error.what());
+  }
+}
+
+std::vector<SiftDescriptor> AsHahog(const Source& source, std::vector<SiftDescriptor> descriptors) {
+  for (SiftDescriptor& descriptor : descriptors) {
+    FloatDescriptor values = InVlFeatOrder(AsPlainSift(source, descriptor));
+    for (float& value : values) value = std::sqrt(value);
+    descriptor = ToBytes(values, kHahogScale);
+  }
+  return descriptors;
+}
+
+void WriteFeatures(Source& source, const Image& image, StagedOutput& out) {
+  const Features features = source.FeaturesOf(image);
+  const Camera& camera = source.CameraOf(image);
+  const auto side = static_cast<float>(std::max(camera.width, camera.height));
+  const std::size_t count = features.keypoints.size();
+  std::vector<std::array<float, 4>> points(count);
+  const bool surf = source.HoldsSurf();
+  for (std::size_t i = 0; i < count; ++i) {
+    const Keypoint& point = features.keypoints[i];
+    points[i] = {(point.x - camera.width / 2.0f) / side, (point.y - camera.height / 2.0f) / side,
+                 point.scale * (surf ? kSurfSizePerScale : 1) / side,
+                 PositiveAngle(point.angle) * kDegreesPerRadian};
+  }
+  const std::vector<Colour> colours = ColoursAt(source.PhotoOf(image), camera, features.keypoints);
+  const auto rows_of = [&](int columns) { return fmt::format("({}, {})", count, columns); };
+  const auto floats = surf ? UnitSurfOf(features) : std::vector<FloatSurf>();
+  const auto bytes = surf ? std::vector<SiftDescriptor>() : AsHahog(source, SiftOf(features));
+  const NumpyArray descriptors =
+      surf ? NumpyArray{"descriptors", "<f4", rows_of(kSurfSize), AsBlob(floats)}
+           : NumpyArray{"descriptors", "|u1", rows_of(kSiftSize), AsBlob(bytes)};
+  WriteNpz(
+      out.Claim("features/" + FlatName(image.name) + ".features.npz"),
+      std::vector<NumpyArray>{{"points", "<f4", rows_of(4), AsBlob(points)},
+                              descriptors,
+                              {"colors", "|u1", rows_of(3), AsBlob(colours)},
+                              {"segmentations", "<f8", "(0,)", {}},
+                              {"instances", "<f8", "(0,)", {}},
+                              {"segmentation_labels", "<f8", "(0,)", {}},
+                              {"OPENSFM_FEATURES_VERSION", "<i8", "()", AsBlob(kFeaturesVersion)}});
+}
+
+Commands Write(Source& source, StagedOutput& out) {
+  Json cameras;
+  for (const auto& [id, camera] : source.cameras) cameras[CameraName(id)] = CameraModelOf(camera);
+  out.Write("camera_models_overrides.json",
+            [&](Sink& file) { file.Print("{}\n", cameras.dump(2)); });
+  nlohmann::json exif;
+  for (const Image& image : source.images)
+    exif[FlatName(image.name)]["camera"] = CameraName(image.camera);
+  out.Write("exif_overrides.json", [&](Sink& file) { file.Print("{}\n", exif.dump(2)); });
+
+  auto pair = source.pairs.begin();
+  for (std::size_t place = 0; place < source.images.size(); ++place) {
+    const Image& image = source.images[place];
+    out.Link("images/" + FlatName(image.name), source.PhotoOf(image));
+    WriteFeatures(source, image, out);
+    std::vector<std::pair<std::string, Matches>> matches;
+    for (; pair != source.pairs.end() && pair->first == place; ++pair) {
+      matches.emplace_back(FlatName(source.images[pair->second].name), source.InliersOf(*pair));
+    }
+    WritePickledMatches(out.Claim("matches/" + FlatName(image.name) + "_matches.pkl.gz"), matches);
+  }
+  const std::string dataset = ShellQuoted(out.folder());
+  return {"opensfm extract_metadata " + dataset, "opensfm create_tracks " + dataset,
+          "opensfm reconstruct " + dataset};
+}
+
+}  // namespace
+
+extern const Format kOpenSfm{"opensfm", Check, Write};
+
+}  // namespace tiepoint::exports

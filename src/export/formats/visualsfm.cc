@@ -1,0 +1,84 @@
+// VisualSFM's .sift files, beside links to the photos, and its match list.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "export/conventions.h"
+#include "export/descriptors.h"
+#include "export/formats/format.h"
+#include "export/lens_terms.h"
+
+namespace tiepoint::exports {
+namespace {
+
+std::string SiftFileOf(const std::string& name) {
+  return std::filesystem::path(name).replace_extension(".sift");
+}
+
+void Check(const Source& /*source*/, Limits& limits) {
+  limits.NeedSift();
+  limits.NeedSafeNames();
+  limits.NeedNoSpaces();
+  limits.NeedPhotos();
+  limits.NeedDistinct("stem", SiftFileOf);
+  limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondPlainLenses(); });
+}
+
+// VisualSFM may read only the first features, so the largest go first. Returns each one's new
+// index.
+std::vector<std::uint32_t> WriteSiftFile(Source& source, const Image& image, StagedOutput& out) {
+  const Features features = source.FeaturesOf(image);
+  std::vector<std::uint32_t> order(features.keypoints.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::uint32_t i) { return features.keypoints[i].scale; });
+  out.Write(SiftFileOf(image.name), [&](Sink& file) {
+    file.Print("SIFTV4.0");
+    file.Write(std::array{static_cast<std::int32_t>(order.size()), 5, kSiftSize});
+    for (const std::uint32_t i : order) {
+      const Keypoint& point = features.keypoints[i];
+      file.Write(std::array{point.x, point.y, 0.0f, point.scale, PositiveAngle(-point.angle)});
+    }
+    for (const std::uint32_t i : order)
+      file.Write(ToBytes(AsPlainSift(source, SiftOf(features)[i])));
+    file.Write(std::array{'\xFF', 'E', 'O', 'F'});
+  });
+  std::vector<std::uint32_t> renumbered(order.size());
+  for (std::uint32_t place = 0; place < order.size(); ++place) renumbered[order[place]] = place;
+  return renumbered;
+}
+
+Commands Write(Source& source, StagedOutput& out) {
+  std::vector<std::vector<std::uint32_t>> renumbered;
+  renumbered.reserve(source.images.size());
+  for (const Image& image : source.images) {
+    out.Link(image.name, source.PhotoOf(image));
+    renumbered.push_back(WriteSiftFile(source, image, out));
+  }
+  out.Write("list.txt", [&](Sink& file) {
+    for (const Image& image : source.images) file.Print("{}\n", image.name);
+  });
+  out.Write("matches.txt", [&](Sink& file) {
+    for (const Pair pair : source.pairs) {
+      const Matches inliers = source.InliersOf(pair);
+      std::vector<std::uint32_t> firsts(inliers.size());
+      std::vector<std::uint32_t> seconds(inliers.size());
+      for (std::size_t i = 0; i < inliers.size(); ++i) {
+        firsts[i] = renumbered[pair.first][inliers[i].first];
+        seconds[i] = renumbered[pair.second][inliers[i].second];
+      }
+      file.Print("{} {} {}\n{}\n{}\n", source.images[pair.first].name,
+                 source.images[pair.second].name, inliers.size(), fmt::join(firsts, " "),
+                 fmt::join(seconds, " "));
+    }
+  });
+  return {"cd " + ShellQuoted(out.folder()), "VisualSFM sfm+import list.txt model.nvm matches.txt"};
+}
+
+}  // namespace
+
+extern const Format kVisualSfm{"visualsfm", Check, Write};
+
+}  // namespace tiepoint::exports

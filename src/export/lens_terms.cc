@@ -1,0 +1,32 @@
+#include "export/lens_terms.h"
+#include <algorithm>
+#include "geometry/camera_model.h"
+
+namespace tiepoint::exports {
+
+double LensTerms::operator[](std::string_view name) const {
+  const CameraModelInfo& info = InfoOf(camera_.model);
+  const int index = info.IndexOf(name);
+  if (index >= 0) return camera_.params.at(index);
+  return name == "fx" || name == "fy" ? (*this)["f"] : 0;
+}
+
+bool LensTerms::Has(std::initializer_list<std::string_view> names) const {
+  return std::ranges::any_of(names, [&](std::string_view name) { return (*this)[name] != 0; });
+}
+
+bool LensTerms::IsFisheye() const {
+  return InfoOf(camera_.model).projection == Projection::kEquidistant;
+}
+
+std::string LensTerms::BeyondCommonModels() const {
+  const bool beyond =
+      Has({"omega", "d1", "d2", "d3", "sx1", "sy1"}) || (IsFisheye() && Has({"p1", "p2"}));
+  return beyond ? "the tool has no lens model with these distortion terms" : "";
+}
+
+std::string LensTerms::BeyondPlainLenses() const {
+  return IsFisheye() || Has({"omega"}) ? "the tool cannot be told of a fisheye lens" : "";
+}
+
+}  // namespace tiepoint::exports

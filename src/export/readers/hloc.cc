@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/fail.h"
+#include "export/conventions.h"
+#include "export/descriptors.h"
+#include "export/hdf5.h"
+#include "export/readers/reader.h"
+
+namespace tiepoint {
+namespace {
+
+namespace fs = std::filesystem;
+using exports::Hdf5File;
+
+// hloc names its files after its settings, so they are told apart by what they hold.
+std::optional<fs::path> FileWith(const fs::path& folder, std::string_view dataset) {
+  std::optional<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& file = entry.path();
+    if (file.extension() != ".h5" || file.filename().string().starts_with('.') ||
+        Hdf5File(file, Hdf5File::Mode::kRead).GroupsWith(dataset).empty()) {
+      continue;
+    }
+    if (found)
+      Fail("{} and {} both hold {}; keep one in the folder", found->string(), file.string(),
+           dataset);
+    found = file;
+  }
+  return found;
+}
+
+class HlocReader final : public ForeignReader {
+ public:
+  HlocReader(const fs::path& features, std::optional<fs::path> matches)
+      : features_path_(features),
+        features_(features, Hdf5File::Mode::kRead),
+        matches_(std::move(matches)) {}
+
+  std::vector<std::string> ImageNames() const override { return features_.GroupsWith("keypoints"); }
+
+  ForeignImage Read(const std::string& name) const override {
+    const auto [shape, places] = features_.Read<float>(name + "/keypoints");
+    if (shape.size() != 2 || shape[1] != 2 ||
+        !std::ranges::all_of(places, [](float v) { return std::isfinite(v); })) {
+      Fail("{}: the keypoints of {} are not rows of two finite numbers", features_path_.string(),
+           name);
+    }
+    const std::size_t count = shape[0];
+    const std::vector<float> scales = Optional(name + "/scales", {count});
+    const std::vector<float> degrees = Optional(name + "/oris", {count});
+    const bool shaped = !scales.empty() && !degrees.empty();
+    ForeignImage image{{shaped ? 4 : 2, {}}, SiftDescriptors(name, count), {}};
+    for (std::size_t i = 0; i < count; ++i) {
+      std::vector<float>& values = image.keypoints.values;
+      values.insert(values.end(),
+                    {places[2 * i] + exports::kHalfPixel, places[2 * i + 1] + exports::kHalfPixel});
+      if (shaped) values.insert(values.end(), {scales[i], degrees[i] / exports::kDegreesPerRadian});
+    }
+    const std::vector<float> size = Optional(name + "/image_size", {2});
+    if (!size.empty() &&
+        std::ranges::all_of(size, [](float side) { return side >= 1 && side < 1e9f; })) {
+      image.size.emplace(size[0], size[1]);
+    }
+    return image;
+  }
+
+  void ForEachPair(const std::function<void(ForeignPair)>& visit) const override {
+    if (!matches_) return;
+    std::multimap<std::string, std::string> names;
+    for (const std::string& name : ImageNames()) names.emplace(exports::HlocPairName(name), name);
+    const Hdf5File file(*matches_, Hdf5File::Mode::kRead);
+    for (const std::string& group : file.GroupsWith("matches0")) {
+      const std::string where = fmt::format("{}, {}", matches_->string(), group);
+      const auto name_of = [&](const std::string& flat) {
+        if (names.count(flat) != 1)
+          Fail("{}: {} images go by \"{}\"", where, names.count(flat), flat);
+        return names.find(flat)->second;
+      };
+      const fs::path both = group;
+      const std::vector<std::int32_t> partners =
+          file.Read<std::int32_t>(group + "/matches0").values;
+      visit({where, name_of(both.parent_path()), name_of(both.filename()),
+             BestFirst(file, group, partners), partners.size()});
+    }
+  }
+
+ private:
+  // Empty unless it is there, and has this shape.
+  std::vector<float> Optional(const std::string& dataset, const Hdf5File::Shape& shape) const {
+    if (!features_.Has(dataset)) return {};
+    Hdf5File::Array<float> array = features_.Read<float>(dataset);
+    return array.shape == shape ? std::move(array.values) : std::vector<float>();
+  }
+
+  // Learned descriptors have other lengths, or negative elements.
+  std::vector<SiftDescriptor> SiftDescriptors(const std::string& name, std::size_t count) const {
+    const std::vector<float> values = Optional(name + "/descriptors", {kSiftSize, count});
+    if (values.empty() || !std::ranges::all_of(values, [](float v) { return v >= 0 && v <= 1; }))
+      return {};
+    std::vector<SiftDescriptor> descriptors(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      exports::FloatDescriptor column;
+      for (std::size_t k = 0; k < column.size(); ++k) column[k] = values[k * count + i];
+      descriptors[i] = exports::ToBytes(column);
+    }
+    return UnlessAllZero(std::move(descriptors));
+  }
+
+  static Matches BestFirst(const Hdf5File& file, const std::string& group,
+                           std::span<const std::int32_t> partners) {
+    std::vector<float> scores;
+    if (file.Has(group + "/matching_scores0"))
+      scores = file.Read<float>(group + "/matching_scores0").values;
+    scores.resize(partners.size());
+    Matches matches;
+    for (std::uint32_t i = 0; i < partners.size(); ++i) {
+      if (partners[i] >= 0) matches.push_back({i, static_cast<std::uint32_t>(partners[i])});
+    }
+    std::ranges::stable_sort(matches, std::greater(),
+                             [&](Match match) { return std::fmax(scores[match.first], 0.0f); });
+    return matches;
+  }
+
+  fs::path features_path_;
+  Hdf5File features_;
+  std::optional<fs::path> matches_;
+};
+
+std::unique_ptr<ForeignReader> Open(const fs::path& folder) {
+  const std::optional<fs::path> features = FileWith(folder, "keypoints");
+  if (!features) Fail("{}: it holds no .h5 file with keypoints", folder.string());
+  return std::make_unique<HlocReader>(*features, FileWith(folder, "matches0"));
+}
+
+}  // namespace
+
+extern const ImportFormat kHlocImport{"hloc", Open, "an .h5 file"};
+
+}  // namespace tiepoint

@@ -1,0 +1,29 @@
+#include "features/detector.h"
+
+#include <cmath>
+
+#include "features/sift/cpu.h"
+
+#if TIEPOINT_HAS_CUDA
+#include "features/sift/cuda.h"
+#endif
+
+namespace tiepoint {
+namespace {
+
+double PyramidBytes(const FeatureOptions& options) {
+  const double pyramid = std::pow(4, -options.first_octave) * (options.levels + 1) * 4 / 3;
+  return sizeof(float) * (1 + pyramid);
+}
+
+}  // namespace
+
+extern const Detector kSiftDetector{
+    .on_cpu = sift::MakeCpuExtractor,
+    .cpu_bytes_per_pixel = PyramidBytes,
+#if TIEPOINT_HAS_CUDA
+    .on_cuda = sift::MakeCudaExtractor,
+#endif
+};
+
+}  // namespace tiepoint

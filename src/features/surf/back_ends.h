@@ -1,0 +1,14 @@
+#pragma once
+
+#include "features/extractor.h"
+
+namespace tiepoint::surf {
+
+std::unique_ptr<Extractor> MakeCpuExtractor(const FeatureOptions& options, int threads,
+                                            InstructionSet set);
+std::unique_ptr<Extractor> MakeCudaExtractor(const FeatureOptions& options, int device,
+                                             int threads);
+std::unique_ptr<Extractor> MakeOpenClExtractor(const FeatureOptions& options, int device,
+                                               int threads);
+
+}  // namespace tiepoint::surf

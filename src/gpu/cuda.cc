@@ -1,0 +1,95 @@
+#include "gpu/cuda.h"
+
+#include "base/fail.h"
+
+namespace tiepoint::gpu {
+
+void Check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next check of a launch would report this error again.
+  if (status == cudaErrorMemoryAllocation)
+    Fail<DeviceMemoryError>("CUDA ran out of memory while {}", doing);
+  Fail("CUDA failed while {}: {}", doing, cudaGetErrorString(status));
+}
+
+int MultiprocessorCount(int device) {
+  int count = 0;
+  Check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device),
+        "reading a GPU's properties");
+  return count;
+}
+
+Stream::Stream(int device)
+    : device_(device), stream_(nullptr, cudaStreamDestroy), event_(nullptr, cudaEventDestroy) {
+  MakeDeviceCurrent();
+  cudaStream_t stream = nullptr;
+  Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  stream_.reset(stream);
+  cudaEvent_t event = nullptr;
+  Check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+        "creating an event");
+  event_.reset(event);
+}
+
+void Stream::MakeDeviceCurrent() const { Check(cudaSetDevice(device_), "selecting the GPU"); }
+
+void Stream::Synchronize() const {
+  Check(cudaGetLastError(), "launching a kernel");
+  Check(cudaStreamSynchronize(get()), "running kernels");
+}
+
+void Stream::SleepUntilIdle() const {
+  Check(cudaGetLastError(), "launching a kernel");
+  Check(cudaEventRecord(event_.get(), get()), "recording an event");
+  Check(cudaEventSynchronize(event_.get()), "running kernels");
+}
+
+void Stream::WaitFor(const Stream& other) const {
+  Check(cudaEventRecord(other.event_.get(), other.get()), "recording an event");
+  Check(cudaStreamWaitEvent(get(), other.event_.get()), "joining streams");
+}
+
+void Stream::WaitForDefaultStreamOf(int device) const {
+  if (device != device_) Fail("the data is on cuda:{}, but is needed on cuda:{}", device, device_);
+  Check(cudaEventRecord(event_.get(), cudaStreamLegacy), "recording an event");
+  Check(cudaStreamWaitEvent(get(), event_.get()), "joining streams");
+}
+
+Graph::Graph(const Stream& stream, const std::function<void()>& queue)
+    : graph_(nullptr, cudaGraphExecDestroy) {
+  Check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal),
+        "recording a graph");
+  std::exception_ptr failure;
+  try {
+    queue();
+  } catch (...) {
+    failure = std::current_exception();  // The stream is of no use until the recording ends.
+  }
+  cudaGraph_t recorded = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream.get(), &recorded);
+  const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> owner(recorded, cudaGraphDestroy);
+  if (failure) std::rethrow_exception(failure);
+  Check(status, "recording a graph");
+  Check(cudaGetLastError(), "launching a kernel");
+  cudaGraphExec_t graph = nullptr;
+  Check(cudaGraphInstantiate(&graph, recorded), "preparing a graph");
+  graph_.reset(graph);
+}
+
+void Graph::Launch(const Stream& stream) const {
+  Check(cudaGraphLaunch(graph_.get(), stream.get()), "launching a graph");
+}
+
+void* DeviceMemory::Allocate(std::size_t bytes) {
+  void* data = nullptr;
+  Check(cudaMalloc(&data, bytes), fmt::format("allocating {} MiB on the GPU", bytes >> 20).c_str());
+  return data;
+}
+
+void* PinnedMemory::Allocate(std::size_t bytes) {
+  void* data = nullptr;
+  Check(cudaMallocHost(&data, bytes), "allocating pinned host memory");
+  return data;
+}
+
+}  // namespace tiepoint::gpu

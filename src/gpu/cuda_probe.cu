@@ -1,0 +1,28 @@
+#include "gpu/cuda.h"
+#include "tiepoint/error.h"
+
+namespace tiepoint::gpu {
+namespace {
+
+// Compiled for the same architectures as every other kernel, and never launched.
+__global__ void Probe() {}
+
+}  // namespace
+
+bool BuildHasCodeForCurrentDevice() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, Probe);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    cudaGetLastError();
+    return false;
+  }
+  if (status == cudaErrorUnsupportedPtxVersion) {
+    cudaGetLastError();
+    throw Error(
+        "the NVIDIA driver is too old to compile this build's kernels for the GPU; update it");
+  }
+  Check(status, "loading kernels");
+  return true;
+}
+
+}  // namespace tiepoint::gpu

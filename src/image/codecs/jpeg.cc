@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <vector>
+
+// jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "image/codecs/decoders.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kExifMarker = JPEG_APP0 + 1;
+// Damage can make the pixels end before their data. Some encoders leave a few bytes over too.
+constexpr int kMostSpareBytes = 32;
+
+// libjpeg only asks that this does not return, and keeps no state that unwinding could lose.
+[[noreturn]] void ThrowMessage(j_common_ptr codec) {
+  const int code = codec->err->msg_code;
+  if (code == JWRN_JPEG_EOF) FailAsCutOff("JPEG");
+  if (code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (code == JERR_BAD_PRECISION || code == JERR_SOF_UNSUPPORTED) {
+    FailAsUnsupported("a 12-bit, lossless or hierarchical JPEG file");
+  }
+  if (code == JERR_IMAGE_TOO_BIG) {
+    const auto* header = reinterpret_cast<j_decompress_ptr>(codec);
+    GreyImage::CheckSize(header->image_width, header->image_height);
+    FailAsUnsupported(fmt::format("a JPEG file over {} pixels on a side", JPEG_MAX_DIMENSION));
+  }
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  codec->err->format_message(codec, message.data());
+  FailAsDamaged("JPEG", message.data());
+}
+
+// libjpeg reports lost pixels as mere warnings, and fills in grey.
+void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
+  switch (codec->err->msg_code) {
+    case JWRN_JPEG_EOF:
+    case JWRN_HIT_MARKER:
+    case JWRN_HUFF_BAD_CODE:
+    case JWRN_ARITH_BAD_CODE:
+    case JWRN_MUST_RESYNC:
+    case JWRN_BOGUS_PROGRESSION:
+      ThrowMessage(codec);
+    case JWRN_EXTRANEOUS_DATA: {
+      const int bytes = codec->err->msg_parm.i[0];
+      const int marker = codec->err->msg_parm.i[1];
+      if (bytes > kMostSpareBytes && marker >= JPEG_RST0 && marker < JPEG_RST0 + 8)
+        ThrowMessage(codec);
+      return;
+    }
+    default:
+      return;
+  }
+}
+
+std::string_view ExifBlock(const jpeg_decompress_struct& codec) {
+  for (const auto* marker = codec.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with(kExifHeader)) return data;
+  }
+  return {};
+}
+
+// Leaves red, green and blue at the start of the row.
+void ConvertInks(const jpeg_decompress_struct& codec, std::uint8_t* row) {
+  // Adobe's files, which nearly all are, store the light that each ink lets through.
+  const int flip = codec.saw_Adobe_marker != 0 ? 0 : 255;
+  for (std::size_t x = 0; x < codec.output_width; ++x) {
+    const int past_black = row[4 * x + 3] ^ flip;
+    for (int ink = 0; ink < 3; ++ink) {
+      row[3 * x + ink] = ((row[4 * x + ink] ^ flip) * past_black + 127) / 255;
+    }
+  }
+}
+
+void ReadRows(jpeg_decompress_struct& codec, Canvas& canvas) {
+  const bool cmyk = codec.out_color_space == JCS_CMYK;
+  const bool grey = !cmyk && canvas.purpose() == Canvas::Purpose::kGrey;
+  canvas.Start(codec.image_width, codec.image_height, {.colours = grey ? 1 : 3, .lossy = true});
+  if (!cmyk) codec.out_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
+  jpeg_start_decompress(&codec);
+  std::vector<std::uint8_t> samples(std::size_t{codec.output_width} * codec.output_components);
+  for (int y = 0; y < canvas.height(); ++y) {
+    std::uint8_t* row = grey ? canvas.GreyRow(y) : samples.data();
+    jpeg_read_scanlines(&codec, &row, 1);
+    if (cmyk) ConvertInks(codec, row);
+    if (!grey) canvas.Put(row, {.y = y, .count = canvas.width()});
+  }
+}
+
+// An interrupted copy can leave a file of the full length that ends in zeros, and a bad sector one
+// with noise in it. Both decode without a warning.
+void RequireProperEnd(const jpeg_decompress_struct& codec) {
+  if (codec.unread_marker != 0) return;
+  const std::string_view rest(reinterpret_cast<const char*>(codec.src->next_input_byte),
+                              codec.src->bytes_in_buffer);
+  const std::size_t end = rest.find("\xFF\xD9");
+  if (end == std::string_view::npos) FailAsCutOff("JPEG");
+  const auto is_data = [](char byte) { return byte != '\0' && byte != '\xFF'; };
+  if (std::ranges::count_if(rest.substr(0, end), is_data) > kMostSpareBytes)
+    FailAsDamaged("JPEG", "its pixels end before their data");
+}
+
+}  // namespace
+
+PhotoMetadata DecodeJpeg(std::string_view file, Canvas& canvas) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct codec{};
+  codec.err = jpeg_std_error(&errors);
+  errors.error_exit = ThrowMessage;
+  errors.emit_message = ThrowIfPixelsAreLost;
+  jpeg_create_decompress(&codec);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(
+      &codec, jpeg_destroy_decompress);
+
+  jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  jpeg_save_markers(&codec, kExifMarker, 0xFFFF);
+  jpeg_read_header(&codec, TRUE);
+  ReadRows(codec, canvas);
+  if (jpeg_input_complete(&codec) == FALSE) RequireProperEnd(codec);
+  return ParseExif(ExifBlock(codec), canvas.width(), canvas.height());
+}
+
+}  // namespace tiepoint

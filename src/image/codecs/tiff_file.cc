@@ -1,0 +1,149 @@
+#include "image/codecs/tiff_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "image/codecs/bytes.h"
+#include "image/codecs/decoders.h"
+
+namespace tiepoint {
+namespace {
+
+// Stops a false count in a tag from claiming the machine's memory.
+constexpr tmsize_t kLargestAllocation = tmsize_t{1} << 30;
+
+template <class Value>
+std::optional<double> ValueOf(TIFF* tiff, const TIFFField* field, std::size_t index) {
+  const std::uint32_t tag = TIFFFieldTag(field);
+  std::uint32_t count = std::max(TIFFFieldReadCount(field), 0);
+  Value single{};
+  Value* values = &single;
+  const int found = TIFFFieldIsAnonymous(field) != 0 ? TIFFGetField(tiff, tag, &count, &values)
+                    : count == 1                     ? TIFFGetField(tiff, tag, &single)
+                                                     : TIFFGetField(tiff, tag, &values);
+  if (found == 0 || index >= count || !std::isfinite(values[index])) return std::nullopt;
+  return values[index];
+}
+
+}  // namespace
+
+TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
+  // Only without mapping does it show that libtiff wanted more than there is.
+  Open("rm");
+  if (tiff_) {
+    GreyImage::CheckSize(Field<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+                         Field<std::uint32_t>(TIFFTAG_IMAGELENGTH));
+  }
+  if (read_past_end_) FailAsCutOff("TIFF");
+  Open("r");
+  if (!tiff_) Check(false);
+  const std::uint32_t parts =
+      TIFFIsTiled(get()) != 0 ? TIFFNumberOfTiles(get()) : TIFFNumberOfStrips(get());
+  for (std::uint32_t part = 0; part < parts; ++part) {
+    const std::uint64_t size = TIFFGetStrileByteCount(get(), part);
+    if (Slice(bytes_, TIFFGetStrileOffset(get(), part)).size() < size) FailAsCutOff("TIFF");
+  }
+  first_error_ = {};  // libtiff did without the tags that it complained of.
+}
+
+void TiffFile::Open(const char* mode) {
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), KeepError, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), KeepIfPixelsAreLost, this);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kLargestAllocation);
+  const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return 0; };
+  const auto close = [](thandle_t) { return 0; };
+  const auto size = [](thandle_t handle) -> toff_t { return Self(handle).bytes_.size(); };
+  const auto unmap = [](thandle_t, void*, toff_t) {};
+  position_ = 0;
+  tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, Read, write, Seek, close, size, Map, unmap,
+                                options.get()));
+}
+
+void TiffFile::Check(bool succeeded) const {
+  const std::string_view error = first_error_.data();
+  if (!error.empty()) FailAsDamaged("TIFF", error);
+  if (!succeeded) FailAsDamaged("TIFF", "libtiff cannot read it");
+}
+
+void TiffFile::Enter(std::uint32_t pointer_tag) {
+  const auto offset = Field<toff_t>(pointer_tag);
+  // libtiff 4.5.0's EXIF reader drops the image's size if it is in 16 bits, as most cameras write
+  // it. To the GPS reader EXIF's tags are anonymous, so it keeps each in the type that it has.
+  has_tags_ = offset != 0 && TIFFReadGPSDirectory(get(), offset) != 0;
+}
+
+const TIFFField* TiffFile::FindField(int tag) const {
+  return has_tags_ ? TIFFFindField(get(), tag, TIFF_ANY) : nullptr;
+}
+
+std::string TiffFile::Text(int tag) const {
+  const TIFFField* field = FindField(tag);
+  if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII ||
+      TIFFFieldPassCount(field) != 0) {
+    return {};
+  }
+  const char* text = Field<const char*>(tag);
+  return text != nullptr ? text : "";
+}
+
+std::optional<double> TiffFile::Number(int tag, std::size_t index) const {
+  const TIFFField* field = FindField(tag);
+  if (field == nullptr) return std::nullopt;
+  switch (TIFFFieldDataType(field)) {
+    case TIFF_BYTE:
+      return ValueOf<std::uint8_t>(get(), field, index);
+    case TIFF_SHORT:
+      return ValueOf<std::uint16_t>(get(), field, index);
+    case TIFF_LONG:
+      return ValueOf<std::uint32_t>(get(), field, index);
+    case TIFF_RATIONAL:
+    case TIFF_SRATIONAL:
+    case TIFF_DOUBLE:
+      return TIFFFieldSetGetSize(field) == 8 ? ValueOf<double>(get(), field, index)
+                                             : ValueOf<float>(get(), field, index);
+    default:
+      return std::nullopt;
+  }
+}
+
+tmsize_t TiffFile::Read(thandle_t handle, void* out, tmsize_t count) {
+  TiffFile& self = Self(handle);
+  const auto copied = static_cast<tmsize_t>(
+      Slice(self.bytes_, self.position_).copy(static_cast<char*>(out), count));
+  self.position_ += copied;
+  if (copied < count) self.read_past_end_ = true;
+  return copied;
+}
+
+toff_t TiffFile::Seek(thandle_t handle, toff_t offset, int origin) {
+  TiffFile& self = Self(handle);
+  if (origin != SEEK_SET) offset += origin == SEEK_CUR ? self.position_ : self.bytes_.size();
+  return self.position_ = offset;
+}
+
+int TiffFile::Map(thandle_t handle, void** start, toff_t* size) {
+  *start = const_cast<char*>(Self(handle).bytes_.data());  // libtiff maps files read-only.
+  *size = Self(handle).bytes_.size();
+  return 1;
+}
+
+int TiffFile::KeepError(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
+                        va_list arguments) {
+  auto& error = Self(handle).first_error_;
+  if (error.front() == '\0') std::vsnprintf(error.data(), error.size(), format, arguments);
+  return 1;
+}
+
+// These codecs report lost pixels as mere warnings.
+int TiffFile::KeepIfPixelsAreLost(TIFF* tiff, void* handle, const char* module, const char* format,
+                                  va_list arguments) {
+  const std::string_view codec = module != nullptr ? module : "";
+  const bool lost = codec == "JPEGLib" || codec == "PackBitsDecode" || codec.starts_with("Fax");
+  return lost ? KeepError(tiff, handle, module, format, arguments) : 1;
+}
+
+}  // namespace tiepoint

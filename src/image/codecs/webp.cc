@@ -1,0 +1,61 @@
+#include <webp/decode.h>
+#include <webp/demux.h>
+
+#include <memory>
+
+#include "image/codecs/bytes.h"
+#include "image/codecs/decoders.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kBytesThatHoldTheSize = 30;
+constexpr int kLosslessFormat = 2;
+
+void Check(VP8StatusCode status, std::string_view cause) {
+  if (status == VP8_STATUS_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (status != VP8_STATUS_OK) FailAsDamaged("WebP", cause);
+}
+
+// A view into the file.
+std::string_view ExifBlock(const WebPData& file) {
+  const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&file),
+                                                                    WebPDemuxDelete);
+  WebPChunkIterator exif{};
+  if (!chunks || WebPDemuxGetChunk(chunks.get(), "EXIF", 1, &exif) == 0) return {};
+  const std::string_view block(reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size);
+  WebPDemuxReleaseChunkIterator(&exif);
+  return block;
+}
+
+}  // namespace
+
+PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas) {
+  const WebPData data{reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
+  if (file.size() < 8 + NumberAt(file, 4, 4, std::endian::little)) FailAsCutOff("WebP");
+  WebPDecoderConfig config{};
+  if (WebPInitDecoderConfig(&config) == 0) Fail("libwebp is not the version that was built for");
+  WebPBitstreamFeatures& header = config.input;
+  // Given the whole file, libwebp would not tell a size that the pixels contradict.
+  if (WebPGetInfo(data.bytes, std::min(data.size, kBytesThatHoldTheSize), &header.width,
+                  &header.height) != 0) {
+    GreyImage::CheckSize(header.width, header.height);
+  }
+  Check(WebPGetFeatures(data.bytes, data.size, &header), "its header is not valid");
+  if (header.has_animation != 0) FailAsUnsupported("an animated WebP file");
+  const bool alpha = header.has_alpha != 0;
+  canvas.Start(header.width, header.height,
+               {.colours = 3, .alpha = alpha, .lossy = header.format != kLosslessFormat});
+
+  config.output.colorspace = alpha ? MODE_RGBA : MODE_RGB;
+  const std::unique_ptr<WebPDecBuffer, void (*)(WebPDecBuffer*)> owner(&config.output,
+                                                                       WebPFreeDecBuffer);
+  Check(WebPDecode(data.bytes, data.size, &config), "its pixels cannot be decoded");
+  const WebPRGBABuffer& rows = config.output.u.RGBA;
+  for (int y = 0; y < canvas.height(); ++y) {
+    canvas.Put(rows.rgba + std::ptrdiff_t{y} * rows.stride, {.y = y, .count = canvas.width()});
+  }
+  return ParseExif(ExifBlock(data), canvas.width(), canvas.height());
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,136 @@
+#include "matching/cuda_job.cuh"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kThreads = 256;
+
+// dots[0..1] += upper x targets, dots[2..3] += lower x targets, over 32 elements. A dot product
+// does not care which elements a lane holds, so long as queries and targets agree.
+__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 lower,
+                                            uint2 target) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+r"(dots[0]), "+r"(dots[1]), "+r"(dots[2]), "+r"(dots[3])
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(target.x), "r"(target.y));
+#else
+  const auto step = [](int& even, int& odd, unsigned query_word, unsigned target_word) {
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+r"(even), "+r"(odd)
+        : "r"(query_word), "r"(target_word));
+  };
+  step(dots[0], dots[1], upper.x, target.x);
+  step(dots[2], dots[3], lower.x, target.x);
+  step(dots[0], dots[1], upper.y, target.y);
+  step(dots[2], dots[3], lower.y, target.y);
+#endif
+}
+
+__device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint4 upper, uint4 lower,
+                                            uint4 target) {
+  MultiplyAdd(dots, uint2{upper.x, upper.y}, {lower.x, lower.y}, {target.x, target.y});
+  MultiplyAdd(dots, uint2{upper.z, upper.w}, {lower.z, lower.w}, {target.z, target.w});
+}
+
+// Raises each row's maximum over the lane's chunk, where `allowed(row, target in the tile)`.
+template <int kRows, class Allowed>
+__device__ __forceinline__ void SearchTile(const uint4 (&queries)[kRows][2], const uint4* tile,
+                                           const Allowed& allowed, int (&maxima)[kRows]) {
+#pragma unroll 4
+  for (int step = 0; step < kTileTargets; step += 8) {
+    const uint4 front = tile[step * kSegments + Swizzled(Group(), 2 * Member())];
+    const uint4 back = tile[step * kSegments + Swizzled(Group(), 2 * Member() + 1)];
+#pragma unroll
+    for (int r = 0; r < kRows; r += 2) {
+      int dots[4] = {};
+      MultiplyAdd(dots, queries[r][0], queries[r + 1][0], front);
+      MultiplyAdd(dots, queries[r][1], queries[r + 1][1], back);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (allowed(r + i / 2, step + 2 * Member() + i % 2)) {
+          maxima[r + i / 2] = max(maxima[r + i / 2], dots[i]);
+        }
+      }
+    }
+  }
+}
+
+// Split: each warp holds its queries in registers, while the block streams the targets of its
+//   split through shared memory.
+// Bound: the tensor cores; when guided, the arithmetic of the guide's test.
+template <Direction kDirection, bool kGuided>
+__global__ void __launch_bounds__(kThreads, 2)
+    MmaSearch(const __grid_constant__ DeviceBatch batch) {
+  using Role = Roles<kDirection == Direction::kForward>;
+  constexpr int kRows = BlockRows(kGuided) * kQuad / kThreads;
+  __shared__ uint4 tiles[2][kTileTargets * kSegments];
+  __shared__ typename Role::TargetTerms tile_terms[2][kGuided ? kTileTargets : 1];
+
+  const JobView<kDirection> view(batch);
+  view.ClearPending();
+  if (blockIdx.x * BlockRows(kGuided) >= view.rows) return;
+  const int first_row = blockIdx.x * BlockRows(kGuided) + gpu::Warp() * 8 * kRows;
+  const int begin = view.FirstTargetOfSplit(blockIdx.z);
+  const int end = view.FirstTargetOfSplit(blockIdx.z + 1);
+  const Guide guide = view.job.guide;
+
+  const auto start_tile = [&](int first, int buffer) {
+    if (first == end) return;
+    StartCopy<kThreads>(view.targets, first, kTileTargets, tiles[buffer]);
+    if (kGuided && threadIdx.x < kTileTargets) {
+      tile_terms[buffer][threadIdx.x] =
+          Role::OfTarget(view.job.guide, view.targets.points[first + threadIdx.x]);
+    }
+  };
+  start_tile(begin, 0);
+
+  uint4 queries[kRows][2];
+  typename Role::QueryTerms terms[kRows];
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) {
+    const int query = view.QueryOf(first_row + 8 * r + Group());
+    queries[r][0] = __ldg(Segments(view.queries, query) + 2 * Member());
+    queries[r][1] = __ldg(Segments(view.queries, query) + 2 * Member() + 1);
+    if constexpr (kGuided) terms[r] = Role::OfQuery(guide, view.queries.points[query]);
+  }
+
+  TopTwo found[kRows];
+  for (int tile = begin, buffer = 0; tile < end; tile += kTileTargets, buffer ^= 1) {
+    AwaitCopies();
+    __syncthreads();
+    start_tile(tile + kTileTargets, buffer ^ 1);
+    if (first_row >= view.rows) continue;
+
+    int maxima[kRows] = {};
+    const auto search = [&](auto allowed) { SearchTile(queries, tiles[buffer], allowed, maxima); };
+    if constexpr (!kGuided) {
+      search([](int, int) { return true; });
+    } else if (IsEpipolarOnly(guide)) {
+      search([&](int r, int t) { return Role::NearLine(terms[r], tile_terms[buffer][t]); });
+    } else {
+      search([&](int r, int t) { return Role::Meet(guide, terms[r], tile_terms[buffer][t]); });
+    }
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) found[r].Add(maxima[r], tile + 2 * Member());
+  }
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) view.Store(first_row + 8 * r + Group(), found[r]);
+}
+
+template <bool kGuided>
+void Launch(const DeviceBatch& batch, Direction direction, cudaStream_t stream) {
+  const dim3 grid(DivideRoundingUp(batch.most_rows, BlockRows(kGuided)), batch.job_count,
+                  batch.splits);
+  const auto kernel = direction == Direction::kForward ? MmaSearch<Direction::kForward, kGuided>
+                                                       : MmaSearch<Direction::kReverse, kGuided>;
+  kernel<<<grid, kThreads, 0, stream>>>(batch);
+}
+
+}  // namespace
+
+void LaunchMmaSearch(const DeviceBatch& batch, Direction direction, cudaStream_t stream) {
+  batch.guided ? Launch<true>(batch, direction, stream) : Launch<false>(batch, direction, stream);
+}
+
+}  // namespace tiepoint

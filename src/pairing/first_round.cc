@@ -1,0 +1,67 @@
+#include "pairing/first_round.h"
+
+namespace tiepoint {
+
+extern const PairingRule kExhaustiveRule, kSequentialRule, kSpatialRule, kRetrievalRule;
+
+namespace {
+
+constexpr std::array kRules{&kExhaustiveRule, &kSequentialRule, &kSpatialRule, &kRetrievalRule};
+constexpr std::size_t kMostImagesForAllPairs = 300;
+
+std::vector<const PairingRule*> RulesFor(std::string_view choice, std::size_t images) {
+  for (const PairingRule* rule : kRules) {
+    if (rule->name == choice) return {rule};
+  }
+  if (choice == kListedPairs) return {};
+  if (images <= kMostImagesForAllPairs) return {&kExhaustiveRule};
+  return {&kSequentialRule, &kSpatialRule, &kRetrievalRule};
+}
+
+void AddPairsByAppearance(const Collection& images, int neighbours, Wishes& wishes) {
+  if (wishes.by_appearance.empty()) return;
+  SimilarQuery query(images.size(), neighbours);
+  query.queries.assign(wishes.by_appearance.begin(), wishes.by_appearance.end());
+  const std::vector<Ranking> rankings = images.find_similar(query);
+  for (std::size_t i = 0; i < rankings.size(); ++i) {
+    for (const Similar& similar : rankings[i])
+      wishes.pairs.push_back(PairOf(query.queries[i], similar.image));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string_view> PairingChoices() {
+  std::vector<std::string_view> names{kAutoPairs};
+  std::ranges::transform(kRules, std::back_inserter(names), &PairingRule::name);
+  names.push_back(kListedPairs);
+  return names;
+}
+
+ChosenRules::ChosenRules(PairingOptions options, std::size_t images)
+    : options_(std::move(options)), rules_(RulesFor(options_.pairs, images)) {
+  for (const PairingRule* rule : rules_) {
+    const auto [positions, signatures, later_rounds] = rule->needs(options_);
+    needs_.positions |= positions;
+    needs_.signatures |= signatures;
+    needs_.later_rounds |= later_rounds;
+  }
+}
+
+std::vector<std::string_view> ChosenRules::Names() const {
+  if (rules_.empty()) return {kListedPairs};
+  std::vector<std::string_view> names(rules_.size());
+  std::ranges::transform(rules_, names.begin(), &PairingRule::name);
+  return names;
+}
+
+FirstRound ChosenRules::PlanFirstRound(const Collection& images) const {
+  if (images.size() < 2) return {};
+  Wishes wishes;
+  for (const PairingRule* rule : rules_) rule->wish(images, options_, wishes);
+  AddPairsByAppearance(images, options_.neighbours, wishes);
+  SortAndDropRepeats(wishes.pairs);
+  return {std::move(wishes.pairs), std::move(wishes.notices)};
+}
+
+}  // namespace tiepoint

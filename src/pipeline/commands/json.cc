@@ -1,0 +1,175 @@
+#include "pipeline/commands/json.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/feature_types.h"
+#include "pipeline/scene/wording.h"
+
+namespace tiepoint {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// JSON cannot hold a file name that is not UTF-8, so such bytes become U+FFFD.
+std::string Dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string Key(std::string_view words) {
+  std::string key(words);
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json CountOrNull(int count) { return count < 0 ? Json() : Json(count); }
+
+Json JsonOf(const std::vector<SkippedFile>& files) {
+  Json json = Json::array();
+  for (const SkippedFile& file : files)
+    json.push_back({{"name", file.name}, {"cause", file.cause}});
+  return json;
+}
+
+Json JsonOf(const CameraOverview& camera) {
+  return {{"id", camera.id},
+          {"model", camera.model},
+          {"width", camera.camera.width},
+          {"height", camera.camera.height},
+          {"params", camera.camera.params},
+          {"focal_source", Name(camera.focal_source)},
+          {"images", camera.images}};
+}
+
+Json JsonOf(const Overview& overview) {
+  Json json{{"images", overview.images},
+            {"features", overview.features},
+            {"images_by_feature_type", Json::object()},
+            {"images_masked", overview.images_masked},
+            {"featureless", overview.featureless},
+            {"mirrored", overview.mirrored},
+            {"identical", overview.identical},
+            {"cameras", Json::array()},
+            {"pairs_planned", overview.pairs_planned},
+            {"pairs_matched", overview.pairs_matched},
+            {"pairs_verified", overview.pairs_verified},
+            {"pairs_rejected", Json::object()},
+            {"inliers", overview.inliers},
+            {"groups", overview.groups},
+            {"isolated", overview.isolated}};
+  for (const auto& [type, count] : overview.images_by_feature_type)
+    json["images_by_feature_type"][std::string(Name(type))] = count;
+  for (const CameraOverview& camera : overview.cameras) json["cameras"].push_back(JsonOf(camera));
+  for (const auto& [outcome, count] : overview.pairs_rejected) {
+    json["pairs_rejected"][Key(Wording(outcome))] = count;
+  }
+  return json;
+}
+
+Json JsonOf(const PairReport& pair) {
+  const PairCounts& counts = pair.record.counts;
+  return {{"first", pair.first},
+          {"second", pair.second},
+          {"outcome", Key(StatusOf(pair))},
+          {"features", {pair.first_features, pair.second_features}},
+          {"matches", OrNull(pair.record.match_count)},
+          {"on_overlay", CountOrNull(counts.on_overlay)},
+          {"coherent", CountOrNull(counts.coherent)},
+          {"inliers", CountOrNull(counts.inliers)},
+          {"guided_inliers", CountOrNull(counts.guided)}};
+}
+
+}  // namespace
+
+std::string ToJson(const Summary& summary) {
+  const WorkDone& work = summary.work;
+  Json json = JsonOf(summary.overview);
+  json["device"] = TextOrNull(work.device);
+  json["done"] = {
+      {"images_extracted", work.images_extracted}, {"images_renamed", work.images_renamed},
+      {"images_pruned", work.images_pruned},       {"pairs_pruned", work.pairs_pruned},
+      {"images_imported", work.images_imported},   {"pairs_imported", work.pairs_imported},
+      {"images_merged", work.images_merged},       {"pairs_merged", work.pairs_merged},
+      {"pairs_matched", work.pairs_matched},       {"pairs_checked", work.pairs_checked}};
+  json["pairs_pending"] = work.pairs_pending;
+  json["skipped"] = JsonOf(work.skipped);
+  json["passed_links"] = JsonOf(work.passed_links);
+  json["missing"] = work.missing;
+  json["other_files"] = work.other_files;
+  json["seconds"] = summary.seconds;
+  json["stages"] = Json::object();
+  for (const StageTime& stage : summary.stages) {
+    json["stages"][stage.name] = {{"begin_seconds", stage.begin_seconds},
+                                  {"end_seconds", stage.end_seconds},
+                                  {"busy_seconds", stage.busy_seconds},
+                                  {"waiting_seconds", stage.waiting_seconds}};
+  }
+  return Dump(json);
+}
+
+std::string ToJson(const DatabaseReport& report) {
+  Json json = JsonOf(report.overview);
+  json["photo_folder"] = report.photo_folder;
+  json["options"] = report.options;
+  return Dump(json);
+}
+
+std::string ToJson(const ImageReport& report) {
+  Json json{{"name", report.name},
+            {"features", report.features},
+            {"feature_type", report.feature_type ? Json(Name(*report.feature_type)) : Json()},
+            {"camera", JsonOf(report.camera)},
+            {"pairs", Json::array()}};
+  for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));
+  return Dump(json);
+}
+
+std::string ToJson(const PairReport& report) {
+  const TwoViewGeometry& geometry = report.geometry;
+  Json json = JsonOf(report);
+  json["kind"] = Key(Wording(geometry.kind));
+  json["fundamental"] = OrNull(geometry.fundamental);
+  json["essential"] = OrNull(geometry.essential);
+  json["homography"] = OrNull(geometry.homography);
+  json["rotation"] = geometry.pose ? Json(geometry.pose->rotation) : Json();
+  json["translation"] = geometry.pose ? Json(geometry.pose->translation) : Json();
+  return Dump(json);
+}
+
+std::string ToJson(const ExportSummary& summary) {
+  return Dump({{"images", summary.images},
+               {"pairs_verified", summary.pairs},
+               {"next_commands", summary.next_commands}});
+}
+
+std::string ToJson(const ReportSummary& summary) {
+  const Verdict& verdict = summary.verdict;
+  Json json{{"images", summary.images},   {"pairs_verified", summary.pairs_verified},
+            {"outlook", verdict.outlook}, {"headline", verdict.headline},
+            {"pieces", verdict.pieces},   {"weak", Json::array()},
+            {"advice", verdict.advice}};
+  for (const auto& [name, cause, detail] : verdict.weak)
+    json["weak"].push_back({{"name", name}, {"cause", Key(cause)}, {"detail", detail}});
+  return Dump(json);
+}
+
+std::string ToJson(const DeviceList& list) {
+  Json json{{"devices", Json::array()},
+            {"why_no_cuda", TextOrNull(list.why_no_cuda)},
+            {"why_no_opencl", TextOrNull(list.why_no_opencl)}};
+  for (const DeviceInfo& device : list.devices) {
+    json["devices"].push_back({{"name", device.name}, {"description", device.description}});
+  }
+  return Dump(json);
+}
+
+std::string ErrorToJson(std::string_view message) { return Dump({{"error", message}}); }
+
+}  // namespace tiepoint

@@ -1,0 +1,25 @@
+#pragma once
+
+// Each result as one JSON object.
+
+#include <string>
+
+#include "export/export.h"
+#include "pipeline/job/summary.h"
+#include "pipeline/options/device_choice.h"
+#include "pipeline/scene/inspect.h"
+#include "report/report.h"
+
+namespace tiepoint {
+
+std::string ToJson(const Summary& summary);
+std::string ToJson(const DatabaseReport& report);
+std::string ToJson(const ImageReport& report);
+std::string ToJson(const PairReport& report);
+std::string ToJson(const ExportSummary& summary);
+std::string ToJson(const ReportSummary& summary);
+std::string ToJson(const DeviceList& list);
+
+std::string ErrorToJson(std::string_view message);
+
+}  // namespace tiepoint

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "pipeline/job/summary.h"
+#include "tiepoint/progress.h"
+
+namespace tiepoint {
+
+// Does what is missing or out of date. If it throws, the database holds whole results only, and
+// the same request goes on from there.
+Summary Run(const Request& request, Progress& progress);
+
+}  // namespace tiepoint

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+
+#include "export/readers/reader.h"
+#include "pipeline/job/job.h"
+#include "tiepoint/gps.h"
+
+namespace tiepoint {
+
+// Another program's features and raw matches, on their way into a database.
+class Import {
+ public:
+  // Reads all of the source once, so that a mistake in it touches nothing.
+  Import(const Request& request, Progress& progress);
+
+  // Whether it has matches, and every image that the database has.
+  bool ListsAllPairsOf(Connection& db) const;
+
+  // Throws, before it writes, if that would replace other work without `force`.
+  void Store(Job& job);
+
+ private:
+  struct Image {
+    ImageOrigin origin;
+    std::size_t feature_count = 0;
+    std::pair<float, float> reach;  // The largest x and y of its keypoints.
+    std::optional<std::pair<int, int>> stated_size;
+    std::optional<GpsFix> gps;
+    ImageId id = 0;          // 0 until the database has it.
+    bool is_stored = false;  // With these very features.
+  };
+
+  // Retrieval often lists a pair both ways round. The listing with more matches counts.
+  struct Listing {
+    std::size_t number = 0;
+    std::size_t matches = 0;
+  };
+
+  void CheckPairs(Progress& progress);
+  void ForEachPair(const std::function<void(ImagePair, Matches)>& visit) const;
+  void RequireNoLoss(Job& job) const;
+  void ReadPhotos(Job& job);
+  static void ReadPhoto(const std::filesystem::path& photos, const std::string& name, Image& image);
+  void StoreImages(Job& job);
+
+  std::unique_ptr<ForeignReader> reader_;
+  std::vector<std::string> names_;  // In natural order.
+  std::map<std::string, Image> images_;
+  std::map<std::pair<std::string, std::string>, Listing> pairs_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "image/photo.h"
+#include "pipeline/images/camera_assignment.h"
+#include "pipeline/images/compare_stage.h"
+
+namespace tiepoint {
+
+// What decoding tells of a photo's origin.
+ImageOrigin OriginOf(const Photo& photo);
+
+struct NewFeatures {
+  ImageOrigin origin;
+  std::optional<GpsFix> gps;
+  KeypointBlob keypoints;
+  std::shared_ptr<const Descriptors> descriptors;
+};
+
+// Adds images, or gives them new features, each in one transaction with the removal of the matches
+// that would index the old ones. For one thread at a time.
+class ImageStore {
+ public:
+  explicit ImageStore(Job& job) : job_(job), cameras_(job), pairs_of_(job.scene.PairsByImage()) {}
+
+  // Lets the new photos among these join the cameras that another program made.
+  void JoinForeignCameras(const std::vector<PhotoTask>& tasks);
+
+  // `id` is empty for a new image.
+  ImageId Store(const std::string& name, std::optional<ImageId> id, NewFeatures features);
+
+ private:
+  std::vector<ImagePair> ClearPairsOf(ImageId id);
+
+  Job& job_;
+  CameraAssignment cameras_;
+  std::map<ImageId, std::vector<ImagePair>> pairs_of_;
+};
+
+}  // namespace tiepoint

@@ -1,0 +1,89 @@
+#include "pipeline/options/stored_options.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/feature_types.h"
+#include "database/pairs.h"
+#include "pipeline/options/request_options.h"
+
+namespace tiepoint {
+namespace {
+
+std::string_view Consequence(OptionGroup group) {
+  switch (group) {
+    case OptionGroup::kPhotos:
+      return "the photos that it affects are out of date";
+    case OptionGroup::kFeatures:
+      return "features and all that follows are out of date";
+    case OptionGroup::kPairing:
+      return "new pairs are added, and earlier ones stay until --prune";
+    case OptionGroup::kMatching:
+      return "matches and geometry are out of date";
+    case OptionGroup::kViewGraph:
+      return "the view graph is checked again";
+    default:
+      return "geometry is out of date";
+  }
+}
+
+OptionValues GivenValues(const Request& request) {
+  OptionValues values = request.options;
+  for (const std::string& name : request.reset) {
+    if (request.options.contains(name)) Fail<OptionError>("{} is both given and reset", name);
+    values[name] = OptionNamed(name).get({});
+  }
+  if (request.pair_list) values.emplace("pairs", "list");
+  return values;
+}
+
+}  // namespace
+
+OptionValues StoredValues(Connection& db) {
+  OptionValues values = ReadOptions(db);
+  try {
+    ValidateGiven(values);
+  } catch (const OptionError& error) {
+    db.Fail(fmt::format("its options are damaged, or from a newer Tiepoint: {}", error.what()));
+  }
+  return values;
+}
+
+Settings SettleOptions(const Request& request, Progress& progress, Connection& db) {
+  const OptionValues stored = StoredValues(db);
+  const OptionValues given = GivenValues(request);
+  OptionValues values = given;
+  values.insert(stored.begin(), stored.end());
+  values.insert(request.colmap.defaults.begin(), request.colmap.defaults.end());
+  Settings settings = ParseSettings(values);
+  values = ValuesOf(settings);
+
+  if (!given.contains("camera-params") && !settings.cameras.params.empty() &&
+      values["camera-model"] != stored.at("camera-model")) {
+    Fail<OptionError>("camera-params must be given again, or reset, when the camera model changes");
+  }
+  for (const auto& [name, value] : values) {
+    const OptionSpec& spec = OptionNamed(name);
+    if (!spec.AppliesTo(settings.extraction.features)) {
+      if (!request.options.contains(name)) continue;
+      progress.Warning(fmt::format("--{} has no effect with --features {}", name,
+                                   Name(settings.extraction.features)));
+    } else if (stored.contains(name) && stored.at(name) != value &&
+               (Takes(Command::kExtract, spec.group) || HasPlannedPairs(db))) {
+      progress.Notice(fmt::format(R"({} changes from "{}" to "{}", so {})", name, stored.at(name),
+                                  value, Consequence(spec.group)));
+    }
+  }
+  // Stored once the list has proved good, or a typing error would leave a rule that plans nothing.
+  if (request.pair_list) values.erase("pairs");
+  WriteOptions(db, values);
+  return settings;
+}
+
+bool Touches(const Request& request, OptionGroup group) {
+  return std::ranges::any_of(GivenValues(request), [&](const auto& entry) {
+    return OptionNamed(entry.first).group == group;
+  });
+}
+
+}  // namespace tiepoint

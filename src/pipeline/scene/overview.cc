@@ -1,0 +1,82 @@
+#include "pipeline/scene/overview.h"
+
+#include <algorithm>
+
+#include "base/disjoint_sets.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint {
+namespace {
+
+std::vector<CameraOverview> CamerasOf(const Scene& scene) {
+  std::map<CameraId, std::size_t> uses;
+  for (const auto& [id, image] : scene.images) ++uses[image.camera];
+  std::vector<CameraOverview> cameras;
+  for (const auto& [id, record] : scene.cameras) {
+    cameras.push_back(
+        {id, Name(record.camera.model), record.camera, record.focal_source, uses[id]});
+  }
+  return cameras;
+}
+
+void DescribeImages(const Scene& scene, Overview& overview) {
+  std::map<Hash, std::vector<std::string>> by_content;
+  for (const ImageId id : scene.ImagesWithFeatures()) {
+    const ImageRecord& image = scene.images.at(id);
+    overview.features += image.feature_count.value_or(0);
+    if (image.feature_type) ++overview.images_by_feature_type[*image.feature_type];
+    if (image.feature_count == 0) overview.featureless.push_back(image.name);
+    if (!image.origin) continue;
+    overview.images_masked += image.origin->masked ? 1 : 0;
+    constexpr std::array kMirrored{2, 4, 5, 7};
+    if (std::ranges::count(kMirrored, image.origin->orientation) > 0)
+      overview.mirrored.push_back(image.name);
+    if (image.origin->content_hash != 0)
+      by_content[image.origin->content_hash].push_back(image.name);
+  }
+  for (auto& [content, names] : by_content) {
+    if (names.size() > 1) overview.identical.push_back(std::move(names));
+  }
+  std::ranges::sort(overview.identical, NaturalLess,
+                    [](const auto& names) -> std::string_view { return names[0]; });
+}
+
+void FindGroups(const Scene& scene, Overview& overview) {
+  const std::vector<ImageId> ids = scene.ImagesByName();
+  std::map<ImageId, std::size_t> places;
+  for (const ImageId id : ids) places.emplace(id, places.size());
+  DisjointSets sets(places.size());
+  for (const auto& [pair, record] : scene.pairs) {
+    if (record.inlier_count > 0) sets.Join(places[pair.first], places[pair.second]);
+  }
+  for (const std::vector<std::size_t>& set : sets.Sets()) {
+    std::vector<std::string>& names =
+        set.size() > 1 ? overview.groups.emplace_back() : overview.isolated;
+    for (const std::size_t place : set) names.push_back(scene.images.at(ids[place]).name);
+  }
+}
+
+}  // namespace
+
+Overview OverviewOf(const Scene& scene) {
+  Overview overview;
+  overview.images = scene.images.size();
+  DescribeImages(scene, overview);
+  overview.cameras = CamerasOf(scene);
+  overview.pairs_planned = scene.pairs.size();
+  for (const auto& [pair, record] : scene.pairs) {
+    if (record.match_count) ++overview.pairs_matched;
+    if (record.inlier_count > 0) {
+      ++overview.pairs_verified;
+      overview.inliers += record.inlier_count.value_or(0);
+    } else if (record.inlier_count && record.outcome) {
+      ++overview.pairs_rejected[*record.outcome];
+    }
+  }
+  FindGroups(scene, overview);
+  return overview;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,65 @@
+#include "pipeline/scene/scene.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "database/plan.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint {
+
+Scene::Scene(Connection& db)
+    : cameras(ReadCameras(db)),
+      images(ReadImages(db)),
+      pairs(ReadPairs(db)),
+      next_camera_id(NextCameraId(db)),
+      next_image_id(NextImageId(db)) {
+  if (std::optional<PlannedRound> round = ReadRound(db, 0)) first_round = std::move(round->pairs);
+  for (const auto& [id, image] : images) {
+    if (!cameras.contains(image.camera)) {
+      db.Fail(fmt::format("the camera of {}, number {}, is missing", image.name, image.camera));
+    }
+  }
+  for (const auto& [id, record] : cameras) {
+    const std::string problem = IsKnown(record.camera.model) ? CameraProblem(record.camera) : "";
+    if (!problem.empty()) db.Fail(fmt::format("camera {} is damaged: {}", id, problem));
+  }
+  // What is left of the pairs of an image that another program deleted is no concern of ours.
+  std::erase_if(pairs, [&](const auto& entry) {
+    const auto [first, second] = entry.first;
+    return first >= second || !images.contains(first) || !images.contains(second);
+  });
+}
+
+std::map<ImageId, std::vector<ImagePair>> Scene::PairsByImage() const {
+  std::map<ImageId, std::vector<ImagePair>> by_image;
+  for (const auto& [pair, record] : pairs) {
+    by_image[pair.first].push_back(pair);
+    by_image[pair.second].push_back(pair);
+  }
+  return by_image;
+}
+
+MatchedImage Scene::MatchedImageOf(ImageId id) const {
+  const ImageRecord& image = images.at(id);
+  return {image.name, static_cast<std::size_t>(image.feature_count.value_or(0))};
+}
+
+std::vector<ImageId> Scene::ImagesByName() const {
+  std::vector<ImageId> ids;
+  ids.reserve(images.size());
+  for (const auto& [id, image] : images) ids.push_back(id);
+  std::ranges::sort(ids, NaturalLess,
+                    [&](ImageId id) -> std::string_view { return images.at(id).name; });
+  return ids;
+}
+
+std::vector<ImageId> Scene::ImagesWithFeatures() const {
+  std::vector<ImageId> ids = ImagesByName();
+  std::erase_if(ids, [&](ImageId id) { return !images.at(id).feature_count; });
+  return ids;
+}
+
+}  // namespace tiepoint

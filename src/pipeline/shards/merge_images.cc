@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "database/job_log.h"
+#include "database/positions.h"
+#include "pipeline/images/image_store.h"
+#include "pipeline/images/photo_stages.h"
+#include "pipeline/options/stored_options.h"
+#include "pipeline/shards/merge.h"
+
+namespace tiepoint {
+namespace {
+
+struct ShardImage {
+  std::size_t shard;
+  ImageId id;
+  ImageOrigin origin;
+};
+
+class ImageMerge {
+ public:
+  ImageMerge(Job& job, const ShardSet& shards) : job_(job), paths_(shards.paths()) {
+    for (std::size_t shard = 0; shard < paths_.size(); ++shard) List(shard);
+    std::ranges::sort(photos_, NaturalLess, &PhotoSource::name);
+  }
+
+  void Run() {
+    const std::vector<PhotoTask> tasks = ComparePhotos(job_, photos_);
+    ImageStore store(job_);
+    store.JoinForeignCameras(tasks);
+    job_.progress.Begin("merge", tasks.size(), "images");
+    for (const PhotoTask& task : tasks) {
+      store.Store(task.source->name, task.id, FeaturesOf(images_.at(task.source->name)));
+      ++job_.done.images_merged;
+      job_.progress.Step();
+    }
+    SettlePhotos(job_, photos_);
+  }
+
+ private:
+  // A shard's images are neighbours by name, so one file is open at a time.
+  Connection& Open(std::size_t shard) {
+    if (open_ && open_shard_ == shard) return *open_;
+    open_shard_ = shard;
+    return open_.emplace(OpenDatabase(paths_[shard], Access::kImmutable));
+  }
+
+  void List(std::size_t shard) {
+    Connection& db = Open(shard);
+    if (job_.photo_folder.empty()) job_.photo_folder = ReadPhotoFolder(db);
+    std::set<std::string> skipped;
+    for (const auto& [name, cause] : ReadSkipped(db)) {
+      job_.done.skipped.push_back({name, cause});
+      skipped.insert(name);
+    }
+    for (const auto& [id, image] : ReadImages(db)) {
+      if (skipped.contains(image.name)) continue;
+      if (!image.origin || !image.feature_type || image.HasForeignFeatures())
+        db.Fail(fmt::format("the features of {} are damaged, or were changed by another program",
+                            image.name));
+      const ImageOrigin& origin = *image.origin;
+      if (!images_.emplace(image.name, ShardImage{shard, id, origin}).second) continue;
+      photos_.push_back({image.name,
+                         {},
+                         {},
+                         0,
+                         origin.file_stamp,
+                         PhotoContent{origin.content_hash, origin.mask_hash}});
+    }
+  }
+
+  NewFeatures FeaturesOf(const ShardImage& image) {
+    Connection& db = Open(image.shard);
+    NewFeatures features{image.origin, ReadPosition(db, image.id), ReadKeypoints(db, image.id),
+                         std::make_shared<const Descriptors>(ReadDescriptors(db, image.id))};
+    const Hash descriptors_hash =
+        std::visit([](const auto& rows) { return HashOf(rows); }, *features.descriptors);
+    if (HashOf(features.keypoints.values) != image.origin.keypoints_hash ||
+        descriptors_hash != image.origin.descriptors_hash) {
+      db.Fail(fmt::format("the features of image {} are damaged", image.id));
+    }
+    features.origin.recipe = job_.recipes.extraction.id();
+    return features;
+  }
+
+  Job& job_;
+  const std::vector<std::filesystem::path>& paths_;
+  std::optional<Connection> open_;
+  std::size_t open_shard_ = 0;
+  std::map<std::string, ShardImage> images_;
+  std::vector<PhotoSource> photos_;
+};
+
+}  // namespace
+
+void AdoptOptions(const ShardSet& shards, Connection& db, Request& request) {
+  const OptionValues stored = NextImageId(db) > 1 ? StoredValues(db) : OptionValues();
+  for (const auto& [name, value] : shards.options()) {
+    if (std::ranges::count(request.reset, name) > 0 || !request.options.emplace(name, value).second)
+      continue;
+    const auto ours = stored.find(name);
+    if (request.force || ours == stored.end() || ours->second == value) continue;
+    Fail(R"({}: it was made with --{} "{}", but {} has "{}"; --force redoes the database with it)",
+         shards.paths().front().string(), name, value, request.database.string(), ours->second);
+  }
+}
+
+void MergeImages(Job& job, const ShardSet& shards) { ImageMerge(job, shards).Run(); }
+
+}  // namespace tiepoint

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace tiepoint::report {
+
+// The value that so large a share of them lie below; 0 if there are none. `share` is under 1.
+inline double Quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  const auto found = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
+  std::ranges::nth_element(values, found);
+  return *found;
+}
+
+}  // namespace tiepoint::report

@@ -1,0 +1,1 @@
+tiepoint_module(video USES tiepoint_base tiepoint_image PRIVATE JPEG::JPEG)
