@@ -60,11 +60,14 @@ __global__ void FillBins(Lists lists) {
 template <class Lists>
 __global__ void OrderBins(Lists lists) {
   ForEachContender(lists, [&](const auto& extremum, int bin, int start) {
+    constexpr int kRun = 1024;
     int rank = start;
     const int end = start + lists.counters->bin_sizes[bin];
+    for (int run = start; run < end && rank < lists.max_features; run += kRun) {
+      const int run_end = Min(run + kRun, end);
 #pragma unroll 4
-    for (int i = start; i < end && rank < lists.max_features; ++i)
-      rank += Outranks(lists.binned[i], extremum) ? 1 : 0;
+      for (int i = run; i < run_end; ++i) rank += Outranks(lists.binned[i], extremum) ? 1 : 0;
+    }
     if (rank < lists.max_features) lists.ranked[rank] = extremum;
   });
 }

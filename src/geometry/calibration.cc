@@ -17,13 +17,13 @@ constexpr std::size_t kLeastPairs = 3;
 constexpr std::size_t kLeastInliers = 40;
 constexpr std::size_t kInliersPerPair = 160;
 constexpr int kMostRounds = 3;
+constexpr double kStraighteningGain = 1.5;  // From which the inliers are collected again.
 // Of the way to a corner. One radial term cannot follow a wide lens further, and trying to would
 // spoil the focal length.
 constexpr double kLargestRadius = 0.8;
 
 // The motion tells the focal length if being this far off, either way, raises the cost by so much.
 constexpr double kProbeZoom = 1.15;
-constexpr double kStraighteningGain = 1.5;  // From which the inliers are collected again.
 constexpr double kTellingRise = 1.1;
 constexpr double kAgreeingZoom = 1.03;  // A prior this close is kept.
 constexpr double kRadialGain = 0.97;    // The share of the cost below which a radial term is real.

@@ -71,6 +71,11 @@ Pose Refit(const Pose& old, double zoom, const Correspondences& rays, double sca
                           [&](const Pose& pose) { return MeanCost(PoseChart(pose), rays, scale); });
 }
 
+TwoViewModels FitAfresh(const Correspondences& rays, bool calibrated, double scale) {
+  const FitRequest request{.pool_size = rays.size(), .screened = true, .calibrated = calibrated, .trusted = calibrated};
+  return FitTwoViews(rays, request, {.max_error = 4 * scale}).models;
+}
+
 }  // namespace
 
 bool HasRadialTerm(CameraModel model) { return RadialIndex(model) >= 0; }
@@ -115,12 +120,7 @@ void LensFit::MoveTo(const Camera& camera, bool search_afresh) {
     const Correspondences rays = RaysOf(pair, camera_);
     // Flat scenes have several minima, so a fresh search competes with the pose so far.
     TwoViewModels fresh;
-    if (search_afresh)
-      fresh = FitTwoViews(
-                  rays,
-                  {.pool_size = rays.size(), .screened = true, .calibrated = true, .trusted = true},
-                  {.max_error = 4 * scale_})
-                  .models;
+    if (search_afresh) fresh = FitAfresh(rays, true, scale_);
     std::vector<Pose> poses{Refit(poses_[pair], zoom, rays, scale_)};
     if (fresh.pose) poses.push_back(Refine(*fresh.pose, rays, {scale_, 8}));
     if (fresh.turn)
@@ -140,7 +140,7 @@ std::vector<double> LensFit::FundamentalCosts() const {
   PooledFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
     const TwoViewModels fresh =
-        FitTwoViews(rays, {rays.size(), true, false, false}, {.max_error = 4 * scale_}).models;
+        FitAfresh(rays, false, scale_);
     const Fundamental of_pose{poses_[pair].Essential()};
     const auto cost_from = [&](const Fundamental& start) {
       return MeanCost(FundamentalChart(Refine(start, rays, {scale_, 10})), rays, scale_);

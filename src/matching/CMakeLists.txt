@@ -1,6 +1,6 @@
 tiepoint_module(matching
   USES tiepoint_base tiepoint_gpu
-  PRIVATE OpenMP::OpenMP_CXX)
+  PRIVATE Boost::boost OpenMP::OpenMP_CXX)
 tiepoint_embed(matching kOpenClSearchSource
   ../base/portable.h guide_math.h opencl_shape.h opencl_search.cl)
 # The guided test must round alike on every back end.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 namespace tiepoint {
 
@@ -33,7 +34,8 @@ Matches Acceptance::Rank(std::span<const ScoredMatch> matches, Embedding embeddi
     const std::uint64_t ratio_bits = std::bit_cast<std::uint32_t>(ratio);
     ranked.push_back({ratio_bits << 32 | scored.match.first, scored.match.second});
   }
-  std::ranges::sort(ranked, {}, &Ranked::key);
+  // This is most of the host's work for a GPU, and its comparisons are unpredictable.
+  boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(), [](const Ranked& a, const Ranked& b) { return a.key < b.key; });
   if (options_.max_matches > 0 && std::ssize(ranked) > options_.max_matches) {
     ranked.resize(options_.max_matches);
   }
