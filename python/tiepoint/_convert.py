@@ -48,11 +48,11 @@ def _option_text(name: str, value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, str | os.PathLike):
-        return os.fsdecode(value)
+        return os.fsdecode(value).replace("_", "-") if name == "reset" else os.fsdecode(value)
     if isinstance(value, Real):
         return str(value)
     if isinstance(value, list | tuple | np.ndarray) and name in ("camera_params", "reset"):
-        return ",".join(_option_text(name, item) for item in value)
+        return _option_text(name, ",".join(_option_text(name, item) for item in value))
     raise TypeError(f"{name} cannot be of the type {type(value).__name__}")
 
 

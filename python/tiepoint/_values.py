@@ -25,7 +25,7 @@ class Camera:
 class GpsFix:
     latitude_degrees: float
     longitude_degrees: float
-    altitude_m: float | None
+    altitude_m: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

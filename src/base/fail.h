@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
-#include <cerrno>
-#include <system_error>
 #include "tiepoint/error.h"
 
 namespace tiepoint {

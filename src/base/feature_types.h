@@ -16,18 +16,24 @@ struct FeatureTypeInfo {
   FeatureType type;
   std::string_view name;
   int stored_bytes;  // Of a descriptor. A database tells the types apart by this.
+  int most_octaves;
+  double
+      blurred_scale;  // How much coarser than a sharp photo's a blurred one's finest features are.
 };
 
 // In the order of FeatureType.
 constexpr auto kFeatureTypes = std::to_array<FeatureTypeInfo>({
-    {FeatureType::kSift, "sift", kSiftSize},
-    {FeatureType::kSurf, "surf", kSurfSize},
+    {FeatureType::kSift, "sift", kSiftSize, 12, 1.6},
+    // Its finest filter is coarse to begin with, and its largest must sum within 32 bits.
+    {FeatureType::kSurf, "surf", kSurfSize, 6, 1.3},
 });
 static_assert(kFeatureTypes.size() == std::variant_size_v<Descriptors>);
 
-constexpr std::string_view Name(FeatureType type) {
-  return kFeatureTypes.at(static_cast<std::size_t>(type)).name;
+constexpr const FeatureTypeInfo& InfoOf(FeatureType type) {
+  return kFeatureTypes.at(static_cast<std::size_t>(type));
 }
+
+constexpr std::string_view Name(FeatureType type) { return InfoOf(type).name; }
 
 inline FeatureType TypeOf(const Descriptors& descriptors) {
   return static_cast<FeatureType>(descriptors.index());

@@ -1,14 +1,15 @@
 #include "tiepoint/options.h"
 
 #include "base/fail.h"
+#include "base/feature_types.h"
 
 namespace tiepoint {
 
 void FeatureOptions::Validate() const {
   RequireWithin("max-features", max_features, 1, 1'000'000);
   RequireWithin("max-image-size", max_image_size, 16, 32768);
+  RequireWithin("octaves", octaves, 1, InfoOf(features).most_octaves);
   // SURF's limits keep the sums under its largest filter within 32 bits.
-  RequireWithin("octaves", octaves, 1, features == FeatureType::kSurf ? 6 : 12);
   RequireWithin("intervals", intervals, 3, 6);
   RequireWithin("sampling-step", sampling_step, 1, 8);
   Require(hessian_threshold > 0 && hessian_threshold <= 1, "hessian-threshold", hessian_threshold,

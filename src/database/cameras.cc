@@ -38,7 +38,7 @@ Hash HashOfCamera(const Camera& camera) {
 std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
   std::map<CameraId, CameraRecord> cameras;
   db.ForEach(R"(SELECT camera_id, model, width, height, params, prior_focal_length, identity,
-                  prior_params, prior_source, focal_source, recipe_id, calibrated_photos, sample_hash,
+                  prior_params, prior_source, focal_source, recipe_id, calibrated_photos, pairs_hash,
                   camera_hash
                 FROM cameras LEFT JOIN tiepoint_cameras USING (camera_id))",
              [&](Row& row) {
@@ -52,7 +52,7 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
                record.focal_source = SourceNamed(row.Text());
                record.calibration_recipe = row.Optional<RecipeId>();
                record.calibrated_photos = ReadArray<Hash>(db, id, row.Bytes());
-               record.sample_hash = row.As<Hash>();
+               record.pairs_hash = row.As<Hash>();
                record.foreign = row.Optional<Hash>() != HashOfCamera(record.camera);
                if (!record.foreign) return;
                record.focal_source =
@@ -72,11 +72,11 @@ void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
             VALUES (?, ?, ?, ?, ?, ?))",
          id, camera.model, camera.width, camera.height, AsBlob(camera.params), camera.focal_known);
   db.Run(R"(REPLACE INTO tiepoint_cameras (camera_id, identity, prior_params, prior_source,
-              focal_source, recipe_id, calibrated_photos, sample_hash, camera_hash)
+              focal_source, recipe_id, calibrated_photos, pairs_hash, camera_hash)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
          id, record.identity, AsBlob(record.prior_params), Name(record.prior_source),
          Name(record.focal_source), record.calibration_recipe, AsBlob(record.calibrated_photos),
-         record.sample_hash, HashOfCamera(camera));
+         record.pairs_hash, HashOfCamera(camera));
   AddRig(db, id);
 }
 

@@ -28,7 +28,7 @@ struct CameraRecord {
   FocalSource prior_source = FocalSource::kGuess;
   std::optional<RecipeId> calibration_recipe;  // Set once calibration has been tried.
   std::vector<Hash> calibrated_photos;  // Sorted: those it had then. Empty if too few overlapped.
-  Hash sample_hash = 0;                 // Of the pairs that were sampled.
+  Hash pairs_hash = 0;                  // Of all the pairs that could be sampled.
 };
 
 Hash HashOfCamera(const Camera& camera);

@@ -1,6 +1,7 @@
 #include "database/images.h"
 
 #include <algorithm>
+
 #include "base/feature_types.h"
 #include "database/frames.h"
 #include "database/positions.h"

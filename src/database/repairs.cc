@@ -1,4 +1,5 @@
 #include "database/repairs.h"
+
 #include "database/frames.h"
 #include "database/pairs.h"
 #include "database/positions.h"

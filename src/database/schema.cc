@@ -76,7 +76,7 @@ CREATE TABLE tiepoint_laplacians (
 CREATE TABLE tiepoint_cameras (
   camera_id INTEGER PRIMARY KEY NOT NULL REFERENCES cameras (camera_id) ON DELETE CASCADE,
   identity TEXT NOT NULL, prior_params BLOB, prior_source TEXT NOT NULL, focal_source TEXT NOT NULL,
-  recipe_id INTEGER, calibrated_photos BLOB, sample_hash INTEGER NOT NULL,
+  recipe_id INTEGER, calibrated_photos BLOB, pairs_hash INTEGER NOT NULL,
   camera_hash INTEGER NOT NULL);
 CREATE TABLE tiepoint_pairs (
   pair_id INTEGER PRIMARY KEY NOT NULL, match_recipe_id INTEGER, match_inputs INTEGER,

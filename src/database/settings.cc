@@ -1,4 +1,5 @@
 #include "database/settings.h"
+
 #include "base/fail.h"
 
 namespace tiepoint {

@@ -1,9 +1,9 @@
 #include "export/conventions.h"
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <cmath>
 
-#include <boost/algorithm/string.hpp>
 #include "export/descriptors.h"
 
 namespace tiepoint::exports {

@@ -1,4 +1,5 @@
 #include "export/descriptors.h"
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
-#include <span>
 #include "tiepoint/progress.h"
 
 namespace tiepoint {

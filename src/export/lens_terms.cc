@@ -1,5 +1,7 @@
 #include "export/lens_terms.h"
+
 #include <algorithm>
+
 #include "geometry/camera_model.h"
 
 namespace tiepoint::exports {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+
 #include "tiepoint/camera.h"
 
 namespace tiepoint::exports {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <tuple>
 
-#include <functional>
 #include "features/cuda_lists.h"
 #include "features/cuda_upload.h"
 #include "features/extractor.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+
 #include "base/inline.h"
 #include "tiepoint/options.h"
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <optional>
 #include "tiepoint/camera.h"
 
 namespace tiepoint {

@@ -1,4 +1,5 @@
 #include "geometry/expected_rotation.h"
+
 #include "geometry/decompose.h"
 #include "geometry/refine.h"
 #include "geometry/scoring.h"

@@ -72,7 +72,8 @@ Pose Refit(const Pose& old, double zoom, const Correspondences& rays, double sca
 }
 
 TwoViewModels FitAfresh(const Correspondences& rays, bool calibrated, double scale) {
-  const FitRequest request{.pool_size = rays.size(), .screened = true, .calibrated = calibrated, .trusted = calibrated};
+  const FitRequest request{
+      .pool_size = rays.size(), .screened = true, .calibrated = calibrated, .trusted = calibrated};
   return FitTwoViews(rays, request, {.max_error = 4 * scale}).models;
 }
 
@@ -139,8 +140,7 @@ std::vector<double> LensFit::FundamentalCosts() const {
   std::vector<double> costs(samples_.size());
   PooledFor(samples_.size(), threads_, [&](std::size_t pair) {
     const Correspondences rays = RaysOf(pair, camera_);
-    const TwoViewModels fresh =
-        FitAfresh(rays, false, scale_);
+    const TwoViewModels fresh = FitAfresh(rays, false, scale_);
     const Fundamental of_pose{poses_[pair].Essential()};
     const auto cost_from = [&](const Fundamental& start) {
       return MeanCost(FundamentalChart(Refine(start, rays, {scale_, 10})), rays, scale_);

@@ -1,5 +1,7 @@
 #include "image/pixels.h"
+
 #include <algorithm>
+
 #include "base/fail.h"
 
 namespace tiepoint {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+
 #include "base/large_buffer.h"
 #include "tiepoint/image_view.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <cmath>
 
 namespace tiepoint {
 
@@ -35,7 +35,8 @@ Matches Acceptance::Rank(std::span<const ScoredMatch> matches, Embedding embeddi
     ranked.push_back({ratio_bits << 32 | scored.match.first, scored.match.second});
   }
   // This is most of the host's work for a GPU, and its comparisons are unpredictable.
-  boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(), [](const Ranked& a, const Ranked& b) { return a.key < b.key; });
+  boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(),
+                                  [](const Ranked& a, const Ranked& b) { return a.key < b.key; });
   if (options_.max_matches > 0 && std::ssize(ranked) > options_.max_matches) {
     ranked.resize(options_.max_matches);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+
 #include "base/feature_types.h"
 
 namespace tiepoint {

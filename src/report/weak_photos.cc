@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <set>
+
+#include "base/feature_types.h"
 #include "report/quantile.h"
 
 namespace tiepoint::report {
@@ -14,9 +16,6 @@ constexpr double kHardlyAny = 0.01;
 constexpr double kFew = 0.6;
 
 constexpr double kBlankContrast = 5;
-// Blur takes the fine features, and leaves the coarse ones. A plain scene has few of any scale.
-constexpr double kBlurredSiftScale = 1.6;
-constexpr double kBlurredSurfScale = 1.3;  // Its finest filter is coarser to begin with.
 
 struct Cause {
   std::string_view name;
@@ -108,8 +107,9 @@ class Examiner {
     const std::string& name = image.record.name;
     if (!image.record.feature_count || !Has(image, kFew)) return false;
     const double coarseness = image.fine_scale / sharp_scale_;
-    const bool is_surf = image.record.feature_type == FeatureType::kSurf;
-    const bool is_coarse = coarseness > (is_surf ? kBlurredSurfScale : kBlurredSiftScale);
+    // Blur takes the fine features, and leaves the coarse ones. A plain scene has few of any scale.
+    const FeatureType type = image.record.feature_type.value_or(FeatureType::kSift);
+    const bool is_coarse = coarseness > InfoOf(type).blurred_scale;
     const bool is_flat =
         image.contrast ? image.contrast < kBlankContrast : !is_coarse && !IsMasked(image);
     if (Has(image, kHardlyAny) && is_flat) return Blame(name, kBlank, Counts(image));

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+
 #include "base/fail.h"
 
 namespace tiepoint {

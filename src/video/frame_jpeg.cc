@@ -4,10 +4,10 @@
 #include <cstdio>
 #include <vector>
 
-// jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
-#include <jpeglib.h>
-
+// clang-format off
+#include <jpeglib.h>  // It needs <cstdio> before it, and the next needs it.
 #include <jerror.h>
+// clang-format on
 
 #include "base/fail.h"
 #include "base/inline.h"

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+
 #include "video/video_frame.h"
 
 namespace tiepoint {

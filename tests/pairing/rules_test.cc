@@ -1,5 +1,3 @@
-#include "pairing/first_round.h"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "pairing/block_order.h"
+#include "pairing/first_round.h"
 #include "pairing/follow_up.h"
 
 namespace tiepoint::test {

@@ -289,3 +289,5 @@ def test_info_and_devices_equal_the_command_lines(tiepoint, job, db):
 def test_a_wrong_option_is_named_as_it_was_typed(photos, db):
     with pytest.raises(tp.OptionError, match=r"^max_features is 0"):
         tp.run(photos, db, max_features=0)
+    few = tp.extract(photos, db, max_features=10)["features"]
+    assert tp.extract(photos, db, reset=["max_features"])["features"] > few

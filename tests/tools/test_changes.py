@@ -275,3 +275,13 @@ def test_a_recipe_counts_by_its_values_and_not_by_their_spelling(job, db):
     sql(db, f"UPDATE tiepoint_recipes SET options = {respelled}, revision = 0")
     summary = job()
     assert summary["work"] == (0, 0, 0) and "calibrate" not in summary["stages"]
+
+
+def test_a_changed_mask_redoes_an_older_releases_calibration(job, fresh, db, tmp_path):
+    mask = tmp_path / "mask.png"
+    save_mask(mask, 20)
+    job("--masks", mask)
+    sql(db, "UPDATE tiepoint_recipes SET revision = 0")
+    save_mask(mask, 60)
+    assert "calibrate" in job()["stages"]
+    assert content(db) == fresh("--masks", mask)

@@ -409,6 +409,13 @@ def test_padding_before_a_jpegs_end_is_no_damage(decode, padding):
     assert np.array_equal(decode(content[:-2] + padding + content[-2:]).grey, decode(content).grey)
 
 
+def test_a_segment_between_a_jpegs_pixels_and_its_end_is_no_damage(decode):
+    comment = b"\xff\xfe\x00\x42" + 64 * b"c"
+    for quality in range(50, 100):
+        content = saved(noisy((64, 48)).convert("RGB"), "JPEG", quality=quality)
+        assert decode(content[:-2] + comment + content[-2:]).grey.shape == (48, 64)
+
+
 def test_a_dark_palette_is_not_brightened(decode):
     dark = picture("L").point(lambda value: value // 8).convert("P")
     assert np.array_equal(decode(saved(dark, "TIFF")).grey, decode(saved(dark, "PNG")).grey)

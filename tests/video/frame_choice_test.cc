@@ -1,3 +1,5 @@
+#include "video/frame_choice.h"
+
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <random>
 
 #include "base/hash.h"
-#include "video/frame_choice.h"
 #include "video/frame_motion.h"
 
 namespace tiepoint::test {

@@ -1,5 +1,7 @@
 #include "export/readers/reader.h"
+
 #include <fmt/ranges.h>
+
 #include <array>
 
 namespace tiepoint {

@@ -3,6 +3,7 @@
 // How many groups of threads each kernel gets, on CUDA and on OpenCL.
 
 #include <array>
+
 #include "features/surf/gpu_shape.h"
 #include "features/surf/plan.h"
 

@@ -15,7 +15,7 @@ namespace tiepoint::surf {
 static_assert(kElements == kSurfSize && kLength == kSurfNorm &&
               sizeof(SurfDescriptor) == kElements + 1);
 
-constexpr int kMostOctaves = 6;
+constexpr int kMostOctaves = InfoOf(FeatureType::kSurf).most_octaves;
 
 // With the most octaves and intervals that the options allow.
 constexpr std::int64_t kLargestLobe = 509;

@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <functional>
 #include <vector>
 
-// jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
-#include <jpeglib.h>
-
+// clang-format off
+#include <jpeglib.h>  // It needs <cstdio> before it, and the next needs it.
 #include <jerror.h>
+// clang-format on
 
 #include "image/codecs/decoders.h"
 
@@ -98,10 +99,13 @@ void RequireProperEnd(const jpeg_decompress_struct& codec) {
   if (codec.unread_marker != 0) return;
   const std::string_view rest(reinterpret_cast<const char*>(codec.src->next_input_byte),
                               codec.src->bytes_in_buffer);
-  const std::size_t end = rest.find("\xFF\xD9");
-  if (end == std::string_view::npos) FailAsCutOff("JPEG");
-  const auto is_data = [](char byte) { return byte != '\0' && byte != '\xFF'; };
-  if (std::ranges::count_if(rest.substr(0, end), is_data) > kMostSpareBytes)
+  if (rest.find("\xFF\xD9") == std::string_view::npos) FailAsCutOff("JPEG");
+  const auto is_padding = [](char byte) { return byte == '\0' || byte == '\xFF'; };
+  const auto is_marker = [&](char first, char second) {
+    return first == '\xFF' && !is_padding(second);
+  };
+  const std::string_view spare(rest.begin(), std::ranges::adjacent_find(rest, is_marker));
+  if (std::ranges::count_if(spare, std::not_fn(is_padding)) > kMostSpareBytes)
     FailAsDamaged("JPEG", "its pixels end before their data");
 }
 

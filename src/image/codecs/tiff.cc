@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <span>
 #include <vector>
 
-#include <span>
 #include "image/codecs/decoders.h"
 #include "image/codecs/tiff_file.h"
 

@@ -13,8 +13,8 @@ namespace tiepoint {
 // What the rules want of the first round.
 struct Wishes {
   IndexPairs pairs;
-  std::set<std::size_t>
-      by_appearance;  // These are paired with those most like them, in one search.
+  // These are paired with those most like them, in one search for all rules.
+  std::set<std::size_t> by_appearance;
   std::vector<std::string> notices;
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <nanoflann.hpp>
+
 #include "pairing/rules/rule.h"
 
 namespace tiepoint {

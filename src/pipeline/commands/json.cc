@@ -16,9 +16,10 @@ std::string Dump(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+// What comes of this is public, so the words must stay.
 std::string Key(std::string_view words) {
   std::string key(words);
-  std::ranges::replace(key, ' ', '_');
+  std::ranges::replace_if(key, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
   return key;
 }
 
@@ -82,8 +83,9 @@ Json JsonOf(const PairReport& pair) {
           {"matches", OrNull(pair.record.match_count)},
           {"on_overlay", CountOrNull(counts.on_overlay)},
           {"coherent", CountOrNull(counts.coherent)},
-          {"inliers", CountOrNull(counts.inliers)},
-          {"guided_inliers", CountOrNull(counts.guided)}};
+          {"unguided_inliers", CountOrNull(counts.inliers)},
+          {"guided_inliers", CountOrNull(counts.guided)},
+          {"inliers", OrNull(pair.record.inlier_count)}};
 }
 
 }  // namespace
@@ -116,7 +118,7 @@ std::string ToJson(const Summary& summary) {
 
 std::string ToJson(const DatabaseReport& report) {
   Json json = JsonOf(report.overview);
-  json["photo_folder"] = report.photo_folder;
+  json["photo_folder"] = TextOrNull(report.photo_folder);
   json["options"] = report.options;
   return Dump(json);
 }

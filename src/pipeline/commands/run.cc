@@ -67,8 +67,7 @@ Summary RunStages(Request request, Progress& progress) {
 
   Connection db = OpenFor(request, extracts || imported || merges_images);
   if (merges_images) AdoptOptions(shards, db, request);
-  // Or the next `match` would go on to all pairs, perhaps without descriptors.
-  if (imported && imported->ListsAllPairsOf(db)) request.options["pairs"] = kListedPairs;
+  if (imported) imported->SettlePairingRule(db);
   Job job(request, progress, std::move(db));
   if (extracts) ExtractPhotos(job);
   if (imported) job.timeline.Time("import", [&] { imported->Store(job); });

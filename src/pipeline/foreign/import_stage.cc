@@ -163,10 +163,11 @@ void Import::ReadPhotos(Job& job) {
   job.writer.Post([photos](Connection& db) { WritePhotoFolder(db, photos); });
 }
 
-bool Import::ListsAllPairsOf(Connection& db) const {
-  return !pairs_.empty() && std::ranges::all_of(ReadImages(db), [&](const auto& entry) {
-    return images_.contains(entry.second.name);
-  });
+void Import::SettlePairingRule(Connection& db) {
+  const auto is_imported = [&](const auto& entry) { return images_.contains(entry.second.name); };
+  changes_rule_ = !pairs_.empty() && std::ranges::all_of(ReadImages(db), is_imported) &&
+                  ReadOptions(db)["pairs"] != kListedPairs;
+  if (changes_rule_) WriteOptions(db, {{"pairs", std::string(kListedPairs)}});
 }
 
 void Import::Store(Job& job) {
@@ -189,7 +190,7 @@ void Import::Store(Job& job) {
       [&](ImagePair pair, Matches matches) { StoreForeignMatches(job, pair, std::move(matches)); });
   job.done.images_imported = names_.size();
   job.done.pairs_imported = pairs_.size();
-  if (job.request.options.contains("pairs"))
+  if (changes_rule_)
     job.progress.Notice("the pairing rule is now \"list\": later jobs add pairs only with --pairs");
 }
 

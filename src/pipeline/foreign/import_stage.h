@@ -14,8 +14,9 @@ class Import {
   // Reads all of the source once, so that a mistake in it touches nothing.
   Import(const Request& request, Progress& progress);
 
-  // Whether it has matches, and every image that the database has.
-  bool ListsAllPairsOf(Connection& db) const;
+  // If it brings matches and all images, the rule becomes "list". Otherwise the next `match` would
+  // go on to all pairs, perhaps without descriptors.
+  void SettlePairingRule(Connection& db);
 
   // Throws, before it writes, if that would replace other work without `force`.
   void Store(Job& job);
@@ -48,6 +49,7 @@ class Import {
   std::vector<std::string> names_;  // In natural order.
   std::map<std::string, Image> images_;
   std::map<std::pair<std::string, std::string>, Listing> pairs_;
+  bool changes_rule_ = false;
 };
 
 }  // namespace tiepoint

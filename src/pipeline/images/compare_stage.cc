@@ -1,9 +1,10 @@
+#include "pipeline/images/compare_stage.h"
+
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
 #include "base/fail.h"
-#include "pipeline/images/compare_stage.h"
 
 namespace tiepoint {
 namespace {

@@ -1,5 +1,7 @@
 // decode (a thread per core) -> extract (a thread per stream) -> store (in name order)
 
+#include "pipeline/images/extract_stage.h"
+
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -7,7 +9,6 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
-#include "pipeline/images/extract_stage.h"
 #include "pipeline/images/extractors.h"
 #include "pipeline/images/image_store.h"
 
@@ -89,8 +90,11 @@ class ExtractStage {
   }
 
   Extractors::Make MakerFor(Device device, int streams) const {
-    // Beside a GPU, the cores do more good decoding than helping to copy.
-    const int threads = device.backend == Backend::kCuda ? 1 : job_.threads / streams;
+    // Beside a GPU, the cores do more good decoding than helping to copy. But a short job has
+    // decoded all by the time that the GPU has started.
+    const bool still_decoding = next_task_ < tasks_.size();
+    const int threads =
+        device.backend == Backend::kCuda && still_decoding ? 1 : job_.threads / streams;
     return [this, device, threads](bool on_cpu) {
       return MakeExtractor(job_.settings.extraction, on_cpu ? Device{} : device,
                            on_cpu ? job_.threads : threads);

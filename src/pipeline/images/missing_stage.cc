@@ -1,3 +1,5 @@
+#include "pipeline/images/missing_stage.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "pipeline/images/missing_stage.h"
 
 namespace tiepoint {
 namespace {

@@ -1,3 +1,5 @@
+#include "pipeline/images/photo_stages.h"
+
 #include <algorithm>
 
 #include "base/fail.h"
@@ -6,7 +8,6 @@
 #include "database/shard.h"
 #include "pipeline/images/extract_stage.h"
 #include "pipeline/images/missing_stage.h"
-#include "pipeline/images/photo_stages.h"
 #include "pipeline/images/pinned_cameras.h"
 
 namespace tiepoint {

@@ -1,8 +1,10 @@
 #include "pipeline/images/pinned_cameras.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
+
 #include "database/job_log.h"
 
 namespace tiepoint {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+
 #include "tiepoint/error.h"
 
 namespace tiepoint {

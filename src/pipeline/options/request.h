@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <vector>
+
 #include "database/settings.h"
 #include "tiepoint/device.h"
 

@@ -33,7 +33,7 @@ OptionValues GivenValues(const Request& request) {
     if (request.options.contains(name)) Fail<OptionError>("{} is both given and reset", name);
     values[name] = OptionNamed(name).get({});
   }
-  if (request.pair_list) values.emplace("pairs", "list");
+  if (request.pair_list) values.emplace("pairs", kListedPairs);
   return values;
 }
 

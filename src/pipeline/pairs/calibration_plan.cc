@@ -35,9 +35,14 @@ double Promise(Job& job, const PairTask& task) {
   return std::min(1.0, *median / ample_motion) * count / kAmpleMatches;
 }
 
-Hash SampleHash(const CalibrationPlan& plan) {
-  std::vector<Hash> pairs(plan.pairs.size());
-  std::ranges::transform(plan.pairs, pairs.begin(), &PairTask::features);
+// Of all that a sample is drawn from, and not of the sample, which a later release may draw
+// otherwise.
+template <class StepOf>
+Hash HashOfPairs(const std::vector<PairTask*>& tasks, const StepOf& step_of) {
+  std::vector<Hash> pairs(tasks.size());
+  std::ranges::transform(tasks, pairs.begin(), [&](const PairTask* task) {
+    return HashOf(task->features, step_of(task));
+  });
   std::ranges::sort(pairs);
   return HashOf(pairs);
 }
@@ -49,10 +54,7 @@ bool IsDue(const Job& job, const CameraRecord& record, const CalibrationPlan& pl
     return true;
   }
   const std::vector<Hash>& then = record.calibrated_photos;
-  // An older revision may have sampled the same photos differently.
-  if (then == plan.photos && record.calibration_recipe != job.recipes.calibration.id())
-    return false;
-  if (then.empty() || then == plan.photos) return SampleHash(plan) != record.sample_hash;
+  if (then.empty() || then == plan.photos) return plan.pairs_hash != record.pairs_hash;
   std::vector<Hash> remaining;
   std::ranges::set_intersection(then, plan.photos, std::back_inserter(remaining));
   return plan.photos.size() >= 2 * then.size() || 2 * remaining.size() <= then.size();
@@ -75,9 +77,12 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
     const CameraId camera = job.scene.images.at(task.first).camera;
     if (camera == job.scene.images.at(task.second).camera) by_camera[camera].pairs.push_back(&task);
   }
+  const auto step_of = [&](const PairTask* task) -> std::uint64_t {
+    return std::abs(places[task->first] - places[task->second]);
+  };
   // Neighbours by name overlap, and in a video only those some frames apart have a baseline.
   const auto preference = [&](const PairTask* task) {
-    const std::size_t step = std::abs(places[task->first] - places[task->second]);
+    const std::size_t step = step_of(task);
     return std::pair(step <= kFarthestStep && std::has_single_bit(step) ? 0 : step, task->features);
   };
 
@@ -88,6 +93,8 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
     // With no pairs, all that there can be to do is to go back to the prior.
     if (plan.pairs.empty() && !record.calibration_recipe) continue;
     std::ranges::sort(plan.photos);
+    plan.pairs_hash = HashOfPairs(plan.pairs, step_of);
+    if (!IsDue(job, record, plan)) continue;
     std::vector<std::pair<std::pair<std::size_t, Hash>, PairTask*>> ranked;
     ranked.reserve(plan.pairs.size());
     for (PairTask* task : plan.pairs) ranked.emplace_back(preference(task), task);
@@ -96,7 +103,7 @@ std::vector<CalibrationPlan> PlanCalibrations(const Job& job, std::span<PairTask
     plan.camera = camera;
     plan.pairs.resize(count);
     for (std::size_t i = 0; i < count; ++i) plan.pairs[i] = ranked[i].second;
-    if (IsDue(job, record, plan)) plans.push_back(std::move(plan));
+    plans.push_back(std::move(plan));
   }
   return plans;
 }
@@ -130,7 +137,7 @@ void CalibrateAndStore(Job& job, const CalibrationPlan& plan) {
   record.focal_source = found.focal_from_matches ? FocalSource::kMatches : record.prior_source;
   record.calibration_recipe = job.recipes.calibration.id();
   record.calibrated_photos = found.had_enough_pairs ? plan.photos : std::vector<Hash>();
-  record.sample_hash = SampleHash(plan);
+  record.pairs_hash = plan.pairs_hash;
   job.writer.Post([id = plan.camera, record](Connection& db) { WriteCamera(db, id, record); });
 }
 

@@ -12,6 +12,7 @@ namespace tiepoint {
 struct CalibrationPlan {
   CameraId camera;
   std::vector<Hash> photos;  // Sorted.
+  Hash pairs_hash = 0;
   std::vector<PairTask*> pairs;
 };
 

@@ -157,9 +157,13 @@ void PairPlan::DescribeCollection() {
 
 // From the fixes as they are stored, because another machine may round their positions otherwise.
 Hash PairPlan::FirstRoundInputs(Hash codebook) const {
-  const PairingOptions& options = job_.settings.pairing;
-  Hash inputs = HashOf(codebook, options.pairs, options.overlap, options.power_of_two,
-                       options.loop_closure, options.neighbours, ids_);
+  Hash inputs = HashOf(codebook, ids_);
+  for (const OptionSpec& spec : OptionTable()) {
+    const std::string value = spec.get(job_.settings);
+    // Without the defaults, so that a new option leaves stored rounds valid.
+    if (spec.group == OptionGroup::kPairing && value != spec.get({}))
+      inputs = HashOf(inputs, spec.name, value);
+  }
   for (std::size_t i = 0; i < ids_.size(); ++i) {
     const GpsFix fix = fixes_[i].value_or(GpsFix());
     inputs =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "pipeline/pairs/guidance.h"
 #include "pipeline/pairs/pair_store.h"
 

@@ -1,6 +1,7 @@
 #include "pipeline/pairs/transitive.h"
 
 #include <set>
+
 #include "pipeline/pairs/pair_store.h"
 
 namespace tiepoint {

@@ -1,10 +1,11 @@
+#include "pipeline/pairs/view_graph_stage.h"
+
 #include <algorithm>
 #include <mutex>
 #include <set>
 
 #include "geometry/expected_rotation.h"
 #include "pipeline/pairs/pair_task.h"
-#include "pipeline/pairs/view_graph_stage.h"
 
 namespace tiepoint {
 namespace {

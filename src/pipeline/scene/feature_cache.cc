@@ -1,6 +1,7 @@
 #include "pipeline/scene/feature_cache.h"
 
 #include <fmt/format.h>
+
 #include "base/feature_types.h"
 
 namespace tiepoint {

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include <variant>
 #include "pipeline/scene/overview.h"
 
 namespace tiepoint {

@@ -1,4 +1,5 @@
 #include "pipeline/shards/match_shard.h"
+
 #include "base/fail.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/pairs/calibration_plan.h"
