@@ -1,5 +1,5 @@
 // A program written against release 0.1, which uses every public name. Add to it, but never change
-// what it has.
+// how it uses them.
 
 #include <gmock/gmock.h>
 

@@ -79,14 +79,15 @@ def json_keys(build, scratch):
 
 
 def parameters_of(name, function):
-    """Each with its place, unless it goes only by keyword, and with "=" if it may be left out."""
+    """Each with its place, unless it goes only by keyword, and again with "=" if it is optional."""
     yield name
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
     for place, parameter in enumerate(parameters):
         where = f"{place}:" if parameter.kind <= parameter.VAR_POSITIONAL else ""
-        optional = "" if parameter.default is parameter.empty else "="
         bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
-        yield f"{name}({where}{bare}{optional})"
+        yield f"{name}({where}{bare})"
+        if parameter.default is not parameter.empty:
+            yield f"{name}({where}{bare}=)"
 
 
 def python_names(package):

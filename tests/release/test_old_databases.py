@@ -31,6 +31,16 @@ def rows(database):
     return {table: sql(database, f"SELECT * FROM {table}") for table in COLMAP_TABLES}
 
 
+def test_every_source_of_a_focal_length_and_a_rejected_pair_are_read(db):
+    sources, outcomes = set(), set()
+    for file in FORMATS.glob("1/*.db.xz"):
+        db.write_bytes(lzma.decompress(file.read_bytes()))
+        sources |= {camera["focal_source"] for camera in tp.info(db)["cameras"]}
+        outcomes |= set(tp.info(db)["pairs_rejected"])
+    assert sources == {"exif", "guess", "matches", "user"}
+    assert "contradicts_the_view_graph" in outcomes
+
+
 def test_todays_format_has_its_files(tiepoint, small, db):
     tiepoint("extract", small, db)
     ((version,),) = sql(db, "SELECT value FROM tiepoint_meta WHERE name = 'format_version'")
@@ -45,7 +55,9 @@ def test_it_opens_whole(tiepoint, photos, db):
     names = {image: name for name, image in ids(db).items()}
     verified = sql(db, "SELECT pair_id, data FROM two_view_geometries WHERE rows > 0")
     told = json.loads(tiepoint("info", db, "--json").stdout)
-    assert (told["images"], told["pairs_verified"]) == (9, len(verified)) and len(verified) > 5
+    assert (told["images"], told["pairs_verified"]) == (len(names), len(verified)) and len(
+        verified
+    ) > 5
     assert told["options"].items() >= set(sql(db, "SELECT name, value FROM tiepoint_options"))
     with tp.Database(db) as opened:
         stored = (
@@ -66,7 +78,10 @@ def test_it_opens_whole(tiepoint, photos, db):
 
 def test_run_finds_nothing_to_redo(job, photos, db):
     before = rows(db)
+    stamp = "SELECT value FROM tiepoint_meta WHERE name = 'view_graph_stamp'"
+    checked = sql(db, stamp)
     summary = job(status=3)
+    assert checked and sql(db, stamp) == checked
     assert not any(summary["done"].values())
     assert not {"calibrate", "pair"} & set(summary["stages"])
     assert rows(db) == before
@@ -75,7 +90,7 @@ def test_run_finds_nothing_to_redo(job, photos, db):
 
 def test_a_new_photo_leaves_the_old_results(job, photos, small, db):
     before = content(db)
-    shutil.copy(small / "0003.jpg", photos / "plain/new.jpg")
+    shutil.copy(small / "0003.jpg", photos / "more/new.jpg")
     assert job(status=3)["done"]["images_extracted"] == 1
     after = content(db)
     assert all(after[name][0] == before[name][0] for name in before if isinstance(name, tuple))

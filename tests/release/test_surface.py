@@ -43,6 +43,47 @@ def test_the_words_for_outcomes_and_kinds_stay(job, db):
         assert told_after(f"UPDATE tiepoint_pairs SET outcome = {number}", "outcome") == word
 
 
+def test_the_words_for_unfinished_pairs_stay(job, db):
+    def outcome_after(statement):
+        sql(db, statement)
+        return tp.info(db, "0000.jpg", "0001.jpg")["outcome"]
+
+    job()
+    assert outcome_after("DELETE FROM two_view_geometries") == "not_verified_yet"
+    assert outcome_after("DELETE FROM matches") == "not_matched_yet"
+    sql(db, "INSERT INTO tiepoint_laplacians VALUES (1, NULL)")
+    surf = "UPDATE descriptors SET cols = 64 WHERE image_id = 1"
+    assert outcome_after(surf) == "different_feature_types"
+    assert outcome_after("DELETE FROM tiepoint_pairs") == "not_paired"
+
+
+@pytest.mark.parametrize(
+    ("words", "values"),
+    [
+        (
+            ["export", "a.db", "out", "--format=none"],
+            "colmap colmap-text openmvg hloc opensfm alicevision visualsfm bundler",
+        ),
+        (["import", "source", "a.db", "--format=none"], "colmap-text hloc"),
+        (["match", "a.db", "--device=none"], "auto cpu cuda opencl"),
+        (
+            ["match", "a.db", "--camera-model=none"],
+            "SIMPLE_PINHOLE PINHOLE SIMPLE_RADIAL RADIAL OPENCV OPENCV_FISHEYE FULL_OPENCV FOV "
+            "SIMPLE_RADIAL_FISHEYE RADIAL_FISHEYE THIN_PRISM_FISHEYE",
+        ),
+    ],
+)
+def test_the_values_that_the_help_does_not_show_stay(tiepoint, words, values):
+    assert set(values.split()) <= set(re.findall(r"[\w-]+", tiepoint(*words, status=2).stderr))
+
+
+def test_what_a_signature_does_not_show_stays(tiepoint):
+    assert tiepoint("--version").stdout == f"tiepoint {tp.__version__}\n"
+    assert issubclass(tp.Error, RuntimeError) and issubclass(tp.DeviceMemoryError, tp.Error)
+    assert issubclass(tp.OptionError, tp.Error) and issubclass(tp.OptionError, ValueError)
+    assert len(tp.Features([[1, 2]], [[0] * 128])) == 1
+
+
 def test_the_manual_has_every_option_and_its_default(today, tiepoint, photos, db):
     page = (DOCS / "options.md").read_text()
     flags = {item.split("=")[0] for section, item in today if section.startswith("tiepoint ")}
