@@ -38,9 +38,9 @@ def time_tiepoint(program: Path, photos: Path) -> dict[str, Timing]:
     timings = {}
     for run in json.loads(subprocess.check_output(command))["benchmarks"]:
         if run.get("aggregate_name") == "median":
-            unit = "features" if "features" in run else "matches"
+            found = (f"{run[unit]:.0f} {unit}" for unit in ("features", "matches") if unit in run)
             name = run["run_name"].removesuffix("/real_time")
-            timings[name] = Timing(run["each"], f"{run[unit]:.0f} {unit}")
+            timings[name] = Timing(run["each"], next(found, "each comparison"))
     return timings
 
 

@@ -33,14 +33,13 @@ class LibraryTest : public BackEndTest {
 };
 
 TEST_P(LibraryTest, AStreamOfFramesAllocatesNothing) {
-  if (GetParam().device.backend == Backend::kOpenCl) GTEST_SKIP() << "the driver allocates";
   const std::array frames{RenderedImage(320, 240, 0), RenderedImage(320, 240, 1)};
   FeatureExtractor extractor = MakeOne();
   Features features;
   extractor.Extract(frames[0].View(), features);
   const std::size_t before = AllocationCount();
   for (int frame = 0; frame < 6; ++frame) extractor.Extract(frames[frame % 2].View(), features);
-  EXPECT_EQ(AllocationCount(), before);
+  EXPECT_TRUE(AllocationCount() == before || GetParam().DriverAllocates());
   EXPECT_TRUE(features == FeaturesOf(frames[1].View()));
 }
 

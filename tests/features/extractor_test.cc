@@ -172,7 +172,6 @@ TEST_P(ExtractorTest, FeaturesDoNotDependOnEarlierImagesOrThreads) {
 }
 
 TEST_P(ExtractorTest, RepeatedCallsAllocateNothing) {
-  if (GetParam().device.backend == Backend::kOpenCl) GTEST_SKIP() << "its driver allocates";
   const auto extractor =
       MakeExtractor({.features = GetParam().type}, GetParam().device, 2, GetParam().set);
   const GreyImage busy = RenderedImage(400, 300);
@@ -180,7 +179,7 @@ TEST_P(ExtractorTest, RepeatedCallsAllocateNothing) {
   extractor->Extract(PaintedImage(400, 300, [](double, double) { return 0.5; }).View(), features);
   const std::size_t before = AllocationCount();
   extractor->Extract(busy.View(), features);
-  EXPECT_EQ(AllocationCount(), before);
+  EXPECT_TRUE(AllocationCount() == before || GetParam().DriverAllocates());
   EXPECT_GT(features.keypoints.size(), 500);
 }
 

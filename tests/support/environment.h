@@ -14,6 +14,8 @@ namespace tiepoint::test {
 
 // One way of running the extractor or the matcher.
 struct BackEnd {
+  bool DriverAllocates() const { return device.backend == Backend::kOpenCl; }
+
   Device device;
   InstructionSet set = BestInstructionSet();
   FeatureType type = FeatureType::kSift;

@@ -14,6 +14,7 @@ std::vector<CameraOverview> CamerasOf(const Scene& scene) {
   std::map<CameraId, std::size_t> uses;
   for (const auto& [id, image] : scene.images) ++uses[image.camera];
   std::vector<CameraOverview> cameras;
+  cameras.reserve(scene.cameras.size());
   for (const auto& [id, record] : scene.cameras) {
     cameras.push_back(
         {id, Name(record.camera.model), record.camera, record.focal_source, uses[id]});
