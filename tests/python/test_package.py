@@ -202,7 +202,11 @@ def test_names_that_are_not_utf8_come_through(photos, db):
         database.image_names()
 
 
-def test_ctrl_c_stops_a_job_and_keeps_its_work(survey, db):
+def test_ctrl_c_stops_a_job_and_keeps_its_work(survey, db, request):
+    # A process that is started in the background ignores it.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupt(stage, done, total):
         if done > 0:
             signal.raise_signal(signal.SIGINT)
