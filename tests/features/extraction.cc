@@ -57,4 +57,14 @@ void ExtractionTest::ExpectPlainTwins(const GreyImage& image, const FeatureOptio
   RecordProperty("twins", std::to_string(share));
 }
 
+std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types) {
+  std::vector<BackEnd> back_ends;
+  for (const FeatureType type : types) {
+    for (const BackEnd& one : AllBackEnds()) {
+      if (CanExtract(type, one.device.backend)) back_ends.push_back({one.device, one.set, type});
+    }
+  }
+  return back_ends;
+}
+
 }  // namespace tiepoint::test

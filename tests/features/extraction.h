@@ -33,4 +33,6 @@ class ExtractionTest : public BackEndTest {
   static void ExpectPlainTwins(const GreyImage& image, const FeatureOptions& options);
 };
 
+std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types);
+
 }  // namespace tiepoint::test

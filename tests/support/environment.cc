@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "features/extractor.h"
 #include "gpu/devices.h"
 #include "gpu/opencl.h"
 #include "tiepoint/error.h"
@@ -22,16 +21,6 @@ std::string Variable(const char* name) {
 std::vector<BackEnd> AllBackEnds() {
   std::vector<BackEnd> back_ends{{kGpu}, {kOpenCl}};
   for (const InstructionSet set : SupportedInstructionSets()) back_ends.push_back({kCpu, set});
-  return back_ends;
-}
-
-std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types) {
-  std::vector<BackEnd> back_ends;
-  for (const FeatureType type : types) {
-    for (const BackEnd& one : AllBackEnds()) {
-      if (CanExtract(type, one.device.backend)) back_ends.push_back({one.device, one.set, type});
-    }
-  }
   return back_ends;
 }
 

@@ -27,7 +27,6 @@ inline constexpr Device kOpenCl{Backend::kOpenCl};
 
 // Each instruction set that this CPU has, CUDA and OpenCL.
 std::vector<BackEnd> AllBackEnds();
-std::vector<BackEnd> BackEndsThatExtract(std::initializer_list<FeatureType> types);
 std::vector<BackEnd> EachDeviceAndType();
 std::string NameOf(const testing::TestParamInfo<BackEnd>& info);
 
