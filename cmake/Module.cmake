@@ -17,7 +17,7 @@ endif()
 # names begin with "cuda" are left out of a build without it.
 #
 # Its headers are reachable as "FOLDER/header.h" only from targets that link it, so including a
-# module that is not listed under USES fails to compile.
+# module that USES does not lead to fails to compile.
 function(tiepoint_module folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
   string(REPLACE / _ target tiepoint_${folder})

@@ -45,7 +45,7 @@ std::optional<Matrix3> NextMatrix(Row& row) {
   return matrix == Matrix3{} ? std::nullopt : matrix;
 }
 
-PairKind NextClass(Row& row) {
+PairKind NextKind(Row& row) {
   const std::int64_t id = row.Integer();
   const bool is_known = id >= 0 && id <= static_cast<int>(PairKind::kPlanarOrPanoramic);
   return is_known ? static_cast<PairKind>(id) : PairKind::kOther;
@@ -167,7 +167,7 @@ TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair) {
            WHERE pair_id = ?1)",
       [&](Row& row) {
         geometry.inliers = NextMatches(db, pair, row);
-        geometry.kind = NextClass(row);
+        geometry.kind = NextKind(row);
         geometry.fundamental = NextMatrix(row);
         geometry.essential = NextMatrix(row);
         geometry.homography = NextMatrix(row);
@@ -196,7 +196,7 @@ std::map<ImagePair, PairKind> ReadKinds(Connection& db) {
   std::map<ImagePair, PairKind> kinds;
   db.ForEach("SELECT pair_id, config FROM two_view_geometries WHERE rows > 0", [&](Row& row) {
     PairKind& kind = kinds[PairOf(row.Integer())];
-    kind = NextClass(row);
+    kind = NextKind(row);
   });
   return kinds;
 }

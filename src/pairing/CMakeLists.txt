@@ -1,3 +1,3 @@
 tiepoint_module(pairing
-  USES tiepoint_base tiepoint_matching
+  USES tiepoint_base tiepoint_gpu tiepoint_matching
   PRIVATE Eigen3::Eigen nanoflann::nanoflann)

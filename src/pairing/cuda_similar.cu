@@ -13,8 +13,8 @@ constexpr int kSide = 16;   // Threads along each side of a tile.
 constexpr int kDepth = 32;  // Words of each signature in shared memory.
 constexpr int kEach = kTile / kSide;
 constexpr std::size_t kQueriesPerLaunch = 1 << 15;
-constexpr std::size_t kTargetsPerLaunch = 1
-                                          << 11;  // Short enough for a card that drives a display.
+// Short enough for a card that drives a display.
+constexpr std::size_t kTargetsPerLaunch = 1 << 11;
 constexpr std::uint32_t kNone = 0xFFFFFFFF;
 
 struct Side {

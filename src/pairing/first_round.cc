@@ -1,5 +1,7 @@
 #include "pairing/first_round.h"
 
+#include "base/named.h"
+
 namespace tiepoint {
 
 extern const PairingRule kExhaustiveRule, kSequentialRule, kSpatialRule, kRetrievalRule;
@@ -32,8 +34,8 @@ void AddPairsByAppearance(const Collection& images, int neighbours, Wishes& wish
 }  // namespace
 
 std::vector<std::string_view> PairingChoices() {
-  std::vector<std::string_view> names{kAutoPairs};
-  std::ranges::transform(kRules, std::back_inserter(names), &PairingRule::name);
+  std::vector<std::string_view> names = NamesIn(kRules);
+  names.insert(names.begin(), kAutoPairs);
   names.push_back(kListedPairs);
   return names;
 }
@@ -49,10 +51,7 @@ ChosenRules::ChosenRules(PairingOptions options, std::size_t images)
 }
 
 std::vector<std::string_view> ChosenRules::Names() const {
-  if (rules_.empty()) return {kListedPairs};
-  std::vector<std::string_view> names(rules_.size());
-  std::ranges::transform(rules_, names.begin(), &PairingRule::name);
-  return names;
+  return rules_.empty() ? std::vector{kListedPairs} : NamesIn(rules_);
 }
 
 FirstRound ChosenRules::PlanFirstRound(const Collection& images) const {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "base/named.h"
 #include "base/text.h"
 #include "geometry/camera_model.h"
 #include "pairing/first_round.h"
@@ -74,22 +74,8 @@ OptionSpec Choice(std::string_view name, OptionGroup group,
             return std::string(choices.at(place));
           },
           [name, choices, value_at](Settings& settings, std::string_view text) {
-            const auto found = std::ranges::find_if(
-                choices, [&](std::string_view choice) { return boost::iequals(choice, text); });
-            if (found == choices.end()) {
-              Fail<OptionError>("{} is \"{}\", but must be one of {}", name, text,
-                                fmt::join(choices, ", "));
-            }
-            FieldOf<kPath...>(settings) = value_at(found - choices.begin());
+            FieldOf<kPath...>(settings) = value_at(PlaceOfChoice(name, text, choices));
           }};
-}
-
-template <class Table>
-std::vector<std::string_view> NamesIn(const Table& table) {
-  std::vector<std::string_view> names;
-  names.reserve(table.size());
-  for (const auto& row : table) names.push_back(row.name);
-  return names;
 }
 
 template <auto... kPath>
