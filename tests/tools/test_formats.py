@@ -396,7 +396,7 @@ def noisy(size=(320, 240)):
     return Image.fromarray(np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8))
 
 
-@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 8}])
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 8}, {"progressive": True}])
 def test_a_bad_sector_in_a_jpeg_is_found(decode, options):
     content = saved(noisy(), "JPEG", **options)
     for start in range(4096, 12288, 2048):
@@ -404,9 +404,17 @@ def test_a_bad_sector_in_a_jpeg_is_found(decode, options):
 
 
 @pytest.mark.parametrize("padding", [bytes(5000), b"\xff" * 5000, b"spare"])
-def test_padding_before_a_jpegs_end_is_no_damage(decode, padding):
-    content = saved(noisy(), "JPEG")
+@pytest.mark.parametrize("progressive", [False, True])
+def test_padding_before_a_jpegs_end_is_no_damage(decode, padding, progressive):
+    content = saved(noisy(), "JPEG", progressive=progressive)
     assert np.array_equal(decode(content[:-2] + padding + content[-2:]).grey, decode(content).grey)
+
+
+def test_a_progressive_jpeg_whose_scan_ends_before_its_data_is_damaged(decode):
+    content = saved(noisy(), "JPEG", progressive=True)
+    second_table = content.index(b"\xff\xc4", content.index(b"\xff\xda"))
+    for end in second_table, len(content) - 2:
+        assert "extraneous" in decode(content[:end] + 100 * b"x" + content[end:], fails=True)
 
 
 def test_a_segment_between_a_jpegs_pixels_and_its_end_is_no_damage(decode):

@@ -36,6 +36,19 @@ constexpr int kMostSpareBytes = 32;
   FailAsDamaged("JPEG", message.data());
 }
 
+bool IsPadding(char byte) { return byte == '\0' || byte == '\xFF'; }
+
+bool AreTooMany(std::string_view spare) {
+  return std::ranges::count_if(spare, std::not_fn(IsPadding)) > kMostSpareBytes;
+}
+
+// libjpeg has just passed over these bytes, and stands at the marker after them.
+bool EndedEarly(const jpeg_decompress_struct& codec, int bytes, int marker) {
+  if (marker >= JPEG_RST0 && marker < JPEG_RST0 + 8) return bytes > kMostSpareBytes;
+  const auto* end = reinterpret_cast<const char*>(codec.src->next_input_byte);
+  return codec.input_scan_number > 0 && AreTooMany({end - bytes, end});
+}
+
 // libjpeg reports lost pixels as mere warnings, and fills in grey.
 void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
   switch (codec->err->msg_code) {
@@ -49,7 +62,7 @@ void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
     case JWRN_EXTRANEOUS_DATA: {
       const int bytes = codec->err->msg_parm.i[0];
       const int marker = codec->err->msg_parm.i[1];
-      if (bytes > kMostSpareBytes && marker >= JPEG_RST0 && marker < JPEG_RST0 + 8)
+      if (EndedEarly(*reinterpret_cast<j_decompress_ptr>(codec), bytes, marker))
         ThrowMessage(codec);
       return;
     }
@@ -100,12 +113,10 @@ void RequireProperEnd(const jpeg_decompress_struct& codec) {
   const std::string_view rest(reinterpret_cast<const char*>(codec.src->next_input_byte),
                               codec.src->bytes_in_buffer);
   if (rest.find("\xFF\xD9") == std::string_view::npos) FailAsCutOff("JPEG");
-  const auto is_padding = [](char byte) { return byte == '\0' || byte == '\xFF'; };
-  const auto is_marker = [&](char first, char second) {
-    return first == '\xFF' && !is_padding(second);
+  const auto is_marker = [](char first, char second) {
+    return first == '\xFF' && !IsPadding(second);
   };
-  const std::string_view spare(rest.begin(), std::ranges::adjacent_find(rest, is_marker));
-  if (std::ranges::count_if(spare, std::not_fn(is_padding)) > kMostSpareBytes)
+  if (AreTooMany({rest.begin(), std::ranges::adjacent_find(rest, is_marker)}))
     FailAsDamaged("JPEG", "its pixels end before their data");
 }
 
