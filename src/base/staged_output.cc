@@ -28,11 +28,9 @@ StagedOutput::StagedOutput(const fs::path& folder, bool force, fs::path database
     : folder_((fs::weakly_canonical(folder) / "").parent_path()),
       force_(force),
       database_(std::move(database)),
-      among_photos_(
-          !photos.empty() &&
-          (folder_ / "").native().starts_with((fs::weakly_canonical(photos) / "").native())),
-      existed_(fs::exists(folder_)) {
-  if (existed_ && !fs::is_directory(folder_)) Fail("{}: it is not a folder", folder.string());
+      photos_(photos.empty() ? photos : fs::weakly_canonical(photos) / "") {
+  if (fs::exists(folder_) && !fs::is_directory(folder_))
+    Fail("{}: it is not a folder", folder.string());
   // On the same disk, so that moving is renaming.
   fs::path host = folder_;
   while (!fs::exists(host)) host = host.parent_path();
@@ -51,6 +49,14 @@ void StagedOutput::Abandon() {
   fs::remove_all(staging_.parent_path(), ignored);
 }
 
+void StagedOutput::RequireRoomFor(const fs::path& file) const {
+  const fs::file_status status = fs::symlink_status(file);
+  if (!fs::exists(status)) return;
+  if (fs::is_directory(status)) Fail("{}: a folder is in the way", file.string());
+  if (IsSameFile(file, database_)) Fail("{}: it is the database being read", file.string());
+  if (!force_) Fail("{}: it exists already; give --force to replace it", file.string());
+}
+
 fs::path StagedOutput::Claim(const fs::path& name) {
   const std::lock_guard lock(mutex_);
   if (abandoned_) throw Interrupted();
@@ -65,11 +71,7 @@ fs::path StagedOutput::Claim(const fs::path& name) {
     }
   }
   const fs::path final = folder_ / name;
-  if (const fs::file_status status = fs::symlink_status(final); fs::exists(status)) {
-    if (fs::is_directory(status)) Fail("{}: a folder is in the way", final.string());
-    if (IsSameFile(final, database_)) Fail("{}: it is the database being read", final.string());
-    if (!force_) Fail("{}: it exists already; give --force to replace it", final.string());
-  }
+  RequireRoomFor(final);
   const fs::path staged = staging_ / name;
   if (fs::exists(fs::symlink_status(staged))) Fail("{}: two files need this name", final.string());
   fs::create_directories(staged.parent_path());
@@ -92,9 +94,9 @@ void StagedOutput::Write(const fs::path& name, const std::function<void(Sink&)>&
 
 void StagedOutput::Link(const fs::path& name, const fs::path& target) {
   if (IsSameFile(folder_ / name, target)) return;
-  if (among_photos_) {
-    Fail("{}: it lies in the photo folder, where links would be taken for new photos",
-         folder_.string());
+  if (!photos_.empty() && (folder_ / name).native().starts_with(photos_.native())) {
+    Fail("{}: it lies in the photo folder, where a link would be taken for a new photo",
+         (folder_ / name).string());
   }
   // It may be somebody's only copy of another photo.
   if (fs::is_regular_file(fs::symlink_status(folder_ / name))) {
@@ -111,10 +113,12 @@ void StagedOutput::Commit() {
   const std::lock_guard lock(mutex_);
   if (abandoned_) throw Interrupted();
   if (!synced) FailWithErrno(folder_.string());
-  if (!existed_) {
+  if (!fs::exists(folder_)) {
     fs::create_directories(folder_.parent_path());
     return fs::rename(staging_, folder_);
   }
+  // Another program may have written there meanwhile.
+  for (const fs::path& name : names_) RequireRoomFor(folder_ / name);
   for (const fs::path& name : names_) fs::create_directories((folder_ / name).parent_path());
   for (const fs::path& name : names_) fs::rename(staging_ / name, folder_ / name);
 }

@@ -62,11 +62,12 @@ class StagedOutput {
   void Abandon();
 
  private:
+  void RequireRoomFor(const std::filesystem::path& file) const;
+
   std::filesystem::path folder_;
   bool force_;
   std::filesystem::path database_;
-  bool among_photos_;
-  bool existed_;
+  std::filesystem::path photos_;  // Empty, or canonical and with a last slash.
   std::filesystem::path staging_;
   std::vector<std::filesystem::path> names_;
   std::mutex mutex_;  // Against Abandon().

@@ -1,11 +1,9 @@
 #include "export/export.h"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <array>
 
 #include "base/fail.h"
+#include "base/named.h"
 #include "export/formats/format.h"
 
 namespace tiepoint {
@@ -25,10 +23,7 @@ using exports::Format;
 using exports::kFormats;
 
 const Format& FormatNamed(std::string_view name) {
-  const auto* found = std::ranges::find(kFormats, name, &Format::name);
-  Require(found != kFormats.end(), "format", fmt::format("\"{}\"", name),
-          fmt::format("one of {}", fmt::join(ExportFormats(), ", ")));
-  return **found;
+  return *kFormats[PlaceOfChoice("format", name, ExportFormats())];
 }
 
 ExportRequest WithEveryOption(ExportRequest request, const Format& chosen) {
@@ -52,11 +47,7 @@ std::span<const FormatOption> OptionsOfFormat(std::string_view format) {
   return FormatNamed(format).options;
 }
 
-std::vector<std::string_view> ExportFormats() {
-  std::vector<std::string_view> names(kFormats.size());
-  std::ranges::transform(kFormats, names.begin(), &Format::name);
-  return names;
-}
+std::vector<std::string_view> ExportFormats() { return NamesIn(kFormats); }
 
 ExportSummary Export(const ExportRequest& given, Progress& progress) {
   const Format& format = FormatNamed(given.format);
@@ -68,6 +59,11 @@ ExportSummary Export(const ExportRequest& given, Progress& progress) {
   if (format.needs_photos && !std::filesystem::is_directory(source.photos)) {
     progress.Warning(fmt::format("the photos are not in \"{}\"; --images says where they are",
                                  source.photos.string()));
+  }
+  if (source.unfinished_pairs > 0) {
+    progress.Warning(
+        fmt::format("{} pair(s) are not matched or verified yet; `tiepoint match` finishes them",
+                    source.unfinished_pairs));
   }
   if (source.pairs.empty()) progress.Warning("the database holds no verified pair");
 

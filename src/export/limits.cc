@@ -9,8 +9,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "geometry/camera_model.h"
+#include "image/photo.h"
 
 namespace tiepoint::exports {
+
+void RequireSizeOf(const Camera& camera, int width, int height) {
+  if (width == camera.width && height == camera.height) return;
+  Fail("it is {}x{}, but its features were found at {}x{}", width, height, camera.width,
+       camera.height);
+}
 
 void Limits::RefuseNames(std::string_view cause,
                          const std::function<bool(const std::string&)>& is_bad) {
@@ -45,6 +52,21 @@ void Limits::NeedPhotos() {
               });
 }
 
+void Limits::NeedPhotosToFit() {
+  for (const Image& image : source_.images) {
+    const std::filesystem::path photo = source_.PhotoOf(image);
+    if (!IsPathWithin(image.name) || !std::filesystem::is_regular_file(photo)) continue;
+    try {
+      const std::string bytes = ReadFile(photo);
+      if (HashOf(bytes) == image.content_hash) continue;
+      const GreyImage pixels = DecodePhoto(bytes).pixels;
+      RequireSizeOf(source_.CameraOf(image), pixels.width(), pixels.height());
+    } catch (const Error& error) {
+      Refuse(fmt::format("{}: {}", photo.string(), error.what()));
+    }
+  }
+}
+
 void Limits::NeedDistinct(std::string_view what,
                           const std::function<std::string(const std::string&)>& key_of) {
   std::map<std::string, std::string_view> first_with;
@@ -64,12 +86,13 @@ void Limits::NeedOneFeatureType() {
 }
 
 void Limits::NeedSift() {
-  const auto surf = std::ranges::find(source_.images, FeatureType::kSurf, &Image::feature_type);
-  if (surf == source_.images.end()) return;
+  const auto other = std::ranges::find_if(
+      source_.images, [](const Image& image) { return image.feature_type != FeatureType::kSift; });
+  if (other == source_.images.end()) return;
   Refuse(
-      fmt::format("\"{}\" has SURF features, and it holds only SIFT; run with --features sift, "
+      fmt::format("\"{}\" has {} features, and it holds only sift; run with --features sift, "
                   "or choose another format",
-                  surf->name));
+                  other->name, Name(other->feature_type)));
 }
 
 void Limits::NeedCameras(const std::function<std::string(const Camera&)>& why_not) {

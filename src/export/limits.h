@@ -6,6 +6,9 @@
 
 namespace tiepoint::exports {
 
+// For a photo. The Error holds only the cause.
+void RequireSizeOf(const Camera& camera, int width, int height);
+
 // Collects what a format cannot hold, so that all of it is reported at once.
 class Limits {
  public:
@@ -19,6 +22,8 @@ class Limits {
   void NeedNoSpaces();
   void NeedUtf8Names();
   void NeedPhotos();
+  // Those that are there must have the size of their camera.
+  void NeedPhotosToFit();
 
   void NeedOneFeatureType();
   void NeedSift();

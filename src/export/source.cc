@@ -30,7 +30,8 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
     cameras.emplace(record.camera, all_cameras.at(record.camera).camera);
     images.push_back({id, record.name, record.camera,
                       static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id),
-                      record.feature_type.value_or(FeatureType::kSift)});
+                      record.feature_type.value_or(FeatureType::kSift),
+                      record.origin ? record.origin->content_hash : 0});
   }
   if (images.empty()) db_.Fail("it holds no features to export");
   std::ranges::sort(images, NaturalLess, &Image::name);
@@ -38,10 +39,10 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
   std::map<ImageId, std::size_t> places;
   for (const Image& image : images) places.emplace(image.id, places.size());
   for (const auto& [pair, record] : ReadPairs(db_)) {
-    if (record.inlier_count > 0 && places.contains(pair.first) && places.contains(pair.second)) {
-      const auto [low, high] = std::minmax(places[pair.first], places[pair.second]);
-      pairs.push_back({low, high});
-    }
+    if (!places.contains(pair.first) || !places.contains(pair.second)) continue;
+    const auto [low, high] = std::minmax(places[pair.first], places[pair.second]);
+    if (record.inlier_count > 0) pairs.push_back({low, high});
+    if (!record.inlier_count) ++unfinished_pairs;
   }
   std::ranges::sort(pairs);
 }

@@ -15,6 +15,7 @@ struct Image {
   std::size_t feature_count;
   std::optional<GpsFix> gps;
   FeatureType feature_type;
+  Hash content_hash;  // Of its photo; 0 if unknown.
 };
 
 // Places in Source::images.
@@ -46,6 +47,7 @@ class Source {
   std::vector<Image> images;     // Those with features, in natural name order.
   std::map<CameraId, Camera> cameras;
   std::vector<Pair> pairs;  // The verified ones, in order, each with its lower place first.
+  std::size_t unfinished_pairs = 0;
 
  private:
   Progress& progress_;

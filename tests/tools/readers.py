@@ -161,5 +161,6 @@ def bundler(out):
         count = int(header.removesuffix(" 128"))
         assert [len(line.split()) for line in lines] == [4, 20, 20, 20, 20, 20, 20, 8] * count
         rows = np.array(" ".join(lines).split(), float).reshape(count, 132)
-        features[(out / path).resolve(strict=True).name] = rows[:, :4], rows[:, 4:]
+        name = (out / path).resolve(strict=True).name if (out / path).is_symlink() else None
+        features[name] = rows[:, :4], rows[:, 4:]
     return features, match_table(out / "matches.init.txt", list(features))

@@ -1,6 +1,7 @@
 """Every format, read back by code that shares nothing with the writer."""
 
 import json
+import os
 import resource
 import shlex
 import shutil
@@ -143,7 +144,7 @@ def expected_descriptor(form, root):
 
 @pytest.mark.parametrize("form", BLOB)
 def test_a_blob_has_the_values_that_the_tool_expects(export, blob, form):
-    (point,), (descriptor,) = export(blob, form)[0]["blob.png"]
+    (point,), (descriptor,) = export(blob, form)[0][None if form == "bundler" else "blob.png"]
     pixel = 1 / WIDTH if form == "opensfm" else 1
     assert point[:2] == pytest.approx(BLOB[form][:2], abs=0.05 * pixel)
     assert point[2] == pytest.approx(BLOB[form][2], rel=0.03)
@@ -186,7 +187,7 @@ def test_surf_keeps_its_matches_and_descriptors(export, surf, form):
 
 @pytest.mark.parametrize("form", ["colmap-text", "visualsfm", "bundler"])
 def test_surf_is_refused_where_only_sift_fits(export, surf, form):
-    assert '"0000.jpg" has SURF features' in export(surf, form, status=1)
+    assert '"0000.jpg" has surf features' in export(surf, form, status=1)
 
 
 @pytest.mark.parametrize("form", ["openmvg", "alicevision", "opensfm"])
@@ -381,3 +382,38 @@ def test_native_layouts(
 def test_wrong_usage(tiepoint, scene, tmp_path, words):
     tiepoint("export", scene, tmp_path / "out", *words, status=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_bundler_gets_no_link_to_a_photo_that_it_cannot_read(tiepoint, blob, tmp_path):
+    said = tiepoint("export", blob, tmp_path / "out", "--format=bundler").stderr
+    assert "copy of blob.png as images/blob.jpg" in said
+    assert [file.name for file in (tmp_path / "out/images").iterdir()] == ["blob.key"]
+
+
+def test_no_link_is_made_in_a_photo_folder_within_the_output(tiepoint, photos, db, tmp_path):
+    (photos / "0000.jpg").rename(photos / "0000.JPG")
+    images = photos.rename(tmp_path / "images")
+    tiepoint("extract", images, db)
+    assert "photo folder" in tiepoint("export", db, tmp_path, "--format=bundler", status=1).stderr
+    assert len(list(images.iterdir())) == 4
+
+
+@pytest.mark.parametrize("form", ["opensfm", "visualsfm", "bundler"])
+def test_a_photo_of_another_size_is_refused(export, job, photos, db, form):
+    job(command="extract")
+    Image.open(photos / "0001.jpg").resize((160, 120)).save(photos / "0001.jpg")
+    assert "0001.jpg: it is 160x120" in export(db, form, status=1)
+
+
+def test_a_photo_folder_that_json_cannot_name_is_refused(export, scene, tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    assert "not UTF-8" in export(scene, "openmvg", "--images", folder, status=1, errors="replace")
+
+
+def test_unfinished_pairs_are_pointed_out(tiepoint, scene, tmp_path):
+    edit(
+        scene, "DELETE FROM two_view_geometries WHERE pair_id = (SELECT min(pair_id) FROM matches)"
+    )
+    said = tiepoint("export", scene, tmp_path / "out", "--format=hloc").stderr
+    assert "1 pair(s) are not matched or verified" in said

@@ -5,6 +5,7 @@ import h5py
 import numpy as np
 import pytest
 import readers
+from databases import sql
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +141,18 @@ def test_only_force_replaces_features(tiepoint, scene, text, tmp_path):
     matches = text / "matches.txt"
     matches.write_text("\n".join(matches.read_text().splitlines()[:30]))
     assert "other matches" in tiepoint(*words, status=1).stderr
+
+
+def test_importing_again_keeps_geometry_until_forced(tiepoint, text, db):
+    words = ("import", text, db, "--format=COLMAP-text", "--json")
+    verified = summary(tiepoint(*words))["pairs_verified"]
+    first = "pair_id = (SELECT min(pair_id) FROM matches)"
+    sql(db, f"UPDATE two_view_geometries SET rows = 0, data = NULL WHERE {first}")
+    again = summary(tiepoint(*words))
+    assert (again["pairs_verified"], again["done"]["pairs_checked"]) == (verified - 1, 0)
+    sql(db, f"DELETE FROM matches WHERE {first}")
+    assert "--force" in tiepoint(*words, status=1).stdout
+    assert summary(tiepoint(*words, "--force"))["pairs_verified"] == verified
 
 
 def test_features_of_other_photos_or_matches_of_other_features_are_refused(

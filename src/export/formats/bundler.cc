@@ -22,19 +22,22 @@ std::string FileOf(const std::string& name, const char* extension) {
   return "images/" + std::filesystem::path(name).replace_extension(extension).string();
 }
 
+bool IsJpeg(const std::filesystem::path& photo) {
+  return std::ifstream(photo, std::ios::binary).get() == 0xFF;
+}
+
 void Check(const Source& source, Limits& limits) {
   limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
+  limits.NeedPhotosToFit();
   limits.NeedDistinct("stem", [](const std::string& name) { return FileOf(name, ""); });
   limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondPlainLenses(); });
   for (const Image& image : source.images) {
-    std::ifstream photo(source.PhotoOf(image), std::ios::binary);
-    if (photo && photo.get() != 0xFF) {
-      limits.Warn(fmt::format("Bundler reads only JPEG: replace the link {} with a JPEG copy of {}",
-                              FileOf(image.name, ".jpg"), image.name));
-    }
+    if (IsJpeg(source.PhotoOf(image))) continue;
+    limits.Warn(fmt::format("Bundler reads only JPEG: save a JPEG copy of {} as {}", image.name,
+                            FileOf(image.name, ".jpg")));
   }
 }
 
@@ -54,7 +57,8 @@ void PrintKeys(const Source& source, const Features& features, Sink& file) {
 
 Commands Write(Source& source, StagedOutput& out) {
   for (const Image& image : source.images) {
-    out.Link(FileOf(image.name, ".jpg"), source.PhotoOf(image));
+    // A copy saved over a link would replace the photo itself.
+    if (IsJpeg(source.PhotoOf(image))) out.Link(FileOf(image.name, ".jpg"), source.PhotoOf(image));
     out.Write(FileOf(image.name, ".key"),
               [&](Sink& file) { PrintKeys(source, source.FeaturesOf(image), file); });
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "export/conventions.h"
 #include "export/formats/format.h"
 #include "export/lens_terms.h"
@@ -91,7 +92,10 @@ Json SceneOf(const Source& source) {
   return scene;
 }
 
-void Check(const Source& /*source*/, Limits& limits) {
+void Check(const Source& source, Limits& limits) {
+  if (!IsUtf8(source.photos.native()))
+    limits.Refuse(
+        fmt::format("\"{}\": the photo folder's name is not UTF-8", source.photos.string()));
   limits.NeedOneFeatureType();
   limits.NeedSafeNames();
   limits.NeedUtf8Names();

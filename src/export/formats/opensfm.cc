@@ -63,10 +63,7 @@ std::vector<Colour> ColoursAt(const std::filesystem::path& photo, const Camera& 
                               std::span<const Keypoint> keypoints) {
   try {
     const ColourImage pixels = DecodeColours(ReadFile(photo));
-    if (pixels.width != camera.width || pixels.height != camera.height) {
-      Fail("it is {}x{}, but its features were found at {}x{}", pixels.width, pixels.height,
-           camera.width, camera.height);
-    }
+    RequireSizeOf(camera, pixels.width, pixels.height);
     std::vector<Colour> colours(keypoints.size());
     std::ranges::transform(keypoints, colours.begin(),
                            [&](const Keypoint& point) { return pixels.At(point.x, point.y); });

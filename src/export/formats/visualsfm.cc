@@ -22,6 +22,7 @@ void Check(const Source& /*source*/, Limits& limits) {
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
+  limits.NeedPhotosToFit();
   limits.NeedDistinct("stem", SiftFileOf);
   limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondPlainLenses(); });
 }

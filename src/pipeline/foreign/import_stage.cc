@@ -111,8 +111,11 @@ void Import::RequireNoLoss(Job& job) const {
   }
   if (job.scene.pairs.empty()) return;
   ForEachPair([&](ImagePair pair, const Matches& matches) {
+    const auto record = job.scene.pairs.find(pair);
+    if (record == job.scene.pairs.end()) return;
     const Matches stored = job.writer.Call([&](Connection& db) { return ReadMatches(db, pair); });
-    if (stored.empty() || stored == matches) return;
+    if (record->second.match_count && stored == matches) return;
+    if (stored.empty() && !record->second.HasForeignGeometry()) return;
     Fail("{}: {} and {} have other matches already; give --force to replace them", database,
          job.scene.images.at(pair.first).name, job.scene.images.at(pair.second).name);
   });
@@ -186,8 +189,12 @@ void Import::Store(Job& job) {
   }
 
   StoreImages(job);
-  ForEachPair(
-      [&](ImagePair pair, Matches matches) { StoreForeignMatches(job, pair, std::move(matches)); });
+  ForEachPair([&](ImagePair pair, Matches matches) {
+    // RequireNoLoss() has compared them.
+    const bool is_stored =
+        !job.request.force && job.scene.pairs[pair].match_count == std::ssize(matches);
+    if (!is_stored) StoreForeignMatches(job, pair, std::move(matches));
+  });
   job.done.images_imported = names_.size();
   job.done.pairs_imported = pairs_.size();
   if (changes_rule_)

@@ -1,0 +1,30 @@
+#include "base/staged_output.h"
+
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "support/environment.h"
+
+namespace tiepoint::test {
+namespace {
+
+TEST(StagedOutput, JoinsAFolderThatAppearedMeanwhile) {
+  const ScratchFolder folder;
+  StagedOutput output(folder / "out", false, {}, {});
+  output.Write("ours", [](Sink& file) { file.Print("1"); });
+  folder.Write("out/theirs", "2");
+  output.Commit();
+  EXPECT_EQ(ReadFile(folder / "out/ours") + ReadFile(folder / "out/theirs"), "12");
+}
+
+TEST(StagedOutput, SparesAFileThatAppearedMeanwhile) {
+  const ScratchFolder folder;
+  StagedOutput output(folder / "out", false, {}, {});
+  output.Write("name", [](Sink& file) { file.Print("ours"); });
+  const std::filesystem::path theirs = folder.Write("out/name", "theirs");
+  EXPECT_THAT(ErrorOf([&] { output.Commit(); }), testing::HasSubstr("exists already"));
+  EXPECT_EQ(ReadFile(theirs), "theirs");
+}
+
+}  // namespace
+}  // namespace tiepoint::test
