@@ -18,7 +18,8 @@ namespace tiepoint {
 // "reset" takes names with commas between them.
 using NamedOptions = std::map<std::string, std::string, std::less<>>;
 
-// The defaults, overridden by `options`. One that belongs to another stage is an OptionError.
+// The defaults, overridden by `options`. One that belongs to another stage, or to another type of
+// feature, is an OptionError.
 TIEPOINT_API FeatureOptions ParseFeatureOptions(const NamedOptions& options);
 TIEPOINT_API MatchOptions ParseMatchOptions(const NamedOptions& options);
 TIEPOINT_API VerifyOptions ParseVerifyOptions(const NamedOptions& options);

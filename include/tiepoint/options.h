@@ -46,7 +46,7 @@ struct MatchOptions {
 };
 
 struct VerifyOptions {
-  double max_error = 4;  // Of an inlier, in pixels of the image in which features were found.
+  double max_error = 4;  // Of an inlier, in the keypoints' pixels.
   int min_inliers = 15;
   std::uint64_t seed = 0;
 

@@ -81,8 +81,10 @@ def raw_image(name: str, image: Any) -> object:
     if array.dtype not in (np.uint8, np.float32):
         raise TypeError(f"{name} is {array.dtype}, not uint8, or float32 from 0 to 1")
     # Resampling may overshoot a little, but this is the wrong scale.
-    if array.dtype == np.float32 and (array.min() < -0.5 or array.max() > 1.5):
-        raise ValueError(f"{name} runs from {array.min()} to {array.max()}, not from 0 to 1")
+    if array.dtype == np.float32:
+        least, most = np.nanmin(array), np.nanmax(array)
+        if least < -0.5 or most > 1.5:
+            raise ValueError(f"{name} runs from {least} to {most}, not from 0 to 1")
     return array
 
 

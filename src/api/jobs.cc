@@ -1,6 +1,7 @@
 #include "tiepoint/jobs.h"
 
 #include "base/fail.h"
+#include "base/feature_types.h"
 #include "pipeline/commands/json.h"
 #include "pipeline/commands/run.h"
 #include "pipeline/options/request_options.h"
@@ -55,7 +56,13 @@ Request RequestFor(Command command, const job::Path& database, const job::Path& 
 }  // namespace
 
 FeatureOptions ParseFeatureOptions(const NamedOptions& options) {
-  return ParseGroup(options, OptionGroup::kFeatures, "feature extraction").extraction;
+  const FeatureOptions parsed =
+      ParseGroup(options, OptionGroup::kFeatures, "feature extraction").extraction;
+  for (const auto& [name, value] : options) {
+    if (!OptionNamed(name).AppliesTo(parsed.features))
+      Fail<OptionError>("{} is not an option of {}", name, Name(parsed.features));
+  }
+  return parsed;
 }
 
 MatchOptions ParseMatchOptions(const NamedOptions& options) {

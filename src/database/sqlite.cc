@@ -74,10 +74,13 @@ Connection::Connection(const std::filesystem::path& path, Mode mode)
     : name_(path), handle_(nullptr, sqlite3_close) {
   const bool create = mode == Mode::kCreate;
   const bool immutable = mode == Mode::kImmutable;
-  if (std::filesystem::is_directory(path)) Fail("it is a folder, not a database file");
-  if (!create && !std::filesystem::exists(path)) Fail("no such database");
+  std::error_code cause;
+  const std::filesystem::file_status file = std::filesystem::status(path, cause);
+  if (!status_known(file)) Fail(cause.message());
+  if (is_directory(file)) Fail("it is a folder, not a database file");
+  if (!create && !exists(file)) Fail("no such database");
   // SQLite would report only that its second try, to read the file, found none.
-  if (!std::filesystem::exists(path) && !IsFolderWritable(path)) {
+  if (!exists(file) && !IsFolderWritable(path)) {
     Fail(fmt::format("cannot create it: {}", std::generic_category().message(errno)));
   }
   if (immutable && HasPendingLog(FullName(path))) {

@@ -165,7 +165,10 @@ def test_other_mistakes_are_explained(pair, photos, db):
         (lambda: tp.run(photos, db, image_list=["a.jpg"]), TypeError, "list"),
         (lambda: tp.FeatureExtractor().extract(blank, blank[1:]), ValueError, "mask has the shape"),
         (lambda: tp.match(db), tp.Error, "no such database"),
+        (lambda: tp.Database(db.with_name("x" * 300)), tp.Error, "name too long"),
         (lambda: tp.FeatureExtractor(ratio=0.5), tp.OptionError, "ratio is not an option"),
+        (lambda: tp.FeatureExtractor(intervals=3), tp.OptionError, "not an option of sift"),
+        (lambda: tp.FeatureExtractor().extract(np.float32([[np.nan, 9]])), ValueError, "0 to 1"),
         (lambda: tp.FeatureMatcher(device="cuda:99"), tp.Error, "cuda:99"),
         (lambda: match(first, first.descriptors), TypeError, "Features"),
         (
