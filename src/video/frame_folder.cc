@@ -113,7 +113,16 @@ FrameRecord FrameFolder::FinishWriting(std::size_t in_clip, const std::string& d
                                        bool certain) {
   std::vector<PhotoFile> kept;
   for (const PhotoFile& frame : ListFrames()) {
-    written_.contains(frame.name) ? kept.push_back(frame) : Remove(path_ / frame.name);
+    if (written_.contains(frame.name)) {
+      kept.push_back(frame);
+    } else if (certain) {
+      Remove(path_ / frame.name);
+    } else {
+      Fail(
+          "{}: ffmpeg gave up after {} frames ({}), so earlier frames such as {} are kept; try "
+          "again, or delete this folder to go on without them",
+          path_.string(), in_clip, damage, frame.name);
+    }
   }
   if (kept.size() < written_.size()) {
     Fail("{}: frames were removed while it was being written", path_.string());

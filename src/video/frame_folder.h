@@ -33,8 +33,8 @@ class FrameFolder {
   void BeginWriting();
   // Leaves an identical file untouched. Any thread may call it.
   void Write(const VideoFrame& frame);
-  // Removes the frames of earlier runs that were not written again. Unless they are `certain`, the
-  // next run decodes the clip again.
+  // Removes the frames of earlier runs that were not written again. If the new ones are not
+  // `certain`, it throws rather than remove any, and the next run decodes the clip again.
   FrameRecord FinishWriting(std::size_t in_clip, const std::string& damage, bool certain);
 
  private:

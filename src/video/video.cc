@@ -14,8 +14,6 @@
 namespace tiepoint {
 namespace {
 
-// Raise it when the same clip and options give other frames.
-constexpr int kFramesVersion = 1;
 // These keep up with ffmpeg, and each holds a frame.
 constexpr int kMaxEncoders = 8;
 
@@ -80,7 +78,7 @@ VideoFrames WriteFrames(const std::filesystem::path& clip, const std::filesystem
                         const std::stop_token& stop) {
   options.Validate();
   const Clip opened(clip);
-  FrameFolder frames(folder, HashOf(kFramesVersion, opened.fingerprint(), options.frame_rate));
+  FrameFolder frames(folder, HashOf(opened.fingerprint(), options.frame_rate));
   const std::optional<FrameRecord> earlier = frames.RecordIfUpToDate();
   const FrameRecord record =
       earlier ? *earlier : ChooseAndWrite(opened, frames, options, threads, progress, stop);

@@ -1,11 +1,12 @@
 """A clip in place of a folder. tests/video has the choice of frames and the damaged clips."""
 
 import json
+import os
 import shutil
 import subprocess
 
 import pycolmap
-from databases import ids
+from databases import ids, sql
 
 
 def encode(frames, clip):
@@ -47,7 +48,7 @@ def test_a_missing_ffmpeg_and_a_damaged_clip_are_named(tiepoint, small, tmp_path
     assert not db.exists() and not (tmp_path / "scene.frames").exists()
 
 
-def test_a_failure_of_ffmpeg_is_not_remembered_as_damage(tiepoint, small, tmp_path, db):
+def test_a_failure_of_ffmpeg_is_forgotten_and_costs_no_frames(tiepoint, small, tmp_path, db):
     clip = encode(small, tmp_path / "clip.mp4")
     failing = tmp_path / "ffmpeg"
     real = shutil.which("ffmpeg")
@@ -58,3 +59,14 @@ def test_a_failure_of_ffmpeg_is_not_remembered_as_damage(tiepoint, small, tmp_pa
     assert len(ids(db)) == 4
     assert "damaged" not in tiepoint(*words).stderr
     assert len(ids(db)) == 8
+
+    os.utime(clip, (0, 0))  # As a copy would be, it is now another clip.
+    assert "are kept" in tiepoint(*words, status=1, env={"PATH": str(tmp_path)}).stderr
+    assert len(ids(db)) == len(list((tmp_path / "scene.frames").glob("*.jpg"))) == 8
+
+
+def test_a_dropped_frame_warns_of_its_edited_pairs(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "clip.mp4")
+    tiepoint("run", clip, db, "--frame-rate=30")
+    sql(db, "UPDATE two_view_geometries SET rows = 0, data = NULL, config = 1")
+    assert "loses 7 pair(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr

@@ -21,8 +21,17 @@ bool IsOutOfReach(const std::filesystem::path& photo) {
 
 void Prune(Job& job, ImageId id, const std::vector<ImagePair>& its_pairs) {
   std::vector<ImagePair> pairs;
+  std::size_t foreign = 0;
   for (const ImagePair pair : its_pairs) {
-    if (job.scene.pairs.erase(pair) > 0) pairs.push_back(pair);
+    const auto entry = job.scene.pairs.extract(pair);
+    if (entry.empty()) continue;
+    pairs.push_back(pair);
+    foreign += entry.mapped().IsForeign() ? 1 : 0;
+  }
+  if (foreign > 0 && !job.request.prune && !job.request.force) {
+    job.progress.Warning(fmt::format(
+        "{} is no longer chosen, so it loses {} pair(s) that another program wrote or changed",
+        job.scene.images.at(id).name, foreign));
   }
   job.scene.images.erase(id);
   ++job.done.images_pruned;
