@@ -63,7 +63,9 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
 }
 
 CameraId NextCameraId(Connection& db) {
-  return 1 + db.QueryInteger("SELECT seq FROM sqlite_sequence WHERE name = 'cameras'").value_or(0);
+  return 1 + db.QueryInteger(R"(SELECT seq FROM sqlite_sequence WHERE name = 'cameras'
+                                UNION SELECT max(camera_id) FROM cameras ORDER BY 1)")
+                 .value_or(0);
 }
 
 void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
@@ -78,6 +80,10 @@ void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
          Name(record.focal_source), record.calibration_recipe, AsBlob(record.calibrated_photos),
          record.pairs_hash, HashOfCamera(camera));
   AddRig(db, id);
+}
+
+void WriteIdentity(Connection& db, CameraId id, const std::string& identity) {
+  db.Run("UPDATE tiepoint_cameras SET identity = ? WHERE camera_id = ?", identity, id);
 }
 
 void DeleteCamera(Connection& db, CameraId id) {

@@ -41,6 +41,9 @@ CameraId NextCameraId(Connection& db);
 // Adds or replaces the camera, and gives it a rig if it has none.
 void WriteCamera(Connection& db, CameraId id, const CameraRecord& record);
 
+// Unlike WriteCamera(), it does not make an edited camera Tiepoint's own.
+void WriteIdentity(Connection& db, CameraId id, const std::string& identity);
+
 // Also removes its rig.
 void DeleteCamera(Connection& db, CameraId id);
 

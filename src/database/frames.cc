@@ -64,6 +64,10 @@ void CompleteFrames(Connection& db) {
     WriteFrame(db, image, camera);
     SetCameraOfPosition(db, image, camera);
   }
+  // COLMAP's mapper stops at the rig of a camera that someone deleted.
+  db.Run(R"(DELETE FROM rigs WHERE ref_sensor_type = 0
+              AND ref_sensor_id NOT IN (SELECT camera_id FROM cameras)
+              AND rig_id NOT IN (SELECT rig_id FROM frames UNION SELECT rig_id FROM rig_sensors))");
 }
 
 }  // namespace tiepoint

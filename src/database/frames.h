@@ -18,7 +18,7 @@ void WriteFrame(Connection& db, ImageId image, CameraId camera);
 void DeleteFrame(Connection& db, ImageId image);
 
 // A mapper stops unless each image has a frame with its camera. COLMAP 3.8 adds none, and a person
-// who changes an image's camera leaves the old one.
+// who changes an image's camera leaves the old one, and its rig.
 void CompleteFrames(Connection& db);
 
 }  // namespace tiepoint

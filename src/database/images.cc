@@ -37,8 +37,11 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
   return images;
 }
 
+// An id that another program raised has not moved the sequence.
 ImageId NextImageId(Connection& db) {
-  return 1 + db.QueryInteger("SELECT seq FROM sqlite_sequence WHERE name = 'images'").value_or(0);
+  return 1 + db.QueryInteger(R"(SELECT seq FROM sqlite_sequence WHERE name = 'images'
+                                UNION SELECT max(image_id) FROM images ORDER BY 1)")
+                 .value_or(0);
 }
 
 void WriteImage(Connection& db, ImageId id, const ImageRecord& record) {

@@ -285,3 +285,11 @@ def test_a_changed_mask_redoes_an_older_releases_calibration(job, fresh, db, tmp
     save_mask(mask, 60)
     assert "calibrate" in job()["stages"]
     assert content(db) == fresh("--masks", mask)
+
+
+def test_a_copy_does_not_take_the_place_of_a_photo_that_is_only_unlisted(job, photos, db, tmp_path):
+    job(command="extract")
+    shutil.copy(photos / "0000.jpg", photos / "copy.jpg")
+    (tmp_path / "images.txt").write_text("copy.jpg\n")
+    job("--image-list", tmp_path / "images.txt", command="extract")
+    assert {"0000.jpg", "copy.jpg"} <= ids(db).keys()

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from databases import content, sql
 
@@ -157,3 +158,18 @@ def test_a_shard_takes_no_lock_on_its_input(extract, match, merge, db):
         other.execute("BEGIN EXCLUSIVE")
         files = match(1)
     assert merge(*files)["pairs_verified"] > 0
+
+
+def test_a_forced_merge_keeps_an_edited_camera(extract, merge, job, db):
+    job(command="extract")
+    sql(db, "UPDATE cameras SET params = ?", np.array([300.0, 160, 120, 0]).tobytes())
+    summary = merge(*extract(2, "--max-features=300"), "--force")
+    assert summary["cameras"][0]["params"][0] == 300
+
+
+def test_merged_photos_join_colmaps_camera(tiepoint, extract, merge, job, photos, db, tmp_path):
+    last = max(photos.iterdir()).rename(tmp_path / "last.jpg")
+    job(command="extract", database=tmp_path / "own.db")
+    tiepoint("export", tmp_path / "own.db", db, "--format=colmap")
+    last.rename(photos / "last.jpg")
+    assert [camera["images"] for camera in merge(*extract(2))["cameras"]] == [8]

@@ -6,7 +6,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from databases import PAIR_BASE, content, sql
+from databases import PAIR_BASE, content, keypoints, sql
+from PIL import Image
 
 ONE_CAMERA = "--ImageReader.single_camera 1 --ImageReader.camera_model OPENCV"
 SCRIPTS = {
@@ -150,6 +151,22 @@ def test_each_list_of_photos_keeps_its_own_camera(extract, colmap, photos, db, t
     ]
 
 
+@pytest.mark.parametrize("edits", [False, True])
+def test_lists_keep_their_cameras_when_run_again(extract, db, tmp_path, edits):
+    for names in ("0000.jpg\n0001.jpg", "0002.jpg\n0003.jpg") * 2:
+        (tmp_path / "list.txt").write_text(names)
+        extract("--image_list_path", tmp_path / "list.txt", "--ImageReader.single_camera=1")
+        if edits:
+            sql(db, "UPDATE cameras SET prior_focal_length = 1 WHERE camera_id = 1")
+    assert sql(db, "SELECT camera_id FROM images ORDER BY name") == [(1,), (1,), (2,), (2,)]
+
+
+def test_a_videos_options_stay(extract, job, db):
+    job("--frame-rate=5", command="extract")
+    extract()
+    assert dict(sql(db, "SELECT * FROM tiepoint_options"))["frame-rate"] == "5"
+
+
 def test_camera_flags_are_for_new_photos_unless_there_are_none(extract, db, tmp_path):
     def focals():
         rows = sql(db, "SELECT params FROM images JOIN cameras USING (camera_id) ORDER BY name")
@@ -161,6 +178,32 @@ def test_camera_flags_are_for_new_photos_unless_there_are_none(extract, db, tmp_
         assert "prune" not in extract(*listed, f"{focal},160,120,0")
         extract()
         assert focals() == [focal, focal, 384, 384]
+
+
+def test_masks_that_are_left_out_stay_but_do_not_reach_another_list(extract, db, tmp_path):
+    def lowest(name):
+        return keypoints(db, name)[:, 1].max()
+
+    mask = np.zeros((240, 320), np.uint8)
+    mask[:120] = 255
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    masked = ("--ImageReader.camera_mask_path", tmp_path / "mask.png")
+    extract(*masked)
+    extract()
+    assert lowest("0000.jpg") <= 120
+
+    db.unlink()
+    for name, flags in ("0000.jpg", masked), ("0001.jpg", ()):
+        (tmp_path / "list.txt").write_text(name)
+        extract("--image_list_path", tmp_path / "list.txt", *flags)
+    assert lowest("0000.jpg") <= 120 < lowest("0001.jpg")
+
+
+def test_pruning_keeps_the_photos_of_earlier_lists(extract, job, tmp_path):
+    for names in "0000.jpg\n0001.jpg", "0002.jpg\n0003.jpg":
+        (tmp_path / "list.txt").write_text(names)
+        extract("--image_list_path", tmp_path / "list.txt")
+    assert job("--prune")["images"] == 4
 
 
 def test_matchers_add_their_pairs(extract, colmap, photos, db, tmp_path):

@@ -106,6 +106,13 @@ void Apply(const FlagRow& row, const std::vector<GivenFlags>& sources, Translati
   }
 }
 
+// Such options choose what a command adds, and so start from their defaults.
+bool IsAboutNewWork(const OptionSpec& spec, ColmapStep step, const OptionValues& given) {
+  if (step != kExtractor) return spec.group == OptionGroup::kPairing;
+  if (spec.name == "masks") return given.contains("image-list");
+  return spec.name == "image-list" || spec.group == OptionGroup::kCameras;
+}
+
 Request RequestFrom(Translation translation, ColmapStep step) {
   Request& request = translation.request;
   const auto require = [](const std::filesystem::path& path, std::string_view flag) {
@@ -125,14 +132,9 @@ Request RequestFrom(Translation translation, ColmapStep step) {
     request.pair_list = translation.match_list;
   }
   // COLMAP leaves finished work alone, so a flag that is left out must not put any out of date.
-  // These groups choose what a command adds, and start from their defaults.
-  using enum OptionGroup;
   for (const OptionSpec& spec : OptionTable()) {
-    const bool starts_afresh = step == kExtractor ? spec.group == kPhotos || spec.group == kCameras
-                                                  : spec.group == kPairing;
-    if (starts_afresh && !request.options.contains(spec.name)) {
+    if (IsAboutNewWork(spec, step, request.options) && !request.options.contains(spec.name))
       request.reset.emplace_back(spec.name);
-    }
   }
   return std::move(request);
 }

@@ -36,7 +36,7 @@ std::optional<po::option> OptionFrom(const IniEntry& entry, const po::options_de
                                      const std::filesystem::path& folder) {
   const po::option_description* found = known.find_nothrow(entry.name, false);
   if (found == nullptr || entry.name == "config" || entry.name == "help")
-    Fail<OptionError>("\"{}\" is not an option", entry.name);
+    Fail<OptionError>("\"{}\" is not an option of `run`", entry.name);
   if (found->semantic()->max_tokens() == 0) {
     const std::string name = IsOn(entry.name, entry.value) ? entry.name : Negated(entry.name);
     if (known.find_nothrow(name, false) == nullptr) return std::nullopt;

@@ -41,6 +41,10 @@ CameraRecord PriorFor(const CameraOptions& options, const ImageOrigin& origin) {
   return record;
 }
 
+bool HaveOneSize(const auto& camera_or_origin, const ImageOrigin& origin) {
+  return camera_or_origin.width == origin.width && camera_or_origin.height == origin.height;
+}
+
 }  // namespace
 
 CameraAssignment::CameraAssignment(Job& job)
@@ -52,7 +56,8 @@ CameraAssignment::CameraAssignment(Job& job)
 
 bool CameraAssignment::Keeps(const ImageRecord& image, const ImageOrigin& origin) const {
   const CameraRecord& record = job_.scene.cameras.at(image.camera);
-  if (record.camera.width != origin.width || record.camera.height != origin.height) return false;
+  const bool is_resized = !image.origin || !HaveOneSize(*image.origin, origin);
+  if (is_resized && !HaveOneSize(record.camera, origin)) return false;
   if (record.shares_rig) return true;
   return !overrides_foreign_ && (record.foreign || !image.origin || image.origin->camera_edited ||
                                  image.origin->camera_pinned);
@@ -76,7 +81,7 @@ void CameraAssignment::OfferForeignCameras(
       return (origin = read_photo(*name)).has_value();
     });
     const Camera& its = job_.scene.cameras.at(camera).camera;
-    if (!origin || origin->width != its.width || origin->height != its.height) continue;
+    if (!origin || !HaveOneSize(its, *origin)) continue;
     offered.emplace(IdentityOf(job_.settings.cameras, **readable, *origin), camera);
   }
   for (const auto& [identity, camera] : offered) {
@@ -122,6 +127,7 @@ void CameraAssignment::UpdateAll() {
   }
   RemoveUnused();
   WarnOfMixedSizes();
+  WarnOfMisfits();
 }
 
 // The prior is that of the camera's first photo, which may have come or gone.
@@ -162,6 +168,20 @@ void CameraAssignment::WarnOfMixedSizes() const {
         options.params.empty() ? "each size has its own camera"
                                : "the camera parameters given can be right for only one of them"));
   }
+}
+
+void CameraAssignment::WarnOfMisfits() const {
+  std::vector<std::string_view> names;
+  for (const auto& [id, image] : job_.scene.images) {
+    if (image.origin && !image.origin->adopted() &&
+        !HaveOneSize(job_.scene.CameraOf(id), *image.origin)) {
+      names.push_back(image.name);
+    }
+  }
+  if (names.empty()) return;
+  job_.progress.Warning(
+      fmt::format("{} image(s) were given a camera of another size than their photo, such as {}",
+                  names.size(), names.front()));
 }
 
 }  // namespace tiepoint

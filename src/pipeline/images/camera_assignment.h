@@ -30,6 +30,7 @@ class CameraAssignment {
   void RenewPrior(CameraId id, const ImageOrigin& first_origin);
   void RemoveUnused();
   void WarnOfMixedSizes() const;
+  void WarnOfMisfits() const;
 
   Job& job_;
   bool overrides_foreign_;

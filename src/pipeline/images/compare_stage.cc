@@ -73,16 +73,25 @@ class CompareStage {
     return known && file.content && file.content->photo != known;
   }
 
+  bool IsOnlyUnlisted(const ImageRecord& image) const {
+    std::error_code unreachable;
+    return !job_.settings.image_list.empty() &&
+           std::filesystem::exists(job_.photo_folder / image.name, unreachable);
+  }
+
   // By their content: the images that are no longer under their names.
   std::multimap<Hash, ImageId> DisplacedImages() const {
-    std::set<ImageId> in_place;
+    std::map<ImageId, const Comparison*> file_of;
     for (const Comparison& file : files_) {
-      if (file.id && !HoldsOtherContent(file)) in_place.insert(*file.id);
+      if (file.id) file_of.emplace(*file.id, &file);
     }
     std::multimap<Hash, ImageId> displaced;
     for (const auto& [id, image] : images_) {
       const std::optional<Hash> content = KnownContent(image);
-      if (content && !in_place.contains(id)) displaced.emplace(*content, id);
+      const auto file = file_of.find(id);
+      if (content &&
+          (file != file_of.end() ? HoldsOtherContent(*file->second) : !IsOnlyUnlisted(image)))
+        displaced.emplace(*content, id);
     }
     return displaced;
   }

@@ -92,6 +92,13 @@ void SetEach(const std::vector<RequestOption<AnyRequest>>& table, const OptionVa
   }
 }
 
+std::string PruneHelp(Command command) {
+  constexpr std::string_view kImages = "the images whose photos are gone or not listed";
+  constexpr std::string_view kPairs = "the pairs outside the rule";
+  if (command == kRun) return fmt::format("remove {}, and {}", kImages, kPairs);
+  return fmt::format("remove {}", command == kExtract ? kImages : kPairs);
+}
+
 void RequireFormat(const OptionValues& options) {
   if (!options.contains("format")) Fail<OptionError>("format is needed");
 }
@@ -154,8 +161,7 @@ std::vector<RequestOption<Request>> RequestOptions(Command command) {
                 : "redo what another program wrote or changed",
         SetSwitch<Request, &Request::force>}},
       {pairs || command == kExtract,
-       {"prune", "", "remove the images whose photos are gone, and the pairs outside the rule",
-        SetSwitch<Request, &Request::prune>}},
+       {"prune", "", PruneHelp(command), SetSwitch<Request, &Request::prune>}},
       {pairs,
        {"pair-list", "FILE", "add these pairs, two names to a line; alone, it means --pairs list",
         SetText<Request, &Request::pair_list>}},

@@ -57,6 +57,8 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
   values.insert(request.colmap.defaults.begin(), request.colmap.defaults.end());
   Settings settings = ParseSettings(values);
   values = ValuesOf(settings);
+  // That list is of photos to add. Stored, it would have --prune remove all the others.
+  if (request.colmap.adds_photos) values["image-list"].clear();
 
   if (!given.contains("camera-params") && !settings.cameras.params.empty() &&
       values["camera-model"] != stored.at("camera-model")) {

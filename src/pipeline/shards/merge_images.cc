@@ -97,14 +97,17 @@ class ImageMerge {
 }  // namespace
 
 void AdoptOptions(const ShardSet& shards, Connection& db, Request& request) {
-  const OptionValues stored = NextImageId(db) > 1 ? StoredValues(db) : OptionValues();
+  const OptionValues stored = StoredValues(db);
+  const OptionValues ours = ValuesOf(ParseSettings(stored));
   for (const auto& [name, value] : shards.options()) {
-    if (std::ranges::count(request.reset, name) > 0 || !request.options.emplace(name, value).second)
+    // To give a camera option asks for more than its value, so only those that differ are given.
+    if (ours.at(name) == value || std::ranges::count(request.reset, name) > 0 ||
+        !request.options.emplace(name, value).second) {
       continue;
-    const auto ours = stored.find(name);
-    if (request.force || ours == stored.end() || ours->second == value) continue;
+    }
+    if (request.force || !stored.contains(name) || NextImageId(db) == 1) continue;
     Fail(R"({}: it was made with --{} "{}", but {} has "{}"; --force redoes the database with it)",
-         shards.paths().front().string(), name, value, request.database.string(), ours->second);
+         shards.paths().front().string(), name, value, request.database.string(), ours.at(name));
   }
 }
 
