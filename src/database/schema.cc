@@ -114,6 +114,13 @@ constexpr std::string_view kGeometryEdited = R"(
 constexpr const char* kCameraTrigger = R"(
 CREATE TRIGGER tiepoint_camera_updated AFTER UPDATE ON images WHEN old.camera_id != new.camera_id
 BEGIN UPDATE tiepoint_images SET camera_edited = 1 WHERE image_id = new.image_id; END)";
+// Or one photo's private rows would vouch for another's features.
+constexpr const char* kRenumberingTrigger = R"(
+CREATE TRIGGER tiepoint_keypoints_renumbered AFTER UPDATE ON keypoints
+WHEN old.image_id != new.image_id BEGIN
+  DELETE FROM tiepoint_images WHERE image_id IN (old.image_id, new.image_id);
+  DELETE FROM tiepoint_laplacians WHERE image_id IN (old.image_id, new.image_id);
+END)";
 
 void CreateTriggers(Connection& db) {
   const auto watch = [&](std::string_view table, std::string_view action,
@@ -134,6 +141,7 @@ void CreateTriggers(Connection& db) {
           new.F != ifnull(old.F, '') OR new.E != ifnull(old.E, '') OR new.H != ifnull(old.H, '') OR
           new.qvec != ifnull(old.qvec, '') OR new.tvec != ifnull(old.tvec, ''))");
   db.Execute(kCameraTrigger);
+  db.Execute(kRenumberingTrigger);
 }
 
 void RequireColmapTables(const Connection& db) {

@@ -22,8 +22,10 @@ COLMAP_TABLES = (
     params=sorted(FORMATS.glob("*/*.db.xz")), ids=lambda file: str(file.relative_to(FORMATS))
 )
 def photos(request, tmp_path, db):
-    """Unpacks one database to `db`, and copies its photos."""
+    """Unpacks one database to `db`, tells it where its masks are, and copies its photos."""
     db.write_bytes(lzma.decompress(request.param.read_bytes()))
+    masks = str(request.param.parent / "masks")
+    sql(db, "UPDATE tiepoint_options SET value = ? WHERE name = 'masks' AND value != ''", masks)
     return shutil.copytree(request.param.parent / "photos", tmp_path / "photos")
 
 

@@ -2,13 +2,34 @@
 
 import lzma
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
+
+# One of each kind that a job keeps. The first leaves an image as COLMAP would have made it.
+EDITS = """
+DELETE FROM tiepoint_images WHERE image_id = 1;
+UPDATE keypoints SET data = cast(substr(data, 25, 24) || substr(data, 25) AS BLOB)
+  WHERE image_id = 2;
+UPDATE images SET camera_id = 2 WHERE image_id = 3;
+UPDATE cameras SET prior_focal_length = 0 WHERE camera_id = 2;
+UPDATE matches SET rows = 20, data = substr(data, 1, 160) WHERE pair_id = 4 * 2147483647 + 5;
+UPDATE two_view_geometries SET rows = 0, data = NULL, config = 1 WHERE pair_id = 5 * 2147483647 + 6;
+"""
+
+
+def write_masks(masks):
+    masks.mkdir()
+    mask = Image.new("L", (320, 240), 255)
+    mask.paste(0, (0, 0, 320, 40))
+    mask.save(masks / "0004.jpg.png")
+    return masks
 
 
 def write_photos(build, scratch):
@@ -54,7 +75,13 @@ def write(build, out):
         tiepoint("export", scratch / "sift.db", scratch / "text", "--format=colmap-text")
         source = [scratch / "text", "--format=colmap-text", "--images", photos]
         tiepoint("import", *source, scratch / "imported.db")
+        edited, masks = scratch / "edited.db", write_masks(scratch / "masks")
+        tiepoint("run", photos, edited, "--max-features=300", "--masks", masks, *camera[:2])
+        with closing(sqlite3.connect(edited)) as other:
+            other.executescript(EDITS)
+        tiepoint("run", photos, edited)
         shutil.copytree(photos, out / "photos")
+        shutil.copytree(masks, out / "masks")
         for database in scratch.glob("*.db"):
             (out / f"{database.name}.xz").write_bytes(lzma.compress(database.read_bytes()))
 

@@ -262,3 +262,51 @@ def test_64_bytes_without_signs_are_not_taken_for_surf(tiepoint, job, db, tmp_pa
     told = json.loads(tiepoint("info", tmp_path / "copy.db", "0000.jpg", "--json").stdout)
     assert told["features"] > 0 and told["feature_type"] is None
     tiepoint("export", tmp_path / "copy.db", tmp_path / "out", "--format=openmvg")
+
+
+def test_renumbered_images_keep_their_features_and_are_matched_again(job, photos, small, db):
+    job()
+    before = {name: keypoints(db, name).tobytes() for name in ids(db)}
+    for old, new in (1, 5), (2, 1), (5, 2), (4, 5):
+        for table in "images", "keypoints", "descriptors":
+            sql(db, f"UPDATE {table} SET image_id = ? WHERE image_id = ?", new, old)
+        sql(db, "UPDATE frame_data SET data_id = ? WHERE data_id = ?", new, old)
+    shutil.copy(small / "0004.jpg", photos)
+    summary = job()
+    assert summary["work"] == (1, 10, 10) and summary["done"]["images_renamed"] == 0
+    assert {name: keypoints(db, name).tobytes() for name in before} == before
+    assert (ids(db)["0000.jpg"], ids(db)["0004.jpg"]) == (2, 6)
+    assert summary["pairs_verified"] == 10
+
+
+def test_a_new_camera_leaves_a_renumbered_one_alone(job, photos, small, db):
+    job(command="extract")
+    sql(db, "UPDATE cameras SET camera_id = 2")
+    sql(db, "UPDATE images SET camera_id = 2")
+    Image.open(small / "0004.jpg").resize((400, 300)).save(photos / "larger.jpg")
+    job(command="extract")
+    assert sql(db, "SELECT camera_id, width FROM cameras") == [(2, 320), (3, 400)]
+
+
+def test_a_pair_that_failed_can_be_rejected_for_good(job, db):
+    assert job("--min-inliers=5000")["pairs_verified"] == 0
+    reject = "SET rows = 0, data = NULL, config = 1"
+    sql(db, f"UPDATE two_view_geometries {reject} WHERE pair_id = ?", PAIR)
+    assert job("--reset=min-inliers")["pairs_verified"] == 5
+
+
+def test_cameras_merged_by_hand_leave_no_rigs_behind(job, db):
+    job("--cameras=image")
+    sql(db, "UPDATE images SET camera_id = 1")
+    sql(db, "DELETE FROM cameras WHERE camera_id > 1")
+    job()
+    assert sql(db, "SELECT ref_sensor_id FROM rigs") == [(1,)]
+
+
+def test_a_chosen_camera_of_another_size_is_kept_with_a_warning(job, db):
+    job(command="extract")
+    half = np.array([144.0, 80, 60, 0]).tobytes()
+    sql(db, "INSERT INTO cameras VALUES (2, 2, 160, 120, ?, 1)", half)
+    sql(db, "UPDATE images SET camera_id = 2 WHERE image_id < 3")
+    assert "2 image(s) were given a camera of another size" in job()["said"]
+    assert sql(db, "SELECT camera_id FROM images ORDER BY name") == [(2,), (2,), (1,), (1,)]

@@ -157,13 +157,9 @@ void PairPlan::DescribeCollection() {
 
 // From the fixes as they are stored, because another machine may round their positions otherwise.
 Hash PairPlan::FirstRoundInputs(Hash codebook) const {
-  Hash inputs = HashOf(codebook, ids_);
-  for (const OptionSpec& spec : OptionTable()) {
-    const std::string value = spec.get(job_.settings);
-    // Without the defaults, so that a new option leaves stored rounds valid.
-    if (spec.group == OptionGroup::kPairing && value != spec.get({}))
-      inputs = HashOf(inputs, spec.name, value);
-  }
+  // Hash a new option only where it asks for something new, or stored rounds go out of date.
+  const auto& [pairs, overlap, power_of_two, loop_closure, neighbours] = job_.settings.pairing;
+  Hash inputs = HashOf(codebook, ids_, pairs, overlap, power_of_two, loop_closure, neighbours);
   for (std::size_t i = 0; i < ids_.size(); ++i) {
     const GpsFix fix = fixes_[i].value_or(GpsFix());
     inputs =
