@@ -191,6 +191,10 @@ def test_masks_that_are_left_out_stay_but_do_not_reach_another_list(extract, db,
     extract(*masked)
     extract()
     assert lowest("0000.jpg") <= 120
+    extract(*masked, "--ImageReader.mask_path=")
+    assert lowest("0000.jpg") <= 120
+    extract("--ImageReader.mask_path", "")
+    assert lowest("0000.jpg") > 120
 
     db.unlink()
     for name, flags in ("0000.jpg", masked), ("0001.jpg", ()):

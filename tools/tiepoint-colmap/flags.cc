@@ -120,9 +120,14 @@ void SetNormalization(Flag flag, Translation& to) {
   std::ranges::replace(to.options["normalization"] = flag.value, '_', '-');
 }
 
-void SetMaskForAll(Flag flag, Translation& to) {
-  if (!flag.value.empty() && !to.options.emplace("masks", flag.value).second)
+// Unless the other flag for masks has a value, an empty one turns them off.
+void SetMasks(Flag flag, Translation& to) {
+  std::string& masks = to.options["masks"];
+  if (masks.empty()) {
+    masks = flag.value;
+  } else if (!flag.value.empty()) {
     to.differences["Tiepoint takes the folder of masks alone"].push_back(flag.name);
+  }
 }
 
 void SetIterations(Flag flag, Translation& to) {
@@ -158,8 +163,8 @@ std::vector<FlagRow> ExtractorRows() {
       {kExtractor, {""}, {"image_path"}, SetPath<&Request::photos>},
       {kExtractor, {""}, {"image_list_path"}, As("image-list")},
       {kExtractor, {""}, {"descriptor_normalization"}, SetNormalization},
-      {kExtractor, reader, {"mask_path"}, As("masks")},
-      {kExtractor, reader, {"camera_mask_path"}, SetMaskForAll},
+      {kExtractor, reader, {"mask_path"}, SetMasks},
+      {kExtractor, reader, {"camera_mask_path"}, SetMasks},
       {kExtractor, reader, {"camera_model"}, As("camera-model")},
       {kExtractor, reader, {"camera_params"}, As("camera-params")},
       {kExtractor, reader, {"single_camera"}, IfOn("cameras", "single")},
