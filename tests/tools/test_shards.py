@@ -173,3 +173,11 @@ def test_merged_photos_join_colmaps_camera(tiepoint, extract, merge, job, photos
     tiepoint("export", tmp_path / "own.db", db, "--format=colmap")
     last.rename(photos / "last.jpg")
     assert [camera["images"] for camera in merge(*extract(2))["cameras"]] == [8]
+
+
+def test_a_forced_merge_takes_a_new_model_with_the_same_parameters(extract, merge, job):
+    params = "--camera-params=300,300,160,120,0,0,0,0"
+    job("--camera-model=OPENCV", params, command="extract")
+    files = extract(1, "--camera-model=OPENCV_FISHEYE", params)
+    assert "camera-model" in merge(*files, status=1)["said"]
+    assert merge(*files, "--force")["cameras"][0]["model"] == "OPENCV_FISHEYE"

@@ -95,8 +95,9 @@ void SetEach(const std::vector<RequestOption<AnyRequest>>& table, const OptionVa
 std::string PruneHelp(Command command) {
   constexpr std::string_view kImages = "the images whose photos are gone or not listed";
   constexpr std::string_view kPairs = "the pairs outside the rule";
-  if (command == kRun) return fmt::format("remove {}, and {}", kImages, kPairs);
-  return fmt::format("remove {}", command == kExtract ? kImages : kPairs);
+  if (command == kExtract) return fmt::format("remove {}", kImages);
+  if (command == kMatch) return fmt::format("remove {}", kPairs);
+  return fmt::format("remove {}, and {}", kImages, kPairs);
 }
 
 void RequireFormat(const OptionValues& options) {

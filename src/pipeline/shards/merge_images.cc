@@ -99,12 +99,14 @@ class ImageMerge {
 void AdoptOptions(const ShardSet& shards, Connection& db, Request& request) {
   const OptionValues stored = StoredValues(db);
   const OptionValues ours = ValuesOf(ParseSettings(stored));
+  const auto adopt = [&](const std::string& name) {
+    return std::ranges::count(request.reset, name) == 0 &&
+           request.options.emplace(name, shards.options().at(name)).second;
+  };
   for (const auto& [name, value] : shards.options()) {
     // To give a camera option asks for more than its value, so only those that differ are given.
-    if (ours.at(name) == value || std::ranges::count(request.reset, name) > 0 ||
-        !request.options.emplace(name, value).second) {
-      continue;
-    }
+    if (ours.at(name) == value || !adopt(name)) continue;
+    if (name == "camera-model") adopt("camera-params");
     if (request.force || !stored.contains(name) || NextImageId(db) == 1) continue;
     Fail(R"({}: it was made with --{} "{}", but {} has "{}"; --force redoes the database with it)",
          shards.paths().front().string(), name, value, request.database.string(), ours.at(name));
