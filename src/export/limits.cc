@@ -9,14 +9,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "geometry/camera_model.h"
+#include "image/file_format.h"
 #include "image/photo.h"
 
 namespace tiepoint::exports {
 
 void RequireSizeOf(const Camera& camera, int width, int height) {
   if (width == camera.width && height == camera.height) return;
-  Fail("it is {}x{}, but its features were found at {}x{}", width, height, camera.width,
-       camera.height);
+  Fail("it is {}x{}, but its camera is {}x{}", width, height, camera.width, camera.height);
 }
 
 void Limits::RefuseNames(std::string_view cause,
@@ -58,7 +58,11 @@ void Limits::NeedPhotosToFit() {
     if (!IsPathWithin(image.name) || !std::filesystem::is_regular_file(photo)) continue;
     try {
       const std::string bytes = ReadFile(photo);
-      if (HashOf(bytes) == image.content_hash) continue;
+      // Another program may read a format that Tiepoint does not.
+      if (HashOf(bytes) == image.fitting_photo ||
+          FormatOf(bytes).kind == FileFormat::Kind::kOtherImage) {
+        continue;
+      }
       const GreyImage pixels = DecodePhoto(bytes).pixels;
       RequireSizeOf(source_.CameraOf(image), pixels.width(), pixels.height());
     } catch (const Error& error) {

@@ -27,11 +27,14 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
     if (!all_cameras.contains(record.camera)) {
       db_.Fail(fmt::format("the camera of {}, number {}, is missing", record.name, record.camera));
     }
-    cameras.emplace(record.camera, all_cameras.at(record.camera).camera);
+    const Camera& camera = all_cameras.at(record.camera).camera;
+    cameras.emplace(record.camera, camera);
+    const auto& origin = record.origin;
+    const bool fits = origin && origin->width == camera.width && origin->height == camera.height;
     images.push_back({id, record.name, record.camera,
                       static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id),
                       record.feature_type.value_or(FeatureType::kSift),
-                      record.origin ? record.origin->content_hash : 0});
+                      fits ? origin->content_hash : 0});
   }
   if (images.empty()) db_.Fail("it holds no features to export");
   std::ranges::sort(images, NaturalLess, &Image::name);

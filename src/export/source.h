@@ -15,7 +15,7 @@ struct Image {
   std::size_t feature_count;
   std::optional<GpsFix> gps;
   FeatureType feature_type;
-  Hash content_hash;  // Of its photo; 0 if unknown.
+  Hash fitting_photo;  // Content that is known to have the size of its camera, or 0.
 };
 
 // Places in Source::images.

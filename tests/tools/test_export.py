@@ -405,6 +405,21 @@ def test_a_photo_of_another_size_is_refused(export, job, photos, db, form):
     assert "0001.jpg: it is 160x120" in export(db, form, status=1)
 
 
+@pytest.mark.parametrize("form", ["opensfm", "visualsfm", "bundler"])
+def test_a_camera_of_another_size_is_refused(export, job, db, form):
+    job(command="extract")
+    edit(db, "UPDATE cameras SET width = 160, height = 120")
+    assert "it is 320x240, but its camera is 160x120" in export(db, form, status=1)
+
+
+def test_a_format_that_only_other_programs_read_is_exported(tiepoint, job, photos, db, tmp_path):
+    job(command="extract")
+    Image.open(photos / "0001.jpg").save(photos / "0001.bmp")
+    edit(db, "UPDATE images SET name = '0001.bmp' WHERE name = '0001.jpg'")
+    said = tiepoint("export", db, tmp_path / "out", "--format=bundler").stderr
+    assert "copy of 0001.bmp" in said
+
+
 def test_a_photo_folder_that_json_cannot_name_is_refused(export, scene, tmp_path):
     folder = tmp_path / os.fsdecode(b"caf\xe9")
     folder.mkdir()
