@@ -128,7 +128,8 @@ void CreateTriggers(Connection& db) {
     db.Execute(fmt::format(R"(
       CREATE TRIGGER tiepoint_{0}_inserted AFTER INSERT ON {0} BEGIN {1}; END;
       CREATE TRIGGER tiepoint_{0}_updated AFTER UPDATE ON {0}
-        WHEN old.rows != new.rows OR old.cols != new.cols OR old.data IS NOT new.data {2}
+        WHEN old.rowid != new.rowid OR old.rows != new.rows OR old.cols != new.cols OR
+          old.data IS NOT new.data {2}
         BEGIN {1}; END)",
                            table, action, more)
                    .c_str());

@@ -279,6 +279,32 @@ def test_renumbered_images_keep_their_features_and_are_matched_again(job, photos
     assert summary["pairs_verified"] == 10
 
 
+def test_a_rejected_pair_stays_so_when_its_images_are_renumbered(job, db):
+    job()
+    reject = "SET rows = 0, data = NULL, config = 1"
+    sql(db, f"UPDATE two_view_geometries {reject} WHERE pair_id = ?", PAIR_BASE + 3)
+    for table in "matches", "two_view_geometries":
+        sql(db, f"DELETE FROM {table} WHERE pair_id = ?", 3 * PAIR_BASE + 4)
+    for old, new in (3, 5), (4, 3), (5, 4):
+        for table in "images", "keypoints", "descriptors":
+            sql(db, f"UPDATE {table} SET image_id = ? WHERE image_id = ?", new, old)
+        sql(db, "UPDATE frame_data SET data_id = ? WHERE data_id = ?", new, old)
+        for table in "matches", "two_view_geometries":
+            moved = f"SET pair_id = pair_id + ? WHERE pair_id % {PAIR_BASE} = ?"
+            sql(db, f"UPDATE {table} {moved}", new - old, old)
+    job()
+    assert sql(db, "SELECT pair_id FROM two_view_geometries WHERE rows = 0") == [(PAIR_BASE + 4,)]
+
+
+def test_renumbered_surf_features_are_extracted_again_by_force(job, db):
+    job("--features=surf", command="extract")
+    for table in "images", "keypoints", "descriptors":
+        sql(db, f"UPDATE {table} SET image_id = image_id + 10")
+    sql(db, "UPDATE frame_data SET data_id = data_id + 10")
+    assert "descriptors" in job(status=1)["said"]
+    assert job("--force")["work"] == (4, 6, 6)
+
+
 def test_a_new_camera_leaves_a_renumbered_one_alone(job, photos, small, db):
     job(command="extract")
     sql(db, "UPDATE cameras SET camera_id = 2")
