@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import shutil
 from pathlib import Path
 
@@ -97,3 +98,16 @@ def test_a_new_photo_leaves_the_old_results(job, photos, small, db):
     after = content(db)
     assert all(after[name][0] == before[name][0] for name in before if isinstance(name, tuple))
     assert all(after[name][1] == before[name][1] for name in before if isinstance(name, str))
+
+
+@pytest.mark.parametrize("released", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
+def test_a_clip_is_not_decoded_again(tiepoint, released, tmp_path):
+    video = shutil.copytree(released / "video", tmp_path / "video")
+    clip, db = video / "clip.mp4", video / "scene.db"
+    db.write_bytes(lzma.decompress((video / "scene.db.xz").read_bytes()))
+    os.utime(clip, (0, 0))
+    before = rows(db)
+    without_ffmpeg = {"PATH": str(tmp_path)}
+    summary = json.loads(tiepoint("run", clip, db, "--json", env=without_ffmpeg).stdout)
+    assert summary["pairs_verified"] > 0 and not any(summary["done"].values())
+    assert rows(db) == before

@@ -1,6 +1,7 @@
 """Writes the photos and databases that stand for a format version: write_format.py BUILD OUT."""
 
 import lzma
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -61,6 +62,20 @@ def write_photos(build, scratch):
     return photos
 
 
+def write_clip(frames, folder):
+    """Its modification time is 0, which a test can restore."""
+    folder.mkdir()
+    source = ["-v", "error", "-framerate", "30", "-pattern_type", "glob", "-i", frames / "*.jpg"]
+    encoding = ["-frames:v", "4", "-pix_fmt", "yuv420p"]
+    subprocess.run(["ffmpeg", *source, *encoding, folder / "clip.mp4"], check=True)
+    os.utime(folder / "clip.mp4", (0, 0))
+    return folder / "clip.mp4"
+
+
+def pack(database, folder):
+    (folder / f"{database.name}.xz").write_bytes(lzma.compress(database.read_bytes()))
+
+
 def write(build, out):
     def tiepoint(*words):
         assert subprocess.run([build / "tiepoint", *words, "--quiet"]).returncode in (0, 3)
@@ -83,7 +98,12 @@ def write(build, out):
         shutil.copytree(photos, out / "photos")
         shutil.copytree(masks, out / "masks")
         for database in scratch.glob("*.db"):
-            (out / f"{database.name}.xz").write_bytes(lzma.compress(database.read_bytes()))
+            pack(database, out)
+        clip = write_clip(scratch / "images", scratch / "video")
+        filmed = clip.with_name("scene.db")
+        tiepoint("run", clip, filmed, "--max-features=300", "--frame-rate=30")
+        shutil.copytree(clip.parent, out / "video", ignore=shutil.ignore_patterns("*.db"))
+        pack(filmed, out / "video")
 
 
 if __name__ == "__main__":
