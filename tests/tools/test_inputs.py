@@ -9,6 +9,8 @@ import pytest
 from databases import content, ids, keypoints, sql
 from PIL import Image
 
+import tiepoint as tp
+
 ORIENTATION = 0x0112
 RIGHT_HALF = np.uint8(255) * (np.indices((240, 320))[1] >= 160)
 
@@ -111,6 +113,21 @@ def test_tiny_blank_and_identical_photos_are_reported(tiepoint, job, photos, db)
     assert summary["identical"] == [["0001.jpg", "copy.jpg"]]
     text = tiepoint("info", db).stdout
     assert "no features in dot.png" in text and "Identical 0001.jpg, copy.jpg" in text
+
+
+def test_a_copy_under_another_camera_has_not_moved(job, photos, db):
+    (photos / "more").mkdir()
+    shutil.copy(photos / "0001.jpg", photos / "more/copy.jpg")
+    job("--camera-model=SIMPLE_PINHOLE", "--camera-params=288,160,120", "--cameras=folder")
+    other = "SELECT camera_id FROM images WHERE name = 'more/copy.jpg'"
+    zoomed = np.array([350.0, 160, 120]).tobytes()
+    sql(db, f"UPDATE cameras SET params = ? WHERE camera_id = ({other})", zoomed)
+    job()
+    with tp.Database(db) as opened:
+        geometry = opened.geometry_of("0001.jpg", "more/copy.jpg")
+    assert geometry.kind == "panoramic" and not geometry.translation.any()
+    assert np.allclose(geometry.homography / geometry.homography[2, 2], np.eye(3), atol=1e-3)
+    assert np.array_equal(*geometry.inliers.T)
 
 
 def test_a_hundred_megapixels_work_and_an_absurd_header_is_refused(job, photos, db):

@@ -23,13 +23,20 @@ std::uint64_t CellsHolding(const Matches& inliers, std::uint32_t Match::* side, 
   return cells;
 }
 
+// Another program's features are told apart by their keypoints alone, which may be a fixed grid.
+bool AreCopies(const Scene& scene, const PairTask& task) {
+  return task.identical && !scene.images.at(task.first).HasForeignFeatures();
+}
+
 }  // namespace
 
 void PairVerifier::Take(PairTask task) {
   Verified pair{std::move(task), {}, {}, {}};
   job_.timeline.Wait("verify", [&] {
     pair.first = job_.features.ViewOf(pair.task.first);
-    pair.second = job_.features.ViewOf(pair.task.second);
+    // Between copies of a photo, two focal lengths would pass for a step towards a wall.
+    pair.second =
+        AreCopies(job_.scene, pair.task) ? pair.first : job_.features.ViewOf(pair.task.second);
   });
   pair.result = job_.timeline.Time("verify", [&] {
     return VerifyPair(*pair.first, *pair.second, pair.task.matches, OptionsFor(job_, pair.task));
