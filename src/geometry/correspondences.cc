@@ -28,6 +28,12 @@ Bearing PutBearing(const Lens& lens, const View& view, std::uint32_t index, int 
   return bearing;
 }
 
+// At least the square of the largest turn that a step of one pixel can give the ray.
+double Steepness(const Bearing& bearing) {
+  return std::max(bearing.per_x.squaredNorm(), bearing.per_y.squaredNorm()) +
+         std::abs(bearing.per_x.dot(bearing.per_y));
+}
+
 // In units of a fine feature's.
 double PlaceVariance(const View& view, std::uint32_t index) {
   constexpr double kFineScale = 8;
@@ -55,12 +61,13 @@ Correspondences::Correspondences(const View& first, const View& second,
   for (int i = 0; i < size_; ++i) {
     MatchBlock& block = blocks_[i / kLanes];
     const int lane = i % kLanes;
-    PutBearing(first_lens, first, matches[i].first, lane, block.first);
+    const Bearing from = PutBearing(first_lens, first, matches[i].first, lane, block.first);
     const Bearing to = PutBearing(second_lens, second, matches[i].second, lane, block.second);
     const Eigen::Vector3d across_y = to.per_y.cross(to.ray);
     const double per_area = 1 / to.per_x.dot(across_y);
     Put(per_area * across_y, lane, block.to_x);
     Put(per_area * to.ray.cross(to.per_x), lane, block.to_y);
+    block.stiffness[lane] = static_cast<float>(1 / (Steepness(from) + Steepness(to)));
     block.worth[lane] = 1;
     block.weight[lane] = static_cast<float>(std::sqrt(
         2 / (PlaceVariance(first, matches[i].first) + PlaceVariance(second, matches[i].second))));

@@ -43,21 +43,27 @@ class EpipolarSamples {
       return fillers;
     }();
     std::array<QuadMatrix, 9> all;
-    for (std::size_t i = 0; i < all.size(); ++i) {
+#pragma GCC unroll 1
+    for (std::size_t i = 0; i < kPairs; ++i) {
 #pragma GCC unroll 9
-      for (std::size_t k = 0; k < 9; ++k) {
-        all[i][k] = i < kPairs ? second_[i][k / 3] * first_[i][k % 3]
-                               : Quad{} + kFillers[9 * (i - kPairs) + k];
-      }
+      for (std::size_t k = 0; k < 9; ++k) all[i][k] = second_[i][k / 3] * first_[i][k % 3];
     }
-    std::array<QuadMatrix, 9 - kPairs> basis{};
+    for (std::size_t i = 0; i < 9 * (9 - kPairs); ++i)
+      all[kPairs + i / 9][i % 9] = Quad{} + kFillers[i];
+    std::array<QuadMatrix, 9 - kPairs> basis;
+#pragma GCC unroll 1
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const QuadMatrix done = all[i];
+      QuadMatrix done;
+      Copy<9>(all[i].data(), done.data());
       const Quad per_square = 1 / Dot(done, done);
+#pragma GCC unroll 1
       for (std::size_t j = i + 1; j < all.size(); ++j) {
         AddMultiple(-Dot(done, all[j]) * per_square, done, all[j]);
       }
-      if (i >= kPairs) AddMultiple(Sqrt(per_square), done, basis[i - kPairs]);
+      if (i < kPairs) continue;
+      const Quad per_length = Sqrt(per_square);
+#pragma GCC unroll 9
+      for (std::size_t k = 0; k < 9; ++k) basis[i - kPairs][k] = per_length * done[k];
     }
     return basis;
   }

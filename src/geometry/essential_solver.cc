@@ -5,19 +5,14 @@
 // polynomial of degree ten in z.
 
 #include <algorithm>
-#include <optional>
-#include <span>
+#include <bit>
 
 #include "base/cpu.h"
-#include "geometry/decompose.h"
 #include "geometry/epipolar_samples.h"
 #include "geometry/real_roots.h"
 
 namespace tiepoint {
 namespace {
-
-using Eigen::Matrix3d;
-using Eigen::Vector3d;
 
 // A monomial is its powers of x, y and z as decimal digits, so a product is a sum.
 constexpr int kX = 100;
@@ -28,11 +23,13 @@ constexpr std::array kQuadraticTerms{200, 110, 101, 20, 11, 2, kX, kY, kZ, 0};
 // The first ten are eliminated; of those, each of the last three pairs differs by a factor of z.
 constexpr std::array kCubicTerms{300, 30,  210, 120, 201, 200, 21, 20, 111, 110,
                                  kX,  101, 102, kY,  11,  12,  0,  kZ, 2,   3};
+constexpr std::size_t kHalf = kCubicTerms.size() / 2;
 
-using Linear = std::array<Quad, kLinearTerms.size()>;
+using Basis = std::array<QuadMatrix, kLinearTerms.size()>;
 using Quadratic = std::array<Quad, kQuadraticTerms.size()>;
+using Quadratics = std::array<Quadratic, 3>;
 using Cubic = std::array<Quad, kCubicTerms.size()>;
-using Cubics = std::array<Cubic, 10>;
+using Cubics = std::array<Cubic, kHalf>;
 
 // Where each product of one of `terms` and a linear term stands among `products`.
 template <std::size_t kTerms, std::size_t kProducts>
@@ -48,73 +45,131 @@ constexpr auto ProductPlaces(const std::array<int, kTerms>& terms,
   return places;
 }
 
-// sum += a * b.
-template <const auto& kPlaces, class Factor, class Product>
-TIEPOINT_INLINE void AddProduct(const Factor& a, const Linear& b, Product& sum) {
-#pragma GCC unroll 10
-  for (std::size_t i = 0; i < kPlaces.size(); ++i) {
-#pragma GCC unroll 4
-    for (std::size_t j = 0; j < 4; ++j) sum[kPlaces[i][j]] += a[i] * b[j];
-  }
-}
-
 constexpr auto kToQuadratic = ProductPlaces(kLinearTerms, kQuadraticTerms);
 constexpr auto kToCubic = ProductPlaces(kQuadraticTerms, kCubicTerms);
 
-// (E E' - trace(E E') / 2) E = 0, and det E = 0.
-Cubics Constraints(const std::array<QuadMatrix, 4>& basis) {
-  std::array<std::array<Linear, 3>, 3> e;
-  for (int i = 0; i < 36; ++i) e[i / 12][i / 4 % 3][i % 4] = basis[i % 4][i / 4];
+// One row or column of E.
+struct Line {
+  const Quad& operator()(std::size_t k, std::size_t term) const {
+    return basis[term][first + k * step];
+  }
 
-  std::array<std::array<Quadratic, 3>, 3> gram{};
-  for (int i = 0; i < 3; ++i) {
-    for (int j = 0; j <= i; ++j) {
-      for (int k = 0; k < 3; ++k) AddProduct<kToQuadratic>(e[i][k], e[j][k], gram[i][j]);
-      gram[j][i] = gram[i][j];
+  const Basis& basis;
+  std::size_t first;
+  std::size_t step;
+};
+
+Line Row(const Basis& basis, std::size_t i) { return {basis, 3 * i, 1}; }
+Line Column(const Basis& basis, std::size_t j) { return {basis, j, 3}; }
+
+// The dot product of three polynomials a(k, term) with a line. Going term by term finishes the
+// first sums before the last begin, so they stay in registers.
+template <const auto& kPlaces, class Factors, std::size_t kSize>
+TIEPOINT_INLINE void Multiply(const Factors& a, const Line& b, std::array<Quad, kSize>& product) {
+  std::array<Quad, kSize> sum;
+#pragma GCC unroll 20
+  for (Quad& term : sum) term = Quad{};
+#pragma GCC unroll 10
+  for (std::size_t i = 0; i < kPlaces.size(); ++i) {
+#pragma GCC unroll 3
+    for (std::size_t k = 0; k < 3; ++k) {
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < 4; ++j) sum[kPlaces[i][j]] += a(k, i) * b(k, j);
+    }
+  }
+  Copy<kSize>(sum.data(), product.data());
+}
+
+// E E' - trace(E E') / 2.
+std::array<Quadratics, 3> ShiftedGram(const Basis& basis) {
+  std::array<Quadratics, 3> gram;
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < 3; ++i) {
+#pragma GCC unroll 1
+    for (std::size_t j = 0; j <= i; ++j) {
+      Multiply<kToQuadratic>(Row(basis, i), Row(basis, j), gram[i][j]);
+      Copy<kQuadraticTerms.size()>(gram[i][j].data(), gram[j][i].data());
     }
   }
   for (std::size_t term = 0; term < kQuadraticTerms.size(); ++term) {
     const Quad half_trace = (gram[0][0][term] + gram[1][1][term] + gram[2][2][term]) / 2;
     for (int i = 0; i < 3; ++i) gram[i][i][term] -= half_trace;
   }
+  return gram;
+}
 
-  Cubics cubics;
-  for (int i = 0; i < 9; ++i) {
-    Cubic sum{};
-#pragma GCC unroll 3
-    for (int k = 0; k < 3; ++k) AddProduct<kToCubic>(gram[i / 3][k], e[k][i % 3], sum);
-    cubics[i] = sum;
+Quadratics CofactorsOfFirstColumn(const Basis& basis) {
+  Quadratics cofactors;
+#pragma GCC unroll 1
+  for (std::size_t k = 0; k < 3; ++k) {
+    const Line next = Row(basis, (k + 1) % 3);
+    const Line last = Row(basis, (k + 2) % 3);
+    Quadratic sum{};
+#pragma GCC unroll 16
+    for (std::size_t both = 0; both < 16; ++both) {
+      const std::size_t i = both / 4;
+      const std::size_t j = both % 4;
+      sum[kToQuadratic[i][j]] += next(1, i) * last(2, j) - last(1, i) * next(2, j);
+    }
+    Copy<kQuadraticTerms.size()>(sum.data(), cofactors[k].data());
   }
-  cubics[9] = {};
-  for (int k = 0; k < 3; ++k) {
-    Quadratic minor{};
-    AddProduct<kToQuadratic>(e[1][(k + 2) % 3], e[2][(k + 1) % 3], minor);
-    for (Quad& term : minor) term = -term;
-    AddProduct<kToQuadratic>(e[1][(k + 1) % 3], e[2][(k + 2) % 3], minor);
-    AddProduct<kToCubic>(minor, e[0][k], cubics[9]);
+  return cofactors;
+}
+
+// (E E' - trace(E E') / 2) E = 0, and det E = 0.
+Cubics Constraints(const Basis& basis) {
+  const std::array<Quadratics, 3> gram = ShiftedGram(basis);
+  const Quadratics cofactors = CofactorsOfFirstColumn(basis);
+  Cubics cubics;
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < cubics.size(); ++i) {
+    const Quadratics& left = i < 9 ? gram[i / 3] : cofactors;
+    Multiply<kToCubic>([&](std::size_t k, std::size_t term) { return left[k][term]; },
+                       Column(basis, i % 3), cubics[i]);
   }
   return cubics;
 }
 
-// Gauss-Jordan, except that the first four rows are never needed and so are not cleared. The basis
-// has no structure, so a pivot is seldom small enough to matter, and none is sought.
+// Leaves L U in the left half, where U has ones on its diagonal, and returns the inverses of L's.
+// The basis has no structure, so a pivot is seldom small enough to matter, and none is sought.
+std::array<Quad, kHalf> FactorLeftHalf(Cubics& rows) {
+  std::array<Quad, kHalf> per_pivots;
+#pragma GCC unroll 10
+  for (std::size_t r = 0; r < kHalf; ++r) {
+    std::array<Quad, kHalf> left;
+    Copy<kHalf>(rows[r].data(), left.data());
+#pragma GCC unroll 10
+    for (std::size_t k = 0; k < r; ++k) {
+#pragma GCC unroll 10
+      for (std::size_t i = k + 1; i < kHalf; ++i) left[i] -= left[k] * rows[k][i];
+    }
+    per_pivots[r] = 1 / left[r];
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kHalf; ++i) rows[r][i] = i > r ? left[i] * per_pivots[r] : left[i];
+  }
+  return per_pivots;
+}
+
+// Solves for the right half of the last six rows, since the others are never needed. Half a row
+// stays in registers while the other rows are taken from it.
 void Eliminate(Cubics& rows) {
   constexpr std::size_t kFirstNeeded = 4;
-  constexpr std::size_t kTerms = kCubicTerms.size();
-#pragma GCC unroll 10
-  for (std::size_t column = 0; column < rows.size(); ++column) {
-    Cubic& pivot = rows[column];
-    const Quad scale = 1 / pivot[column];
-#pragma GCC unroll 20
-    for (std::size_t k = column + 1; k < kTerms; ++k) pivot[k] *= scale;
+  const std::array<Quad, kHalf> per_pivots = FactorLeftHalf(rows);
+  const auto reduce = [&](std::size_t r, std::size_t begin, std::size_t end, const Quad& scale) {
+    std::array<Quad, kHalf> right;
+    Copy<kHalf>(&rows[r][kHalf], right.data());
 #pragma GCC unroll 1
-    for (std::size_t r = std::min(column, kFirstNeeded); r < rows.size(); ++r) {
-      if (r == column) continue;
-      const Quad factor = rows[r][column];
-#pragma GCC unroll 20
-      for (std::size_t k = column + 1; k < kTerms; ++k) rows[r][k] -= factor * pivot[k];
+    for (std::size_t k = begin; k < end; ++k) {
+#pragma GCC unroll 10
+      for (std::size_t i = 0; i < kHalf; ++i) right[i] -= rows[r][k] * rows[k][kHalf + i];
     }
-  }
+#pragma GCC unroll 10
+    for (std::size_t i = 0; i < kHalf; ++i) rows[r][kHalf + i] = right[i] * scale;
+  };
+#pragma GCC unroll 1
+  for (std::size_t r = 0; r < kHalf; ++r) reduce(r, 0, r, per_pivots[r]);
+#pragma GCC unroll 1
+  for (std::size_t r = kHalf - 2; r >= kFirstNeeded; --r) reduce(r, r + 1, kHalf, Quad{} + 1);
 }
 
 // by_x(z) x + by_y(z) y + constant(z) = 0.
@@ -159,46 +214,16 @@ Polynomial<11> Determinant(const std::array<HiddenEquation, 3>& rows) {
   return determinant;
 }
 
-// The sign of the translation that puts every point in front of both cameras, or 0 if neither does.
-int SignInFront(const Pose& pose, std::span<const RayPair> pairs, double tolerance) {
-  double least = 1;
-  double most = -1;
-  for (const RayPair& pair : pairs) {
-    const Vector3d turned = pose.rotation * pair.first;
-    const double cosine = turned.dot(pair.second);
-    const double first = turned.dot(pose.translation);
-    const double second = pair.second.dot(pose.translation);
-    // The two depths times the squared sine of the parallax.
-    for (const double depth : {cosine * second - first, second - cosine * first}) {
-      least = std::min(least, depth);
-      most = std::max(most, depth);
-    }
-    if (least <= -tolerance && most >= tolerance) return 0;
-  }
-  return least > -most ? 1 : -1;
-}
-
-std::optional<Pose> PoseInFront(const Matrix3d& essential, std::span<const RayPair> sample,
-                                double tolerance) {
-  if (!std::isnormal(essential.squaredNorm())) return std::nullopt;
-  for (const Pose& pose : TwistedPair(essential)) {
-    if (const int sign = SignInFront(pose, sample, tolerance); sign != 0) {
-      return Pose{Orthonormalized(pose.rotation), sign * pose.translation};
-    }
-  }
-  return std::nullopt;
-}
-
-Solutions<Pose, 10 * kBatchSamples> Solve(const SampleBatch<5>& samples, double tolerance) {
+Solutions<EssentialOfSample, 10 * kBatchSamples> Solve(const SampleBatch<5>& samples) {
   const EpipolarSamples<5> rays(samples);
-  const std::array<QuadMatrix, 4> basis = rays.NullSpace();
+  const Basis basis = rays.NullSpace();
   Cubics cubics = Constraints(basis);
   Eliminate(cubics);
   const std::array<HiddenEquation, 3> rows{
       {{cubics[4], cubics[5]}, {cubics[6], cubics[7]}, {cubics[8], cubics[9]}}};
   const Roots<10> roots = RootFinder<10>(Determinant(rows)).Find();
 
-  Solutions<Pose, 10 * kBatchSamples> solutions;
+  Solutions<EssentialOfSample, 10 * kBatchSamples> solutions;
   for (int i = 0; i < roots.most; ++i) {
     const Quad z = roots.values[i];
     const QuadVector xy1 = Cross(rows[0].At(z), rows[1].At(z));
@@ -207,12 +232,12 @@ Solutions<Pose, 10 * kBatchSamples> Solve(const SampleBatch<5>& samples, double 
     AddMultiple(xy1[1], basis[1], essentials);
     AddMultiple(xy1[2] * z, basis[2], essentials);
     AddMultiple(xy1[2], basis[3], essentials);
-    const QuadMask sound = rays.KeepOrientation(essentials) & (roots.counts > i);
-    for (int lane = 0; lane < kQuadLanes; ++lane) {
-      if (sound[lane] == 0) continue;
-      if (const auto pose = PoseInFront(MatrixIn(essentials, lane), samples[lane], tolerance)) {
-        solutions.push_back(*pose);
-      }
+    const Quad per_length = 1 / Sqrt(Dot(essentials, essentials));
+    const QuadMask sound = rays.KeepOrientation(essentials) & (roots.counts > i) & (per_length > 0);
+    for (Quad& element : essentials) element *= per_length;
+    for (unsigned lanes = Bits(sound); lanes != 0; lanes &= lanes - 1) {
+      const int lane = std::countr_zero(lanes);
+      solutions.push_back({{MatrixIn(essentials, lane)}, lane});
     }
   }
   return solutions;
@@ -220,8 +245,8 @@ Solutions<Pose, 10 * kBatchSamples> Solve(const SampleBatch<5>& samples, double 
 
 }  // namespace
 
-Solutions<Pose, 10 * kBatchSamples> SolvePose(const SampleBatch<5>& samples, double tolerance) {
-  return Vectorized(BestInstructionSet(), [&] { return Solve(samples, tolerance); });
+Solutions<EssentialOfSample, 10 * kBatchSamples> SolveEssential(const SampleBatch<5>& samples) {
+  return Vectorized(BestInstructionSet(), [&] { return Solve(samples); });
 }
 
 }  // namespace tiepoint

@@ -19,6 +19,11 @@ struct Fundamental {
   Eigen::Matrix3d matrix;
 };
 
+// The same, of a pose and with unit length.
+struct Essential {
+  Eigen::Matrix3d matrix;
+};
+
 // second = s * matrix * first, with s > 0.
 struct Homography {
   Eigen::Matrix3d matrix;

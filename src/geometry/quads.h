@@ -17,6 +17,11 @@ TIEPOINT_INLINE Quad Abs(const Quad& v) { return v < 0 ? -v : v; }
 
 TIEPOINT_INLINE bool Any(const QuadMask& m) { return ((m[0] | m[1]) | (m[2] | m[3])) != 0; }
 
+TIEPOINT_INLINE unsigned Bits(const QuadMask& m) {
+  const QuadMask bits = m & QuadMask{1, 2, 4, 8};
+  return (bits[0] | bits[1]) | (bits[2] | bits[3]);
+}
+
 TIEPOINT_INLINE Quad Sqrt(const Quad& v) {
   Quad root;
 #pragma omp simd
@@ -24,15 +29,18 @@ TIEPOINT_INLINE Quad Sqrt(const Quad& v) {
   return root;
 }
 
+// Element by element, which keeps a local array in registers where an assignment would not.
+template <std::size_t kCount>
+TIEPOINT_INLINE void Copy(const Quad* from, Quad* to) {
+#pragma GCC unroll 20
+  for (std::size_t i = 0; i < kCount; ++i) to[i] = from[i];
+}
+
 using QuadVector = std::array<Quad, 3>;
 using QuadMatrix = std::array<Quad, 9>;  // Row-major.
 
-template <std::size_t kSize>
-TIEPOINT_INLINE Quad Dot(const std::array<Quad, kSize>& a, const std::array<Quad, kSize>& b) {
-  Quad sum = a[0] * b[0];
-#pragma GCC unroll 9
-  for (std::size_t i = 1; i < kSize; ++i) sum += a[i] * b[i];
-  return sum;
+TIEPOINT_INLINE Quad Dot(const QuadVector& a, const QuadVector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
 TIEPOINT_INLINE QuadVector Cross(const QuadVector& a, const QuadVector& b) {
@@ -45,6 +53,12 @@ TIEPOINT_INLINE QuadVector RowOf(const QuadMatrix& m, std::size_t row) {
 
 TIEPOINT_INLINE QuadVector ColumnOf(const QuadMatrix& m, std::size_t column) {
   return {m[column], m[column + 3], m[column + 6]};
+}
+
+// By rows, which need not wait for each other.
+TIEPOINT_INLINE Quad Dot(const QuadMatrix& a, const QuadMatrix& b) {
+  return Dot(RowOf(a, 0), RowOf(b, 0)) + Dot(RowOf(a, 1), RowOf(b, 1)) +
+         Dot(RowOf(a, 2), RowOf(b, 2));
 }
 
 TIEPOINT_INLINE Quad Determinant(const QuadMatrix& m) {

@@ -101,7 +101,8 @@ SampleBatch<kSampleSize> Draw(const Correspondences& matches, std::span<const in
   return samples;
 }
 
-// `solve` takes a batch of samples and returns their models. Finding none is no error.
+// `solve` takes a batch of samples and returns their models. If it also takes a gain, it may leave
+// out those that cannot beat it. Finding none is no error.
 template <class Model, int kSampleSize, class Solve>
 std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& search,
                                  const Solve& solve, Random& random) {
@@ -122,12 +123,21 @@ std::optional<Fit<Model>> Ransac(const Correspondences& matches, const Search& s
   float best_unrefined = 0;
   int retries = 0;
   double limit = limit_for(0);
+  const auto to_beat = [&] {
+    const float share = retries < search.most_retries ? kRetriedShare : 1.0f;
+    return std::max(share * best_unrefined, kSampleSize + 0.5f);
+  };
+  const auto models_of = [&](const SampleBatch<kSampleSize>& samples) {
+    if constexpr (requires { solve(samples); }) {
+      return solve(samples);
+    } else {
+      return solve(samples, to_beat());
+    }
+  };
   for (int drawn = 0; drawn < limit; drawn += kBatchSamples) {
-    for (const Model& model : solve(Draw<kSampleSize>(matches, pool, drawn, random))) {
-      const float share = retries < search.most_retries ? kRetriedShare : 1.0f;
-      const float to_beat = std::max(share * best_unrefined, kSampleSize + 0.5f);
-      const float gain = Gain(model, matches, search.threshold, to_beat);
-      if (gain <= to_beat) continue;
+    for (const Model& model : models_of(Draw<kSampleSize>(matches, pool, drawn, random))) {
+      const float gain = Gain(model, matches, search.threshold, to_beat());
+      if (gain <= to_beat()) continue;
       // One so near the best would only be optimised into it.
       if (gain <= best_unrefined && best && Difference(model, best->model) < kAlike) continue;
       retries += gain <= best_unrefined ? 1 : 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The real roots of four polynomials at once: a Sturm chain isolates each, and Newton's method
+// The real roots of four polynomials at once: a Sturm chain isolates each, and Halley's method
 // polishes it.
 
 #include <algorithm>
@@ -41,6 +41,7 @@ class RootFinder {
     const Quad per_leading = 1 / polynomial[kDegree];
     for (int i = 0; i <= kDegree; ++i) monic_[i] = polynomial[i] * per_leading;
     for (int i = 0; i < kDegree; ++i) derivative_[i] = (i + 1.0) * monic_[i + 1];
+    for (int i = 0; i + 1 < kDegree; ++i) half_curvature_[i] = (i + 1) / 2.0 * derivative_[i + 1];
     BuildChain();
   }
 
@@ -110,9 +111,7 @@ class RootFinder {
 
   // The bound can be huge while most roots are near 1, so wide intervals are split near zero.
   TIEPOINT_INLINE static Quad Split(const Quad& low, const Quad& high) {
-    const Quad middle = (low + high) / 2;
-    const Quad size = Sqrt((1 + Abs(low)) * (1 + Abs(high))) - 1;
-    return high - low < 4 ? middle : middle < 0 ? -size : size;
+    return Clamp((low + high) / 2, -4 * Abs(high) - 4, 4 * Abs(low) + 4);
   }
 
   // A root is a ratio of two coordinates, so cells of equal angle are equally likely to hold one.
@@ -166,7 +165,7 @@ class RootFinder {
     }
   }
 
-  // Newton's method, with a split of the interval whenever that would shrink it faster. The roots
+  // Halley's method, with a split of the interval whenever that would shrink it faster. The roots
   // take turns, because each step waits for the one before.
   void Polish(Brackets& brackets) const {
     constexpr int kMostSteps = 80;
@@ -184,23 +183,27 @@ class RootFinder {
         const int i = std::countr_zero(turn);
         const Quad x = roots.values[i];
         const Quad value = ValueAt(monic_, x);
+        const Quad slope = ValueAt(derivative_, x);
         const QuadMask above = (value >= 0) == rising[i];
         highs[i] = above ? x : highs[i];
         lows[i] = above ? lows[i] : x;
-        const Quad newton = x - value / ValueAt(derivative_, x);
-        const Quad move = Abs(newton - x);
-        const QuadMask settled = move <= 1e-6 * Abs(x);
+        const Quad bend = value * ValueAt(half_curvature_, x);
+        const Quad halley = x - value * slope / (slope * slope - bend);
+        const Quad move = Abs(halley - x);
+        // Its steps are also short where the slope vanishes, far from any root.
+        const QuadMask settled = (move <= 1e-4 * Abs(x)) & (Abs(bend) < 1e-3 * slope * slope);
         const QuadMask sound =
-            (newton > lows[i]) & (newton < highs[i]) & (move < 0.6 * last_moves[i]);
-        roots.values[i] = (settled | sound) ? newton : Split(lows[i], highs[i]);
+            (halley > lows[i]) & (halley < highs[i]) & (move < 0.6 * last_moves[i]);
+        roots.values[i] = (settled | sound) ? halley : Split(lows[i], highs[i]);
         last_moves[i] = Abs(roots.values[i] - x);
-        if (!Any(~settled & (last_moves[i] > 0) & (roots.counts > i))) open &= ~(1U << i);
+        open ^= unsigned{!Any(~settled & (last_moves[i] > 0) & (roots.counts > i))} << i;
       }
     }
   }
 
   Polynomial<kDegree + 1> monic_;
   Polynomial<kDegree> derivative_;
+  Polynomial<kDegree - 1> half_curvature_;
   std::array<Link, kDegree - 1> links_;
   std::array<Quad, 3> last_;  // The constant member, and the linear one's two coefficients.
 };

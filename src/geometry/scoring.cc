@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <limits>
+#include <numbers>
 
 #include "base/cpu.h"
 #include "geometry/lane_algebra.h"
@@ -32,6 +33,23 @@ class SquaredError<Fundamental> {
 
   TIEPOINT_INLINE Lanes operator()(const MatchBlock& block) const {
     return EpipolarTerms(matrix_, block).SquaredError();
+  }
+
+ private:
+  FloatMatrix matrix_;
+};
+
+// No more than the true error. The matrix's largest singular value is the root of a half, which
+// bounds the gradient, and that spares two thirds of the work.
+template <>
+class SquaredError<Essential> {
+ public:
+  SquaredError(const Essential& model, double /*threshold_angle*/)
+      : matrix_(std::numbers::sqrt2 * model.matrix) {}
+
+  TIEPOINT_INLINE Lanes operator()(const MatchBlock& block) const {
+    const Lanes constraint = Dot(block.second.ray, matrix_ * block.first.ray);
+    return constraint * constraint * block.stiffness;
   }
 
  private:
@@ -132,6 +150,7 @@ Indices Inliers(const Model& model, const Correspondences& matches, double thres
 }
 
 template float Gain(const Fundamental&, const Correspondences&, double, float);
+template float Gain(const Essential&, const Correspondences&, double, float);
 template float Gain(const Pose&, const Correspondences&, double, float);
 template float Gain(const Homography&, const Correspondences&, double, float);
 template Indices Inliers(const Fundamental&, const Correspondences&, double);

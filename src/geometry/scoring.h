@@ -1,7 +1,8 @@
 #pragma once
 
 // How well a Fundamental, a Pose or a Homography fits. A pose also needs the point to be in front
-// of both cameras, or too far away to tell.
+// of both cameras, or too far away to tell. An Essential gets a quick upper bound on the gain of
+// its poses.
 
 #include "geometry/correspondences.h"
 

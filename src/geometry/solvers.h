@@ -20,8 +20,12 @@ Solutions<Fundamental, 3 * kBatchSamples> SolveFundamental(const SampleBatch<7>&
 Solutions<Fundamental, kBatchSamples> SolveParallax(const Homography& plane,
                                                     const SampleBatch<2>& samples);
 
-// Only poses with their sample in front of both cameras, give or take `tolerance` radians of
-// parallax.
-Solutions<Pose, 10 * kBatchSamples> SolvePose(const SampleBatch<5>& samples, double tolerance);
+struct EssentialOfSample {
+  Essential essential;
+  int sample;  // Its place in the batch.
+};
+
+// Most can be dismissed for less than making their poses would cost, which PoseInFront() does.
+Solutions<EssentialOfSample, 10 * kBatchSamples> SolveEssential(const SampleBatch<5>& samples);
 
 }  // namespace tiepoint

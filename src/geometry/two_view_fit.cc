@@ -163,11 +163,22 @@ class Fitter {
     return model;
   }
 
-  TwoViewFit FitCalibrated() {
+  auto PromisingPoses(const SampleBatch<5>& samples, float to_beat) const {
     const double tolerance = loose_ * matches_.pixel_angle();
-    auto best = Ransac<Pose, 5>(
-        matches_, EpipolarSearch(),
-        [&](const auto& sample) { return SolvePose(sample, tolerance); }, random_);
+    Solutions<Pose, 10 * kBatchSamples> poses;
+    for (const auto& [essential, sample] : SolveEssential(samples)) {
+      if (Gain(essential, matches_, tight_, to_beat) <= to_beat) continue;
+      if (const auto pose = PoseInFront(essential.matrix, samples[sample], tolerance))
+        poses.push_back(*pose);
+    }
+    return poses;
+  }
+
+  TwoViewFit FitCalibrated() {
+    const auto solve = [&](const SampleBatch<5>& samples, float to_beat) {
+      return PromisingPoses(samples, to_beat);
+    };
+    auto best = Ransac<Pose, 5>(matches_, EpipolarSearch(), solve, random_);
     FindPlane(best);
     TryPosesOfPlane(best);
     if (!best) return {};
@@ -195,7 +206,7 @@ class Fitter {
       }
     }
     if (fit.inliers.size() + kFreeGain < share * free_inliers.size()) {
-      fit.models = {PairKind::kUncalibrated, free, PoseInFront(free, free_inliers)};
+      fit.models = {PairKind::kUncalibrated, free, RoughPose(free, free_inliers)};
       fit.inliers = std::move(free_inliers);
     }
     return fit;
@@ -223,7 +234,7 @@ class Fitter {
       fundamental = grown;
       inliers = std::move(more);
     }
-    const Pose rough = PoseInFront(fundamental, inliers);
+    const Pose rough = RoughPose(fundamental, inliers);
     return {{PairKind::kUncalibrated, fundamental, rough}, std::move(inliers)};
   }
 
@@ -258,7 +269,7 @@ class Fitter {
     return best && std::ssize(off_plane(Inliers(best->model, matches_, tight_))) >= kLeastParallax;
   }
 
-  Pose PoseInFront(const Fundamental& fundamental, const Indices& inliers) const {
+  Pose RoughPose(const Fundamental& fundamental, const Indices& inliers) const {
     const Correspondences some = matches_.Subset(inliers, 64);
     const std::array<Pose, 4> poses = PosesOfEssential(NearestEssential(fundamental.matrix));
     const Pose start = Refine(poses[0], some, {4 * loose_, 5});

@@ -92,6 +92,22 @@ TEST(Scoring, APoseNeedsItsPointsInFront) {
   EXPECT_LT(Inliers(Pose{views.truth.rotation, -views.truth.translation}, matches, 2).size(), 30);
 }
 
+TEST(Scoring, AnEssentialMatrixBoundsItsGainClosely) {
+  const std::array cameras{
+      PlainCamera(), IdealCamera(CameraModel::kRadialFisheye, 1600, 1200, 600),
+      Camera{CameraModel::kOpenCv, 1600, 1200, {900, 1300, 700, 650, -0.3, 0.09, 0.01, -0.01}}};
+  for (int seed = 0; seed < 60; ++seed) {
+    const TwoViews views({.camera = cameras[seed % cameras.size()], .noise_px = 1}, seed);
+    const Correspondences all(views.First(), views.Second(), views.matches);
+    const Essential essential{views.truth.Essential().normalized()};
+    for (int i = 0; i < all.size(); ++i) {
+      const Correspondences one = all.Subset(std::array{i}, 1);
+      ASSERT_GE(Gain(essential, one, 2), Gain(Fundamental{essential.matrix}, one, 2) - 1e-3);
+    }
+    EXPECT_LT(Gain(essential, all, 2), 1.5 * Gain(views.truth, all, 2));
+  }
+}
+
 TEST(Refine, ReturnsToTheTruthDespiteOutliers) {
   for (int seed = 0; seed < 10; ++seed) {
     Dice dice(seed);

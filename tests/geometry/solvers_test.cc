@@ -61,6 +61,14 @@ bool HasPose(const Poses& poses, const Pose& truth) {
   });
 }
 
+std::vector<Pose> PosesOf(const SampleBatch<5>& samples) {
+  std::vector<Pose> poses;
+  for (const auto& [essential, sample] : SolveEssential(samples)) {
+    if (const auto pose = PoseInFront(essential.matrix, samples[sample], 0)) poses.push_back(*pose);
+  }
+  return poses;
+}
+
 int Successes(const std::function<bool(Problem&)>& solves) {
   int count = 0;
   for (int seed = 0; seed < kTrials; ++seed) {
@@ -93,9 +101,9 @@ TEST(Solvers, APlaneAndTwoPointsGiveTheFundamentalMatrix) {
 
 // Now and then the polynomial is too ill-conditioned; RANSAC just draws again.
 TEST(Solvers, FivePointsGiveThePose) {
-  EXPECT_GE(Successes([](Problem& p) { return HasPose(SolvePose(p.Rays<5>(false), 0), p.pose); }),
+  EXPECT_GE(Successes([](Problem& p) { return HasPose(PosesOf(p.Rays<5>(false)), p.pose); }),
             0.98 * kTrials);
-  EXPECT_GE(Successes([](Problem& p) { return HasPose(SolvePose(p.Rays<5>(true), 0), p.pose); }),
+  EXPECT_GE(Successes([](Problem& p) { return HasPose(PosesOf(p.Rays<5>(true)), p.pose); }),
             0.95 * kTrials);
 }
 
@@ -120,7 +128,7 @@ TEST(Solvers, NanGivesNoSolution) {
   EXPECT_TRUE(SolveHomography(spoiled(problem.Rays<4>(false))).empty());
   EXPECT_TRUE(SolveFundamental(spoiled(problem.Rays<7>(false))).empty());
   EXPECT_TRUE(SolveParallax(problem.plane, spoiled(problem.Rays<2>(false))).empty());
-  EXPECT_TRUE(SolvePose(spoiled(problem.Rays<5>(false)), 0).empty());
+  EXPECT_TRUE(SolveEssential(spoiled(problem.Rays<5>(false))).empty());
 }
 
 TEST(RootFinder, FindsJustTheRealRoots) {
@@ -144,6 +152,30 @@ TEST(RootFinder, FindsJustTheRealRoots) {
       std::ranges::sort(roots[lane]);
       ASSERT_EQ(found.counts[lane], 6);
       for (int i = 0; i < 6; ++i) EXPECT_NEAR(found.values[i][lane], roots[lane][i], 1e-6);
+    }
+  }
+}
+
+// The slope vanishes between two close roots, and beside a pair that is nearly real.
+TEST(RootFinder, DoesNotSettleWhereThePolynomialIsFlat) {
+  Dice dice(4);
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const double near = dice.Between(-3, 3);
+    const double gap = std::pow(10, dice.Between(-3, -1));
+    // (x - near - gap) ((x - near)^2 + c), with real roots in the odd lanes.
+    const Quad c = gap * gap * Quad{1e-2, -1e-2, 1e-4, -0.25};
+    const Quad constant = near * near + c;
+    const double far = near + gap;
+    const Roots<3> found = RootFinder<3>({-far * constant, constant + 2 * near * far,
+                                          Quad{} - 2 * near - far, Quad{} + 1})
+                               .Find();
+    for (int lane = 0; lane < kQuadLanes; ++lane) {
+      const int count = c[lane] < 0 ? 3 : 1;
+      ASSERT_EQ(found.counts[lane], count);
+      EXPECT_NEAR(found.values[count - 1][lane], far, 1e-3 * gap);
+      if (count == 3) {
+        EXPECT_NEAR(found.values[0][lane], near - std::sqrt(-c[lane]), 1e-3 * gap);
+      }
     }
   }
 }
