@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 import verification
 import workloads
+from PIL import Image
 
 FEATURES = 8192
 RATIO = 0.8
@@ -49,7 +51,7 @@ def time_opencv(photos: Path) -> dict[str, Timing]:
         return statistics.median(timeit.repeat(work, number=1, repeat=RUNS))
 
     cv2.setNumThreads(1)
-    images = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(photos.iterdir())[:2]]
+    images = [np.asarray(Image.open(path).convert("L")) for path in sorted(photos.iterdir())[:2]]
     # OpenCV divides its threshold by the three levels, which gives tiepoint-bench's.
     sift = cv2.SIFT.create(FEATURES, nOctaveLayers=3, contrastThreshold=0.015)
     first, second = (sift.detectAndCompute(image, None)[1] for image in images)
