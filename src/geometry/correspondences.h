@@ -32,9 +32,10 @@ struct alignas(32) MatchBlock {
   // The inverse of second.per_x and per_y: from a small turn of the ray to pixels.
   VectorLanes to_x;
   VectorLanes to_y;
-  Lanes worth;      // Of its support for a model; 1 unless set.
-  Lanes weight;     // Of its error in least squares: larger features are placed less precisely.
-  Lanes stiffness;  // A lower bound on 1 / (a^2 + b^2), if a pixel turns the rays by up to a and b.
+  Lanes worth;   // Of its support for a model; 1 unless set.
+  Lanes weight;  // Of its error in least squares: larger features are placed less precisely.
+  // For bounding errors: 1 / (a^2 + b^2), where a pixel turns the two rays by at most a and b.
+  Lanes stiffness;
 };
 
 using Indices = std::vector<int>;

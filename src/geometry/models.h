@@ -19,7 +19,7 @@ struct Fundamental {
   Eigen::Matrix3d matrix;
 };
 
-// The same, of a pose and with unit length.
+// A pose's Fundamental, scaled to a Frobenius norm of 1.
 struct Essential {
   Eigen::Matrix3d matrix;
 };

@@ -2,7 +2,7 @@
 
 // How well a Fundamental, a Pose or a Homography fits. A pose also needs the point to be in front
 // of both cameras, or too far away to tell. An Essential gets a quick upper bound on the gain of
-// its poses.
+// its poses. With next to no baseline a solver's matrix may be inexact, and the bound with it.
 
 #include "geometry/correspondences.h"
 

@@ -25,7 +25,7 @@ struct EssentialOfSample {
   int sample;  // Its place in the batch.
 };
 
-// Most can be dismissed for less than making their poses would cost, which PoseInFront() does.
+// Matrices and not poses, because most can be dismissed for less than PoseInFront() costs.
 Solutions<EssentialOfSample, 10 * kBatchSamples> SolveEssential(const SampleBatch<5>& samples);
 
 }  // namespace tiepoint

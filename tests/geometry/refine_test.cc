@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "geometry/charts.h"
-#include "geometry/scoring.h"
+#include "geometry/ransac.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {
@@ -106,6 +108,28 @@ TEST(Scoring, AnEssentialMatrixBoundsItsGainClosely) {
     }
     EXPECT_LT(Gain(essential, all, 2), 1.5 * Gain(views.truth, all, 2));
   }
+}
+
+TEST(Scoring, TheBoundDismissesNoSolvedPoseThatWouldWin) {
+  int winners = 0;
+  for (int seed = 0; seed < 20; ++seed) {
+    const TwoViews views({.on_plane = seed % 2 * 0.9}, seed);
+    const Correspondences matches(views.First(), views.Second(), views.matches);
+    Indices pool(matches.size());
+    std::iota(pool.begin(), pool.end(), 0);
+    const float to_beat = Gain(views.truth, matches, 1) / 2;
+    Random random(seed);
+    for (int drawn = 0; drawn < 100; drawn += kBatchSamples) {
+      const SampleBatch<5> samples = Draw<5>(matches, pool, drawn, random);
+      for (const auto& [essential, sample] : SolveEssential(samples)) {
+        const auto pose = PoseInFront(essential.matrix, samples[sample], 0);
+        if (!pose || Gain(*pose, matches, 1, to_beat) <= to_beat) continue;
+        ++winners;
+        EXPECT_GT(Gain(essential, matches, 1, to_beat), to_beat);
+      }
+    }
+  }
+  EXPECT_GT(winners, 100);
 }
 
 TEST(Refine, ReturnsToTheTruthDespiteOutliers) {
