@@ -115,9 +115,17 @@ def test_tiny_blank_and_identical_photos_are_reported(tiepoint, job, photos, db)
     assert "no features in dot.png" in text and "Identical 0001.jpg, copy.jpg" in text
 
 
-def test_a_copy_under_another_camera_has_not_moved(job, photos, db):
+@pytest.mark.parametrize("differs_in", ["nothing", "bytes", "mask"])
+def test_a_copy_under_another_camera_has_not_moved(job, photos, db, tmp_path, differs_in):
     (photos / "more").mkdir()
-    shutil.copy(photos / "0001.jpg", photos / "more/copy.jpg")
+    trailer = b"trailer" if differs_in == "bytes" else b""
+    (photos / "more/copy.jpg").write_bytes((photos / "0001.jpg").read_bytes() + trailer)
+    if differs_in == "mask":
+        (tmp_path / "masks").mkdir()
+        mask = Image.new("L", (320, 240), 255)
+        mask.paste(0, (0, 0, 60, 60))
+        mask.save(tmp_path / "masks/0001.jpg.png")
+        extract(job, "--masks", tmp_path / "masks")
     job("--camera-model=SIMPLE_PINHOLE", "--camera-params=288,160,120", "--cameras=folder")
     other = "SELECT camera_id FROM images WHERE name = 'more/copy.jpg'"
     zoomed = np.array([350.0, 160, 120]).tobytes()
@@ -127,7 +135,10 @@ def test_a_copy_under_another_camera_has_not_moved(job, photos, db):
         geometry = opened.geometry_of("0001.jpg", "more/copy.jpg")
     assert geometry.kind == "panoramic" and not geometry.translation.any()
     assert np.allclose(geometry.homography / geometry.homography[2, 2], np.eye(3), atol=1e-3)
-    assert np.array_equal(*geometry.inliers.T)
+    first, second = keypoints(db, "0001.jpg"), keypoints(db, "more/copy.jpg")
+    assert np.allclose(
+        first[geometry.inliers[:, 0], :2], second[geometry.inliers[:, 1], :2], atol=1
+    )
 
 
 def test_a_hundred_megapixels_work_and_an_absurd_header_is_refused(job, photos, db):

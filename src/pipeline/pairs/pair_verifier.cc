@@ -23,9 +23,16 @@ std::uint64_t CellsHolding(const Matches& inliers, std::uint32_t Match::* side, 
   return cells;
 }
 
-// Another program's features are told apart by their keypoints alone, which may be a fixed grid.
-bool AreCopies(const Scene& scene, const PairTask& task) {
-  return task.identical && !scene.images.at(task.first).HasForeignFeatures();
+// Copies of a photo share the first's, since two focal lengths would pass for a step towards a
+// wall.
+CameraId SecondCameraOf(const Scene& scene, const PairTask& task) {
+  const ImageRecord& first = scene.images.at(task.first);
+  const ImageRecord& second = scene.images.at(task.second);
+  const bool same_file = first.origin && second.origin && first.origin->content_hash != 0 &&
+                         first.origin->content_hash == second.origin->content_hash;
+  // Another program's features may be one grid for all photos, with no descriptors.
+  const bool same_pixels = task.identical && !first.HasForeignFeatures();
+  return same_file || same_pixels ? first.camera : second.camera;
 }
 
 }  // namespace
@@ -34,9 +41,7 @@ void PairVerifier::Take(PairTask task) {
   Verified pair{std::move(task), {}, {}, {}};
   job_.timeline.Wait("verify", [&] {
     pair.first = job_.features.ViewOf(pair.task.first);
-    // Between copies of a photo, two focal lengths would pass for a step towards a wall.
-    pair.second =
-        AreCopies(job_.scene, pair.task) ? pair.first : job_.features.ViewOf(pair.task.second);
+    pair.second = job_.features.ViewOf(pair.task.second, SecondCameraOf(job_.scene, pair.task));
   });
   pair.result = job_.timeline.Time("verify", [&] {
     return VerifyPair(*pair.first, *pair.second, pair.task.matches, OptionsFor(job_, pair.task));

@@ -59,10 +59,10 @@ std::shared_ptr<const Descriptors> FeatureCache::DescriptorsOf(ImageId id) {
   return descriptors_.Get(id, [&] { return Weigh(ReadStored(read)); });
 }
 
-std::shared_ptr<const View> FeatureCache::ViewOf(ImageId id) {
+std::shared_ptr<const View> FeatureCache::ViewOf(ImageId id, CameraId camera_id) {
   const std::shared_ptr<const LoadedKeypoints> keypoints = KeypointsOf(id);
   const std::optional<ImageOrigin>& origin = scene_.images.at(id).origin;
-  const CameraRecord& camera = scene_.cameras.at(scene_.images.at(id).camera);
+  const CameraRecord& camera = scene_.cameras.at(camera_id);
   const View view{
       &camera.camera,
       keypoints->points,

@@ -40,7 +40,8 @@ class FeatureCache {
   std::shared_ptr<const Descriptors> DescriptorsOf(ImageId id);
 
   // It keeps its keypoints alive.
-  std::shared_ptr<const View> ViewOf(ImageId id);
+  std::shared_ptr<const View> ViewOf(ImageId id) { return ViewOf(id, scene_.images.at(id).camera); }
+  std::shared_ptr<const View> ViewOf(ImageId id, CameraId camera_id);
 
  private:
   template <class Read>
