@@ -6,12 +6,11 @@ import shutil
 
 import numpy as np
 import pytest
-from databases import content, ids, keypoints, sql
+from databases import PAIR_BASE, content, ids, keypoints, sql
 from PIL import Image
 
-import tiepoint as tp
-
 ORIENTATION = 0x0112
+PANORAMIC = 5
 RIGHT_HALF = np.uint8(255) * (np.indices((240, 320))[1] >= 160)
 
 
@@ -131,14 +130,17 @@ def test_a_copy_under_another_camera_has_not_moved(job, photos, db, tmp_path, di
     zoomed = np.array([350.0, 160, 120]).tobytes()
     sql(db, f"UPDATE cameras SET params = ? WHERE camera_id = ({other})", zoomed)
     job()
-    with tp.Database(db) as opened:
-        geometry = opened.geometry_of("0001.jpg", "more/copy.jpg")
-    assert geometry.kind == "panoramic" and not geometry.translation.any()
-    assert np.allclose(geometry.homography / geometry.homography[2, 2], np.eye(3), atol=1e-3)
-    first, second = keypoints(db, "0001.jpg"), keypoints(db, "more/copy.jpg")
-    assert np.allclose(
-        first[geometry.inliers[:, 0], :2], second[geometry.inliers[:, 1], :2], atol=1
+    names = sorted(["0001.jpg", "more/copy.jpg"], key=ids(db).get)
+    pair = ids(db)[names[0]] * PAIR_BASE + ids(db)[names[1]]
+    ((kind, translation, homography, inliers),) = sql(
+        db, "SELECT config, tvec, H, data FROM two_view_geometries WHERE pair_id = ?", pair
     )
+    assert kind == PANORAMIC and np.frombuffer(translation).tolist() == [0, 0, 0]
+    homography = np.frombuffer(homography).reshape(3, 3)
+    assert np.allclose(homography / homography[2, 2], np.eye(3), atol=1e-3)
+    first, second = (keypoints(db, name)[:, :2] for name in names)
+    inliers = np.frombuffer(inliers, np.uint32).reshape(-1, 2)
+    assert np.allclose(first[inliers[:, 0]], second[inliers[:, 1]], atol=1)
 
 
 def test_a_hundred_megapixels_work_and_an_absurd_header_is_refused(job, photos, db):
