@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/hash.h"
@@ -13,6 +14,8 @@
 #include "video/video_frame.h"
 
 namespace tiepoint {
+
+bool IsFrameName(std::string_view name);
 
 struct FrameRecord {
   std::size_t in_clip = 0;

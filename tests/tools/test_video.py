@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pycolmap
+import pytest
 from databases import ids, sql
 
 
@@ -70,3 +71,25 @@ def test_a_dropped_frame_warns_of_its_edited_pairs(tiepoint, small, tmp_path, db
     tiepoint("run", clip, db, "--frame-rate=30")
     sql(db, "UPDATE two_view_geometries SET rows = 0, data = NULL, config = 1")
     assert "loses 7 pair(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_other_images_outlast_a_clip(tiepoint, small, photos, tmp_path, db, imported):
+    if imported:
+        for number, photo in enumerate(sorted(photos.iterdir()), start=100):
+            photo.rename(photos / f"frame_{number:06}.jpg")
+        tiepoint("run", photos, tmp_path / "own.db")
+        tiepoint("export", tmp_path / "own.db", tmp_path / "text", "--format=colmap-text")
+        tiepoint("import", tmp_path / "text", db, "--format=colmap-text", "--images", photos)
+    else:
+        tiepoint("run", photos, db)
+    names, pairs = set(ids(db)), set(sql(db, "SELECT * FROM matches"))
+    for photo in sorted(small.iterdir())[4:]:
+        shutil.copy(photo, tmp_path)
+    clip = encode(tmp_path, tmp_path / "clip.mp4")
+    for rate, frames in (30, 4), (30, 4), (15, 2):
+        assert "keeps 4 image(s)" in tiepoint("run", clip, db, f"--frame-rate={rate}").stderr
+        assert names <= set(ids(db)) and len(ids(db)) == 4 + frames
+        assert pairs <= set(sql(db, "SELECT * FROM matches"))
+    tiepoint("run", clip, db, "--prune")
+    assert len(ids(db)) == 2

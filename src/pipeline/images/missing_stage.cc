@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "video/frame_folder.h"
 
 namespace tiepoint {
 namespace {
@@ -42,11 +43,15 @@ void Prune(Job& job, ImageId id, const std::vector<ImagePair>& its_pairs) {
   });
 }
 
-// A video's folder holds nothing else, and the job itself removes the frames that it drops.
-bool HoldsOnlyFrames(Job& job) {
+bool RepeatsVideo(Job& job) {
   std::error_code missing;
   return job.photos_are_frames &&
          std::filesystem::equivalent(job.reader.Call(&ReadPhotoFolder), job.photo_folder, missing);
+}
+
+// The job itself removes the frames that it drops. The database may hold other images as well.
+bool IsDroppedFrame(const ImageRecord& image, const std::filesystem::path& photo) {
+  return IsFrameName(image.name) && !image.HasForeignFeatures() && !std::filesystem::exists(photo);
 }
 
 }  // namespace
@@ -55,13 +60,13 @@ void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos) {
   std::set<std::string_view> present;
   for (const PhotoSource& source : photos) present.insert(source.name);
   for (const SkippedFile& file : job.done.skipped) present.erase(file.name);
-  const bool are_frames = HoldsOnlyFrames(job);
+  const bool repeats_video = RepeatsVideo(job);
   std::vector<ImageId> to_prune;
   std::vector<std::string>& kept = job.done.missing;
   for (const auto& [id, image] : job.scene.images) {
     if (present.contains(image.name)) continue;
     const std::filesystem::path photo = job.photo_folder / image.name;
-    const bool prunes = (job.request.prune || (are_frames && !std::filesystem::exists(photo))) &&
+    const bool prunes = (job.request.prune || (repeats_video && IsDroppedFrame(image, photo))) &&
                         !IsOutOfReach(photo);
     prunes ? to_prune.push_back(id) : kept.push_back(image.name);
   }
