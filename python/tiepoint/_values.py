@@ -1,4 +1,4 @@
-"""The values that go in and come out, named as in the C++ library."""
+"""The values that go in and come out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

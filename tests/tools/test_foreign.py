@@ -122,6 +122,15 @@ def test_an_edited_camera_is_used_and_replaced_only_by_force(job, fresh, db):
     assert content(db) == fresh()
 
 
+def test_the_advice_on_colmaps_camera_replaces_it(native, job):
+    native("3.13")
+    forced = job("--camera-model=PINHOLE", "--force", command="verify")
+    assert "the same options with `run --force`" in forced["said"]
+    assert "--force redoes them" not in forced["said"]
+    replaced = job("--camera-model=PINHOLE", "--force")
+    assert [camera["model"] for camera in replaced["cameras"] if camera["images"]] == ["PINHOLE"]
+
+
 def test_a_camera_or_position_given_by_hand_stays(job, db):
     job("--cameras=image")
     sql(db, "UPDATE images SET camera_id = 1, prior_tx = 5 WHERE image_id = 2")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <set>
 
 #include "geometry/camera_model.h"
@@ -43,6 +44,16 @@ CameraRecord PriorFor(const CameraOptions& options, const ImageOrigin& origin) {
 
 bool HaveOneSize(const auto& camera_or_origin, const ImageOrigin& origin) {
   return camera_or_origin.width == origin.width && camera_or_origin.height == origin.height;
+}
+
+// Tells a calibration at another resolution, or in millimetres, from any usual lens.
+bool SuitsItsSize(const Camera& camera) {
+  constexpr double kMostOffCentre = 0.2;
+  constexpr double kLeastFocal = 0.05;
+  const int cx = InfoOf(camera.model).IndexOf("cx");
+  return std::abs(camera.params[cx] / camera.width - 0.5) <= kMostOffCentre &&
+         std::abs(camera.params[cx + 1] / camera.height - 0.5) <= kMostOffCentre &&
+         MeanFocal(camera) >= kLeastFocal * std::max(camera.width, camera.height);
 }
 
 }  // namespace
@@ -121,13 +132,16 @@ void CameraAssignment::UpdateAll() {
     if (seen.insert(camera).second) RenewPrior(camera, *image.origin);
   }
   if (kept > 0 && (job_.request.recalibrate || Touches(job_.request, OptionGroup::kCameras))) {
-    job_.progress.Warning(fmt::format(
-        "{} image(s) keep a camera that another program made, changed or chose{}", kept,
-        job_.request.force ? "" : "; `run --force` replaces it, unless it is in a rig"));
+    job_.progress.Warning(
+        fmt::format("{} image(s) keep a camera that another program made, changed or chose; the "
+                    "same options with `run --force` replace it, unless it is in a rig, and redo "
+                    "that program's other work too",
+                    kept));
   }
   RemoveUnused();
   WarnOfMixedSizes();
   WarnOfMisfits();
+  WarnOfUnlikelyParams();
 }
 
 // The prior is that of the camera's first photo, which may have come or gone.
@@ -182,6 +196,20 @@ void CameraAssignment::WarnOfMisfits() const {
   job_.progress.Warning(
       fmt::format("{} image(s) were given a camera of another size than their photo, such as {}",
                   names.size(), names.front()));
+}
+
+void CameraAssignment::WarnOfUnlikelyParams() const {
+  for (const auto& [id, record] : job_.scene.cameras) {
+    const Camera& camera = record.camera;
+    if (record.foreign || record.prior_source != FocalSource::kUser || SuitsItsSize(camera))
+      continue;
+    job_.progress.Warning(
+        fmt::format("the camera parameters given ({} = {}) are unlikely for photos of {}x{}; they "
+                    "must be in pixels of that size",
+                    InfoOf(camera.model).parameters, fmt::join(camera.params, ","), camera.width,
+                    camera.height));
+    return;
+  }
 }
 
 }  // namespace tiepoint

@@ -31,6 +31,7 @@ class CameraAssignment {
   void RemoveUnused();
   void WarnOfMixedSizes() const;
   void WarnOfMisfits() const;
+  void WarnOfUnlikelyParams() const;
 
   Job& job_;
   bool overrides_foreign_;

@@ -99,8 +99,8 @@ void ReviewPairs(Job& job) {
         fmt::format("{} pair(s) are out of date until the next `match` or `run`", outdated));
   }
   if (command == Command::kExtract || command == Command::kImport || foreign == 0) return;
-  job.progress.Notice(fmt::format(
-      "{} pair(s) keep what another program wrote or changed; --force redoes them", foreign));
+  job.progress.Notice(fmt::format("{} pair(s) keep what another program wrote or changed{}",
+                                  foreign, job.request.force ? "" : "; --force redoes them"));
   RequireSoundGeometry(job, with_foreign_inliers);
 }
 
