@@ -66,6 +66,10 @@ T PropertyOf(cl_device_id device, cl_device_info property) {
   return value;
 }
 
+bool IsOfType(cl_device_id device, cl_device_type type) {
+  return (PropertyOf<cl_device_type>(device, CL_DEVICE_TYPE) & type) != 0;
+}
+
 // Having no platform, or no device on one, is an error to OpenCL and an empty list here.
 template <class Id, class Query, class... Arguments>
 std::vector<Id> ListOf(const Query& query, Arguments... arguments) {
@@ -96,9 +100,8 @@ Found FindDevices() try {
         ListOf<cl_device_id>(TIEPOINT_CL(clGetDeviceIDs), platform, CL_DEVICE_TYPE_ALL),
         std::back_inserter(found.ids), IsUsable);
   }
-  std::ranges::stable_partition(found.ids, [](cl_device_id id) {
-    return (PropertyOf<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-  });
+  std::ranges::stable_partition(found.ids,
+                                [](cl_device_id id) { return IsOfType(id, CL_DEVICE_TYPE_GPU); });
   for (cl_device_id id : found.ids) {
     found.devices.push_back(
         {TextOf(TIEPOINT_CL(clGetDeviceInfo), id, CL_DEVICE_NAME),
@@ -125,7 +128,7 @@ cl_device_id DeviceAt(int index) {
 }
 
 template <class Object>
-Object As(const Handle& handle) {
+Object As(const auto& handle) {
   return static_cast<Object>(handle.get());
 }
 
@@ -158,6 +161,12 @@ Program::Program(int device, const char* source)
          TextOf(TIEPOINT_CL(clGetProgramBuildInfo), program, id, CL_PROGRAM_BUILD_LOG));
   }
   Check(status, "compiling kernels");
+  if (IsOfType(id, CL_DEVICE_TYPE_CPU)) only_queue_ = NewQueue();
+}
+
+std::shared_ptr<void> Program::NewQueue() const {
+  return Create("creating a queue", TIEPOINT_CL(clCreateCommandQueue), As<cl_context>(context_),
+                static_cast<cl_device_id>(device_), 0);
 }
 
 Kernel::Kernel(const Program& program, const char* name)
@@ -166,9 +175,7 @@ Kernel::Kernel(const Program& program, const char* name)
 
 Queue::Queue(const Program& program)
     : context_(program.context_.get()),
-      queue_(Create("creating a queue", TIEPOINT_CL(clCreateCommandQueue),
-                    As<cl_context>(program.context_), static_cast<cl_device_id>(program.device_),
-                    0)) {}
+      queue_(program.only_queue_ ? program.only_queue_ : program.NewQueue()) {}
 
 void Queue::SetBytes(const Kernel& kernel, int index, std::span<const std::byte> bytes) {
   Check(

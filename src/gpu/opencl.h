@@ -37,10 +37,14 @@ class Program {
   friend class Kernel;
   friend class Queue;
   Program(int device, const char* source);
+  std::shared_ptr<void> NewQueue() const;
 
   void* device_;
   Handle context_;
   Handle program_;
+  // Set on a CPU, where one kernel takes every core anyway. PoCL may abort if a kernel runs in two
+  // queues at once with different sizes.
+  std::shared_ptr<void> only_queue_;
 };
 
 // One per thread, since it holds its arguments.
@@ -111,7 +115,7 @@ class Queue {
   void DownloadBytes(const Memory& from, std::span<std::byte> bytes) const;
 
   void* context_;
-  Handle queue_;
+  std::shared_ptr<void> queue_;
 };
 
 }  // namespace tiepoint::opencl
