@@ -25,6 +25,13 @@ std::string FrameName(std::size_t number) {
   return fmt::format("{}{:06}.jpg", kFramePrefix, number);
 }
 
+bool IsFrameName(std::string_view name) {
+  if (!name.starts_with(kFramePrefix)) return false;
+  const std::string_view rest = name.substr(kFramePrefix.size());
+  const auto number = ParseNumber<std::size_t>(rest.substr(0, rest.find('.')));
+  return number && name == FrameName(*number);
+}
+
 bool IsOurFrame(const fs::path& folder, const PhotoFile& photo) {
   if (!IsFrameName(photo.name)) return false;
   if (photo.size_bytes == 0) return true;  // As a power cut leaves it.
@@ -63,13 +70,6 @@ void Remove(const fs::path& path) {
 }
 
 }  // namespace
-
-bool IsFrameName(std::string_view name) {
-  if (!name.starts_with(kFramePrefix)) return false;
-  const std::string_view rest = name.substr(kFramePrefix.size());
-  const auto number = ParseNumber<std::size_t>(rest.substr(0, rest.find('.')));
-  return number && name == FrameName(*number);
-}
 
 FrameFolder::FrameFolder(fs::path path, Hash source) : path_(std::move(path)), source_(source) {
   std::error_code reported_on_writing;
@@ -117,6 +117,7 @@ FrameRecord FrameFolder::FinishWriting(std::size_t in_clip, const std::string& d
       kept.push_back(frame);
     } else if (certain) {
       Remove(path_ / frame.name);
+      removed_.insert(frame.name);
     } else {
       Fail(
           "{}: ffmpeg gave up after {} frames ({}), so earlier frames such as {} are kept; try "

@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/hash.h"
@@ -14,8 +13,6 @@
 #include "video/video_frame.h"
 
 namespace tiepoint {
-
-bool IsFrameName(std::string_view name);
 
 struct FrameRecord {
   std::size_t in_clip = 0;
@@ -40,6 +37,8 @@ class FrameFolder {
   // `certain`, it throws rather than remove any, and the next run decodes the clip again.
   FrameRecord FinishWriting(std::size_t in_clip, const std::string& damage, bool certain);
 
+  const std::set<std::string>& removed() const { return removed_; }
+
  private:
   std::vector<PhotoFile> ListFrames() const;
   Hash HashWithSource(const std::vector<PhotoFile>& frames) const;
@@ -50,6 +49,7 @@ class FrameFolder {
   FileDescriptor lock_;
   std::mutex mutex_;
   std::set<std::string> written_;
+  std::set<std::string> removed_;
 };
 
 }  // namespace tiepoint

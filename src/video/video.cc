@@ -88,7 +88,10 @@ VideoFrames WriteFrames(const std::filesystem::path& clip, const std::filesystem
         "({})",
         clip.string(), record.in_clip, record.damage));
   }
-  return {.in_clip = record.in_clip, .chosen = record.chosen, .reused = earlier.has_value()};
+  return {.in_clip = record.in_clip,
+          .chosen = record.chosen,
+          .reused = earlier.has_value(),
+          .removed = frames.removed()};
 }
 
 }  // namespace tiepoint

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <set>
 #include <stop_token>
+#include <string>
 
 #include "tiepoint/progress.h"
 
@@ -17,7 +19,8 @@ struct VideoOptions {
 struct VideoFrames {
   std::size_t in_clip = 0;
   std::size_t chosen = 0;
-  bool reused = false;  // The folder was already up to date.
+  bool reused = false;            // The folder was already up to date.
+  std::set<std::string> removed;  // An earlier run's frames that are no longer chosen.
 };
 
 // Makes `folder` a photo folder that holds the chosen frames of `clip` and no other photos. It

@@ -73,11 +73,20 @@ def test_a_dropped_frame_warns_of_its_edited_pairs(tiepoint, small, tmp_path, db
     assert "loses 7 pair(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
 
 
+def test_frames_that_were_run_from_a_copy_outlast_their_clip(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "clip.mp4")
+    tiepoint("run", clip, db, "--frame-rate=30")
+    tiepoint("run", shutil.copytree(tmp_path / "scene.frames", tmp_path / "copy"), db)
+    for _ in range(2):
+        assert "keeps 4 image(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
+        assert len(ids(db)) == 8
+
+
 @pytest.mark.parametrize("imported", [False, True])
 def test_other_images_outlast_a_clip(tiepoint, small, photos, tmp_path, db, imported):
+    for number, photo in enumerate(sorted(photos.iterdir()), start=100):
+        photo.rename(photos / f"frame_{number:06}.jpg")
     if imported:
-        for number, photo in enumerate(sorted(photos.iterdir()), start=100):
-            photo.rename(photos / f"frame_{number:06}.jpg")
         tiepoint("run", photos, tmp_path / "own.db")
         tiepoint("export", tmp_path / "own.db", tmp_path / "text", "--format=colmap-text")
         tiepoint("import", tmp_path / "text", db, "--format=colmap-text", "--images", photos)

@@ -170,7 +170,7 @@ TEST_F(Video, DoesNotTakeAKilledFfmpegForTheEndOfTheClip) {
 TEST_F(VideoWithFfmpeg, ChoosesByMotionTheSameOnAnyThreads) {
   const fs::path clip = Make("clip.mp4", kPan);
   const VideoFrames result = Write(clip, 0, 1);
-  EXPECT_THAT(result, FieldsAre(20, AllOf(testing::Ge(6), testing::Le(12)), false));
+  EXPECT_THAT(result, FieldsAre(20, AllOf(testing::Ge(6), testing::Le(12)), false, IsEmpty()));
   EXPECT_EQ(Names().size(), result.chosen);
   EXPECT_LE(Names().front(), "frame_000002.jpg");
   EXPECT_EQ(Names().back(), "frame_000019.jpg");
@@ -189,9 +189,9 @@ TEST_F(VideoWithFfmpeg, GoesByTimeWhenTheRateVaries) {
       Make("clip.mkv", kPan,
            "-vf 'settb=1/100,setpts=if(lt(N\\,10)\\,N\\,100*(N-9))' -fps_mode passthrough "
            "-enc_time_base 1:100 -c:v ffv1");
-  EXPECT_THAT(Write(clip, 1), FieldsAre(20, 11, false));
+  EXPECT_THAT(Write(clip, 1), FieldsAre(20, 11, false, IsEmpty()));
   EXPECT_EQ(Names().at(1), "frame_000010.jpg");
-  EXPECT_THAT(Write(clip, 500), FieldsAre(20, 20, false));
+  EXPECT_THAT(Write(clip, 500), FieldsAre(20, 20, false, IsEmpty()));
   EXPECT_THAT(listener.warnings, IsEmpty());
 }
 
@@ -256,18 +256,18 @@ TEST_F(VideoWithFfmpeg, ReusesTheFolderAndRemakesOnlyWhatIsLost) {
   fs::remove(frames / names[1]);
   fs::resize_file(frames / names[2], 0);
   fs::resize_file(frames / names[3], 100);
-  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, false));
+  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, false, IsEmpty()));
   EXPECT_TRUE(Contents() == contents);
 
   ReplaceFfmpeg("exit 1");
-  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, true));
+  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, true, IsEmpty()));
   EXPECT_TRUE(fs::last_write_time(frames / names[0]) == long_ago);
 }
 
 TEST_F(VideoWithFfmpeg, ReplacesItsOwnFramesAndNothingElse) {
   scratch.Write("scene.frames/notes.txt", "mine");
   EXPECT_EQ(Write(Make("clip.mp4", kPan), 10).chosen, 20);
-  EXPECT_THAT(Write(Make("clip.mp4", kFlag), 10), FieldsAre(3, 3, false));
+  EXPECT_THAT(Write(Make("clip.mp4", kFlag), 10), FieldsAre(3, 3, false, testing::SizeIs(17)));
   EXPECT_THAT(Names(), ElementsAre("frame_000000.jpg", "frame_000001.jpg", "frame_000002.jpg"));
   EXPECT_EQ(FirstFrame().width, 66);
   EXPECT_EQ(ReadFile(frames / "notes.txt"), "mine");

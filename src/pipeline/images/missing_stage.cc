@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <set>
 
 #include "base/text.h"
-#include "video/frame_folder.h"
 
 namespace tiepoint {
 namespace {
@@ -43,37 +41,38 @@ void Prune(Job& job, ImageId id, const std::vector<ImagePair>& its_pairs) {
   });
 }
 
-bool RepeatsVideo(Job& job) {
-  std::error_code missing;
-  return job.photos_are_frames &&
-         std::filesystem::equivalent(job.reader.Call(&ReadPhotoFolder), job.photo_folder, missing);
-}
-
-// The job itself removes the frames that it drops. The database may hold other images as well.
-bool IsDroppedFrame(const ImageRecord& image, const std::filesystem::path& photo) {
-  return IsFrameName(image.name) && !image.HasForeignFeatures() && !std::filesystem::exists(photo);
+void PruneAll(Job& job, const std::vector<ImageId>& ids) {
+  if (ids.empty()) return;
+  auto pairs_of = job.scene.PairsByImage();
+  for (const ImageId id : ids) Prune(job, id, pairs_of[id]);
 }
 
 }  // namespace
+
+void PruneRemovedFrames(Job& job, const std::set<std::string>& names) {
+  // After a run on another folder, images of these names may be that folder's photos.
+  std::error_code missing;
+  if (!std::filesystem::equivalent(job.reader.Call(&ReadPhotoFolder), job.photo_folder, missing))
+    return;
+  std::vector<ImageId> to_prune;
+  for (const auto& [id, image] : job.scene.images) {
+    if (names.contains(image.name) && !image.HasForeignFeatures()) to_prune.push_back(id);
+  }
+  PruneAll(job, to_prune);
+}
 
 void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos) {
   std::set<std::string_view> present;
   for (const PhotoSource& source : photos) present.insert(source.name);
   for (const SkippedFile& file : job.done.skipped) present.erase(file.name);
-  const bool repeats_video = RepeatsVideo(job);
   std::vector<ImageId> to_prune;
   std::vector<std::string>& kept = job.done.missing;
   for (const auto& [id, image] : job.scene.images) {
     if (present.contains(image.name)) continue;
-    const std::filesystem::path photo = job.photo_folder / image.name;
-    const bool prunes = (job.request.prune || (repeats_video && IsDroppedFrame(image, photo))) &&
-                        !IsOutOfReach(photo);
+    const bool prunes = job.request.prune && !IsOutOfReach(job.photo_folder / image.name);
     prunes ? to_prune.push_back(id) : kept.push_back(image.name);
   }
-  if (!to_prune.empty()) {
-    auto pairs_of = job.scene.PairsByImage();
-    for (const ImageId id : to_prune) Prune(job, id, pairs_of[id]);
-  }
+  PruneAll(job, to_prune);
 
   if (kept.empty()) return;
   std::ranges::sort(kept, NaturalLess);

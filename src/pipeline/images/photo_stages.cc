@@ -15,22 +15,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path FramesOfVideo(Job& job) {
+void TakeFramesOfVideo(Job& job) {
   const Request& request = job.request;
   if (request.shard) {
     Fail("{}: a video cannot be extracted in shards; extract it whole, and then shard `match`",
          request.photos.string());
   }
-  fs::path folder = job.settings.frames.empty()
-                        ? fs::path(request.database).replace_extension(".frames")
-                        : job.settings.frames;
+  job.photo_folder = job.settings.frames.empty()
+                         ? fs::path(request.database).replace_extension(".frames")
+                         : job.settings.frames;
   const VideoFrames frames = job.timeline.Time("video", [&] {
-    return WriteFrames(request.photos, folder, job.settings.video, job.threads, job.progress,
-                       request.stop);
+    return WriteFrames(request.photos, job.photo_folder, job.settings.video, job.threads,
+                       job.progress, request.stop);
   });
   job.progress.Notice(fmt::format("{} of the video's {} frames are in {}, the mapper's image path",
-                                  frames.chosen, frames.in_clip, folder.string()));
-  return folder;
+                                  frames.chosen, frames.in_clip, job.photo_folder.string()));
+  // At once, since a later run could not tell them from other missing photos.
+  PruneRemovedFrames(job, frames.removed);
 }
 
 // Returns what stands for all the photos, before they were divided.
@@ -54,15 +55,19 @@ void FinishShard(Job& job, Shard shard, Hash work) {
 void ExtractPhotos(Job& job) {
   const std::optional<Shard>& shard = job.request.shard;
   std::error_code missing;
-  job.photos_are_frames = fs::is_regular_file(job.request.photos, missing);
-  job.photo_folder = job.photos_are_frames ? FramesOfVideo(job) : job.request.photos;
+  const bool is_video = fs::is_regular_file(job.request.photos, missing);
+  if (is_video) {
+    TakeFramesOfVideo(job);
+  } else {
+    job.photo_folder = job.request.photos;
+  }
   PhotoSources sources = FindPhotoSources(job);
   if (sources.photos.empty() && sources.unreadable.empty())
     Fail("{}: it holds no readable photo", job.photo_folder.string());
   const Hash work = shard ? KeepShareOfPhotos(sources, *shard) : 0;
   job.done.skipped = sources.unreadable;
   job.done.passed_links = sources.passed_links;
-  if (!job.photos_are_frames) job.done.other_files = sources.other_files;
+  if (!is_video) job.done.other_files = sources.other_files;
   if (!sources.unused_masks.empty()) {
     job.progress.Warning(fmt::format("{} mask(s) belong to no photo, such as {}",
                                      sources.unused_masks.size(), sources.unused_masks.front()));

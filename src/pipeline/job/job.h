@@ -73,7 +73,6 @@ class Job {
   const Recipes recipes;
   Scene scene;
   std::filesystem::path photo_folder;  // Set by a job that looks at the photos.
-  bool photos_are_frames = false;      // Of a video, which this job wrote.
   Timeline timeline;
   WorkDone done;
   DatabaseWriter writer;  // After all that its tasks may use.
