@@ -73,6 +73,15 @@ def test_a_dropped_frame_warns_of_its_edited_pairs(tiepoint, small, tmp_path, db
     assert "loses 7 pair(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
 
 
+def test_a_dropped_frame_with_edited_features_stays(tiepoint, small, tmp_path, db):
+    clip = encode(small, tmp_path / "clip.mp4")
+    tiepoint("extract", clip, db, "--frame-rate=30")
+    for table in "keypoints", "descriptors":
+        sql(db, f"UPDATE {table} SET rows = 1, data = substr(data, 1, length(data) / rows)")
+    assert "keeps 4 image(s)" in tiepoint("extract", clip, db, "--frame-rate=15").stderr
+    assert len(ids(db)) == 8
+
+
 def test_frames_that_were_run_from_a_copy_outlast_their_clip(tiepoint, small, tmp_path, db):
     clip = encode(small, tmp_path / "clip.mp4")
     tiepoint("run", clip, db, "--frame-rate=30")
