@@ -20,7 +20,7 @@ install(DIRECTORY include/tiepoint TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/tools/tiepoint.bash RENAME tiepoint
   DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
-install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${doc_folder})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${doc_folder})
 install(FILES datasets/README.md DESTINATION ${doc_folder}/datasets)
 install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN __pycache__ EXCLUDE)
 

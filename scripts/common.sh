@@ -56,8 +56,8 @@ build_everything() {
 build_targets() {
   install_packages cmake g++ libbenchmark-dev libboost-program-options-dev libceres-dev \
     libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libheif-dev \
-    libjpeg-dev libnanoflann-dev libpng-dev libsqlite3-dev libtiff-dev libwebp-dev libxxhash-dev \
-    libzip-dev ninja-build nlohmann-json3-dev opencl-c-headers pkg-config zlib1g-dev
+    libjpeg-dev libnanoflann-dev libpng-dev libsqlite3-dev libtiff-dev libutf8proc-dev libwebp-dev \
+    libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev opencl-c-headers pkg-config zlib1g-dev
   cmake -S "$root" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING "${cmake_options[@]}" >&2
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
   warn_of_unused_gpu

@@ -27,6 +27,18 @@ def keypoints(database, name):
     return np.frombuffer(data or b"", np.float32).reshape(-1, 6)
 
 
+def verified(database):
+    """The pairs of names that a mapper gets."""
+    names = {image: name for name, image in ids(database).items()}
+    rows = sql(database, "SELECT pair_id FROM two_view_geometries WHERE rows > 0")
+    return {tuple(sorted(names[image] for image in divmod(pair, PAIR_BASE))) for (pair,) in rows}
+
+
+def mapped(database):
+    """The names of the images that are in any of those."""
+    return {name for pair in verified(database) for name in pair}
+
+
 def digest(*parts):
     return hashlib.sha1(repr(parts).encode()).hexdigest()[:12]
 
@@ -74,6 +86,11 @@ def check_sound(database):
 
     for table in IMAGE_TABLES:
         assert column("image_id", table) <= images, table
+    if sql(database, "SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_withheld'"):
+        assert column("image_id", "tiepoint_photos") <= images
+        assert column("pair_id", "tiepoint_withheld") <= column(
+            "pair_id", "two_view_geometries WHERE rows = 0"
+        )
     for table in PAIR_TABLES:
         assert all(set(divmod(pair, PAIR_BASE)) <= images for pair in column("pair_id", table))
     assert column("image_id", "keypoints") == column("image_id", "descriptors") == images

@@ -9,20 +9,22 @@
 #include "database/positions.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
-#include "pipeline/scene/scene.h"
+#include "pipeline/scene/outdated_pairs.h"
 
 namespace tiepoint {
 
 struct Database::State {
   explicit State(const std::filesystem::path& file)
-      : db(OpenDatabase(file, Access::kRead)), scene(db) {
+      : db(OpenDatabase(file, Access::kRead)), scene(ReadCurrentScene(db)) {
     for (const auto& [id, image] : scene.images) ids.emplace(image.name, id);
   }
 
   ImageId IdOf(const std::string& name) const {
     const auto found = ids.find(name);
-    if (found == ids.end()) db.Fail(fmt::format("no image is named \"{}\"", name));
-    return found->second;
+    if (found != ids.end()) return found->second;
+    const std::optional<ImageId> id = scene.ImageNamed(name);
+    if (!id) db.Fail(fmt::format("no image is named \"{}\"", name));
+    return *id;
   }
 
   void RequireSound(const Matches& matches, ImagePair pair) const {
@@ -76,7 +78,7 @@ std::optional<GpsFix> Database::GpsOf(const std::string& image) const {
 Features Database::FeaturesOf(const std::string& image) const {
   const ImageId id = state_->IdOf(image);
   const std::lock_guard lock(state_->mutex);
-  return {ToKeypoints(ReadKeypoints(state_->db, id)), ReadDescriptors(state_->db, id)};
+  return ReadFeatures(state_->db, id);
 }
 
 Matches Database::MatchesOf(const std::string& first, const std::string& second) const {

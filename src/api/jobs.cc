@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "pipeline/commands/json.h"
+#include "pipeline/commands/outputs.h"
 #include "pipeline/commands/run.h"
 #include "pipeline/options/request_options.h"
 

@@ -21,12 +21,12 @@ struct FeatureTypeInfo {
       blurred_scale;  // How much coarser than a sharp photo's a blurred one's finest features are.
 };
 
-// In the order of FeatureType.
-constexpr auto kFeatureTypes = std::to_array<FeatureTypeInfo>({
+// The types are in the order of FeatureType. nvcc before 12.8 cannot evaluate std::to_array here.
+constexpr std::array<FeatureTypeInfo, 2> kFeatureTypes{{
     {FeatureType::kSift, "sift", kSiftSize, 12, 1.6},
     // Its finest filter is coarse to begin with, and its largest must sum within 32 bits.
     {FeatureType::kSurf, "surf", kSurfSize, 6, 1.3},
-});
+}};
 static_assert(kFeatureTypes.size() == std::variant_size_v<Descriptors>);
 
 constexpr const FeatureTypeInfo& InfoOf(FeatureType type) {

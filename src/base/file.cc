@@ -1,59 +1,98 @@
 #include "base/file.h"
 
-#include <fmt/format.h>
-#include <iconv.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/replace.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <cerrno>
-#include <cstdio>
 #include <memory>
-#include <system_error>
 
-#include "tiepoint/error.h"
+#include "base/fail.h"
 
 namespace tiepoint {
 namespace {
 
-std::string FromUtf16(std::string text) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"),
-                                                          iconv_close);
-  std::string converted(2 * text.size(), 0);
-  std::array ends{text.data(), converted.data()};
-  std::array left{text.size(), converted.size()};
-  iconv(converter.get(), &ends[0], &left[0], &ends[1], &left[1]);
-  if (left[0] > 0) throw Error("its UTF-16 text is damaged; save it as UTF-8");
-  converted.resize(converted.size() - left[1]);
-  return converted;
-}
+namespace fs = std::filesystem;
+
+[[noreturn]] void FailWithCause() { throw Error(std::generic_category().message(errno)); }
 
 }  // namespace
 
-std::string ReadFile(const std::filesystem::path& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                             std::fclose);
-  if (!file) throw Error(std::generic_category().message(errno));
-  std::string bytes;
-  std::array<char, 1 << 16> chunk;
-  while (std::feof(file.get()) == 0) {
-    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
-    if (std::ferror(file.get()) != 0) throw Error(std::generic_category().message(errno));
-    bytes.append(chunk.data(), count);
+InputFile::InputFile(const fs::path& path, std::uint64_t max_bytes)
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), max_bytes_(max_bytes) {
+  struct stat status{};
+  if (!file_.is_open() || fstat(file_.number(), &status) != 0) FailWithCause();
+  if (S_ISREG(status.st_mode)) size_ = status.st_size;
+  RequireWithinLimit(size_);
+}
+
+void InputFile::RequireWithinLimit(std::uint64_t bytes) const {
+  if (bytes > max_bytes_) Fail("it is over the limit of {} MiB", max_bytes_ / kMebibyte);
+}
+
+bool InputFile::Append(std::string& bytes, std::size_t count) {
+  // One byte more than the declared size finds the end, without making room that is never used.
+  if (size_ > 0 && position_ <= size_) count = std::min(count, size_ - position_ + 1);
+  const std::size_t start = bytes.size();
+  std::size_t end = start;
+  bytes.resize(start + count);
+  while (end < bytes.size()) {
+    const ssize_t got = read(file_.number(), &bytes[end], bytes.size() - end);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) FailWithCause();
+    end += std::max<ssize_t>(got, 0);
   }
+  bytes.resize(end);
+  position_ += end - start;
+  RequireWithinLimit(position_);
+  return end > start;
+}
+
+void InputFile::AppendRest(std::string& bytes) {
+  while (Append(bytes, position_ < size_ ? size_ : kMebibyte)) {
+  }
+}
+
+std::string ReadFile(const fs::path& path, std::uint64_t max_bytes) {
+  std::string bytes;
+  InputFile(path, max_bytes).AppendRest(bytes);
   return bytes;
 }
 
-std::vector<std::string> SplitLines(std::string text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    text = FromUtf16(std::move(text));
-  if (text.find('\0') != std::string::npos) throw Error("it is not UTF-8 text; save it as UTF-8");
-  boost::replace_all(text, "\xEF\xBB\xBF", "");  // Joining files leaves marks in the middle too.
-  boost::replace_all(text, "\r\n", "\n");
-  std::vector<std::string> lines;
-  boost::split(lines, text, [](char c) { return c == '\n' || c == '\r'; });
-  return lines;
+Hash HashOfFile(const fs::path& path, std::uint64_t max_bytes) {
+  InputFile file(path, max_bytes);
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  if (!state) throw std::bad_alloc();
+  XXH3_64bits_reset(state.get());
+  for (std::string part; file.Append(part, kMebibyte); part.clear())
+    XXH3_64bits_update(state.get(), part.data(), part.size());
+  return XXH3_64bits_digest(state.get());
+}
+
+void CopyPermissions(const fs::path& original, const fs::path& replacement) {
+  struct stat status{};
+  if (stat(original.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  mode_t mode = status.st_mode & ACCESSPERMS;
+  // The rights of one group must not pass to another.
+  if (chown(replacement.c_str(), -1, status.st_gid) != 0) mode &= ~S_IRWXG;
+  // A file system that has no modes may refuse this, and then has none to keep.
+  chmod(replacement.c_str(), mode);
+}
+
+bool IsSameFile(const fs::path& a, const fs::path& b) {
+  std::error_code missing;
+  return fs::equivalent(a, b, missing);
+}
+
+fs::path Anchored(const fs::path& path) {
+  fs::path whole = fs::absolute(path);
+  if (!whole.has_filename()) whole = whole.parent_path();
+  std::error_code unreachable;
+  const fs::path folder = fs::weakly_canonical(whole.parent_path(), unreachable);
+  const fs::path anchored = (unreachable ? whole : folder / whole.filename()).lexically_normal();
+  return anchored.has_filename() ? anchored : anchored.parent_path();
 }
 
 bool IsPathWithin(std::string_view name) {

@@ -10,8 +10,8 @@ namespace tiepoint {
 
 using Hash = std::uint64_t;
 
-// Hashes are stored in databases. So these two functions must never change, nor may the types, the
-// order or the bytes of what a stored hash is made from.
+// Hashes are stored in databases. So a change to these two functions needs a migration, as does one
+// to the types, the order or the bytes of what a stored hash is made from.
 static_assert(std::endian::native == std::endian::little);
 
 // XXH3.

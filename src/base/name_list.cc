@@ -1,20 +1,22 @@
 #include "base/name_list.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_file.h"
+#include "base/unicode.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr std::string_view kSeparators = " \t,;";
 constexpr std::size_t kMostWords = 64;
+constexpr std::uint64_t kMaxListBytes = kGibibyte;
 
 std::string Folded(std::string_view name) {
-  std::string folded = boost::to_lower_copy(std::string(name), std::locale::classic());
+  std::string folded = CaseFolded(name);
   std::ranges::replace(folded, '\\', '/');
   return std::filesystem::path(folded).lexically_normal();
 }
@@ -75,10 +77,6 @@ std::vector<std::size_t> ReadLine(const NameIndex& index, std::string_view line,
   Explain(index, words, count);
 }
 
-std::vector<std::string> LinesOf(const std::filesystem::path& file) {
-  return NamingInErrors(file.string(), [&] { return ReadLines(file); });
-}
-
 }  // namespace
 
 NameIndex::NameIndex(std::span<const std::string> names, const std::filesystem::path& folder)
@@ -86,13 +84,19 @@ NameIndex::NameIndex(std::span<const std::string> names, const std::filesystem::
           "/{}/", Folded((folder / "").lexically_normal().parent_path().filename().native()))) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     exact_.emplace(names[i], i);
-    const auto [entry, is_new] = folded_.emplace(Folded(names[i]), i);
-    if (!is_new) entry->second.reset();
+    const auto add = [i](auto& places, std::string key) {
+      const auto [entry, is_new] = places.emplace(std::move(key), i);
+      if (!is_new) entry->second.reset();
+    };
+    add(composed_, Composed(names[i]));
+    add(folded_, Folded(names[i]));
   }
 }
 
 std::optional<std::size_t> NameIndex::Find(std::string_view name) const {
   if (const auto found = exact_.find(std::string(name)); found != exact_.end())
+    return found->second;
+  if (const auto found = composed_.find(Composed(name)); found != composed_.end())
     return found->second;
   std::string rest = Folded(name);
   const bool is_full_path = rest.starts_with('/') || rest.find(":/") == 1;
@@ -104,20 +108,24 @@ std::optional<std::size_t> NameIndex::Find(std::string_view name) const {
   return folded_.at(rest);
 }
 
-NameList::NameList(const std::filesystem::path& file) : NameList(file, LinesOf(file)) {}
-
-NameList::NameList(std::string file_name, std::vector<std::string> lines)
-    : file_name_(std::move(file_name)), lines_(std::move(lines)) {}
+NameList::NameList(const std::filesystem::path& file) : file_name_(file) {
+  ForEachLine(file, kMaxListBytes, [&](std::string_view line, std::size_t number) {
+    const bool is_excels_hint = number == 1 && line.starts_with("sep=") && line.size() == 5;
+    if (!is_excels_hint) text_ += line;
+    text_ += '\n';
+  });
+}
 
 std::vector<std::size_t> NameList::Resolve(const NameIndex& index, std::size_t per_line) const {
   std::vector<std::size_t> places;
-  for (std::size_t i = 0; i < lines_.size(); ++i) {
-    if (i == 0 && lines_[i].starts_with("sep=") && lines_[i].size() == 5)
-      continue;  // Excel's hint.
+  std::string_view rest = text_;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(line.size() + 1);
     try {
-      std::ranges::copy(ReadLine(index, lines_[i], per_line), std::back_inserter(places));
+      std::ranges::copy(ReadLine(index, line, per_line), std::back_inserter(places));
     } catch (const Error& error) {
-      Fail("{}:{}: {}", file_name_, i + 1, error.what());
+      FailAtLine(file_name_, number, error.what());
     }
   }
   if (places.empty()) Fail("{}: it lists no {}", file_name_, per_line == 1 ? "images" : "pairs");

@@ -12,8 +12,8 @@
 
 namespace tiepoint {
 
-// Finds a name as it is, or else with backslashes, in another letter case or as a full path
-// through a folder that is named as `folder` is, wherever that lies.
+// Finds a name as it is, or else with its accents spelt otherwise, with backslashes, in another
+// letter case, or as a full path through a folder that is named as `folder` is, wherever that lies.
 class NameIndex {
  public:
   NameIndex(std::span<const std::string> names, const std::filesystem::path& folder);
@@ -23,7 +23,9 @@ class NameIndex {
  private:
   std::string folder_;  // Folded, between slashes.
   std::unordered_map<std::string, std::size_t> exact_;
-  std::unordered_map<std::string, std::optional<std::size_t>> folded_;  // Empty if ambiguous.
+  // In these two, a key that several names share has no place.
+  std::unordered_map<std::string, std::optional<std::size_t>> composed_;
+  std::unordered_map<std::string, std::optional<std::size_t>> folded_;
 };
 
 // Each line names one image, or two. Blanks, commas or semicolons separate them, and '#' begins a
@@ -32,7 +34,6 @@ class NameList {
  public:
   // Errors name the file, and the line.
   explicit NameList(const std::filesystem::path& file);
-  NameList(std::string file_name, std::vector<std::string> lines);
 
   // Places in the index's names.
   std::vector<std::size_t> Singles(const NameIndex& index) const;
@@ -42,7 +43,7 @@ class NameList {
   std::vector<std::size_t> Resolve(const NameIndex& index, std::size_t per_line) const;
 
   std::string file_name_;
-  std::vector<std::string> lines_;
+  std::string text_;  // Each line ends with '\n'.
 };
 
 }  // namespace tiepoint

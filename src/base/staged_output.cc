@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -10,18 +11,11 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/manifest.h"
 
 namespace tiepoint {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool IsSameFile(const fs::path& a, const fs::path& b) {
-  std::error_code missing;
-  return fs::equivalent(a, b, missing);
-}
-
-}  // namespace
 
 StagedOutput::StagedOutput(const fs::path& folder, bool force, fs::path database,
                            const fs::path& photos)
@@ -49,11 +43,27 @@ void StagedOutput::Abandon() {
   fs::remove_all(staging_.parent_path(), ignored);
 }
 
+void StagedOutput::ReplaceEarlierOutput(std::function<bool(const fs::path&)> would_mislead) {
+  if (force_) earlier_ = UnchangedFiles(folder_);
+  std::erase_if(earlier_,
+                [&](const fs::path& name) { return IsSameFile(folder_ / name, database_); });
+  would_mislead_ = std::move(would_mislead);
+}
+
 void StagedOutput::RequireRoomFor(const fs::path& file) const {
+  if (IsSameFile(file, database_)) Fail("{}: it is the database being read", file.string());
+  if (file == folder_ / kManifestName || IsEarlier(file.lexically_relative(folder_))) return;
   const fs::file_status status = fs::symlink_status(file);
   if (!fs::exists(status)) return;
+  const auto is_earlier = [&](const fs::directory_entry& entry) {
+    return fs::is_directory(entry.symlink_status()) ||
+           earlier_.contains(entry.path().lexically_relative(folder_));
+  };
+  if (fs::is_directory(status) && !fs::is_empty(file) &&
+      std::ranges::all_of(fs::recursive_directory_iterator(file), is_earlier)) {
+    return;
+  }
   if (fs::is_directory(status)) Fail("{}: a folder is in the way", file.string());
-  if (IsSameFile(file, database_)) Fail("{}: it is the database being read", file.string());
   if (!force_) Fail("{}: it exists already; give --force to replace it", file.string());
 }
 
@@ -63,6 +73,7 @@ fs::path StagedOutput::Claim(const fs::path& name) {
   if (!IsPathWithin(name.native()))
     Fail("\"{}\" would lie outside {}", name.string(), folder_.string());
   for (fs::path parent = name.parent_path(); !parent.empty(); parent = parent.parent_path()) {
+    if (earlier_.contains(parent)) continue;
     for (const fs::path& root : {folder_, staging_}) {
       const fs::file_status status = fs::symlink_status(root / parent);
       if (fs::exists(status) && !fs::is_directory(status)) {
@@ -92,20 +103,68 @@ void StagedOutput::Write(const fs::path& name, const std::function<void(Sink&)>&
   if (std::fclose(file.release()) != 0) FailWithErrno((folder_ / name).string());
 }
 
-void StagedOutput::Link(const fs::path& name, const fs::path& target) {
-  if (IsSameFile(folder_ / name, target)) return;
+// An earlier link to the photo folder is about to go, and with it all that lies behind it.
+bool StagedOutput::IsEarlier(const fs::path& name) const {
+  return earlier_.contains(name) || earlier_.contains(*name.begin());
+}
+
+void StagedOutput::RequireFitForPhoto(const fs::path& name, const fs::path& photo) const {
   if (!photos_.empty() && (folder_ / name).native().starts_with(photos_.native())) {
     Fail("{}: it lies in the photo folder, where a link would be taken for a new photo",
          (folder_ / name).string());
   }
   // It may be somebody's only copy of another photo.
-  if (fs::is_regular_file(fs::symlink_status(folder_ / name))) {
-    Fail("{}: a file is where a link to {} must go", (folder_ / name).string(), target.string());
+  if (!IsEarlier(name) && fs::is_regular_file(fs::symlink_status(folder_ / name))) {
+    Fail("{}: a file is where a link to {} must go", (folder_ / name).string(), photo.string());
   }
+}
+
+void StagedOutput::Link(const fs::path& name, const fs::path& target) {
+  if (!IsEarlier(name) && IsSameFile(folder_ / name, target)) {
+    found_in_place_.insert(name);
+    return;
+  }
+  RequireFitForPhoto(name, target);
   fs::create_symlink(target, Claim(name));
 }
 
+void StagedOutput::WriteManifest() {
+  const std::vector<fs::path> names = names_;
+  Write(kManifestName, [&](Sink& file) {
+    if (!force_) file.Write(ReadManifest(folder_));
+    for (const fs::path& name : names) file.Write(ManifestEntry(staging_, name));
+  });
+}
+
+void StagedOutput::RequireNothingMisleading() const {
+  const std::set<fs::path> written(names_.begin(), names_.end());
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(folder_, fs::directory_options::skip_permission_denied)) {
+    const fs::path name = entry.path().lexically_relative(folder_);
+    if (entry.is_directory() || !would_mislead_(name) || written.contains(name) ||
+        earlier_.contains(name) || found_in_place_.contains(name)) {
+      continue;
+    }
+    Fail(
+        "{}: the tool would read it with this export, of which it is no part; remove it, or "
+        "export to a new folder",
+        entry.path().string());
+  }
+}
+
+void StagedOutput::RemoveEarlierOutput() const {
+  for (const fs::path& name : earlier_) {
+    fs::remove(folder_ / name);
+    std::error_code not_empty;
+    for (fs::path parent = name.parent_path();
+         !parent.empty() && fs::remove(folder_ / parent, not_empty);) {
+      parent = parent.parent_path();
+    }
+  }
+}
+
 void StagedOutput::Commit() {
+  if (would_mislead_) WriteManifest();
   // Or a power cut could leave the new names on empty files.
   const int folder = open(staging_.c_str(), O_RDONLY | O_CLOEXEC);
   const bool synced = folder >= 0 && syncfs(folder) == 0;
@@ -119,6 +178,11 @@ void StagedOutput::Commit() {
   }
   // Another program may have written there meanwhile.
   for (const fs::path& name : names_) RequireRoomFor(folder_ / name);
+  if (would_mislead_) RequireNothingMisleading();
+  for (const fs::path& name : names_) {
+    if (!fs::is_symlink(staging_ / name)) CopyPermissions(folder_ / name, staging_ / name);
+  }
+  RemoveEarlierOutput();
   for (const fs::path& name : names_) fs::create_directories((folder_ / name).parent_path());
   for (const fs::path& name : names_) fs::rename(staging_ / name, folder_ / name);
 }

@@ -35,8 +35,12 @@ std::optional<Word> QuotedAtStart(std::string_view text, std::string_view separa
 
 }  // namespace
 
-bool IsUtf8(std::string_view text) {
-  return boost::locale::conv::utf_to_utf<char>(text.begin(), text.end()) == text;
+std::string Shortened(std::string_view text) {
+  constexpr std::size_t kEndBytes = 300;
+  if (text.size() <= 3 * kEndBytes) return std::string(text);
+  // The conversion drops the halves of any characters that were cut.
+  return boost::locale::conv::utf_to_utf<char>(std::string(text.substr(0, kEndBytes)) + " [...] " +
+                                               std::string(text.substr(text.size() - kEndBytes)));
 }
 
 std::vector<Word> SplitWords(std::string_view line, std::string_view separators) {

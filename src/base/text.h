@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace tiepoint {
 // Orders runs of digits by value, so that "frame9" comes before "frame10".
 bool NaturalLess(std::string_view a, std::string_view b);
 
-bool IsUtf8(std::string_view text);
+// Leaves out the middle of a text that is too long for a message.
+std::string Shortened(std::string_view text);
 
 struct Word {
   std::string_view typed;

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kSourceNames{"guess", "exif", "user", "matches"};
 
+// This is stored in the place of "exif" once the matches have confirmed it.
+constexpr std::string_view kConfirmed = "confirmed";
+
 FocalSource SourceNamed(std::string_view name) {
   const auto* found = std::ranges::find(kSourceNames, name);
   return found == kSourceNames.end() ? FocalSource::kGuess
@@ -23,6 +26,19 @@ std::vector<T> ReadArray(const Connection& db, CameraId id, Blob blob) {
   auto params = FromBlob<T>(blob, static_cast<std::int64_t>(blob.size() / sizeof(T)));
   if (!params) db.Fail(fmt::format("the parameters of camera {} are damaged", id));
   return *params;
+}
+
+// COLMAP makes a camera from EXIF as Tiepoint does: centred, and without distortion. Nobody has
+// vouched for such a one.
+FocalSource SourceOfForeign(const CameraRecord& record) {
+  const Camera& camera = record.camera;
+  if (!camera.focal_known) return FocalSource::kGuess;
+  const std::vector<double>& params = camera.params;
+  const std::array centre{camera.width / 2.0, camera.height / 2.0};
+  const auto found = std::ranges::search(params, centre);
+  const bool is_ideal = !found.empty() && std::all_of(found.end(), params.end(),
+                                                      [](double term) { return term == 0; });
+  return is_ideal && record.identity.empty() ? FocalSource::kExif : FocalSource::kUser;
 }
 
 }  // namespace
@@ -49,14 +65,17 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
                record.identity = row.Text();
                record.prior_params = ReadArray<double>(db, id, row.Bytes());
                record.prior_source = SourceNamed(row.Text());
-               record.focal_source = SourceNamed(row.Text());
+               const std::string source = row.Text();
+               record.exif_confirmed = source == kConfirmed;
+               record.focal_source =
+                   record.exif_confirmed ? FocalSource::kExif : SourceNamed(source);
                record.calibration_recipe = row.Optional<RecipeId>();
                record.calibrated_photos = ReadArray<Hash>(db, id, row.Bytes());
                record.pairs_hash = row.As<Hash>();
                record.foreign = row.Optional<Hash>() != HashOfCamera(record.camera);
                if (!record.foreign) return;
-               record.focal_source =
-                   record.camera.focal_known ? FocalSource::kUser : FocalSource::kGuess;
+               record.focal_source = SourceOfForeign(record);
+               record.exif_confirmed = false;
              });
   for (auto& [id, record] : cameras) record.shares_rig = SharesRig(db, id);
   return cameras;
@@ -77,8 +96,8 @@ void WriteCamera(Connection& db, CameraId id, const CameraRecord& record) {
               focal_source, recipe_id, calibrated_photos, pairs_hash, camera_hash)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?))",
          id, record.identity, AsBlob(record.prior_params), Name(record.prior_source),
-         Name(record.focal_source), record.calibration_recipe, AsBlob(record.calibrated_photos),
-         record.pairs_hash, HashOfCamera(camera));
+         record.exif_confirmed ? kConfirmed : Name(record.focal_source), record.calibration_recipe,
+         AsBlob(record.calibrated_photos), record.pairs_hash, HashOfCamera(camera));
   AddRig(db, id);
 }
 

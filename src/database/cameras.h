@@ -18,9 +18,16 @@ enum class FocalSource : std::uint8_t { kGuess, kExif, kUser, kMatches };
 std::string_view Name(FocalSource source);
 
 struct CameraRecord {
+  // Tells whether the focal length was measured, and not just read from EXIF or guessed.
+  bool IsFocalTrusted() const {
+    return focal_source == FocalSource::kUser || focal_source == FocalSource::kMatches ||
+           exif_confirmed;
+  }
+
   Camera camera;
   FocalSource focal_source = FocalSource::kGuess;
-  bool foreign = false;  // Written or changed by another program, and so never changed here.
+  bool exif_confirmed = false;  // The source is EXIF, and the matches bear it out.
+  bool foreign = false;         // Written or changed by another program, and so never changed here.
   bool shares_rig = false;
 
   std::string identity;  // What photos that share it have in common.

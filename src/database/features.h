@@ -12,4 +12,8 @@ void WriteFeatures(Connection& db, ImageId id, const KeypointBlob& keypoints,
 KeypointBlob ReadKeypoints(Connection& db, ImageId id);
 Descriptors ReadDescriptors(Connection& db, ImageId id);
 
+inline Features ReadFeatures(Connection& db, ImageId id) {
+  return {ToKeypoints(ReadKeypoints(db, id)), ReadDescriptors(db, id)};
+}
+
 }  // namespace tiepoint

@@ -5,6 +5,7 @@
 #include "base/feature_types.h"
 #include "database/frames.h"
 #include "database/positions.h"
+#include "database/stored_path.h"
 
 namespace tiepoint {
 
@@ -34,6 +35,20 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
                          row.As<int>(),  row.Integer(),  row.Real(),     row.As<Hash>(),
                          row.As<Hash>(), row.As<int>(),  row.As<bool>(), row.As<bool>()};
       });
+  db.ForEach(R"(SELECT image_id, left_out, own_masks, reading_revision, pixel_hash, gps_hash,
+                  digital_zoom FROM tiepoint_photos JOIN images USING (image_id))",
+             [&](Row& row) {
+               ImageRecord& record = images[row.Integer()];
+               record.left_out = row.As<bool>();
+               const bool has_own_masks = !row.NextIsNull();
+               const std::string own_masks = row.Text();
+               if (has_own_masks) record.own_masks = FromStoredPath(db, own_masks);
+               if (!record.origin) return;
+               record.origin->reading_revision = row.As<int>();
+               record.origin->pixel_hash = row.As<Hash>();
+               record.origin->gps_hash = row.As<Hash>();
+               record.origin->digital_zoom = row.Real();
+             });
   return images;
 }
 
@@ -54,8 +69,14 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record) {
     SetCameraOfPosition(db, id, record.camera);
   }
   if (camera != record.camera) WriteFrame(db, id, record.camera);
+  const ImageOrigin origin = record.origin.value_or(ImageOrigin());
+  std::optional<std::string> own_masks;
+  if (record.own_masks) own_masks = ToStoredPath(db, *record.own_masks);
+  db.Run(R"(REPLACE INTO tiepoint_photos (image_id, left_out, own_masks, reading_revision,
+              pixel_hash, gps_hash, digital_zoom) VALUES (?, ?, ?, ?, ?, ?, ?))",
+         id, record.left_out, own_masks, origin.reading_revision, origin.pixel_hash,
+         origin.gps_hash, origin.digital_zoom);
   if (!record.origin) return;
-  const ImageOrigin& origin = *record.origin;
   db.Run(R"(REPLACE INTO tiepoint_images (image_id, file_stamp, content_hash, mask_hash, masked,
               width, height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size,
               keypoints_hash, descriptors_hash, feature_edits, camera_edited, camera_pinned)
@@ -81,6 +102,7 @@ void DeleteImage(Connection& db, ImageId id) {
   db.Run("DELETE FROM descriptors WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_laplacians WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_signatures WHERE image_id = ?", id);
+  db.Run("DELETE FROM tiepoint_photos WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_images WHERE image_id = ?", id);
   db.Run("DELETE FROM images WHERE image_id = ?", id);
 }

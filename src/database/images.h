@@ -29,6 +29,12 @@ struct ImageOrigin {
   int feature_edits = 0;  // These two by other programs.
   bool camera_edited = false;
   bool camera_pinned = false;  // No camera option moves the image to another.
+  // The revision of the code that decoded the photo and its EXIF. With 0, the next three are
+  // unknown.
+  int reading_revision = 0;
+  Hash pixel_hash = 0;  // It stays the same when only the photo's tags change.
+  Hash gps_hash = 0;    // It stands for EXIF's position, and is 0 if there is none.
+  double digital_zoom = 1;
 
   // Such features have no recipe and no hash of their keypoints; the other hash covers both arrays.
   bool imported() const { return recipe == 0; }
@@ -43,6 +49,12 @@ struct ImageRecord {
   std::optional<int> feature_count;              // Empty if it has no row of keypoints.
   std::optional<ImageOrigin> origin;             // Empty if another program added the image.
   std::optional<FeatureType> feature_type = {};  // Empty without descriptors that can be matched.
+  // Whether its photo is gone, unlisted or no longer fits its features. Its work is kept, but no
+  // mapper or export gets it, and it is paired with nothing new.
+  bool left_out = false;
+  // What stands in for the option `masks`, if the stand-in has since been given another for other
+  // photos. An empty path means no masks.
+  std::optional<std::filesystem::path> own_masks = {};
 
   // Made or changed by another program.
   bool HasForeignFeatures() const {

@@ -67,7 +67,8 @@ INSERT INTO main.descriptors SELECT image_id, rows, cols, data FROM source_descr
 constexpr const char* kCommon = R"(
 INSERT INTO main.cameras
   SELECT camera_id, model, width, height, params, prior_focal_length FROM source_cameras;
-INSERT INTO main.keypoints SELECT image_id, rows, cols, data FROM source_keypoints;
+INSERT INTO main.keypoints SELECT image_id, rows, cols, data FROM source_keypoints
+  WHERE image_id IN (SELECT image_id FROM main.images);
 INSERT INTO main.matches SELECT pair_id, rows, cols, data FROM source_matches WHERE {0};
 INSERT INTO main.two_view_geometries SELECT pair_id, rows, cols, data, config, F, E, H, qvec, tvec
   FROM source_two_view_geometries WHERE {0};
@@ -98,12 +99,26 @@ void CreateSourceViews(Connection& db) {
   }
 }
 
+// Deletes from the copy what it has so far of the images that the source leaves out.
+void DeleteLeftOutImages(Connection& db) {
+  if (!db.HasTable("tiepoint_photos", "source")) return;
+  std::vector<ImageId> ids;
+  db.ForEach("SELECT image_id FROM source.tiepoint_photos WHERE left_out",
+             [&](Row& row) { ids.push_back(row.Integer()); });
+  for (const ImageId id : ids) {
+    DeletePosition(db, id);
+    DeleteFrame(db, id);
+    db.Run("DELETE FROM main.descriptors WHERE image_id = ?", id);
+    db.Run("DELETE FROM main.images WHERE image_id = ?", id);
+  }
+}
+
 // Those that the source keeps in a form that the copy's layout does not have.
 void AddLackingPositions(const std::filesystem::path& from, Connection& copy) {
   Connection source = OpenDatabase(from, Access::kRead);
   for (const auto& [id, image] : ReadImages(source)) {
     const std::optional<GpsFix> position = ReadPosition(source, id);
-    if (position && !ReadPosition(copy, id))
+    if (position && !image.left_out && !ReadPosition(copy, id))
       AddPosition(copy, id, *position, image.origin ? image.origin->orientation : 0);
   }
 }
@@ -113,7 +128,7 @@ void AddLackingPositions(const std::filesystem::path& from, Connection& copy) {
 void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::path& to,
                      ColmapLayout layout) {
   Connection db(to, Connection::Mode::kCreate);
-  db.Execute("PRAGMA page_size = 65536");
+  db.Execute("PRAGMA page_size = 65536; PRAGMA secure_delete = ON");
   db.Run("ATTACH ? AS source", SqliteName(from));
   db.Execute("BEGIN");
   CreateColmapTables(db);
@@ -121,6 +136,7 @@ void WriteNativeCopy(const std::filesystem::path& from, const std::filesystem::p
   db.Execute(layout == ColmapLayout::kVersion3Dot8 ? kWithoutFrames : kWithFrames);
   if (layout == ColmapLayout::kVersion3Dot13) db.Execute(kPriorsByImage);
   db.Execute(layout == ColmapLayout::kVersion4 ? kPriorsBySensor : kUntypedDescriptors);
+  DeleteLeftOutImages(db);
   const std::string both_exist = fmt::format(fmt::runtime(kBothImagesExist), kPairIdBase);
   db.Execute(fmt::format(fmt::runtime(kCommon), both_exist).c_str());
   CompleteFrames(db);

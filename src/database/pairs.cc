@@ -69,8 +69,9 @@ void WriteGeometryRow(Connection& db, ImagePair pair, const TwoViewGeometry& geo
       pose ? AsBlob(pose->rotation) : Blob(), pose ? AsBlob(pose->translation) : Blob());
 }
 
-void ForgetRejected(Connection& db, ImagePair pair) {
+void ForgetHiddenInliers(Connection& db, ImagePair pair) {
   db.Run("DELETE FROM tiepoint_rejected WHERE pair_id = ?", IdOf(pair));
+  db.Run("DELETE FROM tiepoint_withheld WHERE pair_id = ?", IdOf(pair));
 }
 
 void SetOutcome(Connection& db, ImagePair pair, PairOutcome outcome) {
@@ -102,6 +103,11 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
     PairRecord& record = pairs[PairOf(row.Integer())];
     record.inlier_count = row.As<int>();
   });
+  db.ForEach("SELECT pair_id, rows FROM tiepoint_withheld", [&](Row& row) {
+    PairRecord& record = pairs[PairOf(row.Integer())];
+    record.inlier_count = row.As<int>();
+    record.withheld = true;
+  });
   return pairs;
 }
 
@@ -122,7 +128,7 @@ void DeletePair(Connection& db, ImagePair pair) {
   db.Run("DELETE FROM matches WHERE pair_id = ?", IdOf(pair));
   db.Run("DELETE FROM two_view_geometries WHERE pair_id = ?", IdOf(pair));
   db.Run("DELETE FROM tiepoint_pairs WHERE pair_id = ?", IdOf(pair));
-  ForgetRejected(db, pair);
+  ForgetHiddenInliers(db, pair);
 }
 
 void WriteMatches(Connection& db, ImagePair pair, std::span<const Match> matches,
@@ -146,7 +152,7 @@ void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geomet
                    PairOutcome outcome, PairCounts counts, Provenance provenance,
                    InlierCells cells) {
   WriteGeometryRow(db, pair, geometry);
-  ForgetRejected(db, pair);
+  ForgetHiddenInliers(db, pair);
   db.Run(R"(INSERT INTO tiepoint_pairs (verify_recipe_id, verify_inputs, outcome, on_overlay,
               coherent, inliers, guided, first_cells, second_cells, pair_id)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
@@ -164,6 +170,9 @@ TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair) {
       R"(SELECT rows, data, config, F, E, H, qvec, tvec FROM two_view_geometries
            WHERE pair_id = ?1 AND rows > 0
          UNION ALL SELECT rows, data, config, F, E, H, qvec, tvec FROM tiepoint_rejected
+           WHERE pair_id = ?1
+         UNION ALL SELECT kept.rows, kept.data, kept.config, F, E, H, qvec, tvec
+           FROM tiepoint_withheld AS kept JOIN two_view_geometries USING (pair_id)
            WHERE pair_id = ?1)",
       [&](Row& row) {
         geometry.inliers = NextMatches(db, pair, row);
@@ -212,8 +221,24 @@ void RejectPair(Connection& db, ImagePair pair) {
 
 void RestorePair(Connection& db, ImagePair pair) {
   WriteGeometryRow(db, pair, ReadGeometry(db, pair));
-  ForgetRejected(db, pair);
+  ForgetHiddenInliers(db, pair);
   SetOutcome(db, pair, PairOutcome::kVerified);
+}
+
+void WithholdPair(Connection& db, ImagePair pair) {
+  db.Run(R"(INSERT INTO tiepoint_withheld (pair_id, rows, data, config)
+            SELECT pair_id, rows, data, config FROM two_view_geometries WHERE pair_id = ?)",
+         IdOf(pair));
+  db.Run("UPDATE two_view_geometries SET rows = 0, data = NULL, config = 0 WHERE pair_id = ?",
+         IdOf(pair));
+}
+
+void ReleasePair(Connection& db, ImagePair pair) {
+  db.Run(R"(UPDATE two_view_geometries SET (rows, data, config) =
+              (SELECT rows, data, config FROM tiepoint_withheld WHERE pair_id = ?1)
+            WHERE pair_id = ?1)",
+         IdOf(pair));
+  db.Run("DELETE FROM tiepoint_withheld WHERE pair_id = ?", IdOf(pair));
 }
 
 }  // namespace tiepoint

@@ -37,11 +37,12 @@ inline constexpr InlierCells kUnknownCells{~std::uint64_t{0}, ~std::uint64_t{0}}
 struct PairRecord {
   std::optional<int> match_count;  // Empty if the pair is only planned.
   std::optional<Provenance> matched;
-  std::optional<int> inlier_count;  // As a mapper sees it; empty until it has been verified.
+  std::optional<int> inlier_count;  // Empty until it has been verified; 0 if it was rejected.
   std::optional<Provenance> verified;
   std::optional<PairOutcome> outcome;
   PairCounts counts;
   InlierCells cells = kUnknownCells;
+  bool withheld = false;  // Its inliers are kept where no mapper sees them.
 
   bool HasForeignMatches() const { return match_count && !matched; }
   bool HasForeignGeometry() const { return inlier_count && !verified; }
@@ -68,7 +69,7 @@ void WriteGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geomet
                    PairOutcome outcome, PairCounts counts, Provenance provenance,
                    InlierCells cells = kUnknownCells);
 
-// These two include the pairs that the view graph rejected.
+// These two include the pairs that the view graph rejected, and the first also withheld ones.
 TwoViewGeometry ReadGeometry(Connection& db, ImagePair pair);
 std::map<ImagePair, RelativePose> ReadPoses(Connection& db);
 
@@ -78,5 +79,10 @@ std::map<ImagePair, PairKind> ReadKinds(Connection& db);
 // Moves a verified pair's geometry out of a mapper's sight, or back.
 void RejectPair(Connection& db, ImagePair pair);
 void RestorePair(Connection& db, ImagePair pair);
+
+// Takes a verified pair's inliers out of a mapper's sight while they are out of date, or puts them
+// back. Neither changes anything else, so another program's row comes back as it was.
+void WithholdPair(Connection& db, ImagePair pair);
+void ReleasePair(Connection& db, ImagePair pair);
 
 }  // namespace tiepoint

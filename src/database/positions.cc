@@ -1,5 +1,6 @@
 #include "database/positions.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -33,6 +34,48 @@ void WriteInImages(Connection& db, ImageId id, std::optional<double> latitude,
   if (!InImages(db)) return;
   db.Run("UPDATE images SET prior_tx = ?, prior_ty = ?, prior_tz = ? WHERE image_id = ?", latitude,
          longitude, altitude, id);
+}
+
+struct Prior {
+  GpsFix position;  // In a Cartesian frame its fields are x, y and z.
+  bool is_wgs84 = true;
+  bool has_covariance = false;
+};
+
+// Returns the image's prior in each form that the file has, the newest form last.
+std::vector<Prior> PriorsOf(Connection& db, ImageId id) {
+  std::vector<Prior> priors;
+  const auto take_columns = [&](Row& row) {
+    const GpsFix fix{row.Real(), row.Real(), row.Optional<double>()};
+    // COLMAP 3.8 does not store the frame, but no latitude or longitude is this large.
+    priors.push_back(
+        {fix, std::abs(fix.latitude_degrees) <= 90 && std::abs(fix.longitude_degrees) <= 180});
+  };
+  const auto take_row = [&](Row& row) {
+    const auto values = FromBlob<double>(row.Bytes(), 3);
+    if (!values || !std::isfinite((*values)[0] + (*values)[1] + (*values)[2])) return;
+    const bool is_wgs84 = row.Integer() == 0;
+    const auto covariance = FromBlob<double>(row.Bytes(), 9);
+    priors.push_back({{(*values)[0], (*values)[1], (*values)[2]},
+                      is_wgs84,
+                      covariance && std::isfinite(covariance->front())});
+  };
+  if (InImages(db)) {
+    db.ForEach(R"(SELECT prior_tx, prior_ty, prior_tz FROM images
+                  WHERE image_id = ? AND prior_tx NOT NULL AND prior_ty NOT NULL)",
+               take_columns, id);
+  }
+  if (ByImage(db)) {
+    db.ForEach(R"(SELECT position, coordinate_system, position_covariance FROM pose_priors
+                  WHERE image_id = ?)",
+               take_row, id);
+  }
+  if (BySensor(db)) {
+    db.ForEach(R"(SELECT position, coordinate_system, position_covariance FROM pose_priors
+                  WHERE corr_data_id = ? AND corr_sensor_type = 0)",
+               take_row, id);
+  }
+  return priors;
 }
 
 }  // namespace
@@ -76,27 +119,31 @@ void SetCameraOfPosition(Connection& db, ImageId id, CameraId camera) {
 
 std::optional<GpsFix> ReadPosition(Connection& db, ImageId id) {
   std::optional<GpsFix> position;
-  const auto take = [&](Row& row) {
-    const auto wgs84 = FromBlob<double>(row.Bytes(), 3);
-    if (wgs84 && std::isfinite((*wgs84)[0] + (*wgs84)[1] + (*wgs84)[2]))
-      position = {(*wgs84)[0], (*wgs84)[1], (*wgs84)[2]};
-  };
-  if (InImages(db)) {
-    db.ForEach(
-        R"(SELECT prior_tx, prior_ty, prior_tz FROM images
-                  WHERE image_id = ? AND prior_tx NOT NULL AND prior_ty NOT NULL)",
-        [&](Row& row) { position = {row.Real(), row.Real(), row.Optional<double>()}; }, id);
-  }
-  if (ByImage(db)) {
-    db.ForEach("SELECT position FROM pose_priors WHERE image_id = ? AND coordinate_system = 0",
-               take, id);
-  }
-  if (BySensor(db)) {
-    db.ForEach(R"(SELECT position FROM pose_priors
-                  WHERE corr_data_id = ? AND corr_sensor_type = 0 AND coordinate_system = 0)",
-               take, id);
+  for (const Prior& prior : PriorsOf(db, id)) {
+    if (prior.is_wgs84) position = prior.position;
   }
   return position;
+}
+
+std::optional<std::array<double, 3>> ReadCartesianPosition(Connection& db, ImageId id) {
+  for (const Prior& prior : PriorsOf(db, id)) {
+    const auto [x, y, z] = prior.position;
+    if (!prior.is_wgs84) return std::array{x, y, z.value_or(0)};
+  }
+  return std::nullopt;
+}
+
+Hash HashOfPosition(const std::optional<GpsFix>& position) {
+  if (!position) return 0;
+  return HashOf(position->latitude_degrees, position->longitude_degrees,
+                position->altitude_m.has_value(), position->altitude_m.value_or(0));
+}
+
+bool HasForeignPosition(Connection& db, ImageId id, Hash own_position) {
+  return std::ranges::any_of(PriorsOf(db, id), [&](const Prior& prior) {
+    return !prior.is_wgs84 || prior.has_covariance ||
+           HashOfPosition(prior.position) != own_position;
+  });
 }
 
 void CompletePositions(Connection& db) {

@@ -3,6 +3,8 @@
 // GPS positions. COLMAP 3.8 keeps them in `images`, 3.13 in `pose_priors` by image, and 4 there by
 // sensor and datum. A file gets each form that it has the columns for.
 
+#include <array>
+
 #include "database/images.h"
 #include "tiepoint/gps.h"
 
@@ -17,6 +19,16 @@ void DeletePosition(Connection& db, ImageId id);
 void SetCameraOfPosition(Connection& db, ImageId id, CameraId camera);
 
 std::optional<GpsFix> ReadPosition(Connection& db, ImageId id);
+
+// Returns a position that another program stored in a Cartesian frame of its own.
+std::optional<std::array<double, 3>> ReadCartesianPosition(Connection& db, ImageId id);
+
+// Returns 0 for no position.
+Hash HashOfPosition(const std::optional<GpsFix>& position);
+
+// Tells whether the image has a prior other than what AddPosition() writes for the position that
+// has this hash, such as a surveyed one.
+bool HasForeignPosition(Connection& db, ImageId id, Hash own_position);
 
 // In a table that has both forms, gives each row the one that it lacks.
 void CompletePositions(Connection& db);

@@ -4,11 +4,15 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "database/images.h"
+#include "database/settings.h"
+#include "database/stored_path.h"
+
 namespace tiepoint {
 namespace {
 
 // A change to what is stored needs the next number and a migration; see CONTRIBUTING.md.
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 // The union of the layouts of COLMAP 3.8, 3.13 and 4. They read some columns by position. COLMAP 4
 // rebuilds pose_priors, in a form that 3.13 cannot open, if it finds "image_id" there in lower
@@ -100,6 +104,26 @@ CREATE TABLE tiepoint_skipped (name TEXT NOT NULL, cause TEXT NOT NULL);
 CREATE TABLE tiepoint_stages (stage TEXT UNIQUE NOT NULL, seconds REAL NOT NULL);
 )";
 
+constexpr const char* kTablesOfFormat2 = R"(
+CREATE TABLE tiepoint_photos (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  left_out INTEGER NOT NULL, own_masks TEXT, reading_revision INTEGER NOT NULL,
+  pixel_hash INTEGER NOT NULL, gps_hash INTEGER NOT NULL, digital_zoom REAL NOT NULL);
+CREATE TABLE tiepoint_withheld (
+  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, data BLOB, config INTEGER NOT NULL);
+)";
+
+// What another program writes for a pair takes the place of the inliers that were withheld.
+constexpr const char* kTriggersOfFormat2 = R"(
+CREATE TRIGGER tiepoint_withheld_inserted AFTER INSERT ON two_view_geometries
+BEGIN DELETE FROM tiepoint_withheld WHERE pair_id = new.pair_id; END;
+CREATE TRIGGER tiepoint_withheld_updated AFTER UPDATE ON two_view_geometries
+WHEN old.pair_id != new.pair_id OR old.rows != new.rows OR old.config != new.config
+BEGIN DELETE FROM tiepoint_withheld WHERE pair_id = old.pair_id; END;
+CREATE TRIGGER tiepoint_withheld_deleted AFTER DELETE ON two_view_geometries
+BEGIN DELETE FROM tiepoint_withheld WHERE pair_id = old.pair_id; END;
+)";
+
 // What another program's change to a row sets off, so that no run has to read every blob.
 constexpr std::string_view kFeaturesEdited =
     "UPDATE tiepoint_images SET feature_edits = feature_edits + 1 WHERE image_id = new.image_id";
@@ -158,28 +182,66 @@ void RequireColmapTables(const Connection& db) {
   }
 }
 
-void RequireKnownFormat(Connection& db) {
+std::int64_t RequireKnownFormat(Connection& db) {
   const std::int64_t version =
       db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'format_version'").value_or(0);
-  if (version == kFormatVersion) return;
-  db.Fail(fmt::format("its format is version {}, and this Tiepoint reads version {}{}", version,
-                      kFormatVersion, version > kFormatVersion ? "; use a newer Tiepoint" : ""));
+  if (version >= 1 && version <= kFormatVersion) return version;
+  db.Fail(fmt::format("its format is version {}, and this Tiepoint reads versions 1 to {}{}",
+                      version, kFormatVersion,
+                      version > kFormatVersion ? "; use a newer Tiepoint" : ""));
+}
+
+// A reader gets temporary tables, so that the file stays as it is.
+void AddTables(Connection& db, Access access, std::string tables) {
+  if (access == Access::kRead) boost::replace_all(tables, "TABLE", "TEMP TABLE");
+  db.Execute(tables.c_str());
 }
 
 // COLMAP's tables stay as they are, so that the version that made them still opens the file.
 void AddPrivateTables(Connection& db, Access access) {
-  if (access == Access::kRead) {
-    return db.Execute(
-        boost::replace_all_copy(std::string(kPrivateTables), "TABLE", "TEMP TABLE").c_str());
-  }
-  db.Execute(kPrivateTables);
+  AddTables(db, access, std::string(kPrivateTables) + kTablesOfFormat2);
+  if (access == Access::kRead) return;
   CreateTriggers(db);
+  db.Execute(kTriggersOfFormat2);
   db.Run("INSERT INTO tiepoint_meta VALUES ('format_version', ?)", kFormatVersion);
+}
+
+// Makes every stored path relative to the folder that the database is in now.
+void RewritePaths(Connection& db) {
+  WriteOptions(db, ReadOptions(db));
+  if (const std::string folder = ReadPhotoFolder(db); !folder.empty()) WritePhotoFolder(db, folder);
+  for (const auto& [id, image] : ReadImages(db)) {
+    if (image.own_masks) WriteImage(db, id, image);
+  }
+  SettleAtHome(db);
+}
+
+// Format 1 keeps deleted rows in its free space. It has absolute paths in its recipes for
+// calibration and the causes of skipped files, besides those that RewritePaths() mends.
+void MigrateFromFormat1(Connection& db, Access access) {
+  AddTables(db, access, kTablesOfFormat2);
+  if (access == Access::kRead)
+    db.Execute("CREATE TEMP TABLE tiepoint_skipped AS SELECT * FROM main.tiepoint_skipped");
+  db.Execute(R"(UPDATE tiepoint_skipped SET cause = 'its mask cannot be used'
+                WHERE cause LIKE 'its mask /%')");
+  if (access == Access::kRead) return;
+  db.Execute(kTriggersOfFormat2);
+  WriteFirstUnlistedImage(db, NextImageId(db));
+  db.Execute(R"(UPDATE tiepoint_recipes SET options = '{}' WHERE stage = 'calibration';
+                REPLACE INTO tiepoint_meta VALUES ('format_version', 2), ('needs_vacuum', 1))");
 }
 
 }  // namespace
 
 void CreateColmapTables(Connection& db) { db.Execute(kColmapTables); }
+
+void FinishMigration(Connection& db) {
+  if (!db.HasColumn("tiepoint_meta", "value") ||
+      !db.QueryInteger("SELECT 1 FROM tiepoint_meta WHERE name = 'needs_vacuum'")) {
+    return;
+  }
+  db.Execute("VACUUM; DELETE FROM tiepoint_meta WHERE name = 'needs_vacuum'");
+}
 
 Connection OpenDatabase(const std::filesystem::path& path, Access access) {
   // Opened for writing even to read, so that SQLite can roll back what a killed run left.
@@ -195,14 +257,17 @@ Connection OpenDatabase(const std::filesystem::path& path, Access access) {
     if (!IsWritable(path)) db.Fail("the file or its folder is read-only");
     // Large pages, for blobs of a megabyte. This has no effect on a file that has tables.
     db.Execute("PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE");
-    db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = OFF; BEGIN EXCLUSIVE");
+    // Users pass the file on, so what is deleted is overwritten.
+    db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE");
   }
   const bool is_empty = !db.QueryInteger("SELECT 1 FROM sqlite_master");
   if (is_empty && access == Access::kCreate) CreateColmapTables(db);
   const bool is_own = db.HasColumn("tiepoint_meta", "value");
-  if (is_own) RequireKnownFormat(db);
+  const std::int64_t version = is_own ? RequireKnownFormat(db) : 0;
   RequireColmapTables(db);
+  if (version == 1) MigrateFromFormat1(db, access);
   if (!is_own) AddPrivateTables(db, access);
+  if (access != Access::kRead && !IsAtHome(db)) RewritePaths(db);
   if (access == Access::kRead) db.Execute("PRAGMA query_only = ON");
   return db;
 }

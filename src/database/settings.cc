@@ -1,14 +1,19 @@
 #include "database/settings.h"
 
 #include "base/fail.h"
+#include "database/stored_path.h"
 
 namespace tiepoint {
+
+bool IsPathOption(std::string_view name) {
+  return name == "image-list" || name == "masks" || name == "frames";
+}
 
 OptionValues ReadOptions(Connection& db) {
   OptionValues options;
   db.ForEach("SELECT name, value FROM tiepoint_options", [&](Row& row) {
-    std::string& value = options[row.Text()];
-    value = row.Text();
+    const std::string name = row.Text();
+    options[name] = IsPathOption(name) ? FromStoredPath(db, row.Text()).string() : row.Text();
   });
   return options;
 }
@@ -17,7 +22,7 @@ void WriteOptions(Connection& db, const OptionValues& options) {
   for (const auto& [name, value] : options) {
     db.Run(R"(INSERT INTO tiepoint_options (name, value) VALUES (?1, ?2)
               ON CONFLICT (name) DO UPDATE SET value = ?2 WHERE value != ?2)",
-           name, value);
+           name, IsPathOption(name) ? ToStoredPath(db, value) : value);
   }
 }
 
@@ -44,7 +49,7 @@ void CopyOptionsAndRecipes(Connection& from, Connection& to) {
 std::string ReadPhotoFolder(Connection& db) {
   std::string folder;
   db.ForEach("SELECT value FROM tiepoint_meta WHERE name = 'photo_folder'",
-             [&](Row& row) { folder = row.Text(); });
+             [&](Row& row) { folder = FromStoredPath(db, row.Text()); });
   return folder;
 }
 
@@ -56,8 +61,19 @@ std::filesystem::path ChoosePhotoFolder(const std::optional<std::filesystem::pat
 }
 
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder) {
-  if (ReadPhotoFolder(db) == folder) return;
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('photo_folder', ?)", folder.string());
+  db.Run(R"(INSERT INTO tiepoint_meta (name, value) VALUES ('photo_folder', ?1)
+            ON CONFLICT (name) DO UPDATE SET value = ?1 WHERE value != ?1)",
+         ToStoredPath(db, folder));
+}
+
+std::int64_t ReadFirstUnlistedImage(Connection& db) {
+  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'first_unlisted_image'")
+      .value_or(0);
+}
+
+void WriteFirstUnlistedImage(Connection& db, std::int64_t id) {
+  if (ReadFirstUnlistedImage(db) == id) return;
+  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('first_unlisted_image', ?)", id);
 }
 
 std::optional<Hash> ReadViewGraphStamp(Connection& db) {

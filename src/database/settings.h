@@ -23,6 +23,9 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
+// Tells whether the option's value is a path. Those are absolute here, and relative in the file.
+bool IsPathOption(std::string_view name);
+
 OptionValues ReadOptions(Connection& db);
 void WriteOptions(Connection& db, const OptionValues& options);
 
@@ -37,6 +40,10 @@ std::string ReadPhotoFolder(Connection& db);
 std::filesystem::path ChoosePhotoFolder(const std::optional<std::filesystem::path>& given,
                                         Connection& db);
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder);
+
+// Returns the first id of an image that came after the last pair list or import.
+std::int64_t ReadFirstUnlistedImage(Connection& db);
+void WriteFirstUnlistedImage(Connection& db, std::int64_t id);
 
 // Stands for the pairs as the last check of the view graph left them.
 std::optional<Hash> ReadViewGraphStamp(Connection& db);

@@ -86,6 +86,7 @@ Connection::Connection(const std::filesystem::path& path, Mode mode)
   if (immutable && HasPendingLog(FullName(path))) {
     Fail("it has a pending log: let the command that writes it finish, or run that one again");
   }
+  folder_ = std::filesystem::path(FullName(path)).parent_path();
   const std::string name = immutable ? ImmutableUri(FullName(path)) : SqliteName(path);
   sqlite3* handle = nullptr;
   const int status = sqlite3_open_v2(name.c_str(), &handle,

@@ -120,6 +120,9 @@ class Connection {
 
   bool InTransaction() const;
 
+  // Returns the canonical folder that holds the file.
+  const std::filesystem::path& folder() const { return folder_; }
+
   // In any letter case. False if the table is missing.
   bool HasColumn(const char* table, const char* column, const char* schema = "main") const;
 
@@ -157,6 +160,7 @@ class Connection {
   }
 
   std::string name_;
+  std::filesystem::path folder_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   std::unordered_map<const char*, Running> prepared_;
 };

@@ -1,6 +1,7 @@
 #include "database/writer.h"
 
 #include "base/fail.h"
+#include "database/schema.h"
 
 namespace tiepoint {
 namespace {
@@ -60,6 +61,7 @@ void DatabaseWriter::Work() {
     Connection db = std::move(db_);
     RunTasks(db);
     if (finishing_) timeline_.Time("write", [&] { db.Execute("COMMIT"); });
+    if (finishing_ && !interrupted_) FinishMigration(db);
   } catch (...) {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string.hpp>
 #include <cmath>
 
+#include "base/unicode.h"
 #include "export/descriptors.h"
 
 namespace tiepoint::exports {
@@ -51,6 +52,12 @@ std::string ShellQuoted(const std::filesystem::path& path) {
   const std::string& text = path.native();
   if (!text.empty() && boost::all(text, boost::is_alnum() || boost::is_any_of("/._-+,")))
     return text;
+  // A terminal cannot show such a name, but the shell's dollar quotes take its escapes.
+  if (Printable(text) != text) {
+    std::string escaped = boost::replace_all_copy(text, "\\", "\\\\");
+    boost::replace_all(escaped, "'", "\\'");
+    return fmt::format("$'{}'", Printable(escaped));
+  }
   std::string escaped = text;
   boost::replace_all(escaped, "'", R"('\'')");
   return fmt::format("'{}'", escaped);

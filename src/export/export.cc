@@ -26,7 +26,10 @@ const Format& FormatNamed(std::string_view name) {
   return *kFormats[PlaceOfChoice("format", name, ExportFormats())];
 }
 
-ExportRequest WithEveryOption(ExportRequest request, const Format& chosen) {
+}  // namespace
+
+ExportRequest WithEveryOption(ExportRequest request) {
+  const Format& chosen = FormatNamed(request.format);
   for (const Format* format : kFormats) {
     for (const FormatOption& option : format->options) {
       const bool is_given = request.format_options.contains(option.name);
@@ -41,19 +44,19 @@ ExportRequest WithEveryOption(ExportRequest request, const Format& chosen) {
   return request;
 }
 
-}  // namespace
-
 std::span<const FormatOption> OptionsOfFormat(std::string_view format) {
   return FormatNamed(format).options;
 }
 
 std::vector<std::string_view> ExportFormats() { return NamesIn(kFormats); }
 
-ExportSummary Export(const ExportRequest& given, Progress& progress) {
-  const Format& format = FormatNamed(given.format);
-  const ExportRequest request = WithEveryOption(given, format);
-  exports::Source source(request, progress);
+ExportSummary WriteExport(const ExportRequest& request, Connection& db, const Records& records,
+                          const std::vector<std::string>& outdated, Progress& progress) {
+  const Format& format = FormatNamed(request.format);
+  exports::Source source(request, db, records, progress);
   exports::Limits limits(source);
+  for (const std::string& sentence : outdated) limits.Refuse(sentence);
+  exports::PlanPhotos(source, format.photo_support, limits);
   format.check(source, limits);
   limits.Enforce(format.name, progress);
   if (format.needs_photos && !std::filesystem::is_directory(source.photos)) {
@@ -70,6 +73,7 @@ ExportSummary Export(const ExportRequest& given, Progress& progress) {
   const std::filesystem::path out = std::filesystem::absolute(request.out);
   StagedOutput output(format.is_one_file ? out.parent_path() : out, request.force, request.database,
                       source.photos);
+  if (!format.is_one_file) output.ReplaceEarlierOutput(format.is_read_by_tool);
   const std::stop_callback on_stop(request.stop, [&] { output.Abandon(); });
   progress.Begin("export", source.images.size(), "images");
   ExportSummary summary{source.images.size(), source.pairs.size(), format.write(source, output)};

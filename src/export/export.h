@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "database/records.h"
 #include "tiepoint/progress.h"
 
 namespace tiepoint {
@@ -40,7 +41,13 @@ struct FormatOption {
 std::vector<std::string_view> ExportFormats();
 std::span<const FormatOption> OptionsOfFormat(std::string_view format);
 
-// Throws, having written nothing, if the format cannot hold the database or a file is in the way.
-ExportSummary Export(const ExportRequest& request, Progress& progress);
+// Fills in the format's options. Throws an OptionError if one is missing or is another format's.
+ExportRequest WithEveryOption(ExportRequest request);
+
+// Exports these records of the database. The request has every option. Throws, having written
+// nothing, if the format cannot hold them, a file is in the way, or `outdated` has any sentence on
+// what is out of date.
+ExportSummary WriteExport(const ExportRequest& request, Connection& db, const Records& records,
+                          const std::vector<std::string>& outdated, Progress& progress);
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include <hdf5.h>
 
+#include <numeric>
 #include <utility>
 
 #include "base/shared_library.h"
@@ -29,7 +30,9 @@ hid_t NativeType() {
 
 struct Handle {
   explicit Handle(hid_t its_id) : id(its_id) {}
-  ~Handle() { release(id); }
+  ~Handle() {
+    if (id >= 0) release(id);
+  }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
@@ -74,14 +77,15 @@ void Hdf5File::Write(const std::string& name, const Shape& shape, std::span<cons
   const Handle links(
       Checked(TIEPOINT_HDF5(H5Pcreate)(TIEPOINT_HDF5(H5P_CLS_LINK_CREATE_ID_g)), doing));
   Checked(TIEPOINT_HDF5(H5Pset_create_intermediate_group)(links.id, 1), doing);
-  const Handle set(Checked(TIEPOINT_HDF5(H5Dcreate2)(file_, name.c_str(), NativeType<T>(), space.id,
-                                                     links.id, kDefault, kDefault),
-                           doing));
+  Handle set(Checked(TIEPOINT_HDF5(H5Dcreate2)(file_, name.c_str(), NativeType<T>(), space.id,
+                                               links.id, kDefault, kDefault),
+                     doing));
   if (values.empty()) return;
   Checked(
       TIEPOINT_HDF5(H5Dwrite)(set.id, NativeType<T>(), kDefault, kDefault, kDefault, values.data()),
       doing);
-  Checked(TIEPOINT_HDF5(H5Dflush)(set.id), doing);
+  // Small arrays reach the disk only now. H5Dflush() would walk the whole file's cache each time.
+  Checked(TIEPOINT_HDF5(H5Dclose)(std::exchange(set.id, -1)), doing);
 }
 
 std::vector<std::string> Hdf5File::GroupsWith(std::string_view member) const {
@@ -104,17 +108,27 @@ bool Hdf5File::Has(const std::string& name) const {
   return TIEPOINT_HDF5(H5Lexists)(file_, name.c_str(), kDefault) > 0;
 }
 
-template <class T>
-Hdf5File::Array<T> Hdf5File::Read(const std::string& name) const {
+Hdf5File::Shape Hdf5File::ShapeOf(const std::string& name) const {
   const std::string doing = fmt::format("read {} as numbers", name);
   const Handle set(Checked(TIEPOINT_HDF5(H5Dopen2)(file_, name.c_str(), kDefault), doing));
   const Handle space(Checked(TIEPOINT_HDF5(H5Dget_space)(set.id), doing));
   std::vector<hsize_t> sizes(H5S_MAX_RANK);
   sizes.resize(
       Checked(TIEPOINT_HDF5(H5Sget_simple_extent_dims)(space.id, sizes.data(), nullptr), doing));
-  Array<T> array{
-      {sizes.begin(), sizes.end()},
-      std::vector<T>(Checked(TIEPOINT_HDF5(H5Sget_simple_extent_npoints)(space.id), doing))};
+  return {sizes.begin(), sizes.end()};
+}
+
+template <class T>
+Hdf5File::Array<T> Hdf5File::Read(const std::string& name, std::size_t max_values) const {
+  const Shape shape = ShapeOf(name);
+  const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  if (count > max_values) {
+    Fail("{}: {} has {:.0f} values, which is over the limit of {}", path_.string(), name, count,
+         max_values);
+  }
+  const std::string doing = fmt::format("read {} as numbers", name);
+  const Handle set(Checked(TIEPOINT_HDF5(H5Dopen2)(file_, name.c_str(), kDefault), doing));
+  Array<T> array{shape, std::vector<T>(static_cast<std::size_t>(count))};
   if (!array.values.empty()) {
     Checked(TIEPOINT_HDF5(H5Dread)(set.id, NativeType<T>(), kDefault, kDefault, kDefault,
                                    array.values.data()),
@@ -125,7 +139,7 @@ Hdf5File::Array<T> Hdf5File::Read(const std::string& name) const {
 
 template void Hdf5File::Write(const std::string&, const Shape&, std::span<const float>);
 template void Hdf5File::Write(const std::string&, const Shape&, std::span<const std::int32_t>);
-template Hdf5File::Array<float> Hdf5File::Read(const std::string&) const;
-template Hdf5File::Array<std::int32_t> Hdf5File::Read(const std::string&) const;
+template Hdf5File::Array<float> Hdf5File::Read(const std::string&, std::size_t) const;
+template Hdf5File::Array<std::int32_t> Hdf5File::Read(const std::string&, std::size_t) const;
 
 }  // namespace tiepoint::exports

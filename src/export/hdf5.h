@@ -40,9 +40,11 @@ class Hdf5File {
   // Its group must exist.
   bool Has(const std::string& name) const;
 
-  // Converts from whatever numbers are stored.
+  Shape ShapeOf(const std::string& name) const;
+
+  // Converts from whatever numbers are stored. Throws if the array declares more than `max_values`.
   template <class T>
-  Array<T> Read(const std::string& name) const;
+  Array<T> Read(const std::string& name, std::size_t max_values) const;
 
  private:
   std::int64_t Checked(std::int64_t status, std::string_view doing) const;

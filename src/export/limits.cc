@@ -4,20 +4,14 @@
 
 #include <algorithm>
 
+#include "base/error_with_lines.h"
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "geometry/camera_model.h"
-#include "image/file_format.h"
-#include "image/photo.h"
 
 namespace tiepoint::exports {
-
-void RequireSizeOf(const Camera& camera, int width, int height) {
-  if (width == camera.width && height == camera.height) return;
-  Fail("it is {}x{}, but its camera is {}x{}", width, height, camera.width, camera.height);
-}
 
 void Limits::RefuseNames(std::string_view cause,
                          const std::function<bool(const std::string&)>& is_bad) {
@@ -31,11 +25,7 @@ void Limits::NeedSafeNames() {
               [](const std::string& name) { return !IsPathWithin(name); });
 }
 
-void Limits::NeedNoSpaces() {
-  RefuseNames("the name holds a space", [](const std::string& name) {
-    return name.find_first_of(" \t\n\r\v\f") != std::string::npos;
-  });
-}
+void Limits::NeedNoSpaces() { RefuseNames("the name holds a space", HasWhitespace); }
 
 void Limits::NeedUtf8Names() {
   RefuseNames("the name is not UTF-8", [](const std::string& name) { return !IsUtf8(name); });
@@ -46,28 +36,9 @@ void Limits::NeedPhotos() {
     return Refuse(fmt::format("the photos are needed, and are not in \"{}\"; give --images",
                               source_.photos.string()));
   }
-  RefuseNames(fmt::format("the photo is not in {}", source_.photos.string()),
-              [&](const std::string& name) {
-                return !std::filesystem::is_regular_file(source_.photos / name);
-              });
-}
-
-void Limits::NeedPhotosToFit() {
   for (const Image& image : source_.images) {
-    const std::filesystem::path photo = source_.PhotoOf(image);
-    if (!IsPathWithin(image.name) || !std::filesystem::is_regular_file(photo)) continue;
-    try {
-      const std::string bytes = ReadFile(photo);
-      // Another program may read a format that Tiepoint does not.
-      if (HashOf(bytes) == image.fitting_photo ||
-          FormatOf(bytes).kind == FileFormat::Kind::kOtherImage) {
-        continue;
-      }
-      const GreyImage pixels = DecodePhoto(bytes).pixels;
-      RequireSizeOf(source_.CameraOf(image), pixels.width(), pixels.height());
-    } catch (const Error& error) {
-      Refuse(fmt::format("{}: {}", photo.string(), error.what()));
-    }
+    if (std::filesystem::is_regular_file(source_.PhotoOf(image))) continue;
+    Refuse(fmt::format("\"{}\": the photo is not in {}", image.photo, source_.photos.string()));
   }
 }
 
@@ -111,8 +82,12 @@ void Limits::NeedCameras(const std::function<std::string(const Camera&)>& why_no
 
 void Limits::Enforce(std::string_view format, Progress& progress) const {
   if (!problems_.empty()) {
-    Fail("{}: nothing was exported, because {} cannot take this:\n  {}",
-         source_.request.database.string(), format, fmt::join(problems_, "\n  "));
+    std::string lines;
+    for (const std::string& problem : problems_) lines += "\n  " + Printable(problem);
+    throw ErrorWithLines<Error>(
+        fmt::format("{}: nothing was exported, because {} cannot take this:",
+                    source_.request.database.string(), format),
+        lines);
   }
   for (const std::string& loss : losses_) progress.Warning(loss);
 }

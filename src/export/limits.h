@@ -6,9 +6,6 @@
 
 namespace tiepoint::exports {
 
-// For a photo. The Error holds only the cause.
-void RequireSizeOf(const Camera& camera, int width, int height);
-
 // Collects what a format cannot hold, so that all of it is reported at once.
 class Limits {
  public:
@@ -22,8 +19,6 @@ class Limits {
   void NeedNoSpaces();
   void NeedUtf8Names();
   void NeedPhotos();
-  // Those that are there must have the size of their camera.
-  void NeedPhotosToFit();
 
   void NeedOneFeatureType();
   void NeedSift();
@@ -35,7 +30,7 @@ class Limits {
   // Refuses each camera for which `why_not` gives a reason.
   void NeedCameras(const std::function<std::string(const Camera&)>& why_not);
 
-  // Throws an Error that lists the problems, or else reports the losses.
+  // Throws an ErrorWithLines that lists the problems, or else reports the losses.
   void Enforce(std::string_view format, Progress& progress) const;
 
  private:

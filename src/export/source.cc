@@ -10,38 +10,28 @@
 #include "database/features.h"
 #include "database/match_check.h"
 #include "database/positions.h"
-#include "database/schema.h"
 #include "geometry/stored_geometry.h"
 
 namespace tiepoint::exports {
 
-Source::Source(const ExportRequest& its_request, Progress& progress)
-    : request(its_request),
-      progress_(progress),
-      db_(OpenDatabase(request.database, Access::kRead)) {
+Source::Source(const ExportRequest& its_request, Connection& db, const Records& records,
+               Progress& progress)
+    : request(its_request), progress_(progress), db_(db), records_(records) {
   photos = ChoosePhotoFolder(request.photos, db_);
   l1_root = ReadOptions(db_)["normalization"] != "l2";
-  const std::map<CameraId, CameraRecord> all_cameras = ReadCameras(db_);
-  for (const auto& [id, record] : ReadImages(db_)) {
-    if (!record.feature_count) continue;
-    if (!all_cameras.contains(record.camera)) {
-      db_.Fail(fmt::format("the camera of {}, number {}, is missing", record.name, record.camera));
-    }
-    const Camera& camera = all_cameras.at(record.camera).camera;
-    cameras.emplace(record.camera, camera);
-    const auto& origin = record.origin;
-    const bool fits = origin && origin->width == camera.width && origin->height == camera.height;
-    images.push_back({id, record.name, record.camera,
+  for (const auto& [id, record] : records.images) {
+    if (!record.feature_count || record.left_out) continue;
+    cameras.emplace(record.camera, records.cameras.at(record.camera).camera);
+    images.push_back({id, record.name, record.name, record.camera,
                       static_cast<std::size_t>(*record.feature_count), ReadPosition(db_, id),
-                      record.feature_type.value_or(FeatureType::kSift),
-                      fits ? origin->content_hash : 0});
+                      record.feature_type.value_or(FeatureType::kSift)});
   }
   if (images.empty()) db_.Fail("it holds no features to export");
   std::ranges::sort(images, NaturalLess, &Image::name);
 
   std::map<ImageId, std::size_t> places;
   for (const Image& image : images) places.emplace(image.id, places.size());
-  for (const auto& [pair, record] : ReadPairs(db_)) {
+  for (const auto& [pair, record] : records.pairs) {
     if (!places.contains(pair.first) || !places.contains(pair.second)) continue;
     const auto [low, high] = std::minmax(places[pair.first], places[pair.second]);
     if (record.inlier_count > 0) pairs.push_back({low, high});
@@ -50,8 +40,16 @@ Source::Source(const ExportRequest& its_request, Progress& progress)
   std::ranges::sort(pairs);
 }
 
+bool Source::HasCalibration(CameraId id) const {
+  const CameraRecord& record = records_.cameras.at(id);
+  const Camera& camera = record.camera;
+  return record.focal_source == FocalSource::kUser ||
+         record.focal_source == FocalSource::kMatches ||
+         camera.model != CameraModel::kSimpleRadial || camera.params.back() != 0;
+}
+
 Features Source::FeaturesOf(const Image& image) {
-  Features features{ToKeypoints(ReadKeypoints(db_, image.id)), ReadDescriptors(db_, image.id)};
+  Features features = ReadFeatures(db_, image.id);
   if (CountOf(features.descriptors) == 0 && !features.keypoints.empty()) {
     features.descriptors = std::vector<SiftDescriptor>(features.keypoints.size());
     if (!std::exchange(warned_of_zeros_, true)) {

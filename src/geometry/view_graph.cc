@@ -4,6 +4,7 @@
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "base/disjoint_sets.h"
 
@@ -18,6 +19,10 @@ constexpr double kTolerance = 5 * kDegree;
 constexpr double kDriftPerEdge = 1 * kDegree;  // Adds up as a random walk.
 constexpr std::size_t kMostTriangles = 16;     // Per edge, which keeps the work linear.
 constexpr int kSweeps = 10;
+// An edge that closes no triangle has earned no trust, and its vote counts for this share.
+constexpr double kUnconfirmedShare = 0.25;
+constexpr int kMaxElections = 32;
+constexpr std::size_t kMaxVoters = 64;  // This is for each cut, and keeps the work bounded.
 
 class ViewGraph {
  public:
@@ -31,8 +36,13 @@ class ViewGraph {
       incident_[edges[e].second].push_back(e);
       between_.emplace(std::minmax(edges[e].first, edges[e].second), e);
     }
-    ChainAlong(SpanningTree());
-    for (int sweep = 0; sweep < kSweeps; ++sweep) Average();
+    for (std::size_t e = 0; e < edges.size(); ++e) trust_.push_back(TrustIn(e));
+    std::vector<bool> in_tree = SpanningTree();
+    for (int election = 0;; ++election) {
+      ChainAlong(in_tree);
+      for (int sweep = 0; sweep < kSweeps; ++sweep) Average();
+      if (election == kMaxElections || !ReplaceOutvotedEdges(Disagreements(), in_tree)) break;
+    }
   }
 
   std::vector<Contradiction> Contradictions() const {
@@ -59,6 +69,18 @@ class ViewGraph {
     int depth = -1;
   };
 
+  // What the triangles through an edge say of it.
+  struct Trust {
+    double backing;  // The inliers of the weakest sides of those that close, added up.
+    double share;    // From 0 to 1; those that do not close lower it.
+  };
+
+  // The edges that cross a cut and disagree with the rotations.
+  struct Opposition {
+    std::vector<std::size_t> edges;
+    double support = 0;  // The votes of those that cross it and agree.
+  };
+
   std::size_t Other(std::size_t e, std::size_t image) const {
     return edges_[e].first == image ? edges_[e].second : edges_[e].first;
   }
@@ -67,8 +89,7 @@ class ViewGraph {
     return edges_[e].first == image ? edges_[e].rotation : edges_[e].rotation.conjugate();
   }
 
-  // Inliers, discounted by the triangles that do not close: a look-alike can have many inliers.
-  double Trust(std::size_t e) const {
+  Trust TrustIn(std::size_t e) const {
     const ViewEdge& edge = edges_[e];
     double closed = 1;
     double total = 1;
@@ -86,14 +107,15 @@ class ViewGraph {
       closed += around.angularDistance(edge.rotation) < kTolerance ? weight : 0;
       if (++triangles == kMostTriangles) break;
     }
-    return edge.inliers * closed / total;
+    return {(closed - 1) * edge.inliers, closed / total};
   }
 
   std::vector<bool> SpanningTree() const {
-    std::vector<double> trust(edges_.size());
-    for (std::size_t e = 0; e < edges_.size(); ++e) trust[e] = Trust(e);
+    // A look-alike can have many inliers, so they count only among edges that close no triangle.
     std::vector<std::size_t> order = by_strength_;
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t e) { return trust[e]; });
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t e) {
+      return std::pair(trust_[e].backing * trust_[e].share, edges_[e].inliers * trust_[e].share);
+    });
     DisjointSets sets(nodes_.size());
     std::vector<bool> in_tree(edges_.size());
     for (const std::size_t e : order) in_tree[e] = sets.Join(edges_[e].first, edges_[e].second);
@@ -101,6 +123,8 @@ class ViewGraph {
   }
 
   void ChainAlong(const std::vector<bool>& in_tree) {
+    std::ranges::fill(nodes_, Node());
+    visit_order_.clear();
     for (const std::size_t seed : by_strength_) {
       const std::size_t root = edges_[seed].first;
       if (nodes_[root].depth >= 0) continue;
@@ -136,19 +160,123 @@ class ViewGraph {
     }
   }
 
-  int StepsInTree(std::size_t a, std::size_t b) const {
-    int steps = 0;
-    for (; a != b; ++steps) {
+  // Calls `visit(child)` for each tree edge between two images, which it names by its end that is
+  // further from the root.
+  template <class Visit>
+  void ForEachStep(std::size_t a, std::size_t b, const Visit& visit) const {
+    while (a != b) {
       std::size_t& deeper = nodes_[a].depth > nodes_[b].depth ? a : b;
+      visit(deeper);
       deeper = Other(nodes_[deeper].tree_edge, deeper);
     }
+  }
+
+  int StepsInTree(std::size_t a, std::size_t b) const {
+    int steps = 0;
+    ForEachStep(a, b, [&](std::size_t /*child*/) { ++steps; });
     return steps;
+  }
+
+  // The square root keeps one strong pair from outvoting several ordinary ones.
+  double VoteOf(std::size_t e) const {
+    return std::sqrt(edges_[e].inliers) *
+           (trust_[e].backing > 0 ? trust_[e].share : kUnconfirmedShare);
+  }
+
+  // Returns the end of an edge across the cut that lies in the subtree of `child`.
+  std::size_t EndBelow(std::size_t e, std::size_t child) const {
+    std::size_t image = edges_[e].first;
+    while (nodes_[image].depth > nodes_[child].depth) image = Other(nodes_[image].tree_edge, image);
+    return image == child ? edges_[e].first : edges_[e].second;
+  }
+
+  // Returns how one end of the edge must turn in the world's frame for the edge to agree.
+  Quaterniond CorrectionFor(std::size_t e, std::size_t inside) const {
+    const std::size_t outside = Other(e, inside);
+    return nodes_[inside].rotation.conjugate() * RotationFrom(e, outside) *
+           nodes_[outside].rotation;
+  }
+
+  // Returns the voter whose correction most of the others share, and their votes together.
+  std::pair<std::size_t, double> BestRival(std::vector<std::size_t> voters,
+                                           std::size_t child) const {
+    std::ranges::stable_sort(voters, std::greater(), [&](std::size_t e) { return VoteOf(e); });
+    voters.resize(std::min(voters.size(), kMaxVoters));
+    std::vector<Quaterniond> corrections;
+    corrections.reserve(voters.size());
+    for (const std::size_t e : voters) corrections.push_back(CorrectionFor(e, EndBelow(e, child)));
+    std::pair<std::size_t, double> best(0, 0);
+    for (std::size_t i = 0; i < voters.size(); ++i) {
+      double votes = 0;
+      int count = 0;
+      for (std::size_t j = 0; j < voters.size(); ++j) {
+        if (corrections[i].angularDistance(corrections[j]) >= kTolerance) continue;
+        votes += VoteOf(voters[j]);
+        ++count;
+      }
+      if (count > 1 && votes > best.second) best = {voters[i], votes};
+    }
+    return best;
+  }
+
+  std::vector<bool> Disagreements() const {
+    std::vector<bool> disagrees(edges_.size());
+    for (const Contradiction& found : Contradictions()) disagrees[found.edge] = true;
+    return disagrees;
+  }
+
+  // Returns the opposition to each tree edge that has any, by its end further from the root.
+  std::map<std::size_t, Opposition> CountVotes(const std::vector<bool>& disagrees) const {
+    std::map<std::size_t, Opposition> cuts;
+    for (std::size_t e = 0; e < edges_.size(); ++e) {
+      if (!disagrees[e]) continue;
+      ForEachStep(edges_[e].first, edges_[e].second,
+                  [&](std::size_t child) { cuts[child].edges.push_back(e); });
+    }
+    std::vector<double> support(nodes_.size());
+    for (std::size_t e = 0; e < edges_.size() && !cuts.empty(); ++e) {
+      if (disagrees[e]) continue;
+      const double vote = VoteOf(e);
+      ForEachStep(edges_[e].first, edges_[e].second,
+                  [&](std::size_t child) { support[child] += vote; });
+    }
+    for (auto& [child, opposition] : cuts) opposition.support = support[child];
+    return cuts;
+  }
+
+  // A false edge in the tree turns a whole subtree, and the true edges across that cut then all
+  // disagree in the same way. Where those have the majority, one of them takes its place. Returns
+  // whether any did.
+  bool ReplaceOutvotedEdges(const std::vector<bool>& disagrees, std::vector<bool>& in_tree) const {
+    std::vector<std::tuple<double, std::size_t, std::size_t>> changes;
+    for (const auto& [child, opposition] : CountVotes(disagrees)) {
+      double most = 0;
+      for (const std::size_t e : opposition.edges) most += VoteOf(e);
+      if (most <= opposition.support) continue;
+      const auto [rival, votes] = BestRival(opposition.edges, child);
+      if (votes > opposition.support)
+        changes.emplace_back(votes - opposition.support, child, rival);
+    }
+    // Exchanges whose cycles share no tree edge can be made together, and still leave a tree.
+    std::ranges::sort(changes, std::greater());
+    std::vector<bool> is_taken(nodes_.size());
+    for (const auto& [majority, child, rival] : changes) {
+      const ViewEdge& edge = edges_[rival];
+      bool is_free = true;
+      ForEachStep(edge.first, edge.second, [&](std::size_t step) { is_free &= !is_taken[step]; });
+      if (!is_free) continue;
+      ForEachStep(edge.first, edge.second, [&](std::size_t step) { is_taken[step] = true; });
+      in_tree[nodes_[child].tree_edge] = false;
+      in_tree[rival] = true;
+    }
+    return !changes.empty();
   }
 
   std::span<const ViewEdge> edges_;
   std::vector<std::size_t> by_strength_;
   std::vector<std::vector<std::size_t>> incident_;  // Strongest first.
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> between_;
+  std::vector<Trust> trust_;
   std::vector<Node> nodes_;
   std::vector<std::size_t> visit_order_;
 };

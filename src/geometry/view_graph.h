@@ -20,8 +20,10 @@ struct Contradiction {
   double tolerance_radians;
 };
 
-// Estimates every image's rotation robustly. An edge on no cycle is never contradicted, and one
-// that closes a long cycle only by more than the drift along it. Ties go to the earlier edge.
+// Estimates every image's rotation robustly: along a spanning tree of the edges that triangles
+// confirm, in which the edges across a cut can outvote one, and then by averaging. An edge on no
+// cycle is never contradicted, and one that closes a long cycle only by more than the drift along
+// it. Ties go to the earlier edge.
 std::vector<Contradiction> FindContradictions(std::size_t image_count,
                                               std::span<const ViewEdge> edges);
 

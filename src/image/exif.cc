@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cmath>
 #include <memory>
 
+#include "base/hash.h"
 #include "image/codecs/bytes.h"
 
 namespace tiepoint {
@@ -21,6 +23,11 @@ constexpr double kMostFocal = 100;
 
 // Raw converters trim a few pixels from each edge, which does not make a crop.
 constexpr double kShapeTolerance = 0.01;
+
+constexpr double kMaxDigitalZoom = 200;
+constexpr int kBodySerialNumberTag = 0xA431;
+constexpr int kLensSerialNumberTag = 0xA435;
+constexpr int kDngSerialNumberTag = 0xC62F;
 
 class BlockDirectory : public ExifDirectory {
  public:
@@ -131,13 +138,23 @@ std::optional<double> FocalInPixels(const ExifDirectory& photo, Sides stored) {
   return std::nullopt;
 }
 
+char HemisphereOf(const ExifDirectory& gps, int tag) {
+  return static_cast<char>(std::toupper(static_cast<unsigned char>(gps.Text(tag)[0])));
+}
+
+bool HasHemispheres(const ExifDirectory& gps) {
+  const char latitude = HemisphereOf(gps, EXIF_TAG_GPS_LATITUDE_REF);
+  const char longitude = HemisphereOf(gps, EXIF_TAG_GPS_LONGITUDE_REF);
+  return (latitude == 'N' || latitude == 'S') && (longitude == 'E' || longitude == 'W');
+}
+
 std::optional<double> Degrees(const ExifDirectory& gps, int tag, int hemisphere_tag,
                               char negative) {
   const std::optional<double> whole = gps.Number(tag, 0);
   if (!whole) return std::nullopt;
   const double degrees =
       *whole + gps.Number(tag, 1).value_or(0) / 60 + gps.Number(tag, 2).value_or(0) / 3600;
-  return gps.Text(hemisphere_tag).starts_with(negative) ? -std::abs(degrees) : degrees;
+  return HemisphereOf(gps, hemisphere_tag) == negative ? -std::abs(degrees) : degrees;
 }
 
 std::optional<GpsFix> Fix(const ExifDirectory& gps) {
@@ -154,6 +171,20 @@ std::optional<GpsFix> Fix(const ExifDirectory& gps) {
   return fix;
 }
 
+// Serial numbers tell two cameras of one model apart. They are hashed, as they identify a person.
+std::string SerialMark(const ExifDirectory& main, const ExifDirectory& photo) {
+  std::string body = Trimmed(photo.Text(kBodySerialNumberTag));
+  if (body.empty()) body = Trimmed(main.Text(kDngSerialNumberTag));
+  const std::string lens = Trimmed(photo.Text(kLensSerialNumberTag));
+  if (body.empty() && lens.empty()) return {};
+  return fmt::format(" #{:06x}", HashOf(body, lens) & 0xFFFFFF);
+}
+
+double DigitalZoom(const ExifDirectory& photo) {
+  const double zoom = Setting(photo, EXIF_TAG_DIGITAL_ZOOM_RATIO);
+  return zoom > 1 && zoom <= kMaxDigitalZoom ? std::round(100 * zoom) / 100 : 1;
+}
+
 }  // namespace
 
 PhotoMetadata InterpretExif(const ExifDirectory& main, const ExifDirectory& photo,
@@ -161,14 +192,16 @@ PhotoMetadata InterpretExif(const ExifDirectory& main, const ExifDirectory& phot
   PhotoMetadata metadata;
   const std::string make = Trimmed(main.Text(EXIF_TAG_MAKE));
   const std::string model = Trimmed(main.Text(EXIF_TAG_MODEL));
-  if (!make.empty() || !model.empty()) {
+  const std::string serial = SerialMark(main, photo);
+  if (!make.empty() || !model.empty() || !serial.empty()) {
     metadata.camera =
-        fmt::format("{} {} {:g} mm", make, model, Setting(photo, EXIF_TAG_FOCAL_LENGTH));
+        fmt::format("{} {} {:g} mm{}", make, model, Setting(photo, EXIF_TAG_FOCAL_LENGTH), serial);
   }
+  metadata.digital_zoom = DigitalZoom(photo);
   metadata.focal_px = FocalInPixels(photo, Sides(width, height));
   const double orientation = Setting(main, EXIF_TAG_ORIENTATION);
   if (orientation >= 1 && orientation <= 8) metadata.orientation = static_cast<int>(orientation);
-  metadata.gps = Fix(gps);
+  (HasHemispheres(gps) ? metadata.gps : metadata.gps_without_hemisphere) = Fix(gps);
   return metadata;
 }
 
@@ -178,6 +211,7 @@ PhotoMetadata ParseExif(std::string_view block, int width, int height) {
   if (!data) throw std::bad_alloc();
   // Otherwise libexif invents the tags that the standard requires.
   exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_IGNORE_UNKNOWN_TAGS);
   const std::string headed = std::string(block.starts_with(kExifHeader) ? "" : kExifHeader) +=
       block;
   exif_data_load_data(data.get(), reinterpret_cast<const unsigned char*>(headed.data()),

@@ -11,10 +11,15 @@ namespace tiepoint {
 inline constexpr std::string_view kExifHeader("Exif\0\0", 6);
 
 struct PhotoMetadata {
-  std::string camera;  // Make, model and focal length; empty if the photo names no camera.
+  // Make, model, focal length and a hash of any serial numbers; empty if the photo names no camera.
+  std::string camera;
   std::optional<double> focal_px;
-  int orientation = 1;  // EXIF's code, 1 to 8.
+  double digital_zoom = 1;  // Some cameras count it in the focal length's tags, and some do not.
+  int orientation = 1;      // EXIF's code, 1 to 8.
   std::optional<GpsFix> gps;
+  // A position that lacks its N/S or E/W tag could lie in any of four places, and is no prior. It
+  // is given here as if it were north and east.
+  std::optional<GpsFix> gps_without_hemisphere;
 };
 
 // One of EXIF's three lists of tags.

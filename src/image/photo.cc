@@ -1,10 +1,20 @@
 #include "image/photo.h"
 
 #include "image/codecs/decoders.h"
+#include "image/codecs/tiff_file.h"
 #include "image/file_format.h"
 
 namespace tiepoint {
 namespace {
+
+// The size of nearly every photo stands within this many bytes of its start, after any EXIF.
+constexpr std::size_t kHeaderBytes = 256 << 10;
+// A file may have this much for each pixel, as four doubles take, and some more for what else it
+// holds, such as a motion photo's clip.
+constexpr std::uint64_t kMaxBytesPerPixel = 32;
+constexpr std::uint64_t kMaxOtherBytes = 256 * kMebibyte;
+// This is the most that any decoder holds; see docs/photos.md.
+constexpr std::uint64_t kDecodingBytesPerPixel = 12;
 
 PhotoMetadata DecodeOnce(std::string_view file, Canvas& canvas) {
   using enum FileFormat::Kind;
@@ -38,16 +48,61 @@ PhotoMetadata DecodeOnce(std::string_view file, Canvas& canvas) {
 
 PhotoMetadata Decode(std::string_view file, Canvas& canvas) {
   PhotoMetadata metadata = DecodeOnce(file, canvas);
-  if (canvas.NarrowRange()) DecodeOnce(file, canvas);
+  if (canvas.SettleRange()) DecodeOnce(file, canvas);
   return metadata;
+}
+
+// Returns the number of pixels that the start of a file declares, or 0 if it does not tell. Throws
+// if it is no image that can be read, or is over the limit.
+std::uint64_t DeclaredPixels(std::string_view start, const InputFile& file) {
+  using enum FileFormat::Kind;
+  const FileFormat::Kind kind = FormatOf(start).kind;
+  if (kind == kTiff) {
+    const auto [width, height] = TiffFile::DeclaredSize(file.descriptor());
+    GreyImage::CheckSize(width, height);
+    return width * height;
+  }
+  Canvas canvas(Canvas::Purpose::kSize);
+  try {
+    DecodeOnce(start, canvas);
+  } catch (const Canvas::HeaderRead&) {
+    return std::uint64_t{1} * canvas.width() * canvas.height();
+  } catch (const CutOff&) {
+    return 0;
+  }
+  return 0;
 }
 
 }  // namespace
 
+ImageFile::ImageFile(const std::filesystem::path& path) : file_(path, kMaxImageFileBytes) {
+  file_.Append(bytes_, kHeaderBytes);
+  pixels_ = DeclaredPixels(bytes_, file_);
+  // A header that is longer gets another look, before a large file is read whole on trust.
+  if (pixels_ == 0 && file_.size() > kMaxOtherBytes) {
+    file_.Append(bytes_, 16 * kMebibyte);
+    pixels_ = DeclaredPixels(bytes_, file_);
+  }
+  const std::uint64_t limit = kMaxOtherBytes + kMaxBytesPerPixel * pixels_;
+  if (file_.size() > limit) {
+    Fail("its {} MiB are over the limit of {} MiB for the {} pixels that its header declares",
+         file_.size() / kMebibyte, limit / kMebibyte, pixels_);
+  }
+}
+
+std::size_t ImageFile::DecodingBytes() const {
+  return file_.size() + kDecodingBytesPerPixel * (pixels_ > 0 ? pixels_ : file_.size());
+}
+
+std::string ImageFile::ReadAll() && {
+  file_.AppendRest(bytes_);
+  return std::move(bytes_);
+}
+
 Photo DecodePhoto(std::string_view file) {
   Canvas canvas(Canvas::Purpose::kGrey);
   PhotoMetadata metadata = Decode(file, canvas);
-  return {canvas.TakeGrey(), std::move(metadata), canvas.TakeOpacity()};
+  return {canvas.TakeGrey(), std::move(metadata), canvas.TakeOpacity(), canvas.IsStretched()};
 }
 
 ColourImage DecodeColours(std::string_view file) {

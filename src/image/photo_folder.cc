@@ -8,9 +8,11 @@
 #include <fstream>
 #include <map>
 #include <queue>
+#include <set>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "image/codecs/pnm.h"
 #include "image/file_format.h"
 #include "image/photo_names.h"
@@ -63,6 +65,7 @@ class Scanner {
         found_.unreadable.push_back({entry.name, error.code().message()});
       }
     }
+    PassOverDevelopedRawFiles();
     std::ranges::sort(found_.photos, NaturalLess, &PhotoFile::name);
     std::ranges::sort(found_.unreadable, NaturalLess, &SkippedFile::name);
     std::ranges::sort(found_.passed_links, NaturalLess, &SkippedFile::name);
@@ -70,6 +73,23 @@ class Scanner {
   }
 
  private:
+  // A camera that saves RAW and JPEG gives both one stem, and a converter may add an extension.
+  void PassOverDevelopedRawFiles() {
+    const auto stem_of = [](fs::path name) {
+      return CaseFolded(name.replace_extension().native());
+    };
+    const auto is_raw = [](const PhotoFile& file) { return IsRawName(file.name); };
+    if (std::ranges::none_of(found_.photos, is_raw)) return;
+    std::set<std::string> developed;
+    for (const PhotoFile& file : found_.photos) {
+      if (!is_raw(file)) developed.insert(stem_of(file.name));
+    }
+    found_.other_files += std::erase_if(found_.photos, [&](const PhotoFile& file) {
+      return is_raw(file) &&
+             (developed.contains(stem_of(file.name)) || developed.contains(CaseFolded(file.name)));
+    });
+  }
+
   void List(const Entry& folder, const fs::path& real) {
     for (const fs::directory_entry& child : fs::directory_iterator(real)) {
       std::error_code reported_by_visit;

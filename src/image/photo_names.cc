@@ -8,11 +8,14 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::array kImageExtensions{
-    ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif",
-    ".pbm", ".pgm",  ".ppm", ".pnm",  ".avif", ".bmp", ".gif",  ".exr",  ".jxl",  ".jp2",  ".psd",
-    ".tga", ".dng",  ".cr2", ".cr3",  ".crw",  ".nef", ".nrw",  ".arw",  ".sr2",  ".srf",  ".raf",
-    ".orf", ".rw2",  ".pef", ".srw",  ".x3f",  ".3fr", ".iiq",  ".mrw",  ".rwl",  ".gpr"};
+constexpr std::array kImageExtensions{".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".tif",
+                                      ".tiff", ".webp", ".heic", ".heif", ".hif", ".pbm",
+                                      ".pgm",  ".ppm",  ".pnm",  ".avif", ".bmp", ".gif",
+                                      ".exr",  ".jxl",  ".jp2",  ".psd",  ".tga"};
+
+constexpr std::array kRawExtensions{".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw",
+                                    ".sr2", ".srf", ".raf", ".orf", ".rw2", ".pef", ".srw",
+                                    ".x3f", ".3fr", ".iiq", ".mrw", ".rwl", ".gpr"};
 
 // Thumbnails, overviews and Motion JPEG start as photos do. Databases are best left unopened.
 constexpr std::array kOtherExtensions{".thm", ".scr",        ".ovr",    ".mjpg",  ".mjpeg",
@@ -31,9 +34,14 @@ std::string LowerCase(std::string text) {
 
 NameSuggests JudgeFileName(const std::filesystem::path& name) {
   const std::string extension = LowerCase(name.extension());
-  if (std::ranges::count(kImageExtensions, extension) > 0) return NameSuggests::kImage;
+  if (std::ranges::count(kImageExtensions, extension) > 0 || IsRawName(name))
+    return NameSuggests::kImage;
   if (std::ranges::count(kOtherExtensions, extension) > 0) return NameSuggests::kNoPhoto;
   return NameSuggests::kAnything;
+}
+
+bool IsRawName(const std::filesystem::path& name) {
+  return std::ranges::count(kRawExtensions, LowerCase(name.extension())) > 0;
 }
 
 bool IsHiddenName(const std::filesystem::path& name) {

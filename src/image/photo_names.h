@@ -13,6 +13,9 @@ enum class NameSuggests : std::uint8_t {
 
 NameSuggests JudgeFileName(const std::filesystem::path& name);
 
+// Tells whether the extension is that of a camera's RAW format.
+bool IsRawName(const std::filesystem::path& name);
+
 // A hidden file or folder, or a folder in which a system keeps thumbnails or deleted files.
 bool IsHiddenName(const std::filesystem::path& name);
 

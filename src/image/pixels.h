@@ -40,6 +40,9 @@ class GreyImage {
 
 using Colour = std::array<std::uint8_t, 3>;  // Red, green, blue.
 
+// Transparent and masked pixels are drawn in this grey.
+inline constexpr std::uint8_t kHiddenGrey = 128;
+
 struct ColourImage {
   // Of the pixel that holds the point, or the nearest one.
   Colour At(float x, float y) const;

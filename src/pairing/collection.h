@@ -12,7 +12,7 @@
 
 namespace tiepoint {
 
-using Position = std::array<double, 3>;  // Earth-centred, in metres.
+using Position = std::array<double, 3>;  // In metres, earth-centred or in a frame of the user's.
 
 // The images to pair. Ties go to the lower index, so their order should follow from their content.
 struct Collection {

@@ -12,7 +12,7 @@
 #include "base/workers.h"
 #include "database/features.h"
 #include "database/positions.h"
-#include "image/photo.h"
+#include "image/mask.h"
 #include "image/thumbnail.h"
 #include "report/quantile.h"
 
@@ -49,48 +49,69 @@ double ContrastOf(const ColourImage& image) {
   return std::sqrt(std::max(0.0, squares / count - sum * sum / count / count));
 }
 
-void AddThumbnail(const std::filesystem::path& folder, const Camera& camera, std::size_t most_bytes,
-                  Image& image) {
+// What a mask hides may be private, such as a face.
+void PaintOver(const std::filesystem::path& mask, int orientation, ColourImage& photo) {
+  const GreyImage allowed =
+      FitMask(DecodeMask(ImageFile(mask).ReadAll()), photo.width, photo.height, orientation);
+  for (std::size_t i = 0; i < allowed.size(); ++i) {
+    if (allowed.Row(0)[i] == 0) photo.pixels[i].fill(kHiddenGrey);
+  }
+}
+
+// `mask` is empty if there is none, or if it is not as it was.
+void AddThumbnail(const std::filesystem::path& folder, const std::filesystem::path& mask,
+                  const Camera& camera, std::size_t most_bytes, Image& image) {
   // A database's names must not put other files into a page that is passed on.
   if (!IsPathWithin(image.record.name)) Fail("it lies outside the folder");
-  const std::string bytes = ReadFile(folder / image.record.name);
-  const ColourImage photo = DecodeColours(bytes);
+  const std::string bytes = ImageFile(folder / image.record.name).ReadAll();
+  ColourImage photo = DecodeColours(bytes);
   const Hash known = image.content();
   if (known != 0 ? known != HashOf(bytes)
                  : photo.width != camera.width || photo.height != camera.height) {
     Fail("it has changed since its features were found");
   }
-  const ColourImage small =
-      Shrunk(photo, static_cast<int>(std::sqrt(most_bytes / kThumbnailBytesPerPixel)));
+  const int side = static_cast<int>(std::sqrt(most_bytes / kThumbnailBytesPerPixel));
+  ColourImage small = Shrunk(photo, side);
   image.contrast = ContrastOf(small);
+  if (const std::optional<ImageOrigin>& origin = image.record.origin;
+      origin && origin->mask_hash != 0) {
+    if (mask.empty()) Fail("its mask is gone or has changed");
+    PaintOver(mask, origin->orientation, photo);
+    small = Shrunk(photo, side);
+  }
   image.thumbnail = EncodeThumbnail(small, most_bytes);
 }
 
 }  // namespace
 
-Contents::Contents(Connection& db, const std::stop_token& stop)
-    : cameras(ReadCameras(db)),
+Contents::Contents(Connection& db, const Records& records, const std::stop_token& stop)
+    : cameras(records.cameras),
       options(ReadOptions(db)),
       skipped(ReadSkipped(db)),
       stage_seconds(ReadStageSeconds(db)) {
-  for (auto& [id, record] : ReadImages(db)) images.push_back({id, std::move(record)});
+  for (auto& [name, value] : options) {
+    if (IsPathOption(name)) value = std::filesystem::path(value).filename();
+  }
+  for (const auto& [id, record] : records.images) {
+    if (!record.left_out) images.push_back({id, record});
+  }
   std::ranges::sort(images, NaturalLess,
                     [](const Image& image) -> std::string_view { return image.record.name; });
   std::unordered_map<ImageId, std::size_t> places;
   for (Image& image : images) {
     if (stop.stop_requested()) throw Interrupted();
-    const auto camera = cameras.find(image.record.camera);
-    if (camera == cameras.end() ||
-        std::min(camera->second.camera.width, camera->second.camera.height) <= 0)
-      db.Fail(fmt::format("the camera of {} is missing or damaged", image.record.name));
+    const Camera& camera = cameras.at(image.record.camera).camera;
+    if (std::min(camera.width, camera.height) <= 0)
+      db.Fail(fmt::format("the camera of {} is damaged", image.record.name));
     places.emplace(image.id, places.size());
     image.gps = ReadPosition(db, image.id);
-    AddKeypoints(ToKeypoints(ReadKeypoints(db, image.id)), camera->second.camera, image);
+    AddKeypoints(ToKeypoints(ReadKeypoints(db, image.id)), camera, image);
   }
   std::map<ImagePair, PairKind> kinds = ReadKinds(db);
-  for (const auto& [pair, record] : ReadPairs(db)) {
+  for (const auto& [pair, record] : records.pairs) {
     if (pair.first < pair.second && places.contains(pair.first) && places.contains(pair.second))
-      pairs.push_back({places[pair.first], places[pair.second], record, kinds[pair]});
+      pairs.push_back({places[pair.first], places[pair.second], record,
+                       record.withheld ? PairKind::kNone : kinds[pair]});
   }
   Link();
 }
@@ -111,8 +132,10 @@ void Contents::Link() {
   }
 }
 
-void Contents::AddThumbnails(const std::filesystem::path& folder, std::size_t most_bytes,
-                             Progress& progress, const std::stop_token& stop) {
+void Contents::AddThumbnails(const std::filesystem::path& folder,
+                             const std::map<ImageId, std::filesystem::path>& masks,
+                             std::size_t most_bytes, Progress& progress,
+                             const std::stop_token& stop) {
   if (!std::filesystem::is_directory(folder)) {
     return progress.Warning(
         fmt::format("{}, so there are no thumbnails; --images says where the photos are",
@@ -130,9 +153,13 @@ void Contents::AddThumbnails(const std::filesystem::path& folder, std::size_t mo
   ParallelFor(images.size(), static_cast<int>(threads), [&](std::size_t i) {
     if (stop.stop_requested()) throw Interrupted();
     try {
-      AddThumbnail(folder, cameras.at(images[i].record.camera).camera, most_bytes, images[i]);
+      const auto mask = masks.find(images[i].id);
+      AddThumbnail(folder, mask != masks.end() ? mask->second : "",
+                   cameras.at(images[i].record.camera).camera, most_bytes, images[i]);
     } catch (const Error& error) {
       problems[i] = fmt::format("{}: {}", images[i].record.name, error.what());
+    } catch (const std::bad_alloc&) {
+      problems[i] = images[i].record.name + ": there is not enough memory to decode it";
     }
     progress.Step();
   });

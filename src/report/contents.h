@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "database/job_log.h"
-#include "database/pairs.h"
+#include "database/records.h"
 #include "tiepoint/gps.h"
 #include "tiepoint/progress.h"
 
@@ -44,13 +44,14 @@ struct Pair {
 // All of a database that a report draws on, but for the matches themselves.
 struct Contents {
   Contents() = default;
-  Contents(Connection& db, const std::stop_token& stop);
+  Contents(Connection& db, const Records& records, const std::stop_token& stop);
 
   // Fills in what follows from `pairs`.
   void Link();
 
   // Warns of the photos that it cannot use.
-  void AddThumbnails(const std::filesystem::path& folder, std::size_t most_bytes,
+  void AddThumbnails(const std::filesystem::path& folder,
+                     const std::map<ImageId, std::filesystem::path>& masks, std::size_t most_bytes,
                      Progress& progress, const std::stop_token& stop);
 
   // Whether it is verified, and is neither a turn on the spot nor two copies.
@@ -60,11 +61,12 @@ struct Contents {
   std::vector<std::vector<std::size_t>> Groups(int least_inliers = 1) const;
 
   std::string title;
-  std::vector<Image> images;  // In natural order.
+  std::vector<Image> images;  // In natural order, without those that are left out.
   std::vector<Pair> pairs;
   std::size_t pairs_verified = 0;
+  std::size_t outdated_images = 0;
   std::map<CameraId, CameraRecord> cameras;
-  OptionValues options;
+  OptionValues options;  // A path is cut to its last part, since the page is passed on.
   SkippedNames skipped;
   std::vector<std::pair<std::string, double>> stage_seconds;
 };

@@ -94,7 +94,7 @@ std::array<std::vector<int>, 2> LinesOf(const Contents& contents, ShownPair show
   if (shown.matches == 0) return {};
   const Image& first = contents.images[shown.pair->first];
   const Image& second = contents.images[shown.pair->second];
-  std::array sets{ReadGeometry(db, {first.id, second.id}).inliers,
+  std::array sets{shown.pair->IsDue() ? Matches() : ReadGeometry(db, {first.id, second.id}).inliers,
                   ReadMatches(db, {first.id, second.id})};
   auto& [inliers, outliers] = sets;
   const auto key = [](Match match) { return std::pair(match.first, match.second); };

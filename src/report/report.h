@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "database/records.h"
 #include "tiepoint/progress.h"
 
 namespace tiepoint {
@@ -38,7 +40,16 @@ struct ReportSummary {
   Verdict verdict;
 };
 
-// One HTML file that needs nothing else. It is written whole or not at all.
-ReportSummary WriteReport(const ReportRequest& request, Progress& progress);
+// What a report is made from, besides the database's blobs.
+struct ReportInput {
+  Records records;
+  std::filesystem::path photos;
+  std::map<ImageId, std::filesystem::path> masks;  // It has those that are still as they were.
+  std::size_t outdated_images = 0;                 // Their photos have changed since the last job.
+};
+
+// Writes one HTML file that needs nothing else, whole or not at all.
+ReportSummary WriteReportPage(const ReportRequest& request, Connection& db,
+                              const ReportInput& input, Progress& progress);
 
 }  // namespace tiepoint

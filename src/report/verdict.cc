@@ -89,6 +89,13 @@ void Conclude(const Contents& contents, Verdict& verdict) {
   const std::size_t all = contents.images.size();
   const std::vector<std::string> doubts = FindPieces(contents, verdict.pieces);
   if (all < 2) return Say("bad", "This will not reconstruct: it takes two photos.", verdict);
+  if (contents.outdated_images > 0) {
+    Advise("Run `tiepoint run` to bring the database up to date.", verdict);
+    return Say("doubtful",
+               fmt::format("It is too early to say: {} photo(s) have changed since the last job.",
+                           contents.outdated_images),
+               verdict);
+  }
   if (contents.pairs.empty() || std::ranges::any_of(contents.pairs, &Pair::IsDue)) {
     Advise("Run `tiepoint match` to finish the pairs that are due.", verdict);
     return Say("doubtful", "It is too early to say: matching has not finished.", verdict);

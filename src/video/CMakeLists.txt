@@ -1,1 +1,1 @@
-tiepoint_module(video USES tiepoint_base tiepoint_image PRIVATE JPEG::JPEG)
+tiepoint_module(video USES tiepoint_base tiepoint_image)

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/file_descriptor.h"
 #include "base/hash.h"
-#include "video/file_descriptor.h"
 
 namespace tiepoint {
 

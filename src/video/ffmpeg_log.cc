@@ -66,6 +66,7 @@ void FfmpegLog::AddInformation(const std::string& text) {
 }
 
 void FfmpegLog::AddComplaint(std::string text) {
+  found_too_many_pixels_ |= text.find("exceeds specified max pixel count") != std::string::npos;
   found_no_video_ |= boost::contains(text, "matches no streams");
   boost::erase_all(text, fmt::format("{}: ", FfmpegProcess::kInput));
   boost::trim_if(text, [](char c) { return c == ' ' || c == '.'; });

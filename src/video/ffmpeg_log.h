@@ -18,6 +18,7 @@ class FfmpegLog {
   // Of the output.
   ColourMatrix matrix() const { return matrix_; }
   bool found_no_video() const { return found_no_video_; }
+  bool found_too_many_pixels() const { return found_too_many_pixels_; }
 
   // The last few errors and reports of damage, on one line. Empty if there were none.
   std::string Complaints() const;
@@ -31,6 +32,7 @@ class FfmpegLog {
   double stated_seconds_ = 0;
   ColourMatrix matrix_ = kBt601;
   bool found_no_video_ = false;
+  bool found_too_many_pixels_ = false;
   std::deque<std::string> complaints_;
   std::string last_stray_line_;
 };

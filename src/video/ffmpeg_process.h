@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file_descriptor.h"
 #include "video/clip.h"
-#include "video/file_descriptor.h"
 
 namespace tiepoint {
 

@@ -25,15 +25,8 @@ std::string FrameName(std::size_t number) {
   return fmt::format("{}{:06}.jpg", kFramePrefix, number);
 }
 
-bool IsFrameName(std::string_view name) {
-  if (!name.starts_with(kFramePrefix)) return false;
-  const std::string_view rest = name.substr(kFramePrefix.size());
-  const auto number = ParseNumber<std::size_t>(rest.substr(0, rest.find('.')));
-  return number && name == FrameName(*number);
-}
-
 bool IsOurFrame(const fs::path& folder, const PhotoFile& photo) {
-  if (!IsFrameName(photo.name)) return false;
+  if (!FrameNumberOf(photo.name)) return false;
   if (photo.size_bytes == 0) return true;  // As a power cut leaves it.
   std::ifstream file(folder / photo.name, std::ios::binary);
   if (!file) FailWithErrno((folder / photo.name).string());
@@ -42,27 +35,29 @@ bool IsOurFrame(const fs::path& folder, const PhotoFile& photo) {
   return start.find(kComment) != std::string::npos;
 }
 
-bool Holds(const fs::path& path, std::string_view bytes) {
+// Returns nothing if the file cannot be read, or is longer than `max_bytes`.
+std::optional<std::string> TryToRead(const fs::path& path, std::size_t max_bytes) {
   try {
-    return ReadFile(path) == bytes;
+    return ReadFile(path, max_bytes);
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
-// The file appears whole or not at all.
-void Replace(const fs::path& path, std::string_view bytes) {
-  const fs::path unfinished =
-      path.parent_path() / (std::string(kUnfinishedPrefix) + path.stem().string());
-  std::FILE* file = std::fopen(unfinished.c_str(), "wbe");
+fs::path UnfinishedFileFor(const fs::path& path) {
+  return path.parent_path() / (std::string(kUnfinishedPrefix) + path.stem().string());
+}
+
+void WriteUnfinished(const fs::path& path, std::string_view bytes) {
+  std::FILE* file = std::fopen(UnfinishedFileFor(path).c_str(), "wbe");
   if (file == nullptr) FailWithErrno(path.string());
   const bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
-  if (std::fclose(file) == 0 && written && std::rename(unfinished.c_str(), path.c_str()) == 0) {
-    return;
-  }
-  const int error = errno;
-  unlink(unfinished.c_str());
-  FailWithErrno(path.string(), error);
+  if (std::fclose(file) != 0 || !written) FailWithErrno(path.string());
+  CopyPermissions(path, UnfinishedFileFor(path));
+}
+
+void MoveIntoPlace(const fs::path& path) {
+  if (std::rename(UnfinishedFileFor(path).c_str(), path.c_str()) != 0) FailWithErrno(path.string());
 }
 
 void Remove(const fs::path& path) {
@@ -71,9 +66,24 @@ void Remove(const fs::path& path) {
 
 }  // namespace
 
-FrameFolder::FrameFolder(fs::path path, Hash source) : path_(std::move(path)), source_(source) {
+std::optional<std::size_t> FrameNumberOf(std::string_view name) {
+  if (!name.starts_with(kFramePrefix)) return std::nullopt;
+  const std::string_view rest = name.substr(kFramePrefix.size());
+  const auto number = ParseNumber<std::size_t>(rest.substr(0, rest.find('.')));
+  return number && name == FrameName(*number) ? number : std::nullopt;
+}
+
+FrameFolder::FrameFolder(fs::path path, Hash source, FrameRights rights)
+    : path_(std::move(path)), source_(source), rights_(rights) {
   std::error_code reported_on_writing;
   if (fs::exists(path_, reported_on_writing)) found_ = ListFrames();
+  for (const PhotoFile& frame : found_) {
+    if (frame.size_bytes > 0) earlier_.insert(frame.name);
+  }
+}
+
+FrameFolder::~FrameFolder() {
+  if (is_writing_) RemoveUnfinished();
 }
 
 std::optional<FrameRecord> FrameFolder::RecordIfUpToDate() const {
@@ -93,43 +103,88 @@ void FrameFolder::BeginWriting() try {
   if (flock(lock_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     Fail("{}: another run is writing frames there", path_.string());
   }
-  Remove(path_ / kRecordName);
-  for (const fs::path& file : fs::directory_iterator(path_)) {
-    if (file.filename().string().starts_with(kUnfinishedPrefix)) Remove(file);
-  }
+  is_writing_ = true;
+  RemoveUnfinished();
 } catch (const fs::filesystem_error& error) {
   FailWithErrno(path_.string(), error.code().value());
 }
 
-void FrameFolder::Write(const VideoFrame& frame) {
+void FrameFolder::RemoveUnfinished() const {
+  std::error_code ignored;
+  for (fs::directory_iterator file(path_, ignored), end; file != end; file.increment(ignored)) {
+    if (file->path().filename().native().starts_with(kUnfinishedPrefix))
+      unlink(file->path().c_str());
+  }
+}
+
+bool FrameFolder::MustCompare(std::size_t number) const {
+  return rights_ != FrameRights::kReplaceAny && earlier_.contains(FrameName(number));
+}
+
+void FrameFolder::Compare(const VideoFrame& frame) {
   const std::string name = FrameName(frame.number);
   const std::string bytes = EncodeJpeg(frame, kComment);
-  if (!Holds(path_ / name, bytes)) Replace(path_ / name, bytes);
+  const std::optional<std::string> found = TryToRead(path_ / name, bytes.size());
+  if (!found || !bytes.starts_with(*found))
+    FailToReplace(name, "it is a frame of another clip, or has been changed");
+  // A file that was cut off holds nothing that the whole one lacks.
+  const bool is_cut_off = found->size() < bytes.size();
+  if (is_cut_off) WriteUnfinished(path_ / name, bytes);
   const std::lock_guard lock(mutex_);
-  written_.insert(name);
+  if (is_cut_off) unfinished_.insert(name);
+  reproduced_.insert(name);
+}
+
+void FrameFolder::Write(const VideoFrame& frame) {
+  const std::string name = FrameName(frame.number);
+  bool is_new = false;
+  if (!MustCompare(frame.number)) {
+    const std::string bytes = EncodeJpeg(frame, kComment);
+    is_new = TryToRead(path_ / name, bytes.size()) != bytes;
+    if (is_new) WriteUnfinished(path_ / name, bytes);
+  }
+  const std::lock_guard lock(mutex_);
+  chosen_.insert(name);
+  if (is_new) unfinished_.insert(name);
+}
+
+void FrameFolder::FailToReplace(const std::string& name, std::string_view cause) const {
+  Fail(
+      "{}: {}, so nothing was changed; give `run` that folder to use its frames as they are, name "
+      "another database or --frames for this clip, or give --force to replace them",
+      (path_ / name).string(), cause);
+}
+
+void FrameFolder::RequireRemovable(const std::string& name, const std::string& damage,
+                                   bool certain) const {
+  if (rights_ == FrameRights::kReplaceAny) return;
+  if (!certain || !damage.empty()) {
+    FailToReplace(name,
+                  fmt::format("it would go, but the clip could not be read whole ({})", damage));
+  }
+  if (!reproduced_.contains(name)) FailToReplace(name, "this clip has no such frame");
+  if (rights_ == FrameRights::kOnlyAdd)
+    FailToReplace(name, "it would go, but is another database's");
 }
 
 FrameRecord FrameFolder::FinishWriting(std::size_t in_clip, const std::string& damage,
                                        bool certain) {
-  std::vector<PhotoFile> kept;
-  for (const PhotoFile& frame : ListFrames()) {
-    if (written_.contains(frame.name)) {
-      kept.push_back(frame);
-    } else if (certain) {
-      Remove(path_ / frame.name);
-      removed_.insert(frame.name);
-    } else {
-      Fail(
-          "{}: ffmpeg gave up after {} frames ({}), so earlier frames such as {} are kept; try "
-          "again, or delete this folder to go on without them",
-          path_.string(), in_clip, damage, frame.name);
-    }
+  for (const std::string& name : earlier_) {
+    if (!chosen_.contains(name)) RequireRemovable(name, damage, certain);
   }
-  if (kept.size() < written_.size()) {
-    Fail("{}: frames were removed while it was being written", path_.string());
+  Remove(path_ / kRecordName);
+  for (const std::string& name : unfinished_) MoveIntoPlace(path_ / name);
+  for (const PhotoFile& frame : found_) {
+    if (!chosen_.contains(frame.name)) Remove(path_ / frame.name);
   }
-  if (certain)
-    Replace(path_ / kRecordName, fmt::format("{} {}\n{}\n", HashWithSource(kept), in_clip, damage));
+  const std::vector<PhotoFile> kept = ListFrames();
+  if (kept.size() != chosen_.size())
+    Fail("{}: frames were removed or added while it was being written", path_.string());
+  if (certain) {
+    WriteUnfinished(path_ / kRecordName,
+                    fmt::format("{} {}\n{}\n", HashWithSource(kept), in_clip, damage));
+    MoveIntoPlace(path_ / kRecordName);
+  }
   return {.in_clip = in_clip, .chosen = kept.size(), .damage = damage};
 }
 

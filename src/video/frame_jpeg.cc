@@ -1,55 +1,10 @@
 #include "video/frame_jpeg.h"
 
-#include <array>
-#include <cstdio>
-#include <vector>
-
-// clang-format off
-#include <jpeglib.h>  // It needs <cstdio> before it, and the next needs it.
-#include <jerror.h>
-// clang-format on
-
-#include "base/fail.h"
 #include "base/inline.h"
+#include "image/jpeg_writer.h"
 
 namespace tiepoint {
 namespace {
-
-constexpr int kQuality = 95;
-
-[[noreturn]] void ThrowMessage(j_common_ptr codec) {
-  if (codec->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-  std::array<char, JMSG_LENGTH_MAX> message{};
-  codec->err->format_message(codec, message.data());
-  Fail("cannot make a JPEG of a frame: {}", message.data());
-}
-
-// Unlike jpeg_mem_dest(), it loses no memory when an error is thrown.
-struct StringDestination : jpeg_destination_mgr {
-  StringDestination() : jpeg_destination_mgr{} {
-    init_destination = [](j_compress_ptr codec) { Of(codec).Grow(); };
-    empty_output_buffer = [](j_compress_ptr codec) -> boolean {
-      Of(codec).Grow();
-      return TRUE;
-    };
-    term_destination = [](j_compress_ptr codec) {
-      Of(codec).bytes.resize(Of(codec).bytes.size() - codec->dest->free_in_buffer);
-    };
-  }
-
-  static StringDestination& Of(j_compress_ptr codec) {
-    return static_cast<StringDestination&>(*codec->dest);
-  }
-
-  void Grow() {
-    const std::size_t used = bytes.size();
-    free_in_buffer = 1 << 16;
-    bytes.resize(used + free_in_buffer);
-    next_output_byte = reinterpret_cast<JOCTET*>(bytes.data() + used);
-  }
-
-  std::string bytes;
-};
 
 std::uint8_t ToByte(float value) {
   return static_cast<std::uint8_t>(Clamp(value + 0.5F, 0.F, 255.F));
@@ -81,33 +36,8 @@ void ConvertRow(const VideoFrame& frame, int y, std::uint8_t* rgb) {
 }  // namespace
 
 std::string EncodeJpeg(const VideoFrame& frame, std::string_view comment) {
-  jpeg_error_mgr errors{};
-  StringDestination destination;
-  jpeg_compress_struct codec{};
-  codec.err = jpeg_std_error(&errors);
-  errors.error_exit = ThrowMessage;
-  jpeg_create_compress(&codec);
-  const std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> owner(
-      &codec, jpeg_destroy_compress);
-
-  codec.dest = &destination;
-  codec.image_width = frame.luma.width();
-  codec.image_height = frame.luma.height();
-  codec.input_components = 3;
-  codec.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&codec);
-  jpeg_set_quality(&codec, kQuality, TRUE);
-  jpeg_start_compress(&codec, TRUE);
-  jpeg_write_marker(&codec, JPEG_COM, reinterpret_cast<const JOCTET*>(comment.data()),
-                    comment.size());
-  std::vector<std::uint8_t> samples(3 * std::size_t{codec.image_width});
-  for (int y = 0; y < frame.luma.height(); ++y) {
-    std::uint8_t* row = samples.data();
-    ConvertRow(frame, y, row);
-    jpeg_write_scanlines(&codec, &row, 1);
-  }
-  jpeg_finish_compress(&codec);
-  return std::move(destination.bytes);
+  const auto fill_row = [&](int y, std::uint8_t* rgb) { ConvertRow(frame, y, rgb); };
+  return EncodeJpeg(frame.luma.width(), frame.luma.height(), fill_row, comment);
 }
 
 }  // namespace tiepoint

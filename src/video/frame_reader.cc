@@ -14,6 +14,7 @@ namespace {
 constexpr int kDecoderThreads = 8;
 constexpr int kExitCodeAfterSignal = 255;
 constexpr std::size_t kMaxHeaderBytes = 1024;
+constexpr std::int64_t kMaxFramePixels = 150'000'000;  // 16K video has 133 million.
 
 std::string Filters() {
   // YUV4MPEG has no times, so they come as notes. Only a frame that has metadata is printed.
@@ -32,6 +33,8 @@ std::vector<std::string> Arguments() {
       {"-threads", std::to_string(kDecoderThreads)},
       {"-filter_threads", "1"},  // The dither from 10 bits to 8 starts anew in each thread's slice.
       {"-protocol_whitelist", "file"},
+      {"-fflags", "+discardcorrupt"},  // A frame that is cut short would show parts of the last.
+      {"-max_pixels", std::to_string(kMaxFramePixels)},
       {"-i", std::string(FfmpegProcess::kInput)},
       {"-map", "0:V:0"},  // The capital leaves out cover art.
       {"-vf", Filters()},
@@ -41,6 +44,11 @@ std::vector<std::string> Arguments() {
   std::vector<std::string> arguments;
   for (const auto& words : options) arguments.insert(arguments.end(), words.begin(), words.end());
   return arguments;
+}
+
+[[noreturn]] void FailAsTooLarge(const Clip& clip) {
+  Fail("{}: its frames are over the limit of {} megapixels", clip.name(),
+       kMaxFramePixels / 1'000'000);
 }
 
 }  // namespace
@@ -104,6 +112,7 @@ bool FrameReader::ReadHeader() {
     if (word.text == "XCOLORRANGE=FULL") full_range_ = true;
   }
   if (width_ <= 0 || height_ <= 0) Fail("{}: ffmpeg's output is not YUV4MPEG", clip_.name());
+  if (std::int64_t{width_} * height_ > kMaxFramePixels) FailAsTooLarge(clip_);
   return true;
 }
 
@@ -149,6 +158,7 @@ void FrameReader::FailForLackOfFrames() const {
   if (complaints.empty()) {
     clip_.FailAsNoVideo(frames_read_ == 0 ? "it has no frames" : "it is a single photo or frame");
   }
+  if (log_.found_too_many_pixels()) FailAsTooLarge(clip_);
   if (complaints.find("Unrecognized option") != std::string::npos)
     Fail("{}: video needs ffmpeg 5.1 or later (ffmpeg: {})", clip_.name(), complaints);
   if (log_.Complaints().empty()) Fail("{}: ffmpeg failed: {}", clip_.name(), complaints);

@@ -16,6 +16,7 @@ namespace {
 
 // These keep up with ffmpeg, and each holds a frame.
 constexpr int kMaxEncoders = 8;
+constexpr int kMaxHours = 240;
 
 // Counts seconds, because a clip need not say how many frames it has.
 class ClipProgress {
@@ -40,27 +41,35 @@ FrameRecord ChooseAndWrite(const Clip& clip, FrameFolder& folder, const VideoOpt
                            int threads, Progress& progress, const std::stop_token& stop) {
   // A file that is no video must fail before the folder is touched.
   FrameReader reader(clip, stop);
+  if (reader.stated_seconds() > kMaxHours * 3600) {
+    Fail("{}: it lasts {:.0f} hours, which is over the limit of {}", clip.name(),
+         reader.stated_seconds() / 3600, kMaxHours);
+  }
   folder.BeginWriting();
   ClipProgress clip_progress(progress, reader.stated_seconds());
 
-  BoundedQueue<SharedFrame> chosen(1);
+  BoundedQueue<std::function<void()>> encodings(1);
   Workers encoders(
       std::clamp(threads, 1, kMaxEncoders),
       [&] {
-        while (const auto frame = chosen.Pop()) folder.Write(**frame);
+        while (const auto encoding = encodings.Pop()) (*encoding)();
       },
-      [&] { chosen.Abort(); });
+      [&] { encodings.Abort(); });
+  const auto enqueue = [&](std::function<void()> encoding) {
+    if (!encodings.Push(std::move(encoding))) encoders.Join();  // Throws what closed the queue.
+  };
   const FrameSink encode = [&](const SharedFrame& frame) {
-    if (!chosen.Push(frame)) encoders.Join();  // Throws what closed the queue.
+    enqueue([&folder, frame] { folder.Write(*frame); });
   };
   const std::unique_ptr<FrameChooser> chooser =
       options.frame_rate > 0 ? ChooseByRate(options.frame_rate, encode) : ChooseByMotion(encode);
   while (const SharedFrame frame = reader.Next()) {
     clip_progress.Reach(frame->seconds);
+    if (folder.MustCompare(frame->number)) enqueue([&folder, frame] { folder.Compare(*frame); });
     chooser->Add(frame);
   }
   chooser->Finish();
-  chosen.Close();
+  encodings.Close();
   encoders.Join();
   clip_progress.Finish();
   return folder.FinishWriting(reader.frames_read(), reader.Damage(), reader.ended_well());
@@ -74,11 +83,11 @@ void VideoOptions::Validate() const {
 }
 
 VideoFrames WriteFrames(const std::filesystem::path& clip, const std::filesystem::path& folder,
-                        const VideoOptions& options, int threads, Progress& progress,
-                        const std::stop_token& stop) {
+                        const VideoOptions& options, FrameRights rights, int threads,
+                        Progress& progress, const std::stop_token& stop) {
   options.Validate();
   const Clip opened(clip);
-  FrameFolder frames(folder, HashOf(opened.fingerprint(), options.frame_rate));
+  FrameFolder frames(folder, HashOf(opened.fingerprint(), options.frame_rate), rights);
   const std::optional<FrameRecord> earlier = frames.RecordIfUpToDate();
   const FrameRecord record =
       earlier ? *earlier : ChooseAndWrite(opened, frames, options, threads, progress, stop);
@@ -91,7 +100,7 @@ VideoFrames WriteFrames(const std::filesystem::path& clip, const std::filesystem
   return {.in_clip = record.in_clip,
           .chosen = record.chosen,
           .reused = earlier.has_value(),
-          .removed = frames.removed()};
+          .is_whole = record.damage.empty()};
 }
 
 }  // namespace tiepoint

@@ -6,7 +6,9 @@
 #include "base/hash.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/timeline.h"
+#include "base/unicode.h"
 #include "base/workers.h"
 #include "support/environment.h"
 #include "tiepoint/error.h"
@@ -38,16 +40,54 @@ TEST(Hash, NeverChanges) {
   EXPECT_NE(HashOf(1, 2), HashOf(2, 1));
 }
 
-TEST(ReadLines, TakesEverySystemsText) {
-  const ScratchFolder folder;
-  EXPECT_THAT(ReadLines(folder.Write("a", "\xEF\xBB\xBFone\r\n\r\ntwo\rthree\nfour")),
+std::vector<std::string> LinesOf(const std::string& bytes, std::uint64_t max_bytes = kGibibyte) {
+  std::vector<std::string> lines;
+  ForEachLine(ScratchFolder().Write("text", bytes), max_bytes,
+              [&](std::string_view line, std::size_t /*number*/) { lines.emplace_back(line); });
+  return lines;
+}
+
+TEST(ForEachLine, TakesEverySystemsText) {
+  EXPECT_THAT(LinesOf("\xEF\xBB\xBFone\r\n\r\ntwo\rthree\nfour"),
               testing::ElementsAre("one", "", "two", "three", "four"));
   for (const char* utf16 : {"\xFF\xFE\xE9\0", "\xFE\xFF\0\xE9"}) {
-    EXPECT_THAT(SplitLines({utf16, 4}), testing::ElementsAre("\u00E9"));
-    EXPECT_THAT(ErrorOf([&] { SplitLines({utf16, 3}); }), testing::HasSubstr("damaged"));
+    EXPECT_THAT(LinesOf({utf16, 4}), testing::ElementsAre("\u00E9"));
+    EXPECT_THAT(ErrorOf([&] { LinesOf({utf16, 3}); }), testing::HasSubstr("damaged"));
   }
-  EXPECT_THAT(ErrorOf([&] { SplitLines({"o\0", 2}); }), testing::HasSubstr("UTF-8"));
-  EXPECT_THAT(ErrorOf([&] { ReadLines(folder / "c"); }), testing::HasSubstr("No such file"));
+  EXPECT_THAT(ErrorOf([&] { LinesOf({"o\0", 2}); }), testing::HasSubstr("UTF-8"));
+  EXPECT_THAT(ErrorOf([&] { LinesOf("abc", 2); }), testing::HasSubstr("over the limit"));
+}
+
+TEST(ForEachLine, GivesTheSameLinesWhereverItsPartsEnd) {
+  constexpr std::size_t kLines = 50'000;
+  for (std::size_t shift = 0; shift < 4; ++shift) {
+    std::string utf8(shift, '\n');
+    std::string utf16 = "\xFF\xFE";
+    for (std::size_t i = 0; i < shift; ++i) utf16.append("\n\0", 2);
+    std::vector<std::string> expected(shift);
+    for (std::size_t i = 0; i < kLines; ++i) {
+      utf8 += "\U0001F4F7\r\n";
+      utf16.append("\x3D\xD8\xF7\xDC\r\0\n\0", 8);
+      expected.emplace_back("\U0001F4F7");
+    }
+    EXPECT_TRUE(LinesOf(utf8) == expected) << shift;
+    EXPECT_TRUE(LinesOf(utf16) == expected) << shift;
+  }
+}
+
+TEST(HashOfFile, IsTheHashOfItsBytes) {
+  const ScratchFolder folder;
+  for (const std::size_t size : {0, 5, 1 << 20, 3'000'001}) {
+    std::string bytes(size, 0);
+    for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i * i >> 7);
+    EXPECT_EQ(HashOfFile(folder.Write("file", bytes)), HashOf(bytes)) << size;
+    EXPECT_TRUE(ReadFile(folder / "file") == bytes) << size;
+  }
+}
+
+TEST(Printable, EscapesWhatCouldSteerATerminal) {
+  EXPECT_EQ(Printable("caf\u00E9 \u5199\u771F"), "caf\u00E9 \u5199\u771F");
+  EXPECT_EQ(Printable("a\x1B[2J\n\x7F\u009B\xE9"), R"(a\x1b[2J\x0a\x7f\xc2\x9b\xe9)");
 }
 
 TEST(Cache, DropsWhatWasUsedLongestAgo) {

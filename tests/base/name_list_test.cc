@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "base/file.h"
 #include "support/environment.h"
 
 namespace tiepoint::test {
@@ -12,10 +11,10 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-auto Listed(std::string text) {
+auto Listed(const std::string& text) {
   const std::vector<std::string> names{"a.jpg", "sub/b.jpg", "c d, e.jpg", "#1.jpg",
                                        "x",     "x x",       "Q.jpg",      "q.JPG"};
-  return NameList("pairs.txt", SplitLines(std::move(text))).Pairs({names, "/data/photos/"});
+  return NameList(ScratchFolder().Write("pairs.txt", text)).Pairs({names, "/data/photos/"});
 }
 
 TEST(NameList, ReadsListsAsPeopleWriteThem) {

@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "base/file.h"
 #include "entry.h"
+#include "scratch.h"
 
 void tiepoint::Feed(std::string_view bytes) {
   const std::vector<std::string> names{"a", "a b", "b", "B", "c/a", "#", "'a'", "\xE9"};
-  const NameList list("list.txt", SplitLines(std::string(bytes)));
+  const NameList list(WriteScratch("list.txt", bytes));
   if (bytes.size() % 2 == 0) {
     for (const std::size_t place : list.Singles({names, "c"})) {
       if (place >= names.size()) std::abort();

@@ -26,6 +26,17 @@ class Graph {
     return edges_.size() - 1;
   }
 
+  // Adds false edges to image `b` that agree with one another.
+  std::vector<std::size_t> AddLookAlike(std::initializer_list<std::size_t> images, std::size_t b,
+                                        int inliers) {
+    const Quaterniond truth = rotations_[b];
+    rotations_[b] = Quaterniond(dice_.Rotation(1.5)) * truth;
+    std::vector<std::size_t> added;
+    for (const std::size_t a : images) added.push_back(Add(a, b, inliers));
+    rotations_[b] = truth;
+    return added;
+  }
+
   // Each image from `begin` to `end` is joined to the next three.
   void AddStrip(std::size_t begin, std::size_t end, double error_radians = 0.005) {
     for (std::size_t a = begin; a < end; ++a) {
@@ -52,6 +63,30 @@ TEST(ViewGraph, FindsFalseEdgesEvenIfTheyAreTheStrongest) {
   graph.AddStrip(0, 30);
   const std::vector<std::size_t> wrong{graph.Add(2, 20, 80, 1.5), graph.Add(25, 5, 40, 0.4),
                                        graph.Add(10, 14, 1200, 1)};
+  EXPECT_EQ(graph.Contradicted(), wrong);
+}
+
+TEST(ViewGraph, DoesNotTrustAStrongEdgeThatHasNoTriangles) {
+  for (const int inliers : {899, 901, 1200, 20'000}) {
+    Graph graph(30);
+    graph.AddStrip(0, 30);
+    const std::vector<std::size_t> wrong{graph.Add(2, 20, inliers, 1.5)};
+    EXPECT_EQ(graph.Contradicted(), wrong) << inliers;
+  }
+}
+
+TEST(ViewGraph, OneTriangleEarnsFalseEdgesLittleTrust) {
+  Graph graph(30);
+  graph.AddStrip(0, 30);
+  const std::vector<std::size_t> wrong = graph.AddLookAlike({2, 3}, 20, 1200);
+  EXPECT_EQ(graph.Contradicted(), wrong);
+}
+
+TEST(ViewGraph, TheEdgesAcrossACutOutvoteAFalseTreeEdge) {
+  Graph graph(30);
+  graph.AddStrip(0, 30);
+  // The middle one closes two strong triangles, which is more than any true edge has.
+  const std::vector<std::size_t> wrong = graph.AddLookAlike({7, 8, 9}, 20, 1200);
   EXPECT_EQ(graph.Contradicted(), wrong);
 }
 

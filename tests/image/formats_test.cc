@@ -59,17 +59,36 @@ TEST(Pnm, NamesTheCauseOfAFailure) {
   EXPECT_THAT(CauseFor("P2 0 1 9 1"), HasSubstr("no pixels"));
 }
 
-TEST(Depth, SixteenBitFilesAreScaledByTheBitsThatTheyUse) {
-  for (const int white : {255, 1023, 4095, 16383, 65535}) {
-    const std::string file = fmt::format("P2 3 1 65535 0 {} {}", white / 5, white * 2 / 5);
-    EXPECT_THAT(Greys(file), ElementsAre(0, 51, 102)) << white;
-  }
+// Returns a row of 256 evenly spaced values as a PGM file, and then `more`.
+std::string Ramp(int low, int high, int declared = 65535, const std::vector<int>& more = {}) {
+  std::string file = fmt::format("P2 {} 1 {}", 256 + more.size(), declared);
+  for (int i = 0; i < 256; ++i) file += fmt::format(" {}", low + ((high - low) * i + 127) / 255);
+  for (const int value : more) file += fmt::format(" {}", value);
+  return file;
 }
 
-TEST(Depth, ADeclaredDepthIsBelieved) {
-  EXPECT_THAT(Greys("P2 1 1 4095 160"), ElementsAre(10));
-  EXPECT_THAT(Greys(WithPixels(GreyTiff(3, 1, 12), "\x0A\x0F\xFF\x33\x30")),
-              ElementsAre(10, 255, 51));
+TEST(Depth, ValuesThatFillADepthKeepItsRange) {
+  for (const int white : {255, 1023, 4095, 16383, 65535}) {
+    for (const int declared : {white, 65535}) {
+      const auto greys = Greys(Ramp(white / 5, white, declared));
+      EXPECT_THAT(std::pair(greys.front(), greys.back()), testing::Pair(51, 255)) << white;
+    }
+  }
+  EXPECT_THAT(Greys(WithPixels(GreyTiff(4, 1, 12), "\x0A\x0F\xFF\x33\x39\x99")),
+              ElementsAre(10, 255, 51, 153));
+}
+
+TEST(Depth, NeitherAnOffsetNorOutliersDecideTheRange) {
+  const auto plain = Greys(Ramp(0, 255, 255));
+  for (const std::vector<int>& outliers : {std::vector<int>(),
+                                           {65535},
+                                           {0, 20'000, 65535},
+                                           std::vector(600, 0),
+                                           std::vector(90, 65535)}) {
+    auto greys = Greys(Ramp(7742, 7742 + 510, 65535, outliers));
+    greys.resize(plain.size());
+    EXPECT_EQ(greys, plain) << outliers.size();
+  }
 }
 
 TEST(Transparency, HalfOrMoreIsMarked) {

@@ -21,6 +21,8 @@ class CamerasTest : public testing::Test {
     const auto exif = ExifWriter()
                           .Text(kMain, EXIF_TAG_MAKE, "Acme")
                           .Short(kPhoto, EXIF_TAG_FOCAL_LENGTH_IN_35MM_FILM, 24)
+                          .Text(kGps, EXIF_TAG_GPS_LATITUDE_REF, "N")
+                          .Text(kGps, EXIF_TAG_GPS_LONGITUDE_REF, "E")
                           .Rationals(kGps, EXIF_TAG_GPS_LATITUDE, {50, 30, 0})
                           .Rationals(kGps, EXIF_TAG_GPS_LONGITUDE, {7, 15, 0})
                           .Rationals(kGps, EXIF_TAG_GPS_ALTITUDE, {120});

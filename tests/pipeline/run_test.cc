@@ -186,14 +186,13 @@ TEST_F(RunTest, FeaturesOfDifferentOptionsAreNotMatched) {
   EXPECT_THAT(Work(scene_.Run(Command::kRun, {{"normalization", "l2"}})), ElementsAre(3, 3, 3));
 }
 
-TEST_F(RunTest, TwoFeatureTypesAreNotMatched) {
+TEST_F(RunTest, AnImageThatCannotGetTheNewFeatureTypeIsLeftOut) {
   scene_.Run();
   fs::remove(scene_.photos() / "3.png");
   const Overview overview = scene_.Run(Command::kRun, {{"features", "surf"}}).overview;
-  EXPECT_THAT(overview.images_by_feature_type,
-              ElementsAre(std::pair(FeatureType::kSift, 1), std::pair(FeatureType::kSurf, 3)));
+  EXPECT_THAT(overview.images_by_feature_type, ElementsAre(std::pair(FeatureType::kSurf, 3)));
   EXPECT_EQ(overview.pairs_matched, 3);
-  EXPECT_THAT(overview.isolated, ElementsAre("3.png"));
+  EXPECT_THAT(overview.left_out, ElementsAre("3.png"));
 }
 
 TEST_F(RunTest, StoredSurfFeaturesMatchAsFreshOnesAndIgnoreSiftsOptions) {

@@ -1,4 +1,4 @@
-"""Every released format opens whole, and has nothing to redo. Never change its files."""
+"""Every released format opens whole, and `run` corrects it. Never change its files."""
 
 import json
 import lzma
@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from databases import PAIR_BASE, check_sound, content, ids, sql
+from databases import PAIR_BASE, check_sound, content, ids, sql, verified
 
 import tiepoint as tp
 
 FORMATS = Path(__file__).parent / "formats"
+LAYOUT = "SELECT sql FROM sqlite_master ORDER BY name"
 COLMAP_TABLES = (
     *("cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries"),
     *("rigs", "frames", "frame_data", "pose_priors"),
@@ -50,16 +51,15 @@ def test_todays_format_has_its_files(tiepoint, small, db):
     (newest,) = FORMATS.glob(f"{version}/sift.db.xz")
     fixed = db.with_name("fixed.db")
     fixed.write_bytes(lzma.decompress(newest.read_bytes()))
-    layout = "SELECT sql FROM sqlite_master ORDER BY name"
-    assert sql(db, layout) == sql(fixed, layout)
+    assert sql(db, LAYOUT) == sql(fixed, LAYOUT)
 
 
 def test_it_opens_whole(tiepoint, photos, db):
     names = {image: name for name, image in ids(db).items()}
-    verified = sql(db, "SELECT pair_id, data FROM two_view_geometries WHERE rows > 0")
+    inliers = sql(db, "SELECT pair_id, data FROM two_view_geometries WHERE rows > 0")
     told = json.loads(tiepoint("info", db, "--json").stdout)
-    assert (told["images"], told["pairs_verified"]) == (len(names), len(verified)) and len(
-        verified
+    assert (told["images"], told["pairs_verified"]) == (len(names), len(inliers)) and len(
+        inliers
     ) > 5
     assert told["options"].items() >= set(sql(db, "SELECT name, value FROM tiepoint_options"))
     with tp.Database(db) as opened:
@@ -73,28 +73,66 @@ def test_it_opens_whole(tiepoint, photos, db):
             assert np.array_equal(features.keypoints[:, :2], places)
         for pair, data in sql(db, "SELECT pair_id, data FROM matches WHERE rows > 0"):
             assert opened.matches_of(*map(names.get, divmod(pair, PAIR_BASE))).tobytes() == data
-        for pair, data in verified:
+        for pair, data in inliers:
             geometry = opened.geometry_of(*map(names.get, divmod(pair, PAIR_BASE)))
             assert geometry.inliers.tobytes() == data
         assert opened.gps_of("0000.jpg") == tp.GpsFix(50, 7, 100)
 
 
-def test_run_finds_nothing_to_redo(job, photos, db):
-    before = rows(db)
-    stamp = "SELECT value FROM tiepoint_meta WHERE name = 'view_graph_stamp'"
-    checked = sql(db, stamp)
-    summary = job(status=3)
-    assert checked and sql(db, stamp) == checked
-    assert not any(summary["done"].values())
-    assert not {"calibrate", "pair"} & set(summary["stages"])
-    assert rows(db) == before
+def test_reading_changes_nothing(tiepoint, photos, db, tmp_path):
+    before = db.read_bytes()
+    tiepoint("report", db, tmp_path / "report.html", "--images", photos)
+    tiepoint("export", db, tmp_path / "out.db", "--format=colmap", "--images", photos)
+    assert verified(tmp_path / "out.db") == verified(db) and db.read_bytes() == before
+
+
+def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, photos, db, tmp_path):
+    before, pairs = rows(db), verified(db)
+    done = job(status=3)["done"]
+    assert done["images_extracted"] == 0
+    after = rows(db)
+    for table in "images", "keypoints", "descriptors", "pose_priors":
+        assert after[table] == before[table]
+    assert set(after["matches"]) >= set(before["matches"])
+    assert len(verified(db) & pairs) >= 0.9 * len(pairs)
     check_sound(db)
+    summary = job(status=3)
+    assert not any(summary["done"].values()) and not {"calibrate", "pair"} & set(summary["stages"])
+    assert rows(db) == after
+    job(command="extract", database=tmp_path / "new.db", status=3)
+    assert sql(db, LAYOUT) == sql(tmp_path / "new.db", LAYOUT)
+
+
+@pytest.mark.parametrize(("name", "extracted"), [("thermal", 3), ("wrong_tags", 0)])
+def test_run_corrects_what_release_0_1_got_wrong(tiepoint, tmp_path, name, extracted):
+    folder = shutil.copytree(FORMATS / "1" / name, tmp_path / name)
+    old, new = folder / "scene.db", folder / "new.db"
+    old.write_bytes(lzma.decompress((folder / "scene.db.xz").read_bytes()))
+    assert b"private-" in old.read_bytes()
+    wrong = content(old)
+
+    def run(database):
+        words = "run", folder / "photos", database, "--max-features=400", "--device=cpu", "--json"
+        return json.loads(tiepoint(*words).stdout)
+
+    corrected, fresh = run(old), run(new)
+    assert corrected["done"]["images_extracted"] == extracted and content(old) != wrong
+    assert b"private-" not in old.read_bytes()
+    for key in "focal_source", "images":
+        assert sorted(c[key] for c in corrected["cameras"]) == sorted(
+            c[key] for c in fresh["cameras"]
+        )
+    assert verified(old) == verified(new) and len(verified(old)) >= 6
+    assert not sql(old, "SELECT * FROM pose_priors")
+    # Another instruction set than the one that made the old features gives other bits.
+    if sql(old, "SELECT data FROM keypoints") == sql(new, "SELECT data FROM keypoints"):
+        assert content(old) == content(new)
 
 
 def test_a_new_photo_leaves_the_old_results(job, photos, small, db):
     before = content(db)
     shutil.copy(small / "0003.jpg", photos / "more/new.jpg")
-    assert job(status=3)["done"]["images_extracted"] == 1
+    assert job(command="extract", status=3)["done"]["images_extracted"] == 1
     after = content(db)
     assert all(after[name][0] == before[name][0] for name in before if isinstance(name, tuple))
     assert all(after[name][1] == before[name][1] for name in before if isinstance(name, str))
@@ -109,5 +147,15 @@ def test_a_clip_is_not_decoded_again(tiepoint, released, tmp_path):
     before = rows(db)
     without_ffmpeg = {"PATH": str(tmp_path)}
     summary = json.loads(tiepoint("run", clip, db, "--json", env=without_ffmpeg).stdout)
-    assert summary["pairs_verified"] > 0 and not any(summary["done"].values())
-    assert rows(db) == before
+    assert summary["pairs_verified"] > 0 and summary["done"]["images_extracted"] == 0
+    assert rows(db)["matches"] == before["matches"]
+
+
+def test_a_wrong_focal_length_of_release_0_1_reaches_no_export(tiepoint, tmp_path):
+    folder = shutil.copytree(FORMATS / "1/wrong_tags", tmp_path / "project")
+    db = folder / "scene.db"
+    db.write_bytes(lzma.decompress((folder / "scene.db.xz").read_bytes()))
+    words = "export", db, tmp_path / "out.db", "--format=colmap"
+    assert "older Tiepoint" in tiepoint(*words, status=1).stderr
+    tiepoint("run", folder / "photos", db)
+    tiepoint(*words)

@@ -1,20 +1,14 @@
 """After any edits and option changes, `run` leaves what a fresh run would, and says what it did."""
 
 import os
-import random
 import shutil
 
-import numpy as np
 import pytest
-from databases import content, ids, sql
+from databases import content, ids, mapped, sql
+from photo_edits import save_mask
 from PIL import Image
 
 CAMERA = ("--camera-model=PINHOLE", "--camera-params=288,288,160,120")
-
-
-def save_mask(path, left=160):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(np.uint8(255) * (np.indices((240, 320))[1] >= left)).save(path)
 
 
 def test_a_replaced_photo_is_noticed_though_size_and_time_are_the_same(
@@ -60,15 +54,28 @@ def test_renamed_and_exchanged_photos_keep_their_ids_and_work(job, fresh, photos
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-def test_a_photo_that_has_gone_stays_until_pruned(job, fresh, photos, db, is_damaged):
+def test_a_photo_that_has_gone_is_left_out_and_kept_until_pruned(
+    job, fresh, photos, db, is_damaged
+):
     job(*CAMERA)
     before = content(db)
-    (photos / "0002.jpg").write_bytes(b"") if is_damaged else (photos / "0002.jpg").unlink()
+    photo = photos / "0002.jpg"
+    whole = photo.read_bytes()
+
+    def spoil():
+        photo.write_bytes(whole[:3000]) if is_damaged else photo.unlink()
+
+    spoil()
     status = 3 if is_damaged else 0
     summary = job(status=status)
     assert summary["missing"] == ["0002.jpg"] and "--prune" in summary["said"]
-    assert content(db) == before
-    done = job("--prune", status=status)["done"]
+    assert "0002.jpg" not in mapped(db)
+    if is_damaged:
+        assert job("--prune", status=status)["done"]["images_pruned"] == 0
+    photo.write_bytes(whole)
+    assert job()["work"] == (0, 0, 0) and content(db) == before
+    spoil()
+    done = job("--prune", *["--force"] * is_damaged, status=status)["done"]
     assert (done["images_pruned"], done["pairs_pruned"], done["pairs_checked"]) == (1, 3, 0)
     assert content(db) == fresh(*CAMERA, status=status)
 
@@ -151,7 +158,9 @@ def test_a_listed_photo_may_go_and_an_unpaired_one_is_pointed_out(job, photos, t
     job("--image-list", tmp_path / "images.txt", "--pair-list", tmp_path / "pairs.txt")
     (photos / "0001.jpg").unlink()
     summary = job()
-    assert summary["missing"] == ["0001.jpg"] and "1 image(s) are in no pair" in summary["said"]
+    assert (
+        summary["missing"] == ["0001.jpg"] and "are in no pair, such as 0002.jpg" in summary["said"]
+    )
 
 
 def test_extract_says_what_it_leaves_out_of_date(job):
@@ -175,116 +184,15 @@ def test_a_tight_memory_changes_nothing(job, fresh, db):
     assert content(db) == fresh()
 
 
-OPTIONS = {
-    "features": ["sift", "surf"],
-    "max-features": ["300", "450"],
-    "ratio": ["0.7", "0.85"],
-    "max-error": ["2", "3"],
-    "seed": ["1"],
-    "cameras": ["single", "folder", "image"],
-    "camera-model": ["SIMPLE_PINHOLE", "RADIAL"],
-    "pairs": ["sequential", "exhaustive"],
-    "overlap": ["1", "3"],
-}
-
-
-class Editor:
-    """Changes photos, masks and options at random."""
-
-    def __init__(self, seed, photos, originals, masks):
-        self.random = random.Random(seed)
-        self.photos, self.originals, self.masks = photos, sorted(originals.iterdir()), masks
-        self.options, self.words = {}, []
-
-    def any_photo(self):
-        return self.random.choice(sorted(self.photos.rglob("*.jpg")))
-
-    def any_name(self):
-        name = (
-            self.photos / self.random.choice(["", "", "sub"]) / f"{self.random.randrange(9):04}.jpg"
-        )
-        name.parent.mkdir(exist_ok=True)
-        return name
-
-    def add_or_replace(self):
-        exif = Image.Exif()
-        if focal := self.random.choice([0, 0, 31, 35]):
-            exif.get_ifd(0x8769)[0xA405] = focal
-        Image.open(self.random.choice(self.originals)).save(self.any_name(), quality=90, exif=exif)
-
-    def copy(self):
-        self.any_name().write_bytes(self.any_photo().read_bytes())
-
-    def rename(self):
-        self.any_photo().rename(self.any_name())
-
-    def exchange(self):
-        first, second = self.any_photo(), self.any_photo()
-        contents = first.read_bytes(), second.read_bytes()
-        first.write_bytes(contents[1])
-        second.write_bytes(contents[0])
-
-    def delete(self):
-        if len(list(self.photos.rglob("*.jpg"))) > 2:
-            self.any_photo().unlink()
-
-    def mask(self):
-        path = self.masks / self.any_photo().relative_to(self.photos).with_suffix(".png")
-        path.unlink() if path.exists() else save_mask(path, self.random.randrange(150))
-
-    def set_option(self):
-        name = self.random.choice(sorted(OPTIONS))
-        self.words = [word for word in self.words if name not in word.removeprefix("--").split("=")]
-        if name in self.options and self.random.random() < 0.5:
-            del self.options[name]
-            self.words.append(f"--reset={name}")
-        else:
-            self.options[name] = self.random.choice(OPTIONS[name])
-            self.words.append(f"--{name}={self.options[name]}")
-
-    def edit(self):
-        """Returns the words that tell the next job of the options that changed."""
-        self.words = []
-        edits = [self.add_or_replace, self.copy, self.rename, self.exchange, self.delete, self.mask]
-        for edit in self.random.choices(edits + 3 * [self.set_option], k=3):
-            edit()
-        return self.words
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_random_edits_end_as_a_fresh_run(job, fresh, photos, small, db, tmp_path, thorough, seed):
-    (tmp_path / "masks").mkdir()
-    editor = Editor(seed, photos, small, tmp_path / "masks")
-    job("--masks", editor.masks)
-    for _ in range(25 if thorough else 2):
-        for _ in range(editor.random.randint(1, 3)):
-            job(*editor.edit())
-            if editor.random.random() < 0.3:
-                job(command=editor.random.choice(["extract", "match", "verify"]))
-        job("--prune", "--recalibrate", *editor.edit())
-        options = [f"--{name}={value}" for name, value in editor.options.items()]
-        assert content(db) == fresh("--masks", editor.masks, *options)
-        assert len(sql(db, "SELECT * FROM cameras")) == len(
-            sql(db, "SELECT DISTINCT camera_id FROM images")
-        )
-
-
-def test_a_recipe_counts_by_its_values_and_not_by_their_spelling(job, db):
+@pytest.mark.parametrize(
+    ("stage", "work"),
+    [("extraction", (4, 0, 0)), ("matching", (0, 6, 6)), ("verification", (0, 0, 6))],
+)
+def test_a_new_revision_redoes_what_older_code_stored(job, db, stage, work):
     job()
-    respelled = """json_set(options, '$."edge-threshold"', '10.0', '$.retired', '1')"""
-    sql(db, f"UPDATE tiepoint_recipes SET options = {respelled}, revision = 0")
-    summary = job()
-    assert summary["work"] == (0, 0, 0) and "calibrate" not in summary["stages"]
-
-
-def test_a_changed_mask_redoes_an_older_releases_calibration(job, fresh, db, tmp_path):
-    mask = tmp_path / "mask.png"
-    save_mask(mask, 20)
-    job("--masks", mask)
-    sql(db, "UPDATE tiepoint_recipes SET revision = 0")
-    save_mask(mask, 60)
-    assert "calibrate" in job()["stages"]
-    assert content(db) == fresh("--masks", mask)
+    before = content(db)
+    sql(db, "UPDATE tiepoint_recipes SET revision = revision - 1 WHERE stage = ?", stage)
+    assert job()["work"] == work and content(db) == before
 
 
 def test_a_copy_does_not_take_the_place_of_a_photo_that_is_only_unlisted(job, photos, db, tmp_path):

@@ -144,7 +144,7 @@ def expected_descriptor(form, root):
 
 @pytest.mark.parametrize("form", BLOB)
 def test_a_blob_has_the_values_that_the_tool_expects(export, blob, form):
-    (point,), (descriptor,) = export(blob, form)[0][None if form == "bundler" else "blob.png"]
+    (((point,), (descriptor,)),) = export(blob, form)[0].values()
     pixel = 1 / WIDTH if form == "opensfm" else 1
     assert point[:2] == pytest.approx(BLOB[form][:2], abs=0.05 * pixel)
     assert point[2] == pytest.approx(BLOB[form][2], rel=0.03)
@@ -192,11 +192,12 @@ def test_surf_is_refused_where_only_sift_fits(export, surf, form):
 
 @pytest.mark.parametrize("form", ["openmvg", "alicevision", "opensfm"])
 def test_two_feature_types_are_refused_where_one_fits(
-    tiepoint, export, scene, rendered, tmp_path, form
+    tiepoint, export, original, scene, rendered, tmp_path, form
 ):
-    (tmp_path / "one").mkdir()
-    shutil.copy(rendered / "0000.jpg", tmp_path / "one")
-    tiepoint("extract", tmp_path / "one", scene, "--features=surf")
+    photos = shutil.copytree(original.parent / "photos", tmp_path / "photos")
+    (photos / "more").mkdir()
+    shutil.copy(rendered / "0003.jpg", photos / "more")
+    tiepoint("extract", photos / "more", scene, "--features=surf")
     assert "it holds one type" in export(scene, form, status=1)
 
 
@@ -337,7 +338,8 @@ def test_force_spares_the_database_and_the_photos(tiepoint, export, scene, origi
     assert "being read" in refused.stderr
     photos = original.parent / "photos"
     before = files_in(photos)
-    export(scene, "colmap-text")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/images").symlink_to(photos)
     assert "link" in export(scene, "bundler", "--force", status=1)
     inside = tiepoint("export", scene, photos / "out", "--format=bundler", status=1)
     assert "photo folder" in inside.stderr
@@ -384,12 +386,6 @@ def test_wrong_usage(tiepoint, scene, tmp_path, words):
     assert not (tmp_path / "out").exists()
 
 
-def test_bundler_gets_no_link_to_a_photo_that_it_cannot_read(tiepoint, blob, tmp_path):
-    said = tiepoint("export", blob, tmp_path / "out", "--format=bundler").stderr
-    assert "copy of blob.png as images/blob.jpg" in said
-    assert [file.name for file in (tmp_path / "out/images").iterdir()] == ["blob.key"]
-
-
 def test_no_link_is_made_in_a_photo_folder_within_the_output(tiepoint, photos, db, tmp_path):
     (photos / "0000.jpg").rename(photos / "0000.JPG")
     images = photos.rename(tmp_path / "images")
@@ -412,12 +408,17 @@ def test_a_camera_of_another_size_is_refused(export, job, db, form):
     assert "it is 320x240, but its camera is 160x120" in export(db, form, status=1)
 
 
-def test_a_format_that_only_other_programs_read_is_exported(tiepoint, job, photos, db, tmp_path):
+def test_a_format_that_only_colmap_reads_is_exported_to_it_alone(
+    tiepoint, job, photos, db, tmp_path
+):
     job(command="extract")
     Image.open(photos / "0001.jpg").save(photos / "0001.bmp")
     edit(db, "UPDATE images SET name = '0001.bmp' WHERE name = '0001.jpg'")
-    said = tiepoint("export", db, tmp_path / "out", "--format=bundler").stderr
-    assert "copy of 0001.bmp" in said
+    edit(db, "DELETE FROM tiepoint_images")
+    said = tiepoint("export", db, tmp_path / "out", "--format=bundler", status=1).stderr
+    assert '"0001.bmp": the tool cannot read its format' in said
+    tiepoint("export", db, tmp_path / "out", "--format=colmap-text")
+    assert (tmp_path / "out/images/0001.bmp").is_symlink()
 
 
 def test_a_photo_folder_that_json_cannot_name_is_refused(export, scene, tmp_path):

@@ -116,15 +116,16 @@ def test_an_edited_camera_is_used_and_replaced_only_by_force(job, fresh, db):
     job()
     sql(db, "UPDATE cameras SET params = ?", np.array([290.0, 160, 120, 0]).tobytes())
     assert job()["work"] == (0, 0, 6)
-    kept = job("--recalibrate", "--camera-model=RADIAL", "--max-features=300")
+    assert "would have no effect" in job("--camera-model=RADIAL", status=1)["error"]
+    kept = job("--recalibrate", "--max-features=300")
     assert kept["cameras"][0]["params"][0] == 290 and "keep a camera" in kept["said"]
-    job("--force", "--reset=camera-model", "--reset=max-features")
+    job("--force", "--recalibrate", "--reset=max-features")
     assert content(db) == fresh()
 
 
 def test_the_advice_on_colmaps_camera_replaces_it(native, job):
     native("3.13")
-    forced = job("--camera-model=PINHOLE", "--force", command="verify")
+    forced = job("--camera-model=PINHOLE", "--force", command="verify", status=1)
     assert "the same options with `run --force`" in forced["said"]
     assert "--force redoes them" not in forced["said"]
     replaced = job("--camera-model=PINHOLE", "--force")
@@ -152,9 +153,9 @@ def test_changes_to_the_photos_of_colmaps_features_are_noticed(job, native, phot
     assert job()["work"] == (0, 6, 6)
     (photos / "0000.jpg").rename(photos / "first.jpg")
     shutil.copy(small / "0005.jpg", photos / "0001.jpg")
-    summary = job("--prune")
+    summary = job("--prune", status=3)
     assert summary["work"] == (0, 0, 0) and summary["done"]["images_renamed"] == 1
-    assert "0001.jpg has changed, but keeps" in summary["said"]
+    assert summary["left_out"] == ["0001.jpg"] and "0001.jpg: it has changed" in summary["said"]
 
 
 def test_edited_raw_matches_are_kept_and_verified_again(job, db):
@@ -212,7 +213,10 @@ def test_deleted_descriptors_are_made_again(job, db):
             for table in ("matches", "two_view_geometries")
         ),
         ("tiepoint_options SET name = 'novelty' WHERE name = 'seed'", "from a newer Tiepoint"),
-        ("tiepoint_meta SET value = 2 WHERE name = 'format_version'", "use a newer Tiepoint"),
+        (
+            "tiepoint_meta SET value = value + 1 WHERE name = 'format_version'",
+            "use a newer Tiepoint",
+        ),
     ],
 )
 def test_damage_is_an_error_that_names_the_row(job, db, damage, message):
@@ -230,7 +234,7 @@ def test_a_photo_that_changes_after_an_import_is_pointed_out(
     tiepoint("export", tmp_path / "own.db", tmp_path / "text", "--format=colmap-text")
     tiepoint("import", tmp_path / "text", db, "--format=colmap-text")
     shutil.copy(small / "0005.jpg", photos / "0001.jpg")
-    assert "0001.jpg has changed, but keeps" in job()["said"]
+    assert "0001.jpg: it has changed" in job(status=3)["said"]
 
 
 def add_gps(photos):
@@ -338,10 +342,10 @@ def test_cameras_merged_by_hand_leave_no_rigs_behind(job, db):
     assert sql(db, "SELECT ref_sensor_id FROM rigs") == [(1,)]
 
 
-def test_a_chosen_camera_of_another_size_is_kept_with_a_warning(job, db):
+def test_a_chosen_camera_of_another_size_is_an_error(job, db):
     job(command="extract")
     half = np.array([144.0, 80, 60, 0]).tobytes()
     sql(db, "INSERT INTO cameras VALUES (2, 2, 160, 120, ?, 1)", half)
     sql(db, "UPDATE images SET camera_id = 2 WHERE image_id < 3")
-    assert "2 image(s) were given a camera of another size" in job()["said"]
+    assert "0000.jpg is 320x240, but was given a camera of 160x120" in job(status=1)["error"]
     assert sql(db, "SELECT camera_id FROM images ORDER BY name") == [(2,), (2,), (1,), (1,)]

@@ -113,7 +113,11 @@ def assert_close(ours, theirs, most=0, mean=None):
 
 
 def assert_shows(decoded, image, most=0, mean=None):
-    assert_close(decoded.colours, image.convert("RGB"), most, mean)
+    # Colours are drawn over grey, and a pixel that is at least half transparent shows nothing.
+    alpha = np.array(image.convert("RGBA"))[..., 3:] / 255
+    shown = np.where(alpha > 0.5, alpha, 0)
+    over_grey = np.round(shown * np.array(image.convert("RGB")) + (1 - shown) * 128)
+    assert_close(decoded.colours, over_grey, most, mean)
     assert_close(decoded.grey, image.convert("L"), most, mean)
     opaque = np.array(image.convert("RGBA"))[..., 3] >= 128
     if opaque.all():
@@ -222,7 +226,51 @@ def test_tiff_meanings(decode):
     assert_shows(decode(infrared), picture())
     pages = saved(grey, "TIFF", save_all=True, append_images=[ImageOps.invert(grey)])
     assert_shows(decode(pages), grey)
-    assert "32-bit floating-point" in decode(saved(picture("F"), "TIFF"), fails=True)
+    assert "64-bit" in decode(as_tiff(np.array(grey, np.uint64)), fails=True)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "black", "white"),
+    [
+        *[(kind, 0, 1) for kind in ("f2", "f4", "f8")],
+        *[("f4", 0, 255), ("f4", 290.5, 293.05), ("i2", -1000, 1550), ("u4", 10**6, 10**6 + 5100)],
+    ],
+)
+def test_tiff_of_floats_and_of_signed_or_wide_integers(decode, planar, kind, black, white):
+    samples = (black + np.array(picture()) / 255 * (white - black) + 1e-9).astype(kind)
+    content = as_tiff(
+        np.moveaxis(samples, 2, 0) if planar else samples,
+        photometric="rgb",
+        planarconfig="separate" if planar else "contig",
+        byteorder=">",
+    )
+    assert_shows(decode(content), picture(), most=1, mean=0.1)
+
+
+def test_a_float_that_is_no_number_is_transparent(decode):
+    samples = np.array(picture("L"), np.float32)
+    samples[:10] = np.nan
+    samples[10:20] = np.inf
+    assert_close(decode(as_tiff(samples)).opacity, 255 * np.isfinite(samples))
+
+
+def test_a_heic_file_that_needs_a_newer_libheif_is_not_called_damaged(program, tmp_path):
+    # iOS 18 has a gain map refer to two images, which libheif refuses before 1.18.
+    content = saved(picture("RGBA"), "HEIF")
+    at = content.index(b"auxl", content.index(b"iref")) - 4
+    reference = content[at : at + 14]
+    grown = struct.pack(">I", 16) + reference[4:10] + struct.pack(">H", 2) + 2 * reference[12:]
+    content = bytearray(content[:at] + grown + content[at + 14 :])
+    for box in b"meta", b"iref":
+        start = content.index(box) - 4
+        struct.pack_into(">I", content, start, struct.unpack_from(">I", content, start)[0] + 2)
+    (tmp_path / "a.heic").write_bytes(content)
+    words = [program.with_name("tiepoint-decode"), tmp_path / "a.heic", tmp_path]
+    said = subprocess.run(words, capture_output=True, text=True).stderr
+    if "auxiliary" not in said and "1.18" not in said:
+        pytest.skip("this machine's libheif is new enough")
+    assert "needs libheif 1.18 or later" in said and "damaged" not in said
 
 
 @pytest.mark.parametrize("write", [as_deep_png, as_tiff, as_pnm])

@@ -121,7 +121,7 @@ def test_bad_matches_are_named_and_leave_no_database(tiepoint, text, tmp_path, d
 
 def test_a_cut_off_feature_file_and_missing_photos_are_named(tiepoint, text, tmp_path):
     words = ("import", text, tmp_path / "new.db", "--format=colmap-text")
-    (text / "images").unlink()
+    shutil.rmtree(text / "images")
     assert "--images" in tiepoint(*words, status=1).stderr
     file = next((text / "features").rglob("*.txt"))
     file.write_text("\n".join(file.read_text().splitlines()[:10]))

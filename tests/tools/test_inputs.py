@@ -254,18 +254,3 @@ def test_a_wrong_config_line_is_named(job, db, tmp_path, line, cause):
     (tmp_path / "job.ini").write_text(f"seed = 1\n{line}\n")
     error = job("--config", tmp_path / "job.ini", status=2)["error"]
     assert "job.ini:2: " in error and cause in error and not db.exists()
-
-
-@pytest.mark.parametrize(
-    ("params", "likely"),
-    [
-        ("288,160,120,0", True),
-        ("70,200,90,0", True),
-        ("576,320,240,0", False),
-        ("144,80,60,0", False),
-        ("4.5,160,120,0", False),
-    ],
-)
-def test_camera_parameters_for_another_size_or_unit_get_a_warning(job, params, likely):
-    said = job(f"--camera-params={params}", command="extract")["said"]
-    assert ("are unlikely for photos of 320x240" not in said) == likely

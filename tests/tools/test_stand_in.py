@@ -6,7 +6,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from databases import PAIR_BASE, content, keypoints, sql
+from databases import PAIR_BASE, content, keypoints, sql, verified
+from photo_edits import save_mask
 from PIL import Image
 
 ONE_CAMERA = "--ImageReader.single_camera 1 --ImageReader.camera_model OPENCV"
@@ -263,3 +264,118 @@ def test_other_commands_reach_the_real_colmap_and_never_itself(stand_in, tmp_pat
     assert "--FeatureMatching.use_gpu" in run("exhaustive_matcher", "-h").stdout
     assert run("gui", TIEPOINT_COLMAP=str(real), PATH="").stdout == "[gui]"
     assert "TIEPOINT_COLMAP" in run("gui", TIEPOINT_COLMAP=str(link)).stderr
+
+
+def write_list(path, *numbers):
+    path.write_text("\n".join(f"{number:04}.jpg" for number in numbers))
+    return "--image_list_path", path
+
+
+def camera_ids(db):
+    return [camera for (camera,) in sql(db, "SELECT camera_id FROM images ORDER BY name")]
+
+
+def test_single_camera_off_gives_photos_without_exif_a_camera_each(extract, db):
+    extract("--ImageReader.single_camera=0")
+    assert len(set(camera_ids(db))) == 4
+
+
+def test_new_photos_get_the_existing_camera_that_is_named(extract, colmap, db, tmp_path):
+    fisheye = "--ImageReader.camera_model=OPENCV_FISHEYE"
+    params = "--ImageReader.camera_params=270,270,160,120,0.3,0.1,0,0"
+    extract(*write_list(tmp_path / "old.txt", 0, 1), fisheye, params)
+    new = write_list(tmp_path / "new.txt", 2, 3)
+    assert "no camera 5" in extract(*new, "--ImageReader.existing_camera_id=5", status=1)
+    for _ in range(2):
+        extract(*new, "--ImageReader.existing_camera_id=1", "--ImageReader.single_camera=1")
+        colmap("exhaustive_matcher")
+        assert camera_ids(db) == [1, 1, 1, 1]
+
+
+def test_lists_with_other_feature_flags_are_matched_or_refused(extract, colmap, db, tmp_path):
+    extract(*write_list(tmp_path / "old.txt", 0, 1), "--SiftExtraction.max_num_features=800")
+    new = write_list(tmp_path / "new.txt", 2, 3)
+    assert "normalisation" in extract(*new, "--descriptor_normalization=l2", status=1)
+    extract(*new, "--SiftExtraction.max_num_features=400")
+    colmap("exhaustive_matcher")
+    assert len(verified(db)) == 6
+
+
+def test_each_list_keeps_its_own_masks(extract, colmap, db, tmp_path):
+    for number, left in (0, 200), (1, 100):
+        save_mask(tmp_path / f"{number}.png", left)
+        mask = "--ImageReader.camera_mask_path", tmp_path / f"{number}.png"
+        extract(*write_list(tmp_path / "list.txt", number), *mask)
+    extract(*write_list(tmp_path / "list.txt", 2))
+    extract("--SiftExtraction.max_num_features=500")
+    colmap("exhaustive_matcher")
+    lefts = [keypoints(db, f"{number:04}.jpg")[:, 0].min() // 100 for number in range(4)]
+    assert lefts == [2, 1, 0, 0]
+
+
+def test_photos_from_a_second_folder_are_added_beside_the_first(
+    colmap, extract, small, db, tmp_path
+):
+    extract()
+    (tmp_path / "query").mkdir()
+    shutil.copy(small / "0004.jpg", tmp_path / "query")
+    colmap("feature_extractor", "--image_path", tmp_path / "query")
+    colmap("exhaustive_matcher")
+    assert len(verified(db)) == 10
+
+
+@pytest.mark.parametrize(
+    ("words", "pairs"),
+    [([], 1), (["--SpatialMatching.ignore_z=1"], 3), (["--SpatialMatching.is_gps=0"], 1)],
+)
+def test_spatial_matching_keeps_to_its_distance(colmap, extract, db, words, pairs):
+    extract()
+    # In metres the first three are close but for their heights, and in degrees nearly so.
+    sql(db, "UPDATE images SET prior_tx = 40 + 1e-5 * image_id, prior_ty = 0, prior_tz = 0")
+    sql(db, "UPDATE images SET prior_tz = 500 WHERE image_id = 3")
+    sql(db, "UPDATE images SET prior_ty = 120 WHERE image_id = 4")
+    colmap("spatial_matcher", "--SpatialMatching.max_distance=100", *words)
+    assert len(tried(db)) == pairs
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "feature_extractor --ImageReader.mask_path=a --ImageReader.camera_mask_path=b.png",
+        "feature_extractor --FeatureExtraction.type=ALIKED_N16ROT",
+        "feature_extractor --ImageReader.default_focal_length_factor=0.5",
+        "exhaustive_matcher --FeatureMatching.type=SIFT_LIGHTGLUE",
+        "exhaustive_matcher --FeatureMatching.skip_image_pairs_in_same_frame=1",
+        "exhaustive_matcher --TwoViewGeometry.filter_stationary_matches=1",
+        "exhaustive_matcher --TwoViewGeometry.multiple_models=1",
+        "vocab_tree_matcher --VocabTreeMatching.match_list_path=queries.txt",
+    ],
+)
+def test_a_flag_that_asks_for_another_result_is_an_error(colmap, db, words):
+    assert "run the real COLMAP" in colmap(*words.split(), status=1) and not db.exists()
+
+
+def test_colmap_4_2s_project_file_is_understood(colmap, extract, db, tmp_path):
+    (tmp_path / "project.ini").write_text(
+        "[TwoViewGeometry]\nuse_degensac=false\nuse_sampson_refinement=true\nmultiple_models=false\n"
+        "[SequentialMatching]\nloop_detection_min_index_distance=0\n"
+        "[LomaExtraction]\nuse_bf16=false\n[LomaMatching]\nmin_score=0.1\n"
+    )
+    extract("--project_path", tmp_path / "project.ini")
+    colmap("sequential_matcher", "--project_path", tmp_path / "project.ini")
+    assert len(verified(db)) == 6
+
+
+def test_the_automatic_reconstructor_finds_the_front_ends_work_done(stand_in, photos, tmp_path):
+    real = tmp_path / "real"
+    real.write_text('#!/bin/sh\necho "$@"\ncp database.db seen.db\n')
+    real.chmod(0o755)
+    words = ["automatic_reconstructor", "--workspace_path", ".", "--image_path", str(photos)]
+    words += ["--dense", "0", "--single_camera=1", "--camera_model", "RADIAL"]
+    environment = os.environ | {"TIEPOINT_COLMAP": str(real)}
+    done = subprocess.run(
+        [stand_in, *words], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and done.stdout.splitlines()[-1] == " ".join(words)
+    assert len(verified(tmp_path / "seen.db")) == 6
+    assert sql(tmp_path / "seen.db", "SELECT model FROM cameras") == [(3,)]

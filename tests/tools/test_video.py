@@ -7,7 +7,8 @@ import subprocess
 
 import pycolmap
 import pytest
-from databases import ids, sql
+from databases import content, ids, sql
+from PIL import Image, ImageOps
 
 
 def encode(frames, clip):
@@ -61,16 +62,19 @@ def test_a_failure_of_ffmpeg_is_forgotten_and_costs_no_frames(tiepoint, small, t
     assert "damaged" not in tiepoint(*words).stderr
     assert len(ids(db)) == 8
 
-    os.utime(clip, (0, 0))  # As a copy would be, it is now another clip.
-    assert "are kept" in tiepoint(*words, status=1, env={"PATH": str(tmp_path)}).stderr
+    os.utime(clip, (0, 0))  # As a copy would be, it is now decoded again.
+    assert (
+        "could not be read whole" in tiepoint(*words, status=1, env={"PATH": str(tmp_path)}).stderr
+    )
     assert len(ids(db)) == len(list((tmp_path / "scene.frames").glob("*.jpg"))) == 8
 
 
-def test_a_dropped_frame_warns_of_its_edited_pairs(tiepoint, small, tmp_path, db):
+def test_a_dropped_frame_with_edited_pairs_stays(tiepoint, small, tmp_path, db):
     clip = encode(small, tmp_path / "clip.mp4")
     tiepoint("run", clip, db, "--frame-rate=30")
     sql(db, "UPDATE two_view_geometries SET rows = 0, data = NULL, config = 1")
-    assert "loses 7 pair(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
+    assert "do not get 4 image(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
+    assert sql(db, "SELECT count(*) FROM two_view_geometries WHERE config = 1") == [(28,)]
 
 
 def test_a_dropped_frame_with_edited_features_stays(tiepoint, small, tmp_path, db):
@@ -78,36 +82,73 @@ def test_a_dropped_frame_with_edited_features_stays(tiepoint, small, tmp_path, d
     tiepoint("extract", clip, db, "--frame-rate=30")
     for table in "keypoints", "descriptors":
         sql(db, f"UPDATE {table} SET rows = 1, data = substr(data, 1, length(data) / rows)")
-    assert "keeps 4 image(s)" in tiepoint("extract", clip, db, "--frame-rate=15").stderr
+    assert "do not get 4 image(s)" in tiepoint("extract", clip, db, "--frame-rate=15").stderr
     assert len(ids(db)) == 8
 
 
+def stored(db, frames):
+    """Returns all that a clip's run has left."""
+    return content(db), {file.name: file.read_bytes() for file in frames.iterdir()}
+
+
 def test_frames_that_were_run_from_a_copy_outlast_their_clip(tiepoint, small, tmp_path, db):
-    clip = encode(small, tmp_path / "clip.mp4")
+    clip, frames = encode(small, tmp_path / "clip.mp4"), tmp_path / "scene.frames"
     tiepoint("run", clip, db, "--frame-rate=30")
-    tiepoint("run", shutil.copytree(tmp_path / "scene.frames", tmp_path / "copy"), db)
-    for _ in range(2):
-        assert "keeps 4 image(s)" in tiepoint("run", clip, db, "--frame-rate=15").stderr
-        assert len(ids(db)) == 8
+    tiepoint("run", shutil.copytree(frames, tmp_path / "copy"), db)
+    before = stored(db, frames)
+    assert "--force" in tiepoint("run", clip, db, "--frame-rate=15", status=1).stderr
+    assert stored(db, frames) == before
 
 
-@pytest.mark.parametrize("imported", [False, True])
-def test_other_images_outlast_a_clip(tiepoint, small, photos, tmp_path, db, imported):
-    for number, photo in enumerate(sorted(photos.iterdir()), start=100):
+def test_other_images_outlast_a_clip(tiepoint, small, photos, tmp_path, db):
+    for number, photo in enumerate(sorted(photos.iterdir())):
         photo.rename(photos / f"frame_{number:06}.jpg")
-    if imported:
-        tiepoint("run", photos, tmp_path / "own.db")
-        tiepoint("export", tmp_path / "own.db", tmp_path / "text", "--format=colmap-text")
-        tiepoint("import", tmp_path / "text", db, "--format=colmap-text", "--images", photos)
-    else:
-        tiepoint("run", photos, db)
-    names, pairs = set(ids(db)), set(sql(db, "SELECT * FROM matches"))
+    tiepoint("run", photos, db)
+    before = content(db)
     for photo in sorted(small.iterdir())[4:]:
         shutil.copy(photo, tmp_path)
     clip = encode(tmp_path, tmp_path / "clip.mp4")
-    for rate, frames in (30, 4), (30, 4), (15, 2):
-        assert "keeps 4 image(s)" in tiepoint("run", clip, db, f"--frame-rate={rate}").stderr
-        assert names <= set(ids(db)) and len(ids(db)) == 4 + frames
-        assert pairs <= set(sql(db, "SELECT * FROM matches"))
-    tiepoint("run", clip, db, "--prune")
-    assert len(ids(db)) == 2
+    for _ in range(2):
+        assert "not the photos" in tiepoint("run", clip, db, "--frame-rate=30", status=1).stderr
+        assert content(db) == before
+
+
+@pytest.mark.parametrize(
+    "event", ["other", "shorter", "cut", "edited", "new database", "no frames"]
+)
+def test_frames_and_their_work_outlast(tiepoint, small, photos, tmp_path, db, event):
+    clip, frames = encode(small, tmp_path / "clip.ts"), tmp_path / "scene.frames"
+    tiepoint("run", clip, db, "--frame-rate=30")
+    kept, words = db, []
+    if event in ("other", "no frames"):
+        for photo in photos.iterdir():
+            ImageOps.mirror(Image.open(photo)).save(photo)
+        clip = encode(photos, tmp_path / "other.mp4")
+    elif event in ("shorter", "cut"):
+        data = clip.read_bytes()
+        clip.write_bytes(data[: len(data) * 9 // 10 // 188 * 188 + (50 if event == "cut" else 0)])
+    elif event == "edited":
+        with (frames / "frame_000001.jpg").open("ab") as file:
+            file.write(b"a note")
+    else:
+        kept, words = db.rename(tmp_path / "monday.db"), ["--frame-rate=15"]
+    before = stored(kept, frames)
+    if event == "no frames":
+        shutil.rmtree(frames)
+    assert "--force" in tiepoint("run", clip, db, *words, status=1).stderr
+    assert content(kept) == before[0]
+    assert event == "no frames" or stored(kept, frames) == before
+    tiepoint("run", clip, db, *words, "--force")
+    assert sorted(ids(db)) == sorted(frame.name for frame in frames.glob("*.jpg"))
+
+
+def test_frames_that_a_failed_run_removed_leave_the_database_next_time(
+    tiepoint, small, tmp_path, db
+):
+    clip = encode(small, tmp_path / "clip.mp4")
+    tiepoint("run", clip, db, "--frame-rate=30")
+    as_it_was = db.read_bytes()
+    tiepoint("run", clip, db, "--frame-rate=15")
+    db.write_bytes(as_it_was)
+    tiepoint("run", clip, db, "--frame-rate=15")
+    assert len(ids(db)) == 4

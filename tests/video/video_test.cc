@@ -67,7 +67,7 @@ class Video : public testing::Test {
   }
 
   VideoFrames Write(const fs::path& clip, double rate = 0, int threads = 2) {
-    return WriteFrames(clip, frames, {rate}, threads, listener, stop.get_token());
+    return WriteFrames(clip, frames, {rate}, rights, threads, listener, stop.get_token());
   }
 
   std::string ErrorFor(const fs::path& clip, double rate = 0) {
@@ -95,6 +95,7 @@ class Video : public testing::Test {
 
   ColourImage FirstFrame() const { return DecodeColours(ReadFile(frames / Names().at(0))); }
 
+  FrameRights rights = FrameRights::kRemoveReproducible;
   const std::string search_path = std::getenv("PATH");
   const ScratchFolder scratch;
   const fs::path frames = scratch / "scene.frames";
@@ -170,7 +171,7 @@ TEST_F(Video, DoesNotTakeAKilledFfmpegForTheEndOfTheClip) {
 TEST_F(VideoWithFfmpeg, ChoosesByMotionTheSameOnAnyThreads) {
   const fs::path clip = Make("clip.mp4", kPan);
   const VideoFrames result = Write(clip, 0, 1);
-  EXPECT_THAT(result, FieldsAre(20, AllOf(testing::Ge(6), testing::Le(12)), false, IsEmpty()));
+  EXPECT_THAT(result, FieldsAre(20, AllOf(testing::Ge(6), testing::Le(12)), false, true));
   EXPECT_EQ(Names().size(), result.chosen);
   EXPECT_LE(Names().front(), "frame_000002.jpg");
   EXPECT_EQ(Names().back(), "frame_000019.jpg");
@@ -189,14 +190,15 @@ TEST_F(VideoWithFfmpeg, GoesByTimeWhenTheRateVaries) {
       Make("clip.mkv", kPan,
            "-vf 'settb=1/100,setpts=if(lt(N\\,10)\\,N\\,100*(N-9))' -fps_mode passthrough "
            "-enc_time_base 1:100 -c:v ffv1");
-  EXPECT_THAT(Write(clip, 1), FieldsAre(20, 11, false, IsEmpty()));
+  EXPECT_THAT(Write(clip, 1), FieldsAre(20, 11, false, true));
   EXPECT_EQ(Names().at(1), "frame_000010.jpg");
-  EXPECT_THAT(Write(clip, 500), FieldsAre(20, 20, false, IsEmpty()));
+  EXPECT_THAT(Write(clip, 500), FieldsAre(20, 20, false, true));
   EXPECT_THAT(listener.warnings, IsEmpty());
 }
 
 // Not 10 bits at full range, which ffmpeg 4.4 itself gets wrong.
 TEST_F(VideoWithFfmpeg, KeepsColoursInEachMatrixRangeAndDepthAtAnOddSize) {
+  rights = FrameRights::kReplaceAny;
   for (const auto& [matrix, tag, range, format] : {std::array{"bt601", "bt470bg", "tv", "yuv420p"},
                                                    {"bt709", "bt709", "tv", "yuv420p"},
                                                    {"bt709", "bt709", "pc", "yuv420p"},
@@ -256,18 +258,22 @@ TEST_F(VideoWithFfmpeg, ReusesTheFolderAndRemakesOnlyWhatIsLost) {
   fs::remove(frames / names[1]);
   fs::resize_file(frames / names[2], 0);
   fs::resize_file(frames / names[3], 100);
-  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, false, IsEmpty()));
+  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, false, true));
   EXPECT_TRUE(Contents() == contents);
 
   ReplaceFfmpeg("exit 1");
-  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, true, IsEmpty()));
+  EXPECT_THAT(Write(clip, 2), FieldsAre(20, 4, true, true));
   EXPECT_TRUE(fs::last_write_time(frames / names[0]) == long_ago);
 }
 
 TEST_F(VideoWithFfmpeg, ReplacesItsOwnFramesAndNothingElse) {
   scratch.Write("scene.frames/notes.txt", "mine");
   EXPECT_EQ(Write(Make("clip.mp4", kPan), 10).chosen, 20);
-  EXPECT_THAT(Write(Make("clip.mp4", kFlag), 10), FieldsAre(3, 3, false, testing::SizeIs(17)));
+  const auto first_clips = Contents();
+  EXPECT_THAT(ErrorFor(Make("clip.mp4", kFlag), 10), HasSubstr("a frame of another clip"));
+  EXPECT_TRUE(Contents() == first_clips);
+  rights = FrameRights::kReplaceAny;
+  EXPECT_THAT(Write(scratch / "clip.mp4", 10), FieldsAre(3, 3, false, true));
   EXPECT_THAT(Names(), ElementsAre("frame_000000.jpg", "frame_000001.jpg", "frame_000002.jpg"));
   EXPECT_EQ(FirstFrame().width, 66);
   EXPECT_EQ(ReadFile(frames / "notes.txt"), "mine");
@@ -288,6 +294,8 @@ TEST_F(VideoWithFfmpeg, EndsWithTheSameFolderAfterAnUnfinishedRun) {
 
   listener.on_step = [&] { stop.request_stop(); };
   EXPECT_THROW(Write(clip, 10), Interrupted);
+  EXPECT_TRUE(Contents() == contents);
+  fs::remove(frames / Names().back());
   scratch.Write("scene.frames/.tiepoint-unfinished-frame_000011", "\xFF\xD8");
 
   stop = {};
@@ -345,6 +353,7 @@ TEST_F(VideoWithFfmpeg, KeepsTheFramesBeforeACutAndWarnsEachTime) {
     const fs::path clip = Make(name, kPan, "-c:v mpeg4 -g 1 -movflags +faststart");
     fs::resize_file(clip, fs::file_size(clip) * 2 / 3);
     listener.warnings.clear();
+    fs::remove_all(frames);
     EXPECT_THAT(Write(clip).in_clip, AllOf(testing::Gt(5), testing::Lt(20))) << name;
     EXPECT_TRUE(Write(clip).reused);
     const auto warning = HasSubstr(name + ": the clip is damaged or cut off");

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/algorithm/string.hpp>
 #include <climits>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -79,11 +80,34 @@ Effect AsNeighbours(int each) {
   };
 }
 
-// `harmless` are the values for which there is no difference.
+bool IsAmong(Flag flag, const Names& values) {
+  return std::ranges::any_of(
+      values, [&](std::string_view value) { return boost::iequals(value, flag.value); });
+}
+
+[[noreturn]] void Refuse(std::string_view why) {
+  Fail<OptionError>("{}, and cannot do as this asks; leave the flag out, or run the real COLMAP",
+                    why);
+}
+
+// These two are for flags that ask for another result than Tiepoint can give.
+Effect RefusedUnless(const Names& harmless, std::string_view why) {
+  return [=](Flag flag, Translation& /*to*/) {
+    if (!IsAmong(flag, harmless)) Refuse(why);
+  };
+}
+
+Effect RefusedIf(bool state, std::string_view why) {
+  return [=](Flag flag, Translation& /*to*/) {
+    if (IsOn(flag) == state) Refuse(why);
+  };
+}
+
+// These two are for flags that only tune one of COLMAP's algorithms, where Tiepoint has its own for
+// the same end. `harmless` are the values for which there is no difference.
 Effect Differs(std::string_view how, const Names& harmless = {""}) {
   return [=](Flag flag, Translation& to) {
-    const auto is_given = [&](std::string_view value) { return boost::iequals(value, flag.value); };
-    if (std::ranges::none_of(harmless, is_given)) to.differences[how].push_back(flag.name);
+    if (!IsAmong(flag, harmless)) to.differences[how].push_back(flag.name);
   };
 }
 
@@ -110,10 +134,41 @@ void SetUseOfGpu(Flag flag, Translation& to) {
 }
 
 void SetCameraMode(Flag flag, Translation& to) {
-  constexpr std::array kModes{"auto", "single", "folder", "image"};
+  constexpr std::array kModes{"exif", "single", "folder", "image"};
   const int mode = WholeNumber(flag);
   RequireWithin("it", mode, -1, 3);
   if (mode >= 0) to.options["cameras"] = kModes.at(mode);
+}
+
+void SetSingleCamera(Flag flag, Translation& to) {
+  to.options["cameras"] = IsOn(flag) ? "single" : "exif";
+}
+
+void SetExistingCamera(Flag flag, Translation& to) {
+  if (const int id = WholeNumber(flag); id >= 0) to.request.colmap.existing_camera = id;
+}
+
+void SetFocalFactor(Flag flag, Translation& /*to*/) {
+  if (!(std::abs(ParseNumber<double>(flag.value).value_or(0) - 1.2) < 1e-6))
+    Refuse(
+        "Tiepoint guesses 1.2 unless it is given camera_params, and calibrates from the matches");
+}
+
+void SetMaxDistance(Flag flag, Translation& to) {
+  const double metres = ParseNumber<double>(flag.value).value_or(-1);
+  Require(metres >= 0, "it", flag.value, "a distance");
+  // COLMAP takes 0 for no limit.
+  if (metres > 0) to.request.colmap.max_distance_m = metres;
+}
+
+void SetMinNeighbours(Flag flag, Translation& to) {
+  if (WholeNumber(flag) > 0 && std::isfinite(to.request.colmap.max_distance_m))
+    Refuse("Tiepoint pairs no images beyond max_distance");
+}
+
+template <bool ColmapWays::* kField>
+void SetWay(Flag flag, Translation& to) {
+  to.request.colmap.*kField = IsOn(flag);
 }
 
 void SetNormalization(Flag flag, Translation& to) {
@@ -126,7 +181,7 @@ void SetMasks(Flag flag, Translation& to) {
   if (masks.empty()) {
     masks = flag.value;
   } else if (!flag.value.empty()) {
-    to.differences["Tiepoint takes the folder of masks alone"].push_back(flag.name);
+    Refuse("Tiepoint takes a folder of masks or one mask for all, but not both");
   }
 }
 
@@ -167,13 +222,13 @@ std::vector<FlagRow> ExtractorRows() {
       {kExtractor, reader, {"camera_mask_path"}, SetMasks},
       {kExtractor, reader, {"camera_model"}, As("camera-model")},
       {kExtractor, reader, {"camera_params"}, As("camera-params")},
-      {kExtractor, reader, {"single_camera"}, IfOn("cameras", "single")},
+      {kExtractor, reader, {"single_camera"}, SetSingleCamera},
       {kExtractor, reader, {"single_camera_per_folder"}, IfOn("cameras", "folder")},
       {kExtractor, reader, {"single_camera_per_image"}, IfOn("cameras", "image")},
       {kExtractor, {""}, {"camera_mode"}, SetCameraMode},
-      {kExtractor, reader, {"existing_camera_id"}, Differs("Tiepoint chooses the camera", {"-1"})},
+      {kExtractor, reader, {"existing_camera_id"}, SetExistingCamera},
       {kExtractor, reader, {"default_focal_length_factor"},
-       Differs("Tiepoint starts from 1.2, and calibrates from the matches", {"1.2"})},
+       SetFocalFactor},
       {kExtractor, moved, {"num_threads"}, AsUnlessNegative("threads")},
       {kExtractor, moved, {"gpu_index"}, SetGpus},
       {kExtractor, moved, {"use_gpu"}, SetUseOfGpu},
@@ -185,12 +240,16 @@ std::vector<FlagRow> ExtractorRows() {
       {kExtractor, sift, {"peak_threshold"}, As("peak-threshold")},
       {kExtractor, sift, {"edge_threshold"}, As("edge-threshold")},
       {kExtractor, sift, {"upright"}, AsSwitch("upright")},
-      {kExtractor, sift, {"max_num_orientations"}, Differs("Tiepoint keeps up to two", {"2"})},
+      {kExtractor, sift, {"max_num_orientations"}, RefusedUnless({"2"}, "Tiepoint keeps up to two orientations")},
       {kExtractor, sift, {"estimate_affine_shape", "domain_size_pooling"}, DiffersIf(true, kOwnSift)},
       {kExtractor, sift, {"dsp_min_scale", "dsp_max_scale", "dsp_num_scales"}, Differs(kOwnSift)},
-      {kExtractor, {"FeatureExtraction"}, {"type"}, Differs(kOwnSift, {"SIFT"})},
+      {kExtractor, {"FeatureExtraction"}, {"type"}, RefusedUnless({"SIFT"}, kOwnSift)},
+      // These two sections count only for a type that is refused.
       {kExtractor, {"AlikedExtraction"},
-       {"max_num_features", "min_score", "n16rot_model_path", "n32_model_path"}, Differs(kOwnSift)},
+       {"max_num_features", "min_score", "n16rot_model_path", "n32_model_path"}, Nothing},
+      {kExtractor, {"LomaExtraction"},
+       {"descriptor_b128_model_path", "descriptor_model_path", "descriptor_model_path_bf16",
+        "detector_model_path", "max_num_features", "min_score", "use_bf16", "use_fast_resize"}, Nothing},
   };
 }
 
@@ -209,24 +268,31 @@ std::vector<FlagRow> MatcherRows() {
       {kMatchers, sift, {"max_distance"}, As("max-distance")},
       {kMatchers, sift, {"cross_check"}, AsSwitch("cross-check")},
       {kMatchers, sift, {"cpu_brute_force_matcher"}, Nothing},
-      {kMatchers, any, {"type"}, Differs(kOwnMatcher, {"SIFT", "SIFT_BRUTEFORCE"})},
+      {kMatchers, any, {"type"}, RefusedUnless({"SIFT", "SIFT_BRUTEFORCE"}, kOwnMatcher)},
+      // These three rows count only for a type that is refused.
       {kMatchers, {"SiftMatching", "AlikedMatching"}, {"lightglue_min_score", "lightglue_model_path"},
-       Differs(kOwnMatcher)},
+       Nothing},
       {kMatchers, {"AlikedMatching"},
        {"brute_force_min_cossim", "brute_force_max_ratio", "brute_force_cross_check",
-        "bruteforce_model_path"}, Differs(kOwnMatcher)},
-      {kMatchers, any, {"skip_image_pairs_in_same_frame"}, DiffersIf(true, kOwnRigs)},
-      {kMatchers, any, {"rig_verification", "skip_geometric_verification"}, DiffersIf(true, kOwnVerifier)},
+        "bruteforce_model_path"}, Nothing},
+      {kMatchers, {"LomaMatching"},
+       {"b128_model_path", "b128_model_path_bf16", "b_model_path", "b_model_path_bf16",
+        "brute_force_cross_check", "brute_force_max_ratio", "brute_force_min_cossim",
+        "brute_force_model_path", "g_model_path", "g_model_path_bf16", "l_model_path",
+        "l_model_path_bf16", "min_score", "r_model_path", "r_model_path_bf16", "use_bf16"}, Nothing},
+      {kMatchers, any, {"skip_image_pairs_in_same_frame"}, RefusedIf(true, kOwnRigs)},
+      {kMatchers, any, {"rig_verification", "skip_geometric_verification"}, RefusedIf(true, kOwnVerifier)},
       {kMatchers, geometry, {"max_error"}, As("max-error")},
       {kMatchers, geometry, {"min_num_inliers"}, AsWithin("min-inliers", 8, INT_MAX)},
       {kMatchers, geometry, {"random_seed"}, AsUnlessNegative("seed")},
       {kMatchers, geometry, {"compute_relative_pose"}, Nothing},  // Every verified pair has one.
       {kMatchers, geometry, {"multiple_models", "planar_scene", "filter_stationary_matches"},
-       DiffersIf(true, kOwnVerifier)},
-      {kMatchers, geometry, {"detect_watermark"}, DiffersIf(false, kOwnVerifier)},
+       RefusedIf(true, kOwnVerifier)},
+      {kMatchers, geometry, {"detect_watermark"}, RefusedIf(false, kOwnVerifier)},
       {kMatchers, geometry,
        {"confidence", "min_num_trials", "max_num_trials", "min_inlier_ratio", "multiple_ignore_watermark",
-        "watermark_detection_max_error", "stationary_matches_max_error"}, Differs(kOwnVerifier)},
+        "watermark_detection_max_error", "stationary_matches_max_error", "use_degensac",
+        "use_sampson_refinement"}, Differs(kOwnVerifier)},
   };
 }
 
@@ -240,23 +306,24 @@ std::vector<FlagRow> PairingRows() {
       {kSequential, sequential, {"overlap"}, As("overlap")},
       {kSequential, sequential, {"quadratic_overlap"}, AsSwitch("power-of-two")},
       {kSequential, sequential, {"loop_detection"}, AsSwitch("loop-closure")},
-      {kSequential, sequential, {"expand_rig_images"}, DiffersIf(false, kOwnRigs)},
+      {kSequential, sequential, {"expand_rig_images"}, RefusedIf(false, kOwnRigs)},
       {kSequential, sequential, {"num_threads"}, AsUnlessNegative("threads")},
       {kSequential, sequential,
        {"vocab_tree_path", "loop_detection_period", "loop_detection_num_images",
         "loop_detection_num_nearest_neighbors", "loop_detection_num_checks",
-        "loop_detection_num_images_after_verification", "loop_detection_max_num_features"},
+        "loop_detection_num_images_after_verification", "loop_detection_max_num_features",
+        "loop_detection_min_index_distance"},
        Differs(kOwnCodebook)},
       {kSpatial, spatial, {"max_num_neighbors"}, AsNeighbours(2)},
-      {kSpatial, spatial, {"is_gps"}, DiffersIf(false, "Tiepoint reads positions as GPS")},
-      {kSpatial, spatial, {"ignore_z"}, DiffersIf(true, "Tiepoint uses altitudes if all fixes have one")},
-      {kSpatial, spatial, {"max_distance", "min_num_neighbors"},
-       Differs("Tiepoint takes the nearest at any distance")},
+      {kSpatial, spatial, {"is_gps"}, SetWay<&ColmapWays::positions_are_gps>},
+      {kSpatial, spatial, {"ignore_z"}, SetWay<&ColmapWays::ignores_altitude>},
+      {kSpatial, spatial, {"max_distance"}, SetMaxDistance},
+      {kSpatial, spatial, {"min_num_neighbors"}, SetMinNeighbours},
       {kTransitive, {"TransitiveMatching"}, {"num_iterations"}, SetIterations},
       {kTransitive, {"TransitiveMatching"}, {"batch_size"}, own_blocks},
       {kVocabTree, tree, {"num_images"}, AsNeighbours(1)},
       {kVocabTree, tree, {"num_threads"}, AsUnlessNegative("threads")},
-      {kVocabTree, tree, {"match_list_path"}, Differs("Tiepoint seeks pairs for every image")},
+      {kVocabTree, tree, {"match_list_path"}, RefusedUnless({""}, "Tiepoint seeks pairs for every image")},
       {kVocabTree, tree,
        {"vocab_tree_path", "num_nearest_neighbors", "num_checks", "num_images_after_verification",
         "max_num_features"}, Differs(kOwnCodebook)},
@@ -289,9 +356,9 @@ std::span<const ColmapCommand> ColmapCommands() {
       {"sequential_matcher", kSequential,
        matching("sequential", {{"power-of-two", "true"}, {"loop-closure", "false"}})},
       {"spatial_matcher", kSpatial, matching("spatial")},
-      {"transitive_matcher", kTransitive, matching("list")},
+      {"transitive_matcher", kTransitive, {}},
       {"vocab_tree_matcher", kVocabTree, matching("retrieval")},
-      {"matches_importer", kImporter, matching("list")}};
+      {"matches_importer", kImporter, {}}};
   return commands;
 }
 

@@ -108,6 +108,8 @@ void Apply(const FlagRow& row, const std::vector<GivenFlags>& sources, Translati
 
 // Such options choose what a command adds, and so start from their defaults.
 bool IsAboutNewWork(const OptionSpec& spec, ColmapStep step, const OptionValues& given) {
+  // These two bring their own pairs, and leave the rule for later photos as it is.
+  if (step == kImporter || step == kTransitive) return false;
   if (step != kExtractor) return spec.group == OptionGroup::kPairing;
   if (spec.name == "masks") return given.contains("image-list");
   return spec.name == "image-list" || spec.group == OptionGroup::kCameras;

@@ -6,6 +6,7 @@
 #include <boost/program_options.hpp>
 #include <sstream>
 
+#include "base/error_with_lines.h"
 #include "base/fail.h"
 #include "commands.h"
 #include "config_file.h"
@@ -22,6 +23,10 @@ std::string GeneralHelp() {
     text += fmt::format("  tiepoint {:<8}{:<24}{}\n", verb.name, verb.arguments, verb.help);
   }
   return text + "\n`tiepoint COMMAND --help` lists a command's options.\n";
+}
+
+[[noreturn]] void FailWithHelp(std::string_view message) {
+  throw ErrorWithLines<UsageError>(message, "\n\n" + GeneralHelp());
 }
 
 // Less those that only the program has.
@@ -107,12 +112,11 @@ Invocation ParseVerb(const Verb& verb, const std::vector<std::string>& words) {
 }  // namespace
 
 Invocation ParseCommandLine(const std::vector<std::string>& words) {
-  if (words.empty()) throw UsageError("a command is needed\n\n" + GeneralHelp());
+  if (words.empty()) FailWithHelp("a command is needed");
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") return Print(GeneralHelp());
   if (words[0] == "--version") return Print("tiepoint " TIEPOINT_VERSION "\n");
   const auto verb = std::ranges::find(Verbs(), words[0], &Verb::name);
-  if (verb == Verbs().end())
-    Fail<UsageError>("\"{}\" is not a command\n\n{}", words[0], GeneralHelp());
+  if (verb == Verbs().end()) FailWithHelp(fmt::format("\"{}\" is not a command", words[0]));
   try {
     return ParseVerb(*verb, {words.begin() + 1, words.end()});
   } catch (const po::error& error) {

@@ -42,9 +42,7 @@ std::optional<po::option> OptionFrom(const IniEntry& entry, const po::options_de
     if (known.find_nothrow(name, false) == nullptr) return std::nullopt;
     return po::option(name, {});
   }
-  const auto spec = std::ranges::find(OptionTable(), entry.name, &OptionSpec::name);
-  const bool is_stored = spec != OptionTable().end();
-  if (entry.name == "pair-list" || (is_stored && spec->is_path && !entry.value.empty())) {
+  if (entry.name == "pair-list" || (IsPathOption(entry.name) && !entry.value.empty())) {
     std::string path = entry.value;
     std::ranges::replace(path, '\\', '/');
     return po::option(entry.name, {folder / path});

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <iostream>
 
+#include "base/unicode.h"
+
 namespace tiepoint::cli {
 namespace {
 
@@ -50,7 +52,8 @@ void Console::Warning(std::string_view message) { Say("warning: ", message); }
 
 void Console::Say(std::string_view prefix, std::string_view message) {
   const std::lock_guard lock(mutex_);
-  std::cerr << fmt::format("{}tiepoint: {}{}\n", line_open_ ? kClearLine : "", prefix, message);
+  std::cerr << fmt::format("{}tiepoint: {}{}\n", line_open_ ? kClearLine : "", prefix,
+                           Printable(message));
   if (line_open_) Draw();
 }
 

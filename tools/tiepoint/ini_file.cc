@@ -6,12 +6,14 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "command_line.h"
 
 namespace tiepoint::cli {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
+constexpr std::uint64_t kMaxIniBytes = kMebibyte;
 
 bool BeginsComment(const Word& word) {
   return word.typed.starts_with('#') || word.typed.starts_with(';');
@@ -30,9 +32,10 @@ std::string ValueOf(std::string_view text) {
 std::vector<IniEntry> ReadIni(const std::filesystem::path& file) {
   std::vector<std::string> lines;
   try {
-    lines = ReadLines(file);
+    ForEachLine(file, kMaxIniBytes,
+                [&](std::string_view line, std::size_t /*number*/) { lines.emplace_back(line); });
   } catch (const Error& error) {
-    Fail<UsageError>("{}: {}", file.string(), error.what());
+    throw UsageError(error.what());
   }
   std::vector<IniEntry> entries;
   std::string section;

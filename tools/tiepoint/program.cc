@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/error_with_lines.h"
 #include "console.h"
 #include "pipeline/commands/json.h"
+#include "pipeline/commands/outputs.h"
 #include "stop_signals.h"
 #include "text_output.h"
 #include "tiepoint/error.h"
@@ -20,15 +22,15 @@ void Print(const Invocation& invocation, const Result& result) {
   std::cout << (invocation.json ? ToJson(result) : ToText(result));
 }
 
-void ReportError(const std::string& message, bool json) {
-  std::cerr << "tiepoint: error: " << message << '\n';
-  if (json) std::cout << ErrorToJson(message) << std::flush;
+void ReportError(const std::exception& error, bool json) {
+  std::cerr << "tiepoint: error: " << PrintableMessage(error) << '\n';
+  if (json) std::cout << ErrorToJson(error.what()) << std::flush;
 }
 
 std::stop_token StopOnSignalsSaying(const char* message, bool json) {
   return StopOnSignals([=] {
     if (isatty(STDERR_FILENO) != 0) std::cerr << '\n';  // After a progress bar.
-    ReportError(message, json);
+    ReportError(Error(message), json);
   });
 }
 
@@ -84,23 +86,23 @@ ExitStatus RunProgram(const std::function<Invocation()>& parse, bool errors_as_j
   // Each of CUDA's eight queues takes time to set up and to tear down, and two keep the GPU busy.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
-  const auto report = [&](const std::string& message, ExitStatus status) {
-    ReportError(message, errors_as_json);
+  const auto report = [&](const std::exception& error, ExitStatus status) {
+    ReportError(error, errors_as_json);
     return status;
   };
   try {
     const ExitStatus status = Perform(parse());
-    return std::cout.flush() ? status : report("cannot write to standard output", kFailed);
+    return std::cout.flush() ? status : report(Error("cannot write to standard output"), kFailed);
   } catch (const Interrupted&) {
     while (true) pause();  // The thread that took the signal ends the process.
   } catch (const UsageError& error) {
-    return report(error.what(), kWrongUsage);
+    return report(error, kWrongUsage);
   } catch (const OptionError& error) {
-    return report(std::string("--") + error.what(), kWrongUsage);
+    return report(Error(std::string("--") + error.what()), kWrongUsage);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", kFailed);
+    return report(Error("out of memory"), kFailed);
   } catch (const std::exception& error) {
-    return report(error.what(), kFailed);
+    return report(error, kFailed);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "base/feature_types.h"
+#include "base/unicode.h"
 #include "pipeline/scene/wording.h"
 
 namespace tiepoint::cli {
@@ -19,7 +20,8 @@ class Lines {
  public:
   template <class... Args>
   void Add(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
-    text_ += fmt::format("{:<10}{}\n", label, fmt::format(format, std::forward<Args>(args)...));
+    text_ += fmt::format("{:<10}{}\n", label,
+                         Printable(fmt::format(format, std::forward<Args>(args)...)));
   }
 
   // The label stands before the first alone.
@@ -72,6 +74,8 @@ void AddImages(const Overview& overview, Lines& lines) {
   if (!overview.mirrored.empty())
     lines.Add("Mirrored", "shown flipped by EXIF, but used as stored: {}",
               FirstFew(overview.mirrored));
+  if (!overview.left_out.empty())
+    lines.Add("Left out", "kept until --prune: {}", FirstFew(overview.left_out));
   std::vector<std::string> copies;
   std::ranges::transform(overview.identical, std::back_inserter(copies), FirstFew);
   lines.AddEach("Identical", copies);
@@ -93,6 +97,9 @@ void AddPairs(const Overview& overview, Lines& lines) {
   for (const auto& [outcome, count] : overview.pairs_rejected) {
     reasons.push_back(fmt::format("{}: {}", Wording(outcome), count));
   }
+  if (overview.pairs_outdated > 0)
+    lines.Add("Outdated", "{}, until the next `match` or `run`",
+              Counted(overview.pairs_outdated, "pair"));
   if (!reasons.empty()) lines.Add("Rejected", "{}", fmt::join(reasons, "; "));
 
   lines.Add("Groups", "{}", Counted(overview.groups.size(), "connected group"));
@@ -132,15 +139,13 @@ std::string ToText(const Summary& summary) {
   } else if (!summary.shard) {
     AddPairs(summary.overview, lines);
   }
-  if (!work.skipped.empty())
-    lines.Add("Skipped", "{}", Counted(work.skipped.size(), "unreadable file"));
+  if (!work.skipped.empty()) lines.Add("Skipped", "{}", Counted(work.skipped.size(), "file"));
   if (work.other_files > 0) lines.Add("Ignored", "{}", Counted(work.other_files, "other file"));
   std::vector<std::string> links;
   links.reserve(work.passed_links.size());
   for (const SkippedFile& link : work.passed_links)
     links.push_back(fmt::format("{}: {}", link.name, link.cause));
   lines.AddEach("Links", links);
-  if (!work.missing.empty()) lines.Add("Missing", "kept until --prune: {}", FirstFew(work.missing));
   if (work.images_renamed > 0) lines.Add("Renamed", "{}", Counted(work.images_renamed, "image"));
   if (work.images_pruned + work.pairs_pruned > 0) {
     lines.Add("Pruned", "{} and {}", Counted(work.images_pruned, "image"),

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "export/conventions.h"
 #include "export/descriptors.h"
@@ -16,29 +15,20 @@ namespace tiepoint::exports {
 namespace {
 
 constexpr std::size_t kValuesPerLine = 20;
+constexpr std::array kPhotos{ReadableFormat{FileFormat::Kind::kJpeg}};
 
 // Bundler finds a key file by changing the last three letters, so every link ends in ".jpg".
 std::string FileOf(const std::string& name, const char* extension) {
   return "images/" + std::filesystem::path(name).replace_extension(extension).string();
 }
 
-bool IsJpeg(const std::filesystem::path& photo) {
-  return std::ifstream(photo, std::ios::binary).get() == 0xFF;
-}
-
-void Check(const Source& source, Limits& limits) {
+void Check(const Source& /*source*/, Limits& limits) {
   limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
-  limits.NeedPhotosToFit();
   limits.NeedDistinct("stem", [](const std::string& name) { return FileOf(name, ""); });
   limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondPlainLenses(); });
-  for (const Image& image : source.images) {
-    if (IsJpeg(source.PhotoOf(image))) continue;
-    limits.Warn(fmt::format("Bundler reads only JPEG: save a JPEG copy of {} as {}", image.name,
-                            FileOf(image.name, ".jpg")));
-  }
 }
 
 void PrintKeys(const Source& source, const Features& features, Sink& file) {
@@ -56,9 +46,8 @@ void PrintKeys(const Source& source, const Features& features, Sink& file) {
 }
 
 Commands Write(Source& source, StagedOutput& out) {
+  PlacePhotos(source, out, [](const std::string& name) { return FileOf(name, ".jpg"); });
   for (const Image& image : source.images) {
-    // A copy saved over a link would replace the photo itself.
-    if (IsJpeg(source.PhotoOf(image))) out.Link(FileOf(image.name, ".jpg"), source.PhotoOf(image));
     out.Write(FileOf(image.name, ".key"),
               [&](Sink& file) { PrintKeys(source, source.FeaturesOf(image), file); });
   }
@@ -77,6 +66,7 @@ Commands Write(Source& source, StagedOutput& out) {
 
 }  // namespace
 
-extern const Format kBundler{"bundler", Check, Write};
+extern const Format kBundler{
+    .name = "bundler", .check = Check, .write = Write, .photo_support = kPhotos};
 
 }  // namespace tiepoint::exports

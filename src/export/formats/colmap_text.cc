@@ -2,10 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
+#include "export/colmap_readers.h"
 #include "export/conventions.h"
 #include "export/descriptors.h"
 #include "export/formats/format.h"
-#include "geometry/camera_model.h"
 
 namespace tiepoint::exports {
 namespace {
@@ -16,21 +18,28 @@ void Check(const Source& source, Limits& limits) {
   limits.NeedNoSpaces();
   if (!source.l1_root)
     limits.Warn("the descriptors are L2, where COLMAP's own are L1-root by default");
-  if (const auto old = source.request.out / "database.db"; std::filesystem::exists(old)) {
-    limits.Warn(fmt::format("remove {} first, or COLMAP will keep its features", old.string()));
-  }
-  if (source.cameras.size() > 1) {
-    limits.Warn("feature_importer takes only one camera, so it will make its own from EXIF");
-  }
 }
 
-std::string CameraFlags(const Source& source) {
-  if (source.cameras.size() > 1) return "";
-  const Camera& camera = source.cameras.begin()->second;
-  std::string flags = fmt::format(" --ImageReader.single_camera 1 --ImageReader.camera_model {}",
-                                  InfoOf(camera.model).name);
-  if (!camera.focal_known) return flags;
-  return fmt::format("{} --ImageReader.camera_params {}", flags, fmt::join(camera.params, ","));
+std::string CameraFlags(const Source& source, const ImporterCamera& camera) {
+  std::string flags = source.cameras.size() == 1 ? " --ImageReader.single_camera 1" : "";
+  if (!camera.model.empty()) flags += " --ImageReader.camera_model " + camera.model;
+  if (!camera.params.empty()) flags += " --ImageReader.camera_params " + camera.params;
+  return flags;
+}
+
+// COLMAP would keep the features that an old database.db has.
+bool IsReadByTool(const std::filesystem::path& name) {
+  return *name.begin() == "images" || name.native().starts_with("database.db") ||
+         (*name.begin() == "features" && name.extension() == ".txt");
+}
+
+// COLMAP 3.13's importer names a photo by where any link leads, so OUT/images will not do for it.
+bool CanImportFromPhotoFolder(const Source& source) {
+  const std::filesystem::path folder = std::filesystem::weakly_canonical(source.photos);
+  return !source.HasPhotos() || std::ranges::none_of(source.images, [&](const Image& image) {
+    return image.is_converted ||
+           std::filesystem::weakly_canonical(source.PhotoOf(image)) != folder / image.name;
+  });
 }
 
 Commands Write(Source& source, StagedOutput& out) {
@@ -52,20 +61,33 @@ Commands Write(Source& source, StagedOutput& out) {
       file.Print("\n");
     }
   });
-  if (std::filesystem::is_directory(source.photos)) out.Link("images", source.photos);
-
   const std::string database = "--database_path " + ShellQuoted(out / "database.db");
-  const std::string photos = "--image_path " + ShellQuoted(source.photos);
-  return {fmt::format("colmap feature_importer {} {} --import_path {}{}", database, photos,
-                      ShellQuoted(out / "features"), CameraFlags(source)),
+  const std::string photos = "--image_path " + ShellQuoted(PlaceColmapPhotos(source, out));
+  const std::string mapper = fmt::format("colmap mapper {} {} --output_path {}", database, photos,
+                                         ShellQuoted(out.folder()));
+  const std::optional<ImporterCamera> camera = ImporterCameraOf(source);
+  if (!camera || !CanImportFromPhotoFolder(source)) {
+    WriteDatabase(source, out);
+    return {mapper};
+  }
+  out.Write("image_list.txt", [&](Sink& file) {
+    for (const Image& image : source.images) file.Print("{}\n", image.name);
+  });
+  return {fmt::format(
+              "colmap feature_importer {} --image_path {} --image_list_path {} --import_path {}{}",
+              database, ShellQuoted(source.photos), ShellQuoted(out / "image_list.txt"),
+              ShellQuoted(out / "features"), CameraFlags(source, *camera)),
           fmt::format("colmap matches_importer {} --match_list_path {} --match_type inliers",
                       database, ShellQuoted(out / "matches.txt")),
-          fmt::format("colmap mapper {} {} --output_path {}", database, photos,
-                      ShellQuoted(out.folder()))};
+          mapper};
 }
 
 }  // namespace
 
-extern const Format kColmapText{"colmap-text", Check, Write};
+extern const Format kColmapText{.name = "colmap-text",
+                                .check = Check,
+                                .write = Write,
+                                .photo_support = kColmapPhotos,
+                                .is_read_by_tool = IsReadByTool};
 
 }  // namespace tiepoint::exports

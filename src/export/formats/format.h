@@ -7,6 +7,7 @@
 
 #include "base/staged_output.h"
 #include "export/limits.h"
+#include "export/photos.h"
 #include "export/source.h"
 
 namespace tiepoint::exports {
@@ -22,6 +23,11 @@ struct Format {
   std::span<const FormatOption> options = {};
   bool is_one_file = false;  // Or else OUT is a folder.
   bool needs_photos = true;
+  PhotoSupport photo_support = {};
+  // Tells whether the tool would take a file of this name in OUT for a part of the export.
+  bool (*is_read_by_tool)(const std::filesystem::path& name) = [](const std::filesystem::path&) {
+    return false;
+  };
 };
 
 }  // namespace tiepoint::exports

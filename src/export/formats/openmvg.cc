@@ -4,7 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
+#include "base/fail.h"
+#include "base/unicode.h"
 #include "export/conventions.h"
 #include "export/formats/format.h"
 #include "export/lens_terms.h"
@@ -19,6 +20,14 @@ using Json = nlohmann::ordered_json;
 constexpr std::uint32_t kFirstUse = 1U << 31;
 constexpr std::uint32_t kBaseClass = 1U << 30;
 constexpr double kMostFocalDifference = 0.01;
+constexpr int kMinPriors = 4;  // With fewer, OpenMVG cannot use them.
+
+constexpr std::array kPhotos{ReadableFormat{FileFormat::Kind::kJpeg, ".jpg .jpeg "},
+                             ReadableFormat{FileFormat::Kind::kPng, ".png "},
+                             ReadableFormat{FileFormat::Kind::kTiff, ".tif .tiff "},
+                             ReadableFormat{FileFormat::Kind::kPnm, ".pnm .pgm .ppm .pbm "}};
+
+bool HasPrior(const Image& image) { return image.gps && image.gps->altitude_m; }
 
 std::string StemOf(const std::string& name) { return std::filesystem::path(name).stem(); }
 
@@ -79,8 +88,8 @@ Json IntrinsicEntry(CameraId id, const Camera& camera, Pointers& pointers) {
   return with("pinhole", "", {});
 }
 
-Json SceneOf(const Source& source) {
-  Json scene{{"sfm_data_version", "0.3"}, {"root_path", source.photos.string()}};
+Json SceneOf(const Source& source, const std::filesystem::path& photos) {
+  Json scene{{"sfm_data_version", "0.3"}, {"root_path", photos.string()}};
   Pointers pointers;
   for (std::size_t place = 0; place < source.images.size(); ++place) {
     scene["views"].push_back(ViewEntry(source, place, pointers));
@@ -90,6 +99,22 @@ Json SceneOf(const Source& source) {
   }
   for (const char* key : {"extrinsics", "structure", "control_points"}) scene[key] = Json::array();
   return scene;
+}
+
+// OpenMVG's localisation finds features in new photos as this says.
+Json DescriberOf(const Source& source) {
+  const auto pointer = [](std::uint32_t number, const char* type, Json data) {
+    return Json{{"polymorphic_id", kFirstUse + number},
+                {"polymorphic_name", type},
+                {"ptr_wrapper", {{"valid", 1}, {"data", std::move(data)}}}};
+  };
+  const Json no_regions{{"value0", Json::array()}, {"value1", Json::array()}};
+  if (source.HoldsSurf()) return {{"regions_type", pointer(1, "AKAZE_Float_Regions", no_regions)}};
+  const Json params{{"first_octave", -1},     {"num_octaves", 6},       {"num_scales", 3},
+                    {"edge_threshold", 10.0}, {"peak_threshold", 0.02}, {"root_sift", true}};
+  return {{"image_describer",
+           pointer(1, "SIFT_Image_describer", {{"params", params}, {"bOrientation", true}})},
+          {"regions_type", pointer(2, "SIFT_Regions", no_regions)}};
 }
 
 void Check(const Source& source, Limits& limits) {
@@ -114,25 +139,30 @@ void Check(const Source& source, Limits& limits) {
 }
 
 Commands Write(Source& source, StagedOutput& out) {
-  out.Write("sfm_data.json", [&](Sink& file) { file.Print("{}\n", SceneOf(source).dump(2)); });
-  out.Write("image_describer.json", [&](Sink& file) {
-    const Json empty{{"value0", Json::array()}, {"value1", Json::array()}};
-    const Json type{
-        {"polymorphic_id", kFirstUse + 1},
-        {"polymorphic_name", source.HoldsSurf() ? "AKAZE_Float_Regions" : "SIFT_Regions"},
-        {"ptr_wrapper", {{"valid", 1}, {"data", empty}}}};
-    file.Print("{}\n", Json{{"regions_type", type}}.dump(2));
-  });
+  std::filesystem::path photos = source.photos;
+  if (std::ranges::any_of(source.images, [](auto& image) {
+        return image.name != image.photo || image.is_converted;
+      })) {
+    photos = out / "images";
+    if (!IsUtf8(photos.native())) Fail("{}: the folder's name is not UTF-8", photos.string());
+    PlacePhotos(source, out, [](const std::string& name) { return "images/" + name; });
+  }
+  out.Write("sfm_data.json",
+            [&](Sink& file) { file.Print("{}\n", SceneOf(source, photos).dump(2)); });
+  out.Write("image_describer.json",
+            [&](Sink& file) { file.Print("{}\n", DescriberOf(source).dump(2)); });
   for (const Image& image : source.images) WriteRegions(source, image, StemOf(image.name), out);
   out.Write("matches.f.txt", [&](Sink& file) { PrintMatchTable(source, file); });
   return {fmt::format(
-      "openMVG_main_SfM --sfm_engine INCREMENTAL --input_file {} --match_dir {} --output_dir {}",
+      "openMVG_main_SfM --sfm_engine INCREMENTAL --input_file {} --match_dir {} --output_dir {}{}",
       ShellQuoted(out / "sfm_data.json"), ShellQuoted(out.folder()),
-      ShellQuoted(out / "reconstruction"))};
+      ShellQuoted(out / "reconstruction"),
+      std::ranges::count_if(source.images, HasPrior) >= kMinPriors ? " -P" : "")};
 }
 
 }  // namespace
 
-extern const Format kOpenMvg{"openmvg", Check, Write};
+extern const Format kOpenMvg{
+    .name = "openmvg", .check = Check, .write = Write, .photo_support = kPhotos};
 
 }  // namespace tiepoint::exports

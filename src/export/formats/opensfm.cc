@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
-#include "base/file.h"
 #include "export/conventions.h"
 #include "export/descriptors.h"
 #include "export/formats/format.h"
@@ -20,6 +19,12 @@ using Json = nlohmann::ordered_json;
 constexpr float kHahogScale = 362;
 constexpr float kSurfSizePerScale = 9 / 1.2f;  // It wants the size of the filter, as OpenCV has it.
 constexpr std::array<std::int64_t, 1> kFeaturesVersion{3};
+
+// It passes over any other file without a word.
+constexpr std::array kPhotos{ReadableFormat{FileFormat::Kind::kJpeg, ".jpg .jpeg "},
+                             ReadableFormat{FileFormat::Kind::kPng, ".png "},
+                             ReadableFormat{FileFormat::Kind::kTiff, ".tif .tiff "},
+                             ReadableFormat{FileFormat::Kind::kPnm, ".pnm .pgm "}};
 
 // Its images lie in one folder.
 std::string FlatName(const std::string& name) { return std::filesystem::path(name).filename(); }
@@ -59,11 +64,10 @@ Json CameraModelOf(const Camera& camera) {
   return model;
 }
 
-std::vector<Colour> ColoursAt(const std::filesystem::path& photo, const Camera& camera,
+std::vector<Colour> ColoursAt(const std::filesystem::path& photo,
                               std::span<const Keypoint> keypoints) {
   try {
-    const ColourImage pixels = DecodeColours(ReadFile(photo));
-    RequireSizeOf(camera, pixels.width, pixels.height);
+    const ColourImage pixels = DecodeColours(ImageFile(photo).ReadAll());
     std::vector<Colour> colours(keypoints.size());
     std::ranges::transform(keypoints, colours.begin(),
                            [&](const Keypoint& point) { return pixels.At(point.x, point.y); });
@@ -95,7 +99,7 @@ void WriteFeatures(Source& source, const Image& image, StagedOutput& out) {
                  point.scale * (surf ? kSurfSizePerScale : 1) / side,
                  PositiveAngle(point.angle) * kDegreesPerRadian};
   }
-  const std::vector<Colour> colours = ColoursAt(source.PhotoOf(image), camera, features.keypoints);
+  const std::vector<Colour> colours = ColoursAt(source.PhotoOf(image), features.keypoints);
   const auto rows_of = [&](int columns) { return fmt::format("({}, {})", count, columns); };
   const auto floats = surf ? UnitSurfOf(features) : std::vector<FloatSurf>();
   const auto bytes = surf ? std::vector<SiftDescriptor>() : AsHahog(source, SiftOf(features));
@@ -113,20 +117,32 @@ void WriteFeatures(Source& source, const Image& image, StagedOutput& out) {
                               {"OPENSFM_FEATURES_VERSION", "<i8", "()", AsBlob(kFeaturesVersion)}});
 }
 
-Commands Write(Source& source, StagedOutput& out) {
-  Json cameras;
-  for (const auto& [id, camera] : source.cameras) cameras[CameraName(id)] = CameraModelOf(camera);
+void WriteOverrides(const Source& source, StagedOutput& out) {
+  Json cameras = Json::object();
+  nlohmann::json exif = nlohmann::json::object();
+  for (const Image& image : source.images) {
+    const Camera& camera = source.CameraOf(image);
+    // OpenSfM's table of sensors knows better than a guess.
+    if (camera.focal_known || source.HasCalibration(image.camera)) {
+      cameras[CameraName(image.camera)] = CameraModelOf(camera);
+      exif[FlatName(image.name)]["camera"] = CameraName(image.camera);
+    }
+    if (!image.is_converted || !image.gps) continue;
+    nlohmann::json& gps = exif[FlatName(image.name)]["gps"];
+    gps = {{"latitude", image.gps->latitude_degrees}, {"longitude", image.gps->longitude_degrees}};
+    if (image.gps->altitude_m) gps["altitude"] = *image.gps->altitude_m;
+  }
   out.Write("camera_models_overrides.json",
             [&](Sink& file) { file.Print("{}\n", cameras.dump(2)); });
-  nlohmann::json exif;
-  for (const Image& image : source.images)
-    exif[FlatName(image.name)]["camera"] = CameraName(image.camera);
   out.Write("exif_overrides.json", [&](Sink& file) { file.Print("{}\n", exif.dump(2)); });
+}
 
+Commands Write(Source& source, StagedOutput& out) {
+  WriteOverrides(source, out);
+  PlacePhotos(source, out, [](const std::string& name) { return "images/" + FlatName(name); });
   auto pair = source.pairs.begin();
   for (std::size_t place = 0; place < source.images.size(); ++place) {
     const Image& image = source.images[place];
-    out.Link("images/" + FlatName(image.name), source.PhotoOf(image));
     WriteFeatures(source, image, out);
     std::vector<std::pair<std::string, Matches>> matches;
     for (; pair != source.pairs.end() && pair->first == place; ++pair) {
@@ -139,8 +155,18 @@ Commands Write(Source& source, StagedOutput& out) {
           "opensfm reconstruct " + dataset};
 }
 
+bool IsReadByTool(const std::filesystem::path& name) {
+  const std::filesystem::path folder = *name.begin();
+  return folder == "images" || (folder == "features" && name.extension() == ".npz") ||
+         (folder == "matches" && name.extension() == ".gz");
+}
+
 }  // namespace
 
-extern const Format kOpenSfm{"opensfm", Check, Write};
+extern const Format kOpenSfm{.name = "opensfm",
+                             .check = Check,
+                             .write = Write,
+                             .photo_support = kPhotos,
+                             .is_read_by_tool = IsReadByTool};
 
 }  // namespace tiepoint::exports

@@ -13,18 +13,33 @@
 namespace tiepoint::exports {
 namespace {
 
+constexpr std::array kPhotos{ReadableFormat{FileFormat::Kind::kJpeg, ".jpg "},
+                             ReadableFormat{FileFormat::Kind::kPnm, ".ppm .pgm "}};
+
+// VisualSFM takes one calibration for all photos, and then holds it fixed. So it is told only of
+// one that the user gave.
+std::string CalibrationOf(const Source& source, CameraId id) {
+  if (!source.WasGiven(id)) return {};
+  const LensTerms lens(source.cameras.at(id));
+  return fmt::format("+k={},{},{},{}", lens["fx"], lens["cx"], lens["fy"], lens["cy"]);
+}
+
 std::string SiftFileOf(const std::string& name) {
   return std::filesystem::path(name).replace_extension(".sift");
 }
 
-void Check(const Source& /*source*/, Limits& limits) {
+void Check(const Source& source, Limits& limits) {
   limits.NeedSift();
   limits.NeedSafeNames();
   limits.NeedNoSpaces();
   limits.NeedPhotos();
-  limits.NeedPhotosToFit();
   limits.NeedDistinct("stem", SiftFileOf);
   limits.NeedCameras([](const Camera& camera) { return LensTerms(camera).BeyondPlainLenses(); });
+  const CameraId first = source.cameras.begin()->first;
+  for (const auto& [id, camera] : source.cameras) {
+    if (CalibrationOf(source, id) == CalibrationOf(source, first)) continue;
+    limits.Refuse(fmt::format("cameras {} and {} differ, and it takes one calibration", first, id));
+  }
 }
 
 // VisualSFM may read only the first features, so the largest go first. Returns each one's new
@@ -54,8 +69,8 @@ std::vector<std::uint32_t> WriteSiftFile(Source& source, const Image& image, Sta
 Commands Write(Source& source, StagedOutput& out) {
   std::vector<std::vector<std::uint32_t>> renumbered;
   renumbered.reserve(source.images.size());
+  PlacePhotos(source, out, [](const std::string& name) { return name; });
   for (const Image& image : source.images) {
-    out.Link(image.name, source.PhotoOf(image));
     renumbered.push_back(WriteSiftFile(source, image, out));
   }
   out.Write("list.txt", [&](Sink& file) {
@@ -75,11 +90,14 @@ Commands Write(Source& source, StagedOutput& out) {
                  fmt::join(seconds, " "));
     }
   });
-  return {"cd " + ShellQuoted(out.folder()), "VisualSFM sfm+import list.txt model.nvm matches.txt"};
+  return {"cd " + ShellQuoted(out.folder()),
+          fmt::format("VisualSFM sfm+import{} list.txt model.nvm matches.txt",
+                      CalibrationOf(source, source.cameras.begin()->first))};
 }
 
 }  // namespace
 
-extern const Format kVisualSfm{"visualsfm", Check, Write};
+extern const Format kVisualSfm{
+    .name = "visualsfm", .check = Check, .write = Write, .photo_support = kPhotos};
 
 }  // namespace tiepoint::exports

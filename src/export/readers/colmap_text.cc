@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cmath>
+#include <fstream>
+#include <set>
 
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "export/readers/reader.h"
 
 namespace tiepoint {
@@ -12,25 +15,26 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string_view>;
 
-// Calls visit(words, line number) for each line that holds more than a comment.
-void ForEachLine(const fs::path& file, const std::function<void(const Words&, int)>& visit) {
+// These are several times what a million features take, and the matches of a hundred thousand
+// pairs.
+constexpr std::uint64_t kMaxFeatureFileBytes = 4 * kGibibyte;
+constexpr std::uint64_t kMaxMatchFileBytes = 64 * kGibibyte;
+constexpr std::size_t kMaxMatchesOfPair = 10'000'000;
+
+// Gives the words of each line, of which a blank one has none. A comment counts as no line.
+void ForEachLineOfWords(const fs::path& file, std::uint64_t max_bytes,
+                        const std::function<void(const Words&, std::size_t number)>& visit) {
   constexpr std::string_view kBlanks = " \t";
-  int number = 0;
-  try {
-    Words words;
-    for (const std::string& line : ReadLines(file)) {
-      ++number;
-      words.clear();
-      for (std::size_t at = line.find_first_not_of(kBlanks); at != std::string::npos;) {
-        const std::size_t end = line.find_first_of(kBlanks, at);
-        words.push_back(std::string_view(line).substr(at, end - at));
-        at = line.find_first_not_of(kBlanks, end);
-      }
-      if (!words.empty() && words[0] != "#") visit(words, number);
+  Words words;
+  ForEachLine(file, max_bytes, [&](std::string_view line, std::size_t number) {
+    words.clear();
+    for (std::size_t at = line.find_first_not_of(kBlanks); at != std::string::npos;) {
+      const std::size_t end = line.find_first_of(kBlanks, at);
+      words.push_back(line.substr(at, end - at));
+      at = line.find_first_not_of(kBlanks, end);
     }
-  } catch (const Error& error) {
-    Fail("{}{}: {}", file.string(), number > 0 ? fmt::format(":{}", number) : "", error.what());
-  }
+    if (words.empty() || words[0] != "#") visit(words, number);
+  });
 }
 
 // Also as "12.0" or "1.2e+01", which is how NumPy saves integers unless told otherwise.
@@ -40,6 +44,13 @@ std::uint32_t WholeNumber(std::string_view word, std::uint32_t most) {
     Fail("\"{}\" is not a whole number from 0 to {}", word, most);
   }
   return static_cast<std::uint32_t>(value);
+}
+
+// Tells the features of a photo without an extension from a note or a list beside them.
+bool StartsWithTwoNumbers(const fs::path& file) {
+  std::size_t count = 0;
+  std::size_t dimension = 0;
+  return file.filename() != "matches.txt" && (std::ifstream(file) >> count >> dimension);
 }
 
 class ColmapTextReader final : public ForeignReader {
@@ -53,8 +64,8 @@ class ColmapTextReader final : public ForeignReader {
     std::vector<std::string> names;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(features_)) {
       const fs::path& file = entry.path();
-      if (file.extension() == ".txt" && file.stem().has_extension() &&
-          !file.filename().string().starts_with('.')) {
+      if (file.extension() == ".txt" && !file.filename().string().starts_with('.') &&
+          (file.stem().has_extension() || StartsWithTwoNumbers(file))) {
         names.push_back(file.lexically_relative(features_).replace_extension());
       }
     }
@@ -64,22 +75,27 @@ class ColmapTextReader final : public ForeignReader {
   }
 
   ForeignImage Read(const std::string& name) const override {
-    constexpr std::uint32_t kMost = 1 << 30;
+    constexpr std::uint32_t kMaxDimension = 1 << 16;
     const fs::path file = features_ / (name + ".txt");
     ForeignImage image{{4, {}}, {}, {}};
     std::optional<std::uint32_t> count;
     std::size_t dimension = 0;
-    ForEachLine(file, [&](const Words& words, int /*number*/) {
+    ForEachLineOfWords(file, kMaxFeatureFileBytes, [&](const Words& words, std::size_t /*number*/) {
+      if (words.empty()) return;
       if (!count) {
         if (words.size() != 2) Fail("expected the number of features and a descriptor's length");
-        count = WholeNumber(words[0], kMost);
-        dimension = WholeNumber(words[1], kMost);
+        count = WholeNumber(words[0], UINT32_MAX);
+        if (*count > kMaxImportedFeatures)
+          Fail("{} features are over the limit of {}", *count, kMaxImportedFeatures);
+        dimension = WholeNumber(words[1], kMaxDimension);
         return;
       }
       if (words.size() != 4 + dimension) {
         Fail("expected x, y, scale, angle and {} values, but found {} numbers", dimension,
              words.size());
       }
+      if (image.keypoints.rows() == kMaxImportedFeatures)
+        Fail("it announces {} features, but holds more than the limit", *count);
       for (const std::string_view word : std::span(words).first(4)) {
         const float value = ParseNumber<float>(word).value_or(NAN);
         if (!std::isfinite(value)) Fail("\"{}\" is not a finite number", word);
@@ -100,7 +116,9 @@ class ColmapTextReader final : public ForeignReader {
 
   void ForEachPair(const std::function<void(ForeignPair)>& visit) const override {
     if (!fs::exists(matches_)) return;
-    for (ForeignPair& pair : ReadColmapMatches(matches_)) visit(std::move(pair));
+    const std::vector<std::string> names = ImageNames();
+    const std::set<std::string_view> known(names.begin(), names.end());
+    ForEachListedPair(matches_, [&](std::string_view word) { return known.contains(word); }, visit);
   }
 
  private:
@@ -116,25 +134,40 @@ std::unique_ptr<ForeignReader> Open(const fs::path& folder) {
 
 extern const ImportFormat kColmapTextImport{"colmap-text", Open, "matches.txt"};
 
-// A line of names begins a pair, with or without the blank line before it.
-std::vector<ForeignPair> ReadColmapMatches(const fs::path& file) {
-  std::vector<ForeignPair> pairs;
-  ForEachLine(file, [&](const Words& words, int number) {
+// A line of names begins a pair. The blank line before it is needed only if they look like numbers.
+void ForEachListedPair(const fs::path& file, const std::function<bool(std::string_view)>& is_name,
+                       const std::function<void(ForeignPair)>& visit) {
+  // The visitor's errors name their own place, so they must pass the reader as they are.
+  struct VisitorError : std::nested_exception {};
+  std::optional<ForeignPair> pair;
+  bool follows_blank = true;
+  const auto read_line = [&](const Words& words, std::size_t number) {
+    const bool may_begin = std::exchange(follows_blank, words.empty());
+    if (words.empty()) return;
     if (words.size() != 2)
       Fail("expected two names or two indices, but found {} words", words.size());
-    if (!ParseNumber<double>(words[0])) {
-      pairs.push_back({fmt::format("{}:{}", file.string(), number),
-                       std::string(words[0]),
-                       std::string(words[1]),
-                       {}});
-    } else if (pairs.empty()) {
-      Fail("expected the names of two images");
-    } else {
-      pairs.back().matches.push_back(
+    const bool has_numbers = ParseNumber<double>(words[0]) && (!may_begin || !is_name(words[0]));
+    if (has_numbers && !pair) Fail("expected the names of two images");
+    if (has_numbers) {
+      pair->matches.push_back(
           {WholeNumber(words[0], UINT32_MAX), WholeNumber(words[1], UINT32_MAX)});
+      if (pair->matches.size() <= kMaxMatchesOfPair) return;
+      Fail("the pair is over the limit of {} matches", kMaxMatchesOfPair);
     }
-  });
-  return pairs;
+    try {
+      if (pair) visit(std::move(*pair));
+    } catch (const Error&) {
+      throw VisitorError();
+    }
+    pair = {
+        fmt::format("{}:{}", file.string(), number), Shortened(words[0]), Shortened(words[1]), {}};
+  };
+  try {
+    ForEachLineOfWords(file, kMaxMatchFileBytes, read_line);
+  } catch (const VisitorError& error) {
+    error.rethrow_nested();
+  }
+  if (pair) visit(std::move(*pair));
 }
 
 }  // namespace tiepoint

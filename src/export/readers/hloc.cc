@@ -41,7 +41,8 @@ class HlocReader final : public ForeignReader {
   std::vector<std::string> ImageNames() const override { return features_.GroupsWith("keypoints"); }
 
   ForeignImage Read(const std::string& name) const override {
-    const auto [shape, places] = features_.Read<float>(name + "/keypoints");
+    const auto [shape, places] =
+        features_.Read<float>(name + "/keypoints", 2 * kMaxImportedFeatures);
     if (shape.size() != 2 || shape[1] != 2 ||
         !std::ranges::all_of(places, [](float v) { return std::isfinite(v); })) {
       Fail("{}: the keypoints of {} are not rows of two finite numbers", features_path_.string(),
@@ -80,7 +81,7 @@ class HlocReader final : public ForeignReader {
       };
       const fs::path both = group;
       const std::vector<std::int32_t> partners =
-          file.Read<std::int32_t>(group + "/matches0").values;
+          file.Read<std::int32_t>(group + "/matches0", kMaxImportedFeatures).values;
       visit({where, name_of(both.parent_path()), name_of(both.filename()),
              BestFirst(file, group, partners), partners.size()});
     }
@@ -89,9 +90,8 @@ class HlocReader final : public ForeignReader {
  private:
   // Empty unless it is there, and has this shape.
   std::vector<float> Optional(const std::string& dataset, const Hdf5File::Shape& shape) const {
-    if (!features_.Has(dataset)) return {};
-    Hdf5File::Array<float> array = features_.Read<float>(dataset);
-    return array.shape == shape ? std::move(array.values) : std::vector<float>();
+    if (!features_.Has(dataset) || features_.ShapeOf(dataset) != shape) return {};
+    return features_.Read<float>(dataset, kSiftSize * kMaxImportedFeatures).values;
   }
 
   // Learned descriptors have other lengths, or negative elements.
@@ -112,7 +112,7 @@ class HlocReader final : public ForeignReader {
                            std::span<const std::int32_t> partners) {
     std::vector<float> scores;
     if (file.Has(group + "/matching_scores0"))
-      scores = file.Read<float>(group + "/matching_scores0").values;
+      scores = file.Read<float>(group + "/matching_scores0", kMaxImportedFeatures).values;
     scores.resize(partners.size());
     Matches matches;
     for (std::uint32_t i = 0; i < partners.size(); ++i) {

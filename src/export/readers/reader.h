@@ -15,6 +15,8 @@
 
 namespace tiepoint {
 
+constexpr std::size_t kMaxImportedFeatures = 1'000'000;  // This is for each image.
+
 struct ForeignImage {
   KeypointBlob keypoints;                   // In COLMAP's conventions.
   std::vector<SiftDescriptor> descriptors;  // Empty unless they are like SIFT's.
@@ -67,7 +69,10 @@ std::vector<std::string_view> ImportFormats();
 // Throws an OptionError if there is none.
 const ImportFormat& ImportFormatNamed(std::string_view name);
 
-// From a list as COLMAP's matches_importer takes it.
-std::vector<ForeignPair> ReadColmapMatches(const std::filesystem::path& file);
+// Reads a list as COLMAP's matches_importer takes it, a pair at a time. `is_name` tells the names
+// that look like numbers.
+void ForEachListedPair(const std::filesystem::path& file,
+                       const std::function<bool(std::string_view)>& is_name,
+                       const std::function<void(ForeignPair)>& visit);
 
 }  // namespace tiepoint

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "image/codecs/canvas.h"
-#include "image/exif.h"
+#include "image/photo.h"
 
 namespace tiepoint {
 
@@ -15,8 +15,13 @@ PhotoMetadata DecodePnm(std::string_view file, Canvas& canvas);
 PhotoMetadata DecodeTiff(std::string_view file, Canvas& canvas);
 PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas);
 
+// A decoder that is given only the start of a file may throw this.
+class CutOff : public Error {
+  using Error::Error;
+};
+
 [[noreturn]] inline void FailAsCutOff(std::string_view format) {
-  Fail("the {} file is cut off", format);
+  Fail<CutOff>("the {} file is cut off", format);
 }
 
 [[noreturn]] inline void FailAsDamaged(std::string_view format, std::string_view cause) {
@@ -24,7 +29,8 @@ PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas);
 }
 
 [[noreturn]] inline void FailAsUnsupported(std::string_view what) {
-  Fail("it is {}, which Tiepoint does not read; convert it to an ordinary JPEG, PNG or TIFF", what);
+  Fail<UnsupportedImage>(
+      "it is {}, which Tiepoint does not read; convert it to an ordinary JPEG, PNG or TIFF", what);
 }
 
 }  // namespace tiepoint

@@ -27,6 +27,15 @@ using Owner = std::unique_ptr<T, void (*)(Released*)>;
 void Check(const heif_error& error) {
   if (error.code == heif_error_Ok) return;
   if (error.subcode == heif_suberror_End_of_data) FailAsCutOff("HEIC");
+  // These are the words with which older versions refuse the gain map that iOS 18 adds.
+  for (const char* words :
+       {"Too many auxiliary image references", "Metadata not correctly assigned"}) {
+    if (std::string_view(error.message).find(words) == std::string_view::npos) continue;
+    Fail(
+        "it needs libheif 1.18 or later, as photos from iOS 18 do, and this machine has {}; "
+        "install a newer one, or convert it to JPEG",
+        TIEPOINT_HEIF(get_version)());
+  }
   if (error.code == heif_error_Unsupported_feature ||
       error.code == heif_error_Unsupported_filetype ||
       error.code == heif_error_Plugin_loading_error) {

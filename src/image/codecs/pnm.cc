@@ -34,7 +34,8 @@ class PnmReader {
   }
 
   void ReadRaster(Canvas& canvas) {
-    if (LeastRasterBytes() > std::ssize(rest_)) FailAsCutOff("PNM");
+    if (canvas.purpose() != Canvas::Purpose::kSize && LeastRasterBytes() > std::ssize(rest_))
+      FailAsCutOff("PNM");
     canvas.Start(width_, height_, layout_);
     std::vector<std::uint16_t> row(width_ * layout_.colours);
     for (int y = 0; y < height_; ++y) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <span>
@@ -31,6 +32,49 @@ void Unpack(const std::uint8_t* packed, int bits, std::size_t first, std::size_t
       out[i * out_step] = window >> (8 - end % 8) % 8 & ((1 << bits) - 1);
     }
   }
+}
+
+// Converts IEEE 754's 16-bit format: a sign, five bits of exponent and ten of fraction.
+float FromHalf(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  if (exponent == 31) return NAN;
+  const float size = exponent == 0 ? std::ldexp(1.0f * fraction, -24)
+                                   : std::ldexp(1024.0f + fraction, exponent - 25);
+  return bits >> 15 != 0 ? -size : size;
+}
+
+template <class Number>
+Number Load(const std::uint8_t* bytes) {
+  Number number{};
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
+template <class Number>
+float LoadAsFloat(const std::uint8_t* bytes) {
+  return static_cast<float>(Load<Number>(bytes));
+}
+
+using FloatLoader = float (*)(const std::uint8_t*);
+
+// Returns how to read the file's samples as floats, or null unless they are signed, wider than 16
+// bits or floating-point.
+FloatLoader FloatLoaderOf(const TiffFile& tiff) {
+  const auto bits = tiff.Field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const auto type = tiff.Field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  const FloatLoader half = [](const std::uint8_t* at) { return FromHalf(Load<std::uint16_t>(at)); };
+  for (const auto& [its_type, its_bits, loader] :
+       {std::tuple(SAMPLEFORMAT_IEEEFP, 16, half),
+        {SAMPLEFORMAT_IEEEFP, 32, LoadAsFloat<float>},
+        {SAMPLEFORMAT_IEEEFP, 64, LoadAsFloat<double>},
+        {SAMPLEFORMAT_INT, 8, LoadAsFloat<std::int8_t>},
+        {SAMPLEFORMAT_INT, 16, LoadAsFloat<std::int16_t>},
+        {SAMPLEFORMAT_INT, 32, LoadAsFloat<std::int32_t>},
+        {SAMPLEFORMAT_UINT, 32, LoadAsFloat<std::uint32_t>}}) {
+    if (its_type == type && its_bits == bits) return loader;
+  }
+  return nullptr;
 }
 
 // 0 if the samples are not greys, places in a palette, lights or inks.
@@ -71,7 +115,8 @@ class SampleReader {
         planar_(tiff.Field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE),
         tiled_(TIFFIsTiled(tiff.get()) != 0),
         block_width_(tiff.Field<std::uint32_t>(tiled_ ? TIFFTAG_TILEWIDTH : TIFFTAG_IMAGEWIDTH)),
-        block_height_(tiled_ ? tiff.Field<std::uint32_t>(TIFFTAG_TILELENGTH) : 1) {
+        block_height_(tiled_ ? tiff.Field<std::uint32_t>(TIFFTAG_TILELENGTH) : 1),
+        load_float_(FloatLoaderOf(tiff)) {
     ChooseChannels(tiff);
     if (photometric_ == PHOTOMETRIC_PALETTE) {
       tiff.Check(TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, &red_, &green_, &blue_) != 0);
@@ -106,10 +151,9 @@ class SampleReader {
         ReadBlock(left, top);
         const int count = static_cast<int>(std::min(block_width_, canvas.width() - left));
         for (int row = 0; row < std::min(block_height_, canvas.height() - top); ++row) {
-          UnpackRow(row, count);
-          canvas.Put(
-              Converted(count),
-              {.y = static_cast<int>(top + row), .x = static_cast<int>(left), .count = count});
+          PutRow(row,
+                 {.y = static_cast<int>(top + row), .x = static_cast<int>(left), .count = count},
+                 canvas);
         }
       }
     }
@@ -121,7 +165,7 @@ class SampleReader {
     if (stored_samples_ < colours) FailAsDamaged("TIFF", "it has too few channels for its colours");
     for (int channel = 0; channel < colours; ++channel) channels_.push_back(channel);
     layout_ = {.colours = colours > 1 || photometric_ == PHOTOMETRIC_PALETTE ? 3 : 1,
-               .white = (1 << bits_) - 1,
+               .white = load_float_ != nullptr ? kNoWhite : (1 << bits_) - 1,
                .lossy = IsLossy(tiff)};
     std::uint16_t extras = 0;
     const std::uint16_t* meanings = nullptr;
@@ -139,6 +183,23 @@ class SampleReader {
       planes_[plane].Check((tiled_ ? TIFFReadTile(handle, block, left, top, 0, channels_[plane])
                                    : TIFFReadScanline(handle, block, top, channels_[plane])) > 0);
     }
+  }
+
+  void PutRow(int row, const PixelRun& run, Canvas& canvas) {
+    if (load_float_ == nullptr) {
+      UnpackRow(row, run.count);
+      return canvas.Put(Converted(run.count), run);
+    }
+    floats_.resize(channels_.size() * run.count);
+    const std::size_t bytes = bits_ / 8;
+    for (std::size_t i = 0; i < channels_.size(); ++i) {
+      const std::uint8_t* in =
+          blocks_[planar_ ? i : 0].get() + row * row_bytes_ + (planar_ ? 0 : channels_[i] * bytes);
+      const float sign = photometric_ == PHOTOMETRIC_MINISWHITE && i == 0 ? -1 : 1;
+      for (int x = 0; x < run.count; ++x, in += (planar_ ? 1 : stored_samples_) * bytes)
+        floats_[x * channels_.size() + i] = sign * load_float_(in);
+    }
+    canvas.Put(floats_.data(), run);
   }
 
   void UnpackRow(int row, int count) {
@@ -180,6 +241,7 @@ class SampleReader {
   bool tiled_;
   std::int64_t block_width_;  // A block is a tile or a row.
   std::int64_t block_height_;
+  FloatLoader load_float_;
   tmsize_t row_bytes_ = 0;
   std::vector<int> channels_;  // Those of the stored samples that are used: colours, then alpha.
   SampleLayout layout_;
@@ -190,6 +252,7 @@ class SampleReader {
   std::vector<LargeBuffer<std::uint8_t>> blocks_;
   std::vector<std::uint16_t> stored_;
   std::vector<std::uint16_t> converted_;
+  std::vector<float> floats_;
 };
 
 // For Lab, YCbCr and files that do not say. libtiff's conversion gives only 8 bits.
@@ -232,6 +295,9 @@ void CheckSupported(const TiffFile& tiff) {
   const auto bits = tiff.Field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
   const auto type = tiff.Field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
   const bool is_unsigned = type == SAMPLEFORMAT_UINT || type == SAMPLEFORMAT_VOID;
+  const bool is_grey_or_rgb =
+      tiff.Field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_RGB && ColourChannels(tiff) > 0;
+  if (is_grey_or_rgb && FloatLoaderOf(tiff) != nullptr) return;
   if (bits < 1 || bits > 16 || !is_unsigned) {
     const char* kind = is_unsigned ? "" : type == SAMPLEFORMAT_INT ? " signed" : " floating-point";
     FailAsUnsupported(fmt::format("a TIFF file of {}-bit{} values", bits, kind));

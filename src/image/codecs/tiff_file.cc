@@ -1,5 +1,7 @@
 #include "image/codecs/tiff_file.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -26,7 +28,36 @@ std::optional<double> ValueOf(TIFF* tiff, const TIFFField* field, std::size_t in
   return values[index];
 }
 
+using OpenOptions = std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)>;
+
+OpenOptions OptionsWith(TIFFErrorHandlerExtR on_error, TIFFErrorHandlerExtR on_warning,
+                        void* handle) {
+  OpenOptions options(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, handle);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, handle);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kLargestAllocation);
+  return options;
+}
+
 }  // namespace
+
+std::pair<std::int64_t, std::int64_t> TiffFile::DeclaredSize(int descriptor) {
+  const auto ignore = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
+  const off_t position = lseek(descriptor, 0, SEEK_CUR);
+  lseek(descriptor, 0, SEEK_SET);
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  // The mode turns mapping off, and puts off reading the table of strips.
+  if (TIFF* tiff =
+          TIFFFdOpenExt(descriptor, "TIFF", "rmD", OptionsWith(ignore, ignore, nullptr).get())) {
+    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
+    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+    TIFFCleanup(tiff);
+  }
+  lseek(descriptor, position, SEEK_SET);
+  return {width, height};
+}
 
 TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
   // Only without mapping does it show that libtiff wanted more than there is.
@@ -48,12 +79,7 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
 }
 
 void TiffFile::Open(const char* mode) {
-  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
-                                                                             TIFFOpenOptionsFree);
-  if (!options) throw std::bad_alloc();
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), KeepError, this);
-  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), KeepIfPixelsAreLost, this);
-  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kLargestAllocation);
+  const OpenOptions options = OptionsWith(KeepError, KeepIfPixelsAreLost, this);
   const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return 0; };
   const auto close = [](thandle_t) { return 0; };
   const auto size = [](thandle_t handle) -> toff_t { return Self(handle).bytes_.size(); };
@@ -82,10 +108,14 @@ const TIFFField* TiffFile::FindField(int tag) const {
 
 std::string TiffFile::Text(int tag) const {
   const TIFFField* field = FindField(tag);
-  if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII ||
-      TIFFFieldPassCount(field) != 0) {
-    return {};
+  if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII) return {};
+  if (TIFFFieldIsAnonymous(field) != 0) {
+    std::uint32_t count = 0;
+    const char* letters = nullptr;
+    TIFFGetField(get(), tag, &count, &letters);
+    return {letters, std::find(letters, letters + count, '\0')};
   }
+  if (TIFFFieldPassCount(field) != 0) return {};
   const char* text = Field<const char*>(tag);
   return text != nullptr ? text : "";
 }

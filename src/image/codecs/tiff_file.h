@@ -32,6 +32,10 @@ class TiffFile : public ExifDirectory {
     return value;
   }
 
+  // Returns the size of the first image of an open file, whose tags may lie anywhere in it, or
+  // zeros if it has none. It reads no pixels.
+  static std::pair<std::int64_t, std::int64_t> DeclaredSize(int descriptor);
+
   // Throws if a call did not succeed, or reported lost pixels.
   void Check(bool succeeded) const;
 

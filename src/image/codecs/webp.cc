@@ -32,7 +32,6 @@ std::string_view ExifBlock(const WebPData& file) {
 
 PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas) {
   const WebPData data{reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
-  if (file.size() < 8 + NumberAt(file, 4, 4, std::endian::little)) FailAsCutOff("WebP");
   WebPDecoderConfig config{};
   if (WebPInitDecoderConfig(&config) == 0) Fail("libwebp is not the version that was built for");
   WebPBitstreamFeatures& header = config.input;
@@ -40,7 +39,9 @@ PhotoMetadata DecodeWebp(std::string_view file, Canvas& canvas) {
   if (WebPGetInfo(data.bytes, std::min(data.size, kBytesThatHoldTheSize), &header.width,
                   &header.height) != 0) {
     GreyImage::CheckSize(header.width, header.height);
+    if (canvas.purpose() == Canvas::Purpose::kSize) canvas.Start(header.width, header.height, {});
   }
+  if (file.size() < 8 + NumberAt(file, 4, 4, std::endian::little)) FailAsCutOff("WebP");
   Check(WebPGetFeatures(data.bytes, data.size, &header), "its header is not valid");
   if (header.has_animation != 0) FailAsUnsupported("an animated WebP file");
   const bool alpha = header.has_alpha != 0;

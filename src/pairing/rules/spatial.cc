@@ -1,4 +1,4 @@
-// Pairing by GPS, and by appearance for the images without a plausible position.
+// Pairing by position, and by appearance for the images without a plausible position.
 
 #include <fmt/format.h>
 
@@ -12,20 +12,19 @@
 namespace tiepoint {
 namespace {
 
-constexpr double kNullIslandMetres = 1000;
 constexpr double kOutlierSpacings = 20;
 
 using Fix = std::pair<Position, std::size_t>;
 using Points = Eigen::Matrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>;
 
-// A receiver without a fix writes zeros, or its last position again and again.
+// A receiver without a fix may write its last position again and again.
 std::vector<Fix> BelievableFixes(const Collection& images, int count) {
   std::vector<Fix> fixes;
   std::map<Position, int> repeats;
   for (std::size_t i = 0; i < images.size(); ++i) {
     const Position position = images.positions[i].value_or(Position{NAN});
     const auto [x, y, z] = position;
-    if (!std::isfinite(x + y + z) || (x > 0 && std::hypot(y, z) < kNullIslandMetres)) continue;
+    if (!std::isfinite(x + y + z)) continue;
     fixes.emplace_back(position, i);
     ++repeats[position];
   }
@@ -73,9 +72,15 @@ void WishByPosition(const Collection& images, const PairingOptions& options, Wis
       AddPairsByPosition(images, 2 * options.neighbours, wishes.pairs);
   if (unplaced.empty()) return;
   wishes.by_appearance.insert(unplaced.begin(), unplaced.end());
+  // So few positions make all their images neighbours, and there is nothing wrong with them.
+  const std::size_t believable = BelievableFixes(images, 2 * options.neighbours).size();
+  const std::size_t unusable = std::cmp_greater(believable, 2 * options.neighbours)
+                                   ? unplaced.size()
+                                   : images.size() - believable;
+  if (unusable == 0) return;
   wishes.notices.push_back(
-      fmt::format("{} of {} images have no usable position, and are paired by appearance",
-                  unplaced.size(), images.size()));
+      fmt::format("{} of {} images have no usable position, and are paired by appearance", unusable,
+                  images.size()));
 }
 
 RuleNeeds Needs(const PairingOptions& /*options*/) {

@@ -11,9 +11,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// JSON cannot hold a file name that is not UTF-8, so such bytes become U+FFFD.
+// JSON cannot hold a file name that is not UTF-8, so such bytes become U+FFFD. All but ASCII is
+// escaped, because some of those characters steer a terminal.
 std::string Dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 // What comes of this is public, so the words must stay.
@@ -57,10 +58,12 @@ Json JsonOf(const Overview& overview) {
             {"featureless", overview.featureless},
             {"mirrored", overview.mirrored},
             {"identical", overview.identical},
+            {"left_out", overview.left_out},
             {"cameras", Json::array()},
             {"pairs_planned", overview.pairs_planned},
             {"pairs_matched", overview.pairs_matched},
             {"pairs_verified", overview.pairs_verified},
+            {"pairs_outdated", overview.pairs_outdated},
             {"pairs_rejected", Json::object()},
             {"inliers", overview.inliers},
             {"groups", overview.groups},

@@ -5,12 +5,14 @@
 #include "pipeline/foreign/import_stage.h"
 #include "pipeline/foreign/listed_matches.h"
 #include "pipeline/images/camera_assignment.h"
+#include "pipeline/images/photo_audit.h"
 #include "pipeline/images/photo_stages.h"
 #include "pipeline/pairs/match_stage.h"
 #include "pipeline/pairs/pair_plan.h"
 #include "pipeline/pairs/pair_state.h"
 #include "pipeline/pairs/transitive.h"
 #include "pipeline/pairs/view_graph_stage.h"
+#include "pipeline/pairs/withhold_stage.h"
 #include "pipeline/shards/match_shard.h"
 #include "pipeline/shards/merge.h"
 
@@ -54,30 +56,28 @@ Summary RunStages(Request request, Progress& progress) {
   std::optional<NameList> list;
   if (request.pair_list) list.emplace(*request.pair_list);
   std::optional<Import> imported;
-  std::optional<std::vector<ForeignPair>> listed_matches;
-  if (!request.colmap.match_list.empty()) {
-    listed_matches = ReadColmapMatches(request.colmap.match_list);
-  } else if (command == kImport) {
-    imported.emplace(request, progress);
-  }
+  const std::filesystem::path& match_list = request.colmap.match_list;
+  if (command == kImport && match_list.empty()) imported.emplace(request, progress);
   const ShardSet shards(request.shards);
   const bool extracts = command == kRun || command == kExtract;
   const bool merges_images = shards.stage() == kExtractStage;
   if (request.shard) request.prune = true;  // It holds its share of the photos, and no others.
 
   Connection db = OpenFor(request, extracts || imported || merges_images);
+  if (!extracts && !imported && !merges_images) RequireNoChangedPhotos(db, request.database);
   if (merges_images) AdoptOptions(shards, db, request);
   if (imported) imported->SettlePairingRule(db);
   Job job(request, progress, std::move(db));
   if (extracts) ExtractPhotos(job);
   if (imported) job.timeline.Time("import", [&] { imported->Store(job); });
-  if (listed_matches) StoreListedMatches(job, std::move(*listed_matches));
+  if (!match_list.empty()) StoreListedMatches(job, match_list);
   if (!shards.paths().empty()) {
     job.timeline.Time("merge", [&] { (merges_images ? MergeImages : MergePairs)(job, shards); });
   }
   // A missing device is an error even if there is no work for it.
   if (!request.devices.empty()) job.devices();
   if (request.prune) job.writer.Post(&DeleteLeftovers);
+  SetAsideLeftOutImages(job);
   CameraAssignment(job).UpdateAll();
   if (command == kVerify || command == kImport) {
     MatchRounds(job).Run(ListPairTasks(job));
@@ -85,9 +85,13 @@ Summary RunStages(Request request, Progress& progress) {
     PairAndMatch(job, list);
   }
   if (command == kMerge) job.done.pairs_pending = CountDue(job, ListPairTasks(job));
+  WithholdOutdatedPairs(job);
   if (command != kExtract && job.done.pairs_pending == 0)
     job.timeline.Time("view_graph", [&] { CheckViewGraph(job); });
-  KeepingWhatIsDone(job, [&] { ReviewPairs(job); });
+  KeepingWhatIsDone(job, [&] {
+    ReviewPairs(job);
+    RequireNewImagesPaired(job);
+  });
   return job.Finish();
 }
 

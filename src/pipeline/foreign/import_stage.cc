@@ -4,7 +4,9 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/folder_index.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "features/extractor.h"
 #include "geometry/stored_geometry.h"
 #include "image/photo.h"
@@ -44,6 +46,7 @@ Import::Import(const Request& request, Progress& progress)
     }
     const ForeignImage features = reader_->Read(name);
     Image& image = images_[name];
+    image.name = name;
     image.origin.descriptors_hash = HashOf(features.keypoints.values, features.descriptors);
     image.feature_count = features.keypoints.rows();
     image.stated_size = features.size;
@@ -121,20 +124,19 @@ void Import::RequireNoLoss(Job& job) const {
   });
 }
 
-void Import::ReadPhoto(const fs::path& photos, const std::string& name, Image& image) {
+// `photo` is empty if there are no photos.
+void Import::ReadPhoto(const fs::path& photo, PhotoReader& reader, Image& image) {
   ImageOrigin& origin = image.origin;
-  if (photos.empty()) {
+  if (photo.empty()) {
     if (!image.stated_size) Fail("its size is unknown; give the photos with --images");
     std::tie(origin.width, origin.height) = *image.stated_size;
   } else {
-    const std::string bytes = ReadFile(photos / name);
-    const Photo photo = DecodePhoto(bytes);
+    const DecodedPhoto decoded = reader.Read({image.name, photo, {}, 0, 0});
     const Hash features_hash = origin.descriptors_hash;
-    origin = OriginOf(photo);
+    origin = decoded.origin;
     origin.masked = false;
-    origin.content_hash = HashOf(bytes);
     origin.descriptors_hash = features_hash;
-    image.gps = photo.metadata.gps;
+    image.metadata = decoded.photo.metadata;
   }
   const std::pair size(origin.width, origin.height);
   if (const auto stated = image.stated_size.value_or(size); stated != size) {
@@ -152,9 +154,15 @@ void Import::ReadPhotos(Job& job) {
   const fs::path stored = job.writer.Call(&ReadPhotoFolder);
   const fs::path photos = FindPhotos(job.request, stored);
   job.progress.Begin("import", names_.size(), "images");
+  FolderIndex index(photos);
+  for (auto& [name, image] : images_) {
+    if (image.id == 0 && !photos.empty()) image.name = index.SpellingOf(name);
+  }
+  PhotoReader reader(job.memory.decoding);
   ParallelFor(names_.size(), job.threads, [&](std::size_t i) {
-    NamingInErrors((photos / names_[i]).string(),
-                   [&] { ReadPhoto(photos, names_[i], images_.at(names_[i])); });
+    Image& image = images_.at(names_[i]);
+    const fs::path photo = photos / image.name;
+    NamingInErrors(photo.string(), [&] { ReadPhoto(photos.empty() ? "" : photo, reader, image); });
     job.progress.Step();
   });
   if (photos.empty() || photos == stored) return;
@@ -174,9 +182,15 @@ void Import::SettlePairingRule(Connection& db) {
 }
 
 void Import::Store(Job& job) {
+  std::map<std::string, std::string> by_composed_name;
+  for (const std::string& name : names_) by_composed_name.emplace(Composed(name), name);
   for (const auto& [id, stored] : job.scene.images) {
-    if (!images_.contains(stored.name)) continue;
-    Image& image = images_[stored.name];
+    const auto other_spelling = by_composed_name.find(Composed(stored.name));
+    if (other_spelling == by_composed_name.end()) continue;
+    const bool is_exact = images_.contains(stored.name);
+    Image& image = images_[is_exact ? stored.name : other_spelling->second];
+    if (image.id != 0 && !is_exact) continue;
+    image.name = stored.name;
     image.id = id;
     image.is_stored = stored.feature_count && stored.origin && stored.origin->feature_edits == 0 &&
                       stored.origin->descriptors_hash == image.origin.descriptors_hash;
@@ -209,9 +223,11 @@ void Import::StoreImages(Job& job) {
     image.origin.pixel_size =
         DetectionPixelSize(job.settings.extraction, image.origin.width, image.origin.height);
     ForeignImage features = reader_->Read(name);
-    image.id = store.Store(name, image.id != 0 ? std::optional(image.id) : std::nullopt,
-                           {image.origin, image.gps, std::move(features.keypoints),
-                            std::make_shared<const Descriptors>(std::move(features.descriptors))});
+    image.id = store
+                   .Store(image.name, image.id != 0 ? std::optional(image.id) : std::nullopt,
+                          {image.origin, image.metadata, std::move(features.keypoints),
+                           std::make_shared<const Descriptors>(std::move(features.descriptors))})
+                   .value_or(0);
   }
 }
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "export/readers/reader.h"
+#include "pipeline/images/photo_source.h"
 #include "pipeline/job/job.h"
-#include "tiepoint/gps.h"
 
 namespace tiepoint {
 
@@ -27,7 +27,8 @@ class Import {
     std::size_t feature_count = 0;
     std::pair<float, float> reach;  // The largest x and y of its keypoints.
     std::optional<std::pair<int, int>> stated_size;
-    std::optional<GpsFix> gps;
+    PhotoMetadata metadata;
+    std::string name;        // It is spelt as the database or the photo folder spells it.
     ImageId id = 0;          // 0 until the database has it.
     bool is_stored = false;  // With these very features.
   };
@@ -42,7 +43,7 @@ class Import {
   void ForEachPair(const std::function<void(ImagePair, Matches)>& visit) const;
   void RequireNoLoss(Job& job) const;
   void ReadPhotos(Job& job);
-  static void ReadPhoto(const std::filesystem::path& photos, const std::string& name, Image& image);
+  static void ReadPhoto(const std::filesystem::path& photo, PhotoReader& reader, Image& image);
   void StoreImages(Job& job);
 
   std::unique_ptr<ForeignReader> reader_;

@@ -6,14 +6,17 @@
 
 namespace tiepoint {
 
-void StoreListedMatches(Job& job, std::vector<ForeignPair> pairs) {
+void StoreListedMatches(Job& job, const std::filesystem::path& file) {
   const std::vector<ImageId> ids = job.scene.ImagesWithFeatures();
   std::vector<std::string> names(ids.size());
   std::ranges::transform(ids, names.begin(),
                          [&](ImageId id) { return job.scene.images.at(id).name; });
   const NameIndex index(names, job.reader.Call(&ReadPhotoFolder));
   std::map<ImagePair, Matches> fresh;
-  for (ForeignPair& pair : pairs) {
+  std::size_t listed = 0;
+  const auto is_name = [&](std::string_view word) { return index.Find(word).has_value(); };
+  ForEachListedPair(file, is_name, [&](ForeignPair pair) {
+    ++listed;
     const auto id_of = [&](const std::string& name, std::uint32_t Match::* side) {
       const std::optional<std::size_t> place = index.Find(name);
       if (!place) Fail("{}: the database has no features for \"{}\"", pair.where, name);
@@ -25,14 +28,14 @@ void StoreListedMatches(Job& job, std::vector<ForeignPair> pairs) {
     const auto stored = job.scene.pairs.find(ImagePair::Of(first, second));
     if (first == second || (stored != job.scene.pairs.end() &&
                             (stored->second.match_count || stored->second.inlier_count))) {
-      continue;
+      return;
     }
     fresh.emplace(ImagePair::Of(first, second),
                   first < second ? std::move(pair.matches) : Reversed(std::move(pair.matches)));
-  }
-  if (fresh.size() < pairs.size()) {
-    job.progress.Notice(fmt::format("passed over {} pair(s) that have matches already",
-                                    pairs.size() - fresh.size()));
+  });
+  if (fresh.size() < listed) {
+    job.progress.Notice(
+        fmt::format("passed over {} pair(s) that have matches already", listed - fresh.size()));
   }
   for (auto& [pair, matches] : fresh) StoreForeignMatches(job, pair, std::move(matches));
   job.done.pairs_imported = fresh.size();

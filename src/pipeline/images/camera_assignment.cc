@@ -3,57 +3,45 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
+#include <algorithm>
 #include <set>
 
+#include "base/fail.h"
 #include "geometry/camera_model.h"
+#include "pipeline/images/given_camera.h"
 #include "pipeline/options/stored_options.h"
 
 namespace tiepoint {
 namespace {
 
 std::string SharedBy(CameraSharing sharing, const std::string& name, const ImageOrigin& origin) {
-  if (sharing == CameraSharing::kSingle) return "all photos";
-  if (sharing == CameraSharing::kImage) return "photo " + name;
-  if (sharing == CameraSharing::kAuto && !origin.camera_name.empty()) {
-    return fmt::format("{} ({:.0f} px)", origin.camera_name, origin.exif_focal_px.value_or(0));
-  }
-  return "folder " + std::filesystem::path(name).parent_path().string();
+  using enum CameraSharing;
+  const bool is_named = !origin.camera_name.empty();
+  if (sharing == kSingle) return "all photos";
+  if (sharing == kImage || (sharing == kExif && !is_named)) return "photo " + name;
+  std::string folder = "folder " + std::filesystem::path(name).parent_path().string();
+  if (sharing == kFolder) return folder;
+  std::string shared = is_named ? origin.camera_name : folder;
+  if (is_named || origin.exif_focal_px)
+    shared += fmt::format(" ({:.0f} px)", origin.exif_focal_px.value_or(0));
+  if (origin.digital_zoom != 1) shared += fmt::format(" zoom {}", origin.digital_zoom);
+  return shared;
 }
 
-// It is stored, so its wording must never change.
+std::string TagsBesidesZoom(const ImageOrigin& origin) {
+  return fmt::format("{} {}x{} {}", origin.camera_name, origin.width, origin.height,
+                     origin.exif_focal_px.value_or(0));
+}
+
+// It is stored, so a change to its wording gives the photos a new camera, which is calibrated anew.
 std::string IdentityOf(const CameraOptions& options, const std::string& name,
                        const ImageOrigin& origin) {
   return fmt::format("{}; {}x{}; {} {}", SharedBy(options.sharing, name, origin), origin.width,
                      origin.height, InfoOf(options.model).name, fmt::join(options.params, ","));
 }
 
-CameraRecord PriorFor(const CameraOptions& options, const ImageOrigin& origin) {
-  CameraRecord record;
-  record.camera = PriorCamera(options.model, origin.width, origin.height, origin.exif_focal_px);
-  if (origin.exif_focal_px) record.prior_source = FocalSource::kExif;
-  if (!options.params.empty()) {
-    record.camera.params = options.params;
-    record.camera.focal_known = true;
-    record.prior_source = FocalSource::kUser;
-  }
-  record.focal_source = record.prior_source;
-  record.prior_params = record.camera.params;
-  return record;
-}
-
 bool HaveOneSize(const auto& camera_or_origin, const ImageOrigin& origin) {
   return camera_or_origin.width == origin.width && camera_or_origin.height == origin.height;
-}
-
-// Tells a calibration at another resolution, or in millimetres, from any usual lens.
-bool SuitsItsSize(const Camera& camera) {
-  constexpr double kMostOffCentre = 0.2;
-  constexpr double kLeastFocal = 0.05;
-  const int cx = InfoOf(camera.model).IndexOf("cx");
-  return std::abs(camera.params[cx] / camera.width - 0.5) <= kMostOffCentre &&
-         std::abs(camera.params[cx + 1] / camera.height - 0.5) <= kMostOffCentre &&
-         MeanFocal(camera) >= kLeastFocal * std::max(camera.width, camera.height);
 }
 
 }  // namespace
@@ -101,28 +89,67 @@ void CameraAssignment::OfferForeignCameras(
 }
 
 CameraId CameraAssignment::CameraFor(const std::string& name, const ImageOrigin& origin) {
-  const std::string identity = IdentityOf(job_.settings.cameras, name, origin);
+  const std::string identity = IdentityOf(OptionsFor(origin), name, origin);
   const auto [found, is_new] = by_identity_.emplace(identity, job_.scene.next_camera_id);
   const CameraId id = found->second;
   if (is_new) {
     ++job_.scene.next_camera_id;
-    CameraRecord& record = job_.scene.cameras[id] = PriorFor(job_.settings.cameras, origin);
+    CameraRecord& record = job_.scene.cameras[id] = PriorFor(origin);
     record.identity = identity;
     job_.writer.PostWithNext([id, record](Connection& db) { WriteCamera(db, id, record); });
   }
   return id;
 }
 
+// Photos that the given parameters do not fit take the model alone.
+CameraOptions CameraAssignment::OptionsFor(const ImageOrigin& origin) const {
+  CameraOptions options = job_.settings.cameras;
+  if (options.params.empty()) return options;
+  const ImageSize size{origin.width, origin.height};
+  const bool fits = sizes_with_params_ ? sizes_with_params_->contains(size)
+                                       : WhyParamsDoNotFit(options, size).empty();
+  if (!fits) options.params.clear();
+  return options;
+}
+
+CameraRecord CameraAssignment::PriorFor(const ImageOrigin& origin) const {
+  std::optional<double> focal_px = origin.exif_focal_px;
+  // A camera that states one focal length at two digital zooms leaves the zoom out of it.
+  const auto zooms = zooms_.find(TagsBesidesZoom(origin));
+  if (focal_px && zooms != zooms_.end() && zooms->second.size() > 1)
+    *focal_px *= origin.digital_zoom;
+  const CameraOptions options = OptionsFor(origin);
+  CameraRecord record;
+  record.camera = PriorCamera(options.model, origin.width, origin.height, focal_px);
+  if (focal_px) record.prior_source = FocalSource::kExif;
+  if (!options.params.empty()) {
+    record.camera.params = options.params;
+    record.camera.focal_known = true;
+    record.prior_source = FocalSource::kUser;
+  }
+  record.focal_source = record.prior_source;
+  record.prior_params = record.camera.params;
+  return record;
+}
+
 void CameraAssignment::UpdateAll() {
-  std::set<CameraId> seen;
-  std::size_t kept = 0;
+  std::vector<ImageId> free;
+  std::vector<ImageId> kept;
   for (const ImageId id : job_.scene.ImagesWithFeatures()) {
-    ImageRecord& image = job_.scene.images.at(id);
-    if (!image.origin || image.origin->adopted() || Keeps(image, *image.origin)) {
-      kept +=
-          image.origin && image.origin->camera_pinned && job_.request.colmap.adds_photos ? 0 : 1;
-      continue;
+    const ImageRecord& image = job_.scene.images.at(id);
+    const bool is_kept = !image.origin || image.origin->adopted() || Keeps(image, *image.origin);
+    if (!is_kept) {
+      free.push_back(id);
+    } else if (!(image.origin && image.origin->camera_pinned && job_.request.colmap.adds_photos)) {
+      kept.push_back(id);
     }
+  }
+  Survey(free);
+  ReviewKeptCameras(kept, free.empty());
+  std::set<CameraId> seen;
+  for (const ImageId id : free) {
+    ImageRecord& image = job_.scene.images.at(id);
+    if (!image.origin) continue;
     const CameraId camera = CameraFor(image.name, *image.origin);
     const bool was_pinned = std::exchange(image.origin->camera_pinned, false);
     if (std::exchange(image.origin->camera_edited, false) || was_pinned || camera != image.camera) {
@@ -131,27 +158,82 @@ void CameraAssignment::UpdateAll() {
     }
     if (seen.insert(camera).second) RenewPrior(camera, *image.origin);
   }
-  if (kept > 0 && (job_.request.recalibrate || Touches(job_.request, OptionGroup::kCameras))) {
-    job_.progress.Warning(
-        fmt::format("{} image(s) keep a camera that another program made, changed or chose; the "
-                    "same options with `run --force` replace it, unless it is in a rig, and redo "
-                    "that program's other work too",
-                    kept));
-  }
   RemoveUnused();
-  WarnOfMixedSizes();
-  WarnOfMisfits();
-  WarnOfUnlikelyParams();
+  RequireFittingSizes();
+}
+
+// Learns what only the images together can tell.
+void CameraAssignment::Survey(const std::vector<ImageId>& ids) {
+  std::set<ImageSize> sizes;
+  for (const ImageId id : ids) {
+    const std::optional<ImageOrigin>& origin = job_.scene.images.at(id).origin;
+    if (!origin) continue;
+    sizes.insert({origin->width, origin->height});
+    zooms_[TagsBesidesZoom(*origin)].insert(origin->digital_zoom);
+  }
+  const CameraOptions& options = job_.settings.cameras;
+  if (options.params.empty()) {
+    if (sizes.size() > 1 && options.sharing == CameraSharing::kSingle)
+      job_.progress.Warning("the photos have different sizes, so each size has its own camera");
+    return;
+  }
+  const std::set<ImageSize> fitting = SizesThatTakeParams(options, sizes);
+  sizes_with_params_ = fitting;
+  for (const ImageSize size : sizes) {
+    if (fitting.contains(size)) continue;
+    // A shard's share may hold none of the photos that the parameters are for.
+    if (fitting.empty() && !job_.request.shard) {
+      Fail<OptionError>(
+          "camera-params is {} for {} ({}), which cannot be right for photos of {}x{}: {}",
+          fmt::join(options.params, ","), InfoOf(options.model).name,
+          InfoOf(options.model).parameters, size.width, size.height,
+          WhyParamsDoNotFit(options, size));
+    }
+    job_.progress.Warning(fmt::format(
+        "the photos have different sizes, and the camera parameters given are not for those of "
+        "{}x{}, whose focal length comes from EXIF or the matches",
+        size.width, size.height));
+  }
+}
+
+// `kept` are the images whose cameras are another program's.
+void CameraAssignment::ReviewKeptCameras(const std::vector<ImageId>& kept, bool are_all) const {
+  const Request& request = job_.request;
+  if (kept.empty() || !(request.recalibrate || Touches(request, OptionGroup::kCameras))) return;
+  const std::string message = fmt::format(
+      "{} image(s) keep a camera that another program made, changed or chose; the same options "
+      "with `run --force` replace it, unless it is in a rig, and redo that program's other work "
+      "too",
+      kept.size());
+  // A script may repeat its options after its user has edited a camera, and the edit then wins.
+  const OptionValues now = ValuesOf(job_.settings);
+  const auto is_new = [&](const std::string& name) {
+    const auto earlier = job_.earlier_options.find(name);
+    return request.options.contains(name) &&
+           (earlier == job_.earlier_options.end() || earlier->second != now.at(name));
+  };
+  const CameraOptions& options = job_.settings.cameras;
+  const auto is_as_asked = [&](ImageId id) {
+    const Camera& camera = job_.scene.CameraOf(id);
+    return camera.model == options.model &&
+           (options.params.empty() || camera.params == options.params);
+  };
+  if (are_all && !request.colmap.adds_photos &&
+      (is_new("camera-model") || is_new("camera-params")) &&
+      std::ranges::none_of(kept, is_as_asked)) {
+    Fail("{}: the camera options would have no effect, because {}", request.database.string(),
+         message);
+  }
+  job_.progress.Warning(message);
 }
 
 // The prior is that of the camera's first photo, which may have come or gone.
 void CameraAssignment::RenewPrior(CameraId id, const ImageOrigin& first_origin) {
   CameraRecord& record = job_.scene.cameras.at(id);
-  CameraRecord fresh = PriorFor(job_.settings.cameras, first_origin);
-  const bool may_change = job_.request.recalibrate || record.calibrated_photos.empty();
+  CameraRecord fresh = PriorFor(first_origin);
   const bool differs =
       fresh.prior_params != record.prior_params || fresh.prior_source != record.prior_source;
-  if (record.foreign ? !overrides_foreign_ : !(may_change && differs)) return;
+  if (record.foreign ? !overrides_foreign_ : !differs) return;
   fresh.identity = record.identity;
   fresh.shares_rig = record.shares_rig;
   record = fresh;
@@ -162,53 +244,30 @@ void CameraAssignment::RemoveUnused() {
   Scene& scene = job_.scene;
   std::set<CameraId> used;
   for (const auto& [id, image] : scene.images) used.insert(image.camera);
+  const bool removes_foreign =
+      overrides_foreign_ || (job_.RedoesForeignWork() && job_.request.prune);
   std::erase_if(scene.cameras, [&](const auto& entry) {
-    if (used.contains(entry.first) || entry.second.foreign || entry.second.shares_rig) return false;
-    by_identity_.erase(entry.second.identity);
-    job_.writer.Post([id = entry.first](Connection& db) { DeleteCamera(db, id); });
+    const auto& [id, record] = entry;
+    if (used.contains(id) || record.shares_rig || (record.foreign && !removes_foreign))
+      return false;
+    by_identity_.erase(record.identity);
+    job_.writer.Post([its_id = id](Connection& db) { DeleteCamera(db, its_id); });
     return true;
   });
 }
 
-void CameraAssignment::WarnOfMixedSizes() const {
-  std::set<std::string> sizes;
-  for (const auto& [id, record] : job_.scene.cameras) {
-    sizes.insert(fmt::format("{}x{}", record.camera.width, record.camera.height));
-  }
-  const CameraOptions& options = job_.settings.cameras;
-  if (sizes.size() > 1 && (!options.params.empty() || options.sharing == CameraSharing::kSingle)) {
-    job_.progress.Warning(fmt::format(
-        "the photos have different sizes ({}), so {}", fmt::join(sizes, ", "),
-        options.params.empty() ? "each size has its own camera"
-                               : "the camera parameters given can be right for only one of them"));
-  }
-}
-
-void CameraAssignment::WarnOfMisfits() const {
-  std::vector<std::string_view> names;
+void CameraAssignment::RequireFittingSizes() const {
   for (const auto& [id, image] : job_.scene.images) {
-    if (image.origin && !image.origin->adopted() &&
-        !HaveOneSize(job_.scene.CameraOf(id), *image.origin)) {
-      names.push_back(image.name);
-    }
-  }
-  if (names.empty()) return;
-  job_.progress.Warning(
-      fmt::format("{} image(s) were given a camera of another size than their photo, such as {}",
-                  names.size(), names.front()));
-}
-
-void CameraAssignment::WarnOfUnlikelyParams() const {
-  for (const auto& [id, record] : job_.scene.cameras) {
-    const Camera& camera = record.camera;
-    if (record.foreign || record.prior_source != FocalSource::kUser || SuitsItsSize(camera))
+    const Camera& camera = job_.scene.CameraOf(id);
+    if (image.left_out || !image.origin || image.origin->adopted() ||
+        HaveOneSize(camera, *image.origin)) {
       continue;
-    job_.progress.Warning(
-        fmt::format("the camera parameters given ({} = {}) are unlikely for photos of {}x{}; they "
-                    "must be in pixels of that size",
-                    InfoOf(camera.model).parameters, fmt::join(camera.params, ","), camera.width,
-                    camera.height));
-    return;
+    }
+    Fail(
+        "{}: {} is {}x{}, but was given a camera of {}x{}; correct that, or give `run --force "
+        "--recalibrate`",
+        job_.request.database.string(), image.name, image.origin->width, image.origin->height,
+        camera.width, camera.height);
   }
 }
 

@@ -5,15 +5,12 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "base/unicode.h"
+#include "pipeline/images/reread_stage.h"
+#include "pipeline/images/shoot_check.h"
 
 namespace tiepoint {
 namespace {
-
-struct Comparison {
-  const PhotoSource* source;
-  std::optional<ImageId> id;
-  std::optional<PhotoContent> content;  // Empty if it is unreadable, or there was no need to know.
-};
 
 // An import without photos leaves no hash.
 std::optional<Hash> KnownContent(const ImageRecord& image) {
@@ -28,61 +25,75 @@ class CompareStage {
     std::unordered_map<std::string_view, ImageId> ids;
     for (const auto& [id, image] : images_) ids.emplace(image.name, id);
     for (const PhotoSource& source : photos) {
-      Comparison& file = files_.emplace_back(Comparison{&source, {}, source.content});
-      const auto known = ids.find(source.name);
-      if (known == ids.end()) continue;
-      file.id = known->second;
-      const std::optional<ImageOrigin>& origin = images_.at(known->second).origin;
-      if (!file.content && origin && origin->file_stamp == source.stamp)
-        file.content = {origin->content_hash, origin->mask_hash};
+      const auto known = ids.extract(source.name);
+      files_.push_back({{&source, known ? std::optional(known.mapped()) : std::nullopt}, {}});
+    }
+    // A copy between macOS and another system may spell a name's accents otherwise.
+    std::unordered_map<std::string, ImageId> unclaimed;
+    for (const auto& [name, id] : ids) {
+      if (!IsStillThere(images_.at(id))) unclaimed.emplace(Composed(name), id);
+    }
+    for (ComparedPhoto& file : files_) {
+      if (file.id || unclaimed.empty()) continue;
+      if (const auto known = unclaimed.extract(Composed(file.source->name)))
+        file.id = known.mapped();
     }
   }
 
-  std::vector<PhotoTask> Run() {
-    Read([](const Comparison& file) { return file.id.has_value(); });
-    const std::map<ImageId, std::string> names = FollowRenames();
-    std::vector<PhotoTask> tasks;
-    for (const Comparison& file : files_) {
-      if (!file.id || NeedsFeatures(file, *file.id)) tasks.push_back({file.source, file.id});
+  Comparison Run() {
+    Read([](const ComparedPhoto& file) { return file.id.has_value(); });
+    FollowRenames();
+    Comparison comparison{.tasks = {},
+                          .is_second_folder = IdentifyShoot(job_, files_) == Shoot::kSecondFolder};
+    std::vector<const ComparedPhoto*> to_reread;
+    for (const ComparedPhoto& file : files_) {
+      if (!file.id || NeedsFeatures(file, *file.id)) {
+        comparison.tasks.push_back(file);
+      } else if (NeedsRereading(file, images_.at(*file.id))) {
+        to_reread.push_back(&file);
+      }
     }
     RequireNoLoss();
-    Store(names);
-    return tasks;
+    RequireComparableFeatures();
+    StoreNamesAndStamps();
+    std::ranges::copy(RereadPhotos(job_, to_reread), std::back_inserter(comparison.tasks));
+    std::ranges::sort(comparison.tasks, {}, &PhotoTask::source);
+    return comparison;
   }
 
  private:
   template <class Wanted>
   void Read(const Wanted& is_wanted) {
-    std::vector<Comparison*> unread;
-    for (Comparison& file : files_) {
+    std::vector<ComparedPhoto*> unread;
+    for (ComparedPhoto& file : files_) {
       if (!file.content && is_wanted(file)) unread.push_back(&file);
     }
     ParallelFor(unread.size(), job_.threads, [&](std::size_t i) {
       job_.ThrowIfStopped();
       try {
-        const PhotoBytes bytes(*unread[i]->source);
-        unread[i]->content = {bytes.content_hash(), bytes.mask_hash()};
+        const std::optional<ImageId> id = unread[i]->id;
+        unread[i]->content =
+            ContentOf(*unread[i]->source, id ? images_.at(*id).origin : std::nullopt);
       } catch (const Error&) {
-        unread[i]->content.reset();  // Extraction will meet the same cause, and report it.
+        unread[i]->content.reset();  // Decoding will meet the same cause, and report it.
       }
     });
   }
 
-  bool HoldsOtherContent(const Comparison& file) const {
-    const std::optional<Hash> known = file.id ? KnownContent(images_.at(*file.id)) : std::nullopt;
-    return known && file.content && file.content->photo != known;
+  bool HoldsOtherContent(const ComparedPhoto& file) const {
+    return file.id && file.HasChanged(images_.at(*file.id));
   }
 
-  bool IsOnlyUnlisted(const ImageRecord& image) const {
+  // A photo that the job was not given may only be unlisted, or in another subfolder.
+  bool IsStillThere(const ImageRecord& image) const {
     std::error_code unreachable;
-    return !job_.settings.image_list.empty() &&
-           std::filesystem::exists(job_.photo_folder / image.name, unreachable);
+    return std::filesystem::exists(job_.photo_folder / image.name, unreachable);
   }
 
   // By their content: the images that are no longer under their names.
   std::multimap<Hash, ImageId> DisplacedImages() const {
-    std::map<ImageId, const Comparison*> file_of;
-    for (const Comparison& file : files_) {
+    std::map<ImageId, const ComparedPhoto*> file_of;
+    for (const ComparedPhoto& file : files_) {
       if (file.id) file_of.emplace(*file.id, &file);
     }
     std::multimap<Hash, ImageId> displaced;
@@ -90,19 +101,19 @@ class CompareStage {
       const std::optional<Hash> content = KnownContent(image);
       const auto file = file_of.find(id);
       if (content &&
-          (file != file_of.end() ? HoldsOtherContent(*file->second) : !IsOnlyUnlisted(image)))
+          (file != file_of.end() ? HoldsOtherContent(*file->second) : !IsStillThere(image)))
         displaced.emplace(*content, id);
     }
     return displaced;
   }
 
-  // Gives each file the id of the image that has moved to it, and returns the new names.
-  std::map<ImageId, std::string> FollowRenames() {
+  // Gives each file the id of the image that has moved to it.
+  void FollowRenames() {
     std::multimap<Hash, ImageId> displaced = DisplacedImages();
-    if (displaced.empty()) return {};
-    Read([](const Comparison& file) { return !file.id; });
-    std::map<ImageId, Comparison*> moves;
-    for (Comparison& file : files_) {
+    if (displaced.empty()) return;
+    Read([](const ComparedPhoto& file) { return !file.id; });
+    std::map<ImageId, ComparedPhoto*> moves;
+    for (ComparedPhoto& file : files_) {
       if (!file.content || (file.id && !HoldsOtherContent(file))) continue;
       const auto [first, end] = displaced.equal_range(file.content->photo);
       if (first != end) moves.emplace(displaced.extract(first).mapped(), &file);
@@ -113,40 +124,47 @@ class CompareStage {
     };
     while (std::erase_if(moves, is_blocked) > 0) {
     }
-    for (Comparison& file : files_) {
+    for (ComparedPhoto& file : files_) {
       if (file.id && moves.contains(*file.id)) file.id.reset();
     }
-    std::map<ImageId, std::string> names;
-    for (const auto& [id, file] : moves) {
-      file->id = id;
-      names[id] = file->source->name;
-    }
-    return names;
+    for (const auto& [id, file] : moves) file->id = id;
   }
 
-  static bool IsUnchanged(const Comparison& file, const ImageRecord& image) {
+  static bool IsUnchanged(const ComparedPhoto& file, const ImageRecord& image) {
     return image.origin && file.content && file.content->photo == image.origin->content_hash &&
            file.content->mask == image.origin->mask_hash;
   }
 
-  bool NeedsFeatures(const Comparison& file, ImageId id) {
+  bool NeedsFeatures(const ComparedPhoto& file, ImageId id) {
     const ImageRecord& image = images_.at(id);
     if (image.HasForeignFeatures()) {
-      if (job_.RedoesForeignWork()) return true;
-      if (HoldsOtherContent(file)) {
-        job_.progress.Warning(
-            fmt::format("{} has changed, but keeps the features that another program "
-                        "wrote or changed; --force redoes them",
-                        image.name));
-      }
-      ++foreign_images_;
-      return false;
+      foreign_images_ += job_.RedoesForeignWork() ? 0 : 1;
+      return job_.RedoesForeignWork();
     }
     if (!image.feature_count || !IsUnchanged(file, image)) return true;
-    if (image.origin && job_.recipes.extraction.Accepts(image.origin->recipe))
-      return !image.feature_type;
+    if (image.origin && image.origin->recipe == job_.recipes.extraction) return !image.feature_type;
     by_options_.insert(id);
     return true;
+  }
+
+  static bool NeedsRereading(const ComparedPhoto& file, const ImageRecord& image) {
+    return !image.origin || !IsUnchanged(file, image) ||
+           image.origin->reading_revision < kReadingRevision;
+  }
+
+  // A job that adds photos leaves the others as they are, and they must match the new ones.
+  void RequireComparableFeatures() const {
+    if (!job_.request.colmap.adds_photos) return;
+    for (const auto& [id, image] : images_) {
+      if (!image.origin || image.left_out || by_options_.contains(id) ||
+          job_.recipes.AreComparable(image.origin->recipe, job_.recipes.extraction)) {
+        continue;
+      }
+      Fail(
+          "{}: {} has descriptors of another type or normalisation, which would match none of "
+          "these photos'",
+          job_.request.database.string(), image.name);
+    }
   }
 
   void RequireNoLoss() const {
@@ -162,31 +180,23 @@ class CompareStage {
         job_.request.database.string(), lost);
   }
 
-  // So that a later change to the photo of another program's features is noticed.
-  void Remember(PhotoContent content, ImageRecord& image) const {
-    const Camera& camera = job_.scene.cameras.at(image.camera).camera;
-    ImageOrigin origin = image.origin.value_or(
-        ImageOrigin{.width = camera.width, .height = camera.height, .camera_edited = true});
-    origin.content_hash = content.photo;
-    origin.mask_hash = content.mask;
-    image.origin = origin;
-  }
-
-  void Store(const std::map<ImageId, std::string>& names) {
+  void StoreNamesAndStamps() {
     if (foreign_images_ > 0) {
       job_.progress.Notice(
           fmt::format("{} image(s) keep the features that another program wrote or "
-                      "changed, whatever the options and masks; --force redoes them",
+                      "changed, whatever the options; --force redoes them",
                       foreign_images_));
     }
-    for (const auto& [id, name] : names) images_.at(id).name = name;
+    std::map<ImageId, std::string> names;
+    for (const ComparedPhoto& file : files_) {
+      if (file.id && images_.at(*file.id).name != file.source->name)
+        names[*file.id] = images_.at(*file.id).name = file.source->name;
+    }
     job_.done.images_renamed = names.size();
     if (!names.empty()) job_.writer.Post([names](Connection& db) { RenameImages(db, names); });
-    for (const Comparison& file : files_) {
+    for (const ComparedPhoto& file : files_) {
       if (!file.id) continue;
       ImageRecord& image = images_.at(*file.id);
-      if (file.content && image.feature_count && !KnownContent(image))
-        Remember(*file.content, image);
       if (!image.origin || !IsUnchanged(file, image)) continue;
       if (std::exchange(image.origin->file_stamp, file.source->stamp) == file.source->stamp)
         continue;
@@ -196,14 +206,19 @@ class CompareStage {
 
   Job& job_;
   std::map<ImageId, ImageRecord>& images_;
-  std::vector<Comparison> files_;
+  std::vector<ComparedPhoto> files_;
   std::set<ImageId> by_options_;  // Those whose features only an option has put out of date.
   std::size_t foreign_images_ = 0;
 };
 
 }  // namespace
 
-std::vector<PhotoTask> ComparePhotos(Job& job, const std::vector<PhotoSource>& photos) {
+bool ComparedPhoto::HasChanged(const ImageRecord& image) const {
+  const std::optional<Hash> known = KnownContent(image);
+  return known && content && content->photo != known;
+}
+
+Comparison ComparePhotos(Job& job, const std::vector<PhotoSource>& photos) {
   return CompareStage(job, photos).Run();
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <numbers>
 
@@ -19,13 +20,12 @@ namespace {
 constexpr int kGpuStreams = 3;
 // Whole images share out best, but each needs a pyramid of up to a gigabyte.
 constexpr int kCpuStreams = 4;
-// About what decoding takes, for each byte of a JPEG file.
-constexpr std::size_t kDecodingBytes = 12;
 
-struct Decoded {
+// A JPEG file has up to about this many pixels for each of its bytes.
+constexpr std::size_t kPixelsPerFileByte = 12;
+
+struct Decoded : DecodedPhoto {
   std::size_t task;
-  ImageOrigin origin;
-  Photo photo;
 };
 
 struct Extracted {
@@ -35,6 +35,12 @@ struct Extracted {
 
 // Or else the cause for which the photo is skipped.
 using Result = std::variant<Extracted, std::string>;
+
+std::size_t BytesOf(const Result& result) {
+  const auto* extracted = std::get_if<Extracted>(&result);
+  if (extracted == nullptr) return 0;
+  return extracted->keypoints->points.size() * (sizeof(SiftDescriptor) + 3 * sizeof(Keypoint));
+}
 
 // The angle at which a feature's own "down" is the scene's, by EXIF's orientation.
 float UprightAngle(int orientation) {
@@ -49,15 +55,20 @@ int AsManyAsFit(std::size_t room, std::size_t each, std::size_t most) {
 class ExtractStage {
  public:
   ExtractStage(Job& job, const std::vector<PhotoTask>& tasks)
-      : job_(job), tasks_(tasks), decoded_(job.memory.decoded_queue), store_(job) {}
+      : job_(job),
+        tasks_(tasks),
+        reader_(job.memory.decoding),
+        decoded_(job.memory.decoded_queue),
+        store_(job) {}
 
   void Run() {
     store_.JoinForeignCameras(tasks_);
-    const auto abort = [this] { decoded_.Abort(); };
+    const auto abort = [this] { Abort(); };
+    // Each decoder holds its last photo until the queue has room, so their number is bounded too.
     const auto size_of = [](const PhotoTask& task) { return task.source->size_bytes; };
     const std::size_t largest = size_of(std::ranges::max(tasks_, {}, size_of));
     Workers decoders(
-        AsManyAsFit(job_.memory.decoding, kDecodingBytes * largest, job_.threads),
+        AsManyAsFit(job_.memory.decoding, kPixelsPerFileByte * largest, job_.threads),
         [this] { Decode(); }, abort);
 
     const std::vector<JobDevice> devices = ExtractingDevices();
@@ -77,6 +88,10 @@ class ExtractStage {
     decoders.Join();
     decoded_.Close();
     extracting.Join();
+    if (without_hemisphere_ == 0) return;
+    job_.progress.Warning(fmt::format(
+        "{} photo(s) get no position, because their GPS tags do not say N or S, and E or W",
+        without_hemisphere_));
   }
 
  private:
@@ -110,6 +125,7 @@ class ExtractStage {
 
   void Decode() {
     for (std::size_t task = next_task_++; task < tasks_.size(); task = next_task_++) {
+      if (!job_.timeline.Wait("decode", [&] { return WaitForRoom(task); })) return;
       job_.ThrowIfStopped();
       std::optional<Decoded> decoded =
           job_.timeline.Time("decode", [&] { return DecodeOne(task); });
@@ -122,13 +138,7 @@ class ExtractStage {
 
   std::optional<Decoded> DecodeOne(std::size_t task) {
     try {
-      const PhotoBytes bytes(*tasks_[task].source);
-      Photo photo = bytes.Decode();
-      ImageOrigin origin = OriginOf(photo);
-      origin.file_stamp = tasks_[task].source->stamp;
-      origin.content_hash = bytes.content_hash();
-      origin.mask_hash = bytes.mask_hash();
-      return Decoded{task, std::move(origin), std::move(photo)};
+      return Decoded{reader_.Read(*tasks_[task].source), task};
     } catch (const Error& error) {
       Deliver(task, error.what());
       return std::nullopt;
@@ -139,8 +149,21 @@ class ExtractStage {
     while (const auto decoded = job_.timeline.Wait("extract", [&] { return decoded_.Pop(); })) {
       job_.ThrowIfStopped();
       Deliver(decoded->task,
-              job_.timeline.Time("extract", [&] { return ExtractOne(extractors, *decoded); }));
+              job_.timeline.Time("extract", [&] { return TryToExtract(extractors, *decoded); }));
     }
+  }
+
+  // Running out of memory skips the photo, if it happens again with no other one being extracted.
+  Result TryToExtract(Extractors& extractors, const Decoded& decoded) {
+    for (const std::size_t share : {std::size_t{1}, SIZE_MAX}) {
+      try {
+        const MemoryGate::Pass pass(extracting_, share);
+        return ExtractOne(extractors, decoded);
+      } catch (const std::bad_alloc&) {
+        continue;
+      }
+    }
+    return "there is not enough memory to find its features; a lower --max-image-size takes less";
   }
 
   Extracted ExtractOne(Extractors& extractors, const Decoded& decoded) const {
@@ -153,7 +176,7 @@ class ExtractStage {
     });
     KeypointBlob blob = ToBlob(features.keypoints);
     auto keypoints = std::make_shared<const LoadedKeypoints>(blob);
-    origin.recipe = job_.recipes.extraction.id();
+    origin.recipe = job_.recipes.extraction;
     origin.pixel_size = DetectionPixelSize(job_.settings.extraction, origin.width, origin.height);
     origin.keypoints_hash = keypoints->hash;
     std::visit(
@@ -162,7 +185,7 @@ class ExtractStage {
           origin.descriptors_hash = HashOf(rows);
         },
         features.descriptors);
-    return {{std::move(origin), photo.metadata.gps, std::move(blob),
+    return {{std::move(origin), photo.metadata, std::move(blob),
              std::make_shared<const Descriptors>(std::move(features.descriptors))},
             std::move(keypoints)};
   }
@@ -170,8 +193,27 @@ class ExtractStage {
   // Results are stored in name order, so that ids do not depend on which thread was faster.
   void Deliver(std::size_t task, Result result) {
     const std::lock_guard lock(mutex_);
+    waiting_bytes_ += BytesOf(result);
     waiting_.emplace(task, std::move(result));
     StoreReady();
+  }
+
+  // While one photo is slow to arrive, the results of later ones must not pile up. Returns false if
+  // the stage is aborted.
+  bool WaitForRoom(std::size_t task) {
+    if (waiting_bytes_ <= job_.memory.reorder_buffer) return true;
+    std::unique_lock lock(mutex_);
+    has_room_.wait(lock, [&] {
+      return aborted_ || task == next_stored_ || waiting_bytes_ <= job_.memory.reorder_buffer;
+    });
+    return !aborted_;
+  }
+
+  void Abort() {
+    decoded_.Abort();
+    const std::lock_guard lock(mutex_);
+    aborted_ = true;
+    has_room_.notify_all();
   }
 
   // Nothing is stored before the device is known to work.
@@ -185,34 +227,45 @@ class ExtractStage {
     while (storing_ && waiting_.contains(next_stored_)) {
       const PhotoTask& task = tasks_[next_stored_];
       Result result = std::move(waiting_.extract(next_stored_).mapped());
+      waiting_bytes_ -= BytesOf(result);
       if (auto* extracted = std::get_if<Extracted>(&result)) {
         Store(task, std::move(*extracted));
       } else {
         job_.done.skipped.push_back({task.source->name, std::get<std::string>(result)});
       }
       ++next_stored_;
+      has_room_.notify_all();
       job_.progress.Step();
     }
   }
 
   void Store(const PhotoTask& task, Extracted extracted) {
     std::shared_ptr<const Descriptors> descriptors = extracted.features.descriptors;
-    const ImageId id = store_.Store(task.source->name, task.id, std::move(extracted.features));
+    without_hemisphere_ += extracted.features.metadata.gps_without_hemisphere ? 1 : 0;
+    const std::optional<ImageId> id =
+        store_.Store(task.source->name, task.id, std::move(extracted.features));
+    if (!id) return;
     ++job_.done.images_extracted;
     if (job_.request.command == Command::kRun)
-      job_.features.Put(id, std::move(extracted.keypoints), std::move(descriptors));
+      job_.features.Put(*id, std::move(extracted.keypoints), std::move(descriptors));
   }
 
   Job& job_;
   const std::vector<PhotoTask>& tasks_;
   std::atomic<std::size_t> next_task_ = 0;
+  PhotoReader reader_;
   BoundedQueue<Decoded> decoded_;
+  MemoryGate extracting_{kMostThreads};  // It counts photos, so that one can be alone.
+  std::atomic<std::size_t> waiting_bytes_ = 0;
 
   std::mutex mutex_;  // For the rest, and for the job's scene.
   ImageStore store_;
   std::map<std::size_t, Result> waiting_;
   std::size_t next_stored_ = 0;
+  std::condition_variable has_room_;
+  std::size_t without_hemisphere_ = 0;
   bool storing_ = false;
+  bool aborted_ = false;
 };
 
 }  // namespace

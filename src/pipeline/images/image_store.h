@@ -9,12 +9,9 @@
 
 namespace tiepoint {
 
-// What decoding tells of a photo's origin.
-ImageOrigin OriginOf(const Photo& photo);
-
 struct NewFeatures {
   ImageOrigin origin;
-  std::optional<GpsFix> gps;
+  PhotoMetadata metadata;
   KeypointBlob keypoints;
   std::shared_ptr<const Descriptors> descriptors;
 };
@@ -28,11 +25,15 @@ class ImageStore {
   // Lets the new photos among these join the cameras that another program made.
   void JoinForeignCameras(const std::vector<PhotoTask>& tasks);
 
-  // `id` is empty for a new image.
-  ImageId Store(const std::string& name, std::optional<ImageId> id, NewFeatures features);
+  // `id` is empty for a new image. If that would cost another program's pairs or position and the
+  // job is not forced, this adds the photo to the job's skipped files instead, and returns nothing.
+  std::optional<ImageId> Store(const std::string& name, std::optional<ImageId> id,
+                               NewFeatures features);
 
  private:
-  std::vector<ImagePair> ClearPairsOf(ImageId id);
+  bool IsOtherPicture(ImageId id, const NewFeatures& features) const;
+  std::string WhatWouldBeLost(ImageId id, const NewFeatures& features, bool loses_position);
+  CameraId ChooseCamera(const ImageRecord& image, bool is_new, ImageOrigin& origin);
 
   Job& job_;
   CameraAssignment cameras_;

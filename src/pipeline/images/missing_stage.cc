@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <set>
 
 #include "base/text.h"
+#include "database/positions.h"
 
 namespace tiepoint {
 namespace {
@@ -20,17 +22,8 @@ bool IsOutOfReach(const std::filesystem::path& photo) {
 
 void Prune(Job& job, ImageId id, const std::vector<ImagePair>& its_pairs) {
   std::vector<ImagePair> pairs;
-  std::size_t foreign = 0;
   for (const ImagePair pair : its_pairs) {
-    const auto entry = job.scene.pairs.extract(pair);
-    if (entry.empty()) continue;
-    pairs.push_back(pair);
-    foreign += entry.mapped().IsForeign() ? 1 : 0;
-  }
-  if (foreign > 0 && !job.request.prune && !job.request.force) {
-    job.progress.Warning(fmt::format(
-        "{} is no longer chosen, so it loses {} pair(s) that another program wrote or changed",
-        job.scene.images.at(id).name, foreign));
+    if (job.scene.pairs.erase(pair) > 0) pairs.push_back(pair);
   }
   job.scene.images.erase(id);
   ++job.done.images_pruned;
@@ -47,38 +40,62 @@ void PruneAll(Job& job, const std::vector<ImageId>& ids) {
   for (const ImageId id : ids) Prune(job, id, pairs_of[id]);
 }
 
-}  // namespace
-
-void PruneRemovedFrames(Job& job, const std::set<std::string>& names) {
-  // After a run on another folder, images of these names may be that folder's photos.
-  std::error_code missing;
-  if (!std::filesystem::equivalent(job.reader.Call(&ReadPhotoFolder), job.photo_folder, missing))
-    return;
-  std::vector<ImageId> to_prune;
-  for (const auto& [id, image] : job.scene.images) {
-    if (names.contains(image.name) && !image.HasForeignFeatures()) to_prune.push_back(id);
-  }
-  PruneAll(job, to_prune);
+void SetLeftOut(Job& job, ImageId id, bool left_out) {
+  ImageRecord& image = job.scene.images.at(id);
+  if (std::exchange(image.left_out, left_out) == left_out) return;
+  job.writer.Post([id, image](Connection& db) { WriteImage(db, id, image); });
 }
 
-void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos) {
-  std::set<std::string_view> present;
-  for (const PhotoSource& source : photos) present.insert(source.name);
-  for (const SkippedFile& file : job.done.skipped) present.erase(file.name);
+}  // namespace
+
+void PruneOwnImages(Job& job, const NameTest& is_unwanted) {
+  std::set<ImageId> unwanted;
+  for (const auto& [id, image] : job.scene.images) {
+    if (is_unwanted(image.name) && !image.HasForeignFeatures() &&
+        !job.reader.Call(
+            [its_id = id](Connection& db) { return HasForeignPosition(db, its_id, 0); })) {
+      unwanted.insert(id);
+    }
+  }
+  for (const auto& [pair, record] : job.scene.pairs) {
+    if (!record.IsForeign()) continue;
+    unwanted.erase(pair.first);
+    unwanted.erase(pair.second);
+  }
+  PruneAll(job, {unwanted.begin(), unwanted.end()});
+}
+
+void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos,
+                         const NameTest& in_scope) {
+  std::set<std::string_view> given;
+  std::set<std::string_view> skipped;
+  for (const PhotoSource& source : photos) given.insert(source.name);
+  for (const SkippedFile& file : job.done.skipped) skipped.insert(file.name);
   std::vector<ImageId> to_prune;
   std::vector<std::string>& kept = job.done.missing;
   for (const auto& [id, image] : job.scene.images) {
-    if (present.contains(image.name)) continue;
-    const bool prunes = job.request.prune && !IsOutOfReach(job.photo_folder / image.name);
-    prunes ? to_prune.push_back(id) : kept.push_back(image.name);
+    const bool is_skipped = skipped.contains(image.name);
+    if (!is_skipped && given.contains(image.name)) {
+      SetLeftOut(job, id, false);
+    } else if (is_skipped || in_scope(image.name)) {
+      // A photo that is damaged today may be mended tomorrow, so it takes more than --prune.
+      if (job.request.prune && (!is_skipped || job.request.force) &&
+          !IsOutOfReach(job.photo_folder / image.name)) {
+        to_prune.push_back(id);
+      } else {
+        SetLeftOut(job, id, true);
+        kept.push_back(image.name);
+      }
+    }
   }
   PruneAll(job, to_prune);
 
   if (kept.empty()) return;
   std::ranges::sort(kept, NaturalLess);
   job.progress.Warning(fmt::format(
-      "the database keeps {} image(s) whose photo is gone, unreadable or not listed, such as {}{}",
-      kept.size(), kept.front(), job.request.prune ? "" : "; --prune removes them"));
+      "mappers and exports do not get {} image(s) whose photo is gone, skipped or not listed, such "
+      "as {}; their work is kept until --prune, with --force if they are skipped",
+      kept.size(), kept.front()));
 }
 
 }  // namespace tiepoint

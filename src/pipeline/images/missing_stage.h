@@ -1,16 +1,21 @@
 #pragma once
 
-#include <set>
+#include <functional>
 #include <string>
 
 #include "pipeline/images/photo_source.h"
+#include "pipeline/job/job.h"
 
 namespace tiepoint {
 
-// Prunes the images of the frames that the job has removed from its photo folder.
-void PruneRemovedFrames(Job& job, const std::set<std::string>& names);
+using NameTest = std::function<bool(const std::string&)>;
 
-// Reports the images whose photos are gone or were skipped, or prunes them.
-void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos);
+// Prunes the images whose names pass the test, unless another program has worked on them.
+void PruneOwnImages(Job& job, const NameTest& is_unwanted);
+
+// Leaves out the images whose photos are gone, unlisted or skipped, or prunes them, and takes in
+// again those whose photos are back. An image whose name is not `in_scope` stays as it is.
+void SettleMissingPhotos(Job& job, const std::vector<PhotoSource>& photos,
+                         const NameTest& in_scope);
 
 }  // namespace tiepoint

@@ -2,13 +2,15 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "base/fail.h"
-#include "base/file.h"
 #include "base/name_list.h"
+#include "base/unicode.h"
+#include "database/positions.h"
+#include "image/mask.h"
+#include "pipeline/images/mask_finder.h"
+#include "pipeline/options/recipes.h"
 
 namespace tiepoint {
 namespace {
@@ -23,125 +25,114 @@ Hash StampOf(const fs::path& file) {
                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-std::string WithoutExtension(const std::string& name) { return fs::path(name).replace_extension(); }
-
-// A link may well lead to one mask that many photos share, so masks are looked for and not scanned.
-fs::path MaskOf(const fs::path& masks, const std::string& name) {
-  for (const std::string& stem : {name, WithoutExtension(name)}) {
-    for (const char* extension : {".png", ".PNG", ".jpg", ".JPG", ".jpeg", ".tif", ".tiff"}) {
-      const fs::path mask = masks / (stem + extension);
-      std::error_code unusable_name;
-      if (fs::exists(fs::symlink_status(mask, unusable_name))) return mask;
-    }
-  }
-  return {};
-}
-
-void AddMasks(const fs::path& masks, const fs::path& database, PhotoSources& sources) {
-  const bool one_for_all = !fs::is_directory(masks);
-  std::set<fs::path> used;
-  for (PhotoSource& source : sources.photos) {
-    source.mask = one_for_all ? masks : MaskOf(masks, source.name);
-    if (source.mask.empty()) continue;
-    source.stamp = HashOf(source.stamp, StampOf(source.mask));
-    std::error_code dangling;
-    used.insert(fs::canonical(source.mask, dangling));
-  }
-  if (one_for_all) return;
-  for (const PhotoFile& mask : ScanPhotoFolder(masks, {}, database).photos) {
-    if (!used.contains(fs::canonical(masks / mask.name))) sources.unused_masks.push_back(mask.name);
-  }
-}
-
-void KeepListed(const Job& job, PhotoSources& sources) {
+void KeepListed(const fs::path& list, const fs::path& folder,
+                const std::map<ImageId, ImageRecord>& images, PhotoSources& sources) {
   std::vector<std::string> names;
   names.reserve(sources.photos.size() + sources.unreadable.size());
   for (const PhotoSource& source : sources.photos) names.push_back(source.name);
   for (const SkippedFile& file : sources.unreadable) names.push_back(file.name);
   // A listed photo that has gone since is reported as such, and is no typing error.
-  const std::set<std::string> found(names.begin(), names.end());
-  for (const auto& [id, image] : job.scene.images) {
-    if (!found.contains(image.name)) names.push_back(image.name);
+  std::set<std::string> found;
+  for (const std::string& name : names) found.insert(Composed(name));
+  for (const auto& [id, image] : images) {
+    if (!found.contains(Composed(image.name))) names.push_back(image.name);
   }
   std::set<std::string_view> listed;
-  for (const std::size_t place :
-       NameList(job.settings.image_list).Singles({names, fs::absolute(job.photo_folder)}))
+  for (const std::size_t place : NameList(list).Singles({names, fs::absolute(folder)}))
     listed.insert(names[place]);
   const auto is_unlisted = [&](const auto& file) { return !listed.contains(file.name); };
   sources.other_files +=
       std::erase_if(sources.photos, is_unlisted) + std::erase_if(sources.unreadable, is_unlisted);
 }
 
-// Within the rounding of one side.
-bool HaveOneShape(const GreyImage& a, const GreyImage& b) {
-  const std::int64_t difference =
-      std::int64_t{a.width()} * b.height() - std::int64_t{b.width()} * a.height();
-  return std::abs(difference) < std::max({a.width(), a.height(), b.width(), b.height()});
-}
-
-void ApplyMask(const GreyImage& mask, Photo& photo) {
-  const int width = photo.pixels.width();
-  const int height = photo.pixels.height();
-  if (!HaveOneShape(mask, photo.pixels)) {
-    Fail("it is {}x{}, which is not the shape of the photo's stored {}x{}", mask.width(),
-         mask.height(), width, height);
-  }
-  if (photo.opacity.size() == 0) {
-    photo.opacity = GreyImage(width, height);
-    std::fill_n(photo.opacity.Row(0), photo.opacity.size(), 255);
-  }
-  const auto nearest = [](std::int64_t i, int from, int to) {
-    return static_cast<int>((2 * i + 1) * to / (2 * std::int64_t{from}));
-  };
-  std::vector<int> columns(width);
-  for (int x = 0; x < width; ++x) columns[x] = nearest(x, width, mask.width());
-  for (int y = 0; y < height; ++y) {
-    const std::uint8_t* allowed = mask.Row(nearest(y, height, mask.height()));
-    std::uint8_t* opacity = photo.opacity.Row(y);
-    for (int x = 0; x < width; ++x) opacity[x] = allowed[columns[x]] != 0 ? opacity[x] : 0;
-  }
-}
-
+// The cause is stored and reported, so it gives no more of the mask's path than its name.
 template <class Work>
-void NamingTheMask(const PhotoSource& source, const Work& work) {
-  if (!source.mask.empty()) NamingInErrors(fmt::format("its mask {}", source.mask.string()), work);
+auto NamingTheMask(const PhotoSource& source, const Work& work) {
+  return NamingInErrors(fmt::format("its mask {}", source.mask.filename().string()), work);
+}
+
+DecodedPhoto Decode(const PhotoSource& source, MemoryGate& gate, bool alone) {
+  ImageFile photo_file(source.photo);
+  std::optional<ImageFile> mask_file;
+  if (!source.mask.empty()) NamingTheMask(source, [&] { mask_file.emplace(source.mask); });
+  const std::size_t needed =
+      photo_file.DecodingBytes() + (mask_file ? mask_file->DecodingBytes() : 0);
+  const MemoryGate::Pass pass(gate, alone ? SIZE_MAX : needed);
+
+  const std::string bytes = std::move(photo_file).ReadAll();
+  Photo photo = DecodePhoto(bytes);
+  const GreyImage& pixels = photo.pixels;
+  const PhotoMetadata& metadata = photo.metadata;
+  ImageOrigin origin{.file_stamp = source.stamp,
+                     .content_hash = HashOf(bytes),
+                     .width = pixels.width(),
+                     .height = pixels.height(),
+                     .camera_name = metadata.camera,
+                     .exif_focal_px = metadata.focal_px,
+                     .orientation = metadata.orientation,
+                     .reading_revision = kReadingRevision,
+                     .pixel_hash = HashOf(pixels.width(), std::span(pixels.Row(0), pixels.size()),
+                                          std::span(photo.opacity.Row(0), photo.opacity.size())),
+                     .gps_hash = HashOfPosition(metadata.gps),
+                     .digital_zoom = metadata.digital_zoom};
+  if (mask_file) {
+    NamingTheMask(source, [&] {
+      const std::string mask = std::move(*mask_file).ReadAll();
+      origin.mask_hash = HashOf(mask);
+      ApplyMask(DecodeMask(mask), photo);
+    });
+  }
+  origin.masked = photo.opacity.size() > 0;
+  return {std::move(photo), std::move(origin)};
 }
 
 }  // namespace
 
-PhotoSources FindPhotoSources(const Job& job) {
-  const fs::path& folder = job.photo_folder;
-  const fs::path& database = job.request.database;
-  const Settings& settings = job.settings;
-  for (const auto& [option, path] :
-       {std::pair("masks", settings.masks), {"image-list", settings.image_list}}) {
-    if (path.empty() || fs::exists(path)) continue;
-    Fail("{0}: no such file or folder; give --{1} again, or --reset {1}", path.string(), option);
-  }
-  if (std::error_code missing; fs::equivalent(folder, settings.masks, missing)) {
+PhotoSources FindPhotoSources(const fs::path& folder, const Settings& settings,
+                              const fs::path& database,
+                              const std::map<ImageId, ImageRecord>& images) {
+  if (IsSameFile(folder, settings.masks))
     Fail("{}: the masks need a folder of their own", folder.string());
-  }
   PhotoFolder found = ScanPhotoFolder(folder, settings.masks, database);
   PhotoSources sources{
-      {}, std::move(found.unreadable), std::move(found.passed_links), found.other_files, {}};
+      {}, std::move(found.unreadable), std::move(found.passed_links), found.other_files, {}, {}};
   for (const PhotoFile& file : found.photos) {
     sources.photos.push_back(
         {file.name, folder / file.name, {}, file.size_bytes, StampOf(folder / file.name)});
   }
-  if (!settings.masks.empty()) AddMasks(settings.masks, database, sources);
-  if (!settings.image_list.empty()) KeepListed(job, sources);
+  AttachMasks(settings.masks, database, images, sources);
+  for (PhotoSource& source : sources.photos) {
+    if (!source.mask.empty()) source.stamp = HashOf(source.stamp, StampOf(source.mask));
+  }
+  if (!settings.image_list.empty()) KeepListed(settings.image_list, folder, images, sources);
   return sources;
 }
 
-PhotoBytes::PhotoBytes(const PhotoSource& source)
-    : source_(source), photo_(ReadFile(source.photo)) {
-  NamingTheMask(source, [&] { mask_ = ReadFile(source.mask); });
+PhotoContent ContentOf(const PhotoSource& source, const std::optional<ImageOrigin>& origin) {
+  if (source.content) return *source.content;
+  if (origin && origin->file_stamp == source.stamp)
+    return {origin->content_hash, origin->mask_hash};
+  const auto hash_mask = [&] { return HashOfFile(source.mask, kMaxImageFileBytes); };
+  return {HashOfFile(source.photo, kMaxImageFileBytes),
+          source.mask.empty() ? 0 : NamingTheMask(source, hash_mask)};
 }
 
-Photo PhotoBytes::Decode() const {
-  Photo photo = DecodePhoto(photo_);
-  NamingTheMask(source_, [&] { ApplyMask(DecodeMask(mask_), photo); });
-  return photo;
+DecodedPhoto PhotoReader::Read(const PhotoSource& source) {
+  for (const bool alone : {false, true}) {
+    try {
+      return Decode(source, gate_, alone);
+    } catch (const std::bad_alloc&) {
+      continue;
+    }
+  }
+  Fail("there is not enough memory to decode it");
+}
+
+GreyImage ReadMask(const PhotoSource& source, const ImageOrigin& origin) {
+  return NamingTheMask(source, [&] {
+    return FitMask(DecodeMask(ImageFile(source.mask).ReadAll()), origin.width, origin.height,
+                   origin.orientation);
+  });
 }
 
 }  // namespace tiepoint

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "base/memory_gate.h"
+#include "database/images.h"
 #include "image/photo.h"
 #include "image/photo_folder.h"
-#include "pipeline/job/job.h"
+#include "pipeline/options/settings.h"
 
 namespace tiepoint {
 
 struct PhotoContent {
   Hash photo;
-  Hash mask;
+  Hash mask;  // 0 if there is none.
+
+  bool operator==(const PhotoContent&) const = default;
 };
 
 struct PhotoSource {
@@ -33,26 +37,38 @@ struct PhotoSources {
   std::vector<SkippedFile> passed_links;
   std::size_t other_files = 0;
   std::vector<std::string> unused_masks;
+  std::string mask_problem;  // Says why the masks cannot be the ones that were meant, or is empty.
 };
 
-// Throws if the folder, the masks or the image list cannot be read.
-PhotoSources FindPhotoSources(const Job& job);
+// `images` are those of `database`. Throws if the folder or the image list cannot be read.
+PhotoSources FindPhotoSources(const std::filesystem::path& folder, const Settings& settings,
+                              const std::filesystem::path& database,
+                              const std::map<ImageId, ImageRecord>& images);
 
-// Its files, read. Errors hold the cause, and name the mask but not the photo.
-class PhotoBytes {
+// In the rest of this file, errors hold the cause, and name the mask but not the photo.
+
+// Hashes the files in little memory, unless their stamp shows that they are as `origin` has them.
+PhotoContent ContentOf(const PhotoSource& source, const std::optional<ImageOrigin>& origin);
+
+struct DecodedPhoto {
+  Photo photo;  // The mask is part of its opacity.
+  // It has all that the files tell, and nothing about features.
+  ImageOrigin origin;
+};
+
+// Reads and decodes photos on any number of threads, with no more at once than fit a budget.
+class PhotoReader {
  public:
-  explicit PhotoBytes(const PhotoSource& source);
+  explicit PhotoReader(std::size_t memory_bytes) : gate_(memory_bytes) {}
 
-  Hash content_hash() const { return HashOf(photo_); }
-  Hash mask_hash() const { return source_.mask.empty() ? 0 : HashOf(mask_); }
-
-  // The mask, scaled to the photo, becomes part of the opacity.
-  Photo Decode() const;
+  // Running out of memory is an Error too, if it happens again with no other photo being decoded.
+  DecodedPhoto Read(const PhotoSource& source);
 
  private:
-  const PhotoSource& source_;
-  std::string photo_;
-  std::string mask_;
+  MemoryGate gate_;
 };
+
+// Returns the photo's mask alone, at the size of its stored pixels.
+GreyImage ReadMask(const PhotoSource& source, const ImageOrigin& origin);
 
 }  // namespace tiepoint

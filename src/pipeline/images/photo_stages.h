@@ -2,14 +2,17 @@
 
 // From a folder, or a video, to features.
 
-#include "pipeline/images/photo_source.h"
+#include "pipeline/images/missing_stage.h"
 
 namespace tiepoint {
 
 // All of the stages up to SettlePhotos(), for the request's folder or video, or a shard's share.
 void ExtractPhotos(Job& job);
 
-// Reports the skipped and the missing photos, and stores their folder.
-void SettlePhotos(Job& job, const std::vector<PhotoSource>& photos);
+// Reports the skipped and the missing photos. Throws if no photo could be used.
+void SettlePhotos(Job& job, const std::vector<PhotoSource>& photos, const NameTest& in_scope);
+
+// Stores the job's photo folder with its next write.
+void StorePhotoFolder(Job& job);
 
 }  // namespace tiepoint

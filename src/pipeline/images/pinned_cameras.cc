@@ -33,7 +33,8 @@ void PinOtherCameras(Job& job, const std::vector<PhotoSource>& photos) {
     if (is_listed) listed.insert(id);
     (is_listed ? cameras_of_listed : cameras_of_others).insert(image.camera);
   }
-  const bool frees = unknown.empty() && std::ranges::any_of(job.request.options, [](auto& option) {
+  const bool frees = unknown.empty() && !job.request.colmap.existing_camera &&
+                     std::ranges::any_of(job.request.options, [](auto& option) {
                        return OptionNamed(option.first).group == OptionGroup::kCameras;
                      });
   for (auto& [id, image] : job.scene.images) {

@@ -3,6 +3,7 @@
 // COLMAP's way with cameras, for its stand-in.
 
 #include "pipeline/images/photo_source.h"
+#include "pipeline/job/job.h"
 
 namespace tiepoint {
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 
 #include "base/allowance.h"
+#include "base/file.h"
 #include "database/job_log.h"
 #include "database/repairs.h"
 #include "pipeline/options/device_choice.h"
 #include "pipeline/options/stored_options.h"
+#include "pipeline/scene/pair_inputs.h"
 
 namespace tiepoint {
 namespace {
-
-constexpr std::size_t kMebibyte = 1 << 20;
 
 Connection WithCompleteLayout(Connection db) {
   CompleteLayout(db);
@@ -29,6 +29,7 @@ MemoryPlan::MemoryPlan(std::size_t total)
       decoding(total / 8),
       decoded_queue(std::min(total / 16, 512 * kMebibyte)),
       extractors(total / 2),
+      reorder_buffer(std::min(total / 32, 256 * kMebibyte)),
       keypoints(total / 10),
       descriptors(std::min(total / 8, 2048 * kMebibyte)),
       loaded(total / 5),
@@ -40,6 +41,7 @@ Job::Job(const Request& its_request, Progress& its_progress, Connection db,
       progress(its_progress),
       threads(request.threads > 0 ? request.threads : AvailableCores()),
       memory(request.memory_bytes > 0 ? request.memory_bytes : AvailableMemoryBytes()),
+      earlier_options(ReadOptions(db)),
       settings(SettleOptions(request, progress, db)),
       recipes(db, settings),
       scene(input ? *input : db),
@@ -82,12 +84,8 @@ Summary Job::Finish() {
 
 Hash Job::FeatureIdentity(ImageId id) {
   if (const auto known = identities_.find(id); known != identities_.end()) return known->second;
-  const std::optional<ImageOrigin>& origin = scene.images.at(id).origin;
-  const Hash identity =
-      origin && !origin->adopted() && origin->feature_edits == 0
-          ? HashOf(origin->keypoints_hash, origin->descriptors_hash)
-          : HashOf(features.KeypointsOf(id)->hash, origin ? origin->feature_edits : 0);
-  return identities_[id] = identity;
+  return identities_[id] =
+             FeatureIdentityOf(scene.images.at(id), [&] { return features.KeypointsOf(id)->hash; });
 }
 
 }  // namespace tiepoint

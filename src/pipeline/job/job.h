@@ -20,6 +20,7 @@ struct MemoryPlan {
   std::size_t decoding;
   std::size_t decoded_queue;
   std::size_t extractors;
+  std::size_t reorder_buffer;  // It holds the features that wait for an earlier photo's.
   std::size_t keypoints;
   std::size_t descriptors;
   std::size_t loaded;  // In the matchers, unless that is on a GPU alone.
@@ -69,6 +70,7 @@ class Job {
   Progress& progress;
   const int threads;
   const MemoryPlan memory;
+  const OptionValues earlier_options;  // These were stored before this job.
   const Settings settings;
   const Recipes recipes;
   Scene scene;

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "base/file.h"
 #include "base/named.h"
 #include "base/text.h"
 #include "geometry/camera_model.h"
@@ -93,11 +94,8 @@ OptionSpec Path(std::string_view name, std::string value_name, std::string_view 
           help,
           [](const Settings& settings) { return (settings.*kField).string(); },
           [](Settings& settings, std::string_view text) {
-            settings.*kField =
-                text.empty() ? "" : std::filesystem::absolute(text).lexically_normal();
-          },
-          {},
-          true};
+            settings.*kField = text.empty() ? "" : Anchored(text);
+          }};
 }
 
 OptionSpec CameraModelOption() {
@@ -123,6 +121,26 @@ OptionSpec CameraParamsOption() {
             for (const std::string& word : words) {
               settings.cameras.params.push_back(ToNumber<double>("camera-params", word));
             }
+          }};
+}
+
+OptionSpec CameraSizeOption() {
+  return {"camera-size",
+          kCameras,
+          "WxH",
+          "the size of the photos that --camera-params are for, if their centre does not tell",
+          [](const Settings& settings) {
+            const std::optional<ImageSize>& size = settings.cameras.size;
+            return size ? fmt::format("{}x{}", size->width, size->height) : "";
+          },
+          [](Settings& settings, std::string_view text) {
+            settings.cameras.size.reset();
+            if (text.empty()) return;
+            const std::size_t cross = std::min(text.find('x'), text.size() - 1);
+            const ImageSize size{ParseNumber<int>(text.substr(0, cross)).value_or(0),
+                                 ParseNumber<int>(text.substr(cross + 1)).value_or(0)};
+            Require(size.width > 0 && size.height > 0, "camera-size", text, "such as 4000x3000");
+            settings.cameras.size = size;
           }};
 }
 
@@ -190,11 +208,12 @@ std::vector<OptionSpec> BuildTable() {
   table.insert(
       table.end(),
       {
-          Choice<&Settings::cameras, &CameraOptions::sharing>("cameras", kCameras,
-                                                              {"auto", "single", "folder", "image"},
-                                                              "which photos share a camera"),
+          Choice<&Settings::cameras, &CameraOptions::sharing>(
+              "cameras", kCameras, {"auto", "single", "folder", "image", "exif"},
+              "which photos share a camera"),
           CameraModelOption(),
           CameraParamsOption(),
+          CameraSizeOption(),
 
           Choice<kPairs, &PairingOptions::pairs>(
               "pairs", kPairing, PairingChoices(),

@@ -2,8 +2,8 @@
 
 // The one list of options. The command line, the stored options and the recipes all come from it.
 //
-// Names, choices and ranges may only grow. A new option must default to what was done without it,
-// for good, because that is what older databases are taken to have had.
+// An older database takes today's default for an option that it lacks. A change to a stored name or
+// value needs a migration.
 
 #include <cstdint>
 #include <functional>
@@ -36,7 +36,6 @@ struct OptionSpec {
   std::function<std::string(const Settings&)> get;
   std::function<void(Settings&, std::string_view)> set;  // Throws an OptionError.
   std::optional<FeatureType> only_for = {};
-  bool is_path = false;
 
   bool AppliesTo(FeatureType type) const { return only_for.value_or(type) == type; }
 };

@@ -1,39 +1,38 @@
 #pragma once
 
-#include <initializer_list>
+#include <map>
 #include <set>
-#include <string_view>
+#include <string>
 
 #include "pipeline/options/option_table.h"
 
 namespace tiepoint {
 
-// Tells which stored results of one stage were made with today's options.
-class StageRecipe {
- public:
-  // Stores today's recipe if it is new. `groups` are the options that the stage's results depend
-  // on.
-  StageRecipe(Connection& db, const Settings& settings, std::string_view stage, int revision,
-              std::initializer_list<OptionGroup> groups);
+// Raise this when a change to decoding or to the reading of EXIF corrects a result. Every photo is
+// then read once more, and only those whose pixels come out otherwise are extracted again.
+constexpr int kReadingRevision = 1;
 
-  // For new results.
-  RecipeId id() const { return id_; }
+// Raise this when a change to the view-graph check corrects a result.
+constexpr int kViewGraphRevision = 2;
 
-  // Results of an older algorithm revision stay valid.
-  bool Accepts(RecipeId id) const { return accepted_.contains(id); }
+// Returns the recipes for verification whose code has since been corrected.
+std::set<RecipeId> SupersededVerifications(Connection& db);
 
- private:
-  RecipeId id_ = 0;
-  std::set<RecipeId> accepted_;
-};
-
+// The ids of today's recipes. A result that refers to another recipe is out of date.
 struct Recipes {
+  // Stores those that are new.
   Recipes(Connection& db, const Settings& settings);
 
-  StageRecipe extraction;
-  StageRecipe matching;
-  StageRecipe calibration;
-  StageRecipe verification;
+  // Tells whether the descriptors of two recipes for extraction can be matched with each other.
+  bool AreComparable(RecipeId a, RecipeId b) const;
+
+  RecipeId extraction;
+  RecipeId matching;
+  RecipeId calibration;
+  RecipeId verification;
+
+ private:
+  std::map<RecipeId, std::string> descriptor_kinds_;
 };
 
 }  // namespace tiepoint

@@ -3,6 +3,7 @@
 // What a job is asked to do.
 
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -49,6 +50,10 @@ struct ColmapWays {
   int transitive_iterations = 0;
   OptionValues defaults = {};             // For the options that are neither given nor stored.
   std::filesystem::path match_list = {};  // To import, in place of a source.
+  std::optional<std::int64_t> existing_camera = {};  // The id of the camera for the new photos.
+  bool positions_are_gps = true;                     // COLMAP 3.8 does not store their frame.
+  bool ignores_altitude = false;
+  double max_distance_m = std::numeric_limits<double>::infinity();  // Between paired positions.
 };
 
 struct Request {

@@ -159,12 +159,12 @@ std::vector<RequestOption<Request>> RequestOptions(Command command) {
       {true,
        {"force", "",
         imports ? "replace features that the database holds, and their matches"
-                : "redo what another program wrote or changed",
+                : "replace what another program wrote, or what is stored of other photos",
         SetSwitch<Request, &Request::force>}},
       {pairs || command == kExtract,
        {"prune", "", PruneHelp(command), SetSwitch<Request, &Request::prune>}},
       {pairs,
-       {"pair-list", "FILE", "add these pairs, two names to a line; alone, it means --pairs list",
+       {"pair-list", "FILE", "add these pairs, two names to a line; alone, the job tries no others",
         SetText<Request, &Request::pair_list>}},
       {command != kExtract,
        {"recalibrate", "", "estimate focal lengths again, from the photos there are now",
@@ -182,7 +182,7 @@ std::vector<RequestOption<ExportRequest>> ExportOptions() {
       {"format", "F", fmt::to_string(fmt::join(ExportFormats(), ", ")),
        SetText<ExportRequest, &ExportRequest::format>},
       {"images", "DIR", kWherePhotosAre, SetText<ExportRequest, &ExportRequest::photos>},
-      {"force", "", "replace files of the same names",
+      {"force", "", "replace an earlier export, and files of the same names",
        SetSwitch<ExportRequest, &ExportRequest::force>}};
   for (const std::string_view format : ExportFormats()) {
     for (const FormatOption& option : OptionsOfFormat(format)) {

@@ -33,7 +33,6 @@ OptionValues GivenValues(const Request& request) {
     if (request.options.contains(name)) Fail<OptionError>("{} is both given and reset", name);
     values[name] = OptionNamed(name).get({});
   }
-  if (request.pair_list) values.emplace("pairs", kListedPairs);
   return values;
 }
 
@@ -51,7 +50,12 @@ OptionValues StoredValues(Connection& db) {
 
 Settings SettleOptions(const Request& request, Progress& progress, Connection& db) {
   const OptionValues stored = StoredValues(db);
-  const OptionValues given = GivenValues(request);
+  OptionValues given = GivenValues(request);
+  // A list that adds to earlier pairs leaves their rule, by which later photos are paired.
+  if (BringsItsOwnPairs(request) && (request.prune || !HasPlannedPairs(db)))
+    given.emplace("pairs", kListedPairs);
+  // The size is that of the parameters which it came with.
+  if (given.contains("camera-params")) given.emplace("camera-size", "");
   OptionValues values = given;
   values.insert(stored.begin(), stored.end());
   values.insert(request.colmap.defaults.begin(), request.colmap.defaults.end());
@@ -64,6 +68,8 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
       values["camera-model"] != stored.at("camera-model")) {
     Fail<OptionError>("camera-params must be given again, or reset, when the camera model changes");
   }
+  if (settings.cameras.size && settings.cameras.params.empty())
+    Fail<OptionError>("camera-size goes with --camera-params");
   for (const auto& [name, value] : values) {
     const OptionSpec& spec = OptionNamed(name);
     if (!spec.AppliesTo(settings.extraction.features)) {
@@ -80,6 +86,12 @@ Settings SettleOptions(const Request& request, Progress& progress, Connection& d
   if (request.pair_list) values.erase("pairs");
   WriteOptions(db, values);
   return settings;
+}
+
+bool BringsItsOwnPairs(const Request& request) {
+  return (request.pair_list || !request.colmap.match_list.empty() ||
+          request.colmap.transitive_iterations > 0) &&
+         !GivenValues(request).contains("pairs");
 }
 
 bool Touches(const Request& request, OptionGroup group) {

@@ -13,6 +13,9 @@ OptionValues StoredValues(Connection& db);
 // changes.
 Settings SettleOptions(const Request& request, Progress& progress, Connection& db);
 
+// Tells whether the request adds pairs of its own, such as a pair list's, and names no rule.
+bool BringsItsOwnPairs(const Request& request);
+
 // Whether the request gives or resets an option of the group.
 bool Touches(const Request& request, OptionGroup group);
 

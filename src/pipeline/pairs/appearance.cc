@@ -18,7 +18,7 @@ Appearance::Appearance(Job& job, std::span<const ImageId> ids) : job_(job), ids_
     sample_.push_back(id);
     identities.push_back(job.FeatureIdentity(id));
   }
-  codebook_ = {HashOf(identities), job.recipes.extraction.id(), ids.size(), {}};
+  codebook_ = {HashOf(identities), job.recipes.extraction, ids.size(), {}};
 
   // A codebook stands while some photos come and go, or each would change all the others' pairs.
   std::optional<StoredCodebook> stored =
@@ -26,7 +26,7 @@ Appearance::Appearance(Job& job, std::span<const ImageId> ids) : job_(job), ids_
   if (!stored || stored->data.size() != sizeof(Codebook)) return;
   if (stored->sample_hash == codebook_.sample_hash ||
       (!job.request.prune && ids.size() < 2 * stored->images &&
-       job.recipes.extraction.Accepts(stored->extraction_recipe))) {
+       stored->extraction_recipe == job.recipes.extraction)) {
     codebook_ = std::move(*stored);
   }
 }

@@ -14,6 +14,8 @@ struct CalibrationPlan {
   std::vector<Hash> photos;  // Sorted.
   Hash pairs_hash = 0;
   std::vector<PairTask*> pairs;
+  // These have a photo of another camera too. They test a prior that `pairs` are too few to test.
+  std::vector<PairTask*> mixed_pairs;
 };
 
 // `tasks` are all pairs that have raw matches or will get them.

@@ -38,7 +38,11 @@ class MatchStage {
     if (calibrates) calibrations_ = PlanCalibrations(job, tasks_);
     for (const CalibrationPlan& plan : calibrations_) {
       sample_.insert(sample_.end(), plan.pairs.begin(), plan.pairs.end());
+      sample_.insert(sample_.end(), plan.mixed_pairs.begin(), plan.mixed_pairs.end());
     }
+    // A mixed pair may be in the samples of both of its cameras.
+    std::ranges::sort(sample_);
+    sample_.erase(std::unique(sample_.begin(), sample_.end()), sample_.end());
   }
 
   void Calibrate() {

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "base/fail.h"
 #include "database/job_log.h"
-#include "database/positions.h"
-#include "geometry/earth.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/pairs/pair_state.h"
 #include "pipeline/pairs/pair_store.h"
@@ -23,23 +24,11 @@ std::vector<ImageId> InContentOrder(Job& job) {
   return ids;
 }
 
-std::vector<std::optional<GpsFix>> ReadFixes(Connection& db, std::span<const ImageId> ids) {
-  std::vector<std::optional<GpsFix>> fixes(ids.size());
-  std::ranges::transform(ids, fixes.begin(), [&](ImageId id) { return ReadPosition(db, id); });
-  return fixes;
-}
-
-std::vector<std::optional<Position>> PositionsOf(std::vector<std::optional<GpsFix>> fixes) {
-  // A photo without an altitude would lie far below its neighbours.
-  const bool flat = std::ranges::any_of(fixes, [](auto fix) { return fix && !fix->altitude_m; });
-  std::vector<std::optional<Position>> positions(fixes.size());
-  for (std::size_t i = 0; i < fixes.size(); ++i) {
-    std::optional<GpsFix>& fix = fixes[i];
-    if (!fix) continue;
-    if (flat) fix->altitude_m.reset();
-    positions[i] = EarthCentredMetres(*fix);
-  }
-  return positions;
+// A list without a rule adds no other pairs, whatever rule is stored.
+PairingOptions PairingOptionsOf(const Job& job) {
+  PairingOptions options = job.settings.pairing;
+  if (BringsItsOwnPairs(job.request)) options.pairs = kListedPairs;
+  return options;
 }
 
 // The view graph's verdict depends on all pairs, and so must not steer the plan.
@@ -52,15 +41,17 @@ InlierCells CellsOf(const PairRecord& record) {
 }  // namespace
 
 PairPlan::PairPlan(Job& job, const std::optional<NameList>& list)
-    : job_(job), ids_(InContentOrder(job)), rules_(job.settings.pairing, ids_.size()) {
+    : job_(job),
+      ids_(InContentOrder(job)),
+      options_(PairingOptionsOf(job)),
+      rules_(options_, ids_.size()) {
   DescribeCollection();
   const std::vector<ImagePair> listed = list ? ListedPairs(*list) : std::vector<ImagePair>();
-  const PairingOptions& options = job.settings.pairing;
-  const bool by_list = options.pairs == kListedPairs;
+  const bool by_list = options_.pairs == kListedPairs;
   // Without its list, that rule says nothing of which pairs belong.
   if (job.request.prune && (list || !by_list)) wanted_.emplace();
   job.writer.PostWithNext(
-      [values = ValuesOf(job.settings)](Connection& db) { WriteOptions(db, values); });
+      [rule = job.settings.pairing.pairs](Connection& db) { WriteOptions(db, {{"pairs", rule}}); });
 
   const auto plan = [&] {
     FirstRound first = rules_.PlanFirstRound(collection_);
@@ -85,7 +76,6 @@ PairPlan::PairPlan(Job& job, const std::optional<NameList>& list)
   const std::size_t due =
       std::ranges::count_if(WorkableTasks(job, ListPairTasks(job)), &PairTask::needs_matching);
   if (due > 0) job.progress.Notice(DescribePlan(job, rules_, ids_.size(), due));
-  if (by_list && !list) WarnOfUnpairedImages();
 }
 
 void PairPlan::PlanNextRound() {
@@ -146,33 +136,36 @@ void PairPlan::DescribeCollection() {
     indices_.emplace(id, collection_.size());
     collection_.names.push_back(job_.scene.images.at(id).name);
   }
-  fixes_.resize(ids_.size());
-  if (rules_.needs().positions)
-    fixes_ = job_.reader.Call([&](Connection& db) { return ReadFixes(db, ids_); });
-  collection_.positions = PositionsOf(fixes_);
+  collection_.positions.resize(ids_.size());
+  if (rules_.needs().positions) {
+    ImagePositions positions = job_.reader.Call(
+        [&](Connection& db) { return ReadImagePositions(db, ids_, job_.request.colmap); });
+    collection_.positions = std::move(positions.metres);
+    positions_hash_ = positions.hash;
+  }
   collection_.find_similar = [this](const SimilarQuery& query) {
     return appearance_ ? appearance_->FindSimilar(query) : std::vector<Ranking>();
   };
 }
 
-// From the fixes as they are stored, because another machine may round their positions otherwise.
 Hash PairPlan::FirstRoundInputs(Hash codebook) const {
-  // Hash a new option only where it asks for something new, or stored rounds go out of date.
-  const auto& [pairs, overlap, power_of_two, loop_closure, neighbours] = job_.settings.pairing;
-  Hash inputs = HashOf(codebook, ids_, pairs, overlap, power_of_two, loop_closure, neighbours);
-  for (std::size_t i = 0; i < ids_.size(); ++i) {
-    const GpsFix fix = fixes_[i].value_or(GpsFix());
-    inputs =
-        HashOf(inputs, job_.FeatureIdentity(ids_[i]), collection_.names[i], fix.latitude_degrees,
-               fix.longitude_degrees, fix.altitude_m.has_value(), fix.altitude_m.value_or(0));
-  }
+  const auto& [pairs, overlap, power_of_two, loop_closure, neighbours] = options_;
+  Hash inputs = HashOf(codebook, ids_, pairs, overlap, power_of_two, loop_closure, neighbours,
+                       positions_hash_, job_.request.colmap.max_distance_m);
+  for (std::size_t i = 0; i < ids_.size(); ++i)
+    inputs = HashOf(inputs, job_.FeatureIdentity(ids_[i]), collection_.names[i]);
   return inputs;
 }
 
 std::vector<ImagePair> PairPlan::ListedPairs(const NameList& list) const {
   std::vector<std::string> names = collection_.names;
-  // A photo that was skipped has been reported, and is no typing error.
-  for (const auto& [name, cause] : job_.reader.Call(&ReadSkipped)) names.push_back(name);
+  // A photo that was skipped or left out has been reported, and is no typing error.
+  std::set<std::string> absent;
+  for (const auto& [name, cause] : job_.reader.Call(&ReadSkipped)) absent.insert(name);
+  for (const auto& [id, image] : job_.scene.images) {
+    if (image.left_out) absent.insert(image.name);
+  }
+  names.insert(names.end(), absent.begin(), absent.end());
   const std::filesystem::path folder =
       job_.photo_folder.empty() ? std::filesystem::path(job_.reader.Call(&ReadPhotoFolder))
                                 : std::filesystem::absolute(job_.photo_folder);
@@ -203,7 +196,9 @@ bool PairPlan::SettleRound(Hash inputs, const std::function<IndexPairs()>& plan)
     round_ = std::move(*stored);
     return true;
   }
-  round_ = {inputs, ToImagePairs(job_.timeline.Time("pair", plan))};
+  IndexPairs planned = job_.timeline.Time("pair", plan);
+  DropDistantPairs(planned);
+  round_ = {inputs, ToImagePairs(planned)};
   job_.writer.PostWithNext(
       [number = number_, round = round_](Connection& db) { WriteRound(db, number, round); });
   return false;
@@ -215,13 +210,39 @@ std::size_t PairPlan::Add(const std::vector<ImagePair>& pairs) {
   return PlanPairs(job_, pairs);
 }
 
-void PairPlan::WarnOfUnpairedImages() const {
-  const std::size_t unpaired = job_.scene.images.size() - job_.scene.PairsByImage().size();
-  if (unpaired == 0) return;
-  job_.progress.Warning(
-      fmt::format("{} image(s) are in no pair, because the pairing rule is \"list\": give "
-                  "--pair-list, or another rule with --pairs",
-                  unpaired));
+void PairPlan::DropDistantPairs(IndexPairs& pairs) const {
+  std::erase_if(pairs, [&](IndexPair pair) {
+    const std::optional<Position>& a = collection_.positions[pair.first];
+    const std::optional<Position>& b = collection_.positions[pair.second];
+    return a && b &&
+           std::hypot((*a)[0] - (*b)[0], (*a)[1] - (*b)[1], (*a)[2] - (*b)[2]) >
+               job_.request.colmap.max_distance_m;
+  });
+}
+
+void RequireNewImagesPaired(Job& job) {
+  const Request& request = job.request;
+  if (job.settings.pairing.pairs != kListedPairs || request.command == Command::kExtract ||
+      request.command == Command::kVerify) {
+    return;
+  }
+  if (BringsItsOwnPairs(request) || request.command == Command::kImport ||
+      request.options.contains("pairs")) {
+    job.writer.Post(
+        [id = job.scene.next_image_id](Connection& db) { WriteFirstUnlistedImage(db, id); });
+  }
+  const auto paired = job.scene.PairsByImage();
+  std::vector<ImageId> unpaired = job.scene.ImagesWithFeatures();
+  std::erase_if(unpaired, [&](ImageId id) { return paired.contains(id); });
+  if (unpaired.empty() || request.command == Command::kImport) return;
+  const ImageId newest = std::ranges::max(unpaired);
+  const std::string problem = fmt::format(
+      R"({} image(s) are in no pair, such as {}, because the pairing rule is "list": give )"
+      "--pair-list, or another rule with --pairs",
+      unpaired.size(), job.scene.images.at(newest).name);
+  if (newest >= job.reader.Call(&ReadFirstUnlistedImage))
+    Fail("{}: {}", request.database.string(), problem);
+  job.progress.Warning(problem);
 }
 
 }  // namespace tiepoint

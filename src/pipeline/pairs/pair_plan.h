@@ -8,7 +8,7 @@
 #include "pairing/first_round.h"
 #include "pairing/follow_up.h"
 #include "pipeline/pairs/appearance.h"
-#include "tiepoint/gps.h"
+#include "pipeline/pairs/image_positions.h"
 
 namespace tiepoint {
 
@@ -40,13 +40,14 @@ class PairPlan {
   void DropUntriedPairs();
   template <class Test>
   std::size_t Remove(const Test& is_unwanted);
-  void WarnOfUnpairedImages() const;
+  void DropDistantPairs(IndexPairs& pairs) const;
 
   Job& job_;
   std::vector<ImageId> ids_;  // In an order that follows from their content.
   std::unordered_map<ImageId, std::size_t> indices_;
+  PairingOptions options_;
   ChosenRules rules_;
-  std::vector<std::optional<GpsFix>> fixes_;
+  Hash positions_hash_ = 0;
   Collection collection_;
   std::optional<Appearance> appearance_;
   int number_ = 0;
@@ -54,5 +55,9 @@ class PairPlan {
   std::vector<TriedPair> tried_;
   std::optional<std::vector<ImagePair>> wanted_;  // If the others are to go.
 };
+
+// Under the rule "list", a job without a list has no pairs for the images that came after the last
+// one. This throws then, since a mapper would silently leave them out.
+void RequireNewImagesPaired(Job& job);
 
 }  // namespace tiepoint

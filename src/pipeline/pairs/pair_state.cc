@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
+
 namespace tiepoint {
 namespace {
 
@@ -22,33 +24,23 @@ bool MayMatch(const Job& job) {
   return command == Command::kRun || command == Command::kMatch || command == Command::kMerge;
 }
 
-// Imported features may be of another type. And those made with earlier options, whose photos were
-// not there to be read again, may not be comparable with today's.
+// Imported features may be of another type. So may those of a job that changed the type or the
+// normalisation, and was interrupted.
 bool AreUnlike(const Job& job, const PairTask& task) {
   const ImageRecord& first = job.scene.images.at(task.first);
   const ImageRecord& second = job.scene.images.at(task.second);
-  const auto is_outdated = [&](const ImageRecord& image) {
-    return image.origin && !image.HasForeignFeatures() &&
-           !job.recipes.extraction.Accepts(image.origin->recipe);
-  };
   return (first.feature_type && second.feature_type && first.feature_type != second.feature_type) ||
-         is_outdated(first) != is_outdated(second);
+         (first.origin && second.origin &&
+          !job.recipes.AreComparable(first.origin->recipe, second.origin->recipe));
 }
 
 }  // namespace
-
-Hash VerificationInputs(const Scene& scene, const PairTask& task) {
-  // A new name can turn a pair of identical photos round.
-  return HashOf(task.features, task.identical && task.first < task.second,
-                HashOfCamera(scene.CameraOf(task.first)),
-                HashOfCamera(scene.CameraOf(task.second)));
-}
 
 bool HasCurrentMatches(const Job& job, const PairTask& task) {
   const PairRecord& record = *task.record;
   if (record.IsForeign() && !job.RedoesForeignPairs()) return true;
   return record.matched && record.match_count && record.matched->inputs == task.features &&
-         job.recipes.matching.Accepts(record.matched->recipe);
+         record.matched->recipe == job.recipes.matching;
 }
 
 bool HasCurrentGeometry(const Job& job, const PairTask& task) {
@@ -57,7 +49,7 @@ bool HasCurrentGeometry(const Job& job, const PairTask& task) {
   if (!record.verified) return !job.RedoesForeignPairs();
   return job.request.command != Command::kVerify &&
          record.verified->inputs == VerificationInputs(job.scene, task) &&
-         job.recipes.verification.Accepts(record.verified->recipe);
+         record.verified->recipe == job.recipes.verification;
 }
 
 std::vector<PairTask> WorkableTasks(const Job& job, std::vector<PairTask> tasks) {
@@ -89,9 +81,10 @@ void ReviewPairs(Job& job) {
     unlike += task.needs_matching && AreUnlike(job, task) ? 1 : 0;
   }
   if (unlike > 0 && MayMatch(job)) {
-    job.progress.Warning(fmt::format(
-        "{} pairs are not matched: their two images have features of different types or options",
-        unlike));
+    Fail(
+        "{}: {} pair(s) cannot be matched, because their two images have descriptors of different "
+        "types or normalisations; `run` gives all one kind, with --force for another program's",
+        job.request.database.string(), unlike);
   }
   const Command command = job.request.command;
   if (command == Command::kExtract && outdated > 0) {

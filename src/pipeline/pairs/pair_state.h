@@ -6,9 +6,6 @@
 
 namespace tiepoint {
 
-// What a pair's geometry is a function of, besides its matches and the options.
-Hash VerificationInputs(const Scene& scene, const PairTask& task);
-
 bool HasCurrentMatches(const Job& job, const PairTask& task);
 
 // The task's `needs_matching` must be set.

@@ -30,7 +30,7 @@ void StoreForeignMatches(Job& job, ImagePair pair, Matches matches) {
 DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task) {
   const PairRecord before = std::exchange(*task.record, {});
   task.record->match_count = task.matches.size();
-  task.record->matched = {job.recipes.matching.id(), task.features};
+  task.record->matched = {job.recipes.matching, task.features};
   task.needs_matching = false;
   return
       [pair = task.stored_pair(), matches = task.Reordered(task.matches),
@@ -43,13 +43,14 @@ DatabaseWriter::Task TakeRawMatches(const Job& job, PairTask& task) {
 
 void StoreVerified(Job& job, PairTask& task, PairResult result) {
   DatabaseWriter::Task store_matches = task.needs_matching ? TakeRawMatches(job, task) : nullptr;
-  const Provenance verified{job.recipes.verification.id(), VerificationInputs(job.scene, task)};
+  const Provenance verified{job.recipes.verification, VerificationInputs(job.scene, task)};
   PairRecord& record = *task.record;
   record.inlier_count = result.geometry.inliers.size();
   record.verified = verified;
   record.outcome = result.outcome;
   record.counts = result.counts;
   record.cells = result.cells;
+  record.withheld = false;
 
   const std::size_t bytes = (task.matches.size() + result.geometry.inliers.size()) * sizeof(Match);
   job.writer.Post(

@@ -11,12 +11,9 @@ void AddTask(Job& job, ImagePair pair, PairRecord& record, std::vector<PairTask>
   const ImageRecord& lower = job.scene.images.at(pair.first);
   const ImageRecord& higher = job.scene.images.at(pair.second);
   if (!lower.feature_count || !higher.feature_count) return;
-  const Hash a = job.FeatureIdentity(pair.first);
-  const Hash b = job.FeatureIdentity(pair.second);
-  // Only their names tell identical photos apart.
-  const bool swapped = a == b ? higher.name < lower.name : b < a;
-  tasks.push_back(swapped ? PairTask{pair.second, pair.first, HashOf(b, a), &record, a == b}
-                          : PairTask{pair.first, pair.second, HashOf(a, b), &record, a == b});
+  tasks.push_back({OrderByContent(job.scene, pair, job.FeatureIdentity(pair.first),
+                                  job.FeatureIdentity(pair.second)),
+                   &record});
 }
 
 }  // namespace

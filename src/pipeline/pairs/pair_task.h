@@ -2,17 +2,13 @@
 
 #include "geometry/stored_geometry.h"
 #include "pipeline/job/job.h"
+#include "pipeline/scene/pair_inputs.h"
 
 namespace tiepoint {
 
-// A pair on its way through matching and verification. Its images are ordered by their content, so
-// that no result depends on ids or names; only the database orders them by id.
-struct PairTask {
-  ImageId first;
-  ImageId second;
-  Hash features;  // Stands for the two feature sets.
+// A pair on its way through matching and verification. Only the database orders its images by id.
+struct PairTask : OrderedPair {
   PairRecord* record;
-  bool identical = false;  // The two feature sets.
   bool needs_matching = false;
   bool has_matches = false;  // In the next field.
   Matches matches = {};

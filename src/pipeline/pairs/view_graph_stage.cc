@@ -68,7 +68,7 @@ std::set<ImagePair> ContradictedPairs(Job& job, const std::vector<PairTask>& tas
 
 // With the outcomes, since verifying a pair again undoes its rejection.
 Hash StampOf(const Job& job, const std::vector<PairTask>& tasks) {
-  Hash stamp = HashOf(job.settings.view_graph);
+  Hash stamp = HashOf(job.settings.view_graph, kViewGraphRevision);
   for (const PairTask& task : tasks) {
     const Provenance verified = task.record->verified.value_or(Provenance());
     stamp = HashOf(stamp, task.first, task.second, verified.recipe, verified.inputs,
@@ -81,7 +81,7 @@ Hash StampOf(const Job& job, const std::vector<PairTask>& tasks) {
 
 void CheckViewGraph(Job& job) {
   const std::vector<PairTask> tasks = VerifiedPairs(job);
-  // So the decisions stand under a later release, and a job with nothing to do is quick.
+  // The stamp makes a job with nothing to do quick.
   if (job.reader.Call(&ReadViewGraphStamp) == StampOf(job, tasks)) return;
   const std::set<ImagePair> contradicted =
       job.settings.view_graph ? ContradictedPairs(job, tasks) : std::set<ImagePair>();

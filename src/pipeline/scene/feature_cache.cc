@@ -63,13 +63,12 @@ std::shared_ptr<const View> FeatureCache::ViewOf(ImageId id, CameraId camera_id)
   const std::shared_ptr<const LoadedKeypoints> keypoints = KeypointsOf(id);
   const std::optional<ImageOrigin>& origin = scene_.images.at(id).origin;
   const CameraRecord& camera = scene_.cameras.at(camera_id);
-  const View view{
-      &camera.camera,
-      keypoints->points,
-      origin ? origin->pixel_size : 1,
-      origin && origin->keypoints_hash == keypoints->hash,
-      camera.focal_source == FocalSource::kUser || camera.focal_source == FocalSource::kMatches,
-      camera.focal_source == FocalSource::kUser};
+  const View view{&camera.camera,
+                  keypoints->points,
+                  origin ? origin->pixel_size : 1,
+                  origin && origin->keypoints_hash == keypoints->hash,
+                  camera.IsFocalTrusted(),
+                  camera.focal_source == FocalSource::kUser};
   const auto held =
       std::make_shared<std::pair<View, std::shared_ptr<const LoadedKeypoints>>>(view, keypoints);
   return {held, &held->first};

@@ -6,15 +6,15 @@
 #include "database/match_check.h"
 #include "database/schema.h"
 #include "geometry/stored_geometry.h"
+#include "pipeline/scene/outdated_pairs.h"
 
 namespace tiepoint {
 namespace {
 
 ImageId FindImage(const Connection& db, const Scene& scene, const std::string& name) {
-  for (const auto& [id, image] : scene.images) {
-    if (image.name == name) return id;
-  }
-  db.Fail(fmt::format("no image is named \"{}\"", name));
+  const std::optional<ImageId> id = scene.ImageNamed(name);
+  if (!id) db.Fail(fmt::format("no image is named \"{}\"", name));
+  return *id;
 }
 
 PairReport ReportOf(const Scene& scene, ImageId first, ImageId second) {
@@ -27,6 +27,7 @@ PairReport ReportOf(const Scene& scene, ImageId first, ImageId second) {
           scene.images.at(second).feature_count.value_or(0),
           planned,
           type_of(first) && type_of(second) && type_of(first) != type_of(second),
+          scene.images.at(first).left_out || scene.images.at(second).left_out,
           planned ? found->second : PairRecord{},
           {}};
 }
@@ -35,7 +36,7 @@ ImageReport InspectImage(const Connection& db, const Scene& scene, const std::st
   const ImageId id = FindImage(db, scene, name);
   const ImageRecord& image = scene.images.at(id);
   const std::vector<CameraOverview> cameras = OverviewOf(scene).cameras;
-  ImageReport report{name,
+  ImageReport report{image.name,
                      image.feature_count.value_or(0),
                      image.feature_type,
                      *std::ranges::find(cameras, image.camera, &CameraOverview::id),
@@ -56,6 +57,7 @@ PairReport InspectPair(Connection& db, const Scene& scene, const std::string& fi
   const ImageId a = FindImage(db, scene, first);
   const ImageId b = FindImage(db, scene, second);
   PairReport report = ReportOf(scene, a, b);
+  if (!report.record.inlier_count) return report;
   report.geometry = ReadGeometry(db, ImagePair::Of(a, b));
   if (a > b) report.geometry = Reversed(std::move(report.geometry));
   RequireMatchedKeypoints(db, report.geometry.inliers,
@@ -70,7 +72,7 @@ std::variant<DatabaseReport, ImageReport, PairReport> Inspect(
     const std::filesystem::path& database, const std::vector<std::string>& names) {
   if (names.size() > 2) Fail("info takes at most two names, not {}", names.size());
   Connection db = OpenDatabase(database, Access::kRead);
-  const Scene scene(db);
+  const Scene scene = ReadCurrentScene(db);
   if (names.size() == 2) return InspectPair(db, scene, names[0], names[1]);
   if (names.size() == 1) return InspectImage(db, scene, names[0]);
   return DatabaseReport{OverviewOf(scene), ReadPhotoFolder(db), ReadOptions(db)};

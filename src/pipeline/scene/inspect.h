@@ -24,6 +24,7 @@ struct PairReport {
   int second_features = 0;
   bool planned = false;
   bool types_differ = false;
+  bool left_out = false;
   PairRecord record;
   TwoViewGeometry geometry;  // From `first` to `second`; left empty in an ImageReport.
 };

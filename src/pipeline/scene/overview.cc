@@ -45,7 +45,14 @@ void DescribeImages(const Scene& scene, Overview& overview) {
 }
 
 void FindGroups(const Scene& scene, Overview& overview) {
-  const std::vector<ImageId> ids = scene.ImagesByName();
+  std::vector<ImageId> ids;
+  for (const ImageId id : scene.ImagesByName()) {
+    if (scene.images.at(id).left_out) {
+      overview.left_out.push_back(scene.images.at(id).name);
+    } else {
+      ids.push_back(id);
+    }
+  }
   std::map<ImageId, std::size_t> places;
   for (const ImageId id : ids) places.emplace(id, places.size());
   DisjointSets sets(places.size());
@@ -69,6 +76,7 @@ Overview OverviewOf(const Scene& scene) {
   overview.pairs_planned = scene.pairs.size();
   for (const auto& [pair, record] : scene.pairs) {
     if (record.match_count) ++overview.pairs_matched;
+    if (record.withheld) ++overview.pairs_outdated;
     if (record.inlier_count > 0) {
       ++overview.pairs_verified;
       overview.inliers += record.inlier_count.value_or(0);

@@ -25,10 +25,12 @@ struct Overview {
   std::vector<std::string> featureless;  // All lists of names are in natural order.
   std::vector<std::string> mirrored;     // By EXIF, for display.
   std::vector<std::vector<std::string>> identical;
+  std::vector<std::string> left_out;
   std::vector<CameraOverview> cameras;
   std::size_t pairs_planned = 0;
   std::size_t pairs_matched = 0;
   std::size_t pairs_verified = 0;
+  std::size_t pairs_outdated = 0;
   std::map<PairOutcome, std::size_t> pairs_rejected;
   std::size_t inliers = 0;
   // Images that verified pairs join, largest group first, and those with no verified pair.

@@ -5,15 +5,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "database/plan.h"
 #include "geometry/camera_model.h"
 
 namespace tiepoint {
 
 Scene::Scene(Connection& db)
-    : cameras(ReadCameras(db)),
-      images(ReadImages(db)),
-      pairs(ReadPairs(db)),
+    : Records{ReadCameras(db), ReadImages(db), ReadPairs(db)},
       next_camera_id(NextCameraId(db)),
       next_image_id(NextImageId(db)) {
   if (std::optional<PlannedRound> round = ReadRound(db, 0)) first_round = std::move(round->pairs);
@@ -33,6 +32,16 @@ Scene::Scene(Connection& db)
   });
 }
 
+std::optional<ImageId> Scene::ImageNamed(const std::string& name) const {
+  const std::string composed = Composed(name);
+  std::optional<ImageId> found;
+  for (const auto& [id, image] : images) {
+    if (image.name == name) return id;
+    if (Composed(image.name) == composed) found = id;
+  }
+  return found;
+}
+
 std::map<ImageId, std::vector<ImagePair>> Scene::PairsByImage() const {
   std::map<ImageId, std::vector<ImagePair>> by_image;
   for (const auto& [pair, record] : pairs) {
@@ -40,6 +49,18 @@ std::map<ImageId, std::vector<ImagePair>> Scene::PairsByImage() const {
     by_image[pair.second].push_back(pair);
   }
   return by_image;
+}
+
+std::map<ImagePair, PairRecord> Scene::TakeLeftOutPairs() {
+  std::map<ImagePair, PairRecord> taken;
+  if (std::ranges::none_of(images, [](const auto& entry) { return entry.second.left_out; }))
+    return taken;
+  for (auto entry = pairs.begin(); entry != pairs.end();) {
+    const auto [first, second] = (entry++)->first;
+    if (images.at(first).left_out || images.at(second).left_out)
+      taken.insert(pairs.extract({first, second}));
+  }
+  return taken;
 }
 
 MatchedImage Scene::MatchedImageOf(ImageId id) const {
@@ -58,7 +79,8 @@ std::vector<ImageId> Scene::ImagesByName() const {
 
 std::vector<ImageId> Scene::ImagesWithFeatures() const {
   std::vector<ImageId> ids = ImagesByName();
-  std::erase_if(ids, [&](ImageId id) { return !images.at(id).feature_count; });
+  std::erase_if(ids,
+                [&](ImageId id) { return !images.at(id).feature_count || images.at(id).left_out; });
   return ids;
 }
 

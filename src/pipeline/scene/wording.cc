@@ -42,6 +42,7 @@ std::string_view Wording(PairKind kind) {
 
 std::string_view StatusOf(const PairReport& pair) {
   const PairRecord& record = pair.record;
+  if (pair.left_out) return "left out";
   if (!pair.planned) return "not paired";
   if (record.inlier_count > 0) return Wording(PairOutcome::kVerified);
   if (!record.match_count) return pair.types_differ ? "different feature types" : "not matched yet";

@@ -47,7 +47,7 @@ std::vector<PairTask> DueTasks(Job& job) {
 }
 
 Hash HashOfWork(const Job& job, const std::vector<PairTask>& tasks) {
-  Hash work = HashOf(job.recipes.matching.id(), job.recipes.verification.id());
+  Hash work = HashOf(job.recipes.matching, job.recipes.verification);
   for (const auto& [name, value] : ValuesOf(job.settings)) work = HashOf(work, name, value);
   for (const PairTask& task : tasks) {
     work = HashOf(work, task.first, task.second, task.needs_matching,
@@ -82,6 +82,7 @@ Summary RunMatchShard(const Request& given, Progress& progress) {
   CopyOptionsAndRecipes(input, output);
   Job job(request, progress, std::move(output), std::move(input));
 
+  job.scene.TakeLeftOutPairs();
   std::vector<PairTask> tasks = DueTasks(job);
   ShardRecord record{std::string(kMatchStage), shard.index, shard.count, HashOfWork(job, tasks)};
   OrderInBlocks(tasks, kBlockImages);

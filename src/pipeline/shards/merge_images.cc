@@ -7,6 +7,7 @@
 #include "database/job_log.h"
 #include "database/positions.h"
 #include "pipeline/images/image_store.h"
+#include "pipeline/images/mask_finder.h"
 #include "pipeline/images/photo_stages.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/shards/merge.h"
@@ -25,19 +26,24 @@ class ImageMerge {
   ImageMerge(Job& job, const ShardSet& shards) : job_(job), paths_(shards.paths()) {
     for (std::size_t shard = 0; shard < paths_.size(); ++shard) List(shard);
     std::ranges::sort(photos_, NaturalLess, &PhotoSource::name);
+    PhotoSources sources;
+    sources.photos = std::move(photos_);
+    AttachMasks(job.settings.masks, job.request.database, {}, sources);
+    photos_ = std::move(sources.photos);
   }
 
   void Run() {
-    const std::vector<PhotoTask> tasks = ComparePhotos(job_, photos_);
+    const std::vector<PhotoTask> tasks = ComparePhotos(job_, photos_).tasks;
+    StorePhotoFolder(job_);
     ImageStore store(job_);
     store.JoinForeignCameras(tasks);
     job_.progress.Begin("merge", tasks.size(), "images");
     for (const PhotoTask& task : tasks) {
-      store.Store(task.source->name, task.id, FeaturesOf(images_.at(task.source->name)));
-      ++job_.done.images_merged;
+      if (store.Store(task.source->name, task.id, FeaturesOf(images_.at(task.source->name))))
+        ++job_.done.images_merged;
       job_.progress.Step();
     }
-    SettlePhotos(job_, photos_);
+    SettlePhotos(job_, photos_, [](const std::string& /*name*/) { return true; });
   }
 
  private:
@@ -62,9 +68,11 @@ class ImageMerge {
         db.Fail(fmt::format("the features of {} are damaged, or were changed by another program",
                             image.name));
       const ImageOrigin& origin = *image.origin;
+      if (origin.reading_revision < kReadingRevision)
+        db.Fail("an older Tiepoint made it; run this shard again");
       if (!images_.emplace(image.name, ShardImage{shard, id, origin}).second) continue;
       photos_.push_back({image.name,
-                         {},
+                         job_.photo_folder / image.name,
                          {},
                          0,
                          origin.file_stamp,
@@ -74,15 +82,18 @@ class ImageMerge {
 
   NewFeatures FeaturesOf(const ShardImage& image) {
     Connection& db = Open(image.shard);
-    NewFeatures features{image.origin, ReadPosition(db, image.id), ReadKeypoints(db, image.id),
+    NewFeatures features{image.origin,
+                         {},
+                         ReadKeypoints(db, image.id),
                          std::make_shared<const Descriptors>(ReadDescriptors(db, image.id))};
+    features.metadata.gps = ReadPosition(db, image.id);
     const Hash descriptors_hash =
         std::visit([](const auto& rows) { return HashOf(rows); }, *features.descriptors);
     if (HashOf(features.keypoints.values) != image.origin.keypoints_hash ||
         descriptors_hash != image.origin.descriptors_hash) {
       db.Fail(fmt::format("the features of image {} are damaged", image.id));
     }
-    features.origin.recipe = job_.recipes.extraction.id();
+    features.origin.recipe = job_.recipes.extraction;
     return features;
   }
 
@@ -107,6 +118,7 @@ void AdoptOptions(const ShardSet& shards, Connection& db, Request& request) {
     // To give a camera option asks for more than its value, so only those that differ are given.
     if (ours.at(name) == value || !adopt(name)) continue;
     if (name == "camera-model") adopt("camera-params");
+    if (name == "camera-params") adopt("camera-size");
     if (request.force || !stored.contains(name) || NextImageId(db) == 1) continue;
     Fail(R"({}: it was made with --{} "{}", but {} has "{}"; --force redoes the database with it)",
          shards.paths().front().string(), name, value, request.database.string(), ours.at(name));

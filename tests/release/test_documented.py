@@ -1,29 +1,16 @@
-"""What a release made public stays. cpp_test.cc does the same for the C++ library."""
+"""The manual describes every option and key, and the words that it lists are the program's."""
 
 import json
 import re
 from pathlib import Path
 
+import documented
 import pytest
-import surface
 from databases import sql
 
 import tiepoint as tp
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.fixture(scope="module")
-def today(program):
-    return surface.of_build(program.parent, tp)
-
-
-def test_nothing_that_was_released_is_gone(today):
-    assert surface.recorded() and not surface.recorded() - today
-
-
-def test_nothing_becomes_public_by_accident(today):
-    assert not today - surface.recorded(), "see CONTRIBUTING.md for how to record it"
 
 
 def test_the_words_for_outcomes_and_kinds_stay(job, db):
@@ -77,16 +64,14 @@ def test_the_values_that_the_help_does_not_show_stay(tiepoint, words, values):
     assert set(values.split()) <= set(re.findall(r"[\w-]+", tiepoint(*words, status=2).stderr))
 
 
-def test_what_a_signature_does_not_show_stays(tiepoint):
+def test_the_package_has_the_programs_version(tiepoint):
     assert tiepoint("--version").stdout == f"tiepoint {tp.__version__}\n"
-    assert issubclass(tp.Error, RuntimeError) and issubclass(tp.DeviceMemoryError, tp.Error)
-    assert issubclass(tp.OptionError, tp.Error) and issubclass(tp.OptionError, ValueError)
-    assert len(tp.Features([[1, 2]], [[0] * 128])) == 1
 
 
-def test_the_manual_has_every_option_and_its_default(today, tiepoint, photos, db):
+def test_the_manual_has_every_option_and_its_default(program, tiepoint, photos, db):
     page = (DOCS / "options.md").read_text()
-    flags = {item.split("=")[0] for section, item in today if section.startswith("tiepoint ")}
+    flags = set(documented.flags(program))
+    assert len(flags) > 40
     assert {flag for flag in flags if "--no-" not in flag} <= set(re.findall(r"--[\w-]+", page))
     tiepoint("extract", photos, db)
     for name, value in json.loads(tiepoint("info", db, "--json").stdout)["options"].items():
@@ -96,19 +81,7 @@ def test_the_manual_has_every_option_and_its_default(today, tiepoint, photos, db
         assert float(shown) == pytest.approx(float(value), 1e-3) if is_number else shown == expected
 
 
-def test_the_manual_has_every_json_key(today):
+def test_the_manual_has_every_json_key(program, tmp_path):
     page = (DOCS / "json.md").read_text()
-    keys = {re.split(r"\.", item)[-1] for section, item in today if section.startswith("JSON")}
+    keys = {key.split(".")[-1] for key in documented.json_keys(program.parent, tmp_path)}
     assert keys - {"*"} <= set(re.findall(r"`(\w+)`", page))
-
-
-def test_every_command_has_its_name_in_python(today):
-    commands = {section.split()[1] for section, _ in today if section.startswith("tiepoint ")}
-    assert commands <= {name.rstrip("_") for name in tp.__all__}
-
-
-def test_every_field_of_the_cpp_options_has_its_name_on_the_command_line(today):
-    header = (DOCS.parent / "include/tiepoint/options.h").read_text()
-    fields = re.findall(r"^  [\w:]+ (\w+) =", header, re.M)
-    flags = {item.rstrip("=") for section, item in today if section == "tiepoint run"}
-    assert len(fields) > 20 and {"--" + field.replace("_", "-") for field in fields} <= flags

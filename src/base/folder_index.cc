@@ -1,0 +1,39 @@
+#include "base/folder_index.h"
+
+#include "base/unicode.h"
+
+namespace tiepoint {
+
+namespace fs = std::filesystem;
+
+fs::path FolderIndex::SpellingOf(const fs::path& name) {
+  std::error_code unusable;
+  if (!name.has_relative_path() || fs::exists(root_ / name, unusable)) return name;
+  const fs::path folder = SpellingOf(name.parent_path());
+  const std::map<std::string, std::string>& names = ListingOf(folder).by_composed_name;
+  const auto found = names.find(Composed(name.filename().native()));
+  return found == names.end() ? name : folder / found->second;
+}
+
+std::vector<fs::path> FolderIndex::WithAnyExtension(const fs::path& name) {
+  const fs::path folder = SpellingOf(name.parent_path());
+  const auto [first, end] =
+      ListingOf(folder).by_folded_stem.equal_range(CaseFolded(name.filename().native()));
+  std::vector<fs::path> files;
+  for (auto entry = first; entry != end; ++entry) files.push_back(folder / entry->second);
+  return files;
+}
+
+const FolderIndex::Listing& FolderIndex::ListingOf(const fs::path& folder) {
+  const auto [entry, is_new] = listings_.try_emplace(folder);
+  Listing& listing = entry->second;
+  std::error_code missing;
+  if (!is_new || !fs::is_directory(root_ / folder, missing)) return listing;
+  for (const fs::path& file : fs::directory_iterator(root_ / folder)) {
+    listing.by_composed_name.emplace(Composed(file.filename().native()), file.filename());
+    listing.by_folded_stem.emplace(CaseFolded(file.stem().native()), file.filename());
+  }
+  return listing;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,45 @@
+#include "base/manifest.h"
+
+#include <sstream>
+
+#include "base/fail.h"
+#include "base/file.h"
+
+namespace tiepoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+Hash HashOfFileOrLink(const fs::path& path) {
+  if (fs::is_symlink(path)) return HashOf(fs::read_symlink(path).native());
+  return NamingInErrors(path.string(), [&] { return HashOfFile(path); });
+}
+
+}  // namespace
+
+// An entry is a hash, a blank, a name and a zero byte.
+std::string ManifestEntry(const fs::path& folder, const fs::path& name) {
+  return fmt::format("{} {}{}", HashOfFileOrLink(folder / name), name.native(), '\0');
+}
+
+std::string ReadManifest(const fs::path& folder) {
+  const fs::path manifest = folder / kManifestName;
+  if (!fs::is_regular_file(manifest)) return {};
+  return NamingInErrors(manifest.string(), [&] { return ReadFile(manifest); });
+}
+
+std::set<fs::path> UnchangedFiles(const fs::path& folder) {
+  std::istringstream entries(ReadManifest(folder));
+  std::set<fs::path> files;
+  Hash hash = 0;
+  for (std::string name; std::getline((entries >> hash).ignore(), name, '\0');) {
+    const fs::path file = folder / name;
+    // A link on the way could lead to anybody's files.
+    if (!IsPathWithin(name) || Anchored(file) != file) continue;
+    if ((fs::is_symlink(file) || fs::is_regular_file(file)) && HashOfFileOrLink(file) == hash)
+      files.insert(name);
+  }
+  return files;
+}
+
+}  // namespace tiepoint

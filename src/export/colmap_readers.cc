@@ -1,0 +1,44 @@
+#include "export/colmap_readers.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "database/native_copy.h"
+#include "geometry/camera_model.h"
+
+namespace tiepoint::exports {
+
+namespace fs = std::filesystem;
+
+fs::path PlaceColmapPhotos(const Source& source, StagedOutput& out) {
+  if (!source.HasPhotos()) return source.photos;
+  PlacePhotos(source, out, [](const std::string& name) { return "images/" + name; });
+  return out / "images";
+}
+
+std::optional<ImporterCamera> ImporterCameraOf(const Source& source) {
+  const Camera& first = source.cameras.begin()->second;
+  const auto is_like_first = [&](const auto& entry) {
+    const Camera& camera = entry.second;
+    return camera.model == first.model && camera.focal_known == first.focal_known &&
+           (!first.focal_known || camera.params == first.params);
+  };
+  if (std::ranges::all_of(source.cameras, is_like_first)) {
+    return ImporterCamera{Name(first.model),
+                          first.focal_known ? fmt::to_string(fmt::join(first.params, ",")) : ""};
+  }
+  // A converted photo has no EXIF for the importer to go by.
+  const bool would_lose = std::ranges::any_of(source.images, [&](const Image& image) {
+    return source.HasCalibration(image.camera) ||
+           (image.is_converted && source.CameraOf(image).focal_known);
+  });
+  return would_lose ? std::nullopt : std::optional(ImporterCamera());
+}
+
+fs::path WriteDatabase(const Source& source, StagedOutput& out) {
+  WriteNativeCopy(source.request.database, out.Claim("database.db"), ColmapLayout::kVersion3Dot13);
+  return out / "database.db";
+}
+
+}  // namespace tiepoint::exports

@@ -1,0 +1,78 @@
+#include "export/photos.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <cstring>
+
+#include "base/allowance.h"
+#include "base/fail.h"
+#include "base/memory_gate.h"
+#include "base/workers.h"
+#include "image/jpeg_writer.h"
+#include "image/photo.h"
+
+namespace tiepoint::exports {
+namespace {
+
+FileFormat::Kind KindOf(const std::filesystem::path& photo) {
+  constexpr std::size_t kSignatureBytes = 1024;
+  std::string start;
+  NamingInErrors(photo.string(),
+                 [&] { InputFile(photo, kMaxImageFileBytes).Append(start, kSignatureBytes); });
+  return FormatOf(start).kind;
+}
+
+// The copy has the stored pixels, whatever the orientation, as the features do.
+std::string JpegCopyOf(const std::filesystem::path& photo, MemoryGate& gate) {
+  ImageFile file(photo);
+  const MemoryGate::Pass pass(gate, file.DecodingBytes());
+  const ColourImage image = DecodeColours(std::move(file).ReadAll());
+  const auto fill_row = [&](int y, std::uint8_t* rgb) {
+    std::memcpy(rgb, &image.pixels[std::size_t{1} * y * image.width], sizeof(Colour) * image.width);
+  };
+  return EncodeJpeg(image.width, image.height, fill_row, "Converted by Tiepoint");
+}
+
+}  // namespace
+
+void PlanPhotos(Source& source, PhotoSupport support, Limits& limits) {
+  if (support.empty()) return;
+  for (Image& image : source.images) {
+    const std::filesystem::path photo = source.PhotoOf(image);
+    if (!IsPathWithin(image.photo) || !std::filesystem::is_regular_file(photo)) continue;
+    const FileFormat::Kind kind = KindOf(photo);
+    const auto readable = std::ranges::find(support, kind, &ReadableFormat::kind);
+    image.is_converted = readable == support.end();
+    if (image.is_converted && kind == FileFormat::Kind::kOtherImage) {
+      limits.Refuse(fmt::format(
+          "\"{}\": the tool cannot read its format, and Tiepoint cannot convert it", image.photo));
+    }
+    const std::string_view allowed = (image.is_converted ? support.front() : *readable).extensions;
+    const std::string extension = boost::to_lower_copy(photo.extension().string());
+    if (!allowed.empty() && (extension.empty() || allowed.find(extension + ' ') == allowed.npos))
+      image.name += allowed.substr(0, allowed.find(' '));
+  }
+}
+
+void PlacePhotos(const Source& source, StagedOutput& out,
+                 const std::function<std::string(const std::string&)>& file_of) {
+  std::vector<const Image*> to_convert;
+  for (const Image& image : source.images) {
+    if (image.is_converted) {
+      to_convert.push_back(&image);
+    } else {
+      out.Link(file_of(image.name), source.PhotoOf(image));
+    }
+  }
+  MemoryGate gate(AvailableMemoryBytes() / 4);
+  ParallelFor(to_convert.size(), AvailableCores(), [&](std::size_t i) {
+    const std::filesystem::path photo = source.PhotoOf(*to_convert[i]);
+    const std::string name = file_of(to_convert[i]->name);
+    out.RequireFitForPhoto(name, photo);
+    const std::string jpeg =
+        NamingInErrors(photo.string(), [&] { return JpegCopyOf(photo, gate); });
+    out.Write(name, [&](Sink& file) { file.Write(jpeg); });
+  });
+}
+
+}  // namespace tiepoint::exports

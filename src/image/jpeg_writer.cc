@@ -1,0 +1,86 @@
+#include "image/jpeg_writer.h"
+
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <vector>
+
+// clang-format off
+#include <jpeglib.h>  // It needs <cstdio> before it, and the next needs it.
+#include <jerror.h>
+// clang-format on
+
+#include "base/fail.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr int kQuality = 95;
+
+[[noreturn]] void ThrowMessage(j_common_ptr codec) {
+  if (codec->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  codec->err->format_message(codec, message.data());
+  Fail("cannot make a JPEG file: {}", message.data());
+}
+
+// Unlike jpeg_mem_dest(), it loses no memory when an error is thrown.
+struct StringDestination : jpeg_destination_mgr {
+  StringDestination() : jpeg_destination_mgr{} {
+    init_destination = [](j_compress_ptr codec) { Of(codec).Grow(); };
+    empty_output_buffer = [](j_compress_ptr codec) -> boolean {
+      Of(codec).Grow();
+      return TRUE;
+    };
+    term_destination = [](j_compress_ptr codec) {
+      Of(codec).bytes.resize(Of(codec).bytes.size() - codec->dest->free_in_buffer);
+    };
+  }
+
+  static StringDestination& Of(j_compress_ptr codec) {
+    return static_cast<StringDestination&>(*codec->dest);
+  }
+
+  void Grow() {
+    const std::size_t used = bytes.size();
+    free_in_buffer = 1 << 16;
+    bytes.resize(used + free_in_buffer);
+    next_output_byte = reinterpret_cast<JOCTET*>(bytes.data() + used);
+  }
+
+  std::string bytes;
+};
+
+}  // namespace
+
+std::string EncodeJpeg(int width, int height, const RowSource& fill_row, std::string_view comment) {
+  jpeg_error_mgr errors{};
+  StringDestination destination;
+  jpeg_compress_struct codec{};
+  codec.err = jpeg_std_error(&errors);
+  errors.error_exit = ThrowMessage;
+  jpeg_create_compress(&codec);
+  const std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> owner(
+      &codec, jpeg_destroy_compress);
+
+  codec.dest = &destination;
+  codec.image_width = width;
+  codec.image_height = height;
+  codec.input_components = 3;
+  codec.in_color_space = JCS_RGB;
+  jpeg_set_defaults(&codec);
+  jpeg_set_quality(&codec, kQuality, TRUE);
+  jpeg_start_compress(&codec, TRUE);
+  jpeg_write_marker(&codec, JPEG_COM, reinterpret_cast<const JOCTET*>(comment.data()),
+                    comment.size());
+  std::vector<std::uint8_t> samples(3 * std::size_t{codec.image_width});
+  for (int y = 0; y < height; ++y) {
+    std::uint8_t* row = samples.data();
+    fill_row(y, row);
+    jpeg_write_scanlines(&codec, &row, 1);
+  }
+  jpeg_finish_compress(&codec);
+  return std::move(destination.bytes);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,80 @@
+#include "pipeline/images/given_camera.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "geometry/camera_model.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr double kMinFocalPerLongSide = 0.05;  // A shorter one is in millimetres, or normalised.
+constexpr double kMaxPixelAspect = 2.1;        // An anamorphic lens has up to 2.
+// These two are shares of the image's sides. A lens is rarely off centre by more than 3%.
+constexpr double kCentred = 0.06;
+constexpr double kAsCentred = 0.01;
+
+// Returns the principal point's larger offset from the centre, as a share of that side.
+double OffCentre(const CameraOptions& options, ImageSize size) {
+  const int cx = InfoOf(options.model).IndexOf("cx");
+  return std::max(std::abs(options.params[cx] / size.width - 0.5),
+                  std::abs(options.params[cx + 1] / size.height - 0.5));
+}
+
+// Another model's parameters put a pixel position where a focal length or a distortion belongs.
+std::string WhyOfAnotherModel(const Camera& camera) {
+  const CameraModelInfo& info = InfoOf(camera.model);
+  const double aspect = camera.params[0] / camera.params[info.FocalCount() - 1];
+  if (std::max(aspect, 1 / aspect) > kMaxPixelAspect) return "the two focal lengths are far apart";
+  const int k1 = info.IndexOf("k1");
+  if (k1 < 0 || info.IndexOf("d1") >= 0) return {};
+  const double corner = std::hypot(camera.width, camera.height) / 2 / MeanFocal(camera);
+  const double term = std::abs(camera.params[k1]);
+  if (term < 2 || term * corner * corner < 0.5) return {};
+  return fmt::format("no lens has a k1 of {}", camera.params[k1]);
+}
+
+// A crop moves the principal point anywhere. Scaling keeps it on the diagonal, and turning the
+// photo on its side exchanges its coordinates.
+bool IsForAnotherSize(const CameraOptions& options, ImageSize size) {
+  if (OffCentre(options, size) <= kCentred) return false;
+  const int cx = InfoOf(options.model).IndexOf("cx");
+  const double x = options.params[cx] / size.width;
+  const double y = options.params[cx + 1] / size.height;
+  const bool is_at_edge_or_outside = OffCentre(options, size) > 0.5 - kCentred;
+  const bool is_scaled = std::abs(x - y) < 2 * kCentred * std::max(x, y);
+  return is_at_edge_or_outside || is_scaled ||
+         OffCentre(options, {size.height, size.width}) <= kCentred;
+}
+
+}  // namespace
+
+std::string WhyParamsDoNotFit(const CameraOptions& options, ImageSize size) {
+  const Camera camera{options.model, size.width, size.height, options.params, true};
+  if (const std::string cause = WhyOfAnotherModel(camera); !cause.empty())
+    return cause + "; is --camera-model right?";
+  if (MeanFocal(camera) < kMinFocalPerLongSide * std::max(size.width, size.height))
+    return "the focal length must be in pixels";
+  if (options.size) return size == *options.size ? "" : "--camera-size names another size";
+  if (!IsForAnotherSize(options, size)) return {};
+  return "the principal point is far from the centre; check --camera-model and scale the values to "
+         "this size, or for a crop that is so far off centre give --camera-size";
+}
+
+std::set<ImageSize> SizesThatTakeParams(const CameraOptions& options,
+                                        const std::set<ImageSize>& sizes) {
+  std::set<ImageSize> fitting;
+  double best = INFINITY;
+  for (const ImageSize size : sizes) {
+    if (!WhyParamsDoNotFit(options, size).empty()) continue;
+    fitting.insert(size);
+    best = std::min(best, OffCentre(options, size));
+  }
+  std::erase_if(fitting,
+                [&](ImageSize size) { return OffCentre(options, size) > best + kAsCentred; });
+  return fitting;
+}
+
+}  // namespace tiepoint

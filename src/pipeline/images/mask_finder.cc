@@ -1,0 +1,122 @@
+#include "pipeline/images/mask_finder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/folder_index.h"
+#include "base/unicode.h"
+#include "image/photo_names.h"
+
+namespace tiepoint {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path WithoutExtension(fs::path name) { return name.replace_extension(); }
+
+// A link may well lead to one mask that many photos share, so masks are looked for and not scanned.
+class MaskFinder {
+ public:
+  MaskFinder(const fs::path& masks, const std::vector<PhotoSource>& photos)
+      : masks_(masks), is_folder_(fs::is_directory(masks)), index_(masks) {
+    for (const PhotoSource& source : photos) {
+      stems_.insert(Composed(source.name));
+      stems_.insert(Composed(WithoutExtension(source.name).native()));
+    }
+  }
+
+  // The mask of a.jpg is a.jpg.png or else a.png, with any image's extension. Another letter case
+  // will do, unless that is how another photo is named.
+  fs::path MaskOf(const std::string& name) {
+    if (!is_folder_) return masks_;
+    for (const fs::path& stem : {fs::path(name), WithoutExtension(name)}) {
+      const std::string wanted = Composed(stem.native());
+      const auto stem_of = [](const fs::path& file) {
+        return Composed(WithoutExtension(file).native());
+      };
+      std::vector<fs::path> files = index_.WithAnyExtension(stem);
+      std::erase_if(files, [&](const fs::path& file) {
+        return JudgeFileName(file) != NameSuggests::kImage ||
+               (stem_of(file) != wanted && stems_.contains(stem_of(file)));
+      });
+      if (files.empty()) continue;
+      return masks_ / std::ranges::min(files, {}, [&](const fs::path& file) {
+               return std::tuple(stem_of(file) != wanted,
+                                 CaseFolded(file.extension().native()) != ".png", file);
+             });
+    }
+    return {};
+  }
+
+ private:
+  fs::path masks_;
+  bool is_folder_;
+  FolderIndex index_;
+  std::set<std::string> stems_;
+};
+
+// An empty folder where photos had their masks is what a disk that is not mounted looks like.
+std::string WhyMasksSeemLost(const fs::path& masks, const std::map<ImageId, ImageRecord>& images) {
+  constexpr int kMaxRemovedByHand = 2;
+  std::map<fs::path, int> masked_in;
+  for (const auto& [id, image] : images) {
+    if (image.own_masks || !image.origin || image.origin->mask_hash == 0) continue;
+    for (fs::path folder = image.name; !folder.empty();) ++masked_in[folder = folder.parent_path()];
+  }
+  for (const auto& [folder, count] : masked_in) {
+    if (!folder.empty() && count <= kMaxRemovedByHand) continue;
+    const fs::path place = folder.empty() ? masks : masks / folder;
+    if (!fs::is_directory(place) || !fs::is_empty(place)) continue;
+    return fmt::format(
+        "{}: it is empty, but {} photo(s) had their masks there; put them back, or {}",
+        place.string(), count, folder.empty() ? "give --reset masks" : "remove the folder");
+  }
+  return {};
+}
+
+// `used` has the canonical paths of the masks that photos got.
+void ReviewMaskFolder(const fs::path& masks, const fs::path& database,
+                      const std::set<fs::path>& used, PhotoSources& sources) {
+  for (const PhotoFile& mask : ScanPhotoFolder(masks, {}, database).photos) {
+    if (!used.contains(fs::canonical(masks / mask.name))) sources.unused_masks.push_back(mask.name);
+  }
+  if (!used.empty() || sources.photos.empty() || fs::is_empty(masks)) return;
+  sources.mask_problem = fmt::format(
+      "{0}: none of its files is the mask of a photo; that of {1} would be {1}.png or {2}.png",
+      masks.string(), sources.photos.front().name,
+      WithoutExtension(sources.photos.front().name).string());
+}
+
+}  // namespace
+
+void AttachMasks(const fs::path& masks, const fs::path& database,
+                 const std::map<ImageId, ImageRecord>& images, PhotoSources& sources) {
+  std::map<std::string_view, fs::path> own_masks;
+  for (const auto& [id, image] : images) {
+    if (image.own_masks) own_masks.emplace(image.name, *image.own_masks);
+  }
+  std::map<fs::path, MaskFinder> finders;
+  std::set<fs::path> used;
+  for (PhotoSource& source : sources.photos) {
+    const auto own = own_masks.find(source.name);
+    const fs::path& its_masks = own != own_masks.end() ? own->second : masks;
+    if (its_masks.empty()) continue;
+    MaskFinder& finder = finders.try_emplace(its_masks, its_masks, sources.photos).first->second;
+    source.mask = finder.MaskOf(source.name);
+    std::error_code dangling;
+    if (!source.mask.empty()) used.insert(fs::canonical(source.mask, dangling));
+  }
+  if (fs::is_directory(masks)) {
+    sources.mask_problem = WhyMasksSeemLost(masks, images);
+    ReviewMaskFolder(masks, database, used, sources);
+  }
+  for (const auto& [path, finder] : finders) {
+    if (fs::exists(path)) continue;
+    sources.mask_problem = fmt::format(
+        "{}: no such file or folder; give --masks again, or --reset masks", path.string());
+  }
+}
+
+}  // namespace tiepoint

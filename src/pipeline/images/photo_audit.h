@@ -1,0 +1,29 @@
+#pragma once
+
+// For commands that use stored features, and so must notice that their photos have changed since.
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "database/records.h"
+#include "pipeline/images/photo_source.h"
+
+namespace tiepoint {
+
+struct PhotoAudit {
+  // These two hold a sentence for each image, which names its photo and says what has become of it.
+  std::map<ImageId, std::string> changed;
+  std::map<ImageId, std::string> gone;
+  std::map<ImageId, PhotoSource> sources;
+};
+
+// Compares the images that are not left out with the photos in `folder`, their masks and the image
+// list. What is not there at all, as on another machine, is taken to be as it was.
+PhotoAudit AuditPhotos(Connection& db, const std::filesystem::path& database,
+                       const Records& records, const std::filesystem::path& folder);
+
+// Throws if a photo in the stored folder, its mask or the image list has changed.
+void RequireNoChangedPhotos(Connection& db, const std::filesystem::path& database);
+
+}  // namespace tiepoint

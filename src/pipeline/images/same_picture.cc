@@ -1,0 +1,58 @@
+#include "pipeline/images/same_picture.h"
+
+#include <Eigen/LU>
+#include <algorithm>
+#include <random>
+
+#include "base/feature_types.h"
+#include "matching/matcher.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kMaxFeatures = 3000;  // The highest ranks come first.
+constexpr std::size_t kMinMatches = 12;
+constexpr double kMinInlierShare = 0.7;
+constexpr int kTrials = 100;
+constexpr double kMinErrorPx = 1;
+constexpr double kErrorPerLongSide = 1e-3;
+
+void KeepHighestRanks(Descriptors& descriptors) {
+  std::visit([](auto& rows) { rows.resize(std::min(rows.size(), kMaxFeatures)); }, descriptors);
+}
+
+}  // namespace
+
+bool ShowSamePicture(Features first, Features second, int long_side) {
+  if (TypeOf(first.descriptors) != TypeOf(second.descriptors)) return false;
+  KeepHighestRanks(first.descriptors);
+  KeepHighestRanks(second.descriptors);
+  const std::unique_ptr<Matcher> matcher = MakeMatcher({}, {});
+  const auto first_set = matcher->Load(first.descriptors);
+  const auto second_set = matcher->Load(second.descriptors);
+  const Matches matches =
+      matcher->Match(std::array{MatchJob{first_set.get(), second_set.get()}}).front();
+  if (matches.size() < kMinMatches) return false;
+
+  Eigen::Matrix3Xd from(3, matches.size());
+  Eigen::Matrix2Xd to(2, matches.size());
+  for (Eigen::Index i = 0; i < from.cols(); ++i) {
+    const Keypoint& a = first.keypoints.at(matches[i].first);
+    const Keypoint& b = second.keypoints.at(matches[i].second);
+    from.col(i) << a.x, a.y, 1;
+    to.col(i) << b.x, b.y;
+  }
+  const double max_error = std::max(kMinErrorPx, kErrorPerLongSide * long_side);
+  std::minstd_rand random;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    std::array<Eigen::Index, 3> sample{};
+    for (Eigen::Index& index : sample) index = static_cast<Eigen::Index>(random() % matches.size());
+    const Eigen::Matrix<double, 2, 3> affine =
+        to(Eigen::all, sample) * Eigen::Matrix3d(from(Eigen::all, sample)).inverse();
+    const auto inliers = ((affine * from - to).colwise().norm().array() < max_error).count();
+    if (inliers >= kMinInlierShare * matches.size()) return true;
+  }
+  return false;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,47 @@
+#include "pipeline/pairs/image_positions.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "database/positions.h"
+#include "geometry/earth.h"
+
+namespace tiepoint {
+namespace {
+
+// A receiver without a fix writes zeros, or values next to them.
+bool IsOnNullIsland(const Position& position) {
+  constexpr double kRadiusMetres = 1000;
+  return position[0] > 0 && std::hypot(position[1], position[2]) < kRadiusMetres;
+}
+
+}  // namespace
+
+ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
+                                  const ColmapWays& ways) {
+  std::vector<std::optional<GpsFix>> fixes(ids.size());
+  std::ranges::transform(ids, fixes.begin(), [&](ImageId id) { return ReadPosition(db, id); });
+  // A photo without an altitude would lie far below its neighbours.
+  const bool is_flat = ways.ignores_altitude ||
+                       std::ranges::any_of(fixes, [](auto fix) { return fix && !fix->altitude_m; });
+  ImagePositions positions{std::vector<std::optional<Position>>(ids.size()),
+                           HashOf(ways.positions_are_gps, ways.ignores_altitude)};
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    std::optional<GpsFix>& fix = fixes[i];
+    std::optional<Position> cartesian = ReadCartesianPosition(db, ids[i]);
+    positions.hash = HashOf(positions.hash, HashOfPosition(fix), cartesian.value_or(Position{NAN}));
+    if (fix && !cartesian && !ways.positions_are_gps)
+      cartesian = {fix->latitude_degrees, fix->longitude_degrees, fix->altitude_m.value_or(0)};
+    if (cartesian) {
+      if (ways.ignores_altitude) cartesian->back() = 0;
+      positions.metres[i] = cartesian;
+    } else if (fix) {
+      if (is_flat) fix->altitude_m.reset();
+      const Position centred = EarthCentredMetres(*fix);
+      if (!IsOnNullIsland(centred)) positions.metres[i] = centred;
+    }
+  }
+  return positions;
+}
+
+}  // namespace tiepoint

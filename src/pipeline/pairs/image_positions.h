@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "database/images.h"
+#include "pairing/collection.h"
+#include "pipeline/options/request.h"
+
+namespace tiepoint {
+
+struct ImagePositions {
+  std::vector<std::optional<Position>> metres;
+  // It is made from the stored values, because another machine may round the metres otherwise.
+  Hash hash = 0;
+};
+
+// Returns each image's position for pairing: its GPS fix in earth-centred metres, or else what
+// another program stored in a Cartesian frame.
+ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
+                                  const ColmapWays& ways);
+
+}  // namespace tiepoint

@@ -1,0 +1,208 @@
+"""After random edits, `run` leaves what a fresh run would, and no export holds anything stale."""
+
+import json
+import random
+import shutil
+import subprocess
+
+import pytest
+import readers
+from databases import content, mapped, sql, verified
+from photo_edits import exif_with, position, rate, save_mask, tag
+from PIL import Image
+
+OPTIONS = {
+    "features": ["sift", "surf"],
+    "max-features": ["300", "450"],
+    "ratio": ["0.7", "0.85"],
+    "max-error": ["2", "3"],
+    "seed": ["1"],
+    "cameras": ["single", "folder", "image", "exif"],
+    "camera-params": ["288,160,120,0", "300,161,119,0.01"],
+    "pairs": ["sequential", "exhaustive"],
+    "overlap": ["1", "3"],
+    "guided": ["false"],
+    "view-graph": ["false"],
+}
+# This photo is never edited, so that the folder stays the same shoot and some mask stays in use.
+ANCHOR = "anchor.jpg"
+
+
+def word_for(name, value):
+    return f"--no-{name}" if value == "false" else f"--{name}={value}"
+
+
+class Editor:
+    """Changes photos, masks, the image list and options at random."""
+
+    def __init__(self, seed, photos, originals, folder):
+        self.random = random.Random(seed)
+        self.photos, self.originals = photos, sorted(originals.iterdir())
+        self.masks, self.list = folder / "masks", folder / "list.txt"
+        self.options, self.words, self.unlisted = {}, {}, set()
+        shutil.copy(self.originals[4], photos / ANCHOR)
+        save_mask(self.masks / f"{ANCHOR}.png", 10)
+        self.write_list()
+
+    def names(self):
+        return {str(photo.relative_to(self.photos)) for photo in self.photos.rglob("*.jpg")}
+
+    def write_list(self):
+        self.list.write_text("\n".join(sorted(self.names() - self.unlisted)))
+
+    def any_photo(self):
+        return self.photos / self.random.choice(sorted(self.names() - {ANCHOR}))
+
+    def any_name(self):
+        name = (
+            self.photos / self.random.choice(["", "", "sub"]) / f"{self.random.randrange(9):04}.jpg"
+        )
+        name.parent.mkdir(exist_ok=True)
+        return name
+
+    def add_or_replace(self):
+        focal = self.random.choice([0, 0, 31, 35, 120])
+        exif = exif_with(FocalLengthIn35mmFilm=focal)
+        Image.open(self.random.choice(self.originals)).save(self.any_name(), quality=90, exif=exif)
+
+    def copy(self):
+        self.any_name().write_bytes(self.any_photo().read_bytes())
+
+    def rename(self):
+        self.any_photo().rename(self.any_name())
+
+    def exchange(self):
+        first, second = self.any_photo(), self.any_photo()
+        contents = first.read_bytes(), second.read_bytes()
+        first.write_bytes(contents[1])
+        second.write_bytes(contents[0])
+
+    def delete(self):
+        if len(self.names()) > 3:
+            self.any_photo().unlink()
+
+    def rate(self):
+        rate(self.any_photo())
+
+    def retag(self):
+        tag(
+            self.any_photo(),
+            Make="Maker",
+            FocalLengthIn35mmFilm=31,
+            BodySerialNumber=self.random.choice("AB"),
+            DigitalZoomRatio=self.random.choice([1.0, 1.0, 2.0]),
+            gps=position(self.random.randrange(60), self.random.choice(["NE", "SW", ""])),
+        )
+
+    def unlist_or_list(self):
+        self.unlisted ^= {str(self.any_photo().relative_to(self.photos))}
+
+    def mask(self):
+        path = self.masks / self.any_photo().relative_to(self.photos).with_suffix(".png")
+        path.unlink() if path.exists() else save_mask(path, self.random.randrange(150))
+
+    def set_option(self):
+        name = self.random.choice(sorted(OPTIONS))
+        if name in self.options and self.random.random() < 0.5:
+            del self.options[name]
+            self.words[name] = f"--reset={name}"
+        else:
+            self.options[name] = self.random.choice(OPTIONS[name])
+            self.words[name] = word_for(name, self.options[name])
+
+    def edit(self):
+        """Returns the words that tell the next job of the options that changed."""
+        self.words = {}
+        edits = [self.add_or_replace, self.copy, self.rename, self.exchange, self.delete]
+        edits += [self.rate, self.retag, self.unlist_or_list, self.mask]
+        for edit in self.random.choices(edits + 3 * [self.set_option], k=4):
+            edit()
+        self.write_list()
+        return list(self.words.values())
+
+    def mishap(self, job, program, db):
+        """Runs a job on inputs that are wrong for a moment, which must cost nothing."""
+        job()
+        before = content(db)
+        kind = self.random.choice(["damage", "shoot", "masks", "subfolder", "pair list"])
+        if kind == "damage":
+            photo = self.photos / self.random.choice(sorted(self.names() - self.unlisted))
+            whole = photo.read_bytes()
+            photo.write_bytes(whole[: len(whole) // 2])
+            run(program, "run", self.photos, db)
+            assert str(photo.relative_to(self.photos)) not in mapped(db)
+            photo.write_bytes(whole)
+            assert job()["work"][:2] == (0, 0)
+            return
+        if kind == "shoot":
+            other = shutil.copytree(self.photos, db.with_name("other"))
+            for photo in other.rglob("*.jpg"):
+                Image.open(photo).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(photo)
+            assert run(program, "run", other, db) == 1
+            shutil.rmtree(other)
+        elif kind == "masks":
+            away = self.masks.rename(self.masks.with_name("away"))
+            self.masks.mkdir()
+            assert run(program, "run", self.photos, db) == 1
+            away.replace(self.masks)
+        elif kind == "subfolder":
+            run(program, "run", self.photos / "sub", db)
+        elif verified(db):
+            db.with_name("pairs.txt").write_text(" ".join(min(verified(db))))
+            job("--pair-list", db.with_name("pairs.txt"), command="match")
+            job()
+        after = content(db)
+        assert all(after[key][1] == before[key][1] for key in before if isinstance(key, str))
+        assert all(after[key][0] == before[key][0] for key in before if isinstance(key, tuple))
+
+
+def run(program, *words):
+    return subprocess.run([program, *words], capture_output=True).returncode
+
+
+def exported(program, db, out):
+    """Exports over any earlier export. Returns what hloc gets, or None if that was refused."""
+    if run(program, "export", db, out, "--format=hloc", "--force") != 0:
+        return None
+    features, matches = readers.hloc(out)
+    photos = {str(path.relative_to(out / "images")) for path in (out / "images").rglob("*.jpg")}
+    assert photos == features.keys()
+    return (
+        {name: points.tobytes() for name, (points, _) in features.items()},
+        {pair: rows.tobytes() for pair, rows in matches.items()},
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_edits_end_as_a_fresh_run(
+    job, fresh, program, tiepoint, photos, small, db, tmp_path, thorough, seed
+):
+    editor = Editor(seed, photos, small, tmp_path)
+    inputs = ("--masks", editor.masks, "--image-list", editor.list)
+    out = tmp_path / "out"
+    job(*inputs)
+    for _ in range(20 if thorough else 2):
+        for _ in range(editor.random.randint(1, 2)):
+            words = editor.edit()
+            early = exported(program, db, out)
+            job()
+            # An export before the run is refused, or has nothing that the run then changes.
+            features, _ = exported(program, db, out)
+            assert early is None or early[0].items() <= features.items()
+            job(*words)
+            assert (
+                mapped(db)
+                <= exported(program, db, out)[0].keys()
+                == editor.names() - editor.unlisted
+            )
+            if editor.random.random() < 0.3:
+                job(command=editor.random.choice(["extract", "match", "verify"]))
+        editor.mishap(job, program, db)
+        job("--prune", "--recalibrate", *editor.edit())
+        assert content(db) == fresh(*inputs, *[word_for(*item) for item in editor.options.items()])
+        assert exported(program, db, out) == exported(
+            program, tmp_path / "fresh.db", tmp_path / "new"
+        )
+        told = json.loads(tiepoint("info", db, "--json").stdout)
+        assert all(camera["images"] for camera in told["cameras"]) and not told["left_out"]
+        assert not sql(db, "SELECT * FROM tiepoint_withheld")
