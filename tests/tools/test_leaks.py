@@ -135,3 +135,10 @@ def test_the_database_names_no_folder_on_the_way_to_the_photos(
         assert "again" in tiepoint(*words[:3], status=1).stderr
     tiepoint(*words[:3], status=3)
     assert content(db) == before
+
+
+def test_json_holds_no_character_that_steers_a_terminal(tiepoint, job, photos, db):
+    (photos / "0000.jpg").rename(photos / "a\x9b2J.jpg")
+    job()
+    printed = tiepoint("info", db, "--json").stdout
+    assert printed.isascii() and "a\x9b2J.jpg" in json.loads(printed)["groups"][0]

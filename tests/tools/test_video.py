@@ -152,3 +152,12 @@ def test_frames_that_a_failed_run_removed_leave_the_database_next_time(
     db.write_bytes(as_it_was)
     tiepoint("run", clip, db, "--frame-rate=15")
     assert len(ids(db)) == 4
+
+
+def test_a_frame_that_is_cut_short_is_dropped(tiepoint, photos, db, tmp_path):
+    clip = tmp_path / "cut.avi"
+    encode = "-v", "error", "-framerate", "2", "-i", photos / "%04d.jpg", "-c:v", "copy", clip
+    subprocess.run(["ffmpeg", *encode], check=True)
+    clip.write_bytes(clip.read_bytes()[: -(photos / "0003.jpg").stat().st_size // 2])
+    said = tiepoint("extract", clip, db, "--frame-rate=2").stderr
+    assert "cut off" in said and len(list(db.with_suffix(".frames").glob("*.jpg"))) == 3
