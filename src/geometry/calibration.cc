@@ -125,7 +125,8 @@ double SignTest(std::ptrdiff_t heads, std::ptrdiff_t tails) {
 // Tells whether the pairs, each with one vote, say that `other` fits worse than `best`. Many pairs
 // fit any focal length about as well, so only those vote whose cost changes markedly.
 bool IsClearlyWorse(const LensFit& other, const LensFit& best) {
-  constexpr double kNoiseFloor = 1e-3;  // In squared pixels.
+  // This many squared pixels are added to each cost, so that two near-perfect fits count as equal.
+  constexpr double kNoiseFloor = 1e-3;
   const auto count = std::ssize(best.costs());
   const auto costs = [&](const LensFit& fit) -> Eigen::ArrayXd {
     return Eigen::Map<const Eigen::ArrayXd>(fit.costs().data(), count) + kNoiseFloor;

@@ -71,8 +71,10 @@ class ViewGraph {
 
   // What the triangles through an edge say of it.
   struct Trust {
-    double backing;  // The inliers of the weakest sides of those that close, added up.
-    double share;    // From 0 to 1; those that do not close lower it.
+    // This is the sum, over the triangles that close, of the inliers of each one's weakest side.
+    double backing;
+    // This is the weighted share of the triangles that close, or 1 if there are none at all.
+    double share;
   };
 
   // The edges that cross a cut and disagree with the rotations.

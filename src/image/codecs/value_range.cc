@@ -13,10 +13,6 @@ using Values = std::span<const float>;  // They are sorted.
 constexpr double kTailShare = 0.01;
 // Values beyond the core by more than this many of its lengths are outliers, as in Tukey's fences.
 constexpr double kFence = 0.5;
-// These three are for WithoutWideTails().
-constexpr std::array kWideTailShares{0.05, 0.2};
-constexpr std::size_t kManyLevels = 64;
-constexpr double kFewGreys = 32;
 // Values that span this share of a depth are taken to be meant for it.
 constexpr double kFillingShare = 0.6;
 
@@ -68,6 +64,9 @@ Values WithoutOutliers(Values values) {
 // A fire or a cold sky can take up much of a thermal photo, and fade into the rest without a gap.
 // It is dropped if the rest has many distinct values, which would share only a few greys.
 Values WithoutWideTails(Values values) {
+  constexpr std::array kWideTailShares{0.05, 0.2};
+  constexpr std::size_t kManyLevels = 64;
+  constexpr double kFewGreys = 32;
   for (const double tail_share : kWideTailShares) {
     const Values core = CoreOf(values, tail_share);
     if (CountLevels(core) >= kManyLevels && 255 * Span(core) < kFewGreys * Span(values))

@@ -53,15 +53,12 @@ std::vector<std::string> WhatIsOutdated(const Scene& scene, const PhotoAudit& au
     for (const auto& [id, problem] : *problems)
       sentences.push_back(problem + "; `tiepoint run` brings the database up to date");
   }
-  for (const auto& [id, image] : scene.images) {
+  for (const ImageId id : scene.ImagesOfOtherSizeThanTheirCameras()) {
+    const ImageRecord& image = scene.images.at(id);
+    const ImageOrigin origin = image.origin.value_or(ImageOrigin());
     const Camera& camera = scene.CameraOf(id);
-    if (image.left_out || !image.origin || image.origin->adopted() ||
-        (image.origin->width == camera.width && image.origin->height == camera.height)) {
-      continue;
-    }
     sentences.push_back(fmt::format("{}: it is {}x{}, but its camera is {}x{}", image.name,
-                                    image.origin->width, image.origin->height, camera.width,
-                                    camera.height));
+                                    origin.width, origin.height, camera.width, camera.height));
   }
   const auto pairs =
       std::ranges::count_if(scene.pairs, [](const auto& entry) { return entry.second.withheld; });

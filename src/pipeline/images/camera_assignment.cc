@@ -257,18 +257,16 @@ void CameraAssignment::RemoveUnused() {
 }
 
 void CameraAssignment::RequireFittingSizes() const {
-  for (const auto& [id, image] : job_.scene.images) {
-    const Camera& camera = job_.scene.CameraOf(id);
-    if (image.left_out || !image.origin || image.origin->adopted() ||
-        HaveOneSize(camera, *image.origin)) {
-      continue;
-    }
-    Fail(
-        "{}: {} is {}x{}, but was given a camera of {}x{}; correct that, or give `run --force "
-        "--recalibrate`",
-        job_.request.database.string(), image.name, image.origin->width, image.origin->height,
-        camera.width, camera.height);
-  }
+  const std::vector<ImageId> ids = job_.scene.ImagesOfOtherSizeThanTheirCameras();
+  if (ids.empty()) return;
+  const ImageRecord& image = job_.scene.images.at(ids.front());
+  const ImageOrigin origin = image.origin.value_or(ImageOrigin());
+  const Camera& camera = job_.scene.CameraOf(ids.front());
+  Fail(
+      "{}: {} is {}x{}, but was given a camera of {}x{}; correct that, or give `run --force "
+      "--recalibrate`",
+      job_.request.database.string(), image.name, origin.width, origin.height, camera.width,
+      camera.height);
 }
 
 }  // namespace tiepoint

@@ -98,13 +98,13 @@ PhotoSources FindPhotos(Job& job, const std::string& subfolder) {
     Fail("{}: no such file or folder; give --image-list again, or --reset image-list",
          list.string());
   // Masks that are given are for all of the job's photos, whatever masks those had of their own.
-  std::map<ImageId, ImageRecord> images = job.scene.images;
   const bool sets_masks =
       request.options.contains("masks") || std::ranges::count(request.reset, "masks") > 0;
-  for (auto& [id, image] : images) {
-    if (sets_masks) image.own_masks.reset();
-  }
-  PhotoSources sources = FindPhotoSources(job.photo_folder, job.settings, request.database, images);
+  std::map<ImageId, ImageRecord> without_own_masks;
+  if (sets_masks) without_own_masks = job.scene.images;
+  for (auto& [id, image] : without_own_masks) image.own_masks.reset();
+  PhotoSources sources = FindPhotoSources(job.photo_folder, job.settings, request.database,
+                                          sets_masks ? without_own_masks : job.scene.images);
   if (!sources.mask_problem.empty()) throw Error(sources.mask_problem);
   const auto is_outside = [&](const auto& file) { return !file.name.starts_with(subfolder); };
   std::erase_if(sources.photos, is_outside);

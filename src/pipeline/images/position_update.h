@@ -15,10 +15,10 @@ class PositionUpdate {
   // Tells whether the stored prior is other than the one that Tiepoint took from EXIF.
   bool MeetsForeignPrior(Connection& db, ImageId id) const;
 
-  // Puts EXIF's position in the place of the stored prior, if EXIF says anything else than it did.
-  // So a prior that someone deleted stays deleted.
+  // Replaces the stored prior with EXIF's position only if EXIF has changed, so that a prior which
+  // someone deleted stays deleted.
   void Apply(Connection& db, ImageId id) const;
-  // Does so in any case.
+  // Replaces the stored prior with EXIF's position, whether or not EXIF has changed.
   void Overwrite(Connection& db, ImageId id) const;
 
  private:

@@ -21,7 +21,7 @@ Hash FeatureIdentityOf(const ImageRecord& image, const std::function<Hash()>& ke
 
 OrderedPair OrderByContent(const Scene& scene, ImagePair pair, Hash first, Hash second) {
   const bool identical = first == second;
-  // Only their names tell identical photos apart.
+  // Two images with the same features are ordered by name, because their hashes are equal.
   const bool swapped = identical
                            ? scene.images.at(pair.second).name < scene.images.at(pair.first).name
                            : second < first;

@@ -32,6 +32,17 @@ Scene::Scene(Connection& db)
   });
 }
 
+std::vector<ImageId> Scene::ImagesOfOtherSizeThanTheirCameras() const {
+  std::vector<ImageId> ids;
+  for (const auto& [id, image] : images) {
+    if (image.left_out || !image.origin || image.origin->adopted()) continue;
+    const Camera& camera = CameraOf(id);
+    if (image.origin->width != camera.width || image.origin->height != camera.height)
+      ids.push_back(id);
+  }
+  return ids;
+}
+
 std::optional<ImageId> Scene::ImageNamed(const std::string& name) const {
   const std::string composed = Composed(name);
   std::optional<ImageId> found;

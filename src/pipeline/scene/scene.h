@@ -17,6 +17,9 @@ struct Scene : Records {
   std::vector<ImageId> ImagesByName() const;
   std::vector<ImageId> ImagesWithFeatures() const;
 
+  // Returns the images that a mapper would get with a camera of another size than their photo's.
+  std::vector<ImageId> ImagesOfOtherSizeThanTheirCameras() const;
+
   // Finds the name as it is, or else with its accents spelt otherwise.
   std::optional<ImageId> ImageNamed(const std::string& name) const;
 
