@@ -123,6 +123,13 @@ inline nb::tuple ToPython(TwoViewGeometry geometry) {
                         pose ? nb::cast(pose->translation) : nb::none());
 }
 
+inline nb::tuple ToPython(TrackObservations tracks) {
+  return nb::make_tuple(MoveIntoNumpyArray<std::uint32_t>(std::move(tracks.track)),
+                        MoveIntoNumpyArray<std::uint32_t>(std::move(tracks.image)),
+                        MoveIntoNumpyArray<std::uint32_t>(std::move(tracks.feature)),
+                        MoveIntoNumpyArray<float>(std::move(tracks.xy)));
+}
+
 // Returns a view of the array's pixels, which may be in host memory or on a CUDA device.
 inline ImageView ImageViewOfArray(const nb::ndarray<nb::ro>& array) {
   const std::size_t channels = array.ndim() == 3 ? array.shape(2) : 1;

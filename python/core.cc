@@ -218,7 +218,8 @@ void DefineModuleBindings(nb::module_& module) {
       .def("gps_of", ReadFromDatabaseWithoutGil<&Database::GpsOf, StringRef>)
       .def("features_of", ReadFromDatabaseWithoutGil<&Database::FeaturesOf, StringRef>)
       .def("matches_of", ReadFromDatabaseWithoutGil<&Database::MatchesOf, StringRef, StringRef>)
-      .def("geometry_of", ReadFromDatabaseWithoutGil<&Database::GeometryOf, StringRef, StringRef>);
+      .def("geometry_of", ReadFromDatabaseWithoutGil<&Database::GeometryOf, StringRef, StringRef>)
+      .def("tracks", ReadFromDatabaseWithoutGil<&Database::Tracks>);
 }
 
 }  // namespace

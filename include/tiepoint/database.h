@@ -10,6 +10,7 @@
 #include "tiepoint/api.h"
 #include "tiepoint/camera.h"
 #include "tiepoint/gps.h"
+#include "tiepoint/tracks.h"
 #include "tiepoint/two_view.h"
 
 namespace tiepoint {
@@ -43,9 +44,12 @@ class TIEPOINT_API Database {
   // Returns a pair's raw matches, or none if it was not matched. Match::first indexes the features
   // of the image `first`, whichever way round the pair is stored.
   Matches MatchesOf(const std::string& first, const std::string& second) const;
-  // Returns a pair's geometry and inliers, from the image `first` to the image `second`. The kind
-  // is kNone, and the rest is empty, unless the pair is verified.
+  // Returns a pair's geometry and published inliers, from the image `first` to the image `second`.
+  // The kind is kNone, and the rest is empty, unless the pair is verified.
   TwoViewGeometry GeometryOf(const std::string& first, const std::string& second) const;
+
+  // Builds the tracks of the published inliers, and returns their observations.
+  TrackObservations Tracks() const;
 
  private:
   struct State;

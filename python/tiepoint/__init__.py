@@ -5,7 +5,16 @@ from ._core import version as __version__
 from ._database import Database
 from ._jobs import devices, export, extract, import_, info, match, merge, report, run, verify
 from ._stages import FeatureExtractor, FeatureMatcher, read_photo, verify_matches
-from ._values import Camera, Features, GpsFix, GreyPhoto, MatchGuide, TwoViewGeometry, VerifiedPair
+from ._values import (
+    Camera,
+    Features,
+    GpsFix,
+    GreyPhoto,
+    MatchGuide,
+    TrackObservations,
+    TwoViewGeometry,
+    VerifiedPair,
+)
 
 __all__ = [
     "Camera",
@@ -19,6 +28,7 @@ __all__ = [
     "GreyPhoto",
     "MatchGuide",
     "OptionError",
+    "TrackObservations",
     "TwoViewGeometry",
     "VerifiedPair",
     "__version__",

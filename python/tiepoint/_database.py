@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from . import _convert, _core
 from ._convert import Path
-from ._values import Camera, Features, GpsFix, TwoViewGeometry
+from ._values import Camera, Features, GpsFix, TrackObservations, TwoViewGeometry
 
 
 class Database:
@@ -48,6 +48,11 @@ class Database:
     def geometry_of(self, first: str, second: str) -> TwoViewGeometry:
         """Returns the geometry from `first` to `second`. An unverified pair has the kind "none"."""
         return _convert.geometry_from(self._open().geometry_of(first, second))
+
+    def tracks(self) -> TrackObservations:
+        """Builds the tracks of the published inliers, and returns their observations."""
+        track, image, feature, xy = self._open().tracks()
+        return TrackObservations(track.ravel(), image.ravel(), feature.ravel(), xy)
 
     def _open(self) -> _core.Database:
         if self._core is None:

@@ -98,6 +98,23 @@ class TwoViewGeometry:
 
 
 @dataclass(frozen=True, eq=False)
+class TrackObservations:
+    """The observations of a scene's tracks, with a row of each array for each observation.
+
+    The rows are sorted by `track`, which counts from 0, and then by `image`, which indexes
+    Database.image_names(). `feature` indexes that image's features, and `xy` is its position.
+    """
+
+    track: NDArray[np.uint32]
+    image: NDArray[np.uint32]
+    feature: NDArray[np.uint32]
+    xy: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+
+@dataclass(frozen=True, eq=False)
 class VerifiedPair:
     """The result of verify_matches().
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "store/published_tracks.h"
 #include "store/read_model.h"
 
 namespace tiepoint {
@@ -28,7 +29,7 @@ std::vector<std::pair<std::string, std::string>> Database::VerifiedPairs() const
   const Catalog& catalog = state_->catalog();
   std::vector<std::pair<std::string, std::string>> pairs;
   for (const auto& [pair, record] : catalog.pairs) {
-    if (record.InlierCount() > 0) {
+    if (record.IsAccepted() && record.IsPublished()) {
       pairs.emplace_back(std::minmax(catalog.images.at(pair.first).name,
                                      catalog.images.at(pair.second).name, NaturalLess));
     }
@@ -59,6 +60,10 @@ Matches Database::MatchesOf(const std::string& first, const std::string& second)
 TwoViewGeometry Database::GeometryOf(const std::string& first, const std::string& second) const {
   const ImageId from = state_->IdOf(first);
   return state_->PublishedGeometryOf(from, state_->IdOf(second));
+}
+
+TrackObservations Database::Tracks() const {
+  return ReadTrackObservations(*state_, state_->catalog().ImagesByName());
 }
 
 }  // namespace tiepoint

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <exception>
@@ -22,6 +23,16 @@ void OpenMpParallelFor(std::size_t count, int threads, const Work& work) {
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+// Does the same for `work` that is too brief to hand out item by item.
+template <class Work>
+void OpenMpParallelForInChunks(std::size_t count, int threads, const Work& work) {
+  constexpr std::size_t kItemsPerChunk = 512;
+  OpenMpParallelFor((count + kItemsPerChunk - 1) / kItemsPerChunk, threads, [&](std::size_t chunk) {
+    const std::size_t end = std::min(count, (chunk + 1) * kItemsPerChunk);
+    for (std::size_t i = chunk * kItemsPerChunk; i < end; ++i) work(i);
+  });
 }
 
 }  // namespace tiepoint

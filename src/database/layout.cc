@@ -5,6 +5,8 @@
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "database/published_geometry.h"
+
 namespace tiepoint {
 namespace {
 
@@ -113,8 +115,14 @@ CREATE TABLE tiepoint_guided (
   data BLOB);
 )";
 
+constexpr const char* kTablesSinceFormat4 = R"(
+CREATE TABLE tiepoint_selections (
+  pair_id INTEGER PRIMARY KEY NOT NULL, inliers_hash INTEGER NOT NULL,
+  saved_verified BLOB, saved_guided BLOB);
+)";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
-    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3};
+    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.
@@ -151,14 +159,15 @@ constexpr std::string_view kGeometryChangedSqlCondition = R"(
     new.F != ifnull(old.F, '') OR new.E != ifnull(old.E, '') OR new.H != ifnull(old.H, '') OR
     new.qvec != ifnull(old.qvec, '') OR new.tvec != ifnull(old.tvec, '')))";
 
-// This lists the pairs that have lost their published row, or whose published inliers are not their
-// verified ones.
+// This lists the pairs that have lost their published row, or that have no selection although their
+// published inliers are not their verified ones.
 constexpr const char* kListReplacedGeometrySql = R"(
 CREATE TEMP TABLE replaced_pairs AS SELECT pair_id FROM tiepoint_pairs
   LEFT JOIN two_view_geometries AS published USING (pair_id)
   LEFT JOIN tiepoint_verified AS verified USING (pair_id)
   LEFT JOIN tiepoint_guided AS guided USING (pair_id)
-WHERE published.rows IS NULL OR published.rows > 0 AND (
+WHERE published.rows IS NULL OR published.rows > 0 AND
+  pair_id NOT IN (SELECT pair_id FROM tiepoint_selections) AND (
   published.rows IS NOT verified.rows + ifnull(guided.rows, 0) OR
   substr(published.data, 1, length(verified.data)) != verified.data))";
 
@@ -173,9 +182,15 @@ void CreateArrayEditTriggers(Connection& db, std::string_view table, std::string
                  .c_str());
 }
 
-// Returns the statements that drop Tiepoint's own geometry for the pairs in `pair_ids`.
+// Returns the statements that drop Tiepoint's own geometry for the pairs in `pair_ids`. The inliers
+// behind a selection are saved for RestoreInliersOfEditedPairs().
 std::string SqlToDeleteOwnGeometry(std::string_view pair_ids) {
   return fmt::format(R"(
+  UPDATE tiepoint_selections SET
+    saved_verified = (SELECT data FROM tiepoint_verified WHERE pair_id = tiepoint_selections.pair_id),
+    saved_guided = (SELECT data FROM tiepoint_guided WHERE pair_id = tiepoint_selections.pair_id)
+    WHERE pair_id IN ({0}) AND saved_verified IS NULL;
+  DELETE FROM tiepoint_meta WHERE name = 'publish_digest';
   UPDATE tiepoint_pairs SET verify_recipe_id = NULL, verify_inputs = NULL, outcome = NULL,
     on_overlay = NULL, coherent = NULL, inliers = NULL, guided = NULL, first_cells = NULL,
     second_cells = NULL WHERE pair_id IN ({0});
@@ -231,6 +246,8 @@ void RestoreLostGeometryTriggers(Connection& db) {
   if (db.QueryInteger("SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_geometry_inserted'"))
     return;
   db.Execute(kListReplacedGeometrySql);
+  for (const ImagePair pair : FindPairsWithChangedSelection(db))
+    db.Run("INSERT INTO temp.replaced_pairs VALUES (?)", pair.Id());
   db.Execute(SqlToDeleteOwnGeometry("SELECT pair_id FROM temp.replaced_pairs").c_str());
   db.Execute("DROP TABLE temp.replaced_pairs");
   CreateEditTrackingTriggers(db);

@@ -47,7 +47,6 @@ void MoveVerifiedGeometryToOwnTable(Connection& db, std::int64_t version, TableS
     return;
   }
   db.Execute(("REPLACE INTO tiepoint_verified " + query).c_str());
-  CreateEditTrackingTriggers(db);
   db.Execute("DROP TABLE tiepoint_rejected; DROP TABLE IF EXISTS tiepoint_withheld");
 }
 
@@ -56,9 +55,12 @@ void MoveVerifiedGeometryToOwnTable(Connection& db, std::int64_t version, TableS
 void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage storage) {
   CreateTablesAddedSinceVersion(db, version, storage);
   if (version == 1) MigrateFromFormat1(db, storage);
-  MoveVerifiedGeometryToOwnTable(db, version, storage);
-  if (storage == TableStorage::kFile)
-    db.Run("UPDATE tiepoint_meta SET value = ? WHERE name = 'format_version'", kFormatVersion);
+  if (version <= 2) MoveVerifiedGeometryToOwnTable(db, version, storage);
+  if (storage == TableStorage::kTemporary) return;
+  // Edits that format 3's triggers have missed must be noted before those are replaced.
+  if (version == 3) RestoreLostGeometryTriggers(db);
+  CreateEditTrackingTriggers(db);
+  db.Run("UPDATE tiepoint_meta SET value = ? WHERE name = 'format_version'", kFormatVersion);
 }
 
 void FinishMigration(Connection& db) {

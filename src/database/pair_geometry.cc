@@ -1,6 +1,7 @@
 #include "database/pair_geometry.h"
 
-#include <algorithm>
+#include "database/geometry_columns.h"
+#include "database/published_geometry.h"
 
 namespace tiepoint {
 namespace {
@@ -9,65 +10,6 @@ namespace {
 std::optional<int> NullIfNegative(int count) {
   if (count < 0) return std::nullopt;
   return count;
-}
-
-// Reads the next column as an array, which is empty if the blob has another size.
-template <std::size_t kSize>
-std::optional<std::array<double, kSize>> ReadDoubleArrayColumn(QueryRow& row) {
-  const auto values = FromBlob<double>(row.Bytes(), kSize);
-  if (!values) return std::nullopt;
-  std::array<double, kSize> array{};
-  std::ranges::copy(*values, array.begin());
-  return array;
-}
-
-// Reads the next column as a matrix. COLMAP 3 writes zeros for one that it did not estimate.
-std::optional<Matrix3> ReadMatrixColumn(QueryRow& row) {
-  const std::optional<Matrix3> matrix = ReadDoubleArrayColumn<9>(row);
-  return matrix == Matrix3{} ? std::nullopt : matrix;
-}
-
-PairKind ReadPairKindColumn(QueryRow& row) {
-  const std::int64_t id = row.Integer();
-  const bool is_known = id >= 0 && id <= static_cast<int>(PairKind::kPlanarOrPanoramic);
-  return is_known ? static_cast<PairKind>(id) : PairKind::kOther;
-}
-
-// Reads the next two columns, which are `qvec` and `tvec`.
-std::optional<RelativePose> ReadPoseColumns(QueryRow& row) {
-  const auto rotation = ReadDoubleArrayColumn<4>(row);
-  const auto translation = ReadDoubleArrayColumn<3>(row);
-  if (!rotation || !translation) return std::nullopt;
-  return RelativePose{*rotation, *translation};
-}
-
-// Reads the next eight columns, which are `rows, data, config, F, E, H, qvec, tvec`.
-TwoViewGeometry ReadGeometryColumns(const Connection& db, ImagePair pair, QueryRow& row) {
-  TwoViewGeometry geometry;
-  geometry.inliers = ReadMatchColumns(db, pair, row);
-  geometry.kind = ReadPairKindColumn(row);
-  geometry.fundamental = ReadMatrixColumn(row);
-  geometry.essential = ReadMatrixColumn(row);
-  geometry.homography = ReadMatrixColumn(row);
-  geometry.pose = ReadPoseColumns(row);
-  // COLMAP 3 writes a zero translation for a pose that it did not estimate.
-  if (geometry.pose && geometry.pose->translation == RelativePose().translation &&
-      geometry.kind != PairKind::kPanoramic) {
-    geometry.pose.reset();
-  }
-  return geometry;
-}
-
-// Runs a statement whose parameters are the pair's id, a geometry's eight columns in the order of
-// ReadGeometryColumns(), and then `more`.
-template <class... More>
-void RunSqlWithGeometryParameters(Connection& db, const char* sql, ImagePair pair,
-                                  const TwoViewGeometry& geometry, const More&... more) {
-  const std::optional<RelativePose>& pose = geometry.pose;
-  db.Run(sql, pair.Id(), geometry.inliers.size(), AsBlob(geometry.inliers), geometry.kind,
-         AsBlob(geometry.fundamental), AsBlob(geometry.essential), AsBlob(geometry.homography),
-         pose ? AsBlob(pose->rotation) : Blob(), pose ? AsBlob(pose->translation) : Blob(),
-         more...);
 }
 
 // Reads the pair's rows in the two private tables. Without a guided row, nothing was added.
@@ -147,6 +89,22 @@ TwoViewGeometry ReadVerifiedGeometry(Connection& db, ImagePair pair) {
   return results.verified.inliers.empty() ? ReadPublishedGeometry(db, pair) : results.Combined();
 }
 
+Matches ReadVerifiedInliers(Connection& db, ImagePair pair) {
+  Matches inliers;
+  db.ForEach(
+      R"(SELECT verified.rows, verified.data, guided.rows, guided.data
+         FROM tiepoint_verified AS verified LEFT JOIN tiepoint_guided AS guided USING (pair_id)
+         WHERE pair_id = ?)",
+      [&](QueryRow& row) {
+        inliers = ReadMatchColumns(db, pair, row);
+        const Matches guided = ReadMatchColumns(db, pair, row);
+        inliers.insert(inliers.end(), guided.begin(), guided.end());
+      },
+      pair.Id());
+  if (inliers.empty()) return ReadPublishedGeometry(db, pair).inliers;
+  return inliers;
+}
+
 std::map<ImagePair, RelativePose> ReadVerifiedPoses(Connection& db) {
   std::map<ImagePair, RelativePose> poses;
   db.ForEach(R"(SELECT pair_id, qvec, tvec FROM tiepoint_guided
@@ -158,48 +116,6 @@ std::map<ImagePair, RelativePose> ReadVerifiedPoses(Connection& db) {
                  poses[pair] = *pose;
              });
   return poses;
-}
-
-void WritePublishedGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry) {
-  RunSqlWithGeometryParameters(
-      db, R"(REPLACE INTO two_view_geometries (pair_id, rows, data, config, F, E, H,
-                           qvec, tvec, cols) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 2))",
-      pair, geometry);
-}
-
-TwoViewGeometry ReadPublishedGeometry(Connection& db, ImagePair pair) {
-  TwoViewGeometry geometry;
-  db.ForEach(
-      R"(SELECT rows, data, config, F, E, H, qvec, tvec FROM two_view_geometries
-         WHERE pair_id = ? AND rows > 0)",
-      [&](QueryRow& row) { geometry = ReadGeometryColumns(db, pair, row); }, pair.Id());
-  return geometry;
-}
-
-std::map<ImagePair, PairKind> ReadPublishedKinds(Connection& db) {
-  std::map<ImagePair, PairKind> kinds;
-  db.ForEach("SELECT pair_id, config FROM two_view_geometries WHERE rows > 0", [&](QueryRow& row) {
-    PairKind& kind = kinds[ImagePair::FromId(row.Integer())];
-    kind = ReadPairKindColumn(row);
-  });
-  return kinds;
-}
-
-void UnpublishForeignGeometry(Connection& db, ImagePair pair) {
-  db.Run(R"(REPLACE INTO tiepoint_verified (pair_id, rows, data, config, F, E, H, qvec, tvec)
-            SELECT pair_id, rows, data, config, F, E, H, qvec, tvec FROM two_view_geometries
-            WHERE pair_id = ?)",
-         pair.Id());
-  db.Run("UPDATE two_view_geometries SET rows = 0, data = NULL, config = 0 WHERE pair_id = ?",
-         pair.Id());
-}
-
-void RepublishForeignGeometry(Connection& db, ImagePair pair) {
-  db.Run(R"(UPDATE two_view_geometries SET (rows, data, config) =
-              (SELECT rows, data, config FROM tiepoint_verified WHERE pair_id = ?1)
-            WHERE pair_id = ?1)",
-         pair.Id());
-  db.Run("DELETE FROM tiepoint_verified WHERE pair_id = ?", pair.Id());
 }
 
 }  // namespace tiepoint

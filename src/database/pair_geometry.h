@@ -1,8 +1,7 @@
 #pragma once
 
-// The two-view geometry of pairs. Verification and guided matching each keep their result in a
-// private table, and COLMAP's `two_view_geometries` holds what is published of those. A foreign
-// geometry is only in COLMAP's table, until it has to be withheld.
+// The verified geometry of pairs. Verification and guided matching each keep their result in a
+// private table; published_geometry.h deals with what a mapper gets of those.
 
 #include <map>
 #include <vector>
@@ -42,22 +41,10 @@ void WritePairOutcome(Connection& db, ImagePair pair, PairOutcome outcome);
 // Returns the pair's geometry with all of its verified inliers, whether or not they are published.
 TwoViewGeometry ReadVerifiedGeometry(Connection& db, ImagePair pair);
 
+// Returns only the inliers of ReadVerifiedGeometry(), and is quicker.
+Matches ReadVerifiedInliers(Connection& db, ImagePair pair);
+
 // Returns the relative pose of every pair that Tiepoint has verified and that has one.
 std::map<ImagePair, RelativePose> ReadVerifiedPoses(Connection& db);
-
-// Replaces the pair's row in COLMAP's table. A geometry without inliers says that it is rejected.
-void WritePublishedGeometry(Connection& db, ImagePair pair, const TwoViewGeometry& geometry);
-
-// Returns what a mapper gets of the pair, which is empty if it is rejected or withheld.
-TwoViewGeometry ReadPublishedGeometry(Connection& db, ImagePair pair);
-
-// Returns the kind of every pair that has published inliers.
-std::map<ImagePair, PairKind> ReadPublishedKinds(Connection& db);
-
-// Moves a foreign pair's inliers out of COLMAP's table, and leaves the rest of its row as it is.
-void UnpublishForeignGeometry(Connection& db, ImagePair pair);
-
-// Undoes UnpublishForeignGeometry(), so that the row is again just what the other program wrote.
-void RepublishForeignGeometry(Connection& db, ImagePair pair);
 
 }  // namespace tiepoint

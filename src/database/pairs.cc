@@ -53,6 +53,12 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
                record.verified_inlier_count = row.As<int>();
                record.guided_provenance = ReadProvenanceColumns(row);
              });
+  // A selection that has saved inliers is void, because another program has written its pair.
+  db.ForEach("SELECT pair_id, inliers_hash FROM tiepoint_selections WHERE saved_verified IS NULL",
+             [&](QueryRow& row) {
+               PairRecord& record = next_record(row);
+               record.selection_hash = row.As<Hash>();
+             });
   return pairs;
 }
 
@@ -74,6 +80,7 @@ void DeletePair(Connection& db, ImagePair pair) {
   db.Run("DELETE FROM two_view_geometries WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_verified WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_guided WHERE pair_id = ?", pair.Id());
+  db.Run("DELETE FROM tiepoint_selections WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_pairs WHERE pair_id = ?", pair.Id());
 }
 

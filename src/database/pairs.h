@@ -3,6 +3,7 @@
 // The records of pairs, the plan, and raw matches. Everything that is stored for a pair runs from
 // the image with the lower id to the other.
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -50,15 +51,30 @@ struct PairRecord {
   // Tells whether the pair has passed both verification and the view graph.
   bool IsAccepted() const { return IsVerified() && !ContradictsViewGraph(); }
 
+  // Tells whether mappers get the pair's geometry, with all of its inliers or a selection.
+  bool IsPublished() const { return published_inlier_count > 0 || selection_hash; }
+
+  // Tells whether a pair is accepted, but the job that verified it has not come to publish it.
+  bool AwaitsPublishing() const { return IsAccepted() && !published_inlier_count; }
+
   // Tells whether an accepted pair is kept from mappers, because it is stale or an image is left
   // out.
-  bool IsAcceptedButUnpublished() const { return IsAccepted() && published_inlier_count == 0; }
+  bool IsWithheld() const { return IsAccepted() && !IsPublished() && !AwaitsPublishing(); }
 
-  // Returns how many inliers a mapper gets, which is 0 for a rejected pair. The result is empty if
+  // Returns the number of verified inliers, which is 0 for a rejected pair. The result is empty if
   // the pair is withheld or yet to be verified.
   std::optional<int> InlierCount() const {
-    if (!verified_inlier_count || IsAcceptedButUnpublished()) return std::nullopt;
-    return IsAccepted() ? published_inlier_count : 0;
+    if (!verified_inlier_count || IsWithheld()) return std::nullopt;
+    return IsAccepted() ? verified_inlier_count : 0;
+  }
+
+  // Returns how many of those inliers a mapper gets.
+  int PublishedInlierCount() const { return IsAccepted() ? published_inlier_count.value_or(0) : 0; }
+
+  // Returns how many of the verified inliers, which come first, were found without guidance.
+  std::size_t UnguidedInlierCount() const {
+    const int all = verified_inlier_count.value_or(0);
+    return std::max(0, counts.inliers >= 0 ? std::min(counts.inliers, all) : all);
   }
 
   std::optional<int> match_count;
@@ -71,8 +87,10 @@ struct PairRecord {
   std::optional<PairOutcome> outcome;
   PairMatchCounts counts;
   InlierGridMasks inlier_grid_masks = kUnknownInlierGridMasks;
-  // This counts the inliers in COLMAP's table.
-  int published_inlier_count = 0;
+  // This counts the inliers in COLMAP's table, and is empty if the pair has no row there.
+  std::optional<int> published_inlier_count;
+  // This is the hash of those inliers, if they are a selection from the verified ones.
+  std::optional<Hash> selection_hash;
 };
 
 // Returns the record of every pair that is planned or has any result.

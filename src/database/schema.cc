@@ -4,6 +4,7 @@
 
 #include "database/images.h"
 #include "database/migration.h"
+#include "database/published_geometry.h"
 #include "database/settings.h"
 #include "database/stored_path.h"
 
@@ -90,6 +91,7 @@ Connection OpenDatabase(const std::filesystem::path& path, DatabaseAccess access
     return db;
   }
   RestoreLostGeometryTriggers(db);
+  RestoreInliersOfEditedPairs(db);
   if (!AreStoredPathsRelativeToCurrentFolder(db)) RebaseStoredPathsOnCurrentFolder(db);
   return db;
 }

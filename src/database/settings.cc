@@ -77,4 +77,12 @@ void WriteViewGraphDigest(Connection& db, Hash digest) {
   db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('view_graph_stamp', ?)", digest);
 }
 
+std::optional<Hash> ReadPublishDigest(Connection& db) {
+  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'publish_digest'");
+}
+
+void WritePublishDigest(Connection& db, Hash digest) {
+  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('publish_digest', ?)", digest);
+}
+
 }  // namespace tiepoint

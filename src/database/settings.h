@@ -49,4 +49,9 @@ void WriteFirstImageIdAddedAfterPairList(Connection& db, std::int64_t id);
 std::optional<Hash> ReadViewGraphDigest(Connection& db);
 void WriteViewGraphDigest(Connection& db, Hash digest);
 
+// Returns the digest of the pairs as the publish stage last left them. A trigger removes it when
+// another program writes any geometry.
+std::optional<Hash> ReadPublishDigest(Connection& db);
+void WritePublishDigest(Connection& db, Hash digest);
+
 }  // namespace tiepoint

@@ -43,6 +43,10 @@ void DatabaseWriter::DeferUntilNextPost(Task task) {
   deferred_tasks_.push_back(std::move(task));
 }
 
+void DatabaseWriter::CommitInBackground() {
+  Post([](Connection& db) { db.Execute("COMMIT; BEGIN"); });
+}
+
 void DatabaseWriter::Finish() {
   Post([](Connection&) {});
   finishing_ = true;

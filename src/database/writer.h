@@ -43,6 +43,10 @@ class DatabaseWriter {
     });
   }
 
+  // Lets the thread commit what was posted so far, and returns at once. Before a pause in the
+  // writing, that moves the wait for the disk into the pause.
+  void CommitInBackground();
+
   // Commits all that was posted. Without this, the last transaction is rolled back.
   void Finish();
 

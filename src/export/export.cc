@@ -11,11 +11,11 @@ namespace exports {
 
 // Each format is defined in the file of its name under formats/.
 extern const ExportFormat kColmapExport, kColmapTextExport, kOpenMvgExport, kHlocExport,
-    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport;
+    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport;
 
 constexpr std::array kExportFormats{&kColmapExport,    &kColmapTextExport, &kOpenMvgExport,
                                     &kHlocExport,      &kOpenSfmExport,    &kAliceVisionExport,
-                                    &kVisualSfmExport, &kBundlerExport};
+                                    &kVisualSfmExport, &kBundlerExport,    &kTracksExport};
 
 }  // namespace exports
 
@@ -65,10 +65,10 @@ ExportSummary WriteExport(const ExportRequest& request, const ReadModel& databas
     progress.Warning(fmt::format("the photos are not in \"{}\"; --images says where they are",
                                  source.photos.string()));
   }
-  if (source.unverified_pair_count > 0) {
-    progress.Warning(
-        fmt::format("{} pair(s) are not matched or verified yet; `tiepoint match` finishes them",
-                    source.unverified_pair_count));
+  if (source.unfinished_pair_count > 0) {
+    progress.Warning(fmt::format(
+        "{} pair(s) are not matched, verified or published yet; `tiepoint match` finishes them",
+        source.unfinished_pair_count));
   }
   if (source.pairs.empty()) progress.Warning("the database holds no verified pair");
 

@@ -17,7 +17,7 @@ namespace tiepoint {
 // The arguments of the `export` command.
 struct ExportRequest {
   std::filesystem::path database;
-  // This is the folder to write or, for the format "colmap", the file.
+  // This is the folder to write or, for the formats "colmap" and "tracks", the file.
   std::filesystem::path out;
   std::string format;
   // If this is set, it replaces the photo folder that the database names.
@@ -34,7 +34,7 @@ struct ExportRequest {
 struct ExportSummary {
   std::size_t images = 0;
   std::size_t pairs = 0;
-  // These shell commands make the other tool reconstruct the exported scene.
+  // These shell commands make the other tool reconstruct the exported scene, if there is one.
   std::vector<std::string> next_commands;
 };
 

@@ -20,6 +20,12 @@ void ExportLimitChecker::RefuseImageNamesIf(std::string_view cause,
   }
 }
 
+void ExportLimitChecker::RequireOutputIsNoFolder(std::string_view what) {
+  const std::filesystem::path& out = source_.request.out;
+  if (!out.has_filename() || std::filesystem::is_directory(out))
+    AddBlockingProblem(fmt::format("{} is a folder; name the new {}", out.string(), what));
+}
+
 void ExportLimitChecker::RequireNamesStayInsideFolder() {
   RefuseImageNamesIf("the name is not a plain path within a folder",
                      [](const std::string& name) { return !IsSafeRelativePath(name); });

@@ -17,6 +17,9 @@ class ExportLimitChecker {
   // Records a loss of information that does not prevent the export.
   void Warn(std::string loss) { data_loss_warnings_.push_back(std::move(loss)); }
 
+  // Refuses a request whose OUT is a folder. `what` is the message's word for the file to name.
+  void RequireOutputIsNoFolder(std::string_view what);
+
   // Refuses each image whose name would lead out of a folder that it is appended to.
   void RequireNamesStayInsideFolder();
   // Refuses each image whose name holds white space.

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "store/published_tracks.h"
 
 namespace tiepoint::exports {
 
@@ -35,8 +36,8 @@ ExportSource::ExportSource(const ExportRequest& its_request, const ReadModel& da
   for (const auto& [pair, record] : catalog.pairs) {
     if (!index_by_id.contains(pair.first) || !index_by_id.contains(pair.second)) continue;
     const auto [low, high] = std::minmax(index_by_id[pair.first], index_by_id[pair.second]);
-    if (record.InlierCount() > 0) pairs.push_back({low, high});
-    if (!record.InlierCount()) ++unverified_pair_count;
+    if (record.PublishedInlierCount() > 0) pairs.push_back({low, high});
+    if (!record.InlierCount() || record.AwaitsPublishing()) ++unfinished_pair_count;
   }
   std::ranges::sort(pairs);
 }
@@ -72,6 +73,10 @@ Features ExportSource::FeaturesOf(const ExportedImage& image) {
 
 Matches ExportSource::InliersOf(ExportedPair pair) const {
   return database_.PublishedGeometryOf(images[pair.first].id, images[pair.second].id).inliers;
+}
+
+TrackObservations ExportSource::ReadTracks() const {
+  return ReadTrackObservations(database_, database_.catalog().ImagesWithFeatures());
 }
 
 }  // namespace tiepoint::exports

@@ -4,6 +4,7 @@
 
 #include "export/export.h"
 #include "tiepoint/gps.h"
+#include "tiepoint/tracks.h"
 
 namespace tiepoint::exports {
 
@@ -42,6 +43,9 @@ class ExportSource {
 
   Matches InliersOf(ExportedPair pair) const;
 
+  // Returns the tracks of the published inliers, whose images are indices into `images`.
+  TrackObservations ReadTracks() const;
+
   const Camera& CameraOf(const ExportedImage& image) const { return cameras.at(image.camera); }
   // Tells whether the features are SURF. It looks only at the first image, so the format must have
   // checked that all images have the same feature type.
@@ -69,8 +73,8 @@ class ExportSource {
   std::map<CameraId, Camera> cameras;
   // These are the pairs with published inliers, sorted, and each with its lower index first.
   std::vector<ExportedPair> pairs;
-  // This counts the planned pairs that are yet to be matched or verified.
-  std::size_t unverified_pair_count = 0;
+  // This counts the planned pairs that are yet to be matched, verified or published.
+  std::size_t unfinished_pair_count = 0;
 
  private:
   Progress& progress_;

@@ -10,7 +10,8 @@ tiepoint_module(pipeline/images
        tiepoint_store)
 tiepoint_module(pipeline/pairs
   USES tiepoint_pipeline_options tiepoint_pipeline_runtime tiepoint_matching tiepoint_multiview
-       tiepoint_store)
+       tiepoint_store
+  PRIVATE OpenMP::OpenMP_CXX)
 tiepoint_module(pipeline/foreign USES tiepoint_pipeline_images tiepoint_export)
 tiepoint_module(pipeline/shards USES tiepoint_pipeline_images tiepoint_pipeline_pairs)
 tiepoint_module(pipeline/info USES tiepoint_store)

@@ -86,7 +86,8 @@ void AddThumbnail(const std::filesystem::path& folder, const std::filesystem::pa
 }  // namespace
 
 ReportContents::ReportContents(const ReadModel& database, const std::stop_token& stop)
-    : cameras(database.catalog().cameras),
+    : tracks(MeasureTracks(database)),
+      cameras(database.catalog().cameras),
       options(database.StoredOptions()),
       skipped(database.SkippedFiles()),
       stage_seconds(database.StageSeconds()) {

@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "store/published_tracks.h"
 #include "store/read_model.h"
 #include "tiepoint/gps.h"
 #include "tiepoint/progress.h"
@@ -42,8 +43,8 @@ struct ReportImage {
 struct ReportPair {
   int matches() const { return record.match_count.value_or(0); }
   int inliers() const { return record.InlierCount().value_or(0); }
-  // Tells whether the pair still has to be matched or verified.
-  bool AwaitsMatchingOrVerification() const { return !record.InlierCount(); }
+  // Tells whether the pair still has to be matched, verified or published.
+  bool IsUnfinished() const { return !record.InlierCount() || record.AwaitsPublishing(); }
   // Returns the index of the pair's other image, given the index of one.
   std::size_t OtherImageIndex(std::size_t image) const { return first + second - image; }
 
@@ -83,6 +84,7 @@ struct ReportContents {
   std::vector<ReportImage> images;
   std::vector<ReportPair> pairs;
   std::size_t pairs_verified = 0;
+  TrackStatistics tracks;
   // This counts the images whose photos have changed or gone since the last job.
   std::size_t outdated_images = 0;
   std::map<CameraId, CameraRecord> cameras;

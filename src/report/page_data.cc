@@ -4,6 +4,7 @@
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "geometry/cameras/camera_model.h"
@@ -50,11 +51,14 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
       keypoints.insert(keypoints.end(), spot.begin(), spot.end());
     });
     const Eigen::Vector2d position = (100 * layout.positions[images.size()]).array().round() / 100;
+    const ImageTrackStatistics& tracks = contents.tracks.images.at(image.id);
     images.push_back({{"name", image.record.name},
                       {"camera", image.record.camera},
                       {"orientation", image.record.origin ? image.record.origin->orientation : 1},
                       {"features", image.keypoints.size()},
                       {"neighbours", image.verified_pair_count},
+                      {"tiePoints", tracks.observations},
+                      {"coveragePercent", std::lround(100 * tracks.coverage)},
                       {"hasGps", image.gps.has_value()},
                       {"x", position.x()},
                       {"y", position.y()},
@@ -165,6 +169,7 @@ std::string EncodeReportPageData(const ReportContents& contents,
             {"orderByLinks", OrderImagesByOverlap(contents)},
             {"pairsPlanned", contents.pairs.size()},
             {"pairsVerified", contents.pairs_verified},
+            {"tracksByLength", contents.tracks.tracks_by_length},
             {"options", contents.options},
             {"stages", Json::array()}};
   data["images"] = ImagesAsJson(contents, layout, budget.keypoints_per_image);

@@ -123,8 +123,7 @@ void ChooseHeadline(const ReportContents& contents, ReconstructionVerdict& verdi
                     contents.outdated_images),
         verdict);
   }
-  if (contents.pairs.empty() ||
-      std::ranges::any_of(contents.pairs, &ReportPair::AwaitsMatchingOrVerification)) {
+  if (contents.pairs.empty() || std::ranges::any_of(contents.pairs, &ReportPair::IsUnfinished)) {
     AddAdvice("Run `tiepoint match` to finish the pairs that are due.", verdict);
     return SetHeadline("doubtful", "It is too early to say: matching has not finished.", verdict);
   }

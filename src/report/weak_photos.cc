@@ -100,9 +100,8 @@ class WeakPhotoFinder {
   }
 
   bool HasUnfinishedPairs(const ReportImage& image) const {
-    return std::ranges::any_of(image.pairs, [&](std::size_t i) {
-      return contents_.pairs[i].AwaitsMatchingOrVerification();
-    });
+    return std::ranges::any_of(image.pairs,
+                               [&](std::size_t i) { return contents_.pairs[i].IsUnfinished(); });
   }
 
   // Tells whether the image has at most that share of the median image's number of features.

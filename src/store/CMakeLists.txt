@@ -1,1 +1,1 @@
-tiepoint_module(store USES tiepoint_database tiepoint_geometry)
+tiepoint_module(store USES tiepoint_database tiepoint_geometry PRIVATE tiepoint_multiview)

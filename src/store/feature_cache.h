@@ -40,6 +40,9 @@ class FeatureCache {
   // Returns the image's descriptors, and throws unless there is one for each keypoint.
   std::shared_ptr<const Descriptors> DescriptorsOf(ImageId id);
 
+  // Frees the descriptors. Any that are wanted later are read again.
+  void ForgetDescriptors() { descriptors_.Clear(); }
+
   // Returns an image as geometry sees it. The pointer keeps the view's keypoints alive.
   std::shared_ptr<const View> ViewOf(const ViewInputs& inputs);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "database/published_geometry.h"
 #include "geometry/verification/stored_geometry.h"
 
 namespace tiepoint {
@@ -55,6 +56,14 @@ Matches ReadMatchesBetween(Connection& db, const Catalog& catalog, ImageId from,
   Matches matches = ReversedIfIdsDescend(ReadMatches(db, ImagePair::Of(from, to)), from, to);
   RequireMatchIndicesInRange(db, catalog, matches, from, to);
   return matches;
+}
+
+Matches ReadVerifiedInliersBetween(Connection& db, const Catalog& catalog, ImageId from,
+                                   ImageId to) {
+  Matches inliers =
+      ReversedIfIdsDescend(ReadVerifiedInliers(db, ImagePair::Of(from, to)), from, to);
+  RequireMatchIndicesInRange(db, catalog, inliers, from, to);
+  return inliers;
 }
 
 TwoViewGeometry ReadVerifiedGeometryBetween(Connection& db, const Catalog& catalog, ImageId from,

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "database/features.h"
 #include "database/positions.h"
+#include "database/published_geometry.h"
 #include "database/schema.h"
 #include "store/oriented_pairs.h"
 #include "store/stale_pairs.h"
@@ -16,6 +17,7 @@ namespace {
 void HideGeometry(PairRecord& record) {
   if (!record.IsAccepted()) record.verified_inlier_count.reset();
   record.published_inlier_count = 0;
+  record.selection_hash.reset();
   record.outcome.reset();
   record.counts = {};
 }
@@ -27,8 +29,7 @@ ReadModel::ReadModel(const std::filesystem::path& database)
   catalog_.EraseLeftOutPairs();
   const std::set<ImagePair> stale = FindPairsWithStaleGeometry(db_, catalog_);
   for (auto& [pair, record] : catalog_.pairs) {
-    if (record.IsAcceptedButUnpublished() || (record.IsAccepted() && stale.contains(pair)))
-      HideGeometry(record);
+    if (record.IsWithheld() || (record.IsAccepted() && stale.contains(pair))) HideGeometry(record);
   }
   for (const auto& [id, image] : catalog_.images) ids_by_name_.emplace(image.name, id);
 }

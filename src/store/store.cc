@@ -81,6 +81,10 @@ void Store::PutViewGraphDigest(Hash digest) {
   Write([digest](Connection& db) { WriteViewGraphDigest(db, digest); });
 }
 
+void Store::PutPublishDigest(Hash digest) {
+  Write([digest](Connection& db) { WritePublishDigest(db, digest); });
+}
+
 void Store::PutShardRecord(const ShardRecord& shard) {
   Write([shard](Connection& db) { WriteShardRecord(db, shard); });
 }

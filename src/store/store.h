@@ -52,6 +52,9 @@ class Store {
   // Commits all changes and closes the file. Without this, the last transaction is rolled back.
   void Commit() { writer_.Finish(); }
 
+  // Starts to commit the changes so far. A stage calls this before it computes for a while.
+  void CommitInBackground() { writer_.CommitInBackground(); }
+
   // Calls `make_changes`, and holds its changes back until they can be stored in one transaction
   // with the next change. If the job fails before that, the file never sees them.
   void DeferUntilNextChange(const std::function<void()>& make_changes);
@@ -122,18 +125,20 @@ class Store {
   void PutMatches(ImageId from, ImageId to, RawMatches matches);
 
   // Stores a pair's geometry, which runs from `from` to `to`, with its raw matches if those are
-  // new. It is published at once, so that an interrupted job leaves a mapper the pairs that it
-  // finished. The publish stage may then withdraw it.
+  // new. It takes the place of what was published, and a verified pair then awaits publishing.
   void PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
                    std::optional<RawMatches> new_matches = {});
 
   // Records whether the view graph rejects a verified pair.
   void SetContradictsViewGraph(ImagePair pair, bool is_contradicted);
 
-  // Copies a pair's verified geometry to COLMAP's table.
-  void Publish(ImagePair pair);
+  // Copies a pair's verified geometry to COLMAP's table. Returns false if it is there already.
+  bool PublishAllInliers(ImagePair pair);
 
-  // Takes a pair's inliers out of COLMAP's table. Its verified geometry stays.
+  // Does the same with only some of the verified inliers, which run from `from` to `to`.
+  bool PublishSelectedInliers(ImageId from, ImageId to, Matches inliers);
+
+  // Leaves a verified pair with no inliers in COLMAP's table. Its verified geometry stays.
   void Unpublish(ImagePair pair);
 
   // The plan.
@@ -157,6 +162,8 @@ class Store {
 
   // Stores the digest of the pairs as the view-graph check has left them.
   void PutViewGraphDigest(Hash digest);
+  // Stores the digest of the pairs as the publish stage has left them.
+  void PutPublishDigest(Hash digest);
   void PutShardRecord(const ShardRecord& shard);
 
   // Makes the written file the shard that is to verify `pairs`, and returns those that it has yet

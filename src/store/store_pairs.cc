@@ -1,9 +1,17 @@
 // The parts of the store that concern pairs.
 
+#include "database/published_geometry.h"
 #include "store/oriented_pairs.h"
 #include "store/store.h"
 
 namespace tiepoint {
+namespace {
+
+GeometryOwner OwnerOf(const PairRecord& record) {
+  return record.HasForeignGeometry() ? GeometryOwner::kOtherProgram : GeometryOwner::kTiepoint;
+}
+
+}  // namespace
 
 Matches Store::MatchesOf(ImageId from, ImageId to) {
   return Read([&](Connection& db) { return ReadMatchesBetween(db, catalog_, from, to); });
@@ -79,9 +87,11 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
   // A pair that the view graph has rejected stays so until its next verdict.
   if (record.ContradictsViewGraph() && inlier_count > 0)
     results.outcome = PairOutcome::kContradictsTheViewGraph;
-  const bool is_published = results.outcome == PairOutcome::kVerified;
+  const bool is_rejected = results.outcome != PairOutcome::kVerified;
+  const bool had_published_row = record.published_inlier_count.has_value();
   record.verified_inlier_count = inlier_count;
-  record.published_inlier_count = is_published ? static_cast<int>(inlier_count) : 0;
+  record.published_inlier_count = is_rejected ? std::optional(0) : std::nullopt;
+  record.selection_hash.reset();
   record.geometry_provenance = results.verified_provenance;
   record.guided_provenance.reset();
   if (inlier_count > 0) record.guided_provenance = results.guided_provenance;
@@ -89,11 +99,12 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
   record.counts = results.counts;
   record.inlier_grid_masks = results.inlier_grid_masks;
   Write(
-      [pair, is_published, write_matches = std::move(write_matches),
+      [pair, is_rejected, had_published_row, write_matches = std::move(write_matches),
        results = std::move(results)](Connection& db) {
         if (write_matches) write_matches(db);
         WriteGeometryResults(db, pair, results);
-        WritePublishedGeometry(db, pair, is_published ? results.Combined() : TwoViewGeometry());
+        if (had_published_row) DeletePublishedGeometry(db, pair);
+        if (is_rejected) WriteRejection(db, pair);
       },
       (match_count + inlier_count) * sizeof(Match), "verify");
 }
@@ -105,28 +116,39 @@ void Store::SetContradictsViewGraph(ImagePair pair, bool is_contradicted) {
   Write([pair, outcome](Connection& db) { WritePairOutcome(db, pair, outcome); });
 }
 
-void Store::Publish(ImagePair pair) {
+bool Store::PublishAllInliers(ImagePair pair) {
   PairRecord& record = catalog_.pairs.at(pair);
-  record.published_inlier_count = record.verified_inlier_count.value_or(0);
-  Write([pair, is_foreign = record.HasForeignGeometry()](Connection& db) {
-    if (is_foreign) {
-      RepublishForeignGeometry(db, pair);
-    } else {
-      WritePublishedGeometry(db, pair, ReadVerifiedGeometry(db, pair));
-    }
+  if (record.published_inlier_count == record.verified_inlier_count) return false;
+  record.published_inlier_count = record.verified_inlier_count;
+  record.selection_hash.reset();
+  Write([pair, owner = OwnerOf(record)](Connection& db) {
+    tiepoint::PublishAllInliers(db, pair, owner);
   });
+  return true;
+}
+
+bool Store::PublishSelectedInliers(ImageId from, ImageId to, Matches inliers) {
+  const ImagePair pair = ImagePair::Of(from, to);
+  PairRecord& record = catalog_.pairs.at(pair);
+  if (std::ssize(inliers) == record.verified_inlier_count) return PublishAllInliers(pair);
+  inliers = ReversedIfIdsDescend(std::move(inliers), from, to);
+  const Hash hash = HashOfSelectedInliers(inliers);
+  if (record.selection_hash == hash) return false;
+  record.published_inlier_count = inliers.size();
+  record.selection_hash = hash;
+  const std::size_t bytes = inliers.size() * sizeof(Match);
+  Write([pair, owner = OwnerOf(record), inliers = std::move(inliers)](
+            Connection& db) { tiepoint::PublishSelectedInliers(db, pair, owner, inliers); },
+        bytes, "publish");
+  return true;
 }
 
 void Store::Unpublish(ImagePair pair) {
   PairRecord& record = catalog_.pairs.at(pair);
+  if (record.published_inlier_count && !record.IsPublished()) return;
   record.published_inlier_count = 0;
-  Write([pair, is_foreign = record.HasForeignGeometry()](Connection& db) {
-    if (is_foreign) {
-      UnpublishForeignGeometry(db, pair);
-    } else {
-      WritePublishedGeometry(db, pair, {});
-    }
-  });
+  record.selection_hash.reset();
+  Write([pair, owner = OwnerOf(record)](Connection& db) { PublishNoInliers(db, pair, owner); });
 }
 
 }  // namespace tiepoint

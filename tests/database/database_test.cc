@@ -103,7 +103,7 @@ TEST_F(DatabaseTest, AForeignGeometryComesBackAsItWas) {
   WritePublishedGeometry(db, kPair, geometry);
   EXPECT_EQ(db.QueryInteger("SELECT pair_id FROM two_view_geometries WHERE H IS NULL"), 2147483649);
   UnpublishForeignGeometry(db, kPair);
-  EXPECT_TRUE(ReadPairs(db)[kPair].IsAcceptedButUnpublished());
+  EXPECT_TRUE(ReadPairs(db)[kPair].IsWithheld());
   EXPECT_TRUE(ReadPairs(db)[kPair].HasForeignGeometry());
   EXPECT_EQ(ReadVerifiedGeometry(db, kPair), geometry);
   RepublishForeignGeometry(db, kPair);

@@ -194,7 +194,7 @@ TEST_F(StageTest, TheViewGraphOnlyJudgesAndPublishActs) {
   EXPECT_EQ(Published(pair), before);
 
   PublishPairs({pair}, store_, progress_);
-  EXPECT_TRUE(store_.catalog().pairs.at(pair).IsAcceptedButUnpublished());
+  EXPECT_TRUE(store_.catalog().pairs.at(pair).IsWithheld());
   EXPECT_EQ(store_.VerifiedGeometryOf(pair.first, pair.second), before);
 }
 

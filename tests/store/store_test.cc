@@ -131,7 +131,7 @@ TEST_F(StoreTest, WithdrawingAPairLeavesItsVerifiedGeometry) {
 
   store_.Unpublish(kPair);
   EXPECT_EQ(Published(), TwoViewGeometry());
-  EXPECT_TRUE(store_.catalog().pairs.at(kPair).IsAcceptedButUnpublished());
+  EXPECT_TRUE(store_.catalog().pairs.at(kPair).IsWithheld());
   const PairGeometryResults stored = store_.GeometryResultsOf(1, 2);
   EXPECT_EQ(stored.verified, results.verified);
   EXPECT_EQ(stored.guided, results.guided);
@@ -179,7 +179,7 @@ TEST_F(StoreTest, TheReadModelHidesGeometryOfOtherInputs) {
   const ReadModel database(folder_ / "scene.db");
   EXPECT_EQ(database.PublishedGeometryOf(2, 1).inliers, Matches({{1, 0}, {3, 2}, {5, 4}}));
   EXPECT_EQ(database.PublishedGeometryOf(3, 4), TwoViewGeometry());
-  EXPECT_TRUE(database.catalog().pairs.at(other).IsAcceptedButUnpublished());
+  EXPECT_TRUE(database.catalog().pairs.at(other).IsWithheld());
 }
 
 TEST_F(StoreTest, EveryChangeToHowACameraIsUsedChangesTheDigest) {

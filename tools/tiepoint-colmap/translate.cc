@@ -185,7 +185,9 @@ ParsedCommandLine TranslateColmapCommand(const ColmapCommand& command,
       .adds_photos = command.bit == kFeatureExtractor,
       .transitive_iterations =
           command.bit == kTransitiveMatcher ? kDefaultTransitiveMatchingIterations : 0,
-      .defaults = {{"guided", "false"}}};
+      .defaults = {{"guided", "false"}, {"tie-points", "0"}}};
+  // COLMAP's matchers publish every inlier, so these do too, whatever the database has stored.
+  if (command.bit != kFeatureExtractor) translation.options["tie-points"] = "0";
   for (const ColmapFlagGroup& row : ColmapFlagGroups()) {
     if ((row.command_mask & command.bit) != 0) ApplyFlagGroup(row, sources, translation);
   }

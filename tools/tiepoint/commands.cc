@@ -25,7 +25,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      ProgramAction::kJob, Command::kVerify, 1, 1},
     {"report", "DATABASE OUT.html", "say whether it will reconstruct, and show why in one page",
      ProgramAction::kReport, {}, 2, 2},
-    {"export", "DATABASE OUT", "write the features and verified matches for another tool",
+    {"export", "DATABASE OUT", "write the features and inliers for another tool, or the tracks",
      ProgramAction::kExport, {}, 2, 2},
     {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
      ProgramAction::kJob, Command::kImport, 2, 2},

@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 #include "base/feature_types.h"
 #include "base/unicode.h"
@@ -89,6 +91,19 @@ void AddImageSummaryLines(const DatabaseOverview& overview, LabelledLines& lines
   lines.AddEach("Cameras", cameras);
 }
 
+void AddPublishedLine(const DatabaseOverview& overview, LabelledLines& lines) {
+  if (overview.pairs_awaiting_publishing > 0) {
+    lines.Add("Published", "{} of those inliers; {} must wait for the next `match` or `run`",
+              overview.published_inliers,
+              CountWithNoun(overview.pairs_awaiting_publishing, "pair"));
+  } else if (overview.published_inliers < overview.verified_inliers) {
+    lines.Add("Published", "{} of the {} inliers, as tie points; --tie-points 0 publishes all",
+              overview.published_inliers, overview.verified_inliers);
+  } else if (overview.verified_inliers > 0) {
+    lines.Add("Published", "all {} inliers", overview.verified_inliers);
+  }
+}
+
 void AddPairSummaryLines(const DatabaseOverview& overview, LabelledLines& lines) {
   if (overview.pairs_planned == 0) return;
   lines.Add("Pairs", "{} verified of {} matched{}, with {} inliers", overview.pairs_verified,
@@ -96,7 +111,8 @@ void AddPairSummaryLines(const DatabaseOverview& overview, LabelledLines& lines)
             overview.pairs_matched < overview.pairs_planned
                 ? fmt::format(" ({} planned)", overview.pairs_planned)
                 : "",
-            overview.inliers);
+            overview.verified_inliers);
+  AddPublishedLine(overview, lines);
   std::vector<std::string> reasons;
   reasons.reserve(overview.pairs_rejected.size());
   for (const auto& [outcome, count] : overview.pairs_rejected) {
@@ -120,6 +136,32 @@ void AddPairSummaryLines(const DatabaseOverview& overview, LabelledLines& lines)
     lines.Add("Isolated", "{}", JoinFirstFewNames(overview.images_in_no_verified_pair));
 }
 
+void AddTrackLines(const DatabaseReport& report, LabelledLines& lines) {
+  const TrackStatistics& tracks = report.tracks;
+  if (tracks.tracks == 0) return;
+  lines.Add("Tracks", "{}, with {} observations, or {:.1f} a track", tracks.tracks,
+            tracks.observations, tracks.MeanLength());
+  // Lengths are counted in the ranges 2, 3 to 4, 5 to 8, and so on.
+  std::map<std::size_t, std::size_t> counts_by_longest;
+  for (const auto& [length, count] : tracks.tracks_by_length)
+    counts_by_longest[std::bit_ceil(length)] += count;
+  std::vector<std::string> ranges;
+  ranges.reserve(counts_by_longest.size());
+  for (const auto& [longest, count] : counts_by_longest) {
+    ranges.push_back(longest == 2 ? fmt::format("2 images: {}", count)
+                                  : fmt::format("{} to {}: {}", longest / 2 + 1, longest, count));
+  }
+  lines.Add("Lengths", "{}", fmt::join(ranges, "; "));
+
+  std::vector<std::pair<std::string, double>> images = report.coverage_by_name;
+  std::ranges::stable_sort(images, {}, [](const auto& image) { return image.second; });
+  std::vector<std::string> least_covered;
+  for (const auto& [name, coverage] : images | std::views::take(kMaxItemsPrintedPerList))
+    least_covered.push_back(fmt::format("{} {:.0f}%", name, 100 * coverage));
+  lines.Add("Coverage", "{:.0f}% of the median image; least: {}",
+            100 * images[images.size() / 2].second, fmt::join(least_covered, ", "));
+}
+
 // Lists how many matches the pair had at each step of matching and verification that it reached.
 std::string DescribeMatchCounts(const PairRecord& record) {
   std::vector<std::string> steps;
@@ -129,6 +171,8 @@ std::string DescribeMatchCounts(const PairRecord& record) {
   if (counts.coherent >= 0) steps.push_back(fmt::format("{} coherent", counts.coherent));
   if (counts.inliers >= 0) steps.push_back(CountWithNoun(counts.inliers, "inlier"));
   if (counts.guided >= 0) steps.push_back(fmt::format("{} after guided matching", counts.guided));
+  if (record.selection_hash)
+    steps.push_back(fmt::format("{} published", record.PublishedInlierCount()));
   return fmt::to_string(fmt::join(steps, ", "));
 }
 
@@ -173,10 +217,14 @@ std::string ToText(const JobSummary& summary) {
     lines.Add("Done", "nothing{} was missing or out of date", tidied ? " else" : "");
     return lines.text();
   }
-  lines.Add("Done", "{} extracted, {} matched and {} checked{}",
-            CountWithNoun(work.images_extracted, "image"),
-            CountWithNoun(work.pairs_matched, "pair"), work.pairs_checked,
-            work.device.empty() ? "" : " on " + work.device);
+  if (work.pairs_published > 0 && work.images_extracted + work.pairs_checked == 0) {
+    lines.Add("Done", "{} published", CountWithNoun(work.pairs_published, "pair"));
+  } else {
+    lines.Add("Done", "{} extracted, {} matched and {} checked{}",
+              CountWithNoun(work.images_extracted, "image"),
+              CountWithNoun(work.pairs_matched, "pair"), work.pairs_checked,
+              work.device.empty() ? "" : " on " + work.device);
+  }
   std::vector<std::string> stages;
   for (const StageTime& stage : summary.stages) {
     if (stage.Seconds() >= 0.005)
@@ -191,6 +239,7 @@ std::string ToText(const DatabaseReport& report) {
   lines.Add("Photos", "{}", report.photo_folder);
   AddImageSummaryLines(report.overview, lines);
   AddPairSummaryLines(report.overview, lines);
+  AddTrackLines(report, lines);
   std::vector<std::string> options;
   options.reserve(report.options.size());
   for (const auto& [name, value] : report.options)
@@ -204,6 +253,11 @@ std::string ToText(const ImageReport& report) {
   lines.Add("Image", "{}, with {} ({})", report.name, CountWithNoun(report.features, "feature"),
             report.feature_type ? Name(*report.feature_type) : "no descriptors");
   lines.Add("Camera", "{}", Describe(report.camera));
+  if (report.tracks.observations > 0) {
+    lines.Add("Tracks", "{}, of {:.1f} images on average, which cover {:.0f}% of this one",
+              report.tracks.observations, report.tracks.mean_track_length,
+              100 * report.tracks.coverage);
+  }
   std::map<std::string_view, std::size_t> statuses;
   std::vector<std::string> pairs;
   for (const PairReport& pair : report.pairs) {
@@ -239,9 +293,11 @@ std::string ToText(const PairReport& report) {
 }
 
 std::string ToText(const ExportSummary& summary) {
-  return fmt::format(
-      "Exported {} and {}. Run next:\n\n  {}\n", CountWithNoun(summary.images, "image"),
-      CountWithNoun(summary.pairs, "verified pair"), fmt::join(summary.next_commands, "\n  "));
+  const std::string done =
+      fmt::format("Exported {} and {}.", CountWithNoun(summary.images, "image"),
+                  CountWithNoun(summary.pairs, "verified pair"));
+  if (summary.next_commands.empty()) return done + "\n";
+  return fmt::format("{} Run next:\n\n  {}\n", done, fmt::join(summary.next_commands, "\n  "));
 }
 
 std::string ToText(const ReportSummary& summary) {

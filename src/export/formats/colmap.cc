@@ -23,14 +23,12 @@ ColmapLayout RequestedColmapLayout(const ExportRequest& request) {
 
 void CheckColmapLimits(const ExportSource& source, ExportLimitChecker& limits) {
   RequestedColmapLayout(source.request);  // This throws if the version is unknown.
-  const std::string out = source.request.out;
-  if (!source.request.out.has_filename() || std::filesystem::is_directory(out)) {
-    limits.AddBlockingProblem(fmt::format("{} is a folder; name the new database file", out));
-  }
+  limits.RequireOutputIsNoFolder("database file");
   if (std::ranges::count(source.images, FeatureType::kSurf, &ExportedImage::feature_type) > 0) {
     limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");
   }
   // SQLite would apply an old database's write-ahead log or journal to the new file of that name.
+  const std::string out = source.request.out;
   for (const std::string& log : {out + "-wal", out + "-journal"}) {
     if (std::filesystem::exists(log))
       limits.AddBlockingProblem(log + " is there: the old database is open, or was not closed");

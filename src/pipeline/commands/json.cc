@@ -65,7 +65,8 @@ Json JsonOf(const DatabaseOverview& overview) {
             {"pairs_verified", overview.pairs_verified},
             {"pairs_outdated", overview.pairs_outdated},
             {"pairs_rejected", Json::object()},
-            {"inliers", overview.inliers},
+            {"verified_inliers", overview.verified_inliers},
+            {"inliers", overview.published_inliers},
             {"groups", overview.connected_components},
             {"isolated", overview.images_in_no_verified_pair}};
   for (const auto& [type, count] : overview.images_by_feature_type)
@@ -79,6 +80,7 @@ Json JsonOf(const DatabaseOverview& overview) {
 
 Json JsonOf(const PairReport& pair) {
   const PairMatchCounts& counts = pair.record.counts;
+  const std::optional<int> verified = pair.record.InlierCount();
   return {{"first", pair.first},
           {"second", pair.second},
           {"outcome", WordsToJsonKey(StatusOf(pair))},
@@ -88,7 +90,18 @@ Json JsonOf(const PairReport& pair) {
           {"coherent", CountOrNull(counts.coherent)},
           {"unguided_inliers", CountOrNull(counts.inliers)},
           {"guided_inliers", CountOrNull(counts.guided)},
-          {"inliers", JsonValueOrNull(pair.record.InlierCount())}};
+          {"verified_inliers", JsonValueOrNull(verified)},
+          {"inliers", verified ? Json(pair.record.PublishedInlierCount()) : Json()}};
+}
+
+Json JsonOf(const TrackStatistics& tracks) {
+  Json json{{"count", tracks.tracks},
+            {"observations", tracks.observations},
+            {"mean_length", tracks.MeanLength()},
+            {"lengths", Json::array()}};
+  for (const auto& [length, count] : tracks.tracks_by_length)
+    json["lengths"].push_back({{"length", length}, {"count", count}});
+  return json;
 }
 
 }  // namespace
@@ -102,7 +115,8 @@ std::string ToJson(const JobSummary& summary) {
       {"images_pruned", work.images_pruned},       {"pairs_pruned", work.pairs_pruned},
       {"images_imported", work.images_imported},   {"pairs_imported", work.pairs_imported},
       {"images_merged", work.images_merged},       {"pairs_merged", work.pairs_merged},
-      {"pairs_matched", work.pairs_matched},       {"pairs_checked", work.pairs_checked}};
+      {"pairs_matched", work.pairs_matched},       {"pairs_checked", work.pairs_checked},
+      {"pairs_published", work.pairs_published}};
   json["pairs_pending"] = work.pairs_pending;
   json["skipped"] = JsonOf(work.skipped);
   json["passed_links"] = JsonOf(work.passed_links);
@@ -121,6 +135,10 @@ std::string ToJson(const JobSummary& summary) {
 
 std::string ToJson(const DatabaseReport& report) {
   Json json = JsonOf(report.overview);
+  json["tracks"] = JsonOf(report.tracks);
+  json["coverage"] = Json::array();
+  for (const auto& [name, coverage] : report.coverage_by_name)
+    json["coverage"].push_back({{"name", name}, {"coverage", coverage}});
   json["photo_folder"] = TextOrNull(report.photo_folder);
   json["options"] = report.options;
   return ToIndentedAsciiJson(json);
@@ -131,6 +149,9 @@ std::string ToJson(const ImageReport& report) {
             {"features", report.features},
             {"feature_type", report.feature_type ? Json(Name(*report.feature_type)) : Json()},
             {"camera", JsonOf(report.camera)},
+            {"observations", report.tracks.observations},
+            {"mean_track_length", report.tracks.mean_track_length},
+            {"coverage", report.tracks.coverage},
             {"pairs", Json::array()}};
   for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));
   return ToIndentedAsciiJson(json);

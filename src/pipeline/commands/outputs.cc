@@ -68,7 +68,7 @@ std::vector<std::string> DescribeOutdatedResults(const Catalog& catalog,
                                     origin.width, origin.height, camera.width, camera.height));
   }
   const auto pairs = std::ranges::count_if(
-      catalog.pairs, [](const auto& entry) { return entry.second.IsAcceptedButUnpublished(); });
+      catalog.pairs, [](const auto& entry) { return entry.second.IsWithheld(); });
   if (pairs == 0) return sentences;
   sentences.push_back(
       fmt::format("{} pair(s) are out of date, as their cameras or features have changed; "

@@ -123,7 +123,12 @@ void CheckViewGraphAndPublishPairs(Job& job, ViewGraphStep view_graph) {
       return CheckViewGraph(inputs, store, job.runtime);
     });
   }
-  timeline.Time("publish", [&] { PublishPairs(stale, store, job.progress); });
+  UnpublishStaleAndContradictedPairs(stale, store, job.progress);
+  const PublishInputs inputs(store, stale, job.settings.tie_points);
+  // A job that leaves the pairs unfinished selects no new tie points unless some pair needs them.
+  if (view_graph == ViewGraphStep::kSkip && inputs.AreAllPairsPublished(store.catalog())) return;
+  job.done.pairs_published =
+      job.RunAndCommitOnError([&] { return PublishPairs(inputs, store, job.runtime); });
 }
 
 void ReportAndCheckForeignPairs(Job& job) {

@@ -9,10 +9,10 @@ namespace tiepoint {
 
 // What one job did.
 struct JobWorkDone {
-  // Tells whether the job has stored any new features, matches or verdicts.
+  // Tells whether the job has stored any new features, matches, verdicts or tie points.
   bool StoredNewResults() const {
     return images_extracted + images_imported + images_merged + pairs_merged + pairs_checked +
-               view_graph_verdicts_changed >
+               view_graph_verdicts_changed + pairs_published >
            0;
   }
 
@@ -32,6 +32,8 @@ struct JobWorkDone {
   // This counts the pairs that went through verification or guided matching, whatever the outcome.
   std::size_t pairs_checked = 0;
   std::size_t view_graph_verdicts_changed = 0;
+  // This counts the pairs whose published inliers have changed.
+  std::size_t pairs_published = 0;
   std::vector<SkippedFile> skipped;
   std::vector<SkippedFile> passed_links;
   // These images stay, although their photos are gone.

@@ -23,13 +23,30 @@ PairReport ReportOf(const Catalog& catalog, ImageId first, ImageId second) {
           {}};
 }
 
-ImageReport InspectImage(const Catalog& catalog, ImageId id) {
+DatabaseReport InspectWholeDatabase(const ReadModel& database) {
+  const Catalog& catalog = database.catalog();
+  DatabaseReport report{OverviewOf(catalog),
+                        database.PhotoFolder(),
+                        database.StoredOptions(),
+                        MeasureTracks(database),
+                        {}};
+  for (const ImageId id : catalog.ImagesByName()) {
+    const ImageRecord& image = catalog.images.at(id);
+    if (!image.left_out)
+      report.coverage_by_name.emplace_back(image.name, report.tracks.images.at(id).coverage);
+  }
+  return report;
+}
+
+ImageReport InspectImage(const ReadModel& database, ImageId id) {
+  const Catalog& catalog = database.catalog();
   const ImageRecord& image = catalog.images.at(id);
   const std::vector<CameraOverview> cameras = OverviewOf(catalog).cameras;
   ImageReport report{image.name,
                      image.feature_count.value_or(0),
                      image.feature_type,
                      *std::ranges::find(cameras, image.camera, &CameraOverview::id),
+                     MeasureTracks(database).images[id],
                      {}};
   for (const auto& [pair, record] : catalog.pairs) {
     if (pair.first == id || pair.second == id) {
@@ -58,9 +75,8 @@ std::variant<DatabaseReport, ImageReport, PairReport> InspectDatabase(
   if (names.size() > 2) Fail("info takes at most two names, not {}", names.size());
   const ReadModel database(path);
   if (names.size() == 2) return InspectPair(database, names[0], names[1]);
-  if (names.size() == 1) return InspectImage(database.catalog(), database.IdOf(names[0]));
-  return DatabaseReport{OverviewOf(database.catalog()), database.PhotoFolder(),
-                        database.StoredOptions()};
+  if (names.size() == 1) return InspectImage(database, database.IdOf(names[0]));
+  return InspectWholeDatabase(database);
 }
 
 }  // namespace tiepoint

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pipeline/info/overview.h"
+#include "store/published_tracks.h"
 
 namespace tiepoint {
 
@@ -15,6 +16,9 @@ struct DatabaseReport {
   DatabaseOverview overview;
   std::string photo_folder;
   OptionValues options;
+  TrackStatistics tracks;
+  // This has the coverage of each image in `tracks`, in natural name order.
+  std::vector<std::pair<std::string, double>> coverage_by_name;
 };
 
 struct PairReport {
@@ -35,6 +39,7 @@ struct ImageReport {
   int features = 0;
   std::optional<FeatureType> feature_type;
   CameraOverview camera;
+  ImageTrackStatistics tracks;
   // These are sorted by falling number of inliers, and then of raw matches.
   std::vector<PairReport> pairs;
 };

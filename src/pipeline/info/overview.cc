@@ -76,10 +76,12 @@ DatabaseOverview OverviewOf(const Catalog& catalog) {
   overview.pairs_planned = catalog.pairs.size();
   for (const auto& [pair, record] : catalog.pairs) {
     if (record.match_count) ++overview.pairs_matched;
-    if (record.IsAcceptedButUnpublished()) ++overview.pairs_outdated;
+    if (record.IsWithheld()) ++overview.pairs_outdated;
     if (record.InlierCount() > 0) {
       ++overview.pairs_verified;
-      overview.inliers += record.InlierCount().value_or(0);
+      if (record.AwaitsPublishing()) ++overview.pairs_awaiting_publishing;
+      overview.verified_inliers += record.InlierCount().value_or(0);
+      overview.published_inliers += record.PublishedInlierCount();
     } else if (record.InlierCount() && record.outcome) {
       ++overview.pairs_rejected[*record.outcome];
     }

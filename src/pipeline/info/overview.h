@@ -35,7 +35,10 @@ struct DatabaseOverview {
   std::size_t pairs_verified = 0;
   std::size_t pairs_outdated = 0;
   std::map<PairOutcome, std::size_t> pairs_rejected;
-  std::size_t inliers = 0;
+  // An interrupted job has verified this many of the pairs, but not published them.
+  std::size_t pairs_awaiting_publishing = 0;
+  std::size_t verified_inliers = 0;
+  std::size_t published_inliers = 0;
   // These are the connected components of the view graph that have several images, largest first.
   std::vector<std::vector<std::string>> connected_components;
   // These images are in no verified pair.

@@ -264,6 +264,9 @@ std::vector<OptionSpec> BuildOptionTable() {
               "guided", kGuiding, "match verified pairs again, guided by their geometry"),
           MakeBooleanOption<&PipelineSettings::view_graph>(
               "view-graph", kViewGraph, "reject pairs whose rotation contradicts the other pairs"),
+          MakeNumericOption<&PipelineSettings::tie_points>(
+              "tie-points", kPublishing, "N",
+              "publish about N observations an image; 0 publishes every verified inlier"),
       });
   return table;
 }
@@ -276,6 +279,7 @@ PipelineSettings ParseOptionsIndependently(const OptionValues& values) {
   settings.pairing.Validate();
   settings.match.Validate();
   settings.verify.Validate();
+  Require(settings.tie_points >= 0, "tie-points", settings.tie_points, "0 or more");
   return settings;
 }
 

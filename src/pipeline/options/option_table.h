@@ -27,6 +27,7 @@ enum class OptionGroup : std::uint8_t {
   kVerification,
   kGuiding,
   kViewGraph,
+  kPublishing,
 };
 
 // Describes one stored option.

@@ -14,6 +14,9 @@ constexpr int kPhotoDecoderRevision = 1;
 // Raise this when a change to the view-graph check corrects a result.
 constexpr int kViewGraphRevision = 2;
 
+// Raise this when a change to tracks or their selection gives other tie points.
+constexpr int kPublishRevision = 1;
+
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);
 

@@ -70,6 +70,8 @@ struct PipelineSettings {
   VerifyOptions verify;
   bool guided = true;
   bool view_graph = true;
+  // About this many observations of each image are published, or all verified inliers if it is 0.
+  int tie_points = 3000;
 };
 
 }  // namespace tiepoint

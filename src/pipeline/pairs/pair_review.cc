@@ -23,7 +23,7 @@ void WarnOfStalePairs(Store& store, const PairStageOptions& options, Progress& p
   const auto count =
       std::ranges::count_if(ListAllPairTasks(store, options), [&](const PairTask& task) {
         return task.first_stage != PairStage::kDone ||
-               store.catalog().pairs.at(task.pair.InStoredOrder()).IsAcceptedButUnpublished();
+               store.catalog().pairs.at(task.pair.InStoredOrder()).IsWithheld();
       });
   if (count == 0) return;
   progress.Warning(
@@ -33,15 +33,14 @@ void WarnOfStalePairs(Store& store, const PairStageOptions& options, Progress& p
 std::size_t CountForeignPairs(const Catalog& catalog) {
   return std::ranges::count_if(catalog.pairs, [](const auto& entry) {
     const PairRecord& record = entry.second;
-    return record.HasForeignMatches() ||
-           (record.HasForeignGeometry() && !record.IsAcceptedButUnpublished());
+    return record.HasForeignMatches() || (record.HasForeignGeometry() && !record.IsWithheld());
   });
 }
 
 void RequireUndamagedForeignGeometry(Store& store) {
   for (const auto& [pair, record] : store.catalog().pairs) {
     // Reading a geometry checks it.
-    if (record.HasForeignGeometry() && record.published_inlier_count > 0)
+    if (record.HasForeignGeometry() && record.IsPublished())
       store.VerifiedGeometryOf(pair.first, pair.second);
   }
 }

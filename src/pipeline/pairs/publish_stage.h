@@ -6,14 +6,39 @@
 
 #include <set>
 
+#include "pipeline/runtime/runtime.h"
 #include "store/store.h"
-#include "tiepoint/progress.h"
 
 namespace tiepoint {
 
-// Publishes every accepted pair that is not `stale`, and withdraws all others. It warns of foreign
+// What the published inliers are made from.
+struct PublishInputs {
+  // Gathers the accepted pairs, whoever verified them, except for the `stale` ones.
+  PublishInputs(Store& store, const std::set<ImagePair>& stale, int tie_points);
+
+  // Returns a hash of the inputs and of what the catalog says is published of them.
+  Hash Digest(Store& store) const;
+
+  // Tells whether mappers already get every pair, even if its tie points are out of date.
+  bool AreAllPairsPublished(const Catalog& catalog) const;
+
+  // This is the wanted number of observations in each image, or 0 for all verified inliers.
+  int observations_per_image;
+  // These are the images of the pairs. They are in an order that depends on their content, and for
+  // copies of a photo on their names.
+  std::vector<ImageId> images;
+  // Each pair is two indices into `images`, the lower first. The pairs are sorted.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+};
+
+// Builds tracks, and publishes the inliers of those that are selected as tie points. Returns the
+// number of pairs whose published inliers have changed.
+std::size_t PublishPairs(const PublishInputs& inputs, Store& store, Runtime& runtime);
+
+// Unpublishes the pairs that are `stale` or that contradict the view graph. It warns of foreign
 // pairs that it has to withhold.
-void PublishPairs(const std::set<ImagePair>& stale, Store& store, Progress& progress);
+void UnpublishStaleAndContradictedPairs(const std::set<ImagePair>& stale, Store& store,
+                                        Progress& progress);
 
 // Unpublishes the pairs of the images that are left out. This comes before any work on pairs, so
 // that a job which then fails or is interrupted has hidden them too.

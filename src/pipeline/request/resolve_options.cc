@@ -26,6 +26,8 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "guided matches are out of date";
     case OptionGroup::kViewGraph:
       return "the view graph is checked again";
+    case OptionGroup::kPublishing:
+      return "the inliers are published again";
     default:
       return "geometry is out of date";
   }

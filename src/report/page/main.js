@@ -65,6 +65,7 @@ if (data.images.length > 0) {
 } else {
   for (const part of ["#overlap", "#pair", "#photos"]) $(part).hidden = true;
 }
+showTracks();
 showCameras();
 showStages();
 for (const [name, value] of Object.entries(data.options)) {

@@ -1,4 +1,4 @@
-// Shows the tables of photos and of cameras, and the time that each stage took.
+// Shows the tables of photos and of cameras, the lengths of the tracks, and the time that each stage took.
 
 const ROWS_PER_PAGE = 10;
 
@@ -64,6 +64,8 @@ function showPhotos() {
     { title: "Features", className: "number", value: (image) => image.features },
     { title: "Pairs", className: "number", value: (image) => image.neighbours },
     { title: "Most inliers", className: "number if-wide", value: (image) => image.pairs[0]?.inliers ?? 0 },
+    { title: "Tie points", className: "number if-wide", value: (image) => image.tiePoints },
+    { title: "Coverage", className: "number if-wide", value: (image) => image.coveragePercent, cell: (image) => `${image.coveragePercent}%` },
     { title: "Piece", className: "number if-wide", value: (image) => image.piece || Infinity, cell: (image) => image.piece || "none" },
     { title: "Camera", className: "number if-wide", value: (image) => image.camera.id },
     { title: "Note", className: "if-wide", value: (image) => image.cause || "~", cell: (image) => chipOf(image.cause) },
@@ -88,16 +90,36 @@ function showCameras() {
   sortableTable($("#camera-table"), columns, data.cameras);
 }
 
+// Adds a row to a bar chart. `share` is the bar's length, from 0 to 1.
+function addBar(chart, label, share, figure) {
+  chart.append(element("span", {}, label), element("i", { style: `width: ${100 * share}%` }), element("span", { className: "note" }, figure));
+}
+
+// Counts the tracks in the ranges of lengths 2, 3 to 4, 5 to 8, and so on.
+function showTracks() {
+  const countsByLongest = new Map();
+  let [tracks, observations] = [0, 0];
+  for (const [length, count] of data.tracksByLength) {
+    const longest = 2 ** Math.ceil(Math.log2(length));
+    countsByLongest.set(longest, (countsByLongest.get(longest) ?? 0) + count);
+    tracks += count;
+    observations += length * count;
+  }
+  const most = Math.max(...countsByLongest.values());
+  for (const [longest, count] of countsByLongest) {
+    addBar($("#track-lengths"), longest === 2 ? "2 photos" : `${longest / 2 + 1} to ${longest} photos`, count / most, formatCount(count));
+  }
+  $("#tracks-note").textContent = tracks
+    ? `A mapper gets ${formatCount(tracks)} tracks, each seen in ${(observations / tracks).toFixed(1)} photos on average.`
+    : "A mapper gets no tracks.";
+}
+
 function showStages() {
   const names = { start: "start the device", pair: "choose pairs", guided: "guided matching", view_graph: "view graph" };
   const longest = Math.max(...data.stages.map((stage) => stage.seconds));
   for (const { name, seconds } of data.stages.filter((stage) => stage.seconds >= 0.005)) {
     const time = seconds < 120 ? `${seconds.toFixed(seconds < 10 ? 2 : 1)} s` : `${formatCount(Math.round(seconds / 60))} min`;
-    $("#stages").append(
-      element("span", {}, names[name] ?? name),
-      element("i", { style: `width: ${(100 * seconds) / longest}%` }),
-      element("span", { className: "note" }, time),
-    );
+    addBar($("#stages"), names[name] ?? name, seconds / longest, time);
   }
   $("#stages-note").textContent = data.stages.length
     ? "Of all finished jobs on this database, but not of shards. Stages overlap, so their sum is more than the whole."

@@ -1,0 +1,49 @@
+#include "multiview/match_graph.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/fail.h"
+
+namespace tiepoint {
+namespace {
+
+// Rounds down into the range from 0 to `highest`. NaN, which a foreign keypoint may hold, gives 0.
+int FloorWithin(float value, int highest) {
+  return value > 0 ? static_cast<int>(std::min(value, static_cast<float>(highest))) : 0;
+}
+
+}  // namespace
+
+std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoints,
+                                               const Camera& camera, double pixel_size) {
+  const float columns_per_px = kGridCellsAcross / static_cast<float>(camera.width);
+  const float rows_per_px = kGridCellsAcross / static_cast<float>(camera.height);
+  const auto scale_steps_per_px = static_cast<float>(kFeatureScaleStepsPerPixel / pixel_size);
+  std::vector<FeatureSummary> summaries(keypoints.size());
+  for (std::size_t i = 0; i < keypoints.size(); ++i) {
+    const Keypoint& point = keypoints[i];
+    const int row = FloorWithin(point.y * rows_per_px, kGridCellsAcross - 1);
+    const int column = FloorWithin(point.x * columns_per_px, kGridCellsAcross - 1);
+    summaries[i] = {
+        .cell = static_cast<std::uint8_t>(row * kGridCellsAcross + column),
+        .scale = static_cast<std::uint8_t>(FloorWithin(point.scale * scale_steps_per_px, 255)),
+        .repeats_position =
+            i > 0 && point.x == keypoints[i - 1].x && point.y == keypoints[i - 1].y};
+  }
+  return summaries;
+}
+
+MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
+                       std::vector<MatchedPair> pairs)
+    : images_(std::move(images)), first_features_{0}, pairs_(std::move(pairs)) {
+  constexpr std::size_t kMaxFeatures = std::numeric_limits<FeatureId>::max();
+  for (const std::vector<FeatureSummary>& features : images_) {
+    const std::size_t total = first_features_.back() + features.size();
+    if (total > kMaxFeatures)
+      Fail("tracks can be built from at most {} features in all images", kMaxFeatures);
+    first_features_.push_back(static_cast<FeatureId>(total));
+  }
+}
+
+}  // namespace tiepoint

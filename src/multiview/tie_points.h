@@ -1,0 +1,22 @@
+#pragma once
+
+#include "multiview/tracks.h"
+
+namespace tiepoint {
+
+// A pair keeps the tracks of at least this many of its inliers, or all if it has fewer. That is
+// what COLMAP needs to register an image, and twice what it needs to use a pair.
+constexpr std::size_t kMinTiePointsPerPair = 30;
+
+// Selects the tracks that a mapper is to get, and returns 1 for each of them and 0 for the others.
+// The images get about `observations_per_image` features each. None gets fewer than half as many,
+// unless it keeps all its tracks. The result does not depend on the number of threads.
+std::vector<std::uint8_t> SelectTiePoints(const MatchGraph& graph, const Tracks& tracks,
+                                          int observations_per_image, int threads);
+
+// Returns the graph's pairs, each with only the inliers that lie within a selected track.
+std::vector<MatchedPair> KeepInliersOfTiePoints(MatchGraph graph, const Tracks& tracks,
+                                                std::span<const std::uint8_t> is_selected,
+                                                int threads);
+
+}  // namespace tiepoint
