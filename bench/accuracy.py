@@ -5,6 +5,7 @@ TRUTH is a cameras.txt of surveyed cameras, or an Oxford sequence's folder with 
 """
 
 import argparse
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,6 +94,29 @@ def score_poses(db: SceneDatabase, cameras: dict[str, Camera]) -> str:
         f"pose_auc5={area / pairs:.3f} false_pairs={false} good_pairs={good} "
         f"precision={correct / max(inliers, 1):.3f} correct={correct}"
     )
+
+
+def model_auc(poses: dict[str, tuple[Array, Array]], cameras: dict[str, Camera]) -> float:
+    """Returns the AUC of the relative poses that a model gives all pairs of the true cameras.
+
+    `poses` has the `world_from_camera` and `centre` of each registered photo. A pair with any other
+    photo counts as failed.
+    """
+    area = 0.0
+    for a, b in combinations(poses, 2):
+        (world_from_a, centre_a), (world_from_b, centre_b) = poses[a], poses[b]
+        true_a, true_b = cameras[a], cameras[b]
+        rotation = world_from_b.T @ world_from_a
+        true_rotation = true_b.world_from_camera.T @ true_a.world_from_camera
+        baseline = world_from_b.T @ (centre_a - centre_b)
+        true_baseline = true_b.world_from_camera.T @ (true_a.centre - true_b.centre)
+        lengths = np.linalg.norm(baseline) * np.linalg.norm(true_baseline)
+        cosine = min(
+            (np.trace(rotation @ true_rotation.T) - 1) / 2,
+            baseline @ true_baseline / lengths if lengths > 0 else 0,
+        )
+        area += max(0, 1 - np.degrees(np.arccos(np.clip(cosine, -1, 1))) / AUC_DEGREES)
+    return area / (len(cameras) * (len(cameras) - 1) / 2)
 
 
 def score_homographies(db: SceneDatabase, sequence: Path) -> str:
