@@ -172,9 +172,10 @@ def main() -> None:
                 *map(statistics.median, zip(*(run.result() for run in futures), strict=True))
             )
             total = seconds[name, front_end] + model.seconds
+            share = total / references.setdefault((name, mapper), total)
             print(
                 f"| {name} | {mapper} | {front_end} | {seconds[name, front_end]:.1f} s",
-                f"| {model.seconds:.1f} s | {total / references.setdefault((name, mapper), total):.0%}",
+                f"| {model.seconds:.1f} s | {share:.0%}",
                 f"| {model.registered:.0f} | {model.points:,.0f} | {model.error_px:.3f} px",
                 f"| {model.auc:.3f} |" if model.auc else "| |",
                 flush=True,

@@ -23,8 +23,9 @@ def ids(database):
 
 
 def keypoints(database, name):
-    ((data,),) = sql(database, "SELECT data FROM keypoints WHERE image_id = ?", ids(database)[name])
-    return np.frombuffer(data or b"", np.float32).reshape(-1, 6)
+    query = "SELECT cols, data FROM keypoints WHERE image_id = ?"
+    ((columns, data),) = sql(database, query, ids(database)[name])
+    return np.frombuffer(data or b"", np.float32).reshape(-1, columns)
 
 
 def verified(database):
@@ -37,6 +38,26 @@ def verified(database):
 def mapped(database):
     """The names of the images that are in any of those."""
     return {name for pair in verified(database) for name in pair}
+
+
+def published(database):
+    """The inliers of each pair that has any, by the pair's id."""
+    rows = sql(database, "SELECT pair_id, data FROM two_view_geometries WHERE rows > 0")
+    return {pair: np.frombuffer(data, np.uint32).reshape(-1, 2).tolist() for pair, data in rows}
+
+
+def components(database):
+    """The sets of (name, x, y) that a mapper gets by joining the published inliers."""
+    names = {image: name for name, image in ids(database).items()}
+    points = {image: keypoints(database, name)[:, :2].tolist() for image, name in names.items()}
+    sets = {}
+    for pair, inliers in published(database).items():
+        images = divmod(pair, PAIR_BASE)
+        for inlier in inliers:
+            ends = [(names[i], *points[i][f]) for i, f in zip(images, inlier, strict=True)]
+            joined = frozenset(ends).union(*(sets.get(end, ()) for end in ends))
+            sets |= dict.fromkeys(joined, joined)
+    return set(sets.values())
 
 
 def digest(*parts):
@@ -90,7 +111,7 @@ def check_sound(database):
         assert column("image_id", "tiepoint_photos") <= images
         kept_apart = column("pair_id", "tiepoint_verified")
         assert column("pair_id", "tiepoint_guided") <= kept_apart
-        assert kept_apart <= column("pair_id", "two_view_geometries")
+        assert kept_apart <= column("pair_id", "matches")
         own = "two_view_geometries JOIN tiepoint_pairs USING (pair_id) WHERE verify_recipe_id"
         assert column("pair_id", f"{own} AND rows > 0") <= kept_apart
     for table in PAIR_TABLES:

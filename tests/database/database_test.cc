@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "database/features.h"
+#include "database/geometry_columns.h"
 #include "database/pair_geometry.h"
+#include "database/published_geometry.h"
 #include "database/schema.h"
 #include "database/writer.h"
 #include "support/environment.h"
@@ -100,13 +102,22 @@ TEST_F(DatabaseTest, AForeignGeometryComesBackAsItWas) {
                                  Matrix3{4},
                                  {},
                                  RelativePose{.translation = {0, 0, 1}}};
-  WritePublishedGeometry(db, kPair, geometry);
+  RunSqlWithGeometryParameters(
+      db,
+      R"(INSERT INTO two_view_geometries (pair_id, rows, data, config, F, E, H, qvec, tvec, cols)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 2))",
+      kPair, geometry);
+  constexpr GeometryOwner kOwner = GeometryOwner::kOtherProgram;
   EXPECT_EQ(db.QueryInteger("SELECT pair_id FROM two_view_geometries WHERE H IS NULL"), 2147483649);
-  UnpublishForeignGeometry(db, kPair);
+  PublishSelectedInliers(db, kPair, kOwner, Matches{{3, 4}});
+  EXPECT_EQ(ReadPublishedGeometry(db, kPair).inliers, Matches({{3, 4}}));
+  EXPECT_EQ(ReadPublishedGeometry(db, kPair).essential, geometry.essential);
+  EXPECT_EQ(ReadVerifiedGeometry(db, kPair), geometry);
+  PublishNoInliers(db, kPair, kOwner);
   EXPECT_TRUE(ReadPairs(db)[kPair].IsWithheld());
   EXPECT_TRUE(ReadPairs(db)[kPair].HasForeignGeometry());
   EXPECT_EQ(ReadVerifiedGeometry(db, kPair), geometry);
-  RepublishForeignGeometry(db, kPair);
+  PublishAllInliers(db, kPair, kOwner);
   EXPECT_EQ(ReadPublishedGeometry(db, kPair), geometry);
   EXPECT_EQ(db.QueryInteger("SELECT count(*) FROM tiepoint_verified"), 0);
 }

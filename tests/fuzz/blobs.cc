@@ -4,6 +4,7 @@
 #include "database/features.h"
 #include "database/pair_geometry.h"
 #include "database/positions.h"
+#include "database/published_geometry.h"
 #include "database/schema.h"
 #include "entry.h"
 #include "scratch.h"

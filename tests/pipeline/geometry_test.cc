@@ -234,7 +234,7 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
 
   const JobSummary unchecked = scene.Run(Command::kMatch, {{"view-graph", "false"}});
   EXPECT_EQ(unchecked.work.pairs_checked, 0);
-  EXPECT_EQ(unchecked.overview.inliers, OverviewOf(scene.database()).inliers);
+  EXPECT_EQ(unchecked.overview.verified_inliers, OverviewOf(scene.database()).verified_inliers);
   EXPECT_GT(scene.Pair("0.png", "7.png").record.InlierCount(), 50);
   // Guided matching makes a false pair look stronger, but must not save it.
   scene.Run(Command::kMatch, {{"view-graph", "true"}, {"guided", "true"}});
@@ -246,7 +246,8 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
 TEST(EditedKeypoints, VerifyAsWellWithNoShapes) {
   const SceneFolder scene;
   scene.AddWalk(3);
-  const std::size_t inliers = scene.Run(Command::kRun, {{"guided", "false"}}).overview.inliers;
+  const std::size_t inliers =
+      scene.Run(Command::kRun, {{"guided", "false"}}).overview.verified_inliers;
   for (const float scale : {1.0f, 0.0f}) {
     {
       Connection db = OpenDatabase(scene.database(), DatabaseAccess::kReadWrite);
@@ -258,7 +259,8 @@ TEST(EditedKeypoints, VerifyAsWellWithNoShapes) {
       }
       db.Execute("COMMIT");
     }
-    EXPECT_GT(scene.Run(Command::kVerify, {{"guided", "true"}}).overview.inliers, 0.99 * inliers);
+    EXPECT_GT(scene.Run(Command::kVerify, {{"guided", "true"}}).overview.verified_inliers,
+              0.99 * inliers);
   }
 }
 

@@ -76,10 +76,10 @@ TEST_P(DeviceRunTest, RepeatsAndThreadsChangeNothing) {
 
 TEST_P(DeviceRunTest, GuidedMatchingAddsInliers) {
   scene_.AddWalk(3);
-  const std::size_t plain = Run("scene.db", {{"guided", "false"}}).overview.inliers;
+  const std::size_t plain = Run("scene.db", {{"guided", "false"}}).overview.verified_inliers;
   const JobSummary guided = Run("scene.db", {{"guided", "true"}});
   EXPECT_THAT(Work(guided), ElementsAre(0, 0, 3));
-  EXPECT_GT(guided.overview.inliers, 1.05 * plain);
+  EXPECT_GT(guided.overview.verified_inliers, 1.05 * plain);
 }
 
 INSTANTIATE_TEST_SUITE_P(, DeviceRunTest, testing::ValuesIn(EachDeviceAndType()), NameOf);

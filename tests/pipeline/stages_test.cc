@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "database/published_geometry.h"
 #include "database/schema.h"
 #include "geometry/cameras/camera_model.h"
 #include "pipeline/images/camera_stage.h"
@@ -67,6 +68,11 @@ class StageTest : public testing::Test {
     std::vector<PairTask> tasks = PlanAllPairs();
     const auto calibrations = PlanCalibrations(store_.catalog(), tasks, options_, {});
     PairScheduler(options_, store_, runtime_).Run(std::move(tasks), calibrations);
+  }
+
+  std::size_t Publish(int tie_points, const std::set<ImagePair>& stale = {}) {
+    UnpublishStaleAndContradictedPairs(stale, store_, progress_);
+    return PublishPairs({store_, stale, tie_points}, store_, runtime_);
   }
 
   TwoViewGeometry Published(ImagePair pair) {
@@ -178,24 +184,41 @@ TEST_F(StageTest, ANewRecipeRedoesItsStageAndNoEarlierOne) {
 
 TEST_F(StageTest, TheViewGraphOnlyJudgesAndPublishActs) {
   CalibrateAndVerify();
+  Publish(0);
   const ImagePair pair{2, 3};
   const TwoViewGeometry before = Published(pair);
   ASSERT_FALSE(before.inliers.empty());
   store_.SetContradictsViewGraph(pair, /*is_contradicted=*/true);
   EXPECT_EQ(Published(pair), before);
-  PublishPairs({}, store_, progress_);
+  Publish(0);
   EXPECT_EQ(Published(pair), TwoViewGeometry());
 
   const ViewGraphInputs inputs(store_, {}, /*enabled=*/true, options_.verify);
   EXPECT_THAT(inputs.pairs, SizeIs(testing::Le(kPairs)));
   EXPECT_EQ(CheckViewGraph(inputs, store_, runtime_), 1);
   EXPECT_EQ(Published(pair), TwoViewGeometry());
-  PublishPairs({}, store_, progress_);
+  Publish(0);
   EXPECT_EQ(Published(pair), before);
 
-  PublishPairs({pair}, store_, progress_);
+  Publish(0, {pair});
   EXPECT_TRUE(store_.catalog().pairs.at(pair).IsWithheld());
   EXPECT_EQ(store_.VerifiedGeometryOf(pair.first, pair.second), before);
+}
+
+TEST_F(StageTest, PublishRedoesOnlyWhatItsInputsChange) {
+  CalibrateAndVerify();
+  const ImagePair pair{2, 3};
+  EXPECT_GT(Publish(100), 0);
+  const TwoViewGeometry selected = Published(pair);
+  EXPECT_LT(selected.inliers.size(), store_.VerifiedGeometryOf(2, 3).inliers.size());
+  EXPECT_EQ(Publish(100), 0);
+  EXPECT_GT(Publish(0), 0);
+  EXPECT_EQ(Published(pair), store_.VerifiedGeometryOf(2, 3));
+  EXPECT_GT(Publish(100), 0);
+  EXPECT_EQ(Published(pair), selected);
+  store_.Unpublish(pair);
+  EXPECT_EQ(Publish(100), 1);
+  EXPECT_EQ(Published(pair), selected);
 }
 
 }  // namespace

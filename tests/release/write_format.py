@@ -86,7 +86,7 @@ def write(build, out):
         tiepoint("run", photos, scratch / "sift.db", "--max-features=300")
         surf = ["--features=surf", "--max-features=300", "--pairs=spatial", "--neighbours=3"]
         camera = ["--camera-model=PINHOLE", "--camera-params=288,288,160,120", "--cameras=single"]
-        tiepoint("run", photos, scratch / "surf.db", *surf, *camera)
+        tiepoint("run", photos, scratch / "surf.db", *surf, *camera, "--tie-points=60")
         tiepoint("export", scratch / "sift.db", scratch / "text", "--format=colmap-text")
         source = [scratch / "text", "--format=colmap-text", "--images", photos]
         tiepoint("import", *source, scratch / "imported.db")

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "database/published_geometry.h"
 #include "database/schema.h"
 #include "store/read_model.h"
 #include "store/result_status.h"
@@ -24,13 +25,13 @@ std::vector<std::string> DescribePairs(const Catalog& catalog) {
   std::vector<std::string> lines;
   lines.reserve(catalog.pairs.size());
   for (const auto& [pair, record] : catalog.pairs) {
-    lines.push_back(
-        fmt::format("{} {}: {} {} {} {} {} {} {} {} {:x} {:x}", pair.first, pair.second,
-                    record.match_count.value_or(-1), text_of(record.match_provenance),
-                    record.verified_inlier_count.value_or(-1), text_of(record.geometry_provenance),
-                    text_of(record.guided_provenance), record.published_inlier_count,
-                    record.outcome ? static_cast<int>(*record.outcome) : 0, record.counts.inliers,
-                    record.inlier_grid_masks[0], record.inlier_grid_masks[1]));
+    lines.push_back(fmt::format(
+        "{} {}: {} {} {} {} {} {} {:x} {} {} {:x} {:x}", pair.first, pair.second,
+        record.match_count.value_or(-1), text_of(record.match_provenance),
+        record.verified_inlier_count.value_or(-1), text_of(record.geometry_provenance),
+        text_of(record.guided_provenance), record.published_inlier_count.value_or(-1),
+        record.selection_hash.value_or(0), record.outcome ? static_cast<int>(*record.outcome) : 0,
+        record.counts.inliers, record.inlier_grid_masks[0], record.inlier_grid_masks[1]));
   }
   return lines;
 }
@@ -87,7 +88,7 @@ class StoreTest : public testing::Test {
     store_.PlanPairs({&pair, 1});
     const PairRecord& record = store_.catalog().pairs.at(pair);
     const RawMatches matches{Matches(random() % 5), Provenance{2, random()}};
-    switch (random() % 8) {
+    switch (random() % 9) {
       case 0:
         return store_.PutMatches(from, to, matches);
       case 1:
@@ -103,7 +104,10 @@ class StoreTest : public testing::Test {
           store_.SetContradictsViewGraph(pair, !record.ContradictsViewGraph());
         return;
       case 6:
-        if (record.IsVerified()) store_.Publish(pair);
+        if (record.IsVerified()) store_.PublishAllInliers(pair);
+        return;
+      case 7:
+        if (record.IsVerified()) store_.PublishSelectedInliers(from, to, Matches(random() % 4));
         return;
       default:
         if (record.IsVerified()) store_.Unpublish(pair);
@@ -126,6 +130,9 @@ TEST_F(StoreTest, TheCatalogAlwaysEqualsTheFile) {
 TEST_F(StoreTest, WithdrawingAPairLeavesItsVerifiedGeometry) {
   const PairGeometryResults results = VerifiedResults();
   store_.PutGeometry(1, 2, results);
+  EXPECT_TRUE(store_.catalog().pairs.at(kPair).AwaitsPublishing());
+  EXPECT_EQ(Published(), TwoViewGeometry());
+  store_.PublishAllInliers(kPair);
   EXPECT_EQ(Published().inliers, Matches({{0, 1}, {2, 3}, {4, 5}}));
   EXPECT_EQ(Published().fundamental, results.guided.fundamental);
 
@@ -137,8 +144,21 @@ TEST_F(StoreTest, WithdrawingAPairLeavesItsVerifiedGeometry) {
   EXPECT_EQ(stored.guided, results.guided);
   EXPECT_EQ(stored.serialized_models, results.serialized_models);
 
-  store_.Publish(kPair);
+  store_.PublishAllInliers(kPair);
   EXPECT_EQ(Published(), results.Combined());
+}
+
+TEST_F(StoreTest, ASelectionHasTheMatricesOfAllInliers) {
+  store_.PutGeometry(1, 2, VerifiedResults());
+  TwoViewGeometry expected = VerifiedResults().Combined();
+  for (const Matches& selected : {Matches{{2, 3}}, Matches{{4, 5}}, Matches{}}) {
+    expected.inliers = selected;
+    EXPECT_TRUE(store_.PublishSelectedInliers(1, 2, selected));
+    EXPECT_FALSE(store_.PublishSelectedInliers(1, 2, selected));
+    EXPECT_EQ(Published(), expected);
+    EXPECT_EQ(store_.catalog().pairs.at(kPair).InlierCount(), 3);
+  }
+  EXPECT_EQ(store_.VerifiedGeometryOf(1, 2), VerifiedResults().Combined());
 }
 
 TEST_F(StoreTest, NewGeometryDoesNotPublishAContradictedPair) {
@@ -154,6 +174,9 @@ TEST_F(StoreTest, ResultsRunInTheOrderThatTheCallerNames) {
   EXPECT_EQ(store_.MatchesOf(2, 1), Matches({{6, 7}}));
   EXPECT_EQ(store_.MatchesOf(1, 2), Matches({{7, 6}}));
   EXPECT_EQ(store_.VerifiedGeometryOf(2, 1), VerifiedResults().Combined());
+  store_.PublishSelectedInliers(2, 1, {{2, 3}});
+  EXPECT_EQ(Published().inliers, Matches({{3, 2}}));
+  store_.PublishAllInliers(kPair);
   EXPECT_EQ(Published().inliers, Matches({{1, 0}, {3, 2}, {5, 4}}));
   EXPECT_EQ(store_.catalog().pairs.at(kPair).inlier_grid_masks, InlierGridMasks({2, 1}));
 }
@@ -174,6 +197,7 @@ TEST_F(StoreTest, TheReadModelHidesGeometryOfOtherInputs) {
   const Hash inputs = VerificationInputs(store_.catalog(), ordered).Digest();
   store_.PutGeometry(1, 2, VerifiedResults(inputs));
   store_.PutGeometry(3, 4, VerifiedResults(~inputs));
+  for (const ImagePair pair : {kPair, other}) store_.PublishAllInliers(pair);
   store_.Commit();
 
   const ReadModel database(folder_ / "scene.db");
