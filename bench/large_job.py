@@ -103,7 +103,9 @@ def recall(args: argparse.Namespace) -> None:
     for rule, folder in ("exhaustive", "no-gps"), ("retrieval", "no-gps"), ("spatial", "poor-gps"):
         database = args.scratch / f"{rule}.db"
         database.unlink(missing_ok=True)
-        done = run(args.build, "run", args.scratch / folder, database, f"--pairs={rule}")
+        done = run(
+            args.build, "run", args.scratch / folder, database, f"--pairs={rule}", "--tie-points=0"
+        )
         found = pairs_in(database, 50)
         if not truth:  # The exhaustive rule comes first, and is the reference for the others.
             truth = found

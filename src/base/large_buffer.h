@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
+#include <vector>
 
 namespace tiepoint {
 
@@ -24,6 +25,28 @@ template <class T>
 LargeBuffer<T> MakeLargeBuffer(std::size_t count) {
   return LargeBuffer<T>(static_cast<T*>(AllocatePreferringHugePages(count * sizeof(T))));
 }
+
+// Lets a vector use AllocatePreferringHugePages(), and leave new elements uninitialised. The
+// threads that fill them then share the cost of the page faults.
+template <class T>
+struct LargeVectorAllocator {
+  using value_type = T;
+
+  LargeVectorAllocator() = default;
+  template <class Other>
+  explicit LargeVectorAllocator(const LargeVectorAllocator<Other>& /*other*/) {}
+
+  // NOLINTBEGIN(readability-identifier-naming)
+  T* allocate(std::size_t count) { return MakeLargeBuffer<T>(count).release(); }
+  void deallocate(T* data, std::size_t /*count*/) { LargeBufferDeleter()(data); }
+  void construct(T* element) { ::new (element) T; }
+  // NOLINTEND(readability-identifier-naming)
+
+  bool operator==(const LargeVectorAllocator&) const = default;
+};
+
+template <class T>
+using LargeVector = std::vector<T, LargeVectorAllocator<T>>;
 
 // Scratch memory that is reused from call to call. It grows as needed, and never shrinks.
 template <class T>

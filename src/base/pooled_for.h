@@ -28,7 +28,7 @@ void OpenMpParallelFor(std::size_t count, int threads, const Work& work) {
 // Does the same for `work` that is too brief to hand out item by item.
 template <class Work>
 void OpenMpParallelForInChunks(std::size_t count, int threads, const Work& work) {
-  constexpr std::size_t kItemsPerChunk = 512;
+  constexpr std::size_t kItemsPerChunk = 64;
   OpenMpParallelFor((count + kItemsPerChunk - 1) / kItemsPerChunk, threads, [&](std::size_t chunk) {
     const std::size_t end = std::min(count, (chunk + 1) * kItemsPerChunk);
     for (std::size_t i = chunk * kItemsPerChunk; i < end; ++i) work(i);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "base/fail.h"
 
@@ -37,11 +38,18 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
 MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
                        std::vector<MatchedPair> pairs)
     : images_(std::move(images)), first_features_{0}, pairs_(std::move(pairs)) {
+  std::ranges::sort(pairs_, [](const MatchedPair& a, const MatchedPair& b) {
+    return std::tie(b.unguided_count, a.first, a.second) <
+           std::tie(a.unguided_count, b.first, b.second);
+  });
   constexpr std::size_t kMaxFeatures = std::numeric_limits<FeatureId>::max();
   for (const std::vector<FeatureSummary>& features : images_) {
     const std::size_t total = first_features_.back() + features.size();
     if (total > kMaxFeatures)
-      Fail("tracks can be built from at most {} features in all images", kMaxFeatures);
+      Fail(
+          "the images have more than {} features, which is too many for tracks; a job needs none "
+          "with --tie-points 0",
+          kMaxFeatures);
     first_features_.push_back(static_cast<FeatureId>(total));
   }
 }

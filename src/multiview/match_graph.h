@@ -38,7 +38,7 @@ constexpr double kFeatureScaleStepsPerPixel = 16;
 std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoints,
                                                const Camera& camera, double pixel_size);
 
-// The inliers between two images, which are numbered from 0.
+// The inliers between two images, which are numbered from 0. The first has the lower number.
 struct MatchedPair {
   std::uint32_t first = 0;
   std::uint32_t second = 0;
@@ -48,7 +48,8 @@ struct MatchedPair {
   std::size_t unguided_count = 0;
 };
 
-// Wherever two images or two pairs tie, the earlier one wins, so their order is part of the value.
+// Wherever two pairs tie, that of the earlier images wins, so the images' order is part of the
+// value.
 class MatchGraph {
  public:
   // `images` has the features of each image, and the inliers must index those. Throws if there are
@@ -58,6 +59,7 @@ class MatchGraph {
   std::size_t image_count() const { return images_.size(); }
   std::size_t feature_count() const { return first_features_.back(); }
   std::span<const FeatureSummary> FeaturesOf(std::size_t image) const { return images_[image]; }
+  // Returns the pairs, strongest first.
   const std::vector<MatchedPair>& pairs() const { return pairs_; }
 
   // Returns the id of the feature that has this index within its image.

@@ -4,9 +4,9 @@
 //    those of strong pairs.
 // 2. The images are filled evenly. Each is divided into cells, and a round takes the tracks that
 // have
-//    an observation in a cell with fewer features than the round's quota. The quota starts at one
-//    and doubles. A track is passed over once its images hold the wanted number on average, unless
-//    one of them still has less than half of it.
+//    an observation in a cell with fewer features than the round's quota. The first quota is one,
+//    the second is half of a cell's share, and then it doubles. A track is passed over once any of
+//    its images is full, unless another is still less than half full.
 
 #include "multiview/tie_points.h"
 
@@ -18,6 +18,10 @@
 
 namespace tiepoint {
 namespace {
+
+// No third view confirms a track of two, and COLMAP's mappers ignore most of them. Their quota is
+// this many times smaller, so they go mainly where nothing longer is.
+constexpr std::uint64_t kTwoViewQuotaDivisor = 8;
 
 // An observation as the selection sees it. A mapper takes each orientation of a keypoint for an
 // observation of its own, so all of them count.
@@ -60,7 +64,7 @@ class RankedTracks {
   std::vector<TrackId> ids_;
   std::vector<std::uint32_t> ranks_;
   std::vector<std::uint32_t> starts_;
-  std::vector<PlacedObservation> observations_;
+  LargeVector<PlacedObservation> observations_;
 };
 
 // What a round does with a track.
@@ -82,20 +86,20 @@ class Occupancy {
   }
 
   Decision Decide(std::span<const PlacedObservation> track, std::uint64_t quota) const {
-    std::uint64_t total = 0;
-    // These are the counts of the track's emptiest image, and of its emptiest with an open cell.
-    std::uint64_t fewest = wanted_;
-    std::uint64_t fewest_with_open_cell = wanted_;
+    // These are the counts of the track's fullest image, its emptiest, and its emptiest in which
+    // the track's cell is below the quota.
+    std::uint32_t most = 0;
+    std::uint32_t fewest = wanted_;
+    std::uint32_t fewest_below_quota = wanted_;
     for (const PlacedObservation& observation : track) {
-      const std::uint64_t count = by_image_[observation.image];
-      total += count;
+      const std::uint32_t count = by_image_[observation.image];
+      most = std::max(most, count);
       fewest = std::min(fewest, count);
-      fewest_with_open_cell =
-          std::min(fewest_with_open_cell, by_cell_[CellOf(observation)] < quota ? count : wanted_);
+      fewest_below_quota =
+          std::min(fewest_below_quota, by_cell_[CellOf(observation)] < quota ? count : wanted_);
     }
-    const bool has_room = total < wanted_ * track.size();
-    const std::uint64_t limit = has_room ? wanted_ : (wanted_ + 1) / 2;
-    if (fewest_with_open_cell < limit) return Decision::kTake;
+    const std::uint32_t limit = most < wanted_ ? wanted_ : (wanted_ + 1) / 2;
+    if (fewest_below_quota < limit) return Decision::kTake;
     return fewest < limit ? Decision::kWaitForLargerQuota : Decision::kPassOver;
   }
 
@@ -104,7 +108,7 @@ class Occupancy {
     return std::size_t{observation.image} * kGridCellsPerImage + observation.cell;
   }
 
-  std::uint64_t wanted_;
+  std::uint32_t wanted_;
   std::vector<std::uint32_t> by_image_;
   std::vector<std::uint32_t> by_cell_;
 };
@@ -129,8 +133,9 @@ void SelectFloorOfEachPair(const MatchGraph& graph, const Tracks& tracks,
   });
 }
 
-void FillImagesEvenly(const RankedTracks& ranked, Occupancy occupancy,
+void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count, int wanted_per_image,
                       std::span<std::uint8_t> is_selected) {
+  Occupancy occupancy(image_count, wanted_per_image);
   std::vector<std::uint32_t> waiting;
   waiting.reserve(is_selected.size());
   for (std::uint32_t rank = 0; rank < is_selected.size(); ++rank) {
@@ -140,13 +145,16 @@ void FillImagesEvenly(const RankedTracks& ranked, Occupancy occupancy,
       waiting.push_back(rank);
     }
   }
-  for (std::uint64_t quota = 1; !waiting.empty(); quota *= 2) {
+  const std::uint64_t half_share = wanted_per_image / (2 * kGridCellsPerImage);
+  for (std::uint64_t quota = 1; !waiting.empty(); quota = std::max(2 * quota, half_share)) {
+    const std::uint64_t two_view_quota = std::max<std::uint64_t>(1, quota / kTwoViewQuotaDivisor);
     std::size_t still_waiting = 0;
     for (const std::uint32_t rank : waiting) {
-      const Decision decision = occupancy.Decide(ranked.ObservationsAt(rank), quota);
+      const std::span<const PlacedObservation> track = ranked.ObservationsAt(rank);
+      const Decision decision = occupancy.Decide(track, track.size() > 2 ? quota : two_view_quota);
       if (decision == Decision::kWaitForLargerQuota) waiting[still_waiting++] = rank;
       if (decision != Decision::kTake) continue;
-      occupancy.Add(ranked.ObservationsAt(rank));
+      occupancy.Add(track);
       is_selected[ranked.IdAt(rank)] = 1;
     }
     waiting.resize(still_waiting);
@@ -160,7 +168,7 @@ std::vector<std::uint8_t> SelectTiePoints(const MatchGraph& graph, const Tracks&
   const RankedTracks ranked(graph, tracks, threads);
   std::vector<std::uint8_t> is_selected(tracks.size());
   SelectFloorOfEachPair(graph, tracks, ranked, threads, is_selected);
-  FillImagesEvenly(ranked, Occupancy(graph.image_count(), observations_per_image), is_selected);
+  FillImagesEvenly(ranked, graph.image_count(), observations_per_image, is_selected);
   return is_selected;
 }
 

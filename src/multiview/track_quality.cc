@@ -20,9 +20,12 @@ constexpr auto kMinScale = static_cast<std::uint8_t>(kFeatureScaleStepsPerPixel)
 using QualityLevel = std::uint16_t;
 
 // Returns the support that each feature has from the inliers within its track.
-std::vector<std::uint32_t> CountSupport(const MatchGraph& graph, const Tracks& tracks,
+LargeVector<std::uint32_t> CountSupport(const MatchGraph& graph, const Tracks& tracks,
                                         int threads) {
-  std::vector<std::uint32_t> support(graph.feature_count());
+  LargeVector<std::uint32_t> support(graph.feature_count());
+  OpenMpParallelFor(graph.image_count(), threads, [&](std::size_t image) {
+    std::fill_n(support.begin() + graph.IdOf(image, 0), graph.FeaturesOf(image).size(), 0);
+  });
   OpenMpParallelFor(graph.pairs().size(), threads, [&](std::size_t index) {
     const MatchedPair& pair = graph.pairs()[index];
     for (std::size_t i = 0; i < pair.inliers.size(); ++i) {
@@ -40,24 +43,25 @@ std::vector<std::uint32_t> CountSupport(const MatchGraph& graph, const Tracks& t
 
 float QualityOf(const MatchGraph& graph, std::span<const Observation> track,
                 std::span<const std::uint32_t> support) {
-  float inverse_support_sum = 0;
+  std::uint32_t least_support = std::numeric_limits<std::uint32_t>::max();
   float scale_sum = 0;
   float feature_count = 0;
   for (const auto [image, index] : track) {
     const std::uint32_t orientations = graph.CountOrientations(image, index);
-    inverse_support_sum +=
-        1.0f / std::ranges::max(support.subspan(graph.IdOf(image, index), orientations));
+    const std::span<const std::uint32_t> of_keypoint =
+        support.subspan(graph.IdOf(image, index), orientations);
+    least_support = std::min(least_support, std::ranges::max(of_keypoint));
     scale_sum += std::max(graph.FeaturesOf(image)[index].scale, kMinScale);
     feature_count += orientations;
   }
   const float length = track.size();
-  return (length / inverse_support_sum) / (scale_sum / length) / (feature_count / length);
+  return least_support / (scale_sum / length) / (feature_count / length);
 }
 
 }  // namespace
 
 std::vector<TrackId> RankTracks(const MatchGraph& graph, const Tracks& tracks, int threads) {
-  const std::vector<std::uint32_t> support = CountSupport(graph, tracks, threads);
+  const LargeVector<std::uint32_t> support = CountSupport(graph, tracks, threads);
   // The bits of positive floats are ordered as the floats are, so the best track has the lowest
   // level.
   std::vector<QualityLevel> levels(tracks.size());

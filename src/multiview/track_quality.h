@@ -10,11 +10,10 @@ namespace tiepoint {
 // features per keypoint. Large features are located less precisely, and a second orientation costs
 // a mapper time but tells it nothing new.
 //
-// The support is the harmonic mean, over the track's observations, of the number of inliers that
-// link each to the others. It grows with the length, but length alone would favour wrong tracks,
-// which are two true ones joined by a false match. Few links hold those together, and the harmonic
-// mean is ruled by the observations with the fewest. A guided match counts half, because it had
-// fewer rivals to beat.
+// The support is the least number of inliers that link any of the track's observations to the
+// others. It grows with the length, but length alone would favour the tracks that a false match has
+// lengthened, and few inliers confirm those. A guided match counts half, because it had fewer
+// rivals to beat.
 std::vector<TrackId> RankTracks(const MatchGraph& graph, const Tracks& tracks, int threads);
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/large_buffer.h"
 #include "multiview/match_graph.h"
 
 namespace tiepoint {
@@ -11,8 +12,8 @@ constexpr TrackId kNoTrack = std::numeric_limits<TrackId>::max();
 
 // A keypoint of a track: an image, and the index there of the keypoint's first feature.
 struct Observation {
-  std::uint32_t image = 0;
-  std::uint32_t index = 0;
+  std::uint32_t image;
+  std::uint32_t index;
 
   auto operator<=>(const Observation&) const = default;
 };
@@ -30,11 +31,11 @@ struct Tracks {
   bool operator==(const Tracks&) const = default;
 
   // These are the observations of all tracks, track after track.
-  std::vector<Observation> observations = {};
+  LargeVector<Observation> observations = {};
   // Each track begins at this index of `observations`, and the last element is where they all end.
   std::vector<std::uint32_t> starts = {0};
   // This has the track of each FeatureId, or kNoTrack.
-  std::vector<TrackId> track_of_feature = {};
+  LargeVector<TrackId> track_of_feature = {};
 };
 
 // Joins the graph's inliers into tracks that have at most one keypoint in each image.

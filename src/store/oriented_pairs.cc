@@ -58,14 +58,6 @@ Matches ReadMatchesBetween(Connection& db, const Catalog& catalog, ImageId from,
   return matches;
 }
 
-Matches ReadVerifiedInliersBetween(Connection& db, const Catalog& catalog, ImageId from,
-                                   ImageId to) {
-  Matches inliers =
-      ReversedIfIdsDescend(ReadVerifiedInliers(db, ImagePair::Of(from, to)), from, to);
-  RequireMatchIndicesInRange(db, catalog, inliers, from, to);
-  return inliers;
-}
-
 TwoViewGeometry ReadVerifiedGeometryBetween(Connection& db, const Catalog& catalog, ImageId from,
                                             ImageId to) {
   return CheckedGeometryInRequestedOrder(

@@ -24,8 +24,6 @@ void RequireMatchIndicesInRange(const Connection& db, const Catalog& catalog,
 // Each of these reads one of a pair's results, checks it against the images' keypoints, and returns
 // it as it runs from `from` to `to`.
 Matches ReadMatchesBetween(Connection& db, const Catalog& catalog, ImageId from, ImageId to);
-Matches ReadVerifiedInliersBetween(Connection& db, const Catalog& catalog, ImageId from,
-                                   ImageId to);
 TwoViewGeometry ReadVerifiedGeometryBetween(Connection& db, const Catalog& catalog, ImageId from,
                                             ImageId to);
 TwoViewGeometry ReadPublishedGeometryBetween(Connection& db, const Catalog& catalog, ImageId from,

@@ -32,8 +32,6 @@ MatchGraph ReadPublishedMatchGraph(const ReadModel& database, std::span<const Im
           SummarizeKeypoints(database.KeypointsOf(view.image), *view.camera, view.pixel_size);
     }
   }
-  std::ranges::sort(pairs, {},
-                    [](const MatchedPair& pair) { return std::pair(pair.first, pair.second); });
   return {std::move(features), std::move(pairs)};
 }
 

@@ -22,6 +22,7 @@ Store::Store(Connection db, StageTimeline& timeline, StoreMemoryLimits memory,
       writer_(WithMissingFramesAndPriorsAdded(std::move(db)), timeline, memory.write_queue_bytes),
       reader_(writer_, std::move(input)),
       features_(catalog_, reader_, memory.keypoint_cache_bytes, memory.descriptor_cache_bytes),
+      recent_inliers_(memory.recent_inlier_bytes),
       on_stop_(stop, [this] { writer_.Interrupt(); }) {}
 
 void Store::DeferUntilNextChange(const std::function<void()>& make_changes) {

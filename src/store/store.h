@@ -10,6 +10,7 @@
 #include "database/positions.h"
 #include "database/shard.h"
 #include "store/feature_cache.h"
+#include "store/recent_inliers.h"
 
 namespace tiepoint {
 
@@ -18,6 +19,7 @@ struct StoreMemoryLimits {
   std::size_t write_queue_bytes = std::size_t{1} << 20;
   std::size_t keypoint_cache_bytes = std::size_t{1} << 24;
   std::size_t descriptor_cache_bytes = std::size_t{1} << 26;
+  std::size_t recent_inlier_bytes = std::size_t{1} << 20;
 };
 
 // An image's new record and features, with what they replace.
@@ -87,6 +89,10 @@ class Store {
   Matches MatchesOf(ImageId from, ImageId to);
   TwoViewGeometry VerifiedGeometryOf(ImageId from, ImageId to);
   PairGeometryResults GeometryResultsOf(ImageId from, ImageId to);
+
+  // Returns all verified inliers of each pair, in the stored order. `pairs` should be sorted, as
+  // the file is.
+  std::vector<Matches> VerifiedInliersOf(std::span<const ImagePair> pairs);
 
   // Cameras and images.
 
@@ -186,6 +192,7 @@ class Store {
   DatabaseWriter writer_;
   DatabaseReader reader_;
   FeatureCache features_;
+  RecentInliers recent_inliers_;
   std::unordered_map<ImageId, Hash> features_hash_by_image_;
   bool is_deferring_changes_ = false;
   std::stop_callback<std::function<void()>> on_stop_;

@@ -31,6 +31,29 @@ PairGeometryResults Store::GeometryResultsOf(ImageId from, ImageId to) {
   });
 }
 
+std::vector<Matches> Store::VerifiedInliersOf(std::span<const ImagePair> pairs) {
+  // Those that are not in memory are read in batches, between which the job can stop.
+  constexpr std::size_t kPairsPerBatch = 1024;
+  std::vector<Matches> inliers(pairs.size());
+  std::vector<std::size_t> unread;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (std::optional<Matches> recent = recent_inliers_.Take(pairs[i])) {
+      inliers[i] = std::move(*recent);
+    } else {
+      unread.push_back(i);
+    }
+    if (unread.empty() || (unread.size() < kPairsPerBatch && i + 1 < pairs.size())) continue;
+    Read([&](Connection& db) {
+      for (const std::size_t index : std::exchange(unread, {})) {
+        const ImagePair pair = pairs[index];
+        inliers[index] = ReadVerifiedInliers(db, pair);
+        RequireMatchIndicesInRange(db, catalog_, inliers[index], pair.first, pair.second);
+      }
+    });
+  }
+  return inliers;
+}
+
 std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
   std::vector<ImagePair> added;
   for (const ImagePair pair : pairs) {
@@ -84,6 +107,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 
   const ImagePair pair = ImagePair::Of(from, to);
   PairRecord& record = catalog_.pairs.at(pair);
+  recent_inliers_.Put(pair, results.Combined().inliers);
   // A pair that the view graph has rejected stays so until its next verdict.
   if (record.ContradictsViewGraph() && inlier_count > 0)
     results.outcome = PairOutcome::kContradictsTheViewGraph;

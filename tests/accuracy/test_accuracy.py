@@ -42,10 +42,11 @@ def assert_within(figures, limits):
 
 @pytest.fixture(scope="module")
 def run(tiepoint):
-    """Runs a job on the CPU, and returns its summary."""
+    """Runs a job on the CPU that publishes every inlier, and returns its summary."""
 
     def run_job(photos, database, *options):
-        done = tiepoint("run", photos, database, "--device=cpu", "--json", "--quiet", *options)
+        options = "--device=cpu", "--tie-points=0", "--json", "--quiet", *options
+        done = tiepoint("run", photos, database, *options)
         return json.loads(done.stdout)
 
     return run_job

@@ -28,8 +28,8 @@ Observation KeypointOf(const MatchGraph& graph, std::uint32_t image, std::uint32
 
 // Does literally what BuildTracks() promises, on one thread.
 TrackSet PlainTracks(const MatchGraph& graph) {
-  std::vector<MatchedPair> pairs = graph.pairs();
-  std::ranges::stable_sort(pairs, std::greater(), &MatchedPair::unguided_count);
+  const std::vector<MatchedPair>& pairs = graph.pairs();
+  EXPECT_TRUE(std::ranges::is_sorted(pairs, std::greater(), &MatchedPair::unguided_count));
   std::map<Observation, std::set<Observation>> track_of;
   const auto join = [&](Observation a, Observation b) {
     std::set<Observation> joined{a, b};

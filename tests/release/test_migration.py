@@ -63,8 +63,26 @@ def test_a_pair_that_format_2_withheld_comes_back_whole(tiepoint, tmp_path):
     for statement in HIDE_A_PAIR.split(";"):
         sql(database, statement)
     assert json.loads(tiepoint("info", database, "--json").stdout)["pairs_outdated"] == 1
+    sql(database, "INSERT INTO tiepoint_options VALUES ('tie-points', '0')")
     migrate(tiepoint, database)
     assert sql(database, f"SELECT {GEOMETRY} FROM two_view_geometries") == published
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_old_database_gets_tie_points_and_keeps_every_inlier(tiepoint, tmp_path, version):
+    database = unpack(version, tmp_path)
+    whole = shutil.copy(database, tmp_path / "whole.db")
+
+    def run(file, *words):
+        done = tiepoint(
+            "run", tmp_path / "photos", file, "--device=cpu", "--json", *words, status=3
+        )
+        return json.loads(done.stdout)
+
+    inliers = run(whole, "--tie-points=0")["inliers"]
+    assert run(database)["inliers"] < inliers
+    run(database, "--tie-points=0")
+    assert content(database) == content(whole)
 
 
 def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, thorough):
@@ -90,7 +108,7 @@ def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, 
     assert 1 in versions
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_read_only_database_serves_info_export_and_report(program, version):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -134,7 +134,7 @@ def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):
     assert image["camera"]["params"][0] == pytest.approx(576, rel=0.03)
     pair = json.loads(tiepoint("info", database, "0002.jpg", "0001.jpg", "--json").stdout)
     assert pair["outcome"] == "verified" and pair["matches"] >= pair["unguided_inliers"] > 100
-    assert pair["inliers"] == pair["guided_inliers"]
+    assert pair["inliers"] <= pair["verified_inliers"] == pair["guided_inliers"]
     assert (
         f"{pair['unguided_inliers']} inliers"
         in tiepoint("info", database, "0002.jpg", "0001.jpg").stdout

@@ -432,4 +432,4 @@ def test_unfinished_pairs_are_pointed_out(tiepoint, scene, tmp_path):
         scene, "DELETE FROM two_view_geometries WHERE pair_id = (SELECT min(pair_id) FROM matches)"
     )
     said = tiepoint("export", scene, tmp_path / "out", "--format=hloc").stderr
-    assert "1 pair(s) are not matched or verified" in said
+    assert "1 pair(s) are not matched, verified or published" in said

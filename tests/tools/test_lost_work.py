@@ -96,6 +96,7 @@ def test_a_changed_input_does_not_cost_another_programs_pairs(
     save_mask(tmp_path / "masks/0000.png", 20)
     job(*CAMERA, "--masks", tmp_path / "masks")
     sql(db, REJECT_A_PAIR)
+    job()  # The other pairs' tie points follow the rejection.
     before = content(db)
     file = photos / "0000.jpg" if changed == "photo" else tmp_path / "masks/0000.png"
     original = file.read_bytes()

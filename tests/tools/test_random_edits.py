@@ -45,6 +45,7 @@ OPTIONS = {
     "seed": ["1"],
     "guided": ["false"],
     "view-graph": ["false"],
+    "tie-points": ["0", "50"],
 }
 # The edits change what these two options name. The other two are for clips, in test_video.py.
 OTHER_OPTIONS = {"masks", "image-list", "frames", "frame-rate"}

@@ -125,6 +125,17 @@ def test_without_the_photos_only_the_thumbnails_are_missing(job, report, view, p
     expect_green(view(), 1)
 
 
+def test_the_page_has_the_tracks_and_each_photos_coverage(tiepoint, job, report, view, db):
+    job("--tie-points=100")
+    report()
+    told = json.loads(tiepoint("info", db, "--json").stdout)
+    page = view()
+    expect(page.locator("#tracks")).to_contain_text(f"gets {told['tracks']['count']} tracks")
+    expect(page.locator("#track-lengths")).to_contain_text("3 to 4 photos")
+    percent = int(100 * told["coverage"][0]["coverage"] + 0.5)
+    expect(page.locator("#photo-table tbody tr").first).to_contain_text(f"{percent}%")
+
+
 def test_a_database_without_pairs_or_images(job, report, view, db):
     job(command="extract")
     assert "too early" in report()["headline"]

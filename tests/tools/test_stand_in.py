@@ -86,7 +86,7 @@ def test_each_spelling_is_honoured(extract, colmap, fresh, photos, db, size, mat
     assert "skipped empty.jpg" in said and "whatever" not in said
     colmap("exhaustive_matcher", f"--{matching}.guided_matching=1", f"--{geometry}.max_error", "2")
     assert content(db) == fresh(
-        "--max-image-size=300", "--first-octave=-2", "--max-error=2", status=3
+        "--max-image-size=300", "--first-octave=-2", "--max-error=2", "--tie-points=0", status=3
     )
     before = content(db)
     colmap("transitive_matcher")

@@ -20,7 +20,8 @@ Job::Job(const JobRequest& its_request, Progress& its_progress, Connection db,
       store(std::move(db), runtime.timeline(),
             {.write_queue_bytes = runtime.memory().write_queue_bytes,
              .keypoint_cache_bytes = runtime.memory().keypoint_cache_bytes,
-             .descriptor_cache_bytes = runtime.memory().descriptor_cache_bytes},
+             .descriptor_cache_bytes = runtime.memory().descriptor_cache_bytes,
+             .recent_inlier_bytes = runtime.memory().recent_inlier_bytes},
             request.stop, std::move(input)) {}
 
 JobSummary Job::Finish() {

@@ -71,7 +71,7 @@ struct PipelineSettings {
   bool guided = true;
   bool view_graph = true;
   // About this many observations of each image are published, or all verified inliers if it is 0.
-  int tie_points = 3000;
+  int tie_points = 3500;
 };
 
 }  // namespace tiepoint

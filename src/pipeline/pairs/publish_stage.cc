@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/pooled_for.h"
 #include "multiview/tie_points.h"
@@ -14,51 +15,39 @@
 namespace tiepoint {
 namespace {
 
-// Reads the pairs' verified inliers. They are read in the order in which they are stored, and in
-// batches, between which the job can stop.
-std::vector<MatchedPair> ReadInliersOfPairs(const PublishInputs& inputs, Store& store,
-                                            const Runtime& runtime) {
-  constexpr std::size_t kPairsPerBatch = 4096;
-  std::vector<std::pair<ImagePair, std::size_t>> by_id;
-  by_id.reserve(inputs.pairs.size());
-  for (const auto& [first, second] : inputs.pairs)
-    by_id.emplace_back(ImagePair::Of(inputs.images[first], inputs.images[second]), by_id.size());
-  std::ranges::sort(by_id);
-  std::vector<MatchedPair> pairs(by_id.size());
-  for (std::size_t start = 0; start < by_id.size(); start += kPairsPerBatch) {
-    runtime.ThrowIfStopped();
-    const auto batch =
-        std::span(by_id).subspan(start, std::min(kPairsPerBatch, by_id.size() - start));
-    store.Read([&](Connection& db) {
-      for (const auto& [pair, index] : batch) {
-        const auto [first, second] = inputs.pairs[index];
-        pairs[index] = {first, second,
-                        ReadVerifiedInliersBetween(db, store.catalog(), inputs.images[first],
-                                                   inputs.images[second]),
-                        store.catalog().pairs.at(pair).UnguidedInlierCount()};
-      }
-    });
-  }
-  return pairs;
-}
-
-MatchGraph ReadMatchGraph(const PublishInputs& inputs, Store& store, const Runtime& runtime) {
-  std::vector<std::vector<FeatureSummary>> images(inputs.images.size());
-  OpenMpParallelFor(images.size(), runtime.threads(), [&](std::size_t i) {
-    const ViewInputs view = ViewInputsOf(store.catalog(), inputs.images[i]);
-    images[i] = SummarizeKeypoints(store.features().KeypointsOf(view.image)->points, *view.camera,
-                                   view.pixel_size);
+// Returns the graph of the verified inliers. Its order follows that of `inputs.images` alone, so
+// nothing in it depends on ids.
+MatchGraph ReadMatchGraph(const PublishInputs& inputs, Store& store, int threads) {
+  const Catalog& catalog = store.catalog();
+  std::vector<std::vector<FeatureSummary>> features(inputs.images.size());
+  OpenMpParallelFor(features.size(), threads, [&](std::size_t i) {
+    const ViewInputs view = ViewInputsOf(catalog, inputs.images[i]);
+    features[i] = SummarizeKeypoints(store.features().KeypointsOf(view.image)->points, *view.camera,
+                                     view.pixel_size);
   });
-  return {std::move(images), ReadInliersOfPairs(inputs, store, runtime)};
+  std::unordered_map<ImageId, std::uint32_t> index_by_id;
+  for (const ImageId id : inputs.images) index_by_id.emplace(id, index_by_id.size());
+  std::vector<Matches> inliers = store.VerifiedInliersOf(inputs.pairs);
+  std::vector<MatchedPair> pairs(inputs.pairs.size());
+  OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
+    const ImagePair pair = inputs.pairs[i];
+    const auto [first, second] =
+        std::minmax(index_by_id.at(pair.first), index_by_id.at(pair.second));
+    pairs[i] = {
+        first, second,
+        ReversedIfIdsDescend(std::move(inliers[i]), inputs.images[first], inputs.images[second]),
+        catalog.pairs.at(pair).UnguidedInlierCount()};
+  });
+  return {std::move(features), std::move(pairs)};
 }
 
 std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime& runtime) {
   StageTimeline& timeline = runtime.timeline();
   const int threads = runtime.threads();
-  // No later stage matches anything, so the inliers can have the descriptors' memory.
-  store.features().ForgetDescriptors();
   std::vector<MatchedPair> pairs = timeline.Time("tracks", [&] {
-    MatchGraph graph = ReadMatchGraph(inputs, store, runtime);
+    // No later stage matches anything, so the inliers can have the descriptors' memory.
+    store.features().ForgetDescriptors();
+    MatchGraph graph = ReadMatchGraph(inputs, store, threads);
     store.CommitInBackground();
     const Tracks tracks = BuildTracks(graph, threads);
     runtime.ThrowIfStopped();
@@ -82,11 +71,9 @@ std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime&
 }
 
 std::size_t PublishEveryInlier(const PublishInputs& inputs, Store& store) {
-  std::set<ImagePair> by_id;
-  for (const auto& [first, second] : inputs.pairs)
-    by_id.insert(ImagePair::Of(inputs.images[first], inputs.images[second]));
-  return std::ranges::count_if(by_id,
-                               [&](ImagePair pair) { return store.PublishAllInliers(pair); });
+  std::size_t changed = 0;
+  for (const ImagePair pair : inputs.pairs) changed += store.PublishAllInliers(pair) ? 1 : 0;
+  return changed;
 }
 
 }  // namespace
@@ -94,23 +81,16 @@ std::size_t PublishEveryInlier(const PublishInputs& inputs, Store& store) {
 PublishInputs::PublishInputs(Store& store, const std::set<ImagePair>& stale, int tie_points)
     : observations_per_image(tie_points) {
   const Catalog& catalog = store.catalog();
-  std::vector<ImagePair> accepted;
-  std::unordered_map<ImageId, std::uint32_t> index_by_id;
+  std::unordered_set<ImageId> paired;
   for (const auto& [pair, record] : catalog.pairs) {
     if (!record.IsAccepted() || stale.contains(pair)) continue;
-    accepted.push_back(pair);
-    for (const ImageId id : {pair.first, pair.second}) {
-      if (index_by_id.try_emplace(id).second) images.push_back(id);
-    }
+    pairs.push_back(pair);
+    paired.insert({pair.first, pair.second});
   }
+  images.assign(paired.begin(), paired.end());
   std::ranges::sort(images, {}, [&](ImageId id) {
     return std::pair(store.FeaturesHashOf(id), std::string_view(catalog.images.at(id).name));
   });
-  for (std::uint32_t index = 0; index < images.size(); ++index) index_by_id[images[index]] = index;
-  pairs.reserve(accepted.size());
-  for (const ImagePair pair : accepted)
-    pairs.emplace_back(std::minmax(index_by_id[pair.first], index_by_id[pair.second]));
-  std::ranges::sort(pairs);
 }
 
 // A pair that is verified again loses its published row, and a foreign write removes the stored
@@ -122,18 +102,17 @@ Hash PublishInputs::Digest(Store& store) const {
     const Camera& camera = catalog.CameraOf(id);
     digest = HashOf(digest, id, store.FeaturesHashOf(id), camera.width, camera.height);
   }
-  for (const auto& [first, second] : pairs) {
-    const PairRecord& record = catalog.pairs.at(ImagePair::Of(images[first], images[second]));
-    digest = HashOf(digest, first, second, record.verified_inlier_count.value_or(0),
-                    record.published_inlier_count.value_or(-1), record.selection_hash.value_or(0));
+  for (const ImagePair pair : pairs) {
+    const PairRecord& record = catalog.pairs.at(pair);
+    digest = HashOf(digest, pair.Id(), record.published_inlier_count.value_or(-1),
+                    record.selection_hash.value_or(0));
   }
   return digest;
 }
 
 bool PublishInputs::AreAllPairsPublished(const Catalog& catalog) const {
-  return std::ranges::all_of(pairs, [&](const auto& pair) {
-    return catalog.pairs.at(ImagePair::Of(images[pair.first], images[pair.second])).IsPublished();
-  });
+  return std::ranges::all_of(pairs,
+                             [&](ImagePair pair) { return catalog.pairs.at(pair).IsPublished(); });
 }
 
 std::size_t PublishPairs(const PublishInputs& inputs, Store& store, Runtime& runtime) {

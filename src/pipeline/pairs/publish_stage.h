@@ -24,11 +24,11 @@ struct PublishInputs {
 
   // This is the wanted number of observations in each image, or 0 for all verified inliers.
   int observations_per_image;
+  // These are sorted.
+  std::vector<ImagePair> pairs;
   // These are the images of the pairs. They are in an order that depends on their content, and for
   // copies of a photo on their names.
   std::vector<ImageId> images;
-  // Each pair is two indices into `images`, the lower first. The pairs are sorted.
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
 };
 
 // Builds tracks, and publishes the inliers of those that are selected as tie points. Returns the

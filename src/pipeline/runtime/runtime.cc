@@ -21,7 +21,8 @@ HostMemoryPlan::HostMemoryPlan(std::size_t total_bytes)
       keypoint_cache_bytes(total_bytes / 10),
       descriptor_cache_bytes(std::min(total_bytes / 8, 2048 * kMebibyte)),
       matcher_cache_bytes(total_bytes / 5),
-      match_queue_bytes(std::min(total_bytes / 16, 128 * kMebibyte)) {}
+      match_queue_bytes(std::min(total_bytes / 16, 128 * kMebibyte)),
+      recent_inlier_bytes(std::min(total_bytes / 32, 256 * kMebibyte)) {}
 
 Runtime::Runtime(RuntimeOptions options, Progress& progress)
     : options_(std::move(options)),

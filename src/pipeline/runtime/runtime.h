@@ -29,6 +29,7 @@ struct HostMemoryPlan {
   // This holds the features that are loaded into matchers, unless they are on a GPU alone.
   std::size_t matcher_cache_bytes;
   std::size_t match_queue_bytes;
+  std::size_t recent_inlier_bytes;
 };
 
 // A device with the share of its memory that a job may use. A card that is named twice makes two
