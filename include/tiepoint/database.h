@@ -28,8 +28,8 @@ class TIEPOINT_API Database {
 
   // Returns the names of all images in natural order, in which "2.jpg" comes before "10.jpg".
   std::vector<std::string> ImageNames() const;
-  // Returns the two names of each verified pair. The pairs, and the names within each, are in
-  // natural order.
+  // Returns the two names of each verified pair that is published. The pairs, and the names within
+  // each, are in natural order.
   std::vector<std::pair<std::string, std::string>> VerifiedPairs() const;
 
   // Returns the image's camera, with the intrinsics that are stored now.

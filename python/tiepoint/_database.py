@@ -28,7 +28,7 @@ class Database:
         return self._open().image_names()
 
     def verified_pairs(self) -> list[tuple[str, str]]:
-        """Returns the names of each verified pair. The pairs and the names are in natural order."""
+        """Returns the names of each verified pair that is published, all in natural order."""
         return self._open().verified_pairs()
 
     def camera_of(self, image: str) -> Camera:

@@ -53,11 +53,23 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
                record.verified_inlier_count = row.As<int>();
                record.guided_provenance = ReadProvenanceColumns(row);
              });
-  // A selection that has saved inliers is void, because another program has written its pair.
   db.ForEach("SELECT pair_id, inliers_hash FROM tiepoint_selections WHERE saved_verified IS NULL",
              [&](QueryRow& row) {
                PairRecord& record = next_record(row);
                record.selection_hash = row.As<Hash>();
+             });
+  // Only a reader meets the selections of pairs that another program has written. It counts the
+  // saved inliers that the next job will give back.
+  db.ForEach(R"(SELECT pair_id, inliers_hash, data,
+                  (length(saved_verified) + ifnull(length(saved_guided), 0)) / 8
+                FROM tiepoint_selections JOIN two_view_geometries USING (pair_id)
+                WHERE saved_verified NOT NULL AND rows > 0)",
+             [&](QueryRow& row) {
+               PairRecord& record = next_record(row);
+               const Hash selected = row.As<Hash>();
+               if (HashOf(row.Bytes()) != selected) return;
+               record.selection_hash = selected;
+               record.verified_inlier_count = row.As<int>();
              });
   return pairs;
 }

@@ -132,10 +132,9 @@ void RestoreInliersOfEditedPairs(Connection& db) {
     KeepForeignGeometry(db, pair);
     db.Run("UPDATE tiepoint_verified SET rows = ?, data = ? WHERE pair_id = ?",
            inliers.size() / sizeof(Match), AsBlob(inliers), pair.Id());
-    db.Run(
-        "UPDATE tiepoint_selections SET saved_verified = NULL, saved_guided = NULL WHERE pair_id = "
-        "?",
-        pair.Id());
+    db.Run(R"(UPDATE tiepoint_selections SET saved_verified = NULL, saved_guided = NULL
+              WHERE pair_id = ?)",
+           pair.Id());
   }
 }
 

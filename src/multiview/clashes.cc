@@ -24,8 +24,7 @@ struct InlierBatch {
 
 // Returns all inliers, strongest first, as up to `count` runs of about equal length.
 std::vector<std::vector<InlierBatch>> DivideInliersByStrength(const MatchGraph& graph, int count) {
-  std::size_t total = 0;
-  for (const MatchedPair& pair : graph.pairs()) total += pair.inliers.size();
+  const std::size_t total = graph.CountInliers();
   std::vector<std::vector<InlierBatch>> runs(count);
   std::size_t before = 0;
   for (const bool is_guided : {false, true}) {

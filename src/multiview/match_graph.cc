@@ -54,4 +54,10 @@ MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
   }
 }
 
+std::size_t MatchGraph::CountInliers() const {
+  std::size_t count = 0;
+  for (const MatchedPair& pair : pairs_) count += pair.inliers.size();
+  return count;
+}
+
 }  // namespace tiepoint

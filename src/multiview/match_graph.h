@@ -62,6 +62,8 @@ class MatchGraph {
   // Returns the pairs, strongest first.
   const std::vector<MatchedPair>& pairs() const { return pairs_; }
 
+  std::size_t CountInliers() const;
+
   // Returns the id of the feature that has this index within its image.
   FeatureId IdOf(std::size_t image, std::uint32_t index) const {
     return first_features_[image] + index;

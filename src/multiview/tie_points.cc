@@ -3,10 +3,9 @@
 // 1. Every pair gets its floor. Weak pairs hold a model together, and their tracks would lose to
 //    those of strong pairs.
 // 2. The images are filled evenly. Each is divided into cells, and a round takes the tracks that
-// have
-//    an observation in a cell with fewer features than the round's quota. The first quota is one,
-//    the second is half of a cell's share, and then it doubles. A track is passed over once any of
-//    its images is full, unless another is still less than half full.
+//    have an observation in a cell with fewer features than the round's quota. The first quota is
+//    one, the second is half of a cell's share, and then it doubles. A track is passed over once
+//    any of its images is full, unless another is still less than half full.
 
 #include "multiview/tie_points.h"
 
@@ -73,8 +72,8 @@ enum class Decision : std::uint8_t { kTake, kWaitForLargerQuota, kPassOver };
 // Counts the selected features of each image and each cell.
 class Occupancy {
  public:
-  Occupancy(std::size_t image_count, int wanted_per_image)
-      : wanted_(wanted_per_image),
+  Occupancy(std::size_t image_count, int observations_per_image)
+      : wanted_(observations_per_image),
         by_image_(image_count),
         by_cell_(image_count * kGridCellsPerImage) {}
 
@@ -133,9 +132,9 @@ void SelectFloorOfEachPair(const MatchGraph& graph, const Tracks& tracks,
   });
 }
 
-void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count, int wanted_per_image,
-                      std::span<std::uint8_t> is_selected) {
-  Occupancy occupancy(image_count, wanted_per_image);
+void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count,
+                      int observations_per_image, std::span<std::uint8_t> is_selected) {
+  Occupancy occupancy(image_count, observations_per_image);
   std::vector<std::uint32_t> waiting;
   waiting.reserve(is_selected.size());
   for (std::uint32_t rank = 0; rank < is_selected.size(); ++rank) {
@@ -145,7 +144,7 @@ void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count, int w
       waiting.push_back(rank);
     }
   }
-  const std::uint64_t half_share = wanted_per_image / (2 * kGridCellsPerImage);
+  const std::uint64_t half_share = observations_per_image / (2 * kGridCellsPerImage);
   for (std::uint64_t quota = 1; !waiting.empty(); quota = std::max(2 * quota, half_share)) {
     const std::uint64_t two_view_quota = std::max<std::uint64_t>(1, quota / kTwoViewQuotaDivisor);
     std::size_t still_waiting = 0;
@@ -170,23 +169,6 @@ std::vector<std::uint8_t> SelectTiePoints(const MatchGraph& graph, const Tracks&
   SelectFloorOfEachPair(graph, tracks, ranked, threads, is_selected);
   FillImagesEvenly(ranked, graph.image_count(), observations_per_image, is_selected);
   return is_selected;
-}
-
-std::vector<MatchedPair> KeepInliersOfTiePoints(MatchGraph graph, const Tracks& tracks,
-                                                std::span<const std::uint8_t> is_selected,
-                                                int threads) {
-  std::vector<MatchedPair> pairs = graph.TakePairs();
-  OpenMpParallelFor(pairs.size(), threads, [&](std::size_t index) {
-    MatchedPair& pair = pairs[index];
-    const auto is_dropped = [&](Match inlier) {
-      const TrackId track = TrackOfInlier(graph, tracks, pair, inlier);
-      return track == kNoTrack || is_selected[track] == 0;
-    };
-    pair.unguided_count -=
-        std::ranges::count_if(std::span(pair.inliers).first(pair.unguided_count), is_dropped);
-    std::erase_if(pair.inliers, is_dropped);
-  });
-  return pairs;
 }
 
 }  // namespace tiepoint

@@ -4,7 +4,7 @@
 
 namespace tiepoint {
 
-// A pair keeps the tracks of at least this many of its inliers, or all if it has fewer. That is
+// A pair keeps at least this many of its inliers that lie within tracks, or all of those. That is
 // what COLMAP needs to register an image, and twice what it needs to use a pair.
 constexpr std::size_t kMinTiePointsPerPair = 30;
 
@@ -13,10 +13,5 @@ constexpr std::size_t kMinTiePointsPerPair = 30;
 // unless it keeps all its tracks. The result does not depend on the number of threads.
 std::vector<std::uint8_t> SelectTiePoints(const MatchGraph& graph, const Tracks& tracks,
                                           int observations_per_image, int threads);
-
-// Returns the graph's pairs, each with only the inliers that lie within a selected track.
-std::vector<MatchedPair> KeepInliersOfTiePoints(MatchGraph graph, const Tracks& tracks,
-                                                std::span<const std::uint8_t> is_selected,
-                                                int threads);
 
 }  // namespace tiepoint

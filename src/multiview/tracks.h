@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "base/large_buffer.h"
@@ -37,6 +38,13 @@ struct Tracks {
   // This has the track of each FeatureId, or kNoTrack.
   LargeVector<TrackId> track_of_feature = {};
 };
+
+// Returns how many of the `available` threads are worth using on a graph with this many inliers.
+// The loops are short, so more would spend their time waiting for each other.
+inline int ThreadsForTracks(std::size_t inliers, int available) {
+  constexpr std::size_t kInliersPerThread = 80'000;
+  return static_cast<int>(std::min<std::size_t>(1 + inliers / kInliersPerThread, available));
+}
 
 // Joins the graph's inliers into tracks that have at most one keypoint in each image.
 //

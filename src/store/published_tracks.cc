@@ -35,11 +35,15 @@ MatchGraph ReadPublishedMatchGraph(const ReadModel& database, std::span<const Im
   return {std::move(features), std::move(pairs)};
 }
 
+Tracks BuildTracksOnAllCores(const MatchGraph& graph) {
+  return BuildTracks(graph, ThreadsForTracks(graph.CountInliers(), AvailableCores()));
+}
+
 }  // namespace
 
 TrackObservations ReadTrackObservations(const ReadModel& database,
                                         std::span<const ImageId> images) {
-  const Tracks tracks = BuildTracks(ReadPublishedMatchGraph(database, images), AvailableCores());
+  const Tracks tracks = BuildTracksOnAllCores(ReadPublishedMatchGraph(database, images));
   TrackObservations all;
   std::vector<std::vector<std::uint32_t>> rows_by_image(images.size());
   for (TrackId track = 0; track < tracks.size(); ++track) {
@@ -63,7 +67,7 @@ TrackObservations ReadTrackObservations(const ReadModel& database,
 TrackStatistics MeasureTracks(const ReadModel& database) {
   const std::vector<ImageId> images = database.catalog().ImagesByName();
   const MatchGraph graph = ReadPublishedMatchGraph(database, images);
-  const Tracks tracks = BuildTracks(graph, AvailableCores());
+  const Tracks tracks = BuildTracksOnAllCores(graph);
   TrackStatistics statistics{.tracks = tracks.size(),
                              .observations = tracks.observations.size(),
                              .tracks_by_length = {},

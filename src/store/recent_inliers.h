@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "database/pairs.h"
+#include "database/pair_geometry.h"
 
 namespace tiepoint {
 
@@ -15,11 +15,12 @@ class RecentInliers {
   explicit RecentInliers(std::size_t capacity_bytes) : room_(capacity_bytes / sizeof(Match)) {}
 
   // Replaces what is kept for the pair.
-  void Put(ImagePair pair, Matches inliers) {
+  void Put(ImagePair pair, const PairGeometryResults& results) {
     Take(pair);
+    const std::size_t count = results.verified.inliers.size() + results.guided.inliers.size();
+    if (count == 0 || !Reserve(count)) return;
+    Matches inliers = results.Combined().inliers;
     const std::lock_guard lock(mutex_);
-    if (inliers.empty() || inliers.size() > room_) return;
-    room_ -= inliers.size();
     by_pair_id_.emplace(pair.Id(), std::move(inliers));
   }
 
@@ -33,6 +34,13 @@ class RecentInliers {
   }
 
  private:
+  bool Reserve(std::size_t count) {
+    const std::lock_guard lock(mutex_);
+    if (count > room_) return false;
+    room_ -= count;
+    return true;
+  }
+
   std::mutex mutex_;
   std::size_t room_;
   std::unordered_map<std::int64_t, Matches> by_pair_id_;

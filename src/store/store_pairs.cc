@@ -107,7 +107,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 
   const ImagePair pair = ImagePair::Of(from, to);
   PairRecord& record = catalog_.pairs.at(pair);
-  recent_inliers_.Put(pair, results.Combined().inliers);
+  recent_inliers_.Put(pair, results);
   // A pair that the view graph has rejected stays so until its next verdict.
   if (record.ContradictsViewGraph() && inlier_count > 0)
     results.outcome = PairOutcome::kContradictsTheViewGraph;

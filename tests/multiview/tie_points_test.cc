@@ -7,6 +7,7 @@
 
 #include "base/disjoint_sets.h"
 #include "multiview/random_match_graph.h"
+#include "multiview/selected_inliers.h"
 #include "multiview/track_quality.h"
 
 namespace tiepoint::test {
@@ -74,6 +75,18 @@ TEST(TiePoints, NoConnectedGroupIsSplit) {
           << seed;
     }
   }
+}
+
+TEST(TiePoints, OnlyABridgeGetsClashingInliersBack) {
+  // Four of these 16 inliers share a feature with another, as happens without the cross-check.
+  Matches inliers(16);
+  for (std::uint32_t i = 0; i < inliers.size(); ++i) inliers[i] = {i, std::min(i, 11U)};
+  EXPECT_EQ(Select(MatchGraphOf(2, 60, {{0, 1, inliers, 16}}), 1)[0].inliers.size(), 15);
+  Matches others(20);
+  for (std::uint32_t i = 0; i < others.size(); ++i) others[i] = {30 + i, 30 + i};
+  const MatchGraph triangle =
+      MatchGraphOf(3, 60, {{0, 1, inliers, 16}, {0, 2, others, 20}, {1, 2, others, 20}});
+  EXPECT_EQ(Select(triangle, 1).back().inliers.size(), 12);
 }
 
 TEST(TiePoints, EveryPairKeepsItsFloor) {

@@ -122,13 +122,15 @@ COPY = "CREATE TEMP TABLE copy AS SELECT * FROM two_view_geometries; UPDATE copy
         + "DELETE FROM two_view_geometries; INSERT INTO two_view_geometries SELECT * FROM copy",
     ],
 )
-def test_an_edit_that_leaves_the_inliers_keeps_the_unpublished_ones(job, db, edit):
+def test_an_edit_that_leaves_the_inliers_keeps_the_unpublished_ones(tiepoint, job, db, edit):
     job(ALL)
     all_inliers = published(db)
     job(FEW)
     for _ in range(2):
         with closing(sqlite3.connect(db)) as other:
             other.executescript(edit + "; UPDATE two_view_geometries SET F = zeroblob(72)")
+        told = json.loads(tiepoint("info", db, "--json").stdout)
+        assert told["verified_inliers"] == sum(map(len, all_inliers.values())) > told["inliers"]
         assert job()["work"] == (0, 0, 0)
     job(ALL)
     assert published(db) == all_inliers
@@ -161,6 +163,13 @@ def test_pairs_that_an_interrupted_job_left_are_published_by_the_next(tiepoint, 
     assert "not finished" in tiepoint("report", db, tmp_path / "report.html").stdout
     assert "published yet" in tiepoint("export", db, tmp_path / "t.csv", "--format=tracks").stderr
     assert job()["work"] == (0, 0, 0) and content(db) == expected
+
+
+def test_extract_selects_again_when_it_removes_pairs(job, photos):
+    job(FEW)
+    (photos / "0002.jpg").unlink()
+    assert job("--prune", command="extract")["done"]["pairs_published"] > 0
+    assert job()["done"]["pairs_published"] == 0
 
 
 def test_the_stand_in_publishes_all(program, job, db):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from databases import components
+from databases import PAIR_BASE, components, sql
 
 import tiepoint as tp
 
@@ -78,6 +78,15 @@ def test_info_gives_their_lengths_and_each_images_coverage(tiepoint, job, export
     text = tiepoint("info", db).stdout
     assert f"Tracks    {lengths.total()}, with {len(rows)}" in text
     assert f"2 images: {lengths[2]}; 3 to 4: {lengths[3] + lengths[4]}" in text
+
+
+def test_info_says_the_rest_if_a_damaged_pair_gives_no_tracks(tiepoint, job, db):
+    job()
+    damage = "UPDATE two_view_geometries SET rows = 1, data = ?, config = 3 WHERE pair_id = ?"
+    sql(db, damage, b"\xff" * 8, PAIR_BASE + 2)
+    assert "0000.jpg and 0001.jpg refer to keypoints" in tiepoint("info", db).stdout
+    assert tp.info(db)["tracks"] is None and tp.info(db)["pairs_verified"] == 6
+    assert tp.info(db, "0003.jpg")["coverage"] is None
 
 
 def test_names_stay_text(job, export, photos):

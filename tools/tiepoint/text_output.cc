@@ -137,7 +137,8 @@ void AddPairSummaryLines(const DatabaseOverview& overview, LabelledLines& lines)
 }
 
 void AddTrackLines(const DatabaseReport& report, LabelledLines& lines) {
-  const TrackStatistics& tracks = report.tracks;
+  if (!report.tracks.statistics) return lines.Add("Tracks", "unknown: {}", report.tracks.error);
+  const TrackStatistics& tracks = *report.tracks.statistics;
   if (tracks.tracks == 0) return;
   lines.Add("Tracks", "{}, with {} observations, or {:.1f} a track", tracks.tracks,
             tracks.observations, tracks.MeanLength());
@@ -253,10 +254,10 @@ std::string ToText(const ImageReport& report) {
   lines.Add("Image", "{}, with {} ({})", report.name, CountWithNoun(report.features, "feature"),
             report.feature_type ? Name(*report.feature_type) : "no descriptors");
   lines.Add("Camera", "{}", Describe(report.camera));
-  if (report.tracks.observations > 0) {
+  if (report.tracks && report.tracks->observations > 0) {
     lines.Add("Tracks", "{}, of {:.1f} images on average, which cover {:.0f}% of this one",
-              report.tracks.observations, report.tracks.mean_track_length,
-              100 * report.tracks.coverage);
+              report.tracks->observations, report.tracks->mean_track_length,
+              100 * report.tracks->coverage);
   }
   std::map<std::string_view, std::size_t> statuses;
   std::vector<std::string> pairs;

@@ -21,7 +21,10 @@ Job::Job(const JobRequest& its_request, Progress& its_progress, Connection db,
             {.write_queue_bytes = runtime.memory().write_queue_bytes,
              .keypoint_cache_bytes = runtime.memory().keypoint_cache_bytes,
              .descriptor_cache_bytes = runtime.memory().descriptor_cache_bytes,
-             .recent_inlier_bytes = runtime.memory().recent_inlier_bytes},
+             // A shard builds no tracks, and nor does a job that publishes every inlier.
+             .recent_inlier_bytes = request.shard || settings.tie_points == 0
+                                        ? 0
+                                        : runtime.memory().recent_inlier_bytes},
             request.stop, std::move(input)) {}
 
 JobSummary Job::Finish() {

@@ -135,7 +135,7 @@ std::string ToJson(const JobSummary& summary) {
 
 std::string ToJson(const DatabaseReport& report) {
   Json json = JsonOf(report.overview);
-  json["tracks"] = JsonOf(report.tracks);
+  json["tracks"] = report.tracks.statistics ? JsonOf(*report.tracks.statistics) : Json();
   json["coverage"] = Json::array();
   for (const auto& [name, coverage] : report.coverage_by_name)
     json["coverage"].push_back({{"name", name}, {"coverage", coverage}});
@@ -145,13 +145,14 @@ std::string ToJson(const DatabaseReport& report) {
 }
 
 std::string ToJson(const ImageReport& report) {
+  const std::optional<ImageTrackStatistics>& tracks = report.tracks;
   Json json{{"name", report.name},
             {"features", report.features},
             {"feature_type", report.feature_type ? Json(Name(*report.feature_type)) : Json()},
             {"camera", JsonOf(report.camera)},
-            {"observations", report.tracks.observations},
-            {"mean_track_length", report.tracks.mean_track_length},
-            {"coverage", report.tracks.coverage},
+            {"observations", tracks ? Json(tracks->observations) : Json()},
+            {"mean_track_length", tracks ? Json(tracks->mean_track_length) : Json()},
+            {"coverage", tracks ? Json(tracks->coverage) : Json()},
             {"pairs", Json::array()}};
   for (const PairReport& pair : report.pairs) json["pairs"].push_back(JsonOf(pair));
   return ToIndentedAsciiJson(json);

@@ -66,7 +66,7 @@ JobSummary RunMerge(JobRequest request, Progress& progress) {
   PrepareImagesForPairing(job);
   PlanPairsForShards(job, list);
   CheckViewGraphAndPublishPairs(
-      job, job.done.pairs_pending == 0 ? ViewGraphStep::kCheck : ViewGraphStep::kSkip);
+      job, job.done.pairs_pending == 0 ? PairWork::kFinished : PairWork::kUnfinished);
   CheckPlannedPairsAtJobEnd(job);
   return job.Finish();
 }

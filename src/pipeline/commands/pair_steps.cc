@@ -112,12 +112,12 @@ void VerifyStoredMatches(Job& job) {
   AddPairCountsToJob(job, scheduler);
 }
 
-void CheckViewGraphAndPublishPairs(Job& job, ViewGraphStep view_graph) {
+void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
   Store& store = job.store;
   StageTimeline& timeline = job.runtime.timeline();
   const std::set<ImagePair> stale =
       store.Read([&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); });
-  if (view_graph == ViewGraphStep::kCheck) {
+  if (pair_work == PairWork::kFinished) {
     job.done.view_graph_verdicts_changed = timeline.Time("view_graph", [&] {
       const ViewGraphInputs inputs(store, stale, job.settings.view_graph, job.settings.verify);
       return CheckViewGraph(inputs, store, job.runtime);
@@ -125,8 +125,9 @@ void CheckViewGraphAndPublishPairs(Job& job, ViewGraphStep view_graph) {
   }
   UnpublishStaleAndContradictedPairs(stale, store, job.progress);
   const PublishInputs inputs(store, stale, job.settings.tie_points);
-  // A job that leaves the pairs unfinished selects no new tie points unless some pair needs them.
-  if (view_graph == ViewGraphStep::kSkip && inputs.AreAllPairsPublished(store.catalog())) return;
+  // `extract` takes no --tie-points, so it must not be the first to select from a database's
+  // inliers.
+  if (pair_work == PairWork::kUnfinished && inputs.AreAllInliersPublished(store.catalog())) return;
   job.done.pairs_published =
       job.RunAndCommitOnError([&] { return PublishPairs(inputs, store, job.runtime); });
 }

@@ -29,11 +29,11 @@ void PlanPairsForShards(Job& job, const std::optional<ImageListFile>& list);
 // Takes the pairs that have raw matches through calibration, verification and guided matching.
 void VerifyStoredMatches(Job& job);
 
-// Says whether the view graph gives its verdicts before pairs are published.
-enum class ViewGraphStep : std::uint8_t { kCheck, kSkip };
+// Says whether a job has done all the work on its pairs. Only then does the view graph judge them.
+enum class PairWork : std::uint8_t { kFinished, kUnfinished };
 
 // Brings COLMAP's table of two-view geometry up to date. Every command that writes ends with this.
-void CheckViewGraphAndPublishPairs(Job& job, ViewGraphStep view_graph);
+void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work);
 
 // Tells the user of the pairs that keep another program's work, and checks those.
 void ReportAndCheckForeignPairs(Job& job);

@@ -31,7 +31,7 @@ JobSummary RunExtractAndMatch(const JobRequest& request, Progress& progress) {
   ExtractPhotos(job);
   PrepareImagesForPairing(job);
   PlanAndMatchPairs(job, list);
-  CheckViewGraphAndPublishPairs(job, ViewGraphStep::kCheck);
+  CheckViewGraphAndPublishPairs(job, PairWork::kFinished);
   CheckPlannedPairsAtJobEnd(job);
   return job.Finish();
 }
@@ -46,7 +46,7 @@ JobSummary RunExtract(JobRequest request, Progress& progress) {
                 : OpenNonShardDatabase(request.database, DatabaseAccess::kCreate));
   ExtractPhotos(job);
   PrepareImagesForPairing(job);
-  CheckViewGraphAndPublishPairs(job, ViewGraphStep::kSkip);
+  CheckViewGraphAndPublishPairs(job, PairWork::kUnfinished);
   WarnOfStalePairs(job.store, PairStageOptionsOf(job), progress);
   return job.Finish();
 }
@@ -56,7 +56,7 @@ JobSummary RunMatch(const JobRequest& request, Progress& progress) {
   Job job(request, progress, OpenDatabaseRequiringUnchangedPhotos(request));
   PrepareImagesForPairing(job);
   PlanAndMatchPairs(job, list);
-  CheckViewGraphAndPublishPairs(job, ViewGraphStep::kCheck);
+  CheckViewGraphAndPublishPairs(job, PairWork::kFinished);
   CheckPlannedPairsAtJobEnd(job);
   return job.Finish();
 }
@@ -65,7 +65,7 @@ JobSummary RunVerify(const JobRequest& request, Progress& progress) {
   Job job(request, progress, OpenDatabaseRequiringUnchangedPhotos(request));
   PrepareImagesForPairing(job);
   VerifyStoredMatches(job);
-  CheckViewGraphAndPublishPairs(job, ViewGraphStep::kCheck);
+  CheckViewGraphAndPublishPairs(job, PairWork::kFinished);
   ReportAndCheckForeignPairs(job);
   return job.Finish();
 }
@@ -74,7 +74,7 @@ JobSummary RunVerify(const JobRequest& request, Progress& progress) {
 JobSummary FinishImport(Job& job) {
   PrepareImagesForPairing(job);
   VerifyStoredMatches(job);
-  CheckViewGraphAndPublishPairs(job, ViewGraphStep::kCheck);
+  CheckViewGraphAndPublishPairs(job, PairWork::kFinished);
   if (job.settings.pairing.pairs == kListPairingModeName) job.store.MarkImagesAsOlderThanPairList();
   return job.Finish();
 }

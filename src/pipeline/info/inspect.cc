@@ -23,17 +23,28 @@ PairReport ReportOf(const Catalog& catalog, ImageId first, ImageId second) {
           {}};
 }
 
+// `info` is where users turn when a database is damaged, so it still says all the rest.
+TracksOrError TryToMeasureTracks(const ReadModel& database) {
+  try {
+    return {.statistics = MeasureTracks(database)};
+  } catch (const Error& error) {
+    return {.error = error.what()};
+  }
+}
+
 DatabaseReport InspectWholeDatabase(const ReadModel& database) {
   const Catalog& catalog = database.catalog();
   DatabaseReport report{OverviewOf(catalog),
                         database.PhotoFolder(),
                         database.StoredOptions(),
-                        MeasureTracks(database),
+                        TryToMeasureTracks(database),
                         {}};
+  const std::optional<TrackStatistics>& tracks = report.tracks.statistics;
+  if (!tracks) return report;
   for (const ImageId id : catalog.ImagesByName()) {
     const ImageRecord& image = catalog.images.at(id);
     if (!image.left_out)
-      report.coverage_by_name.emplace_back(image.name, report.tracks.images.at(id).coverage);
+      report.coverage_by_name.emplace_back(image.name, tracks->images.at(id).coverage);
   }
   return report;
 }
@@ -46,8 +57,10 @@ ImageReport InspectImage(const ReadModel& database, ImageId id) {
                      image.feature_count.value_or(0),
                      image.feature_type,
                      *std::ranges::find(cameras, image.camera, &CameraOverview::id),
-                     MeasureTracks(database).images[id],
+                     {},
                      {}};
+  if (std::optional<TrackStatistics> tracks = TryToMeasureTracks(database).statistics)
+    report.tracks = tracks->images[id];
   for (const auto& [pair, record] : catalog.pairs) {
     if (pair.first == id || pair.second == id) {
       report.pairs.push_back(ReportOf(catalog, id, pair.first == id ? pair.second : pair.first));

@@ -12,11 +12,17 @@
 
 namespace tiepoint {
 
+// A database's tracks or, if a damaged row keeps them from being built, the error.
+struct TracksOrError {
+  std::optional<TrackStatistics> statistics = {};
+  std::string error = {};
+};
+
 struct DatabaseReport {
   DatabaseOverview overview;
   std::string photo_folder;
   OptionValues options;
-  TrackStatistics tracks;
+  TracksOrError tracks;
   // This has the coverage of each image in `tracks`, in natural name order.
   std::vector<std::pair<std::string, double>> coverage_by_name;
 };
@@ -39,7 +45,8 @@ struct ImageReport {
   int features = 0;
   std::optional<FeatureType> feature_type;
   CameraOverview camera;
-  ImageTrackStatistics tracks;
+  // This is empty if the tracks cannot be built.
+  std::optional<ImageTrackStatistics> tracks;
   // These are sorted by falling number of inliers, and then of raw matches.
   std::vector<PairReport> pairs;
 };

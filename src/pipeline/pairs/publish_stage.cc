@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/pooled_for.h"
+#include "multiview/selected_inliers.h"
 #include "multiview/tie_points.h"
 #include "pipeline/options/recipes.h"
 #include "store/oriented_pairs.h"
@@ -43,7 +44,10 @@ MatchGraph ReadMatchGraph(const PublishInputs& inputs, Store& store, int threads
 
 std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime& runtime) {
   StageTimeline& timeline = runtime.timeline();
-  const int threads = runtime.threads();
+  std::size_t inliers = 0;
+  for (const ImagePair pair : inputs.pairs)
+    inliers += store.catalog().pairs.at(pair).verified_inlier_count.value_or(0);
+  const int threads = ThreadsForTracks(inliers, runtime.threads());
   std::vector<MatchedPair> pairs = timeline.Time("tracks", [&] {
     // No later stage matches anything, so the inliers can have the descriptors' memory.
     store.features().ForgetDescriptors();
@@ -110,9 +114,11 @@ Hash PublishInputs::Digest(Store& store) const {
   return digest;
 }
 
-bool PublishInputs::AreAllPairsPublished(const Catalog& catalog) const {
-  return std::ranges::all_of(pairs,
-                             [&](ImagePair pair) { return catalog.pairs.at(pair).IsPublished(); });
+bool PublishInputs::AreAllInliersPublished(const Catalog& catalog) const {
+  return std::ranges::all_of(pairs, [&](ImagePair pair) {
+    const PairRecord& record = catalog.pairs.at(pair);
+    return record.published_inlier_count == record.verified_inlier_count;
+  });
 }
 
 std::size_t PublishPairs(const PublishInputs& inputs, Store& store, Runtime& runtime) {

@@ -19,8 +19,8 @@ struct PublishInputs {
   // Returns a hash of the inputs and of what the catalog says is published of them.
   Hash Digest(Store& store) const;
 
-  // Tells whether mappers already get every pair, even if its tie points are out of date.
-  bool AreAllPairsPublished(const Catalog& catalog) const;
+  // Tells whether mappers already get every inlier of every pair.
+  bool AreAllInliersPublished(const Catalog& catalog) const;
 
   // This is the wanted number of observations in each image, or 0 for all verified inliers.
   int observations_per_image;
