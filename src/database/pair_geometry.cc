@@ -105,6 +105,16 @@ Matches ReadVerifiedInliers(Connection& db, ImagePair pair) {
   return inliers;
 }
 
+TwoViewGeometry ReadVerifiedModels(Connection& db, ImagePair pair) {
+  TwoViewGeometry geometry;
+  db.ForEach(
+      R"(SELECT 0, NULL, config, F, E, H, qvec, tvec FROM tiepoint_guided WHERE pair_id = ?1
+         UNION ALL SELECT 0, NULL, config, F, E, H, qvec, tvec FROM tiepoint_verified
+           WHERE pair_id = ?1 LIMIT 1)",
+      [&](QueryRow& row) { geometry = ReadGeometryColumns(db, pair, row); }, pair.Id());
+  return geometry;
+}
+
 std::map<ImagePair, RelativePose> ReadVerifiedPoses(Connection& db) {
   std::map<ImagePair, RelativePose> poses;
   db.ForEach(R"(SELECT pair_id, qvec, tvec FROM tiepoint_guided

@@ -44,6 +44,9 @@ TwoViewGeometry ReadVerifiedGeometry(Connection& db, ImagePair pair);
 // Returns only the inliers of ReadVerifiedGeometry(), and is quicker.
 Matches ReadVerifiedInliers(Connection& db, ImagePair pair);
 
+// Returns all the rest, for a pair that Tiepoint has verified.
+TwoViewGeometry ReadVerifiedModels(Connection& db, ImagePair pair);
+
 // Returns the relative pose of every pair that Tiepoint has verified and that has one.
 std::map<ImagePair, RelativePose> ReadVerifiedPoses(Connection& db);
 

@@ -63,13 +63,9 @@ void PublishAllInliers(Connection& db, ImagePair pair, GeometryOwner owner) {
 void PublishSelectedInliers(Connection& db, ImagePair pair, GeometryOwner owner,
                             std::span<const Match> inliers) {
   if (owner == GeometryOwner::kTiepoint) {
-    // The guided stage's matrices are fitted to all inliers. A pair that 0.1 verified has none.
-    db.Run(
-        R"(REPLACE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, H, qvec, tvec)
-              SELECT ?1, ?2, 2, ?3, config, F, E, H, qvec, tvec FROM tiepoint_guided WHERE pair_id = ?1
-              UNION ALL SELECT ?1, ?2, 2, ?3, config, F, E, H, qvec, tvec FROM tiepoint_verified
-                WHERE pair_id = ?1 AND ?1 NOT IN (SELECT pair_id FROM tiepoint_guided))",
-        pair.Id(), inliers.size(), AsBlob(inliers));
+    TwoViewGeometry geometry = ReadVerifiedModels(db, pair);
+    geometry.inliers.assign(inliers.begin(), inliers.end());
+    WriteRow(db, pair, geometry);
   } else {
     KeepForeignGeometry(db, pair);
     db.Run(R"(UPDATE two_view_geometries SET rows = ?2, data = ?3,

@@ -3,7 +3,7 @@
 // 1. Every pair gets its floor. Weak pairs hold a model together, and their tracks would lose to
 //    those of strong pairs.
 // 2. The images are filled evenly. Each is divided into cells, and a round takes the tracks that
-//    have an observation in a cell with fewer features than the round's quota. The first quota is
+//    have an observation in a cell with fewer of them than the round's quota. The first quota is
 //    one, the second is half of a cell's share, and then it doubles. A track is passed over once
 //    any of its images is full, unless another is still less than half full.
 
@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "base/pooled_for.h"
 #include "multiview/track_quality.h"
@@ -22,101 +23,91 @@ namespace {
 // this many times smaller, so they go mainly where nothing longer is.
 constexpr std::uint64_t kTwoViewQuotaDivisor = 8;
 
-// An observation as the selection sees it. A mapper takes each orientation of a keypoint for an
-// observation of its own, so all of them count.
-struct PlacedObservation {
-  std::uint32_t image;
-  std::uint8_t cell;
-  std::uint8_t orientations;
-};
+// The cell of an observation. Cells are numbered through all images, image after image.
+using CellId = std::uint32_t;
 
-// The tracks, best first. Their observations are copied in that order, because the rounds run on
-// one thread and would otherwise wait for memory.
+// The tracks, best first, as the cells that they occupy. Those are copied in this order because the
+// rounds would otherwise wait for memory.
 class RankedTracks {
  public:
   RankedTracks(const MatchGraph& graph, const Tracks& tracks, int threads)
       : ids_(RankTracks(graph, tracks, threads)),
         ranks_(tracks.size()),
         starts_(tracks.size() + 1),
-        observations_(tracks.observations.size()) {
-    for (std::uint32_t rank = 0; rank < ids_.size(); ++rank) {
-      ranks_[ids_[rank]] = rank;
-      starts_[rank + 1] = starts_[rank] + tracks[ids_[rank]].size();
-    }
+        cells_(tracks.observations.size()) {
+    OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t rank) {
+      ranks_[ids_[rank]] = static_cast<std::uint32_t>(rank);
+      starts_[rank + 1] = static_cast<std::uint32_t>(tracks[ids_[rank]].size());
+    });
+    starts_[0] = 0;
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t track) {
       std::uint32_t next = starts_[ranks_[track]];
-      for (const auto [image, index] : tracks[track]) {
-        const std::uint32_t orientations = std::min(graph.CountOrientations(image, index), 255U);
-        observations_[next++] = {image, graph.FeaturesOf(image)[index].cell,
-                                 static_cast<std::uint8_t>(orientations)};
-      }
+      for (const auto [image, index] : tracks[track])
+        cells_[next++] = image * kGridCellsPerImage + graph.FeaturesOf(image)[index].cell;
     });
   }
 
-  TrackId IdAt(std::uint32_t rank) const { return ids_[rank]; }
   std::uint32_t RankOf(TrackId track) const { return ranks_[track]; }
-  std::span<const PlacedObservation> ObservationsAt(std::uint32_t rank) const {
-    return std::span(observations_).subspan(starts_[rank], starts_[rank + 1] - starts_[rank]);
+  std::span<const CellId> CellsAt(std::uint32_t rank) const {
+    return std::span(cells_).subspan(starts_[rank], starts_[rank + 1] - starts_[rank]);
   }
 
  private:
   std::vector<TrackId> ids_;
-  std::vector<std::uint32_t> ranks_;
-  std::vector<std::uint32_t> starts_;
-  LargeVector<PlacedObservation> observations_;
+  LargeVector<std::uint32_t> ranks_;
+  LargeVector<std::uint32_t> starts_;
+  LargeVector<CellId> cells_;
 };
 
 // What a round does with a track.
 enum class Decision : std::uint8_t { kTake, kWaitForLargerQuota, kPassOver };
 
-// Counts the selected features of each image and each cell.
+// Counts the selected observations of each image and each cell.
 class Occupancy {
  public:
   Occupancy(std::size_t image_count, int observations_per_image)
-      : wanted_(observations_per_image),
+      : full_(observations_per_image),
         by_image_(image_count),
         by_cell_(image_count * kGridCellsPerImage) {}
 
-  void Add(std::span<const PlacedObservation> track) {
-    for (const PlacedObservation& observation : track) {
-      by_image_[observation.image] += observation.orientations;
-      by_cell_[CellOf(observation)] += observation.orientations;
+  void Add(std::span<const CellId> track) {
+    for (const CellId cell : track) {
+      ++by_image_[cell / kGridCellsPerImage];
+      ++by_cell_[cell];
     }
   }
 
-  Decision Decide(std::span<const PlacedObservation> track, std::uint64_t quota) const {
+  // Counts only grow, so a track that is not taken now would not be taken later with the same
+  // quota.
+  Decision Decide(std::span<const CellId> track, std::uint64_t quota) const {
+    if (track.size() == 2) quota = std::max<std::uint64_t>(1, quota / kTwoViewQuotaDivisor);
     // These are the counts of the track's fullest image, its emptiest, and its emptiest in which
     // the track's cell is below the quota.
     std::uint32_t most = 0;
-    std::uint32_t fewest = wanted_;
-    std::uint32_t fewest_below_quota = wanted_;
-    for (const PlacedObservation& observation : track) {
-      const std::uint32_t count = by_image_[observation.image];
+    std::uint32_t fewest = full_;
+    std::uint32_t fewest_below_quota = full_;
+    for (const CellId cell : track) {
+      const std::uint32_t count = by_image_[cell / kGridCellsPerImage];
       most = std::max(most, count);
       fewest = std::min(fewest, count);
-      fewest_below_quota =
-          std::min(fewest_below_quota, by_cell_[CellOf(observation)] < quota ? count : wanted_);
+      fewest_below_quota = std::min(fewest_below_quota, by_cell_[cell] < quota ? count : full_);
     }
-    const std::uint32_t limit = most < wanted_ ? wanted_ : (wanted_ + 1) / 2;
+    const std::uint32_t limit = most < full_ ? full_ : (full_ + 1) / 2;
     if (fewest_below_quota < limit) return Decision::kTake;
     return fewest < limit ? Decision::kWaitForLargerQuota : Decision::kPassOver;
   }
 
  private:
-  static std::size_t CellOf(const PlacedObservation& observation) {
-    return std::size_t{observation.image} * kGridCellsPerImage + observation.cell;
-  }
-
-  std::uint32_t wanted_;
+  std::uint32_t full_;
   std::vector<std::uint32_t> by_image_;
   std::vector<std::uint32_t> by_cell_;
 };
 
-// Selects the best tracks of every pair. Pairs often share them, so this takes far fewer than the
-// sum of the floors.
-void SelectFloorOfEachPair(const MatchGraph& graph, const Tracks& tracks,
-                           const RankedTracks& ranked, int threads,
-                           std::span<std::uint8_t> is_selected) {
+// Takes the best tracks of every pair. Pairs often share them, so these are far fewer than the sum
+// of the floors.
+void TakeFloorOfEachPair(const MatchGraph& graph, const Tracks& tracks, const RankedTracks& ranked,
+                         int threads, std::span<Decision> decisions) {
   OpenMpParallelFor(graph.pairs().size(), threads, [&](std::size_t index) {
     const MatchedPair& pair = graph.pairs()[index];
     std::vector<std::uint32_t> ranks;
@@ -128,36 +119,50 @@ void SelectFloorOfEachPair(const MatchGraph& graph, const Tracks& tracks,
     const std::size_t floor = std::min(ranks.size(), kMinTiePointsPerPair);
     std::ranges::partial_sort(ranks, ranks.begin() + floor);
     for (const std::uint32_t rank : std::span(ranks).first(floor))
-      std::atomic_ref(is_selected[ranked.IdAt(rank)]).store(1, std::memory_order_relaxed);
+      std::atomic_ref(decisions[rank]).store(Decision::kTake, std::memory_order_relaxed);
+  });
+}
+
+// Decides in turn on the `waiting` tracks, and leaves in it those that are to wait further.
+void RunRound(const RankedTracks& ranked, std::uint64_t quota, int threads, Occupancy& occupancy,
+              std::vector<std::uint32_t>& waiting, std::span<Decision> decisions) {
+  // Most tracks are not taken. All threads find those first, for one block at a time, which leaves
+  // little to the one thread that must take the others in order.
+  constexpr std::size_t kBlocksPerRound = 8;
+  for (std::size_t block = 0; block < kBlocksPerRound; ++block) {
+    const std::span<const std::uint32_t> ranks(
+        waiting.begin() + waiting.size() * block / kBlocksPerRound,
+        waiting.begin() + waiting.size() * (block + 1) / kBlocksPerRound);
+    const auto decide = [&](std::uint32_t rank) {
+      return decisions[rank] = occupancy.Decide(ranked.CellsAt(rank), quota);
+    };
+    if (threads > 1)
+      OpenMpParallelForInChunks(ranks.size(), threads, [&](std::size_t i) { decide(ranks[i]); });
+    for (const std::uint32_t rank : ranks) {
+      if (threads > 1 && decisions[rank] != Decision::kTake) continue;
+      if (decide(rank) == Decision::kTake) occupancy.Add(ranked.CellsAt(rank));
+    }
+  }
+  std::erase_if(waiting, [&](std::uint32_t rank) {
+    return decisions[rank] != Decision::kWaitForLargerQuota;
   });
 }
 
 void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count,
-                      int observations_per_image, std::span<std::uint8_t> is_selected) {
+                      int observations_per_image, int threads, std::span<Decision> decisions) {
   Occupancy occupancy(image_count, observations_per_image);
   std::vector<std::uint32_t> waiting;
-  waiting.reserve(is_selected.size());
-  for (std::uint32_t rank = 0; rank < is_selected.size(); ++rank) {
-    if (is_selected[ranked.IdAt(rank)] != 0) {
-      occupancy.Add(ranked.ObservationsAt(rank));
+  waiting.reserve(decisions.size());
+  for (std::uint32_t rank = 0; rank < decisions.size(); ++rank) {
+    if (decisions[rank] == Decision::kTake) {
+      occupancy.Add(ranked.CellsAt(rank));
     } else {
       waiting.push_back(rank);
     }
   }
   const std::uint64_t half_share = observations_per_image / (2 * kGridCellsPerImage);
-  for (std::uint64_t quota = 1; !waiting.empty(); quota = std::max(2 * quota, half_share)) {
-    const std::uint64_t two_view_quota = std::max<std::uint64_t>(1, quota / kTwoViewQuotaDivisor);
-    std::size_t still_waiting = 0;
-    for (const std::uint32_t rank : waiting) {
-      const std::span<const PlacedObservation> track = ranked.ObservationsAt(rank);
-      const Decision decision = occupancy.Decide(track, track.size() > 2 ? quota : two_view_quota);
-      if (decision == Decision::kWaitForLargerQuota) waiting[still_waiting++] = rank;
-      if (decision != Decision::kTake) continue;
-      occupancy.Add(track);
-      is_selected[ranked.IdAt(rank)] = 1;
-    }
-    waiting.resize(still_waiting);
-  }
+  for (std::uint64_t quota = 1; !waiting.empty(); quota = std::max(2 * quota, half_share))
+    RunRound(ranked, quota, threads, occupancy, waiting, decisions);
 }
 
 }  // namespace
@@ -165,9 +170,12 @@ void FillImagesEvenly(const RankedTracks& ranked, std::size_t image_count,
 std::vector<std::uint8_t> SelectTiePoints(const MatchGraph& graph, const Tracks& tracks,
                                           int observations_per_image, int threads) {
   const RankedTracks ranked(graph, tracks, threads);
+  std::vector<Decision> by_rank(tracks.size(), Decision::kWaitForLargerQuota);
+  TakeFloorOfEachPair(graph, tracks, ranked, threads, by_rank);
+  FillImagesEvenly(ranked, graph.image_count(), observations_per_image, threads, by_rank);
   std::vector<std::uint8_t> is_selected(tracks.size());
-  SelectFloorOfEachPair(graph, tracks, ranked, threads, is_selected);
-  FillImagesEvenly(ranked, graph.image_count(), observations_per_image, is_selected);
+  for (TrackId track = 0; track < tracks.size(); ++track)
+    is_selected[track] = by_rank[ranked.RankOf(track)] == Decision::kTake ? 1 : 0;
   return is_selected;
 }
 

@@ -32,14 +32,14 @@ std::vector<std::vector<std::size_t>> GroupsOf(std::size_t images,
   return groups.Sets();
 }
 
-// Returns the number of features that each image has in the selected tracks.
+// Returns the number of observations that each image has in the selected tracks.
 std::vector<int> CountSelected(const MatchGraph& graph, int observations) {
   const Tracks tracks = BuildTracks(graph, 2);
   const std::vector<std::uint8_t> is_selected = SelectTiePoints(graph, tracks, observations, 2);
   std::vector<int> counts(graph.image_count());
   for (TrackId track = 0; track < tracks.size(); ++track) {
-    for (const auto [image, index] : tracks[track])
-      counts[image] += is_selected[track] * static_cast<int>(graph.CountOrientations(image, index));
+    for (const Observation observation : tracks[track])
+      counts[observation.image] += is_selected[track];
   }
   return counts;
 }
