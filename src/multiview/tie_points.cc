@@ -5,7 +5,7 @@
 // 2. The images are filled evenly. Each is divided into cells, and a round takes the tracks that
 //    have an observation in a cell with fewer of them than the round's quota. The first quota is
 //    one, the second is half of a cell's share, and then it doubles. A track is passed over once
-//    any of its images is full, unless another is still less than half full.
+//    any of its images is full, unless another is still less than three quarters full.
 
 #include "multiview/tie_points.h"
 
@@ -68,6 +68,7 @@ class Occupancy {
  public:
   Occupancy(std::size_t image_count, int observations_per_image)
       : full_(observations_per_image),
+        floor_(full_ - full_ / 4),
         by_image_(image_count),
         by_cell_(image_count * kGridCellsPerImage) {}
 
@@ -93,13 +94,16 @@ class Occupancy {
       fewest = std::min(fewest, count);
       fewest_below_quota = std::min(fewest_below_quota, by_cell_[cell] < quota ? count : full_);
     }
-    const std::uint32_t limit = most < full_ ? full_ : (full_ + 1) / 2;
+    const std::uint32_t limit = most < full_ ? full_ : floor_;
     if (fewest_below_quota < limit) return Decision::kTake;
     return fewest < limit ? Decision::kWaitForLargerQuota : Decision::kPassOver;
   }
 
  private:
   std::uint32_t full_;
+  // An image with fewer observations than this goes on taking tracks, even from images that are
+  // full. Its pose would otherwise rest on the few that its neighbours happened to want.
+  std::uint32_t floor_;
   std::vector<std::uint32_t> by_image_;
   std::vector<std::uint32_t> by_cell_;
 };

@@ -106,7 +106,7 @@ TEST(TiePoints, ImagesGetAboutTheWantedNumberAndWeakOnesKeepAll) {
     const std::vector<int> available = CountSelected(graph, kEveryTrack);
     std::vector<int> counts = CountSelected(graph, kWanted);
     for (std::size_t image = 0; image < counts.size(); ++image)
-      EXPECT_GE(counts[image], std::min(available[image], kWanted / 2)) << seed;
+      EXPECT_GE(counts[image], std::min(available[image], 3 * kWanted / 4)) << seed;
     std::ranges::sort(counts);
     EXPECT_NEAR(counts[counts.size() / 2], kWanted, 0.2 * kWanted) << seed;
     EXPECT_LT(counts.back(), 1.5 * kWanted) << seed;
