@@ -1,4 +1,4 @@
-"""The tracks that `export`, `info` and the Python package give are those of the published inliers."""
+"""`export`, `info` and the Python package all give the tracks of the published inliers."""
 
 import csv
 import json
@@ -17,7 +17,7 @@ def export(tiepoint, db, tmp_path):
 
     def run():
         tiepoint("export", db, tmp_path / "tracks.csv", "--format=tracks", "--force")
-        with open(tmp_path / "tracks.csv", newline="") as file:
+        with (tmp_path / "tracks.csv").open(newline="") as file:
             header, *rows = csv.reader(file)
         assert header == ["track", "image", "x", "y"]
         return [(int(track), name, *np.float32(xy).tolist()) for track, name, *xy in rows]
