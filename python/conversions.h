@@ -58,6 +58,7 @@ std::vector<Row> CopyArrayRows(const HostArray2d<Value>& table) {
 // Returns a NumPy array of Value that owns the rows, without copying them.
 template <class Value, class Row>
 nb::object MoveIntoNumpyArray(std::vector<Row> rows,
+                              // NOLINTNEXTLINE(bugprone-sizeof-expression): a row may be one value.
                               std::size_t columns = sizeof(Row) / sizeof(Value)) {
   auto* held = new std::vector<Row>(std::move(rows));
   const nb::capsule owner(held,
