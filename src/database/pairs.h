@@ -68,7 +68,10 @@ struct PairRecord {
     return IsAccepted() ? verified_inlier_count : 0;
   }
 
-  // Returns how many of those inliers a mapper gets.
+  // Tells whether the pair still has to be matched, verified or published.
+  bool IsUnfinished() const { return !InlierCount() || AwaitsPublishing(); }
+
+  // Returns how many of its inliers a mapper gets.
   int PublishedInlierCount() const { return IsAccepted() ? published_inlier_count.value_or(0) : 0; }
 
   // Returns how many of the verified inliers, which come first, were found without guidance.

@@ -28,8 +28,6 @@ void KeepForeignGeometry(Connection& db, ImagePair pair) {
 
 }  // namespace
 
-Hash HashOfSelectedInliers(std::span<const Match> inliers) { return HashOf(inliers); }
-
 TwoViewGeometry ReadPublishedGeometry(Connection& db, ImagePair pair) {
   TwoViewGeometry geometry;
   db.ForEach(
@@ -74,7 +72,7 @@ void PublishSelectedInliers(Connection& db, ImagePair pair, GeometryOwner owner,
            pair.Id(), inliers.size(), AsBlob(inliers));
   }
   db.Run("REPLACE INTO tiepoint_selections (pair_id, inliers_hash) VALUES (?, ?)", pair.Id(),
-         HashOfSelectedInliers(inliers));
+         HashOf(inliers));
 }
 
 void PublishNoInliers(Connection& db, ImagePair pair, GeometryOwner owner) {

@@ -13,9 +13,6 @@
 
 namespace tiepoint {
 
-// Returns the hash that a selection stores for these published inliers.
-Hash HashOfSelectedInliers(std::span<const Match> inliers);
-
 // Returns what a mapper gets of the pair, which is empty if it is rejected or withheld.
 TwoViewGeometry ReadPublishedGeometry(Connection& db, ImagePair pair);
 

@@ -37,7 +37,7 @@ ExportSource::ExportSource(const ExportRequest& its_request, const ReadModel& da
     if (!index_by_id.contains(pair.first) || !index_by_id.contains(pair.second)) continue;
     const auto [low, high] = std::minmax(index_by_id[pair.first], index_by_id[pair.second]);
     if (record.PublishedInlierCount() > 0) pairs.push_back({low, high});
-    if (!record.InlierCount() || record.AwaitsPublishing()) ++unfinished_pair_count;
+    if (record.IsUnfinished()) ++unfinished_pair_count;
   }
   std::ranges::sort(pairs);
 }

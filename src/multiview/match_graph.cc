@@ -5,16 +5,9 @@
 #include <tuple>
 
 #include "base/fail.h"
+#include "base/floor_within.h"
 
 namespace tiepoint {
-namespace {
-
-// Rounds down into the range from 0 to `highest`. NaN, which a foreign keypoint may hold, gives 0.
-int FloorWithin(float value, int highest) {
-  return value > 0 ? static_cast<int>(std::min(value, static_cast<float>(highest))) : 0;
-}
-
-}  // namespace
 
 std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoints,
                                                const Camera& camera, double pixel_size) {

@@ -31,13 +31,11 @@ using CellId = std::uint32_t;
 class RankedTracks {
  public:
   RankedTracks(const MatchGraph& graph, const Tracks& tracks, int threads)
-      : ids_(RankTracks(graph, tracks, threads)),
-        ranks_(tracks.size()),
-        starts_(tracks.size() + 1),
-        cells_(tracks.observations.size()) {
+      : ranks_(tracks.size()), starts_(tracks.size() + 1), cells_(tracks.observations.size()) {
+    const std::vector<TrackId> ids = RankTracks(graph, tracks, threads);
     OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t rank) {
-      ranks_[ids_[rank]] = static_cast<std::uint32_t>(rank);
-      starts_[rank + 1] = static_cast<std::uint32_t>(tracks[ids_[rank]].size());
+      ranks_[ids[rank]] = static_cast<std::uint32_t>(rank);
+      starts_[rank + 1] = static_cast<std::uint32_t>(tracks[ids[rank]].size());
     });
     starts_[0] = 0;
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -54,7 +52,6 @@ class RankedTracks {
   }
 
  private:
-  std::vector<TrackId> ids_;
   LargeVector<std::uint32_t> ranks_;
   LargeVector<std::uint32_t> starts_;
   LargeVector<CellId> cells_;

@@ -17,7 +17,7 @@ namespace tiepoint {
 namespace {
 
 // A union-find structure that any number of threads may change at once. Each node's parent is a
-// lower id, so the roots do not depend on the order of the joins (Anderson and Woll, 1991).
+// lower id, so the roots do not depend on the order of the joins.
 class ConcurrentDisjointSets {
  public:
   explicit ConcurrentDisjointSets(std::span<FeatureId> parents) : parents_(parents) {}

@@ -8,6 +8,7 @@
 #include "base/disjoint_sets.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/floor_within.h"
 #include "base/text.h"
 #include "base/workers.h"
 #include "image/mask.h"
@@ -23,9 +24,8 @@ constexpr std::size_t kDecodingBytesPerPixel = 12;
 void AddQuantisedKeypoints(const std::vector<Keypoint>& keypoints, const Camera& camera,
                            ReportImage& image) {
   const auto step = [](float at, int size) {
-    return static_cast<std::uint16_t>(
-        std::fmin(std::fmax(at * kKeypointQuantisationStepsPerSide / size, 0.0f),
-                  kKeypointQuantisationStepsPerSide - 1.0f));
+    return static_cast<std::uint16_t>(FloorWithin(at * kKeypointQuantisationStepsPerSide / size,
+                                                  kKeypointQuantisationStepsPerSide - 1));
   };
   std::vector<double> scales;
   image.keypoints.reserve(keypoints.size());

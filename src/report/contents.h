@@ -44,7 +44,7 @@ struct ReportPair {
   int matches() const { return record.match_count.value_or(0); }
   int inliers() const { return record.InlierCount().value_or(0); }
   // Tells whether the pair still has to be matched, verified or published.
-  bool IsUnfinished() const { return !record.InlierCount() || record.AwaitsPublishing(); }
+  bool IsUnfinished() const { return record.IsUnfinished(); }
   // Returns the index of the pair's other image, given the index of one.
   std::size_t OtherImageIndex(std::size_t image) const { return first + second - image; }
 

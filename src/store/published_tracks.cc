@@ -22,7 +22,7 @@ MatchGraph ReadPublishedMatchGraph(const ReadModel& database, std::span<const Im
     const auto [first, second] =
         std::minmax(index_by_id.at(pair.first), index_by_id.at(pair.second));
     Matches inliers = database.PublishedGeometryOf(images[first], images[second]).inliers;
-    // The count is too high for a selection, but that has no clashes to settle.
+    // The count is too high for a selection, but that has next to no clashes to settle.
     const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
     pairs.push_back({first, second, std::move(inliers), unguided_count});
     for (const std::uint32_t index : {first, second}) {

@@ -156,7 +156,7 @@ bool Store::PublishSelectedInliers(ImageId from, ImageId to, Matches inliers) {
   PairRecord& record = catalog_.pairs.at(pair);
   if (std::ssize(inliers) == record.verified_inlier_count) return PublishAllInliers(pair);
   inliers = ReversedIfIdsDescend(std::move(inliers), from, to);
-  const Hash hash = HashOfSelectedInliers(inliers);
+  const Hash hash = HashOf(inliers);
   if (record.selection_hash == hash) return false;
   record.published_inlier_count = inliers.size();
   record.selection_hash = hash;

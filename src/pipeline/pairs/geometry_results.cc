@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/floor_within.h"
 #include "geometry/verification/stored_geometry.h"
 
 namespace tiepoint {
@@ -13,8 +14,7 @@ std::uint64_t GridMaskOfInliers(const Matches& inliers, std::uint32_t Match::* s
                                 const View& view) {
   constexpr int kCellsAcross = 8;
   const auto cell_of = [](float position, int size) {
-    return static_cast<int>(
-        std::fmin(std::fmax(position * kCellsAcross / size, 0.0f), kCellsAcross - 1.0f));
+    return FloorWithin(position * kCellsAcross / size, kCellsAcross - 1);
   };
   std::uint64_t cells = 0;
   for (const Match& match : inliers) {
