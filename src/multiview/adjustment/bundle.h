@@ -1,0 +1,106 @@
+#pragma once
+
+// The problem that bundle adjustment solves. It minimises
+//
+//   1/2 sum over measurements of s^2 log(1 + |w (pixel(R (X - c)) - xy)|^2 / s^2)
+//   + 1/2 sum over free intrinsics of ((value - prior) / sigma)^2,
+//
+// where the first sum is Cauchy's loss with the scale s, and w is a measurement's weight.
+
+#include <Eigen/Geometry>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "base/large_buffer.h"
+#include "tiepoint/camera.h"
+
+namespace tiepoint {
+
+// The point X of the world is rotation * (X - centre) in the camera's frame.
+struct CameraPose {
+  Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();
+  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
+
+  Eigen::Vector3d InCameraFrame(const Eigen::Vector3d& point) const {
+    return rotation * (point - centre);
+  }
+};
+
+// A parameter of a camera that may change, with a Gaussian prior that holds it where the images do
+// not determine it.
+struct FreeIntrinsic {
+  // This is an index into the camera's parameters.
+  int index;
+  double prior;
+  double sigma;
+};
+
+struct BundleCamera {
+  Camera camera;
+  // This has at most ten elements. The other parameters stay as they are.
+  std::vector<FreeIntrinsic> free_intrinsics = {};
+};
+
+struct BundleImage {
+  // This is an index into the bundle's cameras.
+  std::uint32_t camera = 0;
+  CameraPose pose = {};
+  bool is_pose_fixed = false;
+};
+
+// Where an image shows a point.
+struct Measurement {
+  std::uint32_t image;
+  // This is the keypoint's index in the image, which adjustment only carries along.
+  std::uint32_t feature;
+  float x;
+  float y;
+  // This is the inverse of the keypoint's uncertainty in pixels.
+  float weight;
+};
+
+// Points with their measurements. A point has two or more, of different images in ascending order.
+struct MeasuredPoints {
+  std::size_t size() const { return positions.size(); }
+
+  std::span<const Measurement> MeasurementsOf(std::size_t point) const {
+    return std::span(measurements).subspan(starts[point], starts[point + 1] - starts[point]);
+  }
+
+  std::vector<Eigen::Vector3d> positions;
+  // Each point's measurements begin at this index, and the last element is where they all end.
+  std::vector<std::uint32_t> starts = {0};
+  LargeVector<Measurement> measurements;
+};
+
+// An image or a camera that has no measurements stays as it is. Nothing fixes the frame but the
+// fixed poses, if there are any: the steps are damped, and so it drifts little.
+struct Bundle {
+  std::vector<BundleCamera> cameras;
+  std::vector<BundleImage> images;
+  MeasuredPoints points;
+};
+
+struct AdjustmentOptions {
+  double loss_scale = 1;
+  int max_iterations = 20;
+  // The adjustment ends when a step lowers the cost by less than this share of it.
+  double function_tolerance = 1e-4;
+  int threads = 1;
+  // A stop request makes the adjustment throw Interrupted.
+  std::stop_token stop = {};
+};
+
+struct AdjustmentSummary {
+  double initial_cost = 0;
+  double final_cost = 0;
+  int iterations = 0;
+};
+
+// Any solver of the problem. The tests and the benchmark have a plain one on Ceres.
+using BundleAdjuster = std::function<AdjustmentSummary(Bundle&, const AdjustmentOptions&)>;
+
+}  // namespace tiepoint

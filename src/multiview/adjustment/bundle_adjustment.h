@@ -1,0 +1,11 @@
+#pragma once
+
+#include "multiview/adjustment/bundle.h"
+
+namespace tiepoint {
+
+// Refines the bundle's poses, points and free intrinsics. The result does not depend on the number
+// of threads.
+AdjustmentSummary AdjustBundle(Bundle& bundle, const AdjustmentOptions& options);
+
+}  // namespace tiepoint
