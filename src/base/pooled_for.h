@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <numeric>
+#include <vector>
 
 namespace tiepoint {
 
@@ -25,14 +27,30 @@ void OpenMpParallelFor(std::size_t count, int threads, const Work& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
+// Brief work is handed out in chunks of this many items.
+constexpr std::size_t kItemsPerChunk = 64;
+
 // Does the same for `work` that is too brief to hand out item by item.
 template <class Work>
 void OpenMpParallelForInChunks(std::size_t count, int threads, const Work& work) {
-  constexpr std::size_t kItemsPerChunk = 64;
   OpenMpParallelFor((count + kItemsPerChunk - 1) / kItemsPerChunk, threads, [&](std::size_t chunk) {
     const std::size_t end = std::min(count, (chunk + 1) * kItemsPerChunk);
     for (std::size_t i = chunk * kItemsPerChunk; i < end; ++i) work(i);
   });
+}
+
+// Returns the sum of `term(i)` for each i below `count`. The order of the additions is fixed, so the
+// number of threads does not change the rounding.
+template <class Term>
+double OpenMpParallelSum(std::size_t count, int threads, const Term& term) {
+  std::vector<double> sums((count + kItemsPerChunk - 1) / kItemsPerChunk);
+  OpenMpParallelFor(sums.size(), threads, [&](std::size_t chunk) {
+    const std::size_t end = std::min(count, (chunk + 1) * kItemsPerChunk);
+    double sum = 0;
+    for (std::size_t i = chunk * kItemsPerChunk; i < end; ++i) sum += term(i);
+    sums[chunk] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 }  // namespace tiepoint

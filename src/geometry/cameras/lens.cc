@@ -37,17 +37,22 @@ Lens::Lens(const Camera& camera) {
       !problem.empty()) {
     Fail("bad camera parameters: {}", problem);
   }
-  const auto value = [&](std::string_view name) {
+  const auto read = [&](std::string_view name, Term term) {
     const int index = info.IndexOf(name);
-    return index < 0 ? 0.0 : camera.params[index];
+    if (index < 0) return 0.0;
+    term_of_parameter_.at(index) = term;
+    return camera.params[index];
   };
-  focal_px_ = {camera.params[0], camera.params[info.FocalCount() - 1]};
-  principal_point_ = {value("cx"), value("cy")};
-  radial_numerator_coefficients_ = {value("k1"), value("k2"), value("k3"), value("k4")};
-  radial_denominator_coefficients_ = {value("d1"), value("d2"), value("d3")};
-  tangential_coefficients_ = {value("p1"), value("p2")};
-  thin_prism_coefficients_ = {value("sx1"), value("sy1")};
-  fov_model_angle_radians_ = value("omega");
+  using enum Term;
+  focal_px_ = info.FocalCount() == 1 ? Vector2d::Constant(read("f", kF))
+                                     : Vector2d(read("fx", kFx), read("fy", kFy));
+  principal_point_ = {read("cx", kCx), read("cy", kCy)};
+  radial_numerator_coefficients_ = {read("k1", kK1), read("k2", kK2), read("k3", kK3),
+                                    read("k4", kK4)};
+  radial_denominator_coefficients_ = {read("d1", kD1), read("d2", kD2), read("d3", kD3)};
+  tangential_coefficients_ = {read("p1", kP1), read("p2", kP2)};
+  thin_prism_coefficients_ = {read("sx1", kSx1), read("sy1", kSy1)};
+  fov_model_angle_radians_ = read("omega", kOmega);
   inverse_focal_px_ = focal_px_.cwiseInverse();
   has_no_distortion_ =
       radial_numerator_coefficients_ == decltype(radial_numerator_coefficients_){} &&
@@ -77,21 +82,90 @@ Vector2d Lens::Distort(const Vector2d& point, Matrix2d& jacobian) const {
   return scale * point + s * shift;
 }
 
-Vector2d Lens::Project(const Vector3d& ray) const {
-  const double off_axis = ray.head<2>().norm();
-  Vector2d point = Vector2d::Zero();
+Lens::NormalizedPoint Lens::Normalize(const Vector3d& ray) const {
+  NormalizedPoint result;
+  result.derivative_by_omega.setZero();
   if (projection_ == Projection::kPerspective) {
-    point = ray.head<2>() / ray.z();
-  } else if (off_axis > 0) {
-    const double radius =
-        projection_ == Projection::kEquidistant
-            ? std::atan2(off_axis, ray.z())
-            : std::atan2(2 * std::tan(fov_model_angle_radians_ / 2) * off_axis, ray.z()) /
-                  fov_model_angle_radians_;
-    point = ray.head<2>() * (radius / off_axis);
+    result.point = ray.head<2>() / ray.z();
+    const double per_z = 1 / ray.z();
+    result.derivative_by_ray << per_z * Matrix2d::Identity(), -per_z * result.point;
+    return result;
   }
+  // Both other projections have the radius atan2(stretch * off_axis, z) / rate.
+  const bool equidistant = projection_ == Projection::kEquidistant;
+  const double rate = equidistant ? 1 : fov_model_angle_radians_;
+  const double stretch = equidistant ? 1 : 2 * std::tan(rate / 2);
+  const double off_axis = std::max(ray.head<2>().norm(), 1e-12 * std::abs(ray.z()));
+  const double radius = std::atan2(stretch * off_axis, ray.z()) / rate;
+  const double per_hypotenuse = 1 / (rate * (std::pow(stretch * off_axis, 2) + ray.z() * ray.z()));
+  const double spread = radius / off_axis;
+  const Vector2d outwards = ray.head<2>() / off_axis;
+  result.point = spread * ray.head<2>();
+  result.derivative_by_ray << spread * Matrix2d::Identity() +
+                                  (stretch * ray.z() * per_hypotenuse - spread) * outwards *
+                                      outwards.transpose(),
+      -stretch * off_axis * per_hypotenuse * outwards;
+  if (!equidistant) {
+    const double stretch_by_omega = 1 + stretch * stretch / 4;
+    result.derivative_by_omega =
+        (stretch_by_omega * off_axis * ray.z() * per_hypotenuse - radius / rate) * outwards;
+  }
+  return result;
+}
+
+Vector2d Lens::DerivativeByCoefficient(Term term, const Vector2d& point) const {
+  const double s = point.squaredNorm();
+  if (term == Term::kP1) return 2 * point.y() * point + Vector2d(0, s);
+  if (term == Term::kP2) return 2 * point.x() * point + Vector2d(s, 0);
+  if (term == Term::kSx1) return {s, 0};
+  if (term == Term::kSy1) return {0, s};
+  const auto& [k1, k2, k3, k4] = radial_numerator_coefficients_;
+  const auto& [d1, d2, d3] = radial_denominator_coefficients_;
+  const double per_divisor = 1 / (1 + s * (d1 + s * (d2 + s * d3)));
+  const std::array<double, 4> powers{s, s * s, s * s * s, s * s * s * s};
+  const auto power_from = [&](Term first) {
+    return powers[static_cast<int>(term) - static_cast<int>(first)];
+  };
+  if (term < Term::kD1) return power_from(Term::kK1) * per_divisor * point;
+  const double factor = (1 + s * (k1 + s * (k2 + s * (k3 + s * k4)))) * per_divisor;
+  return -power_from(Term::kD1) * factor * per_divisor * point;
+}
+
+Vector2d Lens::Project(const Vector3d& ray) const {
+  const Vector2d point =
+      projection_ == Projection::kPerspective ? ray.head<2>() / ray.z() : Normalize(ray).point;
   Matrix2d unused;
   return Distort(point, unused).cwiseProduct(focal_px_) + principal_point_;
+}
+
+ProjectedRay Lens::ProjectWithDerivatives(const Vector3d& ray, std::span<const int> parameters,
+                                          std::span<Vector2d> by_parameter) const {
+  const NormalizedPoint normalized = Normalize(ray);
+  Matrix2d by_point;
+  const Vector2d distorted = Distort(normalized.point, by_point);
+  by_point = focal_px_.asDiagonal() * by_point;
+  const auto derivative_by = [&](Term term) -> Vector2d {
+    switch (term) {
+      case Term::kF:
+        return distorted;
+      case Term::kFx:
+        return {distorted.x(), 0};
+      case Term::kFy:
+        return {0, distorted.y()};
+      case Term::kCx:
+        return Vector2d::UnitX();
+      case Term::kCy:
+        return Vector2d::UnitY();
+      case Term::kOmega:
+        return by_point * normalized.derivative_by_omega;
+      default:
+        return DerivativeByCoefficient(term, normalized.point).cwiseProduct(focal_px_);
+    }
+  };
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    by_parameter[i] = derivative_by(term_of_parameter_[parameters[i]]);
+  return {distorted.cwiseProduct(focal_px_) + principal_point_,
+          by_point * normalized.derivative_by_ray};
 }
 
 Bearing Lens::BearingOfNormalizedPoint(const Vector2d& point) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The two-view models. All act on bearings, so they hold for any lens and are well conditioned.
+// The models of one and two views. All act on bearings, so they hold for any lens and are well conditioned.
 
 #include <Eigen/Core>
 #include <Eigen/Geometry>
@@ -49,6 +49,22 @@ struct PureRotation {
     const Eigen::Vector3d stretch(1, 1, focal_scale);
     return {stretch.cwiseInverse().asDiagonal() * rotation * stretch.asDiagonal()};
   }
+};
+
+// An absolute pose: the point X of the world is rotation * (X - centre) in the camera's frame.
+struct CameraPose {
+  Eigen::Vector3d InCameraFrame(const Eigen::Vector3d& point) const {
+    return rotation * (point - centre);
+  }
+
+  // Shifts the centre, and turns the camera by a rotation vector in its own frame.
+  void Move(const Eigen::Vector3d& shift, const Eigen::Vector3d& turn) {
+    centre += shift;
+    rotation = Eigen::AngleAxisd(turn.norm(), turn.normalized()) * rotation;
+  }
+
+  Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();
+  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
 };
 
 // The two bearings of one match, each in its own camera's frame.

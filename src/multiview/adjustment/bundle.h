@@ -15,19 +15,10 @@
 #include <vector>
 
 #include "base/large_buffer.h"
+#include "geometry/solvers/models.h"
 #include "tiepoint/camera.h"
 
 namespace tiepoint {
-
-// The point X of the world is rotation * (X - centre) in the camera's frame.
-struct CameraPose {
-  Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();
-  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
-
-  Eigen::Vector3d InCameraFrame(const Eigen::Vector3d& point) const {
-    return rotation * (point - centre);
-  }
-};
 
 // A parameter of a camera that may change, with a Gaussian prior that holds it where the images do
 // not determine it.
@@ -38,9 +29,12 @@ struct FreeIntrinsic {
   double sigma;
 };
 
+// That is all but the principal point, for the camera models with the most parameters.
+constexpr int kMaxFreeIntrinsics = 10;
+
 struct BundleCamera {
   Camera camera;
-  // This has at most ten elements. The other parameters stay as they are.
+  // This has at most kMaxFreeIntrinsics elements. The other parameters stay as they are.
   std::vector<FreeIntrinsic> free_intrinsics = {};
 };
 
@@ -62,26 +56,38 @@ struct Measurement {
   float weight;
 };
 
-// Points with their measurements. A point has two or more, of different images in ascending order.
+// Tracks as measurements. A track has two or more, of different images in ascending order.
+struct MeasuredTracks {
+  std::size_t size() const { return starts.size() - 1; }
+
+  std::span<const Measurement> operator[](std::size_t track) const {
+    return std::span(measurements).subspan(starts[track], starts[track + 1] - starts[track]);
+  }
+
+  void Add(std::span<const Measurement> track) {
+    measurements.insert(measurements.end(), track.begin(), track.end());
+    starts.push_back(static_cast<std::uint32_t>(measurements.size()));
+  }
+
+  // Each track begins at this index of `measurements`, and the last element is where they all end.
+  std::vector<std::uint32_t> starts = {0};
+  LargeVector<Measurement> measurements = {};
+};
+
+// Points of the world, each with the track that shows it.
 struct MeasuredPoints {
   std::size_t size() const { return positions.size(); }
 
-  std::span<const Measurement> MeasurementsOf(std::size_t point) const {
-    return std::span(measurements).subspan(starts[point], starts[point + 1] - starts[point]);
-  }
-
-  std::vector<Eigen::Vector3d> positions;
-  // Each point's measurements begin at this index, and the last element is where they all end.
-  std::vector<std::uint32_t> starts = {0};
-  LargeVector<Measurement> measurements;
+  std::vector<Eigen::Vector3d> positions = {};
+  MeasuredTracks tracks = {};
 };
 
 // An image or a camera that has no measurements stays as it is. Nothing fixes the frame but the
 // fixed poses, if there are any: the steps are damped, and so it drifts little.
 struct Bundle {
-  std::vector<BundleCamera> cameras;
-  std::vector<BundleImage> images;
-  MeasuredPoints points;
+  std::vector<BundleCamera> cameras = {};
+  std::vector<BundleImage> images = {};
+  MeasuredPoints points = {};
 };
 
 struct AdjustmentOptions {

@@ -23,7 +23,8 @@ struct SceneCamera {
 struct SceneImage {
   // This is an index into the scene's cameras.
   std::uint32_t camera = 0;
-  std::vector<Keypoint> keypoints;
+  // The scene does not own these.
+  std::span<const Keypoint> keypoints;
   // This many pixels of the photo make one pixel of the image in which features were found.
   double pixel_size = 1;
   // This is EXIF's code, from 1 to 8, which tells where the top of the photo is.
@@ -32,6 +33,16 @@ struct SceneImage {
 };
 
 struct Scene {
+  // Returns an image as two-view geometry reads it.
+  View ViewOf(std::size_t image) const {
+    const SceneCamera& camera = cameras[images[image].camera];
+    return {.camera = &camera.camera,
+            .keypoints = images[image].keypoints,
+            .pixel_size = images[image].pixel_size,
+            .focal_trusted = camera.is_fixed,
+            .intrinsics_given = camera.is_fixed};
+  }
+
   std::vector<SceneCamera> cameras;
   std::vector<SceneImage> images;
 };

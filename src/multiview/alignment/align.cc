@@ -1,0 +1,152 @@
+// Each connected group of images gets first poses, and is then finished on tracks that are built
+// again from the inliers that agree with those. The images that a group leaves over may form groups
+// of their own. docs/align.md explains the method.
+
+#include "multiview/alignment/align.h"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+
+#include "base/pooled_for.h"
+#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/agreeing_inliers.h"
+#include "multiview/alignment/evidence.h"
+#include "multiview/alignment/first_poses.h"
+#include "multiview/alignment/image_group.h"
+#include "multiview/alignment/refinement.h"
+#include "multiview/alignment/scene_tracks.h"
+#include "multiview/alignment/triangulation.h"
+#include "multiview/alignment/world_frame.h"
+
+namespace tiepoint {
+namespace {
+
+// The last adjustment takes about this many measurements in all, within these bounds for each image.
+constexpr std::size_t kLastMeasurements = 4'000'000;
+constexpr std::size_t kMinLastMeasurementsPerImage = 500;
+const std::size_t kMaxLastMeasurementsPerImage = getenv("LM") ? atoi(getenv("LM")) : 4000;
+
+void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
+                          std::vector<ScenePair> pairs, const AlignmentRuntime& runtime) {
+  const int threads = runtime.threads;
+  const std::size_t per_image =
+      std::clamp(kLastMeasurements / reconstruction.CountPlaced(), kMinLastMeasurementsPerImage,
+                 kMaxLastMeasurementsPerImage);
+  const auto [best, all] = runtime.timeline.Time("tracks", [&] {
+    const SceneTracks tracks(
+        scene, KeepInliersThatAgreeWithPoses(scene, std::move(pairs), reconstruction, threads),
+        threads);
+    return std::pair(tracks.MeasureBest(static_cast<int>(per_image)), tracks.MeasureAll());
+  });
+  PolishReconstruction(reconstruction, best, runtime);
+  RemoveUnsupportedImages(reconstruction, best, threads);
+  reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {
+    return Triangulate(all, reconstruction, getenv("ME") ? atof(getenv("ME")) : kMaxReprojectionError, threads).points;
+  });
+}
+
+ModelPoints ModelPointsOf(const Bundle& bundle, std::span<const std::uint32_t> original_images,
+                          int threads) {
+  const MeasuredTracks& tracks = bundle.points.tracks;
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  ModelPoints points;
+  points.positions.resize(tracks.size());
+  points.errors_px.resize(tracks.size());
+  points.starts = tracks.starts;
+  points.observations.resize(tracks.measurements.size());
+  OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t point) {
+    const Eigen::Vector3d& position = bundle.points.positions[point];
+    double error_sum = 0;
+    for (std::uint32_t i = tracks.starts[point]; i < tracks.starts[point + 1]; ++i) {
+      const Measurement& measurement = tracks.measurements[i];
+      const BundleImage& image = bundle.images[measurement.image];
+      error_sum += ResidualInPixels(lenses[image.camera], image.pose, position, measurement).norm();
+      points.observations[i] = {original_images[measurement.image], measurement.feature};
+    }
+    points.positions[point] = {position.x(), position.y(), position.z()};
+    points.errors_px[point] = static_cast<float>(error_sum / tracks[point].size());
+  });
+  return points;
+}
+
+ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int threads) {
+  ModelPiece piece;
+  piece.georeference = MoveIntoWorldFrame(group.scene, reconstruction);
+  if (piece.georeference) {
+    for (Georeference::Residual& residual : piece.georeference->residuals)
+      residual.image = group.original_images[residual.image];
+  }
+  const Bundle& bundle = reconstruction.bundle;
+  std::vector<bool> is_camera_used(bundle.cameras.size());
+  for (std::size_t image = 0; image < bundle.images.size(); ++image) {
+    if (!reconstruction.IsPlaced(image)) continue;
+    const CameraPose& pose = bundle.images[image].pose;
+    const Eigen::Quaterniond rotation = Eigen::Quaterniond(pose.rotation).normalized();
+    const Eigen::Vector3d translation = -(rotation * pose.centre);
+    piece.images.push_back({group.original_images[image],
+                            {rotation.w(), rotation.x(), rotation.y(), rotation.z()},
+                            {translation.x(), translation.y(), translation.z()}});
+    is_camera_used[bundle.images[image].camera] = true;
+  }
+  for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {
+    if (is_camera_used[camera])
+      piece.cameras.push_back({group.original_cameras[camera], bundle.cameras[camera].camera.params});
+  }
+  piece.points = ModelPointsOf(bundle, group.original_images, threads);
+  return piece;
+}
+
+// Returns the groups that the unplaced images form among themselves.
+std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
+                                       const Reconstruction& reconstruction) {
+  ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
+  for (const ScenePair& pair : group.pairs) {
+    if (!reconstruction.IsPlaced(pair.matches.first) && !reconstruction.IsPlaced(pair.matches.second))
+      leftover.pairs.push_back(pair);
+  }
+  return SplitIntoConnectedGroups(std::move(leftover));
+}
+
+std::vector<std::uint32_t> NumbersBelow(std::size_t count) {
+  std::vector<std::uint32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+}  // namespace
+
+SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
+                       const AlignmentRuntime& runtime) {
+  std::vector<ImageGroup> groups =
+      SplitIntoConnectedGroups({scene, std::move(pairs), NumbersBelow(scene.images.size()),
+                                NumbersBelow(scene.cameras.size())});
+  SparseModel model;
+  std::vector<std::optional<UnplacedReason>> why_unplaced(scene.images.size(),
+                                                          UnplacedReason::kNoPairs);
+  for (std::size_t next = 0; next < groups.size(); ++next) {
+    ImageGroup group = std::move(groups[next]);
+    Reconstruction reconstruction = FindFirstPoses(group.scene, group.pairs, runtime);
+    if (reconstruction.CountPlaced() > 0) {
+      std::ranges::move(LeftoverGroups(group, reconstruction), std::back_inserter(groups));
+      FinishReconstruction(reconstruction, group.scene, std::move(group.pairs), runtime);
+    }
+    if (reconstruction.CountPlaced() > 0)
+      model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));
+    // The first reason stands, since it tells why the image is not in the larger piece.
+    for (std::size_t image = 0; image < group.original_images.size(); ++image) {
+      std::optional<UnplacedReason>& reason = why_unplaced[group.original_images[image]];
+      if (reconstruction.IsPlaced(image) || reason == UnplacedReason::kNoPairs)
+        reason = reconstruction.why_unplaced[image];
+    }
+  }
+  std::ranges::stable_sort(model.pieces, std::greater(),
+                           [](const ModelPiece& piece) { return piece.images.size(); });
+  for (std::uint32_t image = 0; image < why_unplaced.size(); ++image) {
+    if (const std::optional<UnplacedReason> reason = why_unplaced[image])
+      model.unplaced.push_back({image, *reason});
+  }
+  return model;
+}
+
+}  // namespace tiepoint

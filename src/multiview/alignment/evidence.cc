@@ -1,0 +1,160 @@
+// Three tests decide whether an image keeps its place.
+//
+// 1. Enough of its measurements agree with the points, in number and as a share.
+// 2. It belongs to the largest biconnected block of the covisibility graph. What hangs on a single
+//    image could have any scale.
+// 3. Its pose has a small covariance when the points are free and the other images are held.
+
+#include "multiview/alignment/evidence.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+
+#include "base/median.h"
+#include "base/pooled_for.h"
+#include "multiview/adjustment/measurement_index.h"
+#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/triangulation.h"
+#include "multiview/biconnected_blocks.h"
+
+namespace tiepoint {
+namespace {
+
+// Fewer points than this between two images can be chance matches along an epipolar line.
+const std::uint32_t kMinPointsOfCovisibleImages = getenv("CV") ? atoi(getenv("CV")) : 3;
+// No third image confirms a model of two, so it needs as many points as COLMAP's first pair.
+constexpr std::size_t kMinPointsOfTwoImages = 100;
+// These bound a pose's standard deviation if the measurements have one of a pixel. The first is 3
+// degrees.
+constexpr double kMaxTurnSigmaRadians = 0.052;
+constexpr double kMaxShiftSigmaPerDepth = 0.052;
+
+// Returns how many of each image's tracks the other placed images could confirm.
+std::vector<std::size_t> CountConfirmableTracks(const Reconstruction& reconstruction,
+                                                const MeasuredTracks& tracks) {
+  const std::size_t image_count = reconstruction.bundle.images.size();
+  std::vector<std::size_t> counts(image_count);
+  const auto is_placed = [&](const Measurement& one) { return reconstruction.IsPlaced(one.image); };
+  for (std::size_t track = 0; track < tracks.size(); ++track) {
+    if (std::ranges::count_if(tracks[track], is_placed) < 2) continue;
+    for (const Measurement& measurement : tracks[track]) ++counts[measurement.image];
+  }
+  return counts;
+}
+
+void RemoveImagesWithFewPoints(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                               const MeasurementIndex& index) {
+  const std::vector<std::size_t> confirmable = CountConfirmableTracks(reconstruction, tracks);
+  const std::size_t fewest =
+      reconstruction.CountPlaced() == 2 ? kMinPointsOfTwoImages : kMinPointsPerImage;
+  for (std::size_t image = 0; image < index.image_count(); ++image) {
+    const std::size_t points = index[image].size();
+    if (getenv("DBG2") && reconstruction.IsPlaced(image)) fprintf(stderr, "   image %zu: %zu of %zu\n", image, points, confirmable[image]);
+    if (reconstruction.IsPlaced(image) &&
+        (points < fewest || points < kMinShareOfAgreeingPoints * confirmable[image])) {
+      reconstruction.why_unplaced[image] = UnplacedReason::kTooFewPoints;
+    }
+  }
+}
+
+void RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasurementIndex& index,
+                          int threads) {
+  const std::vector<std::vector<Covisibility>> covisible =
+      FindCovisibleImages(reconstruction.bundle.points.tracks, index, threads);
+  std::vector<WeightedLink> links;
+  for (std::uint32_t image = 0; image < covisible.size(); ++image) {
+    for (const auto [other, points] : covisible[image]) {
+      if (points >= kMinPointsOfCovisibleImages) links.push_back({image, other, points});
+    }
+  }
+  const std::vector<std::uint32_t> block = LargestBiconnectedBlock(covisible.size(), links);
+  for (std::uint32_t image = 0; image < covisible.size(); ++image) {
+    if (reconstruction.IsPlaced(image) && !std::ranges::binary_search(block, image))
+      reconstruction.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
+  }
+}
+
+// Returns the inverse of each point's normal matrix, which is its covariance with the poses held.
+std::vector<Eigen::Matrix3d> CovariancesOfPoints(const Bundle& bundle, std::span<const Lens> lenses,
+                                                 int threads) {
+  std::vector<Eigen::Matrix3d> covariances(bundle.points.size());
+  OpenMpParallelForInChunks(covariances.size(), threads, [&](std::size_t point) {
+    Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
+    for (const Measurement& measurement : bundle.points.tracks[point]) {
+      const BundleImage& image = bundle.images[measurement.image];
+      const Reprojection error =
+          Reproject(lenses[image.camera], image.pose, bundle.points.positions[point], measurement);
+      normal += error.by_point.transpose() * error.by_point;
+    }
+    covariances[point] = normal.inverse();
+  });
+  return covariances;
+}
+
+void RemoveImagesWithLoosePoses(Reconstruction& reconstruction, const MeasurementIndex& index,
+                                int threads) {
+  using PoseMatrix = Eigen::Matrix<double, 6, 6>;
+  const Bundle& bundle = reconstruction.bundle;
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  const std::vector<Eigen::Matrix3d> covariances = CovariancesOfPoints(bundle, lenses, threads);
+  OpenMpParallelFor(index.image_count(), threads, [&](std::size_t i) {
+    if (!reconstruction.IsPlaced(i)) return;
+    const BundleImage& image = bundle.images[i];
+    PoseMatrix information = PoseMatrix::Zero();
+    std::vector<double> depths;
+    for (const auto [point, measurement] : index[i]) {
+      const Eigen::Vector3d& position = bundle.points.positions[point];
+      const Reprojection error = Reproject(lenses[image.camera], image.pose, position,
+                                           bundle.points.tracks.measurements[measurement]);
+      const Eigen::Matrix2d absorbed =
+          error.by_point * covariances[point] * error.by_point.transpose();
+      information +=
+          error.ByPose().transpose() * (Eigen::Matrix2d::Identity() - absorbed) * error.ByPose();
+      depths.push_back((position - image.pose.centre).norm());
+    }
+    // In these units, every variance is below 1 if the information exceeds the identity.
+    Eigen::Vector<double, 6> units;
+    units << Eigen::Vector3d::Constant(kMaxShiftSigmaPerDepth * MedianOrZero(std::move(depths))),
+        Eigen::Vector3d::Constant(kMaxTurnSigmaRadians);
+    const PoseMatrix excess =
+        units.asDiagonal() * information * units.asDiagonal() - PoseMatrix::Identity();
+    if (!excess.allFinite() || excess.llt().info() != Eigen::Success)
+      reconstruction.why_unplaced[i] = UnplacedReason::kPoseUndetermined;
+  });
+}
+
+}  // namespace
+
+void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                             int threads) {
+  Bundle& bundle = reconstruction.bundle;
+  for (;;) {
+    const std::size_t placed = reconstruction.CountPlaced();
+    const auto has_lost_none = [&] { return reconstruction.CountPlaced() == placed; };
+    const MeasurementIndex index(bundle.points.tracks, bundle.images.size());
+    RemoveImagesWithFewPoints(reconstruction, tracks, index);
+    if (has_lost_none()) RemoveImagesOnHinges(reconstruction, index, threads);
+    // The distance between two images alone is the model's scale, and so it is rightly free.
+    if (has_lost_none() && placed > 2) RemoveImagesWithLoosePoses(reconstruction, index, threads);
+    if (has_lost_none()) return;
+    bundle.points = Triangulate(tracks, reconstruction, kMaxReprojectionError, threads).points;
+  }
+}
+
+double MeasureSupport(const Bundle& bundle, int threads) {
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  return OpenMpParallelSum(bundle.points.size(), threads, [&](std::size_t point) {
+    double constraints = 0;
+    for (const Measurement& measurement : bundle.points.tracks[point]) {
+      const BundleImage& image = bundle.images[measurement.image];
+      const double error =
+          measurement.weight * ResidualInPixels(lenses[image.camera], image.pose,
+                                                bundle.points.positions[point], measurement)
+                                   .norm();
+      constraints += 2 * std::max(0.0, 1 - std::pow(error / kMaxReprojectionError, 2));
+    }
+    return std::max(0.0, constraints - 3);
+  });
+}
+
+}  // namespace tiepoint

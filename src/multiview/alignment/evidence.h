@@ -1,0 +1,16 @@
+#pragma once
+
+#include "multiview/alignment/reconstruction.h"
+
+namespace tiepoint {
+
+// Takes the place from each image whose pose the points do not bear out or do not determine. The
+// reconstruction's points must be those of `tracks`, and so they remain.
+void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                             int threads);
+
+// Returns how many more constraints a reconstruction satisfies than its points have unknowns. A
+// measurement counts the less the larger its error is, as in MSAC.
+double MeasureSupport(const Bundle& bundle, int threads);
+
+}  // namespace tiepoint

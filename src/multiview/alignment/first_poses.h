@@ -1,0 +1,14 @@
+#pragma once
+
+#include "multiview/alignment/reconstruction.h"
+#include "multiview/alignment/runtime.h"
+
+namespace tiepoint {
+
+// Places as many of a connected group's images as it can, on a few hundred tracks each. It starts
+// globally and, where that has poor support, also incrementally, and keeps the better result. The
+// pairs get the poses that they lack.
+Reconstruction FindFirstPoses(const Scene& scene, std::span<ScenePair> pairs,
+                              const AlignmentRuntime& runtime);
+
+}  // namespace tiepoint

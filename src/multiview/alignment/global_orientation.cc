@@ -1,0 +1,53 @@
+#include "multiview/alignment/global_orientation.h"
+
+#include "base/disjoint_sets.h"
+#include "base/pooled_for.h"
+#include "geometry/verification/stored_geometry.h"
+#include "multiview/alignment/relative_poses.h"
+#include "multiview/expected_rotation.h"
+#include "multiview/rotation_averaging.h"
+#include "multiview/rotation_refinement.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kInliersForExpectedRotation = 200;
+
+}  // namespace
+
+GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pairs, int threads) {
+  GlobalOrientation result{.camera_from_world = {scene.images.size(), std::nullopt},
+                           .is_pair_consistent = std::vector<std::uint8_t>(pairs.size())};
+  ViewGraph graph{.image_count = scene.images.size(), .edges = {}};
+  std::vector<std::size_t> pair_of_edge;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const auto& [matches, pose] = pairs[i];
+    if (!pose) continue;
+    graph.edges.push_back({matches.first, matches.second, RotationOf(*pose),
+                           std::max(1, static_cast<int>(matches.unguided_count))});
+    pair_of_edge.push_back(i);
+    result.is_pair_consistent[i] = 1;
+  }
+  GlobalRotations rotations = AverageRotations(graph);
+  const std::vector<RotationContradiction> suspects = FindRotationContradictions(graph, rotations);
+  OpenMpParallelFor(suspects.size(), threads, [&](std::size_t i) {
+    const std::size_t index = pair_of_edge[suspects[i].edge_index];
+    const MatchedPair& pair = pairs[index].matches;
+    const bool fits = FitsExpectedRotation(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
+                                           SampleUnguidedInliers(pair, kInliersForExpectedRotation),
+                                           suspects[i], VerifyOptions());
+    result.is_pair_consistent[index] = fits ? 1 : 0;
+  });
+
+  for (const RotationContradiction& suspect : suspects) graph.edges[suspect.edge_index].inliers = 0;
+  std::erase_if(graph.edges, [](const ViewEdge& edge) { return edge.inliers == 0; });
+  RefineRotations(graph, rotations.camera_from_world, threads);
+  DisjointSets connected(graph.image_count);
+  for (const ViewEdge& edge : graph.edges) connected.Join(edge.first, edge.second);
+  const std::vector<std::vector<std::size_t>> groups = connected.Sets();
+  for (const std::size_t image : groups.front())
+    result.camera_from_world[image] = rotations.camera_from_world[image].normalized().matrix();
+  return result;
+}
+
+}  // namespace tiepoint

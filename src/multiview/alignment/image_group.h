@@ -1,0 +1,19 @@
+#pragma once
+
+#include "multiview/alignment/scene.h"
+
+namespace tiepoint {
+
+// Images that pairs connect, as a scene of their own that is numbered from 0.
+struct ImageGroup {
+  Scene scene = {};
+  std::vector<ScenePair> pairs = {};
+  // These are the numbers that its images and cameras have in the whole scene, in ascending order.
+  std::vector<std::uint32_t> original_images = {};
+  std::vector<std::uint32_t> original_cameras = {};
+};
+
+// Returns the connected groups of two or more images, largest first.
+std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole);
+
+}  // namespace tiepoint

@@ -1,0 +1,47 @@
+#include "multiview/alignment/reconstruction.h"
+
+#include <algorithm>
+
+#include "geometry/cameras/camera_model.h"
+
+namespace tiepoint {
+namespace {
+
+// These are the sigmas of the priors. They are wide, and matter only where the images say little.
+constexpr double kKnownFocalRelativeSigma = 0.05;
+constexpr double kGuessedFocalRelativeSigma = 0.5;
+constexpr double kRadialDistortionSigma = 0.5;
+constexpr double kDecentringDistortionSigma = 0.02;
+
+}  // namespace
+
+std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera) {
+  const CameraModelInfo& info = InfoOf(camera.model);
+  std::vector<FreeIntrinsic> free;
+  const double share = camera.focal_known ? kKnownFocalRelativeSigma : kGuessedFocalRelativeSigma;
+  for (int i = 0; i < info.FocalCount(); ++i)
+    free.push_back({i, camera.params[i], share * camera.params[i]});
+  const std::array decentring{info.IndexOf("p1"), info.IndexOf("p2"), info.IndexOf("sx1"),
+                              info.IndexOf("sy1")};
+  for (int i = info.IndexOf("cy") + 1; i < info.ParameterCount(); ++i) {
+    const bool is_decentring = std::ranges::count(decentring, i) > 0;
+    free.push_back(
+        {i, camera.params[i], is_decentring ? kDecentringDistortionSigma : kRadialDistortionSigma});
+  }
+  return free;
+}
+
+Reconstruction::Reconstruction(const Scene& scene)
+    : why_unplaced(scene.images.size(), UnplacedReason::kTooFewPoints) {
+  for (const SceneCamera& one : scene.cameras) {
+    bundle.cameras.push_back(
+        {one.camera, one.is_fixed ? std::vector<FreeIntrinsic>() : FreeIntrinsicsOf(one.camera)});
+  }
+  for (const SceneImage& image : scene.images) bundle.images.push_back({.camera = image.camera});
+}
+
+std::size_t Reconstruction::CountPlaced() const {
+  return std::ranges::count(why_unplaced, std::optional<UnplacedReason>());
+}
+
+}  // namespace tiepoint

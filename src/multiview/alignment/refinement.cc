@@ -1,0 +1,88 @@
+// Each round triangulates every track anew, so a measurement that one round rejects can return in
+// the next.
+
+#include "multiview/alignment/refinement.h"
+
+#include "base/median.h"
+#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/triangulation.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kPointsSampledForMedian = 4096;
+// With this scale, Cauchy's loss is about 95% efficient for Gaussian errors.
+const double kLossScalePerMedianError = getenv("LS") ? atof(getenv("LS")) : 2.5;
+// Exact measurements would otherwise make the scale vanish.
+constexpr double kMinLossScale = 0.05;
+
+constexpr double kWidestTolerance = 256;
+constexpr double kTolerancePerMedianError = 6;
+constexpr int kMaxRefinementRounds = 10;
+// Refinement ends when a round adds less than this share of measurements.
+constexpr double kMinShareOfMeasurementsGained = 0.005;
+
+void Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& runtime) {
+  options.loss_scale =
+      std::max(kMinLossScale, kLossScalePerMedianError * MedianReprojectionError(bundle));
+  options.threads = runtime.threads;
+  options.stop = runtime.stop;
+  const auto s = runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
+  if (getenv("DBG")) fprintf(stderr, "  %.3f adjust %zu pts %zu obs scale %.2f its %d cost %.1f -> %.1f median %.3f f %.1f %.4f\n", runtime.timeline.Seconds(), bundle.points.size(), bundle.points.tracks.measurements.size(), options.loss_scale, s.iterations, s.initial_cost, s.final_cost, MedianReprojectionError(bundle), bundle.cameras[0].camera.params[0], bundle.cameras[0].camera.params.back());
+}
+
+void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks, double max_error,
+                   const AlignmentRuntime& runtime) {
+  runtime.ThrowIfStopped();
+  reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {
+    return Triangulate(tracks, reconstruction, max_error, runtime.threads).points;
+  });
+}
+
+}  // namespace
+
+double MedianReprojectionError(const Bundle& bundle) {
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  std::vector<double> errors;
+  const std::size_t stride = 1 + bundle.points.size() / kPointsSampledForMedian;
+  for (std::size_t point = 0; point < bundle.points.size(); point += stride) {
+    for (const Measurement& measurement : bundle.points.tracks[point]) {
+      const BundleImage& image = bundle.images[measurement.image];
+      const Eigen::Vector2d residual = ResidualInPixels(
+          lenses[image.camera], image.pose, bundle.points.positions[point], measurement);
+      if (residual.allFinite()) errors.push_back(measurement.weight * residual.norm());
+    }
+  }
+  return MedianOrZero(std::move(errors));
+}
+
+void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
+  Adjust(bundle, {.max_iterations = 15, .function_tolerance = 2e-3}, runtime);
+}
+
+void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                          const AlignmentRuntime& runtime) {
+  Bundle& bundle = reconstruction.bundle;
+  double tolerance = kWidestTolerance;
+  Retriangulate(reconstruction, tracks, tolerance, runtime);
+  std::size_t adjusted_measurements = 0;
+  for (int round = 0; round < kMaxRefinementRounds; ++round) {
+    const double needed = kTolerancePerMedianError * MedianReprojectionError(bundle);
+    tolerance = std::max(kMaxReprojectionError, std::min(needed, tolerance / 2));
+    Retriangulate(reconstruction, tracks, tolerance, runtime);
+    if (tolerance == kMaxReprojectionError) {
+      const std::size_t count = bundle.points.tracks.measurements.size();
+      if (count <= (1 + kMinShareOfMeasurementsGained) * adjusted_measurements) return;
+      adjusted_measurements = count;
+    }
+    AdjustRobustly(bundle, runtime);
+  }
+}
+
+void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                          const AlignmentRuntime& runtime) {
+  Retriangulate(reconstruction, tracks, kMaxReprojectionError, runtime);
+  Adjust(reconstruction.bundle, {.max_iterations = 20, .function_tolerance = getenv("FT") ? atof(getenv("FT")) : 1e-4}, runtime);
+}
+
+}  // namespace tiepoint

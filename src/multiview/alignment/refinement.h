@@ -1,0 +1,23 @@
+#pragma once
+
+#include "multiview/alignment/reconstruction.h"
+#include "multiview/alignment/runtime.h"
+
+namespace tiepoint {
+
+// Returns the median of the weighted reprojection errors of a sample of the bundle's points.
+double MedianReprojectionError(const Bundle& bundle);
+
+// Adjusts the bundle with a robust loss whose scale follows its present errors.
+void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime);
+
+// Triangulates the tracks and adjusts the bundle in turn, until few more measurements come to agree.
+// The poses may be rough: the tolerance starts as wide as their errors need, and then narrows.
+void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                          const AlignmentRuntime& runtime);
+
+// Adjusts poses that are already good to convergence on these tracks.
+void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                          const AlignmentRuntime& runtime);
+
+}  // namespace tiepoint

@@ -1,0 +1,56 @@
+#include "multiview/alignment/relative_poses.h"
+
+#include "base/median.h"
+#include "base/pooled_for.h"
+#include "geometry/cameras/lens.h"
+#include "geometry/verification/stored_geometry.h"
+
+namespace tiepoint {
+namespace {
+
+constexpr std::size_t kInliersForTwoViewModels = 400;
+constexpr std::size_t kInliersForParallax = 31;
+
+}  // namespace
+
+Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count) {
+  const std::size_t available = pair.unguided_count > 0 ? pair.unguided_count : pair.inliers.size();
+  Matches sample(std::min(count, available));
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    sample[i] = pair.inliers[i * available / sample.size()];
+  return sample;
+}
+
+Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
+  // The pair has been verified, perhaps with a lower threshold than the default.
+  constexpr VerifyOptions kOptions{.min_inliers = 10};
+  return VerifyPair(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
+                    SampleUnguidedInliers(pair, kInliersForTwoViewModels), kOptions);
+}
+
+void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads) {
+  OpenMpParallelFor(pairs.size(), threads, [&](std::size_t i) {
+    if (!pairs[i].pose) pairs[i].pose = FitTwoViewModels(scene, pairs[i].matches).geometry.pose;
+  });
+}
+
+double MedianParallax(const Scene& scene, const ScenePair& pair) {
+  if (!pair.pose || pair.pose->translation == std::array<double, 3>{}) return 0;
+  const View first = scene.ViewOf(pair.matches.first);
+  const View second = scene.ViewOf(pair.matches.second);
+  const Lens first_lens(*first.camera);
+  const Lens second_lens(*second.camera);
+  const Eigen::Quaterniond rotation = RotationOf(*pair.pose);
+  std::vector<double> angles;
+  for (const Match match : SampleUnguidedInliers(pair.matches, kInliersForParallax)) {
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    const Eigen::Vector3d a = rotation * first_lens.Unproject({from.x, from.y}).ray;
+    const Eigen::Vector3d b = second_lens.Unproject({to.x, to.y}).ray;
+    const double angle = std::atan2(a.cross(b).norm(), a.dot(b));
+    if (std::isfinite(angle)) angles.push_back(angle);
+  }
+  return MedianOrZero(std::move(angles));
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "geometry/verification/verify.h"
+#include "multiview/alignment/scene.h"
+
+namespace tiepoint {
+
+// Returns at most `count` of a pair's unguided inliers, evenly spread through the list.
+Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count);
+
+// Fits two-view models to a pair's inliers, with the scene's cameras as they are now.
+Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair);
+
+// Estimates the pose of each pair that has none. A pair whose inliers fit no model stays without.
+void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads);
+
+// Returns the median angle at which the two rays of a pair's inliers meet, in radians. It is 0 for
+// a pure rotation, and for a pair with no pose.
+double MedianParallax(const Scene& scene, const ScenePair& pair);
+
+}  // namespace tiepoint

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "multiview/alignment/reconstruction.h"
+
+namespace tiepoint {
+
+// A known point, and where an image is said to show it.
+struct PointInImage {
+  Eigen::Vector3d position;
+  Measurement measurement;
+};
+
+struct Resection {
+  CameraPose pose;
+  Camera camera;
+  std::size_t inliers = 0;
+};
+
+// Finds an image's pose from points, some of which may be false. Returns nothing if too few agree on
+// one. The result is a function of the arguments alone.
+std::optional<Resection> Resect(const Camera& camera, std::span<const PointInImage> points);
+
+// Does the same for a camera whose focal length is only a guess, and finds that too.
+std::optional<Resection> ResectWithUnknownFocalLength(const Camera& camera,
+                                                      std::span<const PointInImage> points);
+
+}  // namespace tiepoint

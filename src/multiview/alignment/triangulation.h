@@ -1,0 +1,19 @@
+#pragma once
+
+#include "multiview/alignment/reconstruction.h"
+
+namespace tiepoint {
+
+struct Triangulation {
+  MeasuredPoints points = {};
+  // This has, for each point, the index of the track from which it comes. They ascend.
+  std::vector<std::uint32_t> source_tracks = {};
+};
+
+// Finds the points of the tracks, from their measurements in the placed images. A point keeps the
+// measurements that agree with it to `max_error`, and needs parallax among those. A track that joins
+// two points by mistake gives both, the better one first.
+Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& reconstruction,
+                          double max_error, int threads);
+
+}  // namespace tiepoint
