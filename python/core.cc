@@ -83,6 +83,7 @@ std::string RunJob(StringRef command, const std::vector<std::string>& paths,
     return job::Merge(paths.at(0), {paths.begin() + 1, paths.end()}, options, control).json;
   const std::map<std::string, decltype(&job::Run)> from_two_paths{{"run", job::Run},
                                                                   {"extract", job::Extract},
+{"align", job::Align},
                                                                   {"import", job::Import},
                                                                   {"export", job::Export},
                                                                   {"report", job::Report}};

@@ -1,7 +1,8 @@
 add_library(tiepoint_cli STATIC
   tiepoint/command_line.cc tiepoint/commands.cc tiepoint/config_file.cc tiepoint/console.cc
-  tiepoint/ini_file.cc tiepoint/program.cc tiepoint/stop_signals.cc tiepoint/text_output.cc
-  tiepoint-colmap/automatic.cc tiepoint-colmap/flags.cc tiepoint-colmap/real_colmap.cc
+  tiepoint/ini_file.cc tiepoint/model_text.cc tiepoint/program.cc tiepoint/stop_signals.cc
+  tiepoint/text_output.cc tiepoint-colmap/automatic.cc tiepoint-colmap/flag_parser.cc
+  tiepoint-colmap/flags.cc tiepoint-colmap/mapper.cc tiepoint-colmap/real_colmap.cc
   tiepoint-colmap/translate.cc)
 target_compile_definitions(tiepoint_cli PUBLIC TIEPOINT_VERSION="${PROJECT_VERSION}")
 target_include_directories(tiepoint_cli PUBLIC tiepoint tiepoint-colmap)

@@ -68,6 +68,10 @@ TIEPOINT_API Result Match(const Path& database, const NamedOptions& options = {}
 // Verifies the stored raw matches again.
 TIEPOINT_API Result Verify(const Path& database, const NamedOptions& options = {},
                            const Control& control = {});
+// Finds the camera poses and points, unless they are stored, and writes COLMAP's binary model to
+// `out`/0. Run() does the same with the option "model". Result::json says what was placed.
+TIEPOINT_API Result Align(const Path& database, const Path& out, const NamedOptions& options = {},
+                          const Control& control = {});
 // Copies the shards' results into the database, and plans the next round of pairs.
 TIEPOINT_API Result Merge(const Path& database, const std::vector<Path>& shards,
                           const NamedOptions& options = {}, const Control& control = {});

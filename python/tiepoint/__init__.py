@@ -3,7 +3,19 @@
 from ._core import DeviceMemoryError, Error, OptionError
 from ._core import version as __version__
 from ._database import Database
-from ._jobs import devices, export, extract, import_, info, match, merge, report, run, verify
+from ._jobs import (
+    align,
+    devices,
+    export,
+    extract,
+    import_,
+    info,
+    match,
+    merge,
+    report,
+    run,
+    verify,
+)
 from ._stages import FeatureExtractor, FeatureMatcher, read_photo, verify_matches
 from ._values import (
     Camera,
@@ -32,6 +44,7 @@ __all__ = [
     "TwoViewGeometry",
     "VerifiedPair",
     "__version__",
+    "align",
     "devices",
     "export",
     "extract",

@@ -73,6 +73,11 @@ def verify(database: Path, *, progress: Progress = None, **options: Option) -> S
     return _run_job("verify", [database], progress, options)
 
 
+def align(database: Path, out: Path, *, progress: Progress = None, **options: Option) -> Summary:
+    """Finds the camera poses and points, and writes COLMAP's binary model to `out`/0."""
+    return _run_job("align", [database, out], progress, options)
+
+
 def merge(database: Path, *shards: Path, progress: Progress = None, **options: Option) -> Summary:
     """Copies the shards' results into the database, and plans the next round of pairs."""
     return _run_job("merge", [database, *shards], progress, options)

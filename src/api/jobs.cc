@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "pipeline/commands/align.h"
 #include "pipeline/commands/json.h"
 #include "pipeline/commands/outputs.h"
 #include "pipeline/commands/run.h"
@@ -96,6 +97,13 @@ Result Match(const Path& database, const NamedOptions& options, const Control& c
 
 Result Verify(const Path& database, const NamedOptions& options, const Control& control) {
   return RunJob(RequestFor(Command::kVerify, database), options, control);
+}
+
+Result Align(const Path& database, const Path& out, const NamedOptions& options,
+             const Control& control) {
+  const AlignSummary summary =
+      PerformRequest(AlignRequest{database, out}, options, control, tiepoint::Align);
+  return {summary.model.images, summary.model.pairs, {}, ToJson(summary)};
 }
 
 Result Merge(const Path& database, const std::vector<Path>& shards, const NamedOptions& options,

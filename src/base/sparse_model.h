@@ -1,7 +1,8 @@
 #pragma once
 
 // The result of alignment, as plain values that the database, the exports and the solver share.
-// Images and cameras are numbered from 0, as in the scene that was aligned.
+// The solver numbers images and cameras as its scene does, and the others by their ids. Lists keep
+// the order of the scene.
 
 #include <array>
 #include <cstdint>
@@ -68,7 +69,6 @@ struct Georeference {
 
 // Images whose poses are known in one frame, with the points that they show.
 struct ModelPiece {
-  // These two are sorted by their numbers.
   std::vector<RefinedCamera> cameras;
   std::vector<PlacedImage> images;
   ModelPoints points;
@@ -97,7 +97,6 @@ struct UnplacedImage {
 struct SparseModel {
   // The piece with the most images comes first.
   std::vector<ModelPiece> pieces;
-  // These are sorted by their numbers.
   std::vector<UnplacedImage> unplaced;
 };
 

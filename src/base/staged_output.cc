@@ -111,6 +111,15 @@ void StagedOutput::Write(const fs::path& name, const std::function<void(OutputFi
   if (std::fclose(file.release()) != 0) FailWithErrno((output_folder_ / name).string());
 }
 
+std::map<std::string, Hash> StagedOutput::HashesOfStagedFiles() const {
+  std::map<std::string, Hash> hashes;
+  for (const fs::path& name : staged_names_) {
+    hashes[name] = WithErrorSubject((output_folder_ / name).string(),
+                                    [&] { return HashOfFile(staging_folder_ / name); });
+  }
+  return hashes;
+}
+
 // The first part of `name` is checked too: it may be an earlier link to the photo folder, and every
 // path through that link disappears with it.
 bool StagedOutput::IsInEarlierOutput(const fs::path& name) const {

@@ -4,11 +4,14 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "base/hash.h"
 
 namespace tiepoint {
 
@@ -59,6 +62,14 @@ class StagedOutput {
   // remain. Call this before any file is made.
   void ReplaceEarlierOutput(
       std::function<bool(const std::filesystem::path&)> looks_like_output_file);
+
+  // Makes Commit() remove these files, whether or not new ones take their places.
+  void ReplaceFiles(std::set<std::filesystem::path> names) {
+    earlier_output_files_ = std::move(names);
+  }
+
+  // Returns the hash of each file that has been written, by its name.
+  std::map<std::string, Hash> HashesOfStagedFiles() const;
 
   // Adds `name` to the output, and returns the path in the staging folder at which the caller must
   // create the file. Throws if Commit() could not move it into place.

@@ -50,6 +50,21 @@ void DeleteFrame(Connection& db, ImageId image) {
          frame);
 }
 
+std::map<ImageId, SingleImageFrame> ReadSingleImageFrames(Connection& db) {
+  std::map<ImageId, SingleImageFrame> frames;
+  if (!HasRigFrameTables(db)) return frames;
+  db.ForEach(R"(SELECT image_id, frame_id, rig_id FROM images
+                  JOIN frame_data ON data_id = image_id AND sensor_type = 0
+                  JOIN frames USING (frame_id) JOIN rigs USING (rig_id)
+                WHERE ref_sensor_id = camera_id
+                  AND rig_id NOT IN (SELECT rig_id FROM rig_sensors))",
+             [&](QueryRow& row) {
+               const ImageId image = row.Integer();
+               frames[image] = {row.Integer(), row.Integer()};
+             });
+  return frames;
+}
+
 void AddMissingRigFrames(Connection& db) {
   if (!HasRigFrameTables(db)) return;
   std::vector<std::pair<ImageId, CameraId>> lacking;

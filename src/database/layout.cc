@@ -121,8 +121,26 @@ CREATE TABLE tiepoint_selections (
   saved_verified BLOB, saved_guided BLOB);
 )";
 
+constexpr const char* kTablesSinceFormat5 = R"(
+CREATE TABLE tiepoint_model (
+  inputs INTEGER NOT NULL, version INTEGER NOT NULL, uncoloured_images INTEGER NOT NULL);
+CREATE TABLE tiepoint_model_pieces (
+  piece INTEGER PRIMARY KEY NOT NULL, latitude REAL, longitude REAL, altitude REAL);
+CREATE TABLE tiepoint_model_cameras (
+  piece INTEGER NOT NULL, camera_id INTEGER NOT NULL, params BLOB, UNIQUE (piece, camera_id));
+CREATE TABLE tiepoint_model_images (
+  image_id INTEGER UNIQUE NOT NULL, piece INTEGER, qvec BLOB, tvec BLOB, gps_residual BLOB,
+  unplaced_reason INTEGER, UNIQUE (piece, image_id));
+CREATE TABLE tiepoint_model_points (
+  piece INTEGER NOT NULL, part INTEGER NOT NULL, positions BLOB, errors BLOB, colours BLOB,
+  track_ends BLOB, observations BLOB, UNIQUE (piece, part));
+CREATE TABLE tiepoint_model_files (
+  version INTEGER NOT NULL, name TEXT NOT NULL, content_hash INTEGER NOT NULL);
+)";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
-    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4};
+    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4,
+    kTablesSinceFormat5};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.

@@ -57,8 +57,8 @@ void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage s
   if (version == 1) MigrateFromFormat1(db, storage);
   if (version <= 2) MoveVerifiedGeometryToOwnTable(db, version, storage);
   if (storage == TableStorage::kTemporary) return;
-  // Edits that format 3's triggers have missed must be noted before those are replaced.
-  if (version == 3) RestoreLostGeometryTriggers(db);
+  // Edits that the triggers have missed must be noted before those are replaced.
+  if (version >= 3) RestoreLostGeometryTriggers(db);
   CreateEditTrackingTriggers(db);
   db.Run("UPDATE tiepoint_meta SET value = ? WHERE name = 'format_version'", kFormatVersion);
 }

@@ -13,6 +13,7 @@ namespace tiepoint {
 // Stores the position of an image that is stored and has none yet. `orientation` is EXIF's code.
 void AddPosition(Connection& db, ImageId id, const GpsFix& position, int orientation);
 
+// Removes the position, and with it any stored model that has the image.
 void DeletePosition(Connection& db, ImageId id);
 
 // Makes the image's position prior refer to the camera that the image has moved to.

@@ -11,11 +11,11 @@ namespace exports {
 
 // Each format is defined in the file of its name under formats/.
 extern const ExportFormat kColmapExport, kColmapTextExport, kOpenMvgExport, kHlocExport,
-    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport;
+    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport, kPlyExport;
 
 constexpr std::array kExportFormats{&kColmapExport,    &kColmapTextExport, &kOpenMvgExport,
                                     &kHlocExport,      &kOpenSfmExport,    &kAliceVisionExport,
-                                    &kVisualSfmExport, &kBundlerExport,    &kTracksExport};
+                                    &kVisualSfmExport, &kBundlerExport,    &kTracksExport, &kPlyExport};
 
 }  // namespace exports
 
@@ -49,6 +49,8 @@ ExportRequest WithExportFormatDefaults(ExportRequest request) {
 std::span<const ExportFormatOption> OptionsOfExportFormat(std::string_view format) {
   return ExportFormatNamed(format).options;
 }
+
+bool ExportNeedsModel(std::string_view format) { return ExportFormatNamed(format).needs_model; }
 
 std::vector<std::string_view> ExportFormats() { return NamesOfTableRows(kExportFormats); }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -17,7 +18,7 @@ namespace tiepoint {
 // The arguments of the `export` command.
 struct ExportRequest {
   std::filesystem::path database;
-  // This is the folder to write or, for the formats "colmap" and "tracks", the file.
+  // This is the folder to write or, for the formats "colmap", "tracks" and "ply", the file.
   std::filesystem::path out;
   std::string format;
   // If this is set, it replaces the photo folder that the database names.
@@ -26,6 +27,8 @@ struct ExportRequest {
   std::map<std::string, std::string, std::less<>> format_options;
   // If this is true, the export may replace existing files.
   bool force = false;
+  // This must be the database's model if ExportNeedsModel() says so.
+  std::shared_ptr<const SparseModel> model = {};
   // A stop request ends the export, and removes its unfinished files before request_stop() returns.
   std::stop_token stop = {};
 };
@@ -52,6 +55,9 @@ struct ExportFormatOption {
 std::vector<std::string_view> ExportFormats();
 // Returns the options that belong to the named format. Throws an OptionError if it is unknown.
 std::span<const ExportFormatOption> OptionsOfExportFormat(std::string_view format);
+
+// Tells whether the named format holds camera poses or points, so that alignment must come first.
+bool ExportNeedsModel(std::string_view format);
 
 // Returns the request with defaults for the format's options that it lacks. Throws an OptionError
 // if a required option is missing, or if a given one belongs to another format.

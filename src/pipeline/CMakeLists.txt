@@ -12,6 +12,9 @@ tiepoint_module(pipeline/pairs
   USES tiepoint_pipeline_options tiepoint_pipeline_runtime tiepoint_matching tiepoint_multiview
        tiepoint_store
   PRIVATE OpenMP::OpenMP_CXX)
+tiepoint_module(pipeline/model
+  USES tiepoint_pipeline_options tiepoint_pipeline_runtime tiepoint_export tiepoint_multiview
+  PRIVATE OpenMP::OpenMP_CXX)
 tiepoint_module(pipeline/foreign USES tiepoint_pipeline_images tiepoint_export)
 tiepoint_module(pipeline/shards USES tiepoint_pipeline_images tiepoint_pipeline_pairs)
 tiepoint_module(pipeline/info USES tiepoint_store)
@@ -20,7 +23,7 @@ tiepoint_module(pipeline/request
   USES tiepoint_pipeline_options tiepoint_pipeline_runtime tiepoint_export tiepoint_report
   PRIVATE Boost::boost)
 tiepoint_module(pipeline/commands
-  USES tiepoint_pipeline_foreign tiepoint_pipeline_info tiepoint_pipeline_request
-       tiepoint_pipeline_shards
+  USES tiepoint_pipeline_foreign tiepoint_pipeline_info tiepoint_pipeline_model
+       tiepoint_pipeline_request tiepoint_pipeline_shards
   PRIVATE nlohmann_json::nlohmann_json)
 add_library(tiepoint_pipeline ALIAS tiepoint_pipeline_commands)

@@ -86,6 +86,29 @@ TwoViewGeometry ReadModel::VerifiedGeometryOf(ImageId from, ImageId to) const {
   return Read([&](Connection& db) { return ReadVerifiedGeometryBetween(db, catalog_, from, to); });
 }
 
+Matches ReadModel::VerifiedInliersOf(ImageId from, ImageId to) const {
+  Matches inliers = ReversedIfIdsDescend(
+      Read([&](Connection& db) { return ReadVerifiedInliers(db, ImagePair::Of(from, to)); }), from, to);
+  RequireMatchIndicesInRange(db_, catalog_, inliers, from, to);
+  return inliers;
+}
+
+std::map<ImagePair, RelativePose> ReadModel::VerifiedPoses() const {
+  return Read(&ReadVerifiedPoses);
+}
+
+std::map<ImageId, SingleImageFrame> ReadModel::SingleImageFrames() const {
+  return Read(&ReadSingleImageFrames);
+}
+
+std::optional<StoredModel> ReadModel::ModelMadeFrom(Hash inputs) const {
+  return Read([inputs](Connection& db) { return ReadModelMadeFrom(db, inputs); });
+}
+
+std::map<Hash, ModelFileHashes> ReadModel::WrittenModelFiles() const {
+  return Read(&ReadWrittenModelFiles);
+}
+
 std::map<ImagePair, PairKind> ReadModel::PublishedKinds() const {
   std::map<ImagePair, PairKind> kinds = Read(&ReadPublishedKinds);
   std::erase_if(kinds, [this](const auto& entry) {

@@ -5,7 +5,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "database/frames.h"
 #include "database/job_log.h"
+#include "database/model.h"
 #include "store/catalog.h"
 #include "tiepoint/gps.h"
 
@@ -40,6 +42,18 @@ class ReadModel {
   // Returns the geometry with all its verified inliers, even if the view graph rejects it. It is
   // empty if the geometry is out of date, and so withheld from mappers.
   TwoViewGeometry VerifiedGeometryOf(ImageId from, ImageId to) const;
+
+  // Returns only the inliers of an accepted pair's VerifiedGeometryOf(), and is quicker.
+  Matches VerifiedInliersOf(ImageId from, ImageId to) const;
+
+  // Returns the relative pose, in the stored order, of each pair that Tiepoint has verified.
+  std::map<ImagePair, RelativePose> VerifiedPoses() const;
+
+  std::map<ImageId, SingleImageFrame> SingleImageFrames() const;
+
+  // These two return what the functions of database/model.h read.
+  std::optional<StoredModel> ModelMadeFrom(Hash inputs) const;
+  std::map<Hash, ModelFileHashes> WrittenModelFiles() const;
 
   // Returns the kind of every pair that has published inliers.
   std::map<ImagePair, PairKind> PublishedKinds() const;

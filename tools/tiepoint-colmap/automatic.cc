@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "command_line.h"
+#include "flag_parser.h"
 #include "ini_file.h"
 
 namespace tiepoint::cli {
@@ -60,7 +61,7 @@ std::map<std::string, std::string> ReadAutomaticReconstructorFlags(const Command
 }  // namespace
 
 std::vector<CommandLineWords> ExtractAndMatchCommandLines(const CommandLineWords& words) {
-  if (std::ranges::count(words, "-h") + std::ranges::count(words, "--help") > 0) return {};
+  if (AsksForHelp(words)) return {};
   std::map<std::string, std::string> flags = ReadAutomaticReconstructorFlags(words);
   if (!std::filesystem::is_directory(flags["workspace_path"]))
     Fail<UsageError>("--workspace_path must name a folder");

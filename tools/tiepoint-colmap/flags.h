@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "flag_parser.h"
 #include "pipeline/commands/run.h"
 
 namespace tiepoint::cli {
@@ -42,12 +43,6 @@ struct TranslatedColmapJob {
   std::filesystem::path match_list;
   // Maps each notice of how Tiepoint differs from COLMAP to the given flags that it applies to.
   std::map<std::string_view, std::vector<std::string>> flags_by_difference_notice;
-};
-
-// A flag from the command line or the project file. Its name has no leading dashes.
-struct ColmapFlag {
-  std::string name;
-  std::string value;
 };
 
 // A group of COLMAP's flags that have the same effect. The group has a flag "section.name" for

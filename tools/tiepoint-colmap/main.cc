@@ -1,5 +1,5 @@
-// `tiepoint-colmap` takes COLMAP's command lines. It runs extraction and matching itself, and hands
-// every other command to the real COLMAP.
+// `tiepoint-colmap` takes COLMAP's command lines. It runs extraction and matching itself, and
+// mapping if it is asked to. It hands every other command to the real COLMAP.
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -13,6 +13,7 @@
 #include "base/error_with_lines.h"
 #include "base/fail.h"
 #include "console.h"
+#include "mapper.h"
 #include "program.h"
 #include "real_colmap.h"
 #include "translate.h"
@@ -39,6 +40,14 @@ ExitStatus RunExtractOrMatchCommand(const CommandLineWords& words) {
   return status == kDone || status == kSkippedInputs ? kDone : kFailed;
 }
 
+ExitStatus RunMapperCommand(const CommandLineWords& words) {
+  ConsoleProgress console(/*quiet=*/false);
+  const ExitStatus status = RunProgram(
+      [&] { return TranslateMapperCommand(words[0], {words.begin() + 1, words.end()}, console); },
+      /*errors_as_json=*/false);
+  return status == kDone ? kDone : kFailed;
+}
+
 // Runs an extraction or matching command in a child process, and returns whether it succeeded. A
 // job takes over its process's signals and GPU, and this process must still become the real COLMAP.
 bool RunExtractOrMatchInChildProcess(const CommandLineWords& words) {
@@ -60,6 +69,7 @@ int main(int argc, char** argv) try {
   const std::string_view name = argc > 1 ? argv[1] : "";
   if (FindColmapCommand(name) != ColmapCommands().end())
     return RunExtractOrMatchCommand({argv + 1, argv + argc});
+  if (IsMapperAnsweredByTiepoint(name)) return RunMapperCommand({argv + 1, argv + argc});
   if (name == "automatic_reconstructor" &&
       !std::ranges::all_of(ExtractAndMatchCommandLines({argv + 2, argv + argc}),
                            RunExtractOrMatchInChildProcess)) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "flag_parser.h"
 #include "ini_file.h"
 #include "pipeline/request/request_options.h"
 
@@ -15,16 +16,6 @@ namespace {
 
 // This is COLMAP's default for TransitiveMatching.num_iterations.
 constexpr int kDefaultTransitiveMatchingIterations = 3;
-
-// A flag together with where it was given.
-struct ColmapFlagWithOrigin {
-  ColmapFlag flag;
-  // The start of an error message about the flag: "--name", or "file:line: name".
-  std::string error_prefix;
-};
-
-// The flags from one source, the command line or the project file, keyed by name in lower case.
-using ColmapFlagsByName = std::map<std::string, ColmapFlagWithOrigin>;
 
 // Returns the full names, in lower case, of the flags that any command in the mask takes.
 std::set<std::string> LowerCaseFlagNames(int command_mask) {
@@ -45,30 +36,6 @@ std::string ColmapCommandHelp(const ColmapCommand& command) {
       text += fmt::format("  --{} arg\n", fmt::join(row.FullFlagNames(), " arg\n  --"));
   }
   return text;
-}
-
-// Parses flags of the forms "--name value" and "--name=value". Boost.Program_options is not used,
-// because it refuses the empty value in "--name=", and takes a following flag for a missing value.
-ColmapFlagsByName ParseColmapFlags(const ColmapCommand& command,
-                                   const std::vector<std::string>& words) {
-  const std::set<std::string> known = LowerCaseFlagNames(command.bit);
-  ColmapFlagsByName given;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const std::size_t equals = word->find('=');
-    const std::string typed = word->substr(0, equals);
-    const std::string name = typed.starts_with("--") ? typed.substr(2) : "";
-    const std::string folded = boost::to_lower_copy(name);
-    if (!known.contains(folded) && folded != "project_path")
-      Fail<UsageError>("\"{}\" is not a flag of {}; -h lists them", typed, command.name);
-    const bool value_follows = equals == std::string::npos;
-    if (value_follows) ++word;
-    if (value_follows && (word == words.end() || word->starts_with("--")))
-      Fail<UsageError>("{} needs a value", typed);
-    const std::string value = value_follows ? *word : word->substr(equals + 1);
-    if (!given.emplace(folded, ColmapFlagWithOrigin{{name, value}, typed}).second)
-      Fail<UsageError>("{} is given twice", typed);
-  }
-  return given;
 }
 
 // Returns a flag's section with its dot, as in "ImageReader.", or an empty string if it has none.
@@ -169,11 +136,13 @@ ParsedCommandLine TranslateColmapCommand(const ColmapCommand& command,
                                          const std::vector<std::string>& words,
                                          Progress& progress) {
   ParsedCommandLine invocation;
-  if (std::ranges::count(words, "-h") + std::ranges::count(words, "--help") > 0) {
+  if (AsksForHelp(words)) {
     invocation.text = ColmapCommandHelp(command);
     return invocation;
   }
-  std::vector<ColmapFlagsByName> sources{{}, ParseColmapFlags(command, words)};
+  const std::set<std::string> known = LowerCaseFlagNames(command.bit);
+  const auto is_known = [&](const std::string& name) { return known.contains(name); };
+  std::vector<ColmapFlagsByName> sources{{}, ParseColmapFlags(command.name, words, is_known)};
   if (const auto project = sources[1].find("project_path"); project != sources[1].end())
     sources[0] = ReadColmapProjectFile(command, project->second.flag.value);
 

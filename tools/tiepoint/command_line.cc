@@ -109,6 +109,9 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
   if (subcommand.action == ProgramAction::kInfo) {
     invocation.request.database = arguments.front();
     invocation.image_names.assign(arguments.begin() + 1, arguments.end());
+  } else if (subcommand.action == ProgramAction::kAlign) {
+    invocation.align_request = {arguments[0], arguments[1]};
+    SetOptions(ToOptionValues(options, given), invocation.align_request);
   } else if (subcommand.action == ProgramAction::kExport) {
     invocation.export_request.database = arguments[0];
     invocation.export_request.out = arguments[1];

@@ -23,9 +23,11 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"match", "DATABASE", "pair, match and verify", ProgramAction::kJob, Command::kMatch, 1, 1},
     {"verify", "DATABASE", "verify the stored raw matches again",
      ProgramAction::kJob, Command::kVerify, 1, 1},
+    {"align", "DATABASE DIR", "find the camera poses, and write COLMAP's model to DIR/0",
+     ProgramAction::kAlign, {}, 2, 2},
     {"report", "DATABASE OUT.html", "say whether it will reconstruct, and show why in one page",
      ProgramAction::kReport, {}, 2, 2},
-    {"export", "DATABASE OUT", "write the features and inliers for another tool, or the tracks",
+    {"export", "DATABASE OUT", "write features and inliers for another tool, or tracks or points",
      ProgramAction::kExport, {}, 2, 2},
     {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
      ProgramAction::kJob, Command::kImport, 2, 2},
@@ -82,6 +84,7 @@ po::options_description OptionsOf(const Subcommand& subcommand) {
   AddOption("help,h", "", "print this text", options);
   AddOption("json", "", "print the result as one JSON object", options);
   AddOption("quiet", "", "print no progress, notices or summary", options);
+  if (subcommand.action == ProgramAction::kAlign) add_each(AlignOptions());
   if (subcommand.action == ProgramAction::kExport) add_each(ExportOptions());
   if (subcommand.action == ProgramAction::kReport) add_each(ReportOptions());
   if (subcommand.action != ProgramAction::kJob) return options;

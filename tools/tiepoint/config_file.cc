@@ -54,7 +54,8 @@ std::optional<po::option> OptionFromIniEntry(const IniEntry& entry,
     if (FindOption(known, name) == nullptr) return std::nullopt;
     return po::option(name, {});
   }
-  if (entry.name == "pair-list" || (IsPathOption(entry.name) && !entry.value.empty())) {
+  const bool is_path = entry.name == "model" || IsPathOption(entry.name);
+  if (entry.name == "pair-list" || (is_path && !entry.value.empty())) {
     std::string path = entry.value;
     std::ranges::replace(path, '\\', '/');
     return po::option(entry.name, {folder / path});

@@ -8,6 +8,7 @@
 
 #include "base/error_with_lines.h"
 #include "console.h"
+#include "pipeline/commands/align.h"
 #include "pipeline/commands/json.h"
 #include "pipeline/commands/outputs.h"
 #include "stop_signals.h"
@@ -46,9 +47,9 @@ ExitStatus RunJob(ParsedCommandLine invocation) {
   return summary.work.skipped.empty() ? kDone : kSkippedInputs;
 }
 
-// Runs `export` or `report`, whichever `write` does, and prints its summary.
+// Runs `align`, `export` or `report`, whichever `write` does, and prints its summary.
 template <class FileRequest, class Write>
-void RunExportOrReport(const ParsedCommandLine& invocation, FileRequest request,
+void RunCommandThatWritesFiles(const ParsedCommandLine& invocation, FileRequest request,
                        const Write& write) {
   request.stop = StopOnSignalsWithMessage("interrupted; run the command again", invocation.json);
   ConsoleProgress console(invocation.quiet);
@@ -65,11 +66,14 @@ ExitStatus RunParsedCommand(const ParsedCommandLine& invocation) {
   switch (invocation.action) {
     case ProgramAction::kJob:
       return RunJob(invocation);
+    case ProgramAction::kAlign:
+      RunCommandThatWritesFiles(invocation, invocation.align_request, Align);
+      break;
     case ProgramAction::kExport:
-      RunExportOrReport(invocation, invocation.export_request, Export);
+      RunCommandThatWritesFiles(invocation, invocation.export_request, Export);
       break;
     case ProgramAction::kReport:
-      RunExportOrReport(invocation, invocation.report_request, WriteReport);
+      RunCommandThatWritesFiles(invocation, invocation.report_request, WriteReport);
       break;
     case ProgramAction::kInfo:
       PrintDatabaseInfo(invocation);

@@ -10,51 +10,12 @@
 #include <ranges>
 
 #include "base/feature_types.h"
-#include "base/unicode.h"
+#include "labelled_lines.h"
+#include "model_text.h"
 #include "pipeline/info/wording.h"
 
 namespace tiepoint::cli {
 namespace {
-
-constexpr std::size_t kMaxItemsPrintedPerList = 5;
-
-// Builds lines of text in two columns: a short label, and a value that is escaped for terminals.
-class LabelledLines {
- public:
-  template <class... Args>
-  void Add(std::string_view label, fmt::format_string<Args...> format, Args&&... args) {
-    text_ += fmt::format("{:<10}{}\n", label,
-                         EscapedForTerminal(fmt::format(format, std::forward<Args>(args)...)));
-  }
-
-  // Adds a line for each of the first `max_items` items, and one that counts the rest. Only the
-  // first line has the label.
-  void AddEach(std::string_view label, const std::vector<std::string>& items,
-               std::size_t max_items = kMaxItemsPrintedPerList) {
-    for (std::size_t i = 0; i < std::min(items.size(), max_items); ++i) {
-      Add(i == 0 ? label : "", "{}", items[i]);
-    }
-    if (items.size() > max_items) Add("", "and {} more", items.size() - max_items);
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
-
-// Returns a count with its noun, as in "1 image" or "2 images". The plural defaults to adding "s".
-std::string CountWithNoun(std::size_t count, std::string_view noun, std::string_view plural = {}) {
-  if (count == 1) return fmt::format("1 {}", noun);
-  return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
-}
-
-// Joins the first few names with commas, and says how many more there are.
-std::string JoinFirstFewNames(const std::vector<std::string>& names) {
-  const std::size_t shown = std::min(names.size(), kMaxItemsPrintedPerList);
-  return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
-                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
-}
 
 std::string Describe(const CameraOverview& camera) {
   constexpr std::array kSources{"a guess", "from EXIF", "as given", "from the matches"};
@@ -177,6 +138,15 @@ std::string DescribeMatchCounts(const PairRecord& record) {
   return fmt::to_string(fmt::join(steps, ", "));
 }
 
+void AddTimeLine(double seconds, std::span<const StageTime> stages, LabelledLines& lines) {
+  std::vector<std::string> times;
+  for (const StageTime& stage : stages) {
+    if (stage.Seconds() >= 0.005)
+      times.push_back(fmt::format("{} {:.2f}", stage.name, stage.Seconds()));
+  }
+  lines.Add("Time", "{:.2f} s; stages overlap: {}", seconds, fmt::join(times, ", "));
+}
+
 }  // namespace
 
 std::string ToText(const JobSummary& summary) {
@@ -213,6 +183,11 @@ std::string ToText(const JobSummary& summary) {
     lines.Add("Merged", "{} and {}", CountWithNoun(work.images_merged, "image"),
               CountWithNoun(work.pairs_merged, "pair"));
   if (work.pairs_pending > 0) return lines.text();
+  if (summary.model) AddModelLines(*summary.model, lines);
+  if (!work.StoredNewResults() && summary.model && summary.model->DidAnything()) {
+    AddTimeLine(summary.seconds, summary.stages, lines);
+    return lines.text();
+  }
   if (!work.StoredNewResults()) {
     const bool tidied = work.images_renamed + work.images_pruned + work.pairs_pruned > 0;
     lines.Add("Done", "nothing{} was missing or out of date", tidied ? " else" : "");
@@ -226,12 +201,18 @@ std::string ToText(const JobSummary& summary) {
               CountWithNoun(work.pairs_matched, "pair"), work.pairs_checked,
               work.device.empty() ? "" : " on " + work.device);
   }
-  std::vector<std::string> stages;
-  for (const StageTime& stage : summary.stages) {
-    if (stage.Seconds() >= 0.005)
-      stages.push_back(fmt::format("{} {:.2f}", stage.name, stage.Seconds()));
+  AddTimeLine(summary.seconds, summary.stages, lines);
+  return lines.text();
+}
+
+std::string ToText(const AlignSummary& summary) {
+  LabelledLines lines;
+  AddModelLines(summary.model, lines);
+  if (summary.model.DidAnything()) {
+    AddTimeLine(summary.seconds, summary.stages, lines);
+  } else {
+    lines.Add("Done", "nothing was missing or out of date");
   }
-  lines.Add("Time", "{:.2f} s; stages overlap: {}", summary.seconds, fmt::join(stages, ", "));
   return lines.text();
 }
 

@@ -26,6 +26,8 @@ struct ExportFormat {
   bool output_is_single_file = false;
   // This is true if the tool needs the photo folder, so that its absence deserves a warning.
   bool needs_photos = true;
+  // This is true if the format reads ExportRequest::model.
+  bool needs_model = false;
   ToolPhotoFormats photo_formats = {};
   // Tells whether the tool would take a file of this name in OUT for a part of the export.
   bool (*is_file_read_by_target_tool)(const std::filesystem::path& name) =

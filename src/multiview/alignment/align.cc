@@ -5,7 +5,6 @@
 #include "multiview/alignment/align.h"
 
 #include <algorithm>
-#include <deque>
 #include <numeric>
 
 #include "base/pooled_for.h"
@@ -30,6 +29,7 @@ const std::size_t kMaxLastMeasurementsPerImage = getenv("LM") ? atoi(getenv("LM"
 void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
                           std::vector<ScenePair> pairs, const AlignmentRuntime& runtime) {
   const int threads = runtime.threads;
+  runtime.report_progress(0.6);
   const std::size_t per_image =
       std::clamp(kLastMeasurements / reconstruction.CountPlaced(), kMinLastMeasurementsPerImage,
                  kMaxLastMeasurementsPerImage);
@@ -39,7 +39,9 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
         threads);
     return std::pair(tracks.MeasureBest(static_cast<int>(per_image)), tracks.MeasureAll());
   });
+  runtime.report_progress(0.7);
   PolishReconstruction(reconstruction, best, runtime);
+  runtime.report_progress(0.9);
   RemoveUnsupportedImages(reconstruction, best, threads);
   reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {
     return Triangulate(all, reconstruction, getenv("ME") ? atof(getenv("ME")) : kMaxReprojectionError, threads).points;
@@ -124,13 +126,20 @@ SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
   SparseModel model;
   std::vector<std::optional<UnplacedReason>> why_unplaced(scene.images.size(),
                                                           UnplacedReason::kNoPairs);
+  double images_done = 0;
   for (std::size_t next = 0; next < groups.size(); ++next) {
     ImageGroup group = std::move(groups[next]);
-    Reconstruction reconstruction = FindFirstPoses(group.scene, group.pairs, runtime);
+    const auto size = static_cast<double>(group.original_images.size());
+    AlignmentRuntime for_group = runtime;
+    for_group.report_progress = [&](double share) {
+      runtime.report_progress(std::min(1.0, (images_done + share * size) / scene.images.size()));
+    };
+    Reconstruction reconstruction = FindFirstPoses(group.scene, group.pairs, for_group);
     if (reconstruction.CountPlaced() > 0) {
       std::ranges::move(LeftoverGroups(group, reconstruction), std::back_inserter(groups));
-      FinishReconstruction(reconstruction, group.scene, std::move(group.pairs), runtime);
+      FinishReconstruction(reconstruction, group.scene, std::move(group.pairs), for_group);
     }
+    images_done += size;
     if (reconstruction.CountPlaced() > 0)
       model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));
     // The first reason stands, since it tells why the image is not in the larger piece.

@@ -75,6 +75,7 @@ Reconstruction StartGlobally(const StartingPoint& start, const AlignmentRuntime&
   }
   runtime.timeline.Time("position",
                         [&] { FindGlobalPositions(reconstruction, start.tracks, runtime); });
+  runtime.report_progress(0.4);
   RefineAndGrow(reconstruction, start.tracks, runtime);
   return reconstruction;
 }
@@ -180,10 +181,12 @@ Reconstruction FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pai
     start.orientation = OrientImages(scene, pairs, runtime.threads);
   });
   runtime.ThrowIfStopped();
+  runtime.report_progress(0.1);
   if (getenv("DBG")) fprintf(stderr, "%.3f group of %zu, %zu pairs, %ld consistent, f %.1f known %d\n", runtime.timeline.Seconds(), scene.images.size(), pairs.size(), std::ranges::count(start.orientation.is_pair_consistent, 1), scene.cameras[0].camera.params[0], scene.cameras[0].camera.focal_known);
   start.tracks = runtime.timeline.Time("tracks", [&] {
     return FirstTracks(scene, pairs, start.orientation.is_pair_consistent, runtime.threads);
   });
+  runtime.report_progress(0.2);
   Reconstruction reconstruction = BestOfStarts(start, runtime);
   BlameMissingParallax(start, reconstruction);
   return reconstruction;

@@ -3,7 +3,6 @@
 #include "base/timeline.h"
 #include "multiview/adjustment/bundle_adjustment.h"
 #include "tiepoint/error.h"
-#include "tiepoint/progress.h"
 
 namespace tiepoint {
 
@@ -14,8 +13,9 @@ struct AlignmentRuntime {
   }
 
   int threads;
-  Progress& progress;
   StageTimeline& timeline;
+  // This is told, now and then, what share of the work is done.
+  std::function<void(double)> report_progress = [](double /*share*/) {};
   // A stop request makes alignment throw Interrupted.
   std::stop_token stop = {};
   BundleAdjuster adjust = AdjustBundle;

@@ -104,6 +104,52 @@ Json JsonOf(const TrackStatistics& tracks) {
   return json;
 }
 
+Json JsonOf(const std::vector<StageTime>& stages) {
+  Json json = Json::object();
+  for (const StageTime& stage : stages) {
+    json[stage.name] = {{"begin_seconds", stage.begin_seconds},
+                        {"end_seconds", stage.end_seconds},
+                        {"busy_seconds", stage.busy_seconds},
+                        {"waiting_seconds", stage.waiting_seconds}};
+  }
+  return json;
+}
+
+Json JsonOf(const GpsFitSummary& gps) {
+  Json json{{"latitude", gps.origin.latitude_degrees},
+            {"longitude", gps.origin.longitude_degrees},
+            {"altitude", JsonValueOrNull(gps.origin.altitude_m)},
+            {"median_residual_m", gps.median_residual_m},
+            {"max_residual_m", gps.max_residual_m},
+            {"residuals", Json::array()}};
+  for (const auto& [name, offset] : gps.residuals)
+    json["residuals"].push_back({{"name", name}, {"offset_m", offset}});
+  return json;
+}
+
+Json JsonOf(const PieceSummary& piece) {
+  Json json{{"names", piece.names},
+            {"points", piece.points},
+            {"observations", piece.observations},
+            {"mean_track_length", piece.MeanTrackLength()},
+            {"mean_error_px", piece.mean_error_px},
+            {"cameras", Json::array()},
+            {"gps", piece.gps ? JsonOf(*piece.gps) : Json()}};
+  for (const RefinedCamera& camera : piece.cameras)
+    json["cameras"].push_back({{"id", camera.camera}, {"params", camera.params}});
+  return json;
+}
+
+Json JsonOf(const ModelSummary& model) {
+  Json json{{"folder", model.folder.string()}, {"aligned", model.was_aligned},
+            {"written", model.was_written},    {"placed", model.CountPlaced()},
+            {"pieces", Json::array()},         {"unplaced", Json::array()}};
+  for (const PieceSummary& piece : model.pieces) json["pieces"].push_back(JsonOf(piece));
+  for (const auto& [name, reason] : model.unplaced)
+    json["unplaced"].push_back({{"name", name}, {"reason", WordsToJsonKey(DisplayNameOf(reason))}});
+  return json;
+}
+
 }  // namespace
 
 std::string ToJson(const JobSummary& summary) {
@@ -122,15 +168,18 @@ std::string ToJson(const JobSummary& summary) {
   json["passed_links"] = JsonOf(work.passed_links);
   json["missing"] = work.images_with_missing_photos;
   json["other_files"] = work.other_files;
+  json["model"] = summary.model ? JsonOf(*summary.model) : Json();
   json["seconds"] = summary.seconds;
-  json["stages"] = Json::object();
-  for (const StageTime& stage : summary.stages) {
-    json["stages"][stage.name] = {{"begin_seconds", stage.begin_seconds},
-                                  {"end_seconds", stage.end_seconds},
-                                  {"busy_seconds", stage.busy_seconds},
-                                  {"waiting_seconds", stage.waiting_seconds}};
-  }
+  json["stages"] = JsonOf(summary.stages);
   return ToIndentedAsciiJson(json);
+}
+
+std::string ToJson(const AlignSummary& summary) {
+  return ToIndentedAsciiJson({{"images", summary.model.images},
+                              {"pairs_verified", summary.model.pairs},
+                              {"model", JsonOf(summary.model)},
+                              {"seconds", summary.seconds},
+                              {"stages", JsonOf(summary.stages)}});
 }
 
 std::string ToJson(const DatabaseReport& report) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The commands that only read a database. They pass on nothing that is out of date.
+// The commands that write a database out. They pass on nothing that is out of date, and change
+// nothing in it, except that an export of the model stores that.
 
 #include "export/export.h"
 #include "report/report.h"

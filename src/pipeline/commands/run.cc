@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "export/model_folder.h"
+#include "pipeline/commands/align.h"
 #include "pipeline/commands/match_shard.h"
 #include "pipeline/commands/merge.h"
 #include "pipeline/commands/pair_steps.h"
@@ -27,13 +29,26 @@ Connection OpenDatabaseRequiringUnchangedPhotos(const JobRequest& request) {
 
 JobSummary RunExtractAndMatch(const JobRequest& request, Progress& progress) {
   const std::optional<ImageListFile> list = ReadPairList(request);
-  Job job(request, progress, OpenNonShardDatabase(request.database, DatabaseAccess::kCreate));
+  Connection db = OpenNonShardDatabase(request.database, DatabaseAccess::kCreate);
+  // A model that is in the way is reported before any work is done.
+  if (!request.model.empty())
+    ModelFolder(request.model, ReadWrittenModelFiles(db)).RequireReplaceable(request.force);
+  Job job(request, progress, std::move(db));
   ExtractPhotos(job);
   PrepareImagesForPairing(job);
   PlanAndMatchPairs(job, list);
   CheckViewGraphAndPublishPairs(job, PairWork::kFinished);
   CheckPlannedPairsAtJobEnd(job);
-  return job.Finish();
+  JobSummary summary = job.Finish();
+  if (request.model.empty()) return summary;
+  summary.model = AlignAndWriteModel({.database = request.database,
+                                      .out = request.model,
+                                      .force = request.force,
+                                      .stop = request.stop},
+                                     job.runtime);
+  summary.stages = job.runtime.timeline().Stages();
+  summary.seconds = job.runtime.timeline().Seconds();
+  return summary;
 }
 
 JobSummary RunExtract(JobRequest request, Progress& progress) {

@@ -3,6 +3,7 @@
 #include "base/timeline.h"
 #include "image/photo_folder.h"
 #include "pipeline/info/overview.h"
+#include "pipeline/model/model_summary.h"
 #include "pipeline/request/request.h"
 
 namespace tiepoint {
@@ -48,6 +49,15 @@ struct JobSummary {
   std::vector<StageTime> stages;
   double seconds = 0;
   std::optional<Shard> shard = {};
+  // This is set if the job went on to align the images.
+  std::optional<ModelSummary> model = {};
+};
+
+// What `align` did, and how long it took.
+struct AlignSummary {
+  ModelSummary model;
+  std::vector<StageTime> stages;
+  double seconds = 0;
 };
 
 }  // namespace tiepoint

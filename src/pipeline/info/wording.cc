@@ -40,6 +40,34 @@ std::string_view DisplayNameOf(PairKind kind) {
   return "other";
 }
 
+std::string_view DisplayNameOf(UnplacedReason reason) {
+  switch (reason) {
+    case UnplacedReason::kNoPairs:
+      return "no pairs";
+    case UnplacedReason::kNoParallax:
+      return "no parallax";
+    case UnplacedReason::kTooFewPoints:
+      return "too few points";
+    case UnplacedReason::kPoseUndetermined:
+      break;
+  }
+  return "pose undetermined";
+}
+
+std::string_view ExplanationOf(UnplacedReason reason) {
+  switch (reason) {
+    case UnplacedReason::kNoPairs:
+      return "it is in no verified pair";
+    case UnplacedReason::kNoParallax:
+      return "the camera only rotated, or moved too little to give depth";
+    case UnplacedReason::kTooFewPoints:
+      return "too few of its matches agree on a pose";
+    case UnplacedReason::kPoseUndetermined:
+      break;
+  }
+  return "its matches leave its position open; it must share points with two placed photos";
+}
+
 std::string_view StatusOf(const PairReport& pair) {
   const PairRecord& record = pair.record;
   if (pair.left_out) return "left out";

@@ -4,12 +4,17 @@
 
 #include <string_view>
 
+#include "base/sparse_model.h"
 #include "pipeline/info/inspect.h"
 
 namespace tiepoint {
 
 std::string_view DisplayNameOf(PairOutcome outcome);
 std::string_view DisplayNameOf(PairKind kind);
+std::string_view DisplayNameOf(UnplacedReason reason);
+
+// Returns a clause that tells a user why an image has no pose.
+std::string_view ExplanationOf(UnplacedReason reason);
 
 // Returns the pair's outcome in words, or how far it has come if it has none yet.
 std::string_view StatusOf(const PairReport& pair);

@@ -17,6 +17,9 @@ constexpr int kViewGraphRevision = 2;
 // Raise this when a change to tracks or their selection gives other tie points.
 constexpr int kPublishRevision = 1;
 
+// Raise this when a change to alignment corrects its models.
+constexpr int kAlignRevision = 1;
+
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);
 

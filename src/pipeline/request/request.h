@@ -93,8 +93,29 @@ struct JobRequest {
   std::filesystem::path output = {};
   // These are the files that `merge` takes in.
   std::vector<std::filesystem::path> shards = {};
+  // If this is set, `run` goes on to align the images, and writes the model to this folder.
+  std::filesystem::path model = {};
   ColmapCliOptions stand_in = {};
   // By the time that a request to stop returns, finished work is stored and the file is closed.
+  std::stop_token stop = {};
+};
+
+// The arguments of the `align` command.
+struct AlignRequest {
+  std::filesystem::path database;
+  // This is the folder that gets the model.
+  std::filesystem::path out = {};
+  // If this is set, it replaces the photo folder that the database names.
+  std::optional<std::filesystem::path> photos = {};
+  // This is 0 for every core.
+  int threads = 0;
+  // With this the stored model is ignored.
+  bool restart = false;
+  // With this the model replaces one in `out` that was not written from this database.
+  bool force = false;
+  // With this no intrinsic is refined. Only the stand-in asks for that.
+  bool holds_cameras = false;
+  // A stop request removes the unfinished files before request_stop() returns.
   std::stop_token stop = {};
 };
 

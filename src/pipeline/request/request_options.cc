@@ -19,6 +19,7 @@ using enum Command;
 using OptionText = const std::string&;
 
 constexpr const char* kImagesOptionHelp = "where the photos are now (default: where they were)";
+constexpr const char* kThreadsOptionHelp = "CPU threads (default 0, for every core)";
 
 // Parses a size such as 512M, 8G or 1.5GiB into bytes.
 std::size_t ParseByteSize(std::string_view option, OptionText text) {
@@ -34,7 +35,8 @@ std::size_t ParseByteSize(std::string_view option, OptionText text) {
   return static_cast<std::size_t>(bytes);
 }
 
-void ParseThreadsOption(JobRequest& request, OptionText text) {
+template <class AnyRequest>
+void ParseThreadsOption(AnyRequest& request, OptionText text) {
   request.threads = ParseNumber<int>(text).value_or(-1);
   Require(request.threads >= 0 && request.threads <= kMaxThreads, "threads", text,
           fmt::format("a whole number from 0 to {}", kMaxThreads));
@@ -139,7 +141,10 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
        {"device", "NAME",
         "where to extract and match: auto (default), cpu, cuda[:N,...] or opencl[:N,...]",
         [](JobRequest& request, OptionText text) { request.devices = ParseDevices(text); }}},
-      {true, {"threads", "N", "CPU threads (default 0, for every core)", ParseThreadsOption}},
+      {true, {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<JobRequest>}},
+      {command == kRun,
+       {"model", "DIR", "go on to find the camera poses, and write the model to DIR/0",
+        SetTextField<JobRequest, &JobRequest::model>}},
       {true,
        {"memory", "SIZE", "the memory to plan for, such as 8G (default: all that it may use)",
         [](JobRequest& request, OptionText text) {
@@ -181,6 +186,15 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
   return taken;
 }
 
+std::vector<RequestOption<AlignRequest>> AlignOptions() {
+  return {{"images", "DIR", kImagesOptionHelp, SetTextField<AlignRequest, &AlignRequest::photos>},
+          {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<AlignRequest>},
+          {"restart", "", "ignore the stored model, and align again",
+           SetBooleanField<AlignRequest, &AlignRequest::restart>},
+          {"force", "", "replace a model in DIR that was not written from this database",
+           SetBooleanField<AlignRequest, &AlignRequest::force>}};
+}
+
 std::vector<RequestOption<ExportRequest>> ExportOptions() {
   std::vector<RequestOption<ExportRequest>> options{
       {"format", "F", fmt::to_string(fmt::join(ExportFormats(), ", ")),
@@ -217,6 +231,10 @@ void SetOptions(const OptionValues& options, JobRequest& request) {
   }
   ValidateOptionValues(request.options);
   if (request.command == kImport) RequireFormatOption(options);
+}
+
+void SetOptions(const OptionValues& options, AlignRequest& request) {
+  SetOptionsFromTable(AlignOptions(), options, request);
 }
 
 void SetOptions(const OptionValues& options, ExportRequest& request) {

@@ -25,6 +25,7 @@ struct RequestOption {
 };
 
 std::vector<RequestOption<JobRequest>> RequestOptions(Command command);
+std::vector<RequestOption<AlignRequest>> AlignOptions();
 std::vector<RequestOption<ExportRequest>> ExportOptions();
 std::vector<RequestOption<ReportRequest>> ReportOptions();
 
@@ -34,6 +35,7 @@ bool CommandTakesOptionGroup(Command command, OptionGroup group);
 // Puts options of both kinds, stored or not, into the request. Throws an OptionError if one is
 // wrong, is missing, or is not the command's.
 void SetOptions(const OptionValues& options, JobRequest& request);
+void SetOptions(const OptionValues& options, AlignRequest& request);
 void SetOptions(const OptionValues& options, ExportRequest& request);
 void SetOptions(const OptionValues& options, ReportRequest& request);
 

@@ -1,0 +1,184 @@
+#include "database/model.h"
+
+#include <algorithm>
+
+#include "database/positions.h"
+
+namespace tiepoint {
+namespace {
+
+// A piece's points are stored in parts of this many, which keeps each row far below SQLite's limit.
+constexpr std::size_t kPointsPerPart = 1 << 16;
+
+template <class T>
+void AppendBlob(Blob blob, std::vector<T>& values) {
+  const std::size_t count = blob.size() / sizeof(T);
+  values.resize(values.size() + count);
+  if (count > 0) std::memcpy(std::span(values).last(count).data(), blob.data(), count * sizeof(T));
+}
+
+template <std::size_t kSize>
+std::array<double, kSize> ReadArrayColumn(QueryRow& row) {
+  std::array<double, kSize> values{};
+  std::ranges::copy(FromBlob<double>(row.Bytes(), kSize).value_or(std::vector<double>()),
+                    values.begin());
+  return values;
+}
+
+void DeleteModel(Connection& db) {
+  db.Execute(R"(DELETE FROM tiepoint_model; DELETE FROM tiepoint_model_pieces;
+                DELETE FROM tiepoint_model_cameras; DELETE FROM tiepoint_model_images;
+                DELETE FROM tiepoint_model_points)");
+}
+
+void WritePoints(Connection& db, std::size_t piece, const ModelPoints& points) {
+  for (std::size_t first = 0; first < points.size(); first += kPointsPerPart) {
+    const std::size_t count = std::min(kPointsPerPart, points.size() - first);
+    const auto part_of = [&](const auto& values) {
+      return AsBlob(std::span(values).subspan(first, count));
+    };
+    const std::span<const std::uint32_t> ends = std::span(points.starts).subspan(first + 1, count);
+    const std::span<const PointObservation> observations =
+        std::span(points.observations).first(ends.back()).subspan(points.starts[first]);
+    db.Run("INSERT INTO tiepoint_model_points VALUES (?, ?, ?, ?, ?, ?, ?)", piece,
+           first / kPointsPerPart, part_of(points.positions), part_of(points.errors_px),
+           part_of(points.colours), AsBlob(ends), AsBlob(observations));
+  }
+}
+
+void WritePiece(Connection& db, std::size_t number, const ModelPiece& piece) {
+  db.Run("INSERT INTO tiepoint_model_pieces (piece) VALUES (?)", number);
+  for (const RefinedCamera& camera : piece.cameras) {
+    db.Run("INSERT INTO tiepoint_model_cameras VALUES (?, ?, ?)", number, camera.camera,
+           AsBlob(camera.params));
+  }
+  for (const PlacedImage& image : piece.images) {
+    db.Run("INSERT INTO tiepoint_model_images (image_id, piece, qvec, tvec) VALUES (?, ?, ?, ?)",
+           image.image, number, AsBlob(image.rotation), AsBlob(image.translation));
+  }
+  WritePoints(db, number, piece.points);
+  if (!piece.georeference) return;
+  const GpsFix& origin = piece.georeference->origin;
+  db.Run(R"(UPDATE tiepoint_model_pieces SET latitude = ?, longitude = ?, altitude = ?
+            WHERE piece = ?)",
+         origin.latitude_degrees, origin.longitude_degrees, origin.altitude_m, number);
+  for (const Georeference::Residual& residual : piece.georeference->residuals) {
+    db.Run("UPDATE tiepoint_model_images SET gps_residual = ? WHERE image_id = ?",
+           AsBlob(residual.offset_m), residual.image);
+  }
+}
+
+void ReadRowsOfPiece(Connection& db, std::size_t number, ModelPiece& piece) {
+  db.ForEach(
+      "SELECT camera_id, params FROM tiepoint_model_cameras WHERE piece = ? ORDER BY rowid",
+      [&](QueryRow& row) {
+        piece.cameras.push_back({row.As<std::uint32_t>(), {}});
+        AppendBlob(row.Bytes(), piece.cameras.back().params);
+      },
+      number);
+  db.ForEach(
+      R"(SELECT image_id, qvec, tvec, gps_residual FROM tiepoint_model_images WHERE piece = ?
+         ORDER BY rowid)",
+      [&](QueryRow& row) {
+        piece.images.push_back(
+            {row.As<std::uint32_t>(), ReadArrayColumn<4>(row), ReadArrayColumn<3>(row)});
+        if (piece.georeference && !row.NextIsNull())
+          piece.georeference->residuals.push_back({piece.images.back().image, ReadArrayColumn<3>(row)});
+      },
+      number);
+  db.ForEach(
+      R"(SELECT positions, errors, colours, track_ends, observations FROM tiepoint_model_points
+         WHERE piece = ? ORDER BY part)",
+      [&](QueryRow& row) {
+        AppendBlob(row.Bytes(), piece.points.positions);
+        AppendBlob(row.Bytes(), piece.points.errors_px);
+        AppendBlob(row.Bytes(), piece.points.colours);
+        AppendBlob(row.Bytes(), piece.points.starts);
+        AppendBlob(row.Bytes(), piece.points.observations);
+      },
+      number);
+}
+
+}  // namespace
+
+Hash StoredModel::VersionHash() const {
+  Hash sum = inputs;
+  for (const ModelPiece& piece : model.pieces) {
+    const ModelPoints& points = piece.points;
+    sum = HashOf(sum, points.positions, points.errors_px, points.colours, points.starts,
+                 points.observations);
+    for (const RefinedCamera& one : piece.cameras) sum = HashOf(sum, one.camera, one.params);
+    for (const PlacedImage& one : piece.images)
+      sum = HashOf(sum, one.image, one.rotation, one.translation);
+    if (!piece.georeference) continue;
+    sum = HashOf(sum, HashOfPosition(piece.georeference->origin));
+    for (const Georeference::Residual& one : piece.georeference->residuals)
+      sum = HashOf(sum, one.image, one.offset_m);
+  }
+  for (const UnplacedImage& one : model.unplaced) sum = HashOf(sum, one.image, one.reason);
+  return sum;
+}
+
+std::optional<StoredModel> ReadModelMadeFrom(Connection& db, Hash inputs) {
+  StoredModel stored{.model = {}, .inputs = inputs};
+  std::optional<Hash> version;
+  db.ForEach(
+      "SELECT version, uncoloured_images FROM tiepoint_model WHERE inputs = ?",
+      [&](QueryRow& row) {
+        version = row.As<Hash>();
+        stored.uncoloured_images = row.As<std::size_t>();
+      },
+      inputs);
+  if (!version) return std::nullopt;
+  SparseModel& model = stored.model;
+  db.ForEach("SELECT latitude, longitude, altitude FROM tiepoint_model_pieces ORDER BY piece",
+             [&](QueryRow& row) {
+               ModelPiece& piece = model.pieces.emplace_back();
+               if (!row.NextIsNull())
+                 piece.georeference = {{row.Real(), row.Real(), row.Optional<double>()}, {}};
+             });
+  for (std::size_t number = 0; number < model.pieces.size(); ++number)
+    ReadRowsOfPiece(db, number, model.pieces[number]);
+  db.ForEach(R"(SELECT image_id, unplaced_reason FROM tiepoint_model_images WHERE piece IS NULL
+                ORDER BY rowid)",
+             [&](QueryRow& row) {
+               model.unplaced.push_back({row.As<std::uint32_t>(), row.As<UnplacedReason>()});
+             });
+  // Rows that were edited or damaged give another hash.
+  if (stored.VersionHash() != version) return std::nullopt;
+  return stored;
+}
+
+void WriteModel(Connection& db, const StoredModel& stored) {
+  DeleteModel(db);
+  db.Run("INSERT INTO tiepoint_model VALUES (?, ?, ?)", stored.inputs, stored.VersionHash(),
+         stored.uncoloured_images);
+  for (std::size_t number = 0; number < stored.model.pieces.size(); ++number)
+    WritePiece(db, number, stored.model.pieces[number]);
+  for (const UnplacedImage& image : stored.model.unplaced) {
+    db.Run("INSERT INTO tiepoint_model_images (image_id, unplaced_reason) VALUES (?, ?)",
+           image.image, image.reason);
+  }
+}
+
+void DeleteModelWithImage(Connection& db, std::int64_t image) {
+  if (db.QueryInteger("SELECT 1 FROM tiepoint_model_images WHERE image_id = ?", image))
+    DeleteModel(db);
+}
+
+std::map<Hash, ModelFileHashes> ReadWrittenModelFiles(Connection& db) {
+  std::map<Hash, ModelFileHashes> files;
+  db.ForEach("SELECT version, name, content_hash FROM tiepoint_model_files", [&](QueryRow& row) {
+    ModelFileHashes& of_version = files[row.As<Hash>()];
+    const std::string name = row.Text();
+    of_version[name] = row.As<Hash>();
+  });
+  return files;
+}
+
+void AddWrittenModelFiles(Connection& db, Hash version, const ModelFileHashes& files) {
+  for (const auto& [name, hash] : files)
+    db.Run("INSERT INTO tiepoint_model_files VALUES (?, ?, ?)", version, name, hash);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,167 @@
+#include "pipeline/commands/align.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "database/migration.h"
+#include "database/schema.h"
+#include "export/model_folder.h"
+#include "pipeline/commands/outdated_results.h"
+#include "pipeline/model/align_stage.h"
+#include "pipeline/model/colour_stage.h"
+
+namespace tiepoint {
+namespace {
+
+void RequireCurrentResults(const ReadModel& database, const std::filesystem::path& photo_folder,
+                           Progress& progress) {
+  const std::vector<std::string> outdated = DescribeOutdatedResults(database, photo_folder, progress);
+  if (!outdated.empty()) {
+    database.Fail(fmt::format(
+        "it cannot be aligned: {}{}", outdated[0],
+        outdated.size() > 1 ? fmt::format(" (and {} more like this)", outdated.size() - 1) : ""));
+  }
+  const auto unverified = std::ranges::count_if(
+      database.catalog().pairs, [](const auto& entry) { return !entry.second.InlierCount(); });
+  if (unverified > 0) {
+    progress.Warning(fmt::format(
+        "{} pair(s) are not matched or verified yet; `tiepoint match` finishes them", unverified));
+  }
+}
+
+std::string_view ExplainWhyNothingIsPlaced(const SparseModel& model) {
+  const auto count = [&](UnplacedReason reason) {
+    return std::ranges::count(model.unplaced, reason, &UnplacedImage::reason);
+  };
+  const std::ptrdiff_t paired = std::ssize(model.unplaced) - count(UnplacedReason::kNoPairs);
+  if (paired == 0) return "it holds no verified pair";
+  if (2 * count(UnplacedReason::kNoParallax) >= paired) {
+    return "the camera only rotated, or moved too little to give depth; take photos from several "
+           "positions";
+  }
+  return "too few matches agree on any poses; take more photos, with more overlap";
+}
+
+// One alignment of a database, from reading it to storing the model.
+class Alignment {
+ public:
+  Alignment(const AlignRequest& request, const ReadModel& database, Runtime& runtime)
+      : request_(request),
+        runtime_(runtime),
+        photo_folder_(database.PhotoFolder(request.photos)),
+        inputs_(database, request.holds_cameras, runtime.threads()),
+        digest_(inputs_.Digest()),
+        written_files_(database.WrittenModelFiles()) {
+    if (!request.restart) stored_ = database.ModelMadeFrom(digest_);
+  }
+
+  ModelFolder InspectFolder() const {
+    ModelFolder folder(request_.out, written_files_);
+    folder.RequireReplaceable(request_.force);
+    return folder;
+  }
+
+  // Returns the model with its colours, which is stored by then.
+  StoredModel Obtain() {
+    const bool is_new = !stored_;
+    StoredModel result =
+        stored_ ? std::move(*stored_) : StoredModel{AlignImages(inputs_, runtime_), digest_};
+    if (result.model.pieces.empty()) {
+      Fail("{}: no photo can be placed: {}", request_.database.string(),
+           ExplainWhyNothingIsPlaced(result.model));
+    }
+    if (!is_new && result.uncoloured_images == 0) return result;
+    const std::size_t uncoloured = runtime_.timeline().Time("colour", [&] {
+      return ColourPoints(result.model, inputs_.context, photo_folder_, runtime_);
+    });
+    if (std::exchange(result.uncoloured_images, uncoloured) != uncoloured || is_new)
+      Store([&](Connection& db) { WriteModel(db, result); });
+    return result;
+  }
+
+  ModelSummary ObtainAndWrite() {
+    // A model that is in the way is reported before any work is done.
+    const bool was_aligned = !stored_;
+    if (was_aligned) InspectFolder();
+    const std::size_t pair_count = inputs_.pairs.size();
+    const StoredModel result = Obtain();
+    ModelSummary summary(result.model, inputs_.context);
+    summary.pairs = pair_count;
+    summary.folder = request_.out;
+    summary.was_aligned = was_aligned;
+    summary.was_written = runtime_.timeline().Time("model", [&] { return WriteFolder(result); });
+    return summary;
+  }
+
+ private:
+  // Returns false if the folder holds the model already.
+  bool WriteFolder(const StoredModel& result) {
+    const Hash version = result.VersionHash();
+    const ModelFolder folder = InspectFolder();
+    if (folder.Holds(version)) return false;
+    StagedOutput output(request_.out, /*force=*/false, request_.database, photo_folder_);
+    const std::stop_callback on_stop(request_.stop, [&] { output.Abandon(); });
+    output.ReplaceFiles(folder.FileNames());
+    WriteColmapModel(result.model, inputs_.context, output);
+    // The files are recorded before they appear, so that the next run knows them after any crash.
+    if (!written_files_.contains(version)) {
+      const ModelFileHashes hashes = output.HashesOfStagedFiles();
+      Store([&](Connection& db) { AddWrittenModelFiles(db, version, hashes); });
+    }
+    output.Commit();
+    return true;
+  }
+
+  // A database that is read-only, full or in use must not cost the user the model's files.
+  void Store(const std::function<void(Connection&)>& write) {
+    runtime_.ThrowIfStopped();
+    if (!can_store_) return;
+    try {
+      runtime_.timeline().Time("store", [&] {
+        Connection db = OpenDatabase(request_.database, DatabaseAccess::kReadWrite);
+        write(db);
+        db.Execute("COMMIT");
+        FinishMigration(db);
+      });
+    } catch (const Error& error) {
+      can_store_ = false;
+      runtime_.progress().Warning(fmt::format("{}; so the model is not stored there", error.what()));
+    }
+  }
+
+  const AlignRequest& request_;
+  Runtime& runtime_;
+  std::filesystem::path photo_folder_;
+  AlignInputs inputs_;
+  Hash digest_;
+  std::map<Hash, ModelFileHashes> written_files_;
+  std::optional<StoredModel> stored_;
+  bool can_store_ = true;
+};
+
+Alignment ReadAlignment(const AlignRequest& request, Runtime& runtime) {
+  return runtime.timeline().Time("read", [&] {
+    const ReadModel database(request.database);
+    RequireCurrentResults(database, database.PhotoFolder(request.photos), runtime.progress());
+    return Alignment(request, database, runtime);
+  });
+}
+
+}  // namespace
+
+ModelSummary AlignAndWriteModel(const AlignRequest& request, Runtime& runtime) {
+  return ReadAlignment(request, runtime).ObtainAndWrite();
+}
+
+AlignSummary Align(const AlignRequest& request, Progress& progress) {
+  Runtime runtime({.threads = request.threads, .stop = request.stop}, progress);
+  return {AlignAndWriteModel(request, runtime), runtime.timeline().Stages(),
+          runtime.timeline().Seconds()};
+}
+
+SparseModel ObtainModel(const AlignRequest& request, Progress& progress) {
+  Runtime runtime({.threads = request.threads, .stop = request.stop}, progress);
+  return ReadAlignment(request, runtime).Obtain().model;
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,45 @@
+#include "pipeline/model/model_summary.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/median.h"
+
+namespace tiepoint {
+namespace {
+
+GpsFitSummary SummarizeGpsFit(const Georeference& georeference, const ModelContext& context) {
+  GpsFitSummary summary{.origin = georeference.origin};
+  std::vector<double> distances;
+  for (const auto& [image, offset] : georeference.residuals) {
+    summary.residuals.emplace_back(context.images.at(image).name, offset);
+    distances.push_back(std::hypot(offset[0], offset[1], offset[2]));
+    summary.max_residual_m = std::max(summary.max_residual_m, distances.back());
+  }
+  summary.median_residual_m = MedianOrZero(std::move(distances));
+  return summary;
+}
+
+PieceSummary SummarizePiece(const ModelPiece& piece, const ModelContext& context) {
+  const std::vector<float>& errors = piece.points.errors_px;
+  PieceSummary summary{
+      .cameras = piece.cameras,
+      .points = piece.points.size(),
+      .observations = piece.points.observations.size(),
+      .mean_error_px = std::accumulate(errors.begin(), errors.end(), 0.0) / errors.size()};
+  for (const PlacedImage& placed : piece.images)
+    summary.names.push_back(context.images.at(placed.image).name);
+  if (piece.georeference) summary.gps = SummarizeGpsFit(*piece.georeference, context);
+  return summary;
+}
+
+}  // namespace
+
+ModelSummary::ModelSummary(const SparseModel& model, const ModelContext& context)
+    : images(context.images.size()) {
+  for (const ModelPiece& piece : model.pieces) pieces.push_back(SummarizePiece(piece, context));
+  for (const auto [image, reason] : model.unplaced)
+    unplaced.emplace_back(context.images.at(image).name, reason);
+}
+
+}  // namespace tiepoint
