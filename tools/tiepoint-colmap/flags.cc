@@ -35,7 +35,7 @@ constexpr std::string_view kNoVocabularyNeededMessage =
     "Tiepoint needs no vocabulary, and trains on the photos";
 constexpr std::string_view kRigPairingMessage = "Tiepoint pairs a rig's folders frame by frame";
 
-bool ParseBool(ColmapFlagRef flag) { return cli::ParseBool("it", flag.value); }
+bool FlagValueAsBool(ColmapFlagRef flag) { return ParseBool("it", flag.value); }
 
 int FlagValueAsInt(ColmapFlagRef flag) {
   const std::optional<int> number = ParseNumber<int>(flag.value);
@@ -75,14 +75,14 @@ FlagHandler CopyClampedToOption(const char* option, int low, int high) {
 
 FlagHandler CopyBoolToOption(const char* option) {
   return [=](ColmapFlagRef flag, TranslatedColmapJob& to) {
-    to.options[option] = ParseBool(flag) ? "true" : "false";
+    to.options[option] = FlagValueAsBool(flag) ? "true" : "false";
   };
 }
 
 // Returns a handler that sets a Tiepoint option to `value` if the flag is true.
 FlagHandler SetOptionIfTrue(const char* option, const char* value) {
   return [=](ColmapFlagRef flag, TranslatedColmapJob& to) {
-    if (ParseBool(flag)) to.options[option] = value;
+    if (FlagValueAsBool(flag)) to.options[option] = value;
   };
 }
 
@@ -116,14 +116,14 @@ FlagHandler RefuseUnlessValueIn(const StringViews& harmless, std::string_view wh
 // Returns a handler that throws, with the reason `why`, if a Boolean flag is true.
 FlagHandler RefuseFlagIfTrue(std::string_view why) {
   return [=](ColmapFlagRef flag, TranslatedColmapJob& /*to*/) {
-    if (ParseBool(flag)) FailAsUnsupportedFlag(why);
+    if (FlagValueAsBool(flag)) FailAsUnsupportedFlag(why);
   };
 }
 
 // Returns a handler that throws, with the reason `why`, if a Boolean flag is false.
 FlagHandler RefuseFlagIfFalse(std::string_view why) {
   return [=](ColmapFlagRef flag, TranslatedColmapJob& /*to*/) {
-    if (!ParseBool(flag)) FailAsUnsupportedFlag(why);
+    if (!FlagValueAsBool(flag)) FailAsUnsupportedFlag(why);
   };
 }
 
@@ -138,7 +138,7 @@ FlagHandler IgnoreWithNotice(std::string_view how, const StringViews& harmless =
 // Returns a handler that only gives the notice `how`, if a Boolean flag is true.
 FlagHandler IgnoreWithNoticeIfTrue(std::string_view how) {
   return [=](ColmapFlagRef flag, TranslatedColmapJob& to) {
-    if (ParseBool(flag)) to.flags_by_difference_notice[how].push_back(flag.name);
+    if (FlagValueAsBool(flag)) to.flags_by_difference_notice[how].push_back(flag.name);
   };
 }
 
@@ -156,7 +156,7 @@ void SetGpuIndices(ColmapFlagRef flag, TranslatedColmapJob& to) {
 }
 
 void ApplyUseGpuFlag(ColmapFlagRef flag, TranslatedColmapJob& to) {
-  if (!ParseBool(flag)) to.options["device"] = "cpu";
+  if (!FlagValueAsBool(flag)) to.options["device"] = "cpu";
 }
 
 void SetCameraMode(ColmapFlagRef flag, TranslatedColmapJob& to) {
@@ -167,7 +167,7 @@ void SetCameraMode(ColmapFlagRef flag, TranslatedColmapJob& to) {
 }
 
 void SetSingleCamera(ColmapFlagRef flag, TranslatedColmapJob& to) {
-  to.options["cameras"] = ParseBool(flag) ? "single" : "exif";
+  to.options["cameras"] = FlagValueAsBool(flag) ? "single" : "exif";
 }
 
 void SetExistingCameraId(ColmapFlagRef flag, TranslatedColmapJob& to) {
@@ -195,7 +195,7 @@ void RefuseMinNeighboursWithMaxDistance(ColmapFlagRef flag, TranslatedColmapJob&
 // Copies a Boolean flag to one of the options for reading positions.
 template <bool PositionPriorOptions::* kField>
 void SetPositionOptionFromBoolFlag(ColmapFlagRef flag, TranslatedColmapJob& to) {
-  to.request.stand_in.positions.*kField = ParseBool(flag);
+  to.request.stand_in.positions.*kField = FlagValueAsBool(flag);
 }
 
 void SetDescriptorNormalization(ColmapFlagRef flag, TranslatedColmapJob& to) {
