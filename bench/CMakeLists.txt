@@ -9,6 +9,11 @@ target_link_libraries(tiepoint-ablation PRIVATE tiepoint_database tiepoint_multi
 # The code that it times is optimised; its own only needs to build quickly.
 target_compile_options(tiepoint-ablation PRIVATE -O1)
 
+if(TARGET tiepoint_ceres_adjuster)
+  add_executable(tiepoint-align-on-ceres align_on_ceres.cc)
+  target_link_libraries(tiepoint-align-on-ceres PRIVATE tiepoint_ceres_adjuster tiepoint_pipeline)
+endif()
+
 find_library(DLIB_LIBRARY dlib)
 if(DLIB_LIBRARY)
   add_executable(tiepoint-surf-peer surf_peer.cc)

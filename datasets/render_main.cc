@@ -9,36 +9,34 @@
 
 #include "base/allowance.h"
 #include "base/fail.h"
+#include "base/pooled_for.h"
 #include "base/workers.h"
+#include "datasets/captures.h"
 #include "datasets/image_files.h"
-#include "datasets/scenes.h"
 #include "datasets/survey.h"
-#include "geometry/cameras/camera_model.h"
 
 namespace tiepoint::datasets {
 namespace {
 
 namespace po = boost::program_options;
 
-// Writes the photos of a walk through the hall, and their true cameras in cameras.txt.
-void RenderWalk(const std::filesystem::path& out, int count, int width, int seed) {
-  RequireWithin("images", count, 1, 9999);
-  const Camera camera = IdealCamera(CameraModel::kPinhole, width, width * 3 / 4, 0.9 * width);
-  const World world = Hall(seed);
-  std::filesystem::create_directories(out);
+// Writes the photos of a capture, and their true cameras in cameras.txt.
+void RenderCapture(const std::filesystem::path& out, const Capture& capture) {
+  const auto name = [](std::size_t index) { return fmt::format("{:04}.jpg", index); };
+  OpenMpParallelFor(capture.shots.size(), AvailableCores(), [&](std::size_t index) {
+    WriteImageFile(capture.render(index, capture.shots[index]), out / "images" / name(index));
+  });
   auto truth = fmt::output_file((out / "cameras.txt").string());
   truth.print(
       "# name width height fx fy cx cy world_from_camera(9, by rows) centre(3)\n"
       "# Here the top-left pixel's centre is (0, 0).\n");
-  int index = 0;
-  for (const Shot& shot : WalkAround(camera, count, 12)) {
-    const std::string name = fmt::format("{:04}.jpg", index++);
-    WriteImageFile(Render(world, shot), out / "images" / name);
-    const Eigen::Matrix3d by_rows = shot.world_from_camera.transpose();
-    truth.print("{} {} {} {} {} {} {} {} {}\n", name, camera.width, camera.height, camera.params[0],
-                camera.params[1], camera.params[2] - 0.5, camera.params[3] - 0.5,
+  for (std::size_t index = 0; index < capture.shots.size(); ++index) {
+    const auto& [camera, world_from_camera, centre] = capture.shots[index];
+    const Eigen::Matrix3d by_rows = world_from_camera.transpose();
+    truth.print("{} {} {} {} {} {} {} {} {}\n", name(index), camera.width, camera.height,
+                camera.params[0], camera.params[1], camera.params[2] - 0.5, camera.params[3] - 0.5,
                 fmt::join(std::span(by_rows.data(), 9), " "),
-                fmt::join(std::span(shot.centre.data(), 3), " "));
+                fmt::join(std::span(centre.data(), 3), " "));
   }
 }
 
@@ -58,9 +56,11 @@ void RenderSurvey(const std::filesystem::path& out, int count, int width, int se
 int Main(int argc, char** argv) {
   po::options_description options(
       "usage: tiepoint-render OUT\nWrites OUT/images, and the truth beside them");
+  const std::string scenes = fmt::to_string(fmt::join(CaptureNames(), ", "));
   options.add_options()("out", po::value<std::string>(), "the folder")(
       "images", po::value<int>()->default_value(12), "how many")(
-      "survey", "shuffled crops of a ground, and not a walk in steps of 12 degrees")(
+      "scene", po::value<std::string>()->default_value("hall"), scenes.c_str())(
+      "survey", "shuffled crops of a ground that wraps round, in the place of a scene")(
       "width", po::value<int>()->default_value(1280), "in pixels; the height is 3/4 of it")(
       "seed", po::value<int>()->default_value(0), "of the textures")("help", "print this text");
   po::variables_map given;
@@ -81,7 +81,8 @@ int Main(int argc, char** argv) {
   if (given.contains("survey")) {
     RenderSurvey(out, count, width, seed);
   } else {
-    RenderWalk(out, count, width, seed);
+    RequireWithin("images", count, 1, 99999);
+    RenderCapture(out, MakeCapture(given["scene"].as<std::string>(), count, width, seed));
   }
   return 0;
 }

@@ -24,19 +24,42 @@ void AddBox(const Vector3d& base_centre, const Vector3d& size, double yaw_radian
   }
 }
 
+void AddBlocks(std::uint32_t seed, World& world) {
+  AddBox({0.2, 0.3, 0}, {1.6, 1.4, 2.8}, 0.4, seed, world);
+  AddBox({-1.9, -0.9, 0}, {1.5, 1.2, 1.3}, 1.0, seed, world);
+  AddBox({1.9, -1.2, 0}, {1.2, 1.6, 1.8}, -0.3, seed, world);
+}
+
 }  // namespace
 
 World Hall(std::uint32_t seed) {
   World world;
   AddBox({0, 0, 0}, {16, 16, 7}, 0, seed, world);
-  AddBox({0.2, 0.3, 0}, {1.6, 1.4, 2.8}, 0.4, seed, world);
-  AddBox({-1.9, -0.9, 0}, {1.5, 1.2, 1.3}, 1.0, seed, world);
-  AddBox({1.9, -1.2, 0}, {1.2, 1.6, 1.8}, -0.3, seed, world);
+  AddBlocks(seed, world);
   return world;
 }
 
 World Field(std::uint32_t seed) {
   return {{{-100, -100, 0}, {200, 0, 0}, {0, 200, 0}, seed * kTexturesPerWorld}};
+}
+
+World Corridor(std::uint32_t seed) {
+  World world;
+  AddBox({0, 29, 0}, {6, 60, 4}, 0, seed, world);
+  return world;
+}
+
+World Ring(std::uint32_t seed) {
+  World world;
+  AddBox({0, 0, 0}, {64, 64, 5}, 0, seed, world);
+  AddBox({0, 0, -1}, {39, 39, 7}, 0, seed, world);
+  return world;
+}
+
+World BlocksOnField(std::uint32_t seed) {
+  World world = Field(seed);
+  AddBlocks(seed, world);
+  return world;
 }
 
 std::vector<Shot> WalkAround(const Camera& camera, int count, double step_degrees) {

@@ -11,6 +11,16 @@ World Hall(std::uint32_t seed);
 // Returns flat, textured ground at z = 0, 200 units square.
 World Field(std::uint32_t seed);
 
+// Returns a closed corridor, 6 units wide, 4 high and 60 long, that runs along y from the origin.
+World Corridor(std::uint32_t seed);
+
+// Returns a closed hall, 64 units square, most of which one block fills. A circle of radius 30 about
+// the origin goes round that block.
+World Ring(std::uint32_t seed);
+
+// Returns the hall's three blocks on the field.
+World BlocksOnField(std::uint32_t seed);
+
 // Returns the shots of a walk around the hall's blocks, `step_degrees` apart. The camera rises,
 // falls and looks about as a person's would.
 std::vector<Shot> WalkAround(const Camera& camera, int count, double step_degrees);

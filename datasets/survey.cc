@@ -6,8 +6,6 @@
 #include <numbers>
 #include <random>
 
-#include "datasets/texture.h"
-
 namespace tiepoint::datasets {
 namespace {
 
@@ -25,39 +23,8 @@ constexpr double kMaxOverlapDistanceInWidths = 1.5;
 constexpr double kMaxTiltRadians = 0.12;
 // The altitude varies by up to this share of its mean.
 constexpr double kMaxAltitudeChange = 0.12;
-constexpr double kUnitsPerTexel = 1.0 / 128;
 // The side of the grid of samples on which an overlap is measured.
 constexpr int kSamplesAcross = 24;
-
-Survey::Raster Ground(int width, int height, std::uint32_t seed) {
-  Survey::Raster ground(width, height);
-#pragma omp parallel for schedule(dynamic, 8)
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x)
-      ground(x, y) = ToGrey(Texture(kUnitsPerTexel * Vector2d(x, y), seed, kUnitsPerTexel));
-  }
-  return ground;
-}
-
-Eigen::Index Wrapped(Eigen::Index at, Eigen::Index size) {
-  while (at >= size) at -= size;
-  return at;
-}
-
-// Interpolates the ground bilinearly, wrapping round its edges. The coordinates must not be
-// negative.
-std::uint8_t GreyAt(const Survey::Raster& ground, const Vector2d& at) {
-  const Eigen::Vector2i cell = at.cast<int>();
-  const Vector2d part = at - cell.cast<double>();
-  const Eigen::Index left = Wrapped(cell.x(), ground.rows());
-  const Eigen::Index right = Wrapped(left + 1, ground.rows());
-  const auto along = [&](int y) {
-    const std::uint8_t* row = ground.col(Wrapped(y, ground.cols())).data();
-    return row[left] + part.x() * (row[right] - row[left]);
-  };
-  const double above = along(cell.y());
-  return static_cast<std::uint8_t>(std::rint(above + part.y() * (along(cell.y() + 1) - above)));
-}
 
 }  // namespace
 
@@ -65,7 +32,7 @@ Survey::Survey(int count, int width, std::uint32_t seed) : width_(width), height
   const int rows = static_cast<int>(std::sqrt(count));
   const double row_length = static_cast<double>(count) / rows;
   const double spacing = kSpacingInWidths * width;
-  ground_ = Ground(static_cast<int>(row_length * spacing), static_cast<int>(rows * spacing), seed);
+  ground_ = RenderGround(static_cast<int>(row_length * spacing), static_cast<int>(rows * spacing), seed);
 
   const double focal = kFocalInWidths * width;
   Eigen::Matrix3d ray_from_pixel;

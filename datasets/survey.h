@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "datasets/ground.h"
 #include "image/photo.h"
 
 namespace tiepoint::datasets {
@@ -15,9 +16,6 @@ class Survey {
  public:
   // With fewer images, the ground would be so small that a crop overlapped itself round the wrap.
   static constexpr int kMinImages = 64;
-
-  // A grey image that is indexed by (x, y). The ground may be too large for a GreyImage.
-  using Raster = Eigen::MatrixX<std::uint8_t>;
 
   // Lays out `count` crops that are `width` pixels wide, and 3/4 of that high.
   Survey(int count, int width, std::uint32_t seed);
@@ -44,7 +42,7 @@ class Survey {
   int width_;
   int height_;
   std::vector<Placement> placements_;
-  Raster ground_;
+  Ground ground_;
 };
 
 }  // namespace tiepoint::datasets

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|programs)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|peers|programs)/[^/]*$")
 add_executable(tiepoint-tests ${sources})
 target_include_directories(tiepoint-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tiepoint-tests PRIVATE
@@ -16,6 +16,16 @@ set_source_files_properties(support/allocations.cc PROPERTIES SKIP_UNITY_BUILD_I
 gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -FullGpu*)
 gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER FullGpu*
   PROPERTIES RUN_SERIAL TRUE)
+
+# Ceres takes long to load, so the tests that need it are a program of their own.
+find_package(Ceres REQUIRED)
+add_library(tiepoint_ceres_adjuster STATIC peers/ceres_adjuster.cc)
+target_include_directories(tiepoint_ceres_adjuster PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tiepoint_ceres_adjuster PUBLIC tiepoint_multiview PRIVATE Ceres::ceres)
+add_executable(tiepoint-ceres-tests peers/adjustment_test.cc multiview/synthetic_scene.cc)
+target_link_libraries(tiepoint-ceres-tests PRIVATE tiepoint_ceres_adjuster GTest::gtest_main)
+target_compile_options(tiepoint-ceres-tests PRIVATE -O1)
+gtest_discover_tests(tiepoint-ceres-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 add_executable(tiepoint-decode programs/decode.cc)
 target_link_libraries(tiepoint-decode PRIVATE tiepoint_image nlohmann_json::nlohmann_json)

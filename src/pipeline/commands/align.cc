@@ -62,10 +62,10 @@ class Alignment {
   }
 
   // Returns the model with its colours, which is stored by then.
-  StoredModel Obtain() {
+  StoredModel Obtain(const BundleAdjuster& adjust) {
     const bool is_new = !stored_;
     StoredModel result =
-        stored_ ? std::move(*stored_) : StoredModel{AlignImages(inputs_, runtime_), digest_};
+        stored_ ? std::move(*stored_) : StoredModel{AlignImages(inputs_, runtime_, adjust), digest_};
     if (result.model.pieces.empty()) {
       Fail("{}: no photo can be placed: {}", request_.database.string(),
            ExplainWhyNothingIsPlaced(result.model));
@@ -79,12 +79,12 @@ class Alignment {
     return result;
   }
 
-  ModelSummary ObtainAndWrite() {
+  ModelSummary ObtainAndWrite(const BundleAdjuster& adjust) {
     // A model that is in the way is reported before any work is done.
     const bool was_aligned = !stored_;
     if (was_aligned) InspectFolder();
     const std::size_t pair_count = inputs_.pairs.size();
-    const StoredModel result = Obtain();
+    const StoredModel result = Obtain(adjust);
     ModelSummary summary(result.model, inputs_.context);
     summary.pairs = pair_count;
     summary.folder = request_.out;
@@ -150,18 +150,23 @@ Alignment ReadAlignment(const AlignRequest& request, Runtime& runtime) {
 }  // namespace
 
 ModelSummary AlignAndWriteModel(const AlignRequest& request, Runtime& runtime) {
-  return ReadAlignment(request, runtime).ObtainAndWrite();
+  return ReadAlignment(request, runtime).ObtainAndWrite(AdjustBundle);
 }
 
 AlignSummary Align(const AlignRequest& request, Progress& progress) {
+  return AlignWithAdjuster(request, progress, AdjustBundle);
+}
+
+AlignSummary AlignWithAdjuster(const AlignRequest& request, Progress& progress,
+                               const BundleAdjuster& adjust) {
   Runtime runtime({.threads = request.threads, .stop = request.stop}, progress);
-  return {AlignAndWriteModel(request, runtime), runtime.timeline().Stages(),
+  return {ReadAlignment(request, runtime).ObtainAndWrite(adjust), runtime.timeline().Stages(),
           runtime.timeline().Seconds()};
 }
 
 SparseModel ObtainModel(const AlignRequest& request, Progress& progress) {
   Runtime runtime({.threads = request.threads, .stop = request.stop}, progress);
-  return ReadAlignment(request, runtime).Obtain().model;
+  return ReadAlignment(request, runtime).Obtain(AdjustBundle).model;
 }
 
 }  // namespace tiepoint

@@ -27,8 +27,8 @@ struct AlignInputs {
 };
 
 // Aligns the images, and returns their model by the database's ids, without colours. It takes the
-// pairs out of the inputs. The benchmark passes another adjuster.
+// pairs out of the inputs.
 SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime,
-                        const BundleAdjuster& adjust = AdjustBundle);
+                        const BundleAdjuster& adjust);
 
 }  // namespace tiepoint
