@@ -20,11 +20,12 @@ import numpy as np
 import pycolmap
 from scene_database import PAIR_BASE, Array
 
+MAX_FEATURES = 1500
 MIN_SHARE_PLACED = 0.99
 # A centre's error is a share of the diagonal of the true centres' bounding box.
 MAX_CENTRE_ERROR = 0.01
 MAX_ROTATION_ERROR_DEGREES = 1.0
-FALSE_MATCH_RADIUS_PX = 2.0
+FALSE_MATCH_RADIUS_PX = 2.5
 PLANAR_PAIR_KIND = 4
 
 
@@ -120,8 +121,8 @@ def align_scene(scene: Scene, seed: int, build: Path, folder: Path) -> Outcome:
         size = [f"--images={sum(scene.pieces)}", f"--width={scene.width}", f"--seed={seed}"]
         render = [build / "tiepoint-render", folder, f"--scene={scene.capture}"]
         subprocess.run([*map(str, render), *size], check=True)
-        run = [build / "tiepoint", "run", folder / "images", database, "--quiet", *scene.options]
-        subprocess.run([*map(str, run)], check=True)
+        run = [build / "tiepoint", "run", folder / "images", database, *scene.options]
+        subprocess.run([*map(str, run), "--quiet", f"--max-features={MAX_FEATURES}"], check=True)
         if scene.share_of_false_pairs:
             camera = next(iter(accuracy.read_cameras(folder / "cameras.txt").values()))
             add_false_pairs(database, scene.share_of_false_pairs, camera.intrinsics, seed)

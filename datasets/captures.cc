@@ -157,9 +157,7 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
 }  // namespace
 
 std::vector<std::string_view> CaptureNames() {
-  std::vector<std::string_view> names(kCaptures.size());
-  std::ranges::transform(kCaptures, names.begin(), &NamedCapture::name);
-  return names;
+  return NamesOfTableRows(kCaptures);
 }
 
 Capture MakeCapture(std::string_view name, int count, int width, std::uint32_t seed) {

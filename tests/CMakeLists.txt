@@ -18,7 +18,6 @@ gtest_discover_tests(tiepoint-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TES
   PROPERTIES RUN_SERIAL TRUE)
 
 # Ceres takes long to load, so the tests that need it are a program of their own.
-find_package(Ceres REQUIRED)
 add_library(tiepoint_ceres_adjuster STATIC peers/ceres_adjuster.cc)
 target_include_directories(tiepoint_ceres_adjuster PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tiepoint_ceres_adjuster PUBLIC tiepoint_multiview PRIVATE Ceres::ceres)

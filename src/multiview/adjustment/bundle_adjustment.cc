@@ -21,6 +21,8 @@ constexpr double kInitialDamping = 1e-6;
 constexpr double kMinDamping = 1e-9;
 constexpr double kMaxDamping = 1e3;
 constexpr double kDampingFactor = 10;
+constexpr double kCorrectionDamping = 1e-4;
+constexpr int kMaxCorrections = 3;
 
 // The unknowns of a bundle.
 struct BundleUnknowns {
@@ -85,29 +87,60 @@ class LevenbergMarquardt {
   AdjustmentSummary Run() {
     const double initial_cost = CostOfTrial([](std::size_t /*point*/) {});
     AdjustmentSummary summary{initial_cost, initial_cost, 0};
+    const auto is_negligible = [&](double cost) {
+      return std::abs(summary.final_cost - cost) <= options_.function_tolerance * cost;
+    };
     double damping = kInitialDamping;
     while (summary.iterations < options_.max_iterations && damping < kMaxDamping) {
-      if (options_.stop.stop_requested()) throw Interrupted();
       ++summary.iterations;
-      const double decrease = summary.final_cost - TryStep(damping);
-      if (decrease > 0) {
-        std::swap(bundle_.cameras, trial_.cameras);
-        std::swap(bundle_.images, trial_.images);
-        std::swap(bundle_.points.positions, trial_.positions);
-        summary.final_cost -= decrease;
+      double cost = TryStep(damping);
+      const bool has_converged = std::isfinite(cost) && is_negligible(cost);
+      if (cost < summary.final_cost) {
         damping = std::max(damping / kDampingFactor, kMinDamping);
-      } else {
-        damping = std::max(damping * kDampingFactor, kInitialDamping) * kDampingFactor;
+      } else if (std::isfinite(cost) && !has_converged && damping < kCorrectionDamping) {
+        cost = CorrectTrial(cost, summary.final_cost);
       }
-      if (std::abs(decrease) <= options_.function_tolerance * summary.final_cost) break;
+      if (getenv("DBG3")) fprintf(stderr, "    it %d damping %.1e decrease %.3f f %.1f %.3f\n", summary.iterations, damping, summary.final_cost - cost, trial_.cameras[0].camera.params[0], trial_.cameras[0].camera.params.back());
+      if (cost < summary.final_cost) {
+        SwapBundleWith(trial_);
+        summary.final_cost = cost;
+      } else {
+        damping = std::max(damping, kInitialDamping) * kDampingFactor;
+      }
+      if (has_converged) break;
     }
     return summary;
   }
 
  private:
+  void SwapBundleWith(Estimate& estimate) {
+    std::swap(bundle_.cameras, estimate.cameras);
+    std::swap(bundle_.images, estimate.images);
+    std::swap(bundle_.points.positions, estimate.positions);
+  }
+
+  // Takes further steps from a trial whose cost is too high, and returns its new cost. Where a focal
+  // length trades against depth the cost has a narrow, curved valley. A long step along it ends up
+  // its side, and a short one from there returns to the floor, much further on than damping alone
+  // would get (the watchdog technique of Chamberlain et al., 1982).
+  double CorrectTrial(double cost, double cost_to_beat) {
+    Estimate kept = trial_;
+    SwapBundleWith(kept);
+    for (int step = 0; step < kMaxCorrections && cost >= cost_to_beat; ++step) {
+      const double corrected = TryStep(kCorrectionDamping);
+      if (!(corrected < cost)) break;
+      SwapBundleWith(trial_);
+      cost = corrected;
+    }
+    SwapBundleWith(kept);
+    trial_ = std::move(kept);
+    return cost;
+  }
+
   // Makes the trial one step from the bundle, and returns its cost, which is infinite if it failed.
   double TryStep(double damping) {
     constexpr double kFailed = std::numeric_limits<double>::infinity();
+    if (options_.stop.stop_requested()) throw Interrupted();
     const std::vector<Lens> lenses = LensesOf(bundle_.cameras);
     OpenMpParallelForInChunks(bundle_.points.size(), options_.threads, [&](std::size_t point) {
       Linearize(point, lenses);

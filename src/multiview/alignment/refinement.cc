@@ -57,7 +57,7 @@ double MedianReprojectionError(const Bundle& bundle) {
 }
 
 void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
-  Adjust(bundle, {.max_iterations = 15, .function_tolerance = 2e-3}, runtime);
+  Adjust(bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime);
 }
 
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
@@ -82,7 +82,7 @@ void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& 
 void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime) {
   Retriangulate(reconstruction, tracks, kMaxReprojectionError, runtime);
-  Adjust(reconstruction.bundle, {.max_iterations = 20, .function_tolerance = getenv("FT") ? atof(getenv("FT")) : 1e-4}, runtime);
+  Adjust(reconstruction.bundle, {.max_iterations = 30, .function_tolerance = getenv("FT") ? atof(getenv("FT")) : 1e-4}, runtime);
 }
 
 }  // namespace tiepoint
