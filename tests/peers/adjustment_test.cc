@@ -23,7 +23,8 @@ Bundle Disturbed(Bundle bundle, std::uint32_t seed) {
   }
   for (BundleImage& image : bundle.images) {
     const Eigen::Vector3d shift = RandomVector(random, 0.01);
-    if (!image.is_pose_fixed) image.pose.Move(shift, RandomVector(random, 0.001));
+    const Eigen::Vector3d turn = RandomVector(random, 0.001);
+    if (image.freedom == PoseFreedom::kFree) image.pose.Move(shift, turn);
   }
   for (Eigen::Vector3d& position : bundle.points.positions) position += RandomVector(random, 0.01);
   for (std::size_t point = 0; point < bundle.points.size(); point += 10) {
@@ -58,13 +59,15 @@ TEST(AdjustBundle, FindsCeresMinimumForEveryCameraModel) {
 
 TEST(AdjustBundle, FindsCeresPosesWhenSomeAreFixed) {
   Bundle truth = OrbitBundle(DistortedCamera(CameraModel::kSimpleRadial), 9, 150, 0.3, 1);
-  for (const int image : {0, 4, 8}) truth.images[image].is_pose_fixed = true;
+  for (const int image : {0, 4, 8}) truth.images[image].freedom = PoseFreedom::kFixed;
+  truth.images[2].freedom = PoseFreedom::kRotationOnly;
   const auto [tuned, plain] = ExpectSameMinimum(Disturbed(truth, 1));
   for (std::size_t i = 0; i < truth.images.size(); ++i) {
     EXPECT_LT((tuned.images[i].pose.centre - plain.images[i].pose.centre).norm(), 1e-4);
     EXPECT_TRUE(tuned.images[i].pose.rotation.isApprox(plain.images[i].pose.rotation, 1e-5));
   }
   EXPECT_EQ(tuned.images[4].pose.rotation, truth.images[4].pose.rotation);
+  EXPECT_EQ(tuned.images[2].pose.centre, truth.images[2].pose.centre);
   EXPECT_EQ(tuned.images[4].pose.centre, truth.images[4].pose.centre);
 }
 

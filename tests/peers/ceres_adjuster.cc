@@ -164,8 +164,11 @@ AdjustmentSummary AdjustBundleWithCeres(Bundle& bundle, const AdjustmentOptions&
       ConstrainCamera(bundle.cameras[i], cameras[i].data(), problem);
   }
   for (std::size_t i = 0; i < poses.size(); ++i) {
-    if (bundle.images[i].is_pose_fixed && problem.HasParameterBlock(poses[i].data()))
+    if (!problem.HasParameterBlock(poses[i].data())) continue;
+    if (bundle.images[i].freedom == PoseFreedom::kFixed)
       problem.SetParameterBlockConstant(poses[i].data());
+    if (bundle.images[i].freedom == PoseFreedom::kRotationOnly)
+      problem.SetManifold(poses[i].data(), new ceres::SubsetManifold(6, {3, 4, 5}));
   }
   ceres::Solver::Summary summary;
   ceres::Solve(SolverOptionsFor(bundle, options), &problem, &summary);

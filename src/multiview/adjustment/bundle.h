@@ -38,11 +38,14 @@ struct BundleCamera {
   std::vector<FreeIntrinsic> free_intrinsics = {};
 };
 
+// What adjustment may change of a pose.
+enum class PoseFreedom : std::uint8_t { kFree, kRotationOnly, kFixed };
+
 struct BundleImage {
   // This is an index into the bundle's cameras.
   std::uint32_t camera = 0;
   CameraPose pose = {};
-  bool is_pose_fixed = false;
+  PoseFreedom freedom = PoseFreedom::kFree;
 };
 
 // Where an image shows a point.

@@ -33,8 +33,10 @@ struct BundleUnknowns {
     std::vector<int> first_unknowns(bundle.cameras.size());
     for (std::size_t image = 0; image < bundle.images.size(); ++image) {
       if (index[image].empty()) continue;
-      if (!bundle.images[image].is_pose_fixed)
-        layout.Assign(image, 0, kFirstIntrinsicSlot, layout.AddUnknowns(kFirstIntrinsicSlot));
+      const PoseFreedom freedom = bundle.images[image].freedom;
+      if (freedom == PoseFreedom::kFree) layout.Assign(image, 0, 3, layout.AddUnknowns(3));
+      if (freedom != PoseFreedom::kFixed)
+        layout.Assign(image, kFirstTurnSlot, 3, layout.AddUnknowns(3));
       const std::uint32_t camera = bundle.images[image].camera;
       const std::vector<FreeIntrinsic>& free = bundle.cameras[camera].free_intrinsics;
       const auto count = static_cast<int>(free.size());

@@ -41,6 +41,14 @@ inline Eigen::Vector2d ResidualInPixels(const Lens& lens, const CameraPose& pose
   return lens.Project(pose.InCameraFrame(point)) - Eigen::Vector2d(measurement.x, measurement.y);
 }
 
+// Returns the length of the weighted residual of one of a bundle's measurements.
+inline double WeightedErrorOf(const Bundle& bundle, std::span<const Lens> lenses, std::size_t point,
+                              const Measurement& measurement) {
+  const BundleImage& image = bundle.images[measurement.image];
+  const Eigen::Vector3d& position = bundle.points.positions[point];
+  return measurement.weight * ResidualInPixels(lenses[image.camera], image.pose, position, measurement).norm();
+}
+
 // `intrinsics` has indices into the parameters of the lens's camera.
 inline Reprojection Reproject(const Lens& lens, const CameraPose& pose,
                               const Eigen::Vector3d& point, const Measurement& measurement,

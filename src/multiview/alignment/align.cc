@@ -24,7 +24,7 @@ namespace {
 // The last adjustment takes about this many measurements in all, within these bounds for each image.
 constexpr std::size_t kLastMeasurements = 4'000'000;
 constexpr std::size_t kMinLastMeasurementsPerImage = 500;
-const std::size_t kMaxLastMeasurementsPerImage = getenv("LM") ? atoi(getenv("LM")) : 4000;
+constexpr std::size_t kMaxLastMeasurementsPerImage = 4000;
 
 void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
                           std::vector<ScenePair> pairs, const AlignmentRuntime& runtime) {
@@ -44,7 +44,7 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
   runtime.report_progress(0.9);
   RemoveUnsupportedImages(reconstruction, best, threads);
   reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {
-    return Triangulate(all, reconstruction, getenv("ME") ? atof(getenv("ME")) : kMaxReprojectionError, threads).points;
+    return Triangulate(all, reconstruction, kMaxReprojectionError, threads).points;
   });
 }
 

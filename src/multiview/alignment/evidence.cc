@@ -21,7 +21,7 @@ namespace tiepoint {
 namespace {
 
 // Fewer points than this between two images can be chance matches along an epipolar line.
-const std::uint32_t kMinPointsOfCovisibleImages = getenv("CV") ? atoi(getenv("CV")) : 3;
+constexpr std::uint32_t kMinPointsOfCovisibleImages = 5;
 // No third image confirms a model of two, so it needs as many points as COLMAP's first pair.
 constexpr std::size_t kMinPointsOfTwoImages = 100;
 // These bound a pose's standard deviation if the measurements have one of a pixel. The first is 3
@@ -146,11 +146,7 @@ double MeasureSupport(const Bundle& bundle, int threads) {
   return OpenMpParallelSum(bundle.points.size(), threads, [&](std::size_t point) {
     double constraints = 0;
     for (const Measurement& measurement : bundle.points.tracks[point]) {
-      const BundleImage& image = bundle.images[measurement.image];
-      const double error =
-          measurement.weight * ResidualInPixels(lenses[image.camera], image.pose,
-                                                bundle.points.positions[point], measurement)
-                                   .norm();
+      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
       constraints += 2 * std::max(0.0, 1 - std::pow(error / kMaxReprojectionError, 2));
     }
     return std::max(0.0, constraints - 3);

@@ -11,6 +11,7 @@
 #include "multiview/alignment/global_orientation.h"
 #include "multiview/alignment/global_positioning.h"
 #include "multiview/alignment/growth.h"
+#include "multiview/alignment/panorama.h"
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/relative_poses.h"
 #include "multiview/alignment/scene_tracks.h"
@@ -34,6 +35,10 @@ constexpr int kMaxSeedPairs = 3;
 constexpr double kAmpleParallaxRadians = 0.21;
 // A reconstruction with more images wins unless it has less than this share of the other's support.
 constexpr double kMinShareOfSupportWithMoreImages = 0.95;
+
+// A focal length that changes by this factor has given the pairs poses that are degrees off.
+constexpr double kLargeFocalRatio = 1.15;
+constexpr int kMaxRestarts = 3;
 
 // What both kinds of start work from.
 struct StartingPoint {
@@ -170,7 +175,13 @@ void BlameMissingParallax(const StartingPoint& start, Reconstruction& reconstruc
   }
 }
 
-Reconstruction FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
+struct Attempt {
+  Reconstruction reconstruction;
+  // This is true if starting again with other cameras is not worth its time.
+  bool is_settled;
+};
+
+Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
                                     const AlignmentRuntime& runtime) {
   StartingPoint start{scene, pairs, {}, std::vector<double>(pairs.size()), {}};
   runtime.timeline.Time("orient", [&] {
@@ -187,9 +198,29 @@ Reconstruction FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pai
     return FirstTracks(scene, pairs, start.orientation.is_pair_consistent, runtime.threads);
   });
   runtime.report_progress(0.2);
+  if (IsPanorama(scene, pairs, start.orientation, start.tracks, runtime))
+    std::ranges::fill(start.parallax_of_pair, 0);
   Reconstruction reconstruction = BestOfStarts(start, runtime);
   BlameMissingParallax(start, reconstruction);
-  return reconstruction;
+  const bool is_settled =
+      scene.images.size() > kMaxImagesOfSmallGroup && IsWellSupported(reconstruction, start.tracks);
+  return {std::move(reconstruction), is_settled};
+}
+
+// Gives the scene the reconstruction's cameras, and returns true, if most placed images have ended far
+// from the focal lengths with which their pairs' poses were found.
+bool AdoptChangedCameras(const Reconstruction& reconstruction, Scene& scene) {
+  const std::vector<BundleCamera>& refined = reconstruction.bundle.cameras;
+  std::size_t changed = 0;
+  for (std::size_t image = 0; image < scene.images.size(); ++image) {
+    const std::uint32_t camera = scene.images[image].camera;
+    const double ratio = MeanFocal(refined[camera].camera) / MeanFocal(scene.cameras[camera].camera);
+    if (reconstruction.IsPlaced(image) && std::max(ratio, 1 / ratio) > kLargeFocalRatio) ++changed;
+  }
+  if (2 * changed <= reconstruction.CountPlaced()) return false;
+  for (std::size_t camera = 0; camera < refined.size(); ++camera)
+    scene.cameras[camera].camera = refined[camera].camera;
+  return true;
 }
 
 }  // namespace
@@ -199,7 +230,15 @@ Reconstruction FindFirstPoses(const Scene& scene, std::span<ScenePair> pairs,
   Scene calibrated = scene;
   runtime.timeline.Time("orient",
                         [&] { EstimateGuessedFocalLengths(calibrated, pairs, runtime.threads); });
-  return FindPosesWithCameras(calibrated, pairs, runtime);
+  Attempt best = FindPosesWithCameras(calibrated, pairs, runtime);
+  for (int restart = 0; restart < kMaxRestarts && !best.is_settled; ++restart) {
+    if (!AdoptChangedCameras(best.reconstruction, calibrated)) break;
+    for (ScenePair& pair : pairs) pair.pose.reset();
+    Attempt next = FindPosesWithCameras(calibrated, pairs, runtime);
+    if (!IsBetter(next.reconstruction, best.reconstruction, runtime.threads)) break;
+    best = std::move(next);
+  }
+  return std::move(best.reconstruction);
 }
 
 }  // namespace tiepoint

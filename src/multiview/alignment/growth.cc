@@ -106,7 +106,7 @@ class Growth {
     std::vector<bool> is_camera_in_use(local.cameras.size());
     for (std::size_t image = 0; image < local.images.size(); ++image) {
       if (!reconstruction_.IsPlaced(image)) continue;
-      local.images[image].is_pose_fixed = true;
+      local.images[image].freedom = PoseFreedom::kFixed;
       local.cameras[local.images[image].camera].free_intrinsics.clear();
       is_camera_in_use[local.images[image].camera] = true;
     }

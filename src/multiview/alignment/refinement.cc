@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kPointsSampledForMedian = 4096;
 // With this scale, Cauchy's loss is about 95% efficient for Gaussian errors.
-const double kLossScalePerMedianError = getenv("LS") ? atof(getenv("LS")) : 2.5;
+constexpr double kLossScalePerMedianError = 2.5;
 // Exact measurements would otherwise make the scale vanish.
 constexpr double kMinLossScale = 0.05;
 
@@ -47,10 +47,8 @@ double MedianReprojectionError(const Bundle& bundle) {
   const std::size_t stride = 1 + bundle.points.size() / kPointsSampledForMedian;
   for (std::size_t point = 0; point < bundle.points.size(); point += stride) {
     for (const Measurement& measurement : bundle.points.tracks[point]) {
-      const BundleImage& image = bundle.images[measurement.image];
-      const Eigen::Vector2d residual = ResidualInPixels(
-          lenses[image.camera], image.pose, bundle.points.positions[point], measurement);
-      if (residual.allFinite()) errors.push_back(measurement.weight * residual.norm());
+      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
+      if (std::isfinite(error)) errors.push_back(error);
     }
   }
   return MedianOrZero(std::move(errors));
@@ -82,7 +80,7 @@ void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& 
 void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime) {
   Retriangulate(reconstruction, tracks, kMaxReprojectionError, runtime);
-  Adjust(reconstruction.bundle, {.max_iterations = 30, .function_tolerance = getenv("FT") ? atof(getenv("FT")) : 1e-4}, runtime);
+  Adjust(reconstruction.bundle, {.max_iterations = 30, .function_tolerance = 3e-4}, runtime);
 }
 
 }  // namespace tiepoint

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxLengthOfAdjustedTrack = 64;
 // A keypoint of this scale, in pixels of the working image, has twice the variance of the smallest.
-const double kScaleOfDoubledVariance = getenv("S0") ? atof(getenv("S0")) : 4;
+constexpr double kScaleOfDoubledVariance = 4;
 
 std::vector<std::vector<FeatureSummary>> SummarizeImages(const Scene& scene, int threads) {
   std::vector<std::vector<FeatureSummary>> features(scene.images.size());
@@ -31,7 +31,10 @@ SceneTracks::SceneTracks(const Scene& scene, std::vector<MatchedPair> pairs, int
       tracks_(BuildTracks(graph_, threads_)) {}
 
 MeasuredTracks SceneTracks::MeasureAll() const {
-  return Measure(std::vector<std::uint8_t>(tracks_.size(), 1), scene_.images.size());
+  MeasuredTracks all = Measure(std::vector<std::uint8_t>(tracks_.size(), 1), scene_.images.size());
+  for (Measurement& measurement : all.measurements)
+    measurement.weight = static_cast<float>(1 / scene_.images[measurement.image].pixel_size);
+  return all;
 }
 
 MeasuredTracks SceneTracks::MeasureBest(int measurements_per_image) const {
