@@ -16,8 +16,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import accuracy
 from gpu_memory import with_peak_on_gpu
 from PIL import Image
+from rendered_alignment import pose_errors
 from scene_database import PAIR_BASE
 
 EXIF_GPS_IFD = 0x8825
@@ -68,6 +70,29 @@ def survey(args: argparse.Namespace) -> None:
             print(
                 f"  {stage}:", *(f"{key} {value:.2f}" for key, value in times.items()), flush=True
             )
+
+
+def relief(args: argparse.Namespace) -> None:
+    """Times `align` on rendered photos of hilly ground, and scores its poses."""
+    for count in args.images:
+        folder = args.scratch / f"relief-{count}"
+        database = folder / "scene.db"
+        if not database.exists():
+            size = ["--scene=relief", f"--images={count}", f"--width={args.width}"]
+            subprocess.run([args.build / "tiepoint-render", folder, *size], check=True)
+            matched = run(args.build, "run", folder / "images", database, "--max-features=4096")
+            print(f"{matched['verified_inliers']} inliers in {matched['seconds']:.1f} s")
+        done = run(args.build, "align", database, folder / "sparse", "--restart")
+        piece = done["model"]["pieces"][0]
+        truth = accuracy.read_cameras(folder / "cameras.txt")
+        centre, rotation = pose_errors(folder / "sparse" / "0", truth)
+        print(
+            f"{count} images: {done['seconds']:.1f} s, {done['mib']} MiB,",
+            f"{len(piece['names'])} placed, {piece['points']} points,",
+            f"{piece['mean_error_px']:.2f} px, largest errors {centre:.4%} and {rotation:.3f}°\n ",
+            *(f"{name} {stage['busy_seconds']:.2f}" for name, stage in done["stages"].items()),
+            flush=True,
+        )
 
 
 def copy_with_gps(photo: Path, out: Path, gps: dict[int, Any] | None) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times photos to a sparse model, for each front end and each of COLMAP 4's mappers.
+"""Times photos to a sparse model, for each front end and each mapper.
 
 DATA holds the public sets. The front ends run one at a time with all cores, on all pairs, and on
 the GPU if they can: COLMAP needs the package pycolmap-cuda12 for that. The mappers then run side by
@@ -24,7 +24,7 @@ import pycolmap
 import workloads
 
 COLMAP = "colmap"
-MAPPERS = ("incremental", "global")
+COLMAP_MAPPERS = ("incremental", "global")
 HEADER = """\
 | Set | Mapper | Front end | Its time | Mapper's time | Of the first | Registered | Points | Error | AUC |
 |---|---|---|---|---|---|---|---|---|---|"""  # noqa: E501
@@ -54,6 +54,7 @@ SCENES = {
     "books": Scene("books"),
     "street": Scene("street"),
     "brighton-beach": Scene("brighton-beach"),
+    "new-tsukuba": Scene("new-tsukuba"),
 }
 
 
@@ -86,8 +87,16 @@ def run_front_end(front_end: str, scene: Scene, photos: Path, database: Path) ->
 
 
 def reconstruct(mapper: str, database: Path, photos: Path, options: dict[str, Any]) -> Any:
-    """Returns a mapper's models. The global one wants focal lengths, so it may calibrate first."""
+    """Returns the models of a mapper of COLMAP, or None from a program that writes its own.
+
+    The global mapper wants focal lengths, so it may calibrate first.
+    """
     out = database.parent
+    if mapper not in COLMAP_MAPPERS:
+        threads = f"--threads={options['num_threads']}"
+        words = [database, out, "--images", photos, "--quiet", threads]
+        subprocess.run([*shlex.split(mapper), *map(str, words)], check=True)
+        return None
     if mapper == "incremental":
         options = options | {"extract_colors": False}
         return pycolmap.incremental_mapping(database, photos, out, options).values()
@@ -105,6 +114,8 @@ def run_mapper(mapper: str, database: Path, photos: Path, threads: int, seed: in
         start = time.perf_counter()
         models = reconstruct(mapper, copy, photos, {"num_threads": threads, "random_seed": seed})
         seconds = time.perf_counter() - start
+        if models is None:
+            models = [pycolmap.Reconstruction(Path(scratch, "0"))]
     if not models:
         return Model(seconds)
     model = max(models, key=lambda one: one.num_reg_images())
@@ -132,6 +143,12 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         default=[COLMAP, "build/tiepoint", "build/tiepoint --tie-points=1000"],
         help=f'"{COLMAP}", or Tiepoint\'s program with any options; the first is the reference',
+    )
+    parser.add_argument(
+        "--mappers",
+        nargs="+",
+        default=COLMAP_MAPPERS,
+        help='"incremental", "global", or a command such as "build/tiepoint align"',
     )
     parser.add_argument("--threads", type=int, default=4, help="of each mapper")
     parser.add_argument("--jobs", type=int, default=4, help="how many mappers run at once")
@@ -163,7 +180,7 @@ def main() -> None:
                 )
                 for seed in range(args.seeds)
             ]
-            for name, mapper, front_end in product(args.sets, MAPPERS, args.front_ends)
+            for name, mapper, front_end in product(args.sets, args.mappers, args.front_ends)
         }
         print(HEADER)
         references: dict[tuple[str, str], float] = {}

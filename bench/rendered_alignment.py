@@ -7,7 +7,9 @@ with 99% of their photos, and every pose is close to the truth.
 
 import argparse
 import json
+import os
 import sqlite3
+import struct
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,6 @@ from typing import NamedTuple
 
 import accuracy
 import numpy as np
-import pycolmap
 from scene_database import PAIR_BASE, Array
 
 MAX_FEATURES = 1500
@@ -27,6 +28,7 @@ MAX_CENTRE_ERROR = 0.01
 MAX_ROTATION_ERROR_DEGREES = 1.0
 FALSE_MATCH_RADIUS_PX = 2.5
 PLANAR_PAIR_KIND = 4
+KEYPOINT_BYTES = 24
 
 
 class Scene(NamedTuple):
@@ -66,15 +68,33 @@ class Outcome(NamedTuple):
         )
 
 
+def rotation_of(w: float, axis: Array) -> Array:
+    """Returns the matrix of a quaternion, which need not have unit length."""
+    cross = np.cross(np.eye(3), axis)
+    return np.asarray(np.eye(3) + 2 * (w * cross + cross @ cross) / (w * w + axis @ axis))
+
+
+def read_poses(piece: Path) -> tuple[list[str], Array, Array]:
+    """Returns the names, rotations and centres in images.bin. It skips the keypoints, for speed."""
+    names, rotations, centres = [], [], []
+    with (piece / "images.bin").open("rb") as file:
+        for _ in range(int.from_bytes(file.read(8), "little")):
+            _, w, *pose, _ = struct.unpack("<I7dI", file.read(64))
+            names.append(b"".join(iter(lambda: file.read(1), b"\0")).decode())
+            rotations.append(rotation_of(w, np.array(pose[:3])))
+            centres.append(-rotations[-1].T @ pose[3:])
+            file.seek(KEYPOINT_BYTES * int.from_bytes(file.read(8), "little"), os.SEEK_CUR)
+    return names, np.array(rotations), np.array(centres)
+
+
 def pose_errors(piece: Path, truth: dict[str, accuracy.Camera]) -> tuple[float, float]:
     """Returns the largest errors of a piece's centres and rotations, after the best similarity."""
-    images = list(pycolmap.Reconstruction(piece).images.values())
-    rotations = np.array([image.cam_from_world().rotation.matrix() for image in images])
-    turns = np.array([truth[image.name].world_from_camera for image in images]) @ rotations
+    names, rotations, centres = read_poses(piece)
+    turns = np.array([truth[name].world_from_camera for name in names]) @ rotations
     # The rotations give the turn, which centres on a line would leave open.
     u, _, vt = np.linalg.svd(turns.sum(0))
-    found = np.array([image.projection_center() for image in images]) @ (u @ vt).T
-    expected = np.array([truth[image.name].centre for image in images])
+    found = centres @ (u @ vt).T
+    expected = np.array([truth[name].centre for name in names])
     found, expected = found - found.mean(0), expected - expected.mean(0)
     found *= np.linalg.norm(expected) / np.linalg.norm(found)
     distances = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(np.ptp(expected, axis=0))
@@ -84,7 +104,7 @@ def pose_errors(piece: Path, truth: dict[str, accuracy.Camera]) -> tuple[float, 
 
 def false_matches(first: Array, second: Array, intrinsics: Array, rng: np.random.Generator) -> Array:
     """Matches keypoints as if both photos showed one wall, from a pose that is made up."""
-    rotation = pycolmap.Rotation3d(rng.normal(0, 0.1, 3)).matrix()
+    rotation = rotation_of(1, rng.normal(0, 0.05, 3))
     wall = rotation + np.outer(rng.normal(0, 0.1, 3), [0, 0, 1])
     moved = accuracy.homogeneous(first) @ (intrinsics @ wall @ np.linalg.inv(intrinsics)).T
     offsets = (moved[:, :2] / moved[:, 2:])[:, None] - second

@@ -49,6 +49,7 @@ def json_keys(build, scratch):
         ["info", db, "0000.jpg", "0001.jpg"],
         ["export", db, scratch / "out", "--format=colmap-text"],
         ["report", db, scratch / "report.html"],
+        ["align", db, scratch / "sparse"],
         ["devices"],
         ["info", scratch / "missing.db"],
     ):

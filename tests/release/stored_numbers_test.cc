@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/sparse_model.h"
 #include "tiepoint/tiepoint.h"
 
 namespace {
@@ -27,6 +28,9 @@ TEST(StoredEnumerators, KeepTheirNumbers) {
   EXPECT_THAT(NumbersOf(kVerified, kTooFewFeatures, kTooFewMatches, kNoConsistentGeometry, kOverlay,
                         kContradictsTheViewGraph),
               ElementsAre(1, 2, 3, 4, 5, 6));
+  using enum tp::UnplacedReason;
+  EXPECT_THAT(NumbersOf(kNoPairs, kNoParallax, kTooFewPoints, kPoseUndetermined),
+              ElementsAre(1, 2, 3, 4));
 }
 
 }  // namespace

@@ -86,6 +86,15 @@ def test_reading_changes_nothing(tiepoint, photos, db, tmp_path):
     assert verified(tmp_path / "out.db") == verified(db) and db.read_bytes() == before
 
 
+def test_it_can_be_aligned(photos, db, tmp_path):
+    was_stored = sql(db, "SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_model'") and sql(
+        db, "SELECT 1 FROM tiepoint_model"
+    )
+    before = rows(db)
+    model = tp.align(db, tmp_path / "sparse", images=photos)["model"]
+    assert model["placed"] >= 6 and model["aligned"] == (not was_stored) and rows(db) == before
+
+
 def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, photos, db, tmp_path):
     before, pairs = rows(db), verified(db)
     done = job(status=3)["done"]

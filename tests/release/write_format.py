@@ -87,6 +87,7 @@ def write(build, out):
         surf = ["--features=surf", "--max-features=300", "--pairs=spatial", "--neighbours=3"]
         camera = ["--camera-model=PINHOLE", "--camera-params=288,288,160,120", "--cameras=single"]
         tiepoint("run", photos, scratch / "surf.db", *surf, *camera, "--tie-points=60")
+        tiepoint("align", scratch / "surf.db", scratch / "sparse")
         tiepoint("export", scratch / "sift.db", scratch / "text", "--format=colmap-text")
         source = [scratch / "text", "--format=colmap-text", "--images", photos]
         tiepoint("import", *source, scratch / "imported.db")

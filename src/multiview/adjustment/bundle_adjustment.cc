@@ -102,7 +102,6 @@ class LevenbergMarquardt {
       } else if (std::isfinite(cost) && !has_converged && damping < kCorrectionDamping) {
         cost = CorrectTrial(cost, summary.final_cost);
       }
-      if (getenv("DBG3")) fprintf(stderr, "    it %d damping %.1e decrease %.3f f %.1f %.3f\n", summary.iterations, damping, summary.final_cost - cost, trial_.cameras[0].camera.params[0], trial_.cameras[0].camera.params.back());
       if (cost < summary.final_cost) {
         SwapBundleWith(trial_);
         summary.final_cost = cost;

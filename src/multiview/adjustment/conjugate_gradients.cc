@@ -88,8 +88,7 @@ VectorXd RunConjugateGradients(const ReducedSystem& system, const ClusterFactors
   VectorXd direction = factors.Solve(residual) + coarse.Solve(residual);
   double remaining = residual.dot(direction);
   const double goal = kRemainingShareOfDecrease * remaining;
-  int step = 0;//DBG
-  for (; step < kMaxConjugateGradientSteps && remaining > goal; ++step) {
+  for (int step = 0; step < kMaxConjugateGradientSteps && remaining > goal; ++step) {
     const VectorXd product = system.Multiply(direction, threads);
     const double curvature = direction.dot(product);
     if (!(curvature > 0)) break;
@@ -99,7 +98,6 @@ VectorXd RunConjugateGradients(const ReducedSystem& system, const ClusterFactors
     const double before = std::exchange(remaining, residual.dot(preconditioned));
     direction = preconditioned + remaining / before * direction;
   }
-  if (getenv("DBG3")) fprintf(stderr, "      cg %d\n", step);
   return solution;
 }
 

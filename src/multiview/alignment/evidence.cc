@@ -49,7 +49,6 @@ void RemoveImagesWithFewPoints(Reconstruction& reconstruction, const MeasuredTra
       reconstruction.CountPlaced() == 2 ? kMinPointsOfTwoImages : kMinPointsPerImage;
   for (std::size_t image = 0; image < index.image_count(); ++image) {
     const std::size_t points = index[image].size();
-    if (getenv("DBG2") && reconstruction.IsPlaced(image)) fprintf(stderr, "   image %zu: %zu of %zu\n", image, points, confirmable[image]);
     if (reconstruction.IsPlaced(image) &&
         (points < fewest || points < kMinShareOfAgreeingPoints * confirmable[image])) {
       reconstruction.why_unplaced[image] = UnplacedReason::kTooFewPoints;

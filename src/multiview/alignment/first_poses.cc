@@ -66,10 +66,8 @@ void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                    const AlignmentRuntime& runtime) {
   RefineReconstruction(reconstruction, tracks, runtime);
   RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
-  if (getenv("DBG")) fprintf(stderr, "%.3f refined: %zu placed\n", runtime.timeline.Seconds(), reconstruction.CountPlaced());
   if (GrowReconstruction(reconstruction, tracks, runtime))
     RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
-  if (getenv("DBG")) fprintf(stderr, "%.3f grown: %zu placed, support %.0f, obs %zu of %zu\n", runtime.timeline.Seconds(), reconstruction.CountPlaced(), MeasureSupport(reconstruction.bundle, 1), reconstruction.bundle.points.tracks.measurements.size(), tracks.measurements.size());
 }
 
 Reconstruction StartGlobally(const StartingPoint& start, const AlignmentRuntime& runtime) {
@@ -99,7 +97,6 @@ Reconstruction StartFromPair(const StartingPoint& start, const MatchedPair& pair
   reconstruction.bundle.cameras = cameras;
   GrowReconstruction(reconstruction, start.tracks, runtime);
   RemoveUnsupportedImages(reconstruction, start.tracks, runtime.threads);
-  if (getenv("DBG")) fprintf(stderr, "%.3f from %u %u: %zu placed, support %.0f, obs %zu\n", runtime.timeline.Seconds(), pair.first, pair.second, reconstruction.CountPlaced(), MeasureSupport(reconstruction.bundle, 1), reconstruction.bundle.points.tracks.measurements.size());
   return reconstruction;
 }
 
@@ -193,7 +190,6 @@ Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
   });
   runtime.ThrowIfStopped();
   runtime.report_progress(0.1);
-  if (getenv("DBG")) fprintf(stderr, "%.3f group of %zu, %zu pairs, %ld consistent, f %.1f known %d\n", runtime.timeline.Seconds(), scene.images.size(), pairs.size(), std::ranges::count(start.orientation.is_pair_consistent, 1), scene.cameras[0].camera.params[0], scene.cameras[0].camera.focal_known);
   start.tracks = runtime.timeline.Time("tracks", [&] {
     return FirstTracks(scene, pairs, start.orientation.is_pair_consistent, runtime.threads);
   });

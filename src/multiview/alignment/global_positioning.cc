@@ -154,7 +154,6 @@ class GlobalPositioner {
     min_depth_ = kMinShareOfMedianDepth * MedianOrZero(std::move(depths));
     loss_scale_ =
         std::max(kMinLossScaleRadians, kLossScalePerMedianAngle * MedianOrZero(std::move(angles)));
-    if (getenv("DBG2")) fprintf(stderr, "  pos m %.1e scale %.5f depth %.3f mean %.5f\n", depth_weight_, loss_scale_, min_depth_ / kMinShareOfMedianDepth, std::exp(mean_log_angle_));
   }
 
   const MeasuredTracks& tracks_;

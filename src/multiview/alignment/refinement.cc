@@ -27,8 +27,7 @@ void Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& r
       std::max(kMinLossScale, kLossScalePerMedianError * MedianReprojectionError(bundle));
   options.threads = runtime.threads;
   options.stop = runtime.stop;
-  const auto s = runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
-  if (getenv("DBG")) fprintf(stderr, "  %.3f adjust %zu pts %zu obs scale %.2f its %d cost %.1f -> %.1f median %.3f f %.1f %.4f\n", runtime.timeline.Seconds(), bundle.points.size(), bundle.points.tracks.measurements.size(), options.loss_scale, s.iterations, s.initial_cost, s.final_cost, MedianReprojectionError(bundle), bundle.cameras[0].camera.params[0], bundle.cameras[0].camera.params.back());
+  runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
 }
 
 void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks, double max_error,
