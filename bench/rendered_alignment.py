@@ -102,7 +102,9 @@ def pose_errors(piece: Path, truth: dict[str, accuracy.Camera]) -> tuple[float, 
     return float(distances.max()), float(np.degrees(np.arccos(min(1, cosines.min()))))
 
 
-def false_matches(first: Array, second: Array, intrinsics: Array, rng: np.random.Generator) -> Array:
+def false_matches(
+    first: Array, second: Array, intrinsics: Array, rng: np.random.Generator
+) -> Array:
     """Matches keypoints as if both photos showed one wall, from a pose that is made up."""
     rotation = rotation_of(1, rng.normal(0, 0.05, 3))
     wall = rotation + np.outer(rng.normal(0, 0.1, 3), [0, 0, 1])

@@ -27,7 +27,9 @@ struct CapturePlan {
     return IdealCamera(CameraModel::kPinhole, width, width * 3 / 4, focal_in_widths * width);
   }
 
-  double RandomWithin(double limit) { return std::uniform_real_distribution(-limit, limit)(random); }
+  double RandomWithin(double limit) {
+    return std::uniform_real_distribution(-limit, limit)(random);
+  }
 
   Vector3d RandomOffset(double limit) {
     return {RandomWithin(limit), RandomWithin(limit), RandomWithin(limit)};
@@ -46,7 +48,8 @@ Capture CaptureOf(World world, std::vector<Shot> shots) {
 }
 
 Capture WalkInHall(CapturePlan& plan) {
-  return CaptureOf(Hall(plan.seed), WalkAround(plan.CameraWithFocal(), plan.count, kWalkStepDegrees));
+  return CaptureOf(Hall(plan.seed),
+                   WalkAround(plan.CameraWithFocal(), plan.count, kWalkStepDegrees));
 }
 
 // The centres lie exactly on one line, at uneven steps, and the camera looks along it.
@@ -83,15 +86,16 @@ Capture FlyOverTerrain(CapturePlan& plan, double relief_per_altitude) {
   for (int i = 0; i < plan.count; ++i) {
     const auto [row, column] = std::div(i, row_length);
     const Vector3d centre(margin + spacing * column, margin + spacing * row, altitude);
-    const Vector3d angles{plan.RandomWithin(pi), pi + plan.RandomWithin(0.12), plan.RandomWithin(0.12)};
+    const Vector3d angles{plan.RandomWithin(pi), pi + plan.RandomWithin(0.12),
+                          plan.RandomWithin(0.12)};
     const Eigen::Quaterniond turn = AngleAxisd(angles[0], Vector3d::UnitZ()) *
                                     AngleAxisd(angles[1], Vector3d::UnitX()) *
                                     AngleAxisd(angles[2], Vector3d::UnitY());
     shots.push_back({camera, turn.matrix(), centre + plan.RandomOffset(spacing / 4)});
   }
-  const auto terrain = std::make_shared<const Terrain>(
-      static_cast<int>(2 * margin + spacing * row_length), 2.0 * plan.width,
-      relief_per_altitude * altitude, plan.seed);
+  const auto terrain =
+      std::make_shared<const Terrain>(static_cast<int>(2 * margin + spacing * row_length),
+                                      2.0 * plan.width, relief_per_altitude * altitude, plan.seed);
   return {std::move(shots),
           [terrain](std::size_t /*index*/, const Shot& shot) { return terrain->Render(shot); }};
 }
@@ -156,9 +160,7 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
 
 }  // namespace
 
-std::vector<std::string_view> CaptureNames() {
-  return NamesOfTableRows(kCaptures);
-}
+std::vector<std::string_view> CaptureNames() { return NamesOfTableRows(kCaptures); }
 
 Capture MakeCapture(std::string_view name, int count, int width, std::uint32_t seed) {
   CapturePlan plan{count, width, seed, std::mt19937(seed)};

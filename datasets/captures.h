@@ -17,7 +17,8 @@ struct Capture {
 
 std::vector<std::string_view> CaptureNames();
 
-// Lays out `count` photos that are `width` pixels wide. Throws an OptionError if the name is unknown.
+// Lays out `count` photos that are `width` pixels wide. Throws an OptionError if the name is
+// unknown.
 Capture MakeCapture(std::string_view name, int count, int width, std::uint32_t seed);
 
 }  // namespace tiepoint::datasets

@@ -14,8 +14,8 @@ World Field(std::uint32_t seed);
 // Returns a closed corridor, 6 units wide, 4 high and 60 long, that runs along y from the origin.
 World Corridor(std::uint32_t seed);
 
-// Returns a closed hall, 64 units square, most of which one block fills. A circle of radius 30 about
-// the origin goes round that block.
+// Returns a closed hall, 64 units square, most of which one block fills. A circle of radius 30
+// about the origin goes round that block.
 World Ring(std::uint32_t seed);
 
 // Returns the hall's three blocks on the field.

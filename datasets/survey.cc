@@ -32,7 +32,8 @@ Survey::Survey(int count, int width, std::uint32_t seed) : width_(width), height
   const int rows = static_cast<int>(std::sqrt(count));
   const double row_length = static_cast<double>(count) / rows;
   const double spacing = kSpacingInWidths * width;
-  ground_ = RenderGround(static_cast<int>(row_length * spacing), static_cast<int>(rows * spacing), seed);
+  ground_ =
+      RenderGround(static_cast<int>(row_length * spacing), static_cast<int>(rows * spacing), seed);
 
   const double focal = kFocalInWidths * width;
   Eigen::Matrix3d ray_from_pixel;

@@ -5,8 +5,8 @@
 
 namespace tiepoint::datasets {
 
-// Textured ground with smooth hills, for aerial photos with exact cameras. Its unit is one texel, and
-// it covers x and y from 0 to `side`.
+// Textured ground with smooth hills, for aerial photos with exact cameras. Its unit is one texel,
+// and it covers x and y from 0 to `side`.
 class Terrain {
  public:
   // The hills are about `wavelength` apart, and reach `amplitude` above and below z = 0.

@@ -81,12 +81,9 @@ std::string RunJob(StringRef command, const std::vector<std::string>& paths,
   if (command == "verify") return job::Verify(paths.at(0), options, control).json;
   if (command == "merge")
     return job::Merge(paths.at(0), {paths.begin() + 1, paths.end()}, options, control).json;
-  const std::map<std::string, decltype(&job::Run)> from_two_paths{{"run", job::Run},
-                                                                  {"extract", job::Extract},
-{"align", job::Align},
-                                                                  {"import", job::Import},
-                                                                  {"export", job::Export},
-                                                                  {"report", job::Report}};
+  const std::map<std::string, decltype(&job::Run)> from_two_paths{
+      {"run", job::Run},       {"extract", job::Extract}, {"align", job::Align},
+      {"import", job::Import}, {"export", job::Export},   {"report", job::Report}};
   return from_two_paths.at(command)(paths.at(0), paths.at(1), options, control).json;
 }
 

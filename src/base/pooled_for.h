@@ -39,8 +39,8 @@ void OpenMpParallelForInChunks(std::size_t count, int threads, const Work& work)
   });
 }
 
-// Returns the sum of `term(i)` for each i below `count`. The order of the additions is fixed, so the
-// number of threads does not change the rounding.
+// Returns the sum of `term(i)` for each i below `count`. The order of the additions is fixed, so
+// the number of threads does not change the rounding.
 template <class Term>
 double OpenMpParallelSum(std::size_t count, int threads, const Term& term) {
   std::vector<double> sums((count + kItemsPerChunk - 1) / kItemsPerChunk);

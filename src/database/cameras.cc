@@ -39,8 +39,9 @@ FocalSource GuessFocalSourceOfForeignCamera(const CameraRecord& record) {
   const auto found = std::ranges::search(params, centre);
   // The FOV model starts with a small angle, since it has no derivative at zero.
   const double untouched = camera.model == CameraModel::kFov ? 1e-2 : 0;
-  const bool is_ideal = !found.empty() && std::all_of(found.end(), params.end(),
-                                                      [&](double term) { return term == untouched; });
+  const bool is_ideal = !found.empty() && std::all_of(found.end(), params.end(), [&](double term) {
+    return term == untouched;
+  });
   return is_ideal && record.sharing_key.empty() ? FocalSource::kExif : FocalSource::kUser;
 }
 

@@ -83,7 +83,8 @@ void ReadRowsOfPiece(Connection& db, std::size_t number, ModelPiece& piece) {
         piece.images.push_back(
             {row.As<std::uint32_t>(), ReadArrayColumn<4>(row), ReadArrayColumn<3>(row)});
         if (piece.georeference && !row.NextIsNull())
-          piece.georeference->residuals.push_back({piece.images.back().image, ReadArrayColumn<3>(row)});
+          piece.georeference->residuals.push_back(
+              {piece.images.back().image, ReadArrayColumn<3>(row)});
       },
       number);
   db.ForEach(

@@ -33,7 +33,8 @@ void WriteCameraRecords(const ModelPiece& piece, const ModelContext& context,
   for (const RefinedCamera& refined : piece.cameras) {
     const Camera& camera = context.cameras.at(refined.camera);
     WriteValues(file, refined.camera, static_cast<std::int32_t>(camera.model),
-                static_cast<std::uint64_t>(camera.width), static_cast<std::uint64_t>(camera.height));
+                static_cast<std::uint64_t>(camera.width),
+                static_cast<std::uint64_t>(camera.height));
     file.Write(refined.params);
   }
 }
@@ -80,10 +81,11 @@ void WritePointRecords(const ModelPoints& points, OutputFileWriter& file) {
   }
 }
 
-// Without these two files COLMAP makes up ids for rigs and frames, which need not be the database's.
-// That is left to it where some camera shares a rig, since the model has no poses within rigs.
-void WriteRigsAndFrames(const ModelPiece& piece, const ModelContext& context, const fs::path& folder,
-                        StagedOutput& out) {
+// Without these two files COLMAP makes up ids for rigs and frames, which need not be the
+// database's. That is left to it where some camera shares a rig, since the model has no poses
+// within rigs.
+void WriteRigsAndFrames(const ModelPiece& piece, const ModelContext& context,
+                        const fs::path& folder, StagedOutput& out) {
   std::vector<SingleImageFrame> frames;
   std::map<std::int64_t, CameraId> camera_of_rig;
   for (const PlacedImage& placed : piece.images) {

@@ -13,9 +13,9 @@ namespace exports {
 extern const ExportFormat kColmapExport, kColmapTextExport, kOpenMvgExport, kHlocExport,
     kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport, kPlyExport;
 
-constexpr std::array kExportFormats{&kColmapExport,    &kColmapTextExport, &kOpenMvgExport,
-                                    &kHlocExport,      &kOpenSfmExport,    &kAliceVisionExport,
-                                    &kVisualSfmExport, &kBundlerExport,    &kTracksExport, &kPlyExport};
+constexpr std::array kExportFormats{
+    &kColmapExport,      &kColmapTextExport, &kOpenMvgExport, &kHlocExport,   &kOpenSfmExport,
+    &kAliceVisionExport, &kVisualSfmExport,  &kBundlerExport, &kTracksExport, &kPlyExport};
 
 }  // namespace exports
 

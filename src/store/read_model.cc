@@ -88,7 +88,8 @@ TwoViewGeometry ReadModel::VerifiedGeometryOf(ImageId from, ImageId to) const {
 
 Matches ReadModel::VerifiedInliersOf(ImageId from, ImageId to) const {
   Matches inliers = ReversedIfIdsDescend(
-      Read([&](Connection& db) { return ReadVerifiedInliers(db, ImagePair::Of(from, to)); }), from, to);
+      Read([&](Connection& db) { return ReadVerifiedInliers(db, ImagePair::Of(from, to)); }), from,
+      to);
   RequireMatchIndicesInRange(db_, catalog_, inliers, from, to);
   return inliers;
 }

@@ -1,4 +1,4 @@
-"""Holds the figures of alignment in docs/accuracy.md, on rendered scenes and the small public sets."""
+"""Holds the figures of alignment in docs/accuracy.md, on rendered scenes and public sets."""
 
 import sys
 from pathlib import Path
@@ -13,7 +13,11 @@ import rendered_alignment
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [(name, seed) for name in rendered_alignment.SCENES for seed in range(1 if name == "loop" else 2)],
+    [
+        (name, seed)
+        for name in rendered_alignment.SCENES
+        for seed in range(1 if name == "loop" else 2)
+    ],
 )
 def test_a_rendered_scene_holds(program, tmp_path, name, seed):
     scene = rendered_alignment.SCENES[name]

@@ -64,7 +64,8 @@ TEST(AlignScene, IgnoresAFifthOfFalsePairs) {
       std::vector<Keypoint>& first = synthetic.keypoints[copy.first];
       std::vector<Keypoint>& second = synthetic.keypoints[copy.second];
       for (const Match match : model.inliers) {
-        copy.inliers.push_back({static_cast<std::uint32_t>(first.size()), static_cast<std::uint32_t>(second.size())});
+        copy.inliers.push_back(
+            {static_cast<std::uint32_t>(first.size()), static_cast<std::uint32_t>(second.size())});
         first.push_back(synthetic.keypoints[model.first][match.first]);
         second.push_back(synthetic.keypoints[model.second][match.second]);
       }
@@ -127,7 +128,8 @@ TEST(AlignScene, StandsTheModelUprightAsExifSays) {
 }
 
 TEST(AlignScene, StopsOnRequest) {
-  const SyntheticScene synthetic(OrbitBundle(DistortedCamera(CameraModel::kPinhole), 4, 100, 0.2, 7));
+  const SyntheticScene synthetic(
+      OrbitBundle(DistortedCamera(CameraModel::kPinhole), 4, 100, 0.2, 7));
   std::stop_source stop;
   stop.request_stop();
   StageTimeline timeline;

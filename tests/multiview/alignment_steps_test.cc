@@ -53,7 +53,8 @@ TEST(Triangulate, DropsAnOutlierAndSplitsATrackOfTwoPoints) {
   const std::size_t first = FirstTrackOfLength(truth.points.tracks, 8, 0);
   const std::size_t second = FirstTrackOfLength(truth.points.tracks, 8, first + 1);
   std::vector<Measurement> mixed;
-  for (std::size_t i = 0; i < 8; ++i) mixed.push_back(truth.points.tracks[i < 5 ? first : second][i]);
+  for (std::size_t i = 0; i < 8; ++i)
+    mixed.push_back(truth.points.tracks[i < 5 ? first : second][i]);
   mixed[1].y += 30;
   MeasuredTracks tracks;
   tracks.Add(mixed);
@@ -67,7 +68,8 @@ TEST(Triangulate, GivesNoPointWithoutParallaxOrBehindTheCameras) {
   const std::array poses{CameraPose{}, CameraPose{.centre = {1, 0, 0}}};
   std::mt19937 random(poses.size());
   const std::array points{Vector3d(0, 0, 30), Vector3d(0, 0, 50), Vector3d(1, 1, 10)};
-  Bundle truth = ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0, 100, random);
+  Bundle truth =
+      ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0, 100, random);
   LargeVector<Measurement>& measurements = truth.points.tracks.measurements;
   std::swap(measurements[4].x, measurements[5].x);
   EXPECT_THAT(Triangulate(truth.points.tracks, PlacedAsInTruth(truth), 4, 1).source_tracks,
@@ -130,16 +132,19 @@ TEST(FindGlobalPositions, FindsTheSpacingOfAStraightWalkDespiteOutliers) {
     std::vector<Vector3d> points(1500);
     for (Vector3d& point : points)
       point = RandomVector(random, 1).cwiseProduct(Vector3d(3, 2, 10)) + Vector3d(0, 0, 10);
-    Bundle truth = ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0.3, 9, random);
+    Bundle truth =
+        ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0.3, 9, random);
     for (std::size_t i = 0; i < truth.points.tracks.measurements.size(); i += 25)
       truth.points.tracks.measurements[i].x += static_cast<float>(RandomVector(random, 200).x());
     Reconstruction reconstruction = PlacedAsInTruth(truth);
     StageTimeline timeline;
     FindGlobalPositions(reconstruction, truth.points.tracks, {.threads = 2, .timeline = timeline});
     const std::vector<BundleImage>& found = reconstruction.bundle.images;
-    const double scale = poses.back().centre.z() / (found.back().pose.centre - found[0].pose.centre).norm();
+    const double scale =
+        poses.back().centre.z() / (found.back().pose.centre - found[0].pose.centre).norm();
     for (std::size_t i = 0; i < poses.size(); ++i)
-      EXPECT_LT((scale * (found[i].pose.centre - found[0].pose.centre) - poses[i].centre).norm(), 0.1);
+      EXPECT_LT((scale * (found[i].pose.centre - found[0].pose.centre) - poses[i].centre).norm(),
+                0.1);
   }
 }
 
@@ -147,13 +152,16 @@ TEST(GrowReconstruction, PlacesAWholeStreetFromThreeImages) {
   const Bundle truth = StreetBundle(DistortedCamera(CameraModel::kSimpleRadial), 30, 0.2, 1);
   Reconstruction reconstruction = PlacedAsInTruth(truth, 3);
   StageTimeline timeline;
-  EXPECT_TRUE(GrowReconstruction(reconstruction, truth.points.tracks, {.threads = 2, .timeline = timeline}));
+  EXPECT_TRUE(GrowReconstruction(reconstruction, truth.points.tracks,
+                                 {.threads = 2, .timeline = timeline}));
   EXPECT_EQ(reconstruction.CountPlaced(), 30);
-  EXPECT_LT((reconstruction.bundle.images[29].pose.centre - truth.images[29].pose.centre).norm(), 0.5);
+  EXPECT_LT((reconstruction.bundle.images[29].pose.centre - truth.images[29].pose.centre).norm(),
+            0.5);
 }
 
 TEST(EstimateGuessedFocalLengths, FindsThemAndLeavesKnownOnes) {
-  SyntheticScene synthetic(OrbitBundle(DistortedCamera(CameraModel::kSimplePinhole), 8, 200, 0.2, 1));
+  SyntheticScene synthetic(
+      OrbitBundle(DistortedCamera(CameraModel::kSimplePinhole), 8, 200, 0.2, 1));
   Scene& scene = synthetic.scene;
   for (const double guess : {500, 1500}) {
     scene.images[scene.cameras.size()].camera = scene.cameras.size();
@@ -178,11 +186,13 @@ TEST(RemoveUnsupportedImages, RemovesAWrongPose) {
 // The three images are linked in a triangle, but on a line the pairs' directions fix no distances.
 TEST(RemoveUnsupportedImages, RemovesCollinearImagesThatNoPointHasInCommon) {
   for (const double bend : {0.0, 1.0}) {
-    const std::array poses{CameraPose{}, CameraPose{.centre = {1, bend, 0}}, CameraPose{.centre = {2, 0, 0}}};
+    const std::array poses{CameraPose{}, CameraPose{.centre = {1, bend, 0}},
+                           CameraPose{.centre = {2, 0, 0}}};
     std::mt19937 random(poses.size());
     std::vector<Vector3d> points(300);
     for (Vector3d& point : points) point = Vector3d(1, 0, 10) + RandomVector(random, 2);
-    const Bundle truth = ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0.3, 100, random);
+    const Bundle truth =
+        ObservePoints(DistortedCamera(CameraModel::kPinhole), poses, points, 0.3, 100, random);
     MeasuredTracks in_pairs;
     for (std::size_t i = 0; i < truth.points.size(); ++i) {
       std::vector<Measurement> track(truth.points.tracks[i].begin(), truth.points.tracks[i].end());

@@ -13,8 +13,8 @@ using Eigen::Vector3d;
 constexpr double kMetresPerDegreeNorth = 111'132;
 constexpr double kMetresPerDegreeEast = 78'847;
 
-// Returns images whose true centres spread this far east, north and up. Their model is at a tenth of
-// the scale, turned about the vertical, and tilted by `tilt_radians`.
+// Returns images whose true centres spread this far east, north and up. Their model is at a tenth
+// of the scale, turned about the vertical, and tilted by `tilt_radians`.
 std::vector<LocatedImage> Flight(const Vector3d& spread_m, double noise_m, double tilt_radians,
                                  double longitude = 7) {
   std::mt19937 random(static_cast<std::uint32_t>(spread_m.sum()));
@@ -24,7 +24,8 @@ std::vector<LocatedImage> Flight(const Vector3d& spread_m, double noise_m, doubl
   for (std::uint32_t i = 0; i < 40; ++i) {
     const Vector3d centre = RandomVector(random, 1).cwiseProduct(spread_m);
     const Vector3d fix = centre + RandomVector(random, 1) * noise_m;
-    images.push_back({i, turn * centre / 10,
+    images.push_back({i,
+                      turn * centre / 10,
                       {45 + fix.y() / kMetresPerDegreeNorth,
                        std::remainder(longitude + fix.x() / kMetresPerDegreeEast, 360), fix.z()}});
   }
@@ -61,7 +62,9 @@ TEST(FitToGps, NeedsNoAltitudes) {
   ExpectTrueSimilarity(images, 0);
 }
 
-TEST(FitToGps, CrossesThe180thMeridian) { ExpectTrueSimilarity(Flight({200, 100, 5}, 2, 0, 180), 0); }
+TEST(FitToGps, CrossesThe180thMeridian) {
+  ExpectTrueSimilarity(Flight({200, 100, 5}, 2, 0, 180), 0);
+}
 
 TEST(FitToGps, RefusesPositionsThatGiveNoScale) {
   EXPECT_FALSE(FitToGps(Flight({1, 1, 0.2}, 5, 0)));

@@ -14,8 +14,8 @@ Camera DistortedCamera(CameraModel model) {
   Camera camera = IdealCamera(model, 1000, 750, 900);
   camera.focal_known = true;
   const std::map<std::string_view, double> terms{
-      {"fy", 905},   {"k1", -0.08}, {"k2", 0.02},   {"k3", 0.01},   {"k4", -0.005},
-      {"d1", 0.02},  {"d2", -0.01}, {"d3", 0.005},  {"p1", 0.002},  {"p2", -0.001},
+      {"fy", 905},   {"k1", -0.08}, {"k2", 0.02},  {"k3", 0.01},  {"k4", -0.005},
+      {"d1", 0.02},  {"d2", -0.01}, {"d3", 0.005}, {"p1", 0.002}, {"p2", -0.001},
       {"sx1", 1e-3}, {"sy1", 2e-3}, {"omega", 0.7}};
   for (const auto& [name, value] : terms) {
     if (const int index = InfoOf(model).IndexOf(name); index >= 0) camera.params[index] = value;
@@ -40,7 +40,8 @@ Bundle ObservePoints(const Camera& camera, std::span<const CameraPose> poses,
                      std::span<const Vector3d> points, double noise_px, double max_depth,
                      std::mt19937& random) {
   const Lens lens(camera);
-  const Eigen::AlignedBox2d frame(Eigen::Vector2d::Zero(), Eigen::Vector2d(camera.width, camera.height));
+  const Eigen::AlignedBox2d frame(Eigen::Vector2d::Zero(),
+                                  Eigen::Vector2d(camera.width, camera.height));
   std::normal_distribution<double> gaussian;
   Bundle bundle{.cameras = {{camera}}};
   for (const CameraPose& pose : poses) bundle.images.push_back({.pose = pose});
@@ -104,7 +105,8 @@ SyntheticScene::SyntheticScene(const Bundle& truth) : keypoints(truth.images.siz
   for (std::size_t image = 0; image < keypoints.size(); ++image)
     scene.images.push_back({truth.images[image].camera, keypoints[image]});
   for (const auto& [images, matches] : shared) {
-    if (matches.size() >= 15) pairs.push_back({{images.first, images.second, matches, matches.size()}});
+    if (matches.size() >= 15)
+      pairs.push_back({{images.first, images.second, matches, matches.size()}});
   }
 }
 
@@ -126,7 +128,8 @@ double RelativeCentreError(const ModelPiece& piece, const Bundle& truth) {
     found.col(i) = pose.centre;
     expected.col(i) = true_pose.centre;
   }
-  found = NearestRotation(sum).lazyProduct(found.colwise() - Vector3d(found.rowwise().mean())).eval();
+  found =
+      NearestRotation(sum).lazyProduct(found.colwise() - Vector3d(found.rowwise().mean())).eval();
   expected.colwise() -= Vector3d(expected.rowwise().mean());
   found *= expected.norm() / found.norm();
   return (found - expected).colwise().norm().maxCoeff() /

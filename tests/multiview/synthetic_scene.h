@@ -25,12 +25,14 @@ Bundle ObservePoints(const Camera& camera, std::span<const CameraPose> poses,
                      std::mt19937& random);
 
 // The images stand in an arc of 10 degrees a step about a cloud of points.
-Bundle OrbitBundle(const Camera& camera, int images, int points, double noise_px, std::uint32_t seed);
+Bundle OrbitBundle(const Camera& camera, int images, int points, double noise_px,
+                   std::uint32_t seed);
 
 // The images pass a rough wall, of which each sees a small part.
 Bundle StreetBundle(const Camera& camera, int images, double noise_px, std::uint32_t seed);
 
-// A bundle's measurements as the input of alignment, with a pair wherever two images share 15 points.
+// A bundle's measurements as the input of alignment, with a pair wherever two images share 15
+// points.
 struct SyntheticScene {
   explicit SyntheticScene(const Bundle& truth);
   SyntheticScene(const SyntheticScene&) = delete;
@@ -43,8 +45,8 @@ struct SyntheticScene {
 
 CameraPose PoseOf(const PlacedImage& image);
 
-// Returns the largest distance of a centre from the truth, after the best similarity, divided by the
-// size of the true centres' bounding box.
+// Returns the largest distance of a centre from the truth, after the best similarity, divided by
+// the size of the true centres' bounding box.
 double RelativeCentreError(const ModelPiece& piece, const Bundle& truth);
 
 }  // namespace tiepoint::test

@@ -11,9 +11,6 @@
 namespace tiepoint::test {
 namespace {
 
-constexpr AdjustmentOptions kToConvergence{
-    .loss_scale = 1.5, .max_iterations = 200, .function_tolerance = 1e-10, .threads = 2};
-
 // Moves everything off the truth, weighs the measurements unevenly, and spoils a few.
 Bundle Disturbed(Bundle bundle, std::uint32_t seed) {
   std::mt19937 random(seed);
@@ -38,9 +35,11 @@ Bundle Disturbed(Bundle bundle, std::uint32_t seed) {
 
 // Adjusts a copy with each solver, expects the same costs, and returns both copies.
 std::pair<Bundle, Bundle> ExpectSameMinimum(const Bundle& start) {
+  const AdjustmentOptions to_convergence{
+      .loss_scale = 1.5, .max_iterations = 200, .function_tolerance = 1e-10, .threads = 2};
   std::pair bundles(start, start);
-  const AdjustmentSummary tuned = AdjustBundle(bundles.first, kToConvergence);
-  const AdjustmentSummary plain = AdjustBundleWithCeres(bundles.second, kToConvergence);
+  const AdjustmentSummary tuned = AdjustBundle(bundles.first, to_convergence);
+  const AdjustmentSummary plain = AdjustBundleWithCeres(bundles.second, to_convergence);
   EXPECT_NEAR(tuned.initial_cost / plain.initial_cost, 1, 1e-9);
   EXPECT_NEAR(tuned.final_cost / plain.final_cost, 1, 1e-5);
   EXPECT_LT(tuned.final_cost, tuned.initial_cost / 2);

@@ -85,7 +85,8 @@ struct ReprojectionCost {
     }
     const double weight = measurement.weight;
     residual[0] = weight * (params[0] * x + params[terms->cx] - double{measurement.x});
-    residual[1] = weight * (params[terms->cx - 1] * y + params[terms->cx + 1] - double{measurement.y});
+    residual[1] =
+        weight * (params[terms->cx - 1] * y + params[terms->cx + 1] - double{measurement.y});
     return true;
   }
 
@@ -181,7 +182,8 @@ AdjustmentSummary AdjustBundleWithCeres(Bundle& bundle, const AdjustmentOptions&
     ceres::AngleAxisToRotationMatrix(poses[i].data(), bundle.images[i].pose.rotation.data());
     bundle.images[i].pose.centre = Eigen::Vector3d(&poses[i][3]);
   }
-  return {summary.initial_cost, summary.final_cost, static_cast<int>(summary.iterations.size()) - 1};
+  return {summary.initial_cost, summary.final_cost,
+          static_cast<int>(summary.iterations.size()) - 1};
 }
 
 }  // namespace tiepoint

@@ -249,7 +249,10 @@ def test_it_aligns_a_database_that_colmap_made(align, photos, db, out):
     (piece,) = align("--images", photos)["pieces"]
     assert len(piece["names"]) == 4
     assert piece["cameras"][0]["params"][0] == pytest.approx(288, rel=0.03)
-    assert (sql(db, "SELECT * FROM two_view_geometries"), sql(db, "SELECT * FROM cameras")) == before
+    assert (
+        sql(db, "SELECT * FROM two_view_geometries"),
+        sql(db, "SELECT * FROM cameras"),
+    ) == before
     assert not align()["aligned"]
 
 

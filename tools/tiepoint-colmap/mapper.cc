@@ -55,7 +55,8 @@ ColmapFlagsByName ReadMapperFlags(std::string_view command, const std::vector<st
   for (const auto& [line, section, key, value] : ReadIni(file)) {
     const std::string name = boost::to_lower_copy(key);
     if (section.empty() ? IsMapperFlag(name) : boost::to_lower_copy(section) == own_section)
-      flags.emplace(name, ColmapFlagWithOrigin{{key, value}, fmt::format("{}:{}: {}", file, line, key)});
+      flags.emplace(name,
+                    ColmapFlagWithOrigin{{key, value}, fmt::format("{}:{}: {}", file, line, key)});
   }
   return flags;
 }
@@ -117,7 +118,8 @@ bool IsMapperAnsweredByTiepoint(std::string_view command) {
 }
 
 ParsedCommandLine TranslateMapperCommand(std::string_view command,
-                                         const std::vector<std::string>& words, Progress& progress) {
+                                         const std::vector<std::string>& words,
+                                         Progress& progress) {
   ParsedCommandLine invocation;
   if (AsksForHelp(words)) {
     invocation.text = fmt::format(kMapperHelp, command);
@@ -133,7 +135,8 @@ ParsedCommandLine TranslateMapperCommand(std::string_view command,
   if (request.out.empty()) Fail<UsageError>("--output_path is needed");
   if (const std::string photos = TakeText(flags, "image_path"); !photos.empty())
     request.photos = photos;
-  if (const std::string threads = TakeText(flags, "num_threads"); !threads.empty() && threads != "-1")
+  if (const std::string threads = TakeText(flags, "num_threads");
+      !threads.empty() && threads != "-1")
     SetOptions({{"threads", threads}}, request);
   request.force = TakeSwitch(flags, "force").value_or(false);
   request.holds_cameras = TakeWhetherCamerasAreHeld(flags);

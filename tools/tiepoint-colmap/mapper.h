@@ -10,8 +10,8 @@ namespace tiepoint::cli {
 // UsageError if that variable names no mapper.
 bool IsMapperAnsweredByTiepoint(std::string_view command);
 
-// Translates the words after the command's name. Throws a UsageError if a flag is wrong, or asks for
-// a result that `align` cannot give.
+// Translates the words after the command's name. Throws a UsageError if a flag is wrong, or asks
+// for a result that `align` cannot give.
 ParsedCommandLine TranslateMapperCommand(std::string_view command,
                                          const std::vector<std::string>& words, Progress& progress);
 

@@ -39,7 +39,8 @@ class LabelledLines {
 };
 
 // Returns a count with its noun, as in "1 image" or "2 images". The plural defaults to adding "s".
-inline std::string CountWithNoun(std::size_t count, std::string_view noun, std::string_view plural = {}) {
+inline std::string CountWithNoun(std::size_t count, std::string_view noun,
+                                 std::string_view plural = {}) {
   if (count == 1) return fmt::format("1 {}", noun);
   return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
 }

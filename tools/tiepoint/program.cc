@@ -50,7 +50,7 @@ ExitStatus RunJob(ParsedCommandLine invocation) {
 // Runs `align`, `export` or `report`, whichever `write` does, and prints its summary.
 template <class FileRequest, class Write>
 void RunCommandThatWritesFiles(const ParsedCommandLine& invocation, FileRequest request,
-                       const Write& write) {
+                               const Write& write) {
   request.stop = StopOnSignalsWithMessage("interrupted; run the command again", invocation.json);
   ConsoleProgress console(invocation.quiet);
   const auto summary = write(request, console);

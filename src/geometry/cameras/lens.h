@@ -47,7 +47,23 @@ class Lens {
  private:
   // The terms of the general model. Each parameter of a camera model is one of them.
   enum class Term : std::uint8_t {
-    kF, kFx, kFy, kCx, kCy, kK1, kK2, kK3, kK4, kD1, kD2, kD3, kP1, kP2, kSx1, kSy1, kOmega,
+    kF,
+    kFx,
+    kFy,
+    kCx,
+    kCy,
+    kK1,
+    kK2,
+    kK3,
+    kK4,
+    kD1,
+    kD2,
+    kD3,
+    kP1,
+    kP2,
+    kSx1,
+    kSy1,
+    kOmega,
   };
   static constexpr int kMaxParameters = 12;
 

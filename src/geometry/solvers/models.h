@@ -1,6 +1,7 @@
 #pragma once
 
-// The models of one and two views. All act on bearings, so they hold for any lens and are well conditioned.
+// The models of one and two views. All act on bearings, so they hold for any lens and are well
+// conditioned.
 
 #include <Eigen/Core>
 #include <Eigen/Geometry>

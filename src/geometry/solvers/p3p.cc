@@ -7,8 +7,9 @@
 //   d_01 = s^2 (1 + u^2 - 2 u c_01),
 //   d_12 = s^2 (u^2 + (1 + w)^2 - 2 u (1 + w) c_12).
 //
-// The difference of the last two is linear in u, so u = n(w) / m(w), and the second equation is then
-// a quartic in w. Behind a long lens all the roots are small, and so they stay apart in this form.
+// The difference of the last two is linear in u, so u = n(w) / m(w), and the second equation is
+// then a quartic in w. Behind a long lens all the roots are small, and so they stay apart in this
+// form.
 
 #include "geometry/solvers/p3p.h"
 

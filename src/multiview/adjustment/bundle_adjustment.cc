@@ -49,8 +49,8 @@ struct BundleUnknowns {
     }
   }
 
-  // Calls `visit(camera, intrinsic, image, slot)` for each intrinsic that is an unknown, with one of
-  // the slots that stand for it.
+  // Calls `visit(camera, intrinsic, image, slot)` for each intrinsic that is an unknown, with one
+  // of the slots that stand for it.
   template <class Visit>
   void ForEachIntrinsic(const Bundle& bundle, const Visit& visit) const {
     for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {
@@ -120,10 +120,10 @@ class LevenbergMarquardt {
     std::swap(bundle_.points.positions, estimate.positions);
   }
 
-  // Takes further steps from a trial whose cost is too high, and returns its new cost. Where a focal
-  // length trades against depth the cost has a narrow, curved valley. A long step along it ends up
-  // its side, and a short one from there returns to the floor, much further on than damping alone
-  // would get (the watchdog technique of Chamberlain et al., 1982).
+  // Takes further steps from a trial whose cost is too high, and returns its new cost. Where a
+  // focal length trades against depth the cost has a narrow, curved valley. A long step along it
+  // ends up its side, and a short one from there returns to the floor, much further on than damping
+  // alone would get (the watchdog technique of Chamberlain et al., 1982).
   double CorrectTrial(double cost, double cost_to_beat) {
     Estimate kept = trial_;
     SwapBundleWith(kept);
@@ -162,8 +162,9 @@ class LevenbergMarquardt {
     for (const Measurement& measurement : bundle_.points.tracks[point]) {
       const BundleImage& image = bundle_.images[measurement.image];
       const std::vector<int>& parameters = unknowns_.free_parameters[image.camera];
-      const Reprojection error = Reproject(lenses[image.camera], image.pose,
-                                           bundle_.points.positions[point], measurement, parameters);
+      const Reprojection error =
+          Reproject(lenses[image.camera], image.pose, bundle_.points.positions[point], measurement,
+                    parameters);
       const double weight =
           std::sqrt(squared_scale / (squared_scale + error.residual.squaredNorm()));
       linearized->residual = weight * error.residual;
@@ -208,18 +209,19 @@ class LevenbergMarquardt {
   double CostOfTrial(const Prepare& prepare) const {
     const std::vector<Lens> lenses = LensesOf(trial_.cameras);
     const double squared_scale = options_.loss_scale * options_.loss_scale;
-    double cost = OpenMpParallelSum(trial_.positions.size(), options_.threads, [&](std::size_t point) {
-      prepare(point);
-      double sum = 0;
-      for (const Measurement& measurement : bundle_.points.tracks[point]) {
-        const BundleImage& image = trial_.images[measurement.image];
-        const Eigen::Vector2d residual =
-            measurement.weight *
-            ResidualInPixels(lenses[image.camera], image.pose, trial_.positions[point], measurement);
-        sum += std::log1p(residual.squaredNorm() / squared_scale);
-      }
-      return squared_scale * sum;
-    });
+    double cost =
+        OpenMpParallelSum(trial_.positions.size(), options_.threads, [&](std::size_t point) {
+          prepare(point);
+          double sum = 0;
+          for (const Measurement& measurement : bundle_.points.tracks[point]) {
+            const BundleImage& image = trial_.images[measurement.image];
+            const Eigen::Vector2d residual =
+                measurement.weight * ResidualInPixels(lenses[image.camera], image.pose,
+                                                      trial_.positions[point], measurement);
+            sum += std::log1p(residual.squaredNorm() / squared_scale);
+          }
+          return squared_scale * sum;
+        });
     unknowns_.ForEachIntrinsic(bundle_, [&](std::size_t camera, const FreeIntrinsic& intrinsic,
                                             Eigen::Index /*image*/, int /*slot*/) {
       const double value = trial_.cameras[camera].camera.params[intrinsic.index];

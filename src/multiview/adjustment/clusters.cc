@@ -29,7 +29,8 @@ std::vector<std::vector<std::size_t>> GroupCovisibleImages(const ReducedSystem& 
   }
   if (free_images.size() <= kMaxImagesOfSingleCluster) return {free_images};
 
-  std::ranges::stable_sort(links, std::greater(), [](const Link& link) { return link.other.tracks; });
+  std::ranges::stable_sort(links, std::greater(),
+                           [](const Link& link) { return link.other.tracks; });
   DisjointSets sets(system.image_count());
   std::vector<std::size_t> sizes(system.image_count(), 1);
   for (const Link& link : links) {

@@ -1,5 +1,5 @@
-// With the basis Z and the reduced matrix S, the coarse matrix is Z' S Z. Its unknowns are the seven
-// similarity motions of each cluster, followed by the shared intrinsics.
+// With the basis Z and the reduced matrix S, the coarse matrix is Z' S Z. Its unknowns are the
+// seven similarity motions of each cluster, followed by the shared intrinsics.
 
 #include "multiview/adjustment/coarse_space.h"
 
@@ -75,7 +75,8 @@ Triplets ProjectRows(const ReducedSystem& system, std::span<const std::size_t> r
       const SmallMatrix half = system.BlockAt(row, position).lazyProduct(right.basis);
       SmallMatrix product = left.basis.transpose().lazyProduct(half);
       if (position == 0) product /= 2;
-      const auto [entry, is_new] = sums.try_emplace({left.Key(), right.Key()}, &left, &right, product);
+      const auto [entry, is_new] =
+          sums.try_emplace({left.Key(), right.Key()}, &left, &right, product);
       if (!is_new) entry->second.value += product;
     }
   }

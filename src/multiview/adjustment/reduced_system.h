@@ -3,8 +3,8 @@
 // The reduced camera system: the normal equations that remain when the points are eliminated.
 //
 // Each image has a block of slots: three for the shift of its centre, three for its turn if the
-// block has room, and then its camera's free intrinsics. The matrix is stored by these blocks, as if
-// no two images shared a camera. A layout maps the slots to the unknowns, and the slots of one
+// block has room, and then its camera's free intrinsics. The matrix is stored by these blocks, as
+// if no two images shared a camera. A layout maps the slots to the unknowns, and the slots of one
 // unknown add up. So all blocks have one size, and each row of them can be built on its own.
 
 #include <Eigen/Core>
@@ -68,10 +68,12 @@ class ReducedSystem {
 
   // These return the block at a position in ColumnsOf(row). A row's blocks are contiguous.
   Eigen::Map<Block> BlockAt(std::size_t row, std::size_t position) {
-    return {&values_[OffsetOf(row_starts_[row] + position)], layout_.block_size, layout_.block_size};
+    return {&values_[OffsetOf(row_starts_[row] + position)], layout_.block_size,
+            layout_.block_size};
   }
   Eigen::Map<const Block> BlockAt(std::size_t row, std::size_t position) const {
-    return {&values_[OffsetOf(row_starts_[row] + position)], layout_.block_size, layout_.block_size};
+    return {&values_[OffsetOf(row_starts_[row] + position)], layout_.block_size,
+            layout_.block_size};
   }
 
   // These have a value for each slot.

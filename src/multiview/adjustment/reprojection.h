@@ -11,7 +11,8 @@
 
 namespace tiepoint {
 
-// A weighted residual and its derivatives. Those by the pose are for the steps of CameraPose::Move().
+// A weighted residual and its derivatives. Those by the pose are for the steps of
+// CameraPose::Move().
 struct Reprojection {
   // Returns the derivatives by the shift and then the turn.
   Eigen::Matrix<double, 2, 6> ByPose() const {
@@ -46,7 +47,8 @@ inline double WeightedErrorOf(const Bundle& bundle, std::span<const Lens> lenses
                               const Measurement& measurement) {
   const BundleImage& image = bundle.images[measurement.image];
   const Eigen::Vector3d& position = bundle.points.positions[point];
-  return measurement.weight * ResidualInPixels(lenses[image.camera], image.pose, position, measurement).norm();
+  return measurement.weight *
+         ResidualInPixels(lenses[image.camera], image.pose, position, measurement).norm();
 }
 
 // `intrinsics` has indices into the parameters of the lens's camera.

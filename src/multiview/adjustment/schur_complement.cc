@@ -57,7 +57,8 @@ void SchurComplement<kRows, kBlockSize>::BuildRow(std::size_t image, double damp
   std::vector<double*> block_of_column(system_.image_count() - image);
   for (std::size_t position = 0; position < columns.size(); ++position) {
     system_.BlockAt(image, position).setZero();
-    block_of_column[columns[position].other_image - image] = system_.BlockAt(image, position).data();
+    block_of_column[columns[position].other_image - image] =
+        system_.BlockAt(image, position).data();
   }
   using Slots = Eigen::RowVector<double, kBlockSize>;
   Slots right_side = Slots::Zero();

@@ -4,8 +4,8 @@
 // complement.
 //
 // A measurement has the residual r, and the Jacobians C by its image's slots and P by its point.
-// With the point's damped normal matrix L L' = sum P' P + damping, let Q = P L'^-1 and g = sum Q' r.
-// Eliminating the point then adds to the reduced system
+// With the point's damped normal matrix L L' = sum P' P + damping, let Q = P L'^-1 and g = sum Q'
+// r. Eliminating the point then adds to the reduced system
 //
 //   S_ij += C_i' (delta_ij I - Q_i Q_j') C_j,    b_i -= C_i' (r_i - Q_i g),
 //
@@ -65,7 +65,8 @@ class SchurComplement {
       one.by_point *= eliminated.inverse_factor;
       eliminated.gradient += one.by_point.transpose() * one.residual;
     }
-    for (Linearized& one : MeasurementsOf(point)) one.residual -= one.by_point * eliminated.gradient;
+    for (Linearized& one : MeasurementsOf(point))
+      one.residual -= one.by_point * eliminated.gradient;
   }
 
   // Adds `damping` times the diagonal of C' C to the images' blocks, as Marquardt does.

@@ -1,5 +1,5 @@
-// With the baseline t and the directions a and b of a match in the world, the epipolar constraint is
-// t . (a x b) = 0. Dividing it by its gradient gives Sampson's distance on the sphere.
+// With the baseline t and the directions a and b of a match in the world, the epipolar constraint
+// is t . (a x b) = 0. Dividing it by its gradient gives Sampson's distance on the sphere.
 
 #include "multiview/alignment/agreeing_inliers.h"
 
@@ -34,7 +34,8 @@ std::vector<KeypointDirection> DirectionsOf(const SceneImage& image, const Lens&
 void KeepAgreeingInliers(MatchedPair& pair, const Eigen::Vector3f& baseline,
                          std::span<const KeypointDirection> first,
                          std::span<const KeypointDirection> second) {
-  constexpr auto kMaxSquaredError = static_cast<float>(kMaxReprojectionError * kMaxReprojectionError);
+  constexpr auto kMaxSquaredError =
+      static_cast<float>(kMaxReprojectionError * kMaxReprojectionError);
   std::size_t kept = 0;
   std::size_t kept_unguided = 0;
   for (std::size_t i = 0; i < pair.inliers.size(); ++i) {
@@ -42,8 +43,9 @@ void KeepAgreeingInliers(MatchedPair& pair, const Eigen::Vector3f& baseline,
     const KeypointDirection& b = second[pair.inliers[i].second];
     const Eigen::Vector3f normal_of_a = baseline.cross(a.direction);
     const float residual = normal_of_a.dot(b.direction);
-    const float squared_gradient = (b.radians_per_pixel * normal_of_a).squaredNorm() +
-                                   (a.radians_per_pixel * baseline.cross(b.direction)).squaredNorm();
+    const float squared_gradient =
+        (b.radians_per_pixel * normal_of_a).squaredNorm() +
+        (a.radians_per_pixel * baseline.cross(b.direction)).squaredNorm();
     if (!(residual * residual <= kMaxSquaredError * squared_gradient)) continue;
     pair.inliers[kept++] = pair.inliers[i];
     if (i < pair.unguided_count) ++kept_unguided;
@@ -73,7 +75,8 @@ std::vector<MatchedPair> KeepInliersThatAgreeWithPoses(const Scene& scene,
   }
   OpenMpParallelFor(kept.size(), threads, [&](std::size_t i) {
     MatchedPair& pair = kept[i];
-    const Eigen::Vector3d baseline = images[pair.second].pose.centre - images[pair.first].pose.centre;
+    const Eigen::Vector3d baseline =
+        images[pair.second].pose.centre - images[pair.first].pose.centre;
     KeepAgreeingInliers(pair, baseline.normalized().cast<float>(), directions[pair.first],
                         directions[pair.second]);
   });

@@ -21,7 +21,8 @@
 namespace tiepoint {
 namespace {
 
-// The last adjustment takes about this many measurements in all, within these bounds for each image.
+// The last adjustment takes about this many measurements in all, within these bounds for each
+// image.
 constexpr std::size_t kLastMeasurements = 4'000'000;
 constexpr std::size_t kMinLastMeasurementsPerImage = 500;
 constexpr std::size_t kMaxLastMeasurementsPerImage = 4000;
@@ -93,7 +94,8 @@ ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int 
   }
   for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {
     if (is_camera_used[camera])
-      piece.cameras.push_back({group.original_cameras[camera], bundle.cameras[camera].camera.params});
+      piece.cameras.push_back(
+          {group.original_cameras[camera], bundle.cameras[camera].camera.params});
   }
   piece.points = ModelPointsOf(bundle, group.original_images, threads);
   return piece;
@@ -104,7 +106,8 @@ std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
                                        const Reconstruction& reconstruction) {
   ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
   for (const ScenePair& pair : group.pairs) {
-    if (!reconstruction.IsPlaced(pair.matches.first) && !reconstruction.IsPlaced(pair.matches.second))
+    if (!reconstruction.IsPlaced(pair.matches.first) &&
+        !reconstruction.IsPlaced(pair.matches.second))
       leftover.pairs.push_back(pair);
   }
   return SplitIntoConnectedGroups(std::move(leftover));

@@ -59,7 +59,8 @@ MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
   const std::size_t per_image =
       std::clamp(kFirstMeasurements / scene.images.size(), kMinFirstMeasurementsPerImage,
                  kMaxFirstMeasurementsPerImage);
-  return SceneTracks(scene, std::move(consistent), threads).MeasureBest(static_cast<int>(per_image));
+  return SceneTracks(scene, std::move(consistent), threads)
+      .MeasureBest(static_cast<int>(per_image));
 }
 
 void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
@@ -89,8 +90,8 @@ Reconstruction StartFromPair(const StartingPoint& start, const MatchedPair& pair
   Reconstruction reconstruction(start.scene);
   const Eigen::Matrix3d rotation = RotationOf(pose).normalized().matrix();
   reconstruction.Place(pair.first, {});
-  reconstruction.Place(pair.second,
-                       {rotation, -rotation.transpose() * Eigen::Vector3d(pose.translation.data())});
+  reconstruction.Place(
+      pair.second, {rotation, -rotation.transpose() * Eigen::Vector3d(pose.translation.data())});
   const std::vector<BundleCamera> cameras = reconstruction.bundle.cameras;
   for (BundleCamera& camera : reconstruction.bundle.cameras) camera.free_intrinsics.clear();
   RefineReconstruction(reconstruction, start.tracks, runtime);
@@ -117,8 +118,9 @@ std::vector<std::size_t> RankSeedPairs(const StartingPoint& start) {
 }
 
 bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks& tracks) {
-  const auto measurements = std::ranges::count_if(
-      tracks.measurements, [&](const Measurement& one) { return reconstruction.IsPlaced(one.image); });
+  const auto measurements = std::ranges::count_if(tracks.measurements, [&](const Measurement& one) {
+    return reconstruction.IsPlaced(one.image);
+  });
   const Bundle& bundle = reconstruction.bundle;
   return reconstruction.CountPlaced() >= kGoodShareOfImages * bundle.images.size() &&
          bundle.points.tracks.measurements.size() >= kGoodShareOfMeasurements * measurements;
@@ -149,7 +151,12 @@ Reconstruction BestOfStarts(const StartingPoint& start, const AlignmentRuntime& 
     ++tried;
     Reconstruction grown = StartFromPair(start, pair, *pose, runtime);
     for (std::size_t image = 0; image < is_reached.size(); ++image) {
-      if (grown.IsPlaced(image)) is_reached[image] = true;
+      if (grown.IsPlaced(image)) {
+        is_reached[image] = true;
+      } else if (best.why_unplaced[image] == UnplacedReason::kPoseUndetermined) {
+        // Resection cannot tell such an image from one with too few matches.
+        grown.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
+      }
     }
     if (IsBetter(grown, best, runtime.threads)) best = std::move(grown);
   }
@@ -161,7 +168,8 @@ void BlameMissingParallax(const StartingPoint& start, Reconstruction& reconstruc
   std::vector<bool> has_pose(start.scene.images.size());
   std::vector<bool> has_parallax(start.scene.images.size());
   for (std::size_t i = 0; i < start.pairs.size(); ++i) {
-    for (const std::uint32_t image : {start.pairs[i].matches.first, start.pairs[i].matches.second}) {
+    for (const std::uint32_t image :
+         {start.pairs[i].matches.first, start.pairs[i].matches.second}) {
       if (start.pairs[i].pose) has_pose[image] = true;
       if (start.parallax_of_pair[i] >= kMinParallaxRadians) has_parallax[image] = true;
     }
@@ -179,7 +187,7 @@ struct Attempt {
 };
 
 Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
-                                    const AlignmentRuntime& runtime) {
+                             const AlignmentRuntime& runtime) {
   StartingPoint start{scene, pairs, {}, std::vector<double>(pairs.size()), {}};
   runtime.timeline.Time("orient", [&] {
     EstimateMissingPoses(scene, pairs, runtime.threads);
@@ -203,14 +211,15 @@ Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
   return {std::move(reconstruction), is_settled};
 }
 
-// Gives the scene the reconstruction's cameras, and returns true, if most placed images have ended far
-// from the focal lengths with which their pairs' poses were found.
+// Gives the scene the reconstruction's cameras, and returns true, if most placed images have ended
+// far from the focal lengths with which their pairs' poses were found.
 bool AdoptChangedCameras(const Reconstruction& reconstruction, Scene& scene) {
   const std::vector<BundleCamera>& refined = reconstruction.bundle.cameras;
   std::size_t changed = 0;
   for (std::size_t image = 0; image < scene.images.size(); ++image) {
     const std::uint32_t camera = scene.images[image].camera;
-    const double ratio = MeanFocal(refined[camera].camera) / MeanFocal(scene.cameras[camera].camera);
+    const double ratio =
+        MeanFocal(refined[camera].camera) / MeanFocal(scene.cameras[camera].camera);
     if (reconstruction.IsPlaced(image) && std::max(ratio, 1 / ratio) > kLargeFocalRatio) ++changed;
   }
   if (2 * changed <= reconstruction.CountPlaced()) return false;

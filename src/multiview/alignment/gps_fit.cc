@@ -109,8 +109,9 @@ std::optional<Similarity> BestUprightSimilarity(std::span<const Anchor> anchors)
   return best;
 }
 
-// Takes one step of reweighted least squares.
-Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& start) {
+// Takes one step of reweighted least squares. `upright_weight` is the prior's, in square metres.
+Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& start,
+                           double upright_weight) {
   const double error = MedianGpsError(anchors, start);
   Eigen::VectorXd weights(anchors.size());
   Eigen::Matrix3Xd centres(3, anchors.size());
@@ -129,12 +130,27 @@ Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& st
   const Eigen::Matrix3d correlation =
       (positions * weights.asDiagonal()).lazyProduct(centres.transpose());
   Eigen::Matrix3d with_prior = start.scale * correlation;
-  with_prior(2, 2) += std::pow(error / kUprightSigmaRadians, 2) / kIndependentGpsPositions;
+  with_prior(2, 2) += upright_weight;
   Similarity refit{.rotation = NearestRotation(with_prior)};
   refit.scale = refit.rotation.cwiseProduct(correlation).sum() /
                 centres.colwise().squaredNorm().dot(weights.transpose());
   refit.translation = mean_position - refit(mean_centre);
   return refit;
+}
+
+// A first fit without the prior measures the positions' error, which a wrong tilt would inflate.
+// The larger that error is, the more the prior counts in the second.
+std::optional<Similarity> RefineSimilarity(std::span<const Anchor> anchors, Similarity similarity) {
+  double upright_weight = 0;
+  for (int fit = 0; fit < 2; ++fit) {
+    for (int step = 0; step < kGpsFitRefinements; ++step) {
+      similarity = RefitSimilarity(anchors, similarity, upright_weight);
+      if (!(similarity.scale > 0)) return std::nullopt;
+    }
+    upright_weight = std::pow(MedianGpsError(anchors, similarity) / kUprightSigmaRadians, 2) /
+                     kIndependentGpsPositions;
+  }
+  return similarity;
 }
 
 }  // namespace
@@ -144,12 +160,10 @@ std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images) {
   GpsFit fit{.similarity = {}, .georeference = {.origin = MedianFix(images), .residuals = {}}};
   const std::vector<Anchor> anchors = AnchorsOf(images, fit.georeference.origin);
   const std::optional<Similarity> start = BestUprightSimilarity(anchors);
-  if (!start) return std::nullopt;
-  fit.similarity = *start;
-  for (int step = 0; step < kGpsFitRefinements; ++step) {
-    fit.similarity = RefitSimilarity(anchors, fit.similarity);
-    if (!(fit.similarity.scale > 0)) return std::nullopt;
-  }
+  const std::optional<Similarity> refined =
+      start ? RefineSimilarity(anchors, *start) : std::nullopt;
+  if (!refined) return std::nullopt;
+  fit.similarity = *refined;
   std::vector<double> distances;
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     const Vector3d error = anchors[i].ErrorUnder(fit.similarity);

@@ -1,7 +1,7 @@
 // Incremental reconstruction (Schoenberger and Frahm, "Structure-from-motion revisited", 2016), in
-// waves. A wave resects the images that see the most points side by side, triangulates their tracks,
-// and adjusts them with the older images held. The whole is refined whenever it has grown by a fixed
-// share, so that all the refinements together cost a few times the last one.
+// waves. A wave resects the images that see the most points side by side, triangulates their
+// tracks, and adjusts them with the older images held. The whole is refined whenever it has grown
+// by a fixed share, so that all the refinements together cost a few times the last one.
 
 #include "multiview/alignment/growth.h"
 
@@ -97,7 +97,8 @@ class Growth {
     const BundleCamera& one = bundle_.cameras[bundle_.images[image].camera];
     const bool is_guessed =
         !is_camera_in_use && !one.camera.focal_known && !one.free_intrinsics.empty();
-    return is_guessed ? ResectWithUnknownFocalLength(one.camera, points) : Resect(one.camera, points);
+    return is_guessed ? ResectWithUnknownFocalLength(one.camera, points)
+                      : Resect(one.camera, points);
   }
 
   void AddWave(std::span<const std::uint32_t> wave) {

@@ -19,7 +19,8 @@ bool AreMostInliersOfPureRotations(std::span<const ScenePair> pairs) {
   std::size_t of_rotations = 0;
   for (const auto& [matches, pose] : pairs) {
     all += matches.unguided_count;
-    if (pose && pose->translation == std::array<double, 3>{}) of_rotations += matches.unguided_count;
+    if (pose && pose->translation == std::array<double, 3>{})
+      of_rotations += matches.unguided_count;
   }
   return 2 * of_rotations > all;
 }

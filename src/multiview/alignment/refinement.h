@@ -11,8 +11,9 @@ double MedianReprojectionError(const Bundle& bundle);
 // Adjusts the bundle with a robust loss whose scale follows its present errors.
 void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime);
 
-// Triangulates the tracks and adjusts the bundle in turn, until few more measurements come to agree.
-// The poses may be rough: the tolerance starts as wide as their errors need, and then narrows.
+// Triangulates the tracks and adjusts the bundle in turn, until few more measurements come to
+// agree. The poses may be rough: the tolerance starts as wide as their errors need, and then
+// narrows.
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime);
 

@@ -16,8 +16,8 @@ struct Resection {
   std::size_t inliers = 0;
 };
 
-// Finds an image's pose from points, some of which may be false. Returns nothing if too few agree on
-// one. The result is a function of the arguments alone.
+// Finds an image's pose from points, some of which may be false. Returns nothing if too few agree
+// on one. The result is a function of the arguments alone.
 std::optional<Resection> Resect(const Camera& camera, std::span<const PointInImage> points);
 
 // Does the same for a camera whose focal length is only a guess, and finds that too.

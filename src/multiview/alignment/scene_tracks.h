@@ -11,12 +11,12 @@ class SceneTracks {
  public:
   SceneTracks(const Scene& scene, std::vector<MatchedPair> pairs, int threads);
 
-  // Returns all tracks, for the model's points. Large features get no lower weights here, so that the
-  // points minimise the plain reprojection error by which other tools judge them.
+  // Returns all tracks, for the model's points. Large features get no lower weights here, so that
+  // the points minimise the plain reprojection error by which other tools judge them.
   MeasuredTracks MeasureAll() const;
 
-  // Returns the best tracks, with about this many measurements in each image, for adjustment. A very
-  // long track is dealt out into several, because its cost there grows with the square of its
+  // Returns the best tracks, with about this many measurements in each image, for adjustment. A
+  // very long track is dealt out into several, because its cost there grows with the square of its
   // length.
   MeasuredTracks MeasureBest(int measurements_per_image) const;
 

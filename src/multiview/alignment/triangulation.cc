@@ -20,8 +20,8 @@ using Eigen::Vector3d;
 
 constexpr int kTriangulationSteps = 2;
 constexpr int kMaxPairsOfRaysTried = 16;
-// The rays that a track's first point leaves over were not all matched with each other, so a further
-// point needs this many.
+// The rays that a track's first point leaves over were not all matched with each other, so a
+// further point needs this many.
 constexpr std::size_t kMinRaysOfFurtherPoint = 3;
 constexpr std::size_t kTracksPerBatch = 256;
 
@@ -148,7 +148,8 @@ void AddPointsOfTrack(std::uint32_t track, std::span<MeasuredRay> rays, double m
     if (count < needed) return;
     if (HasParallax(rays.first(count), point)) {
       MeasuredTracks& tracks = result.points.tracks;
-      for (const MeasuredRay& ray : rays.first(count)) tracks.measurements.push_back(ray.measurement);
+      for (const MeasuredRay& ray : rays.first(count))
+        tracks.measurements.push_back(ray.measurement);
       std::ranges::sort(std::span(tracks.measurements).last(count), {}, &Measurement::image);
       tracks.starts.push_back(static_cast<std::uint32_t>(tracks.measurements.size()));
       result.points.positions.push_back(point);

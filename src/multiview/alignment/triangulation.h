@@ -11,8 +11,8 @@ struct Triangulation {
 };
 
 // Finds the points of the tracks, from their measurements in the placed images. A point keeps the
-// measurements that agree with it to `max_error`, and needs parallax among those. A track that joins
-// two points by mistake gives both, the better one first.
+// measurements that agree with it to `max_error`, and needs parallax among those. A track that
+// joins two points by mistake gives both, the better one first.
 Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& reconstruction,
                           double max_error, int threads);
 

@@ -61,7 +61,8 @@ Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
   const Vector3d top = TopOfPhoto(scene.images[placed[0]].orientation);
   const Vector3d row =
       bundle.images[placed[0]].pose.rotation.transpose() * Vector3d::UnitZ().cross(top);
-  const Vector3d ahead = up.cross(row).norm() > 0.1 ? up.cross(row).normalized() : up.unitOrthogonal();
+  const Vector3d ahead =
+      up.cross(row).norm() > 0.1 ? up.cross(row).normalized() : up.unitOrthogonal();
   Similarity similarity{.scale = kMedianDepthWithoutGps / MedianOrZero(std::move(depths))};
   similarity.rotation << ahead.cross(up).transpose(), ahead.transpose(), up.transpose();
   similarity.translation = -similarity(mean_centre);

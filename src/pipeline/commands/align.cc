@@ -15,7 +15,8 @@ namespace {
 
 void RequireCurrentResults(const ReadModel& database, const std::filesystem::path& photo_folder,
                            Progress& progress) {
-  const std::vector<std::string> outdated = DescribeOutdatedResults(database, photo_folder, progress);
+  const std::vector<std::string> outdated =
+      DescribeOutdatedResults(database, photo_folder, progress);
   if (!outdated.empty()) {
     database.Fail(fmt::format(
         "it cannot be aligned: {}{}", outdated[0],
@@ -64,8 +65,8 @@ class Alignment {
   // Returns the model with its colours, which is stored by then.
   StoredModel Obtain(const BundleAdjuster& adjust) {
     const bool is_new = !stored_;
-    StoredModel result =
-        stored_ ? std::move(*stored_) : StoredModel{AlignImages(inputs_, runtime_, adjust), digest_};
+    StoredModel result = stored_ ? std::move(*stored_)
+                                 : StoredModel{AlignImages(inputs_, runtime_, adjust), digest_};
     if (result.model.pieces.empty()) {
       Fail("{}: no photo can be placed: {}", request_.database.string(),
            ExplainWhyNothingIsPlaced(result.model));
@@ -125,7 +126,8 @@ class Alignment {
       });
     } catch (const Error& error) {
       can_store_ = false;
-      runtime_.progress().Warning(fmt::format("{}; so the model is not stored there", error.what()));
+      runtime_.progress().Warning(
+          fmt::format("{}; so the model is not stored there", error.what()));
     }
   }
 

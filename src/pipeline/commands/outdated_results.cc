@@ -13,7 +13,7 @@ namespace {
 constexpr double kMaxNormalShareOfSuspiciousPairs = 0.25;
 
 std::vector<std::string> DescribeChangedInputs(const Catalog& catalog,
-                                                 const PhotoChangeAudit& audit) {
+                                               const PhotoChangeAudit& audit) {
   std::vector<std::string> sentences;
   for (const auto* problems : {&audit.changed_photo_messages, &audit.missing_photo_messages}) {
     for (const auto& [id, problem] : *problems)

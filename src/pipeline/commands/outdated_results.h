@@ -20,8 +20,8 @@ OldReleaseResults JudgeOldReleaseResults(const ReadModel& database);
 
 PhotoChangeAudit AuditPhotosOf(const ReadModel& database, const std::filesystem::path& folder);
 
-// Returns a sentence for each reason why the database's results must not be passed on. It only warns
-// of an old release's results that are likely right.
+// Returns a sentence for each reason why the database's results must not be passed on. It only
+// warns of an old release's results that are likely right.
 std::vector<std::string> DescribeOutdatedResults(const ReadModel& database,
                                                  const std::filesystem::path& photo_folder,
                                                  Progress& progress);

@@ -18,9 +18,10 @@ constexpr int kProgressStepsOfAlignment = 100;
 
 SceneCamera SceneCameraOf(const ReadModel& database, CameraId id, bool holds_cameras) {
   const CameraRecord& record = database.catalog().cameras.at(id);
-  const std::string problem = IsSupportedCameraModel(record.camera.model)
-                                  ? WhyCameraIsInvalid(record.camera)
-                                  : fmt::format("its model {} is not supported", Name(record.camera.model));
+  const std::string problem =
+      IsSupportedCameraModel(record.camera.model)
+          ? WhyCameraIsInvalid(record.camera)
+          : fmt::format("its model {} is not supported", Name(record.camera.model));
   if (!problem.empty()) database.Fail(fmt::format("camera {} cannot be aligned: {}", id, problem));
   return {record.camera, holds_cameras || record.focal_source == FocalSource::kUser};
 }

@@ -28,7 +28,6 @@ struct AlignInputs {
 
 // Aligns the images, and returns their model by the database's ids, without colours. It takes the
 // pairs out of the inputs.
-SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime,
-                        const BundleAdjuster& adjust);
+SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjuster& adjust);
 
 }  // namespace tiepoint

@@ -55,7 +55,9 @@ Colour MeanColourOf(std::span<const PointObservation> observations,
     ++count;
   }
   if (count == 0) return kColourOfUnseenPoint;
-  const auto mean = [&](std::size_t sum) { return static_cast<std::uint8_t>((sum + count / 2) / count); };
+  const auto mean = [&](std::size_t sum) {
+    return static_cast<std::uint8_t>((sum + count / 2) / count);
+  };
   return {mean(sums[0]), mean(sums[1]), mean(sums[2])};
 }
 
