@@ -21,7 +21,7 @@ namespace tiepoint {
 namespace {
 
 // Fewer points than this between two images can be chance matches along an epipolar line.
-constexpr std::uint32_t kMinPointsOfCovisibleImages = 5;
+constexpr std::uint32_t kMinPointsOfCovisibleImages = 3;
 // No third image confirms a model of two, so it needs as many points as COLMAP's first pair.
 constexpr std::size_t kMinPointsOfTwoImages = 100;
 // These bound a pose's standard deviation if the measurements have one of a pixel. The first is 3

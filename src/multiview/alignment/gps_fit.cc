@@ -27,6 +27,9 @@ constexpr double kMinGpsErrorMetres = 1e-3;
 constexpr double kUprightSigmaRadians = 0.087;
 // The errors of GPS drift slowly, so all the positions are worth only this many independent ones.
 constexpr double kIndependentGpsPositions = 3;
+// The positions refute the prior if it raises their median error by more than chance would. That is
+// this share of it, divided by the root of their number.
+constexpr double kErrorGrowthPerRootOfPositions = 2;
 // The positions must spread this many times as far as their median error.
 constexpr double kMinSpreadPerGpsError = 3;
 
@@ -138,19 +141,26 @@ Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& st
   return refit;
 }
 
-// A first fit without the prior measures the positions' error, which a wrong tilt would inflate.
-// The larger that error is, the more the prior counts in the second.
-std::optional<Similarity> RefineSimilarity(std::span<const Anchor> anchors, Similarity similarity) {
-  double upright_weight = 0;
-  for (int fit = 0; fit < 2; ++fit) {
-    for (int step = 0; step < kGpsFitRefinements; ++step) {
-      similarity = RefitSimilarity(anchors, similarity, upright_weight);
-      if (!(similarity.scale > 0)) return std::nullopt;
-    }
-    upright_weight = std::pow(MedianGpsError(anchors, similarity) / kUprightSigmaRadians, 2) /
-                     kIndependentGpsPositions;
-  }
+Similarity RefitRepeatedly(std::span<const Anchor> anchors, Similarity similarity,
+                           double upright_weight) {
+  for (int step = 0; step < kGpsFitRefinements && similarity.scale > 0; ++step)
+    similarity = RefitSimilarity(anchors, similarity, upright_weight);
   return similarity;
+}
+
+// A first fit without the prior measures the positions' error, which a wrong tilt would inflate.
+// The larger that error is, the more the prior counts in the second, unless the positions refute
+// it.
+std::optional<Similarity> RefineSimilarity(std::span<const Anchor> anchors,
+                                           const Similarity& start) {
+  const Similarity unbiased = RefitRepeatedly(anchors, start, 0);
+  if (!(unbiased.scale > 0)) return std::nullopt;
+  const double error = MedianGpsError(anchors, unbiased);
+  const double weight = std::pow(error / kUprightSigmaRadians, 2) / kIndependentGpsPositions;
+  const Similarity upright = RefitRepeatedly(anchors, unbiased, weight);
+  if (!(upright.scale > 0)) return std::nullopt;
+  const double allowance = 1 + kErrorGrowthPerRootOfPositions / std::sqrt(anchors.size());
+  return MedianGpsError(anchors, upright) <= allowance * error ? upright : unbiased;
 }
 
 }  // namespace
