@@ -76,17 +76,18 @@ void ReadRowsOfPiece(Connection& db, std::size_t number, ModelPiece& piece) {
         AppendBlob(row.Bytes(), piece.cameras.back().params);
       },
       number);
+  std::vector<Georeference::Residual> residuals;
   db.ForEach(
       R"(SELECT image_id, qvec, tvec, gps_residual FROM tiepoint_model_images WHERE piece = ?
          ORDER BY rowid)",
       [&](QueryRow& row) {
         piece.images.push_back(
             {row.As<std::uint32_t>(), ReadArrayColumn<4>(row), ReadArrayColumn<3>(row)});
-        if (piece.georeference && !row.NextIsNull())
-          piece.georeference->residuals.push_back(
-              {piece.images.back().image, ReadArrayColumn<3>(row)});
+        if (row.NextIsNull()) return;
+        residuals.push_back({piece.images.back().image, ReadArrayColumn<3>(row)});
       },
       number);
+  if (piece.georeference) piece.georeference->residuals = std::move(residuals);
   db.ForEach(
       R"(SELECT positions, errors, colours, track_ends, observations FROM tiepoint_model_points
          WHERE piece = ? ORDER BY part)",

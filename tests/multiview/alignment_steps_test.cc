@@ -52,9 +52,8 @@ TEST(Triangulate, DropsAnOutlierAndSplitsATrackOfTwoPoints) {
   const Bundle truth = OrbitBundle(DistortedCamera(CameraModel::kRadial), 8, 50, 0.2, 2);
   const std::size_t first = FirstTrackOfLength(truth.points.tracks, 8, 0);
   const std::size_t second = FirstTrackOfLength(truth.points.tracks, 8, first + 1);
-  std::vector<Measurement> mixed;
-  for (std::size_t i = 0; i < 8; ++i)
-    mixed.push_back(truth.points.tracks[i < 5 ? first : second][i]);
+  std::vector<Measurement> mixed(8);
+  for (std::size_t i = 0; i < 8; ++i) mixed[i] = truth.points.tracks[i < 5 ? first : second][i];
   mixed[1].y += 30;
   MeasuredTracks tracks;
   tracks.Add(mixed);

@@ -147,7 +147,7 @@ ProjectedRay Lens::ProjectWithDerivatives(const Vector3d& ray, std::span<const i
   const auto derivative_by = [&](Term term) -> Vector2d {
     switch (term) {
       case Term::kF:
-        return distorted;
+        return {distorted.x(), distorted.y()};
       case Term::kFx:
         return {distorted.x(), 0};
       case Term::kFy:

@@ -18,6 +18,7 @@ constexpr double kDecentringDistortionSigma = 0.02;
 std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera) {
   const CameraModelInfo& info = InfoOf(camera.model);
   std::vector<FreeIntrinsic> free;
+  free.reserve(camera.params.size());
   const double share = camera.focal_known ? kKnownFocalRelativeSigma : kGuessedFocalRelativeSigma;
   for (int i = 0; i < info.FocalCount(); ++i)
     free.push_back({i, camera.params[i], share * camera.params[i]});

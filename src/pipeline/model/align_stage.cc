@@ -70,8 +70,8 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, std::span<const
     const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
     pairs.push_back({{first, second, std::move(inliers), unguided_count}});
     const auto pose = poses.find(pair);
-    if (pose != poses.end() && record.geometry_provenance &&
-        current_recipes.contains(record.geometry_provenance->recipe) &&
+    const RecipeId recipe = record.geometry_provenance.value_or(Provenance()).recipe;
+    if (pose != poses.end() && current_recipes.contains(recipe) &&
         catalog.CameraOf(pair.first).focal_known && catalog.CameraOf(pair.second).focal_known) {
       pairs.back().pose = ReversedIfIdsDescend(pose->second, ids[first], ids[second]);
     }
