@@ -19,11 +19,11 @@ namespace fs = std::filesystem;
 
 StagedOutput::StagedOutput(const fs::path& folder, bool force, fs::path database,
                            const fs::path& photos)
-    : output_folder_((fs::weakly_canonical(folder) / "").parent_path()),
+    : output_folder_((fs::weakly_canonical(fs::absolute(folder)) / "").parent_path()),
       may_overwrite_(force),
       protected_database_path_(std::move(database)),
       photo_folder_(photos.empty() ? photos : fs::weakly_canonical(photos) / "") {
-  if (fs::exists(output_folder_) && !fs::is_directory(output_folder_))
+  if (fs::exists(fs::symlink_status(output_folder_)) && !fs::is_directory(output_folder_))
     Fail("{}: it is not a folder", folder.string());
   // Stage in the output folder or its nearest existing parent. That is on the same file system, so
   // a rename can move the files.

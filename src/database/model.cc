@@ -112,10 +112,11 @@ Hash StoredModel::VersionHash() const {
     for (const RefinedCamera& one : piece.cameras) sum = HashOf(sum, one.camera, one.params);
     for (const PlacedImage& one : piece.images)
       sum = HashOf(sum, one.image, one.rotation, one.translation);
-    if (!piece.georeference) continue;
-    sum = HashOf(sum, HashOfPosition(piece.georeference->origin));
-    for (const Georeference::Residual& one : piece.georeference->residuals)
-      sum = HashOf(sum, one.image, one.offset_m);
+    const std::optional<Georeference>& georeference = piece.georeference;
+    if (!georeference) continue;
+    const auto& [origin, residuals] = *georeference;
+    sum = HashOf(sum, HashOfPosition(origin));
+    for (const Georeference::Residual& one : residuals) sum = HashOf(sum, one.image, one.offset_m);
   }
   for (const UnplacedImage& one : model.unplaced) sum = HashOf(sum, one.image, one.reason);
   return sum;

@@ -10,15 +10,19 @@ namespace tiepoint {
 
 namespace fs = std::filesystem;
 
-ModelFolder::ModelFolder(fs::path folder, std::map<Hash, ModelFileHashes> written)
+ModelFolder::ModelFolder(fs::path folder, std::map<Hash, ModelFileHashes> written,
+                         std::size_t new_pieces)
     : folder_(std::move(folder)), written_(std::move(written)) {
-  if (!fs::exists(folder_)) return;
-  if (!fs::is_directory(folder_)) Fail("{}: it is not a folder", folder_.string());
-  for (const fs::directory_entry& piece : fs::directory_iterator(folder_)) {
-    const std::string number = piece.path().filename();
+  if (fs::exists(fs::symlink_status(folder_)) && !fs::is_directory(folder_))
+    Fail("{}: it is not a folder", folder_.string());
+  for (std::size_t count = 0;; ++count) {
+    const fs::path number = std::to_string(count);
+    const fs::path piece = folder_ / number;
     // A link may lead to a model that lies elsewhere, and so it is not followed.
-    if (number.find_first_not_of("0123456789") != std::string::npos ||
-        !fs::is_directory(piece.symlink_status())) {
+    if (!fs::is_directory(fs::symlink_status(piece))) {
+      if (count >= new_pieces) return;
+      if (fs::exists(fs::symlink_status(piece)))
+        Fail("{}: a folder is needed here, not a file or a link", piece.string());
       continue;
     }
     for (const fs::directory_entry& file : fs::directory_iterator(piece)) {

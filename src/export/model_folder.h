@@ -8,12 +8,14 @@
 namespace tiepoint {
 
 // The model that a folder holds before a new one is written there: the files of COLMAP's formats in
-// its numbered subfolders. All other files are never touched.
+// its subfolders 0, 1 and so on, up to the first that is missing and not needed. All other files
+// are never touched.
 class ModelFolder {
  public:
-  // `written` has the files of the models that were written from the database. Throws if the path
-  // leads to something other than a folder.
-  ModelFolder(std::filesystem::path folder, std::map<Hash, ModelFileHashes> written);
+  // `written` has the files of the models that were written from the database, and the new model
+  // has at least `new_pieces`. Throws if something other than a folder is in its way.
+  ModelFolder(std::filesystem::path folder, std::map<Hash, ModelFileHashes> written,
+              std::size_t new_pieces = 1);
 
   // Throws, unless `force` is true, if any file is not exactly as it was written from the database.
   void RequireReplaceable(bool force) const;

@@ -1,5 +1,6 @@
 """Holds the figures of alignment in docs/accuracy.md, on rendered scenes and public sets."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def test_a_rendered_scene_holds(program, tmp_path, name, seed):
     assert outcome.holds_for(scene), outcome
 
 
+def test_flat_ground_keeps_the_focal_length_near_exifs(tiepoint, data, db, tmp_path):
+    words = "run", data / "brighton-beach/images", db, "--model", tmp_path / "sparse", "--json"
+    summary = json.loads(tiepoint(*words).stdout)
+    (exif,), (piece,) = summary["cameras"], summary["model"]["pieces"]
+    assert len(piece["names"]) == 18 and piece["gps"]["median_residual_m"] < 1
+    assert piece["cameras"][0]["params"][0] == pytest.approx(exif["params"][0], rel=0.05)
+
+
 # Each limit is the best that either of COLMAP's mappers reaches, less 0.01 for the AUC.
 @pytest.mark.parametrize(
     ("name", "placed", "auc"),
@@ -37,7 +46,6 @@ def test_a_rendered_scene_holds(program, tmp_path, name, seed):
         ("buddha-calibrated", 13, 0.931),
         ("dino-calibrated", 6, 0.038),
         ("turntable", 37, 0),
-        ("brighton-beach", 18, 0),
     ],
 )
 def test_a_public_set_is_placed_as_well_as_by_colmap(program, data, db, name, placed, auc):

@@ -86,6 +86,19 @@ TEST(AlignScene, ResectsImagesWhoseRelativePosesAreWrong) {
   ExpectOneTruePiece(Aligned(synthetic), truth);
 }
 
+TEST(AlignScene, PlacesImagesThatShowMostlyADistantBackground) {
+  const Camera camera = DistortedCamera(CameraModel::kSimpleRadial);
+  const Bundle street = StreetBundle(camera, 5, 0, 8);
+  std::vector<CameraPose> poses(street.images.size());
+  std::ranges::transform(street.images, poses.begin(), &BundleImage::pose);
+  std::mt19937 random(poses.size());
+  std::vector<Vector3d> points = street.points.positions;
+  for (int i = 0; i < 700; ++i)
+    points.emplace_back(Vector3d(0, 2000, 0) + RandomVector(random, 700));
+  const Bundle truth = ObservePoints(camera, poses, points, 0.2, 1e4, random);
+  ExpectOneTruePiece(Aligned(SyntheticScene(truth)), truth);
+}
+
 TEST(AlignScene, SaysWhyAnImageIsUnplaced) {
   SyntheticScene synthetic(OrbitBundle(DistortedCamera(CameraModel::kPinhole), 7, 300, 0.2, 5));
   // Image 6 has no pairs. Image 5 shares with image 4 alone some points that no other image has.

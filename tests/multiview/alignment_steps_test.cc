@@ -205,6 +205,25 @@ TEST(RemoveUnsupportedImages, RemovesCollinearImagesThatNoPointHasInCommon) {
   }
 }
 
+// Images 2 and 3 are at one spot. Some points are in images 0 to 3, and the others in 2 to 5.
+TEST(RemoveUnsupportedImages, TakesTwoImagesAtOneSpotForAHinge) {
+  Bundle truth = OrbitBundle(DistortedCamera(CameraModel::kPinhole), 5, 400, 0, 1);
+  std::vector<CameraPose> poses;
+  for (const int image : {0, 1, 2, 2, 3, 4}) poses.push_back(truth.images[image].pose);
+  std::mt19937 random(poses.size());
+  truth = ObservePoints(truth.cameras[0].camera, poses, truth.points.positions, 0.3, 100, random);
+  MeasuredTracks tracks;
+  for (std::size_t i = 0; i < truth.points.size(); ++i) {
+    if (truth.points.tracks[i].size() == 6)
+      tracks.Add(truth.points.tracks[i].subspan(i % 2 * 2, 4));
+  }
+  Reconstruction reconstruction = PlacedAsInTruth(truth);
+  reconstruction.bundle.points = Triangulate(tracks, reconstruction, 4, 1).points;
+  RemoveUnsupportedImages(reconstruction, tracks, 2);
+  EXPECT_EQ(reconstruction.CountPlaced(), 4);
+  EXPECT_NE(reconstruction.IsPlaced(0), reconstruction.IsPlaced(5));
+}
+
 TEST(LargestBiconnectedBlock, StopsAtAHingeAndPrefersHeavyLinks) {
   const std::vector<WeightedLink> bow_tie{{0, 1, 1}, {1, 2, 1}, {0, 2, 1}, {2, 3, 2},
                                           {3, 4, 1}, {2, 4, 1}, {4, 5, 9}};

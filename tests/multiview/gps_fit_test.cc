@@ -66,6 +66,33 @@ TEST(FitToGps, CrossesThe180thMeridian) {
   ExpectTrueSimilarity(Flight({200, 100, 5}, 2, 0, 180), 0);
 }
 
+TEST(FitToGps, LetsNoDriftOfTheAltitudeTiltAShortWalk) {
+  std::vector<LocatedImage> images = Flight({8, 3, 0.2}, 0.2, 0);
+  for (LocatedImage& image : images) image.gps.altitude_m = 5 * image.centre.x();
+  const Similarity found = FitToGps(images).value_or(GpsFit{{.scale = 0}, {}}).similarity;
+  EXPECT_NEAR(found.scale, 10, 1);
+  EXPECT_GT(found.rotation(2, 2), std::cos(0.03));
+}
+
+TEST(FitToGps, TakesTheTiltOfASmallSurveyFromItsPositions) {
+  ExpectTrueSimilarity(Flight({20, 15, 1}, 0.01, 0.1), 0.1);
+}
+
+TEST(FitToGps, RefusesThreeUnrelatedPositionsAndAClimb) {
+  const std::vector<LocatedImage> images = Flight({200, 100, 5}, 0, 0);
+  int accepted = 0;
+  for (std::size_t first = 0; first < 20; ++first) {
+    std::vector<LocatedImage> three(3);
+    for (std::size_t i = 0; i < three.size(); ++i)
+      three[i] = {0, images[first + i].centre, images[first + i + 17].gps};
+    accepted += FitToGps(three) ? 1 : 0;
+    EXPECT_TRUE(FitToGps(std::span(images).subspan(first, 3)));
+  }
+  // Two random triangles are now and then alike.
+  EXPECT_LE(accepted, 2);
+  EXPECT_FALSE(FitToGps(Flight({0, 0, 100}, 2, 0)));
+}
+
 TEST(FitToGps, RefusesPositionsThatGiveNoScale) {
   EXPECT_FALSE(FitToGps(Flight({1, 1, 0.2}, 5, 0)));
   std::vector<LocatedImage> images = Flight({200, 100, 5}, 0, 0);

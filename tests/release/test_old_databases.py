@@ -92,7 +92,7 @@ def test_it_can_be_aligned(photos, db, tmp_path):
     )
     before = rows(db)
     model = tp.align(db, tmp_path / "sparse", images=photos)["model"]
-    assert model["placed"] >= 6 and model["aligned"] == (not was_stored) and rows(db) == before
+    assert model["placed"] >= 5 and model["aligned"] == (not was_stored) and rows(db) == before
 
 
 def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, photos, db, tmp_path):

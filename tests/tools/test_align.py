@@ -215,6 +215,35 @@ def test_a_panorama_gives_an_error_and_no_model(tiepoint, render, db, out, camer
     assert not out.exists() and tp.info(db)["pairs_verified"] > 11
 
 
+def test_one_photo_from_another_spot_gives_a_panorama_depth(tiepoint, render, small, db, out):
+    photos = render("panorama", 6)
+    shutil.copy(small / "0005.jpg", photos / "other.jpg")
+    assert "7 of 7 images" in tiepoint("run", photos, db, "--model", out).stdout
+
+
+def test_a_copy_of_a_photo_is_placed_but_gives_no_depth(job, photos, out):
+    (photos / "0003.jpg").unlink()
+    shutil.copy(photos / "0000.jpg", photos / "0002.jpg")
+    assert job("--model", out)["model"]["placed"] == 3
+    (photos / "0001.jpg").unlink()
+    assert "moved too little" in job("--model", out, "--prune", status=1)["error"]
+
+
+def test_the_folder_may_be_relative_and_new_but_no_broken_link(tiepoint, job, db, tmp_path):
+    job("--model", "sparse", cwd=tmp_path, timeout=60)
+    tiepoint("align", db.name, "deep/er/", cwd=tmp_path, timeout=60)
+    assert files(tmp_path / "deep/er") == files(tmp_path / "sparse") != {}
+    (tmp_path / "link").symlink_to("nowhere")
+    assert "link: it is not a folder" in tiepoint("align", db, tmp_path / "link", status=1).stderr
+
+
+def test_force_spares_a_folder_whose_number_is_no_piece(job, out):
+    (out / "2024").mkdir(parents=True)
+    (out / "2024/images.bin").write_text("mine")
+    job("--model", out, "--force")
+    assert files(out)["2024/images.bin"] == b"mine"
+
+
 def test_too_few_matches_give_an_error_and_no_model(job, align, photos, out):
     job(command="extract")
     assert "no verified pair" in align(status=1)

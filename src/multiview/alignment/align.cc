@@ -7,16 +7,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/pooled_for.h"
-#include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/agreeing_inliers.h"
 #include "multiview/alignment/evidence.h"
 #include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/image_group.h"
+#include "multiview/alignment/model_piece.h"
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/scene_tracks.h"
 #include "multiview/alignment/triangulation.h"
-#include "multiview/alignment/world_frame.h"
 
 namespace tiepoint {
 namespace {
@@ -47,58 +45,6 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
   reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {
     return Triangulate(all, reconstruction, kMaxReprojectionError, threads).points;
   });
-}
-
-ModelPoints ModelPointsOf(const Bundle& bundle, std::span<const std::uint32_t> original_images,
-                          int threads) {
-  const MeasuredTracks& tracks = bundle.points.tracks;
-  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
-  ModelPoints points;
-  points.positions.resize(tracks.size());
-  points.errors_px.resize(tracks.size());
-  points.starts = tracks.starts;
-  points.observations.resize(tracks.measurements.size());
-  OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t point) {
-    const Eigen::Vector3d& position = bundle.points.positions[point];
-    double error_sum = 0;
-    for (std::uint32_t i = tracks.starts[point]; i < tracks.starts[point + 1]; ++i) {
-      const Measurement& measurement = tracks.measurements[i];
-      const BundleImage& image = bundle.images[measurement.image];
-      error_sum += ResidualInPixels(lenses[image.camera], image.pose, position, measurement).norm();
-      points.observations[i] = {original_images[measurement.image], measurement.feature};
-    }
-    points.positions[point] = {position.x(), position.y(), position.z()};
-    points.errors_px[point] = static_cast<float>(error_sum / tracks[point].size());
-  });
-  return points;
-}
-
-ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int threads) {
-  ModelPiece piece;
-  piece.georeference = MoveIntoWorldFrame(group.scene, reconstruction);
-  if (piece.georeference) {
-    for (Georeference::Residual& residual : piece.georeference->residuals)
-      residual.image = group.original_images[residual.image];
-  }
-  const Bundle& bundle = reconstruction.bundle;
-  std::vector<bool> is_camera_used(bundle.cameras.size());
-  for (std::size_t image = 0; image < bundle.images.size(); ++image) {
-    if (!reconstruction.IsPlaced(image)) continue;
-    const CameraPose& pose = bundle.images[image].pose;
-    const Eigen::Quaterniond rotation = Eigen::Quaterniond(pose.rotation).normalized();
-    const Eigen::Vector3d translation = -(rotation * pose.centre);
-    piece.images.push_back({group.original_images[image],
-                            {rotation.w(), rotation.x(), rotation.y(), rotation.z()},
-                            {translation.x(), translation.y(), translation.z()}});
-    is_camera_used[bundle.images[image].camera] = true;
-  }
-  for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {
-    if (is_camera_used[camera])
-      piece.cameras.push_back(
-          {group.original_cameras[camera], bundle.cameras[camera].camera.params});
-  }
-  piece.points = ModelPointsOf(bundle, group.original_images, threads);
-  return piece;
 }
 
 // Returns the groups that the unplaced images form among themselves.

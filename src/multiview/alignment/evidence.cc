@@ -1,8 +1,8 @@
 // Three tests decide whether an image keeps its place.
 //
 // 1. Enough of its measurements agree with the points, in number and as a share.
-// 2. It belongs to the largest biconnected block of the covisibility graph. What hangs on a single
-//    image could have any scale.
+// 2. Its station belongs to the largest biconnected block of the stations' covisibility graph. What
+//    hangs on a single station could have any scale.
 // 3. Its pose has a small covariance when the points are free and the other images are held.
 
 #include "multiview/alignment/evidence.h"
@@ -10,67 +10,53 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 
-#include "base/median.h"
 #include "base/pooled_for.h"
 #include "multiview/adjustment/measurement_index.h"
 #include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/stations.h"
 #include "multiview/alignment/triangulation.h"
 #include "multiview/biconnected_blocks.h"
 
 namespace tiepoint {
 namespace {
 
-// Fewer points than this between two images can be chance matches along an epipolar line.
-constexpr std::uint32_t kMinPointsOfCovisibleImages = 3;
-// No third image confirms a model of two, so it needs as many points as COLMAP's first pair.
-constexpr std::size_t kMinPointsOfTwoImages = 100;
 // These bound a pose's standard deviation if the measurements have one of a pixel. The first is 3
 // degrees.
 constexpr double kMaxTurnSigmaRadians = 0.052;
 constexpr double kMaxShiftSigmaPerDepth = 0.052;
 
-// Returns how many of each image's tracks the other placed images could confirm.
-std::vector<std::size_t> CountConfirmableTracks(const Reconstruction& reconstruction,
-                                                const MeasuredTracks& tracks) {
-  const std::size_t image_count = reconstruction.bundle.images.size();
-  std::vector<std::size_t> counts(image_count);
-  const auto is_placed = [&](const Measurement& one) { return reconstruction.IsPlaced(one.image); };
-  for (std::size_t track = 0; track < tracks.size(); ++track) {
-    if (std::ranges::count_if(tracks[track], is_placed) < 2) continue;
-    for (const Measurement& measurement : tracks[track]) ++counts[measurement.image];
-  }
-  return counts;
-}
-
 void RemoveImagesWithFewPoints(Reconstruction& reconstruction, const MeasuredTracks& tracks,
-                               const MeasurementIndex& index) {
-  const std::vector<std::size_t> confirmable = CountConfirmableTracks(reconstruction, tracks);
-  const std::size_t fewest =
-      reconstruction.CountPlaced() == 2 ? kMinPointsOfTwoImages : kMinPointsPerImage;
+                               const MeasurementIndex& index, int threads) {
+  const std::vector<std::size_t> confirmable =
+      CountTracksWithParallax(reconstruction, tracks, threads);
   for (std::size_t image = 0; image < index.image_count(); ++image) {
     const std::size_t points = index[image].size();
     if (reconstruction.IsPlaced(image) &&
-        (points < fewest || points < kMinShareOfAgreeingPoints * confirmable[image])) {
+        (points < kMinPointsPerImage || points < kMinShareOfAgreeingPoints * confirmable[image])) {
       reconstruction.why_unplaced[image] = UnplacedReason::kTooFewPoints;
     }
   }
 }
 
-void RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasurementIndex& index,
-                          int threads) {
-  const std::vector<std::vector<Covisibility>> covisible =
-      FindCovisibleImages(reconstruction.bundle.points.tracks, index, threads);
-  std::vector<WeightedLink> links;
-  for (std::uint32_t image = 0; image < covisible.size(); ++image) {
-    for (const auto [other, points] : covisible[image]) {
-      if (points >= kMinPointsOfCovisibleImages) links.push_back({image, other, points});
+// Returns the number of stations that remain.
+std::size_t RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasurementIndex& index,
+                                 int threads) {
+  const StationGraph stations = FindStations(reconstruction.bundle, index, threads);
+  const std::vector<std::uint32_t> block =
+      LargestBiconnectedBlock(index.image_count(), stations.links);
+  for (std::uint32_t image = 0; image < index.image_count(); ++image) {
+    if (reconstruction.IsPlaced(image) &&
+        !std::ranges::binary_search(block, stations.station_of_image[image])) {
+      reconstruction.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
     }
   }
-  const std::vector<std::uint32_t> block = LargestBiconnectedBlock(covisible.size(), links);
-  for (std::uint32_t image = 0; image < covisible.size(); ++image) {
-    if (reconstruction.IsPlaced(image) && !std::ranges::binary_search(block, image))
-      reconstruction.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
-  }
+  return block.size();
+}
+
+void RemoveAllImagesIfPointsAreFew(Reconstruction& reconstruction) {
+  if (reconstruction.bundle.points.size() >= kMinPointsOfTwoStations) return;
+  for (std::optional<UnplacedReason>& reason : reconstruction.why_unplaced)
+    reason = reason.value_or(UnplacedReason::kTooFewPoints);
 }
 
 // Returns the inverse of each point's normal matrix, which is its covariance with the poses held.
@@ -100,7 +86,6 @@ void RemoveImagesWithLoosePoses(Reconstruction& reconstruction, const Measuremen
     if (!reconstruction.IsPlaced(i)) return;
     const BundleImage& image = bundle.images[i];
     PoseMatrix information = PoseMatrix::Zero();
-    std::vector<double> depths;
     for (const auto [point, measurement] : index[i]) {
       const Eigen::Vector3d& position = bundle.points.positions[point];
       const Reprojection error = Reproject(lenses[image.camera], image.pose, position,
@@ -109,11 +94,10 @@ void RemoveImagesWithLoosePoses(Reconstruction& reconstruction, const Measuremen
           error.by_point * covariances[point] * error.by_point.transpose();
       information +=
           error.ByPose().transpose() * (Eigen::Matrix2d::Identity() - absorbed) * error.ByPose();
-      depths.push_back((position - image.pose.centre).norm());
     }
     // In these units, every variance is below 1 if the information exceeds the identity.
     Eigen::Vector<double, 6> units;
-    units << Eigen::Vector3d::Constant(kMaxShiftSigmaPerDepth * MedianOrZero(std::move(depths))),
+    units << Eigen::Vector3d::Constant(kMaxShiftSigmaPerDepth * MedianDepthOf(bundle, index, i)),
         Eigen::Vector3d::Constant(kMaxTurnSigmaRadians);
     const PoseMatrix excess =
         units.asDiagonal() * information * units.asDiagonal() - PoseMatrix::Identity();
@@ -124,6 +108,23 @@ void RemoveImagesWithLoosePoses(Reconstruction& reconstruction, const Measuremen
 
 }  // namespace
 
+std::vector<std::size_t> CountTracksWithParallax(const Reconstruction& reconstruction,
+                                                 const MeasuredTracks& tracks, int threads) {
+  const std::vector<Lens> lenses = LensesOf(reconstruction.bundle.cameras);
+  std::vector<std::uint8_t> has_parallax(tracks.size());
+  OpenMpParallelForInChunks(tracks.size(), threads, [&](std::size_t track) {
+    has_parallax[track] = RaysDiverge(tracks[track], reconstruction, lenses) ? 1 : 0;
+  });
+  std::vector<std::size_t> counts(reconstruction.bundle.images.size());
+  for (std::size_t track = 0; track < tracks.size(); ++track) {
+    for (const Measurement& measurement : tracks[track]) {
+      if (reconstruction.IsPlaced(measurement.image))
+        counts[measurement.image] += has_parallax[track];
+    }
+  }
+  return counts;
+}
+
 void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                              int threads) {
   Bundle& bundle = reconstruction.bundle;
@@ -131,10 +132,12 @@ void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTrack
     const std::size_t placed = reconstruction.CountPlaced();
     const auto has_lost_none = [&] { return reconstruction.CountPlaced() == placed; };
     const MeasurementIndex index(bundle.points.tracks, bundle.images.size());
-    RemoveImagesWithFewPoints(reconstruction, tracks, index);
-    if (has_lost_none()) RemoveImagesOnHinges(reconstruction, index, threads);
-    // The distance between two images alone is the model's scale, and so it is rightly free.
-    if (has_lost_none() && placed > 2) RemoveImagesWithLoosePoses(reconstruction, index, threads);
+    RemoveImagesWithFewPoints(reconstruction, tracks, index, threads);
+    const std::size_t stations =
+        has_lost_none() ? RemoveImagesOnHinges(reconstruction, index, threads) : 0;
+    // The distance between two stations alone is the model's scale, and so it is rightly free.
+    if (has_lost_none() && stations == 2) RemoveAllImagesIfPointsAreFew(reconstruction);
+    if (has_lost_none() && stations > 2) RemoveImagesWithLoosePoses(reconstruction, index, threads);
     if (has_lost_none()) return;
     bundle.points = Triangulate(tracks, reconstruction, kMaxReprojectionError, threads).points;
   }

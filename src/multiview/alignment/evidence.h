@@ -4,6 +4,11 @@
 
 namespace tiepoint {
 
+// Returns how many of each placed image's tracks ought to give it a point. Those of a distant
+// background, or of one station alone, neither confirm a pose nor refute it.
+std::vector<std::size_t> CountTracksWithParallax(const Reconstruction& reconstruction,
+                                                 const MeasuredTracks& tracks, int threads);
+
 // Takes the place from each image whose pose the points do not bear out or do not determine. The
 // reconstruction's points must be those of `tracks`, and so they remain.
 void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,

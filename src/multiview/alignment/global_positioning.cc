@@ -19,6 +19,7 @@
 #include "base/pooled_for.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/adjustment/schur_complement.h"
+#include "multiview/alignment/triangulation.h"
 
 namespace tiepoint {
 namespace {
@@ -53,23 +54,17 @@ DirectedTracks TracksWithParallax(const Reconstruction& reconstruction,
   const std::vector<Lens> lenses = LensesOf(bundle.cameras);
   DirectedTracks kept;
   std::vector<Measurement> measurements;
-  std::vector<Vector3d> directions;
   for (std::size_t track = 0; track < tracks.size(); ++track) {
+    if (!RaysDiverge(tracks[track], reconstruction, lenses)) continue;
     measurements.clear();
-    directions.clear();
     for (const Measurement& measurement : tracks[track]) {
       const BundleImage& image = bundle.images[measurement.image];
       const Vector3d ray = lenses[image.camera].Unproject({measurement.x, measurement.y}).ray;
       if (!reconstruction.IsPlaced(measurement.image) || !ray.allFinite()) continue;
       measurements.push_back(measurement);
-      directions.emplace_back(image.pose.rotation.transpose() * ray);
+      kept.directions.emplace_back(image.pose.rotation.transpose() * ray);
     }
-    const auto diverges = [&](const Vector3d& direction) {
-      return direction.cross(directions[0]).norm() >= kMinParallaxRadians;
-    };
-    if (std::ranges::none_of(directions, diverges)) continue;
     kept.tracks.Add(measurements);
-    kept.directions.insert(kept.directions.end(), directions.begin(), directions.end());
   }
   return kept;
 }

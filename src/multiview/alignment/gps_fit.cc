@@ -21,17 +21,21 @@ using Eigen::Vector3d;
 constexpr std::size_t kMinLocatedImages = 3;
 constexpr int kGpsFitTrials = 100;
 constexpr int kGpsFitRefinements = 20;
-constexpr double kGpsLossScalePerMedianError = 3;
+constexpr double kGpsLossScalePerTypicalError = 3;
 constexpr double kMinGpsErrorMetres = 1e-3;
-// The upright that the photos suggest is good to about this angle, which is 5 degrees.
+// The upright that the photos suggest is good to about this angle, which is 5 degrees. If the
+// positions tilt the model by twice that in spite of it, it was wrong, and counts for little.
 constexpr double kUprightSigmaRadians = 0.087;
+constexpr double kRefutingTiltRadians = 2 * kUprightSigmaRadians;
+constexpr double kShareOfRefutedPrior = 0.01;
 // The errors of GPS drift slowly, so all the positions are worth only this many independent ones.
 constexpr double kIndependentGpsPositions = 3;
-// The positions refute the prior if it raises their median error by more than chance would. That is
-// this share of it, divided by the root of their number.
-constexpr double kErrorGrowthPerRootOfPositions = 2;
-// The positions must spread this many times as far as their median error.
-constexpr double kMinSpreadPerGpsError = 3;
+// Drift also hides in the fit. So the positions are taken to be as poor as an ordinary receiver's,
+// unless their residuals are many times smaller, as those of a survey are.
+constexpr double kOrdinaryGpsErrorMetres = 4;
+constexpr double kMaxGpsErrorPerResidual = 30;
+// The positions must spread this many times as far across the ground as they miss the fit.
+constexpr double kMinSpreadPerGpsError = 2;
 
 // A centre and its position in metres from the origin.
 struct Anchor {
@@ -82,10 +86,14 @@ std::vector<Anchor> AnchorsOf(std::span<const LocatedImage> images, const GpsFix
   return anchors;
 }
 
-double MedianGpsError(std::span<const Anchor> anchors, const Similarity& similarity) {
+// Returns the median residual, not counting the two positions that any fit can match. It has
+// Rousseeuw's correction for small samples.
+double TypicalGpsError(std::span<const Anchor> anchors, const Similarity& similarity) {
   std::vector<double> errors;
   for (const Anchor& anchor : anchors) errors.push_back(anchor.ErrorUnder(similarity).norm());
-  return std::max(kMinGpsErrorMetres, MedianOrZero(std::move(errors)));
+  const auto middle = errors.begin() + std::ssize(errors) / 2 + 1;
+  std::ranges::nth_element(errors, middle);
+  return std::max(kMinGpsErrorMetres, *middle * (1 + 5.0 / (errors.size() - 2)));
 }
 
 std::optional<Similarity> BestUprightSimilarity(std::span<const Anchor> anchors) {
@@ -104,7 +112,7 @@ std::optional<Similarity> BestUprightSimilarity(std::span<const Anchor> anchors)
     Similarity similarity{std::abs(ratio),
                           Eigen::AngleAxisd(std::arg(ratio), Vector3d::UnitZ()).matrix()};
     similarity.translation = a.position - similarity(a.centre);
-    const double error = MedianGpsError(anchors, similarity);
+    const double error = TypicalGpsError(anchors, similarity);
     if (error >= best_error) continue;
     best = similarity;
     best_error = error;
@@ -115,13 +123,13 @@ std::optional<Similarity> BestUprightSimilarity(std::span<const Anchor> anchors)
 // Takes one step of reweighted least squares. `upright_weight` is the prior's, in square metres.
 Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& start,
                            double upright_weight) {
-  const double error = MedianGpsError(anchors, start);
+  const double error = TypicalGpsError(anchors, start);
   Eigen::VectorXd weights(anchors.size());
   Eigen::Matrix3Xd centres(3, anchors.size());
   Eigen::Matrix3Xd positions(3, anchors.size());
   for (Eigen::Index i = 0; i < weights.size(); ++i) {
     const Vector3d miss = anchors[i].ErrorUnder(start);
-    weights[i] = std::pow(1 + (miss / (kGpsLossScalePerMedianError * error)).squaredNorm(), -2);
+    weights[i] = std::pow(1 + (miss / (kGpsLossScalePerTypicalError * error)).squaredNorm(), -2);
     centres.col(i) = anchors[i].centre;
     positions.col(i) = start(anchors[i].centre) - miss;
   }
@@ -149,18 +157,18 @@ Similarity RefitRepeatedly(std::span<const Anchor> anchors, Similarity similarit
 }
 
 // A first fit without the prior measures the positions' error, which a wrong tilt would inflate.
-// The larger that error is, the more the prior counts in the second, unless the positions refute
-// it.
-std::optional<Similarity> RefineSimilarity(std::span<const Anchor> anchors,
-                                           const Similarity& start) {
-  const Similarity unbiased = RefitRepeatedly(anchors, start, 0);
-  if (!(unbiased.scale > 0)) return std::nullopt;
-  const double error = MedianGpsError(anchors, unbiased);
+// The larger that error is, the more the prior counts in the second.
+std::optional<Similarity> RefineSimilarity(std::span<const Anchor> anchors, Similarity similarity) {
+  similarity = RefitRepeatedly(anchors, similarity, 0);
+  const double residual = TypicalGpsError(anchors, similarity);
+  const double error =
+      std::max(residual, std::min(kOrdinaryGpsErrorMetres, kMaxGpsErrorPerResidual * residual));
   const double weight = std::pow(error / kUprightSigmaRadians, 2) / kIndependentGpsPositions;
-  const Similarity upright = RefitRepeatedly(anchors, unbiased, weight);
-  if (!(upright.scale > 0)) return std::nullopt;
-  const double allowance = 1 + kErrorGrowthPerRootOfPositions / std::sqrt(anchors.size());
-  return MedianGpsError(anchors, upright) <= allowance * error ? upright : unbiased;
+  similarity = RefitRepeatedly(anchors, similarity, weight);
+  if (similarity.rotation(2, 2) < std::cos(kRefutingTiltRadians))
+    similarity = RefitRepeatedly(anchors, similarity, kShareOfRefutedPrior * weight);
+  if (!(similarity.scale > 0)) return std::nullopt;
+  return similarity;
 }
 
 }  // namespace
@@ -178,10 +186,11 @@ std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images) {
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     const Vector3d error = anchors[i].ErrorUnder(fit.similarity);
     fit.georeference.residuals.push_back({images[i].image, {error.x(), error.y(), error.z()}});
-    distances.push_back(anchors[i].position.norm());
+    distances.push_back(anchors[i].position.head<2>().norm());
   }
   const double spread = MedianOrZero(std::move(distances));
-  if (spread < kMinSpreadPerGpsError * MedianGpsError(anchors, fit.similarity)) return std::nullopt;
+  if (spread < kMinSpreadPerGpsError * TypicalGpsError(anchors, fit.similarity))
+    return std::nullopt;
   return fit;
 }
 

@@ -30,7 +30,7 @@ struct GpsFit {
   Georeference georeference;
 };
 
-// Fits the centres to their positions, of which nearly half may be wrong. Returns nothing if the
+// Fits the centres to their positions, of which a minority may be wrong. Returns nothing if the
 // positions are fewer than three, or lie too close together for their errors to give a scale.
 std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images);
 

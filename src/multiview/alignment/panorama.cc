@@ -3,6 +3,8 @@
 
 #include "multiview/alignment/panorama.h"
 
+#include <numeric>
+
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/reconstruction.h"
 #include "multiview/alignment/refinement.h"
@@ -11,8 +13,10 @@ namespace tiepoint {
 namespace {
 
 constexpr int kPanoramaAdjustments = 3;
-// The centres coincide if this share of the measurements fit without any parallax.
+// The centres coincide if these shares of the measurements, of all images and of each one, fit
+// without any parallax.
 constexpr double kMinShareThatFitsPanorama = 0.9;
+constexpr double kMinShareThatFitsInEachImage = 0.5;
 
 bool AreMostInliersOfPureRotations(std::span<const ScenePair> pairs) {
   std::size_t all = 0;
@@ -58,13 +62,22 @@ bool IsPanorama(const Scene& scene, std::span<const ScenePair> pairs,
   Bundle bundle = BundleAtOneSpot(scene, orientation, tracks);
   for (int round = 0; round < kPanoramaAdjustments; ++round) AdjustRobustly(bundle, runtime);
   const std::vector<Lens> lenses = LensesOf(bundle.cameras);
-  std::size_t fitting = 0;
+  std::vector<std::size_t> counts(bundle.images.size());
+  std::vector<std::size_t> fitting(bundle.images.size());
   for (std::size_t point = 0; point < bundle.points.size(); ++point) {
     for (const Measurement& measurement : bundle.points.tracks[point]) {
-      if (WeightedErrorOf(bundle, lenses, point, measurement) <= kMaxReprojectionError) ++fitting;
+      ++counts[measurement.image];
+      if (WeightedErrorOf(bundle, lenses, point, measurement) <= kMaxReprojectionError)
+        ++fitting[measurement.image];
     }
   }
-  return fitting >= kMinShareThatFitsPanorama * bundle.points.tracks.measurements.size();
+  for (std::size_t image = 0; image < counts.size(); ++image) {
+    const bool could_give_depth = counts[image] - fitting[image] >= kMinPointsOfTwoStations;
+    if (could_give_depth && fitting[image] < kMinShareThatFitsInEachImage * counts[image])
+      return false;
+  }
+  return std::reduce(fitting.begin(), fitting.end()) >=
+         kMinShareThatFitsPanorama * bundle.points.tracks.measurements.size();
 }
 
 }  // namespace tiepoint

@@ -1,6 +1,7 @@
 #include "multiview/alignment/reconstruction.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "geometry/cameras/camera_model.h"
 
@@ -15,13 +16,13 @@ constexpr double kDecentringDistortionSigma = 0.02;
 
 }  // namespace
 
-std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera) {
+std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_priors) {
   const CameraModelInfo& info = InfoOf(camera.model);
   std::vector<FreeIntrinsic> free;
   free.reserve(camera.params.size());
   const double share = camera.focal_known ? kKnownFocalRelativeSigma : kGuessedFocalRelativeSigma;
   for (int i = 0; i < info.FocalCount(); ++i)
-    free.push_back({i, camera.params[i], share * camera.params[i]});
+    free.push_back({i, camera.params[i], share * camera.params[i] / std::sqrt(focal_priors)});
   const std::array decentring{info.IndexOf("p1"), info.IndexOf("p2"), info.IndexOf("sx1"),
                               info.IndexOf("sy1")};
   for (int i = info.IndexOf("cy") + 1; i < info.ParameterCount(); ++i) {
@@ -34,11 +35,21 @@ std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera) {
 
 Reconstruction::Reconstruction(const Scene& scene)
     : why_unplaced(scene.images.size(), UnplacedReason::kTooFewPoints) {
-  for (const SceneCamera& one : scene.cameras) {
-    bundle.cameras.push_back(
-        {one.camera, one.is_fixed ? std::vector<FreeIntrinsic>() : FreeIntrinsicsOf(one.camera)});
+  std::vector<int> image_counts(scene.cameras.size());
+  for (const SceneImage& image : scene.images) {
+    bundle.images.push_back({.camera = image.camera});
+    ++image_counts[image.camera];
   }
-  for (const SceneImage& image : scene.images) bundle.images.push_back({.camera = image.camera});
+  for (std::size_t i = 0; i < scene.cameras.size(); ++i) {
+    const SceneCamera& one = scene.cameras[i];
+    // EXIF's prior counts once for each photo. Over flat ground, the small systematic errors of
+    // many photos would otherwise outweigh it, and the focal length would drift with the flying
+    // height.
+    const int focal_priors = one.is_focal_from_exif ? std::max(1, image_counts[i]) : 1;
+    bundle.cameras.push_back({one.camera});
+    if (!one.is_fixed)
+      bundle.cameras.back().free_intrinsics = FreeIntrinsicsOf(one.camera, focal_priors);
+  }
 }
 
 std::size_t Reconstruction::CountPlaced() const {

@@ -15,6 +15,8 @@ constexpr double kMinParallaxRadians = 0.026;
 constexpr std::size_t kMinPointsPerImage = 15;
 // Nor is it placed if less than this share of its matches with the placed images agree.
 constexpr double kMinShareOfAgreeingPoints = 0.25;
+// No third station confirms a model of two, so it needs as many points as COLMAP's first pair.
+constexpr std::size_t kMinPointsOfTwoStations = 100;
 
 // A model of one group of images, while it is being built.
 struct Reconstruction {
@@ -34,7 +36,8 @@ struct Reconstruction {
   std::vector<std::optional<UnplacedReason>> why_unplaced;
 };
 
-// Returns the intrinsics that adjustment may change, which are all but the principal point.
-std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera);
+// Returns the intrinsics that adjustment may change, which are all but the principal point. The
+// prior on the focal length counts `focal_priors` times.
+std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_priors = 1);
 
 }  // namespace tiepoint

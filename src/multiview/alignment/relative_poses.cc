@@ -1,6 +1,7 @@
 #include "multiview/alignment/relative_poses.h"
 
-#include "base/median.h"
+#include <algorithm>
+
 #include "base/pooled_for.h"
 #include "geometry/cameras/lens.h"
 #include "geometry/verification/stored_geometry.h"
@@ -9,7 +10,16 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kInliersForTwoViewModels = 400;
-constexpr std::size_t kInliersForParallax = 31;
+constexpr std::size_t kInliersForParallax = 50;
+
+// Verification takes matches that stay at their pixels for an overlay, but no overlay has most of
+// an image's features.
+bool AreCopiesOfOnePhoto(const Scene& scene, const MatchedPair& pair) {
+  const std::span<const Keypoint> first = scene.images[pair.first].keypoints;
+  const std::span<const Keypoint> second = scene.images[pair.second].keypoints;
+  const auto stays = [&](Match match) { return first[match.first] == second[match.second]; };
+  return 2 * std::ranges::count_if(pair.inliers, stays) > std::ssize(first);
+}
 
 }  // namespace
 
@@ -30,11 +40,14 @@ Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
 
 void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads) {
   OpenMpParallelFor(pairs.size(), threads, [&](std::size_t i) {
-    if (!pairs[i].pose) pairs[i].pose = FitTwoViewModels(scene, pairs[i].matches).geometry.pose;
+    auto& [matches, pose] = pairs[i];
+    if (pose) return;
+    pose = AreCopiesOfOnePhoto(scene, matches) ? RelativePose()
+                                               : FitTwoViewModels(scene, matches).geometry.pose;
   });
 }
 
-double MedianParallax(const Scene& scene, const ScenePair& pair) {
+double ParallaxOfForeground(const Scene& scene, const ScenePair& pair) {
   if (!pair.pose || pair.pose->translation == std::array<double, 3>{}) return 0;
   const View first = scene.ViewOf(pair.matches.first);
   const View second = scene.ViewOf(pair.matches.second);
@@ -50,7 +63,8 @@ double MedianParallax(const Scene& scene, const ScenePair& pair) {
     const double angle = std::atan2(a.cross(b).norm(), a.dot(b));
     if (std::isfinite(angle)) angles.push_back(angle);
   }
-  return MedianOrZero(std::move(angles));
+  std::ranges::sort(angles, std::greater());
+  return angles.empty() ? 0 : angles[angles.size() / 10];
 }
 
 }  // namespace tiepoint

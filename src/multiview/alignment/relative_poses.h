@@ -14,8 +14,8 @@ Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair);
 // Estimates the pose of each pair that has none. A pair whose inliers fit no model stays without.
 void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads);
 
-// Returns the median angle at which the two rays of a pair's inliers meet, in radians. It is 0 for
-// a pure rotation, and for a pair with no pose.
-double MedianParallax(const Scene& scene, const ScenePair& pair);
+// Returns the parallax, in radians, that a tenth of a pair's inliers reach. The others may be of a
+// distant background. It is 0 for a pure rotation, and for a pair with no pose.
+double ParallaxOfForeground(const Scene& scene, const ScenePair& pair);
 
 }  // namespace tiepoint

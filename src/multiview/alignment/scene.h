@@ -18,6 +18,7 @@ struct SceneCamera {
   Camera camera;
   // The parameters that the user gave are never changed.
   bool is_fixed = false;
+  bool is_focal_from_exif = false;
 };
 
 struct SceneImage {

@@ -187,6 +187,23 @@ Triangulation Concatenate(std::span<const Triangulation> batches, int threads) {
 
 }  // namespace
 
+bool RaysDiverge(std::span<const Measurement> track, const Reconstruction& reconstruction,
+                 std::span<const Lens> lenses) {
+  std::optional<Vector3d> first;
+  for (const Measurement& measurement : track) {
+    if (!reconstruction.IsPlaced(measurement.image)) continue;
+    const BundleImage& image = reconstruction.bundle.images[measurement.image];
+    const Vector3d direction = image.pose.rotation.transpose() *
+                               lenses[image.camera].Unproject({measurement.x, measurement.y}).ray;
+    if (!first) {
+      first = direction;
+    } else if (first->cross(direction).norm() >= kMinParallaxRadians) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& reconstruction,
                           double max_error, int threads) {
   const Bundle& bundle = reconstruction.bundle;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "geometry/cameras/lens.h"
 #include "multiview/alignment/reconstruction.h"
 
 namespace tiepoint {
@@ -9,6 +10,11 @@ struct Triangulation {
   // This has, for each point, the index of the track from which it comes. They ascend.
   std::vector<std::uint32_t> source_tracks = {};
 };
+
+// Tells whether a track's rays from the placed images differ enough in direction to give a depth.
+// That needs only their rotations. `lenses` are those of the reconstruction's cameras.
+bool RaysDiverge(std::span<const Measurement> track, const Reconstruction& reconstruction,
+                 std::span<const Lens> lenses);
 
 // Finds the points of the tracks, from their measurements in the placed images. A point keeps the
 // measurements that agree with it to `max_error`, and needs parallax among those. A track that

@@ -56,8 +56,8 @@ class Alignment {
     if (!request.restart) stored_ = database.ModelMadeFrom(digest_);
   }
 
-  ModelFolder InspectFolder() const {
-    ModelFolder folder(request_.out, written_files_);
+  ModelFolder InspectFolder(std::size_t new_pieces) const {
+    ModelFolder folder(request_.out, written_files_, new_pieces);
     folder.RequireReplaceable(request_.force);
     return folder;
   }
@@ -81,15 +81,15 @@ class Alignment {
   }
 
   ModelSummary ObtainAndWrite(const BundleAdjuster& adjust) {
+    const bool must_align = !stored_;
     // A model that is in the way is reported before any work is done.
-    const bool was_aligned = !stored_;
-    if (was_aligned) InspectFolder();
+    if (must_align) InspectFolder(1);
     const std::size_t pair_count = inputs_.pairs.size();
     const StoredModel result = Obtain(adjust);
     ModelSummary summary(result.model, inputs_.context);
     summary.pairs = pair_count;
     summary.folder = request_.out;
-    summary.was_aligned = was_aligned;
+    summary.was_aligned = must_align;
     summary.was_written = runtime_.timeline().Time("model", [&] { return WriteFolder(result); });
     return summary;
   }
@@ -98,7 +98,7 @@ class Alignment {
   // Returns false if the folder holds the model already.
   bool WriteFolder(const StoredModel& result) {
     const Hash version = result.VersionHash();
-    const ModelFolder folder = InspectFolder();
+    const ModelFolder folder = InspectFolder(result.model.pieces.size());
     if (folder.Holds(version)) return false;
     StagedOutput output(request_.out, /*force=*/false, request_.database, photo_folder_);
     const std::stop_callback on_stop(request_.stop, [&] { output.Abandon(); });

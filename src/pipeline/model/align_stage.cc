@@ -23,7 +23,8 @@ SceneCamera SceneCameraOf(const ReadModel& database, CameraId id, bool holds_cam
           ? WhyCameraIsInvalid(record.camera)
           : fmt::format("its model {} is not supported", Name(record.camera.model));
   if (!problem.empty()) database.Fail(fmt::format("camera {} cannot be aligned: {}", id, problem));
-  return {record.camera, holds_cameras || record.focal_source == FocalSource::kUser};
+  return {record.camera, holds_cameras || record.focal_source == FocalSource::kUser,
+          record.focal_source == FocalSource::kExif};
 }
 
 void ReadImagesAndCameras(const ReadModel& database, bool holds_cameras, AlignInputs& inputs) {
@@ -91,8 +92,9 @@ void NumberByIds(const AlignInputs& inputs, SparseModel& model) {
       one.camera = static_cast<std::uint32_t>(inputs.camera_ids[one.camera]);
     for (PlacedImage& one : piece.images) to_image_id(one.image);
     for (PointObservation& one : piece.points.observations) to_image_id(one.image);
-    if (!piece.georeference) continue;
-    for (Georeference::Residual& one : piece.georeference->residuals) to_image_id(one.image);
+    std::optional<Georeference>& georeference = piece.georeference;
+    if (!georeference) continue;
+    for (Georeference::Residual& one : georeference->residuals) to_image_id(one.image);
   }
   for (UnplacedImage& one : model.unplaced) to_image_id(one.image);
 }
@@ -113,7 +115,7 @@ AlignInputs::AlignInputs(const ReadModel& database, bool holds_cameras, int thre
 Hash AlignInputs::Digest() const {
   Hash digest = HashOf(kAlignRevision, image_ids, camera_ids);
   for (const SceneCamera& one : scene.cameras)
-    digest = HashOf(digest, HashOfCamera(one.camera), one.is_fixed);
+    digest = HashOf(digest, HashOfCamera(one.camera), one.is_fixed, one.is_focal_from_exif);
   for (std::size_t i = 0; i < image_ids.size(); ++i) {
     const SceneImage& image = scene.images[i];
     const ModelImage& named = context.images.at(image_ids[i]);

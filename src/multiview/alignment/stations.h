@@ -1,0 +1,23 @@
+#pragma once
+
+#include "multiview/adjustment/measurement_index.h"
+#include "multiview/biconnected_blocks.h"
+
+namespace tiepoint {
+
+// A station is a spot from which one or more images were taken, such as the copies of a photo, a
+// burst or a panorama. Those images give no depth among themselves, and so are one witness.
+struct StationGraph {
+  // A station has the number of its first image.
+  std::vector<std::uint32_t> station_of_image;
+  // These join the stations that have points in common, and count those.
+  std::vector<WeightedLink> links;
+};
+
+// `index` must be that of the bundle's tracks.
+StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index, int threads);
+
+// Returns the median distance from an image's centre to its points, or 0 if it has none.
+double MedianDepthOf(const Bundle& bundle, const MeasurementIndex& index, std::size_t image);
+
+}  // namespace tiepoint
