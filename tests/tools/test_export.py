@@ -379,7 +379,7 @@ def test_native_layouts(
 
 @pytest.mark.parametrize(
     "words",
-    [[], ["--format=ply"], ["--format=alicevision"], ["--format=colmap", "--colmap-version=2"]],
+    [[], ["--format=obj"], ["--format=alicevision"], ["--format=colmap", "--colmap-version=2"]],
 )
 def test_wrong_usage(tiepoint, scene, tmp_path, words):
     tiepoint("export", scene, tmp_path / "out", *words, status=2)

@@ -58,7 +58,7 @@ void KeepAgreeingInliers(MatchedPair& pair, const Eigen::Vector3f& baseline,
 }  // namespace
 
 std::vector<MatchedPair> KeepInliersThatAgreeWithPoses(const Scene& scene,
-                                                       std::vector<ScenePair> pairs,
+                                                       std::span<const ScenePair> pairs,
                                                        const Reconstruction& reconstruction,
                                                        int threads) {
   const std::vector<BundleImage>& images = reconstruction.bundle.images;
@@ -68,13 +68,12 @@ std::vector<MatchedPair> KeepInliersThatAgreeWithPoses(const Scene& scene,
     if (reconstruction.IsPlaced(i))
       directions[i] = DirectionsOf(scene.images[i], lenses[images[i].camera], images[i].pose);
   });
-  std::vector<MatchedPair> kept;
-  for (ScenePair& pair : pairs) {
-    if (reconstruction.IsPlaced(pair.matches.first) && reconstruction.IsPlaced(pair.matches.second))
-      kept.push_back(std::move(pair.matches));
-  }
+  std::vector<MatchedPair> kept(pairs.size());
   OpenMpParallelFor(kept.size(), threads, [&](std::size_t i) {
-    MatchedPair& pair = kept[i];
+    const MatchedPair& verified = pairs[i].matches;
+    if (!reconstruction.IsPlaced(verified.first) || !reconstruction.IsPlaced(verified.second))
+      return;
+    MatchedPair& pair = kept[i] = verified;
     const Eigen::Vector3d baseline =
         images[pair.second].pose.centre - images[pair.first].pose.centre;
     KeepAgreeingInliers(pair, baseline.normalized().cast<float>(), directions[pair.first],

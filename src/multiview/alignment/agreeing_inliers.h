@@ -10,7 +10,7 @@ namespace tiepoint {
 // Tracks that are built from these are longer and purer than the first ones, in which false matches
 // joined different points, and the resulting clashes cut true matches.
 std::vector<MatchedPair> KeepInliersThatAgreeWithPoses(const Scene& scene,
-                                                       std::vector<ScenePair> pairs,
+                                                       std::span<const ScenePair> pairs,
                                                        const Reconstruction& reconstruction,
                                                        int threads);
 

@@ -26,7 +26,7 @@ constexpr std::size_t kMinLastMeasurementsPerImage = 500;
 constexpr std::size_t kMaxLastMeasurementsPerImage = 4000;
 
 void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
-                          std::vector<ScenePair> pairs, const AlignmentRuntime& runtime) {
+                          std::span<const ScenePair> pairs, const AlignmentRuntime& runtime) {
   const int threads = runtime.threads;
   runtime.report_progress(0.6);
   const std::size_t per_image =
@@ -34,8 +34,7 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
                  kMaxLastMeasurementsPerImage);
   const auto [best, all] = runtime.timeline.Time("tracks", [&] {
     const SceneTracks tracks(
-        scene, KeepInliersThatAgreeWithPoses(scene, std::move(pairs), reconstruction, threads),
-        threads);
+        scene, KeepInliersThatAgreeWithPoses(scene, pairs, reconstruction, threads), threads);
     return std::pair(tracks.MeasureBest(static_cast<int>(per_image)), tracks.MeasureAll());
   });
   runtime.report_progress(0.7);
@@ -84,13 +83,14 @@ SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
       runtime.report_progress(std::min(1.0, (images_done + share * size) / scene.images.size()));
     };
     Reconstruction reconstruction = FindFirstPoses(group.scene, group.pairs, for_group);
+    if (reconstruction.CountPlaced() > 0)
+      FinishReconstruction(reconstruction, group.scene, group.pairs, for_group);
+    // Finishing may have removed images, or even all of them.
     if (reconstruction.CountPlaced() > 0) {
       std::ranges::move(LeftoverGroups(group, reconstruction), std::back_inserter(groups));
-      FinishReconstruction(reconstruction, group.scene, std::move(group.pairs), for_group);
+      model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));
     }
     images_done += size;
-    if (reconstruction.CountPlaced() > 0)
-      model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));
     // The first reason stands, since it tells why the image is not in the larger piece.
     for (std::size_t image = 0; image < group.original_images.size(); ++image) {
       std::optional<UnplacedReason>& reason = why_unplaced[group.original_images[image]];
