@@ -34,7 +34,7 @@ constexpr auto kMapperFlagsWithoutSection = std::to_array<std::string_view>(
 // With any value, these flags ask for a result that `align` cannot give.
 constexpr auto kRefusedMapperPaths = std::to_array<std::string_view>(
     {"input_path", "image_list_path", "constant_camera_list_path", "constant_rig_list_path"});
-// And so do these when they are true.
+// When they are true, these switches ask for a result that `align` cannot give.
 constexpr auto kRefusedMapperSwitches = std::to_array<std::string_view>(
     {"ba_refine_principal_point", "fix_existing_images", "fix_existing_frames"});
 

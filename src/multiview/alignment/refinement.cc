@@ -22,6 +22,20 @@ constexpr int kMaxRefinementRounds = 10;
 // Refinement ends when a round adds less than this share of measurements.
 constexpr double kMinShareOfMeasurementsGained = 0.005;
 
+// Returns the median of the weighted reprojection errors of a sample of the bundle's points.
+double MedianReprojectionError(const Bundle& bundle) {
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  std::vector<double> errors;
+  const std::size_t stride = 1 + bundle.points.size() / kPointsSampledForMedian;
+  for (std::size_t point = 0; point < bundle.points.size(); point += stride) {
+    for (const Measurement& measurement : bundle.points.tracks[point]) {
+      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
+      if (std::isfinite(error)) errors.push_back(error);
+    }
+  }
+  return MedianOrZero(std::move(errors));
+}
+
 void Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& runtime) {
   options.loss_scale =
       std::max(kMinLossScale, kLossScalePerMedianError * MedianReprojectionError(bundle));
@@ -39,19 +53,6 @@ void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks,
 }
 
 }  // namespace
-
-double MedianReprojectionError(const Bundle& bundle) {
-  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
-  std::vector<double> errors;
-  const std::size_t stride = 1 + bundle.points.size() / kPointsSampledForMedian;
-  for (std::size_t point = 0; point < bundle.points.size(); point += stride) {
-    for (const Measurement& measurement : bundle.points.tracks[point]) {
-      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
-      if (std::isfinite(error)) errors.push_back(error);
-    }
-  }
-  return MedianOrZero(std::move(errors));
-}
 
 void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
   Adjust(bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime);

@@ -5,9 +5,6 @@
 
 namespace tiepoint {
 
-// Returns the median of the weighted reprojection errors of a sample of the bundle's points.
-double MedianReprojectionError(const Bundle& bundle);
-
 // Adjusts the bundle with a robust loss whose scale follows its present errors.
 void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime);
 

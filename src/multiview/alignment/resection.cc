@@ -123,7 +123,7 @@ std::optional<Resection> ResectWithBestOf(std::span<const Camera> cameras,
   }
   if (best.inliers < kMinPointsPerImage || best.inliers < kMinShareOfAgreeingPoints * points.size())
     return std::nullopt;
-  return Resection{best.pose, *best_camera, best.inliers};
+  return Resection{best.pose, *best_camera};
 }
 
 }  // namespace

@@ -13,7 +13,6 @@ struct PointInImage {
 struct Resection {
   CameraPose pose;
   Camera camera;
-  std::size_t inliers = 0;
 };
 
 // Finds an image's pose from points, some of which may be false. Returns nothing if too few agree

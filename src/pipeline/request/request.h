@@ -109,7 +109,7 @@ struct AlignRequest {
   std::optional<std::filesystem::path> photos = {};
   // This is 0 for every core.
   int threads = 0;
-  // With this the stored model is ignored.
+  // If this is true, the images are aligned again even if the database holds a current model.
   bool restart = false;
   // With this the model replaces one in `out` that was not written from this database.
   bool force = false;
