@@ -53,6 +53,20 @@ void RenderSurvey(const std::filesystem::path& out, int count, int width, int se
     truth.print("{} {}\n", name(a), name(b));
 }
 
+// These two change a PINHOLE camera, and keep its first four parameters in their places.
+void MakeFisheye(Camera& camera) {
+  const std::vector<double>& k = camera.params;
+  camera.params = {0.4 * k[0], 0.4 * k[1], k[2], k[3], 0, 0, 0, 0};
+  camera.model = CameraModel::kOpenCvFisheye;
+}
+
+void AddRadialDistortion(double k1, Camera& camera) {
+  if (k1 == 0) return;
+  if (camera.model == CameraModel::kPinhole) camera.model = CameraModel::kOpenCv;
+  camera.params.resize(8);
+  camera.params[4] = k1;
+}
+
 int Main(int argc, char** argv) {
   po::options_description options(
       "usage: tiepoint-render OUT\nWrites OUT/images, and the truth beside them");
@@ -62,6 +76,8 @@ int Main(int argc, char** argv) {
       "scene", po::value<std::string>()->default_value("hall"), scenes.c_str())(
       "survey", "shuffled crops of a ground that wraps round, in the place of a scene")(
       "width", po::value<int>()->default_value(1280), "in pixels; the height is 3/4 of it")(
+      "k1", po::value<double>()->default_value(0), "radial distortion, which cameras.txt omits")(
+      "fisheye", "an equidistant lens with 0.4 times the focal length")(
       "seed", po::value<int>()->default_value(0), "of the textures")("help", "print this text");
   po::variables_map given;
   po::store(po::command_line_parser(argc, argv)
@@ -82,7 +98,12 @@ int Main(int argc, char** argv) {
     RenderSurvey(out, count, width, seed);
   } else {
     RequireWithin("images", count, 1, 99999);
-    RenderCapture(out, MakeCapture(given["scene"].as<std::string>(), count, width, seed));
+    Capture capture = MakeCapture(given["scene"].as<std::string>(), count, width, seed);
+    for (Shot& shot : capture.shots) {
+      if (given.contains("fisheye")) MakeFisheye(shot.camera);
+      AddRadialDistortion(given["k1"].as<double>(), shot.camera);
+    }
+    RenderCapture(out, capture);
   }
   return 0;
 }

@@ -7,6 +7,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -106,6 +107,33 @@ inline Camera CameraFromTuple(const CameraTuple& camera) {
   return {static_cast<CameraModel>(model), width, height, params, focal_known};
 }
 
+inline std::optional<Camera> CameraFromTuple(const std::optional<CameraTuple>& camera) {
+  return camera ? std::optional(CameraFromTuple(*camera)) : std::nullopt;
+}
+
+// The fields of job::Lists. A pose is a name, a quaternion, a translation and perhaps a camera.
+using PoseTuple = std::tuple<std::string, std::array<double, 4>, std::array<double, 3>,
+                             std::optional<CameraTuple>>;
+using ListsTuple =
+    std::tuple<decltype(job::Lists::image_list), decltype(job::Lists::pair_list),
+               std::optional<std::vector<PoseTuple>>,
+               std::optional<std::vector<std::pair<std::string, std::array<double, 3>>>>>;
+
+inline job::Lists ListsFromTuple(const ListsTuple& tuple) {
+  const auto& [image_list, pair_list, poses, positions] = tuple;
+  job::Lists lists{image_list, pair_list};
+  if (poses) {
+    std::vector<KnownPose>& known = lists.poses.emplace();
+    for (const auto& [name, rotation, translation, camera] : *poses)
+      known.push_back({name, {rotation, translation}, CameraFromTuple(camera)});
+  }
+  if (positions) {
+    std::vector<KnownPosition>& known = lists.positions.emplace();
+    for (const auto& [name, position] : *positions) known.push_back({name, position});
+  }
+  return lists;
+}
+
 inline CameraTuple ToPython(const Camera& camera) {
   return {static_cast<int>(camera.model), camera.width, camera.height, camera.params,
           camera.focal_known};
@@ -129,6 +157,28 @@ inline nb::tuple ToPython(TrackObservations tracks) {
                         MoveIntoNumpyArray<std::uint32_t>(std::move(tracks.image)),
                         MoveIntoNumpyArray<std::uint32_t>(std::move(tracks.feature)),
                         MoveIntoNumpyArray<float>(std::move(tracks.xy)));
+}
+
+// Each row of the poses is a quaternion and then a translation.
+inline nb::tuple ToPython(Model model) {
+  std::vector<CameraTuple> cameras;
+  cameras.reserve(model.cameras.size());
+  for (const Camera& camera : model.cameras) cameras.push_back(ToPython(camera));
+  return nb::make_tuple(model.names, MoveIntoNumpyArray<double>(std::move(model.poses)), cameras,
+                        MoveIntoNumpyArray<double>(std::move(model.points)),
+                        MoveIntoNumpyArray<std::uint8_t>(std::move(model.colours)),
+                        MoveIntoNumpyArray<float>(std::move(model.errors_px)),
+                        ToPython(std::move(model.observations)));
+}
+
+inline nb::tuple ToPython(Localization result) {
+  const std::optional<AbsolutePose>& pose = result.pose;
+  return nb::make_tuple(
+      static_cast<int>(result.outcome), pose ? nb::cast(pose->rotation) : nb::none(),
+      pose ? nb::cast(pose->translation) : nb::none(),
+      result.camera ? nb::cast(ToPython(*result.camera)) : nb::none(), result.is_camera_estimated,
+      MoveIntoNumpyArray<float>(std::move(result.inlier_xy)),
+      MoveIntoNumpyArray<std::uint32_t>(std::move(result.inlier_points)));
 }
 
 // Returns a view of the array's pixels, which may be in host memory or on a CUDA device.

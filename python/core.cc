@@ -7,7 +7,6 @@
 // clang-format on
 
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/pair.h>
 
 #include <algorithm>
 #include <mutex>
@@ -75,16 +74,20 @@ class ProgressBuffer final : public Progress {
 
 // Runs the named command on its positional arguments, and returns what --json prints.
 std::string RunJob(StringRef command, const std::vector<std::string>& paths,
-                   const NamedOptions& options, ProgressBuffer& buffer) {
+                   const NamedOptions& options, const ListsTuple& given, ProgressBuffer& buffer) {
   const job::Control control = buffer.Control();
-  if (command == "match") return job::Match(paths.at(0), options, control).json;
-  if (command == "verify") return job::Verify(paths.at(0), options, control).json;
-  if (command == "merge")
-    return job::Merge(paths.at(0), {paths.begin() + 1, paths.end()}, options, control).json;
+  const job::Lists lists = ListsFromTuple(given);
+  const job::Path first = paths.at(0);
+  const std::vector<job::Path> rest(paths.begin() + 1, paths.end());
+  if (command == "match") return job::Match(first, options, control, lists).json;
+  if (command == "verify") return job::Verify(first, options, control, lists).json;
+  if (command == "merge") return job::Merge(first, rest, options, control, lists).json;
+  if (command == "localize") return job::Localize(first, rest, options, control).json;
+  if (command == "export") return job::Export(first, rest.at(0), options, control).json;
+  if (command == "report") return job::Report(first, rest.at(0), options, control).json;
   const std::map<std::string, decltype(&job::Run)> from_two_paths{
-      {"run", job::Run},       {"extract", job::Extract}, {"align", job::Align},
-      {"import", job::Import}, {"export", job::Export},   {"report", job::Report}};
-  return from_two_paths.at(command)(paths.at(0), paths.at(1), options, control).json;
+      {"run", job::Run}, {"extract", job::Extract}, {"align", job::Align}, {"import", job::Import}};
+  return from_two_paths.at(command)(first, rest.at(0), options, control, lists).json;
 }
 
 std::string PythonMessageOf(const Error& error) { return error.what(); }
@@ -142,12 +145,9 @@ nb::object MatchFeatureArrays(FeatureMatcher& matcher, const FeatureArrayTuple& 
   return ToPython(WithoutGil([&] {
     if (!guide) return matcher.Match(FeaturesFromArrays(first), FeaturesFromArrays(second));
     const auto& [fundamental, homography, max_error, first_camera, second_camera] = *guide;
-    const auto camera = [](const std::optional<CameraTuple>& given) {
-      return given ? std::optional(CameraFromTuple(*given)) : std::nullopt;
-    };
-    return matcher.Match(
-        FeaturesFromArrays(first), FeaturesFromArrays(second),
-        {fundamental, homography, max_error, camera(first_camera), camera(second_camera)});
+    return matcher.Match(FeaturesFromArrays(first), FeaturesFromArrays(second),
+                         {fundamental, homography, max_error, CameraFromTuple(first_camera),
+                          CameraFromTuple(second_camera)});
   }));
 }
 
@@ -176,6 +176,27 @@ void ConstructExtractorOrMatcher(ExtractorOrMatcher* stage, const NamedOptions& 
 template <auto kRead, class... Names>
 auto ReadFromDatabaseWithoutGil(const Database& database, Names... names) {
   return ToPython(WithoutGil([&] { return (database.*kRead)(names...); }));
+}
+
+void DefineLocalizerBindings(nb::module_& module) {
+  using OptionalCamera = const std::optional<CameraTuple>&;
+  const auto construct = [](Localizer* storage, StringRef database, StringRef device, int threads) {
+    WithoutGil([&] { new (storage) Localizer(database, ChooseDevice(device), threads); });
+  };
+  const auto localize_file = [](Localizer& localizer, StringRef photo, OptionalCamera camera) {
+    return ToPython(
+        WithoutGil([&] { return localizer.Localize(job::Path(photo), CameraFromTuple(camera)); }));
+  };
+  const auto localize_array = [](Localizer& localizer, const nb::ndarray<nb::ro>& image,
+                                 OptionalCamera camera) {
+    const ImageView pixels = ImageViewOfArray(image);
+    return ToPython(
+        WithoutGil([&] { return localizer.Localize(pixels, CameraFromTuple(camera)); }));
+  };
+  nb::class_<Localizer>(module, "Localizer")
+      .def("__init__", construct)
+      .def("localize_file", localize_file, nb::arg("photo"), nb::arg("camera").none())
+      .def("localize_array", localize_array, nb::arg("image"), nb::arg("camera").none());
 }
 
 void DefineModuleBindings(nb::module_& module) {
@@ -217,7 +238,9 @@ void DefineModuleBindings(nb::module_& module) {
       .def("features_of", ReadFromDatabaseWithoutGil<&Database::FeaturesOf, StringRef>)
       .def("matches_of", ReadFromDatabaseWithoutGil<&Database::MatchesOf, StringRef, StringRef>)
       .def("geometry_of", ReadFromDatabaseWithoutGil<&Database::GeometryOf, StringRef, StringRef>)
-      .def("tracks", ReadFromDatabaseWithoutGil<&Database::Tracks>);
+      .def("tracks", ReadFromDatabaseWithoutGil<&Database::Tracks>)
+      .def("stored_model", ReadFromDatabaseWithoutGil<&Database::StoredModel, std::size_t>);
+  DefineLocalizerBindings(module);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "tiepoint/api.h"
 #include "tiepoint/camera.h"
 #include "tiepoint/gps.h"
+#include "tiepoint/model.h"
 #include "tiepoint/tracks.h"
 #include "tiepoint/two_view.h"
 
@@ -50,6 +51,10 @@ class TIEPOINT_API Database {
 
   // Builds the tracks of the published inliers, and returns their observations.
   TrackObservations Tracks() const;
+
+  // Returns a piece of the model that alignment stored, where 0 is the largest. Throws an Error if
+  // there is no such piece, or if the database has changed since.
+  Model StoredModel(std::size_t piece = 0) const;
 
  private:
   struct State;

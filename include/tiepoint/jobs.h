@@ -4,11 +4,14 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tiepoint/api.h"
+#include "tiepoint/model.h"
 #include "tiepoint/options.h"
 #include "tiepoint/progress.h"
 
@@ -36,6 +39,14 @@ struct Control {
   std::stop_token stop = {};
 };
 
+// Lists in memory. Each takes the place of the file that the option of the same name gives.
+struct Lists {
+  std::optional<std::vector<std::string>> image_list = {};
+  std::optional<std::vector<std::pair<std::string, std::string>>> pair_list = {};
+  std::optional<std::vector<KnownPose>> poses = {};
+  std::optional<std::vector<KnownPosition>> positions = {};
+};
+
 // The summary of a finished job.
 struct Result {
   // A photo that could not be read, and the reason.
@@ -58,23 +69,29 @@ using Path = std::filesystem::path;
 // Runs all stages on a folder of photos or a video, and creates the database if need be. Like every
 // job, it does only what is missing or stale.
 TIEPOINT_API Result Run(const Path& images, const Path& database, const NamedOptions& options = {},
-                        const Control& control = {});
+                        const Control& control = {}, const Lists& lists = {});
 // Finds the features of a folder of photos or a video, and stores them in the database.
 TIEPOINT_API Result Extract(const Path& images, const Path& database,
-                            const NamedOptions& options = {}, const Control& control = {});
+                            const NamedOptions& options = {}, const Control& control = {},
+                            const Lists& lists = {});
 // Chooses pairs among the database's images, and matches and verifies them.
 TIEPOINT_API Result Match(const Path& database, const NamedOptions& options = {},
-                          const Control& control = {});
+                          const Control& control = {}, const Lists& lists = {});
 // Verifies the stored raw matches again.
 TIEPOINT_API Result Verify(const Path& database, const NamedOptions& options = {},
-                           const Control& control = {});
+                           const Control& control = {}, const Lists& lists = {});
 // Finds the camera poses and points, unless they are stored, and writes COLMAP's binary model to
 // `out`/0. Run() does the same with the option "model". Result::json says what was placed.
 TIEPOINT_API Result Align(const Path& database, const Path& out, const NamedOptions& options = {},
-                          const Control& control = {});
+                          const Control& control = {}, const Lists& lists = {});
+// Finds the pose of each photo in the stored model, and changes nothing. Result::json has the
+// poses.
+TIEPOINT_API Result Localize(const Path& database, const std::vector<Path>& photos,
+                             const NamedOptions& options = {}, const Control& control = {});
 // Copies the shards' results into the database, and plans the next round of pairs.
 TIEPOINT_API Result Merge(const Path& database, const std::vector<Path>& shards,
-                          const NamedOptions& options = {}, const Control& control = {});
+                          const NamedOptions& options = {}, const Control& control = {},
+                          const Lists& lists = {});
 // Writes the HTML report of the database to the file `out`. Result::json holds its verdict.
 TIEPOINT_API Result Report(const Path& database, const Path& out, const NamedOptions& options = {},
                            const Control& control = {});
@@ -82,7 +99,7 @@ TIEPOINT_API Result Report(const Path& database, const Path& out, const NamedOpt
 // Stores another program's features and raw matches from the folder `source`, and verifies the
 // pairs. The option "format" is required.
 TIEPOINT_API Result Import(const Path& source, const Path& database, const NamedOptions& options,
-                           const Control& control = {});
+                           const Control& control = {}, const Lists& lists = {});
 // Writes the features and verified matches to `out` for another tool. The option "format" is
 // required.
 TIEPOINT_API Result Export(const Path& database, const Path& out, const NamedOptions& options,

@@ -6,6 +6,7 @@
 #include "tiepoint/database.h"
 #include "tiepoint/error.h"
 #include "tiepoint/jobs.h"
+#include "tiepoint/localizer.h"
 #include "tiepoint/stages.h"
 
 namespace tiepoint {

@@ -12,7 +12,7 @@ namespace tiepoint {
 struct TrackObservations {
   // Tracks are numbered from 0.
   std::vector<std::uint32_t> track;
-  // This is an index into Database::ImageNames().
+  // This is an index into Database::ImageNames(), or into the names of a Model.
   std::vector<std::uint32_t> image;
   // This is an index into the image's features. Of a keypoint with several orientations, it is the
   // first.

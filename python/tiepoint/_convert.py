@@ -5,7 +5,7 @@ Each `raw_x` function checks a user's value and returns it in the compiled modul
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -13,16 +13,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._values import Camera, Features, GpsFix, MatchGuide, TwoViewGeometry
+from ._values import (
+    Camera,
+    Features,
+    GpsFix,
+    Localization,
+    MatchGuide,
+    Model,
+    TrackObservations,
+    TwoViewGeometry,
+)
 
 Path = str | os.PathLike[str]
-Option = bool | float | Path | Sequence[float] | Sequence[str] | NDArray[Any] | None
+Option = bool | float | Path | Iterable[Any] | Model | None
 Raw = tuple[Any, ...]
 
 # These are DLPack's numbers for a CUDA device and for CUDA's legacy default stream.
 DLPACK_CUDA = 2
 DLPACK_DEFAULT_STREAM = 1
-# These three tables follow the numbers of CameraModel, PairKind and PairOutcome in the C++ headers.
+# These four tables follow the numbers of the enumerations in the C++ headers.
 CAMERA_MODELS = (
     *("SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL", "OPENCV", "OPENCV_FISHEYE"),
     *("FULL_OPENCV", "FOV", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE", "THIN_PRISM_FISHEYE"),
@@ -42,6 +51,13 @@ PAIR_OUTCOMES = {
     4: "no_consistent_geometry",
     5: "overlay",
 }
+LOCALIZATION_OUTCOMES = (
+    "localized",
+    "too_few_features",
+    "too_few_inliers",
+    "ambiguous",
+    "pose_undetermined",
+)
 
 
 def raw_path(path: Path) -> str:
@@ -205,6 +221,38 @@ def camera_from(raw: Raw) -> Camera:
 
 def gps_from(raw: Raw | None) -> GpsFix | None:
     return GpsFix(*raw) if raw else None
+
+
+def observations_from(raw: Raw) -> TrackObservations:
+    track, image, feature, xy = raw
+    return TrackObservations(track.ravel(), image.ravel(), feature.ravel(), xy)
+
+
+def model_from(raw: Raw) -> Model:
+    names, poses, cameras, points, colours, errors, observations = raw
+    return Model(
+        names,
+        poses[:, :4].copy(),
+        poses[:, 4:].copy(),
+        [camera_from(camera) for camera in cameras],
+        points,
+        colours,
+        errors.ravel(),
+        observations_from(observations),
+    )
+
+
+def localization_from(raw: Raw) -> Localization:
+    outcome, qvec, tvec, camera, camera_estimated, xy, points = raw
+    return Localization(
+        LOCALIZATION_OUTCOMES[outcome],
+        None if qvec is None else np.array(qvec),
+        None if tvec is None else np.array(tvec),
+        None if camera is None else camera_from(camera),
+        camera_estimated,
+        xy,
+        points.ravel(),
+    )
 
 
 def geometry_from(raw: Raw) -> TwoViewGeometry:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from . import _convert, _core
 from ._convert import Path
-from ._values import Camera, Features, GpsFix, TrackObservations, TwoViewGeometry
+from ._values import Camera, Features, GpsFix, Model, TrackObservations, TwoViewGeometry
 
 
 class Database:
@@ -51,8 +51,13 @@ class Database:
 
     def tracks(self) -> TrackObservations:
         """Builds the tracks of the published inliers, and returns their observations."""
-        track, image, feature, xy = self._open().tracks()
-        return TrackObservations(track.ravel(), image.ravel(), feature.ravel(), xy)
+        return _convert.observations_from(self._open().tracks())
+
+    def model(self, piece: int = 0) -> Model:
+        """Returns a piece of the model that align() stored, where 0 is the largest."""
+        if piece < 0:
+            raise ValueError(f"piece is {piece}, but pieces are numbered from 0")
+        return _convert.model_from(self._open().stored_model(piece))
 
     def _open(self) -> _core.Database:
         if self._core is None:

@@ -1,7 +1,8 @@
 """The commands of the program `tiepoint`.
 
 Each takes its options as keywords, such as `max_features=4096` or `guided=False`, and returns what
-`--json` prints. Notices and warnings go to the logger "tiepoint".
+`--json` prints. `image_list`, `pair_list`, `poses` and `positions` take lists and dictionaries as
+well as files. Notices and warnings go to the logger "tiepoint".
 """
 
 import json
@@ -12,6 +13,7 @@ from typing import Any
 
 from . import _core
 from ._convert import Option, Path, raw_options, raw_path
+from ._lists import NO_LISTS, take_lists
 from ._text import printable
 
 Summary = dict[str, Any]
@@ -27,7 +29,8 @@ def _run_job(
     """Runs a command on another thread, so that this one can answer Ctrl-C and call `progress`."""
     log = logging.getLogger("tiepoint")
     buffer = _core.ProgressBuffer()
-    arguments = command, [raw_path(path) for path in paths], raw_options(options), buffer
+    lists = NO_LISTS if command in ("export", "localize", "report") else take_lists(options)
+    arguments = command, [raw_path(path) for path in paths], raw_options(options), lists, buffer
     with ThreadPoolExecutor(1) as pool:
         try:
             job = pool.submit(_core.run_job, *arguments)
@@ -78,6 +81,13 @@ def align(database: Path, out: Path, *, progress: Progress = None, **options: Op
     return _run_job("align", [database, out], progress, options)
 
 
+def localize(
+    database: Path, *photos: Path, progress: Progress = None, **options: Option
+) -> Summary:
+    """Finds the poses of new photos in the stored model. A Localizer keeps that loaded."""
+    return _run_job("localize", [database, *photos], progress, options)
+
+
 def merge(database: Path, *shards: Path, progress: Progress = None, **options: Option) -> Summary:
     """Copies the shards' results into the database, and plans the next round of pairs."""
     return _run_job("merge", [database, *shards], progress, options)
@@ -98,7 +108,7 @@ def import_(
 def export(
     database: Path, out: Path, *, format: str, progress: Progress = None, **options: Option
 ) -> Summary:
-    """Writes the features and verified matches for another tool."""
+    """Writes a folder for a splat trainer, or the features and matches for another tool."""
     return _run_job("export", [database, out], progress, {"format": format, **options})
 
 

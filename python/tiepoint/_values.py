@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Matrix = NDArray[np.float64]
+from ._rotations import Matrix, rotation_matrices
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,58 @@ class TrackObservations:
 
     def __len__(self) -> int:
         return len(self.track)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One piece of a sparse model.
+
+    `names`, `qvecs`, `tvecs` and `cameras` have a row for each placed image. The point X of the
+    world is R X + t in its camera's frame, where the qvec is R as a quaternion w, x, y, z.
+    `points`, `colours` and `errors_px` have a row for each point. In `observations`, `track`
+    indexes the points and `image` the names.
+    """
+
+    names: list[str]
+    qvecs: Matrix
+    tvecs: Matrix
+    cameras: list[Camera]
+    points: Matrix
+    colours: NDArray[np.uint8]
+    errors_px: NDArray[np.float32]
+    observations: TrackObservations
+
+    @property
+    def rotations(self) -> Matrix:
+        """Each image's R, as an array of the shape (n, 3, 3)."""
+        return rotation_matrices(self.qvecs)
+
+    @property
+    def centres(self) -> Matrix:
+        """Where each photo was taken."""
+        centres: Matrix = -np.einsum("nji,nj->ni", self.rotations, self.tvecs)
+        return centres
+
+
+@dataclass(frozen=True, eq=False)
+class Localization:
+    """A photo's pose in a model, in the conventions of Model, and the camera that goes with it.
+
+    `outcome` is "localized" or why the pose is None, as `tiepoint localize --json` has it.
+    Each inlier has a row in `inlier_xy`, and in `inlier_points` its index in the model's points.
+    """
+
+    outcome: str
+    qvec: Matrix | None
+    tvec: Matrix | None
+    camera: Camera | None
+    camera_estimated: bool
+    inlier_xy: NDArray[np.float32]
+    inlier_points: NDArray[np.uint32]
+
+    @property
+    def inliers(self) -> int:
+        return len(self.inlier_points)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-add_library(tiepoint_library SHARED database.cc jobs.cc process.cc stages.cc)
+add_library(tiepoint_library SHARED database.cc jobs.cc localizer.cc process.cc stages.cc)
 add_library(Tiepoint::tiepoint ALIAS tiepoint_library)
 set_target_properties(tiepoint_library PROPERTIES
   OUTPUT_NAME tiepoint EXPORT_NAME tiepoint LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

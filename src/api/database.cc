@@ -1,8 +1,12 @@
 #include "tiepoint/database.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/allowance.h"
 #include "base/text.h"
+#include "pipeline/model/align_inputs.h"
 #include "store/published_tracks.h"
 #include "store/read_model.h"
 
@@ -64,6 +68,36 @@ TwoViewGeometry Database::GeometryOf(const std::string& first, const std::string
 
 TrackObservations Database::Tracks() const {
   return ReadTrackObservations(*state_, state_->catalog().ImagesByName());
+}
+
+Model Database::StoredModel(std::size_t piece) const {
+  auto [model, context] = ReadCurrentModel(*state_, AvailableCores());
+  if (piece >= model.pieces.size())
+    state_->Fail(
+        fmt::format("its model has {} piece(s), and so no piece {}", model.pieces.size(), piece));
+  ModelPiece& chosen = model.pieces[piece];
+  const std::map<CameraId, Camera> cameras = context.RefinedCamerasOf(chosen);
+  Model result;
+  std::unordered_map<std::uint32_t, std::uint32_t> numbers;
+  for (const auto& [id, pose] : chosen.images) {
+    numbers.emplace(id, result.names.size());
+    result.names.push_back(context.images.at(id).name);
+    result.poses.push_back(pose);
+    result.cameras.push_back(cameras.at(context.images.at(id).camera));
+  }
+  for (std::uint32_t point = 0; point < chosen.points.size(); ++point) {
+    for (const auto [id, feature] : chosen.points.ObservationsOf(point)) {
+      const Keypoint& keypoint = context.images.at(id).keypoints[feature];
+      result.observations.track.push_back(point);
+      result.observations.image.push_back(numbers.at(id));
+      result.observations.feature.push_back(feature);
+      result.observations.xy.push_back({keypoint.x, keypoint.y});
+    }
+  }
+  result.points = std::move(chosen.points.positions);
+  result.colours = std::move(chosen.points.colours);
+  result.errors_px = std::move(chosen.points.errors_px);
+  return result;
 }
 
 }  // namespace tiepoint

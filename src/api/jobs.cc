@@ -4,6 +4,7 @@
 #include "base/feature_types.h"
 #include "pipeline/commands/align.h"
 #include "pipeline/commands/json.h"
+#include "pipeline/commands/localize.h"
 #include "pipeline/commands/outputs.h"
 #include "pipeline/commands/run.h"
 #include "pipeline/request/request_options.h"
@@ -43,7 +44,9 @@ auto PerformRequest(AnyRequest request, const NamedOptions& options, const job::
       [&] { return perform(request, control.progress != nullptr ? *control.progress : silence); });
 }
 
-job::Result RunJob(JobRequest request, const NamedOptions& options, const job::Control& control) {
+job::Result RunJob(JobRequest request, const NamedOptions& options, const job::Control& control,
+                   const job::Lists& lists) {
+  request.lists = lists;
   const JobSummary summary = PerformRequest(std::move(request), options, control, Run);
   job::Result result{summary.overview.images, summary.overview.pairs_verified, {}, ToJson(summary)};
   for (const SkippedFile& file : summary.work.skipped)
@@ -82,35 +85,49 @@ VerifyOptions ParseVerifyOptions(const NamedOptions& options) {
 namespace job {
 
 Result Run(const Path& images, const Path& database, const NamedOptions& options,
-           const Control& control) {
-  return RunJob(RequestFor(Command::kRun, database, images), options, control);
+           const Control& control, const Lists& lists) {
+  return RunJob(RequestFor(Command::kRun, database, images), options, control, lists);
 }
 
 Result Extract(const Path& images, const Path& database, const NamedOptions& options,
-               const Control& control) {
-  return RunJob(RequestFor(Command::kExtract, database, images), options, control);
+               const Control& control, const Lists& lists) {
+  return RunJob(RequestFor(Command::kExtract, database, images), options, control, lists);
 }
 
-Result Match(const Path& database, const NamedOptions& options, const Control& control) {
-  return RunJob(RequestFor(Command::kMatch, database), options, control);
+Result Match(const Path& database, const NamedOptions& options, const Control& control,
+             const Lists& lists) {
+  return RunJob(RequestFor(Command::kMatch, database), options, control, lists);
 }
 
-Result Verify(const Path& database, const NamedOptions& options, const Control& control) {
-  return RunJob(RequestFor(Command::kVerify, database), options, control);
+Result Verify(const Path& database, const NamedOptions& options, const Control& control,
+              const Lists& lists) {
+  return RunJob(RequestFor(Command::kVerify, database), options, control, lists);
 }
 
 Result Align(const Path& database, const Path& out, const NamedOptions& options,
-             const Control& control) {
+             const Control& control, const Lists& lists) {
   const AlignSummary summary =
-      PerformRequest(AlignRequest{database, out}, options, control, tiepoint::Align);
+      PerformRequest(AlignRequest{.database = database, .out = out, .lists = lists}, options,
+                     control, tiepoint::Align);
   return {summary.model.images, summary.model.pairs, {}, ToJson(summary)};
 }
 
+Result Localize(const Path& database, const std::vector<Path>& photos, const NamedOptions& options,
+                const Control& control) {
+  const LocalizeSummary summary =
+      PerformRequest(LocalizeRequest{database, photos}, options, control, LocalizePhotos);
+  Result result{summary.images, 0, {}, ToJson(summary)};
+  for (const LocalizedPhoto& photo : summary.photos) {
+    if (!photo.result) result.skipped.push_back({photo.name, photo.cause});
+  }
+  return result;
+}
+
 Result Merge(const Path& database, const std::vector<Path>& shards, const NamedOptions& options,
-             const Control& control) {
+             const Control& control, const Lists& lists) {
   JobRequest request = RequestFor(Command::kMerge, database);
   request.shards = shards;
-  return RunJob(std::move(request), options, control);
+  return RunJob(std::move(request), options, control, lists);
 }
 
 Result Report(const Path& database, const Path& out, const NamedOptions& options,
@@ -121,10 +138,10 @@ Result Report(const Path& database, const Path& out, const NamedOptions& options
 }
 
 Result Import(const Path& source, const Path& database, const NamedOptions& options,
-              const Control& control) {
+              const Control& control, const Lists& lists) {
   JobRequest request = RequestFor(Command::kImport, database);
   request.source.folder = source;
-  return RunJob(std::move(request), options, control);
+  return RunJob(std::move(request), options, control, lists);
 }
 
 Result Export(const Path& database, const Path& out, const NamedOptions& options,

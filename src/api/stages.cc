@@ -4,7 +4,6 @@
 #include <cmath>
 #include <mutex>
 
-#include "base/allowance.h"
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "base/file.h"
@@ -16,20 +15,10 @@
 #include "image/photo.h"
 #include "matching/matcher.h"
 #include "pipeline/runtime/device_choice.h"
-#include "pipeline/runtime/runtime.h"
+#include "resources.h"
 
 namespace tiepoint {
 namespace {
-
-int ResolveThreadCount(int requested) {
-  RequireWithin("threads", requested, 0, kMaxThreads);
-  return requested > 0 ? requested : AvailableCores();
-}
-
-Device OpenRequestedDevice(Device device) {
-  Require(device.index >= 0, "device", device.index, "numbered from 0");
-  return OpenDevices({&device, 1}).front().info.device;
-}
 
 std::vector<std::uint8_t> BytesOf(const GreyImage& image) {
   return {image.Row(0), image.Row(0) + image.size()};

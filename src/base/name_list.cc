@@ -124,7 +124,7 @@ std::optional<std::size_t> ImageNameIndex::Find(std::string_view name) const {
   return index_by_case_folded_name_.at(rest);
 }
 
-ImageListFile::ImageListFile(const std::filesystem::path& file) : file_name_(file) {
+ImageList::ImageList(const std::filesystem::path& file) : title_(file) {
   ForEachLine(file, kMaxNameListFileBytes, [&](std::string_view line, std::size_t number) {
     // A CSV file that is meant for Excel may name its separator in a first line such as "sep=;".
     const bool names_separator = number == 1 && line.starts_with("sep=") && line.size() == 5;
@@ -133,9 +133,14 @@ ImageListFile::ImageListFile(const std::filesystem::path& file) : file_name_(fil
   });
 }
 
-std::vector<std::size_t> ImageListFile::ListedImageIndices(const ImageNameIndex& index,
-                                                           std::size_t names_per_line) const {
+std::vector<std::size_t> ImageList::ListedImageIndices(const ImageNameIndex& index,
+                                                       std::size_t names_per_line) const {
   std::vector<std::size_t> images;
+  for (const std::string& name : names_) {
+    const std::optional<std::size_t> image = index.Find(name);
+    if (!image) Fail("{}: no image is named \"{}\"", title_, ShortenedForMessage(name));
+    images.push_back(*image);
+  }
   std::string_view rest = text_;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -143,19 +148,18 @@ std::vector<std::size_t> ImageListFile::ListedImageIndices(const ImageNameIndex&
     try {
       std::ranges::copy(ImagesNamedOnLine(index, line, names_per_line), std::back_inserter(images));
     } catch (const Error& error) {
-      FailAtLine(file_name_, number, error.what());
+      FailAtLine(title_, number, error.what());
     }
   }
-  if (images.empty())
-    Fail("{}: it lists no {}", file_name_, names_per_line == 1 ? "images" : "pairs");
+  if (images.empty()) Fail("{}: it lists no {}", title_, names_per_line == 1 ? "images" : "pairs");
   return images;
 }
 
-std::vector<std::size_t> ImageListFile::ImageIndices(const ImageNameIndex& index) const {
+std::vector<std::size_t> ImageList::ImageIndices(const ImageNameIndex& index) const {
   return ListedImageIndices(index, 1);
 }
 
-std::vector<std::pair<std::size_t, std::size_t>> ImageListFile::Pairs(
+std::vector<std::pair<std::size_t, std::size_t>> ImageList::Pairs(
     const ImageNameIndex& index) const {
   const std::vector<std::size_t> images = ListedImageIndices(index, 2);
   std::vector<std::pair<std::size_t, std::size_t>> pairs;

@@ -33,13 +33,17 @@ class ImageNameIndex {
   std::unordered_map<std::string, std::optional<std::size_t>> index_by_case_folded_name_;
 };
 
-// A text file in which each line names one image or two. Blanks, commas or semicolons separate the
-// names, and '#' begins a comment. A name that contains those characters needs quotes only if the
-// line could otherwise mean different images.
-class ImageListFile {
+// A list of images or of pairs. In a file, each line names one image or two. Blanks, commas or
+// semicolons separate the names, and '#' begins a comment. A name that contains those characters
+// needs quotes only if the line could otherwise mean different images.
+class ImageList {
  public:
   // Reads the file. The errors of this class name the file and, where there is one, the line.
-  explicit ImageListFile(const std::filesystem::path& file);
+  explicit ImageList(const std::filesystem::path& file);
+
+  // Takes names from memory, two after each other for a pair. Errors call the list `title`.
+  ImageList(std::string title, std::vector<std::string> names)
+      : title_(std::move(title)), names_(std::move(names)) {}
 
   // Reads each line as one name, and returns the images' indices in the names of `index`.
   std::vector<std::size_t> ImageIndices(const ImageNameIndex& index) const;
@@ -53,7 +57,8 @@ class ImageListFile {
   std::vector<std::size_t> ListedImageIndices(const ImageNameIndex& index,
                                               std::size_t names_per_line) const;
 
-  std::string file_name_;
+  std::string title_;
+  std::vector<std::string> names_;
   // The file's text as UTF-8, with a '\n' after every line.
   std::string text_;
 };

@@ -11,15 +11,13 @@
 #include <vector>
 
 #include "tiepoint/gps.h"
+#include "tiepoint/model.h"
 
 namespace tiepoint {
 
-// An image's pose as COLMAP has it: the point X of the world is R X + t in the camera's frame.
 struct PlacedImage {
   std::uint32_t image = 0;
-  // This is R as a unit quaternion w, x, y, z.
-  std::array<double, 4> rotation{1, 0, 0, 0};
-  std::array<double, 3> translation{};
+  AbsolutePose pose;
 };
 
 // A camera's parameters after bundle adjustment.
@@ -67,13 +65,22 @@ struct Georeference {
   std::vector<Residual> residuals;
 };
 
+// Says where a piece's frame comes from, if it has no georeference. The numbers are stored in
+// databases.
+enum class FrameSource : std::uint8_t {
+  // It was centred on the origin, with z pointing up, at an arbitrary scale.
+  kArbitrary = 0,
+  kKnownPoses = 1,
+  kKnownPositions = 2,
+};
+
 // Images whose poses are known in one frame, with the points that they show.
 struct ModelPiece {
   std::vector<RefinedCamera> cameras;
   std::vector<PlacedImage> images;
   ModelPoints points;
-  // Without this the piece is centred on the origin, with z pointing up, at an arbitrary scale.
   std::optional<Georeference> georeference;
+  FrameSource frame_source = FrameSource::kArbitrary;
 };
 
 // Why an image is in no piece. The numbers are stored in databases.

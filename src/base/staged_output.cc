@@ -129,12 +129,12 @@ bool StagedOutput::IsInEarlierOutput(const fs::path& name) const {
 void StagedOutput::RequireValidPhotoPath(const fs::path& name, const fs::path& photo) const {
   if (!photo_folder_.empty() &&
       (output_folder_ / name).native().starts_with(photo_folder_.native())) {
-    Fail("{}: it lies in the photo folder, where a link would be taken for a new photo",
+    Fail("{}: it lies in the photo folder, where it would be taken for a new photo",
          (output_folder_ / name).string());
   }
   // A regular file with this name may be the only copy of another photo, so even `force` spares it.
   if (!IsInEarlierOutput(name) && fs::is_regular_file(fs::symlink_status(output_folder_ / name))) {
-    Fail("{}: a file is where a link to {} must go", (output_folder_ / name).string(),
+    Fail("{}: a file is where a link to {}, or its copy, must go", (output_folder_ / name).string(),
          photo.string());
   }
 }

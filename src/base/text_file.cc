@@ -13,7 +13,6 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kTextReadChunkBytes = 1 << 16;
-constexpr std::size_t kMaxLineBytes = kMebibyte;
 constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
 
 // Reads a text file in chunks, and converts it to UTF-8 if it starts with UTF-16's byte-order mark.
@@ -81,25 +80,39 @@ std::optional<std::string_view> TakeLine(std::string_view& text, bool more_follo
 }  // namespace
 
 void ForEachLine(const std::filesystem::path& file, std::uint64_t max_bytes,
-                 const LineVisitor& visit) {
+                 const LineVisitor& visit, std::size_t max_line_mebibytes) {
   Utf8ChunkReader reader =
       WithErrorSubject(file.string(), [&] { return Utf8ChunkReader(file, max_bytes); });
   std::string text;
   std::size_t number = 0;
   for (bool has_more = true; has_more;) {
+    // A long line is not searched again for each of its chunks.
+    const std::size_t searched = text.empty() ? 0 : text.size() - 1;
     has_more = WithErrorSubject(file.string(), [&] { return reader.AppendNextChunk(text); });
     std::string_view rest = text;
-    while (const std::optional<std::string_view> line = TakeLine(rest, has_more)) {
+    const bool may_hold_line = !has_more || rest.find_first_of("\r\n", searched) != rest.npos;
+    while (const auto line = may_hold_line ? TakeLine(rest, has_more) : std::nullopt) {
       try {
         visit(*line, ++number);
       } catch (const Error& error) {
         FailAtLine(file.string(), number, error.what());
       }
     }
-    if (rest.size() > kMaxLineBytes)
-      FailAtLine(file.string(), number + 1, "the line is over the limit of 1 MiB");
+    if (rest.size() > max_line_mebibytes * kMebibyte) {
+      FailAtLine(file.string(), number + 1,
+                 fmt::format("the line is over the limit of {} MiB", max_line_mebibytes));
+    }
     text.erase(0, text.size() - rest.size());
   }
+}
+
+std::string ReadTextFile(const std::filesystem::path& file, std::uint64_t max_bytes) {
+  return WithErrorSubject(file.string(), [&] {
+    Utf8ChunkReader reader(file, max_bytes);
+    std::string text;
+    while (reader.AppendNextChunk(text)) continue;
+    return text;
+  });
 }
 
 void FailAtLine(std::string_view file, std::size_t number, std::string_view cause) {

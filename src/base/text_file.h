@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace tiepoint {
@@ -14,10 +15,13 @@ namespace tiepoint {
 using LineVisitor = std::function<void(std::string_view line, std::size_t number)>;
 
 // Calls `visit` for each line of the file, which is read in small chunks. Throws as soon as the
-// file proves to be larger than `max_bytes`, not to be text, or to have a line over 1 MiB. An Error
-// from `visit` gets the file's name and the line's number before its message.
+// file proves to be larger than `max_bytes`, not to be text, or to have a line that is too long. An
+// Error from `visit` gets the file's name and the line's number before its message.
 void ForEachLine(const std::filesystem::path& file, std::uint64_t max_bytes,
-                 const LineVisitor& visit);
+                 const LineVisitor& visit, std::size_t max_line_mebibytes = 1);
+
+// Returns a whole text file as UTF-8. Errors name the file.
+std::string ReadTextFile(const std::filesystem::path& file, std::uint64_t max_bytes);
 
 // Throws an Error that reads "file:number: cause". A very long cause is shortened.
 [[noreturn]] void FailAtLine(std::string_view file, std::size_t number, std::string_view cause);

@@ -111,6 +111,7 @@ void DeleteImage(Connection& db, ImageId id) {
   db.Run("DELETE FROM descriptors WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_laplacians WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_signatures WHERE image_id = ?", id);
+  db.Run("DELETE FROM tiepoint_known_poses WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_photos WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_images WHERE image_id = ?", id);
   db.Run("DELETE FROM images WHERE image_id = ?", id);

@@ -138,9 +138,17 @@ CREATE TABLE tiepoint_model_files (
   version INTEGER NOT NULL, name TEXT NOT NULL, content_hash INTEGER NOT NULL);
 )";
 
+constexpr const char* kTablesSinceFormat6 = R"(
+CREATE TABLE tiepoint_listed_photos (name TEXT PRIMARY KEY NOT NULL) WITHOUT ROWID;
+CREATE TABLE tiepoint_known_poses (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  qvec BLOB, tvec BLOB, model INTEGER, width INTEGER, height INTEGER, params BLOB);
+CREATE TABLE tiepoint_model_frames (piece INTEGER PRIMARY KEY NOT NULL, source INTEGER NOT NULL);
+)";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
-    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4,
-    kTablesSinceFormat5};
+    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3,
+    kTablesSinceFormat4, kTablesSinceFormat5, kTablesSinceFormat6};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.

@@ -28,7 +28,7 @@ std::array<double, kSize> ReadArrayColumn(QueryRow& row) {
 void DeleteModel(Connection& db) {
   db.Execute(R"(DELETE FROM tiepoint_model; DELETE FROM tiepoint_model_pieces;
                 DELETE FROM tiepoint_model_cameras; DELETE FROM tiepoint_model_images;
-                DELETE FROM tiepoint_model_points)");
+                DELETE FROM tiepoint_model_points; DELETE FROM tiepoint_model_frames)");
 }
 
 void WritePoints(Connection& db, std::size_t piece, const ModelPoints& points) {
@@ -54,9 +54,10 @@ void WritePiece(Connection& db, std::size_t number, const ModelPiece& piece) {
   }
   for (const PlacedImage& image : piece.images) {
     db.Run("INSERT INTO tiepoint_model_images (image_id, piece, qvec, tvec) VALUES (?, ?, ?, ?)",
-           image.image, number, AsBlob(image.rotation), AsBlob(image.translation));
+           image.image, number, AsBlob(image.pose.rotation), AsBlob(image.pose.translation));
   }
   WritePoints(db, number, piece.points);
+  db.Run("INSERT INTO tiepoint_model_frames VALUES (?, ?)", number, piece.frame_source);
   if (!piece.georeference) return;
   const GpsFix& origin = piece.georeference->origin;
   db.Run(R"(UPDATE tiepoint_model_pieces SET latitude = ?, longitude = ?, altitude = ?
@@ -68,7 +69,7 @@ void WritePiece(Connection& db, std::size_t number, const ModelPiece& piece) {
   }
 }
 
-void ReadRowsOfPiece(Connection& db, std::size_t number, ModelPiece& piece) {
+void ReadCamerasAndPoses(Connection& db, std::size_t number, ModelPiece& piece) {
   db.ForEach(
       "SELECT camera_id, params FROM tiepoint_model_cameras WHERE piece = ? ORDER BY rowid",
       [&](QueryRow& row) {
@@ -82,12 +83,15 @@ void ReadRowsOfPiece(Connection& db, std::size_t number, ModelPiece& piece) {
          ORDER BY rowid)",
       [&](QueryRow& row) {
         piece.images.push_back(
-            {row.As<std::uint32_t>(), ReadArrayColumn<4>(row), ReadArrayColumn<3>(row)});
+            {row.As<std::uint32_t>(), {ReadArrayColumn<4>(row), ReadArrayColumn<3>(row)}});
         if (row.NextIsNull()) return;
         residuals.push_back({piece.images.back().image, ReadArrayColumn<3>(row)});
       },
       number);
   if (piece.georeference) piece.georeference->residuals = std::move(residuals);
+}
+
+void ReadPoints(Connection& db, std::size_t number, ModelPiece& piece) {
   db.ForEach(
       R"(SELECT positions, errors, colours, track_ends, observations FROM tiepoint_model_points
          WHERE piece = ? ORDER BY part)",
@@ -111,7 +115,8 @@ Hash StoredModel::VersionHash() const {
                  points.observations);
     for (const RefinedCamera& one : piece.cameras) sum = HashOf(sum, one.camera, one.params);
     for (const PlacedImage& one : piece.images)
-      sum = HashOf(sum, one.image, one.rotation, one.translation);
+      sum = HashOf(sum, one.image, one.pose.rotation, one.pose.translation);
+    if (piece.frame_source != FrameSource::kArbitrary) sum = HashOf(sum, piece.frame_source);
     const std::optional<Georeference>& georeference = piece.georeference;
     if (!georeference) continue;
     const auto& [origin, residuals] = *georeference;
@@ -122,26 +127,36 @@ Hash StoredModel::VersionHash() const {
   return sum;
 }
 
-std::optional<StoredModel> ReadModelMadeFrom(Connection& db, Hash inputs) {
-  StoredModel stored{.model = {}, .inputs = inputs};
-  std::optional<Hash> version;
-  db.ForEach(
-      "SELECT version, uncoloured_images FROM tiepoint_model WHERE inputs = ?",
-      [&](QueryRow& row) {
-        version = row.As<Hash>();
-        stored.uncoloured_images = row.As<std::size_t>();
-      },
-      inputs);
-  if (!version) return std::nullopt;
-  SparseModel& model = stored.model;
-  db.ForEach("SELECT latitude, longitude, altitude FROM tiepoint_model_pieces ORDER BY piece",
+StoredModel ReadModelWithoutPoints(Connection& db) {
+  StoredModel stored;
+  db.ForEach("SELECT inputs, uncoloured_images FROM tiepoint_model", [&](QueryRow& row) {
+    stored.inputs = row.As<Hash>();
+    stored.uncoloured_images = row.As<std::size_t>();
+  });
+  stored.method =
+      db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'model_method'").value_or(0);
+  std::vector<ModelPiece>& pieces = stored.model.pieces;
+  db.ForEach(R"(SELECT source, latitude, longitude, altitude FROM tiepoint_model_pieces
+                LEFT JOIN tiepoint_model_frames USING (piece) ORDER BY piece)",
              [&](QueryRow& row) {
-               ModelPiece& piece = model.pieces.emplace_back();
+               ModelPiece& piece = pieces.emplace_back();
+               piece.frame_source = row.As<FrameSource>();
                if (!row.NextIsNull())
                  piece.georeference = {{row.Real(), row.Real(), row.Optional<double>()}, {}};
              });
+  for (std::size_t number = 0; number < pieces.size(); ++number)
+    ReadCamerasAndPoses(db, number, pieces[number]);
+  return stored;
+}
+
+std::optional<StoredModel> ReadModelMadeFrom(Connection& db, Hash inputs) {
+  const std::optional<Hash> version =
+      db.QueryInteger("SELECT version FROM tiepoint_model WHERE inputs = ?", inputs);
+  if (!version) return std::nullopt;
+  StoredModel stored = ReadModelWithoutPoints(db);
+  SparseModel& model = stored.model;
   for (std::size_t number = 0; number < model.pieces.size(); ++number)
-    ReadRowsOfPiece(db, number, model.pieces[number]);
+    ReadPoints(db, number, model.pieces[number]);
   db.ForEach(R"(SELECT image_id, unplaced_reason FROM tiepoint_model_images WHERE piece IS NULL
                 ORDER BY rowid)",
              [&](QueryRow& row) {
@@ -156,6 +171,7 @@ void WriteModel(Connection& db, const StoredModel& stored) {
   DeleteModel(db);
   db.Run("INSERT INTO tiepoint_model VALUES (?, ?, ?)", stored.inputs, stored.VersionHash(),
          stored.uncoloured_images);
+  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('model_method', ?)", stored.method);
   for (std::size_t number = 0; number < stored.model.pieces.size(); ++number)
     WritePiece(db, number, stored.model.pieces[number]);
   for (const UnplacedImage& image : stored.model.unplaced) {
@@ -164,9 +180,17 @@ void WriteModel(Connection& db, const StoredModel& stored) {
   }
 }
 
-void DeleteModelWithImage(Connection& db, std::int64_t image) {
-  if (db.QueryInteger("SELECT 1 FROM tiepoint_model_images WHERE image_id = ?", image))
-    DeleteModel(db);
+void RemoveImageFromModel(Connection& db, std::int64_t image) {
+  if (!db.QueryInteger("SELECT 1 FROM tiepoint_model_images WHERE image_id = ?", image)) return;
+  db.Run("DELETE FROM tiepoint_model_images WHERE image_id = ?", image);
+  // A piece's origin goes with the last of the positions from which it was chosen.
+  db.Execute(R"(
+      DELETE FROM tiepoint_model; DELETE FROM tiepoint_model_points;
+      UPDATE tiepoint_model_pieces SET latitude = NULL, longitude = NULL, altitude = NULL
+      WHERE latitude NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM tiepoint_model_images AS placed
+        WHERE placed.piece = tiepoint_model_pieces.piece AND gps_residual NOT NULL))");
+  if (!db.QueryInteger("SELECT 1 FROM tiepoint_model_images LIMIT 1")) DeleteModel(db);
 }
 
 std::map<Hash, ModelFileHashes> ReadWrittenModelFiles(Connection& db) {

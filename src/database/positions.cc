@@ -115,7 +115,7 @@ void AddPosition(Connection& db, ImageId id, const GpsFix& position, int orienta
 }
 
 void DeletePosition(Connection& db, ImageId id) {
-  DeleteModelWithImage(db, id);
+  RemoveImageFromModel(db, id);
   WritePositionToImagesTable(db, id, {}, {}, {});
   if (HasPosePriorsKeyedByImage(db)) db.Run("DELETE FROM pose_priors WHERE image_id = ?", id);
   if (HasPosePriorsKeyedBySensor(db))

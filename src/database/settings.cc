@@ -5,7 +5,7 @@
 namespace tiepoint {
 
 bool IsPathOption(std::string_view name) {
-  return name == "image-list" || name == "masks" || name == "frames";
+  return name == "image-list" || name == "masks" || name == "frames" || name == "poses";
 }
 
 OptionValues ReadOptions(Connection& db) {
@@ -44,6 +44,20 @@ void CopyOptionsAndRecipes(Connection& from, Connection& to) {
   to.Execute("DELETE FROM tiepoint_options; DELETE FROM tiepoint_recipes");
   WriteOptions(to, ReadOptions(from));
   for (const auto& [id, recipe] : ReadRecipes(from)) WriteRecipe(to, id, recipe);
+}
+
+std::set<std::string> ReadListedPhotos(Connection& db) {
+  std::set<std::string> names;
+  db.ForEach("SELECT name FROM tiepoint_listed_photos",
+             [&](QueryRow& row) { names.insert(row.Text()); });
+  return names;
+}
+
+void WriteListedPhotos(Connection& db, const std::set<std::string>& names) {
+  if (names == ReadListedPhotos(db)) return;
+  db.Execute("DELETE FROM tiepoint_listed_photos");
+  for (const std::string& name : names)
+    db.Run("INSERT INTO tiepoint_listed_photos VALUES (?)", name);
 }
 
 std::string ReadPhotoFolder(Connection& db) {

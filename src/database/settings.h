@@ -4,8 +4,8 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "database/provenance.h"
 #include "database/sqlite.h"
@@ -36,6 +36,10 @@ void WriteRecipe(Connection& db, RecipeId id, const Recipe& recipe);
 
 // Replaces the options and recipes of `to` with those of `from`.
 void CopyOptionsAndRecipes(Connection& from, Connection& to);
+
+// Returns the names of an image list that was given in memory, or none if there is no such list.
+std::set<std::string> ReadListedPhotos(Connection& db);
+void WriteListedPhotos(Connection& db, const std::set<std::string>& names);
 
 std::string ReadPhotoFolder(Connection& db);
 void WritePhotoFolder(Connection& db, const std::filesystem::path& folder);

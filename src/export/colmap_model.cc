@@ -58,7 +58,8 @@ void WriteImageRecords(const ModelPiece& piece, const ModelContext& context,
   WriteValues(file, std::uint64_t{piece.images.size()});
   for (const PlacedImage& placed : piece.images) {
     const ModelImage& image = context.images.at(placed.image);
-    WriteValues(file, placed.image, placed.rotation, placed.translation, IdForColmap(image.camera));
+    WriteValues(file, placed.image, placed.pose.rotation, placed.pose.translation,
+                IdForColmap(image.camera));
     file.Write(image.name);
     WriteValues(file, '\0', std::uint64_t{image.keypoints.size()});
     const std::vector<std::uint32_t>& point_ids = point_ids_by_image[placed.image];
@@ -104,8 +105,8 @@ void WriteRigsAndFrames(const ModelPiece& piece, const ModelContext& context,
     WriteValues(file, std::uint64_t{frames.size()});
     for (std::size_t i = 0; i < frames.size(); ++i) {
       const PlacedImage& placed = piece.images[i];
-      WriteValues(file, IdForColmap(frames[i].frame), IdForColmap(frames[i].rig), placed.rotation,
-                  placed.translation, kSensorsPerRig, kCameraSensorType,
+      WriteValues(file, IdForColmap(frames[i].frame), IdForColmap(frames[i].rig),
+                  placed.pose.rotation, placed.pose.translation, kSensorsPerRig, kCameraSensorType,
                   IdForColmap(camera_of_rig[frames[i].rig]), std::uint64_t{placed.image});
     }
   });
@@ -123,21 +124,23 @@ std::string JsonOfOrigin(const GpsFix& origin) {
 
 }  // namespace
 
+void WriteColmapPiece(const ModelPiece& piece, const ModelContext& context, const fs::path& folder,
+                      StagedOutput& out) {
+  out.Write(folder / "cameras.bin",
+            [&](OutputFileWriter& file) { WriteCameraRecords(piece, context, file); });
+  out.Write(folder / "images.bin",
+            [&](OutputFileWriter& file) { WriteImageRecords(piece, context, file); });
+  out.Write(folder / "points3D.bin",
+            [&](OutputFileWriter& file) { WritePointRecords(piece.points, file); });
+  WriteRigsAndFrames(piece, context, folder, out);
+  if (!piece.georeference) return;
+  const std::string origin = JsonOfOrigin(piece.georeference->origin);
+  out.Write(folder / kGeoreferenceFileName, [&](OutputFileWriter& file) { file.Write(origin); });
+}
+
 void WriteColmapModel(const SparseModel& model, const ModelContext& context, StagedOutput& out) {
-  for (std::size_t number = 0; number < model.pieces.size(); ++number) {
-    const ModelPiece& piece = model.pieces[number];
-    const fs::path folder = std::to_string(number);
-    out.Write(folder / "cameras.bin",
-              [&](OutputFileWriter& file) { WriteCameraRecords(piece, context, file); });
-    out.Write(folder / "images.bin",
-              [&](OutputFileWriter& file) { WriteImageRecords(piece, context, file); });
-    out.Write(folder / "points3D.bin",
-              [&](OutputFileWriter& file) { WritePointRecords(piece.points, file); });
-    WriteRigsAndFrames(piece, context, folder, out);
-    if (!piece.georeference) continue;
-    const std::string origin = JsonOfOrigin(piece.georeference->origin);
-    out.Write(folder / kGeoreferenceFileName, [&](OutputFileWriter& file) { file.Write(origin); });
-  }
+  for (std::size_t number = 0; number < model.pieces.size(); ++number)
+    WriteColmapPiece(model.pieces[number], context, std::to_string(number), out);
 }
 
 bool IsFileOfColmapModel(const fs::path& name) {

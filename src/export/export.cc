@@ -11,11 +11,13 @@ namespace exports {
 
 // Each format is defined in the file of its name under formats/.
 extern const ExportFormat kColmapExport, kColmapTextExport, kOpenMvgExport, kHlocExport,
-    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport, kPlyExport;
+    kOpenSfmExport, kAliceVisionExport, kVisualSfmExport, kBundlerExport, kTracksExport, kPlyExport,
+    kSplatExport;
 
-constexpr std::array kExportFormats{
-    &kColmapExport,      &kColmapTextExport, &kOpenMvgExport, &kHlocExport,   &kOpenSfmExport,
-    &kAliceVisionExport, &kVisualSfmExport,  &kBundlerExport, &kTracksExport, &kPlyExport};
+constexpr std::array kExportFormats{&kColmapExport,    &kColmapTextExport, &kOpenMvgExport,
+                                    &kHlocExport,      &kOpenSfmExport,    &kAliceVisionExport,
+                                    &kVisualSfmExport, &kBundlerExport,    &kTracksExport,
+                                    &kPlyExport,       &kSplatExport};
 
 }  // namespace exports
 
@@ -37,6 +39,7 @@ ExportRequest WithExportFormatDefaults(ExportRequest request) {
       const bool is_given = request.format_options.contains(option.name);
       if (format != &chosen && is_given)
         Fail<OptionError>("{} goes with --format {} alone", option.name, format->name);
+      if (is_given) option.check(request.format_options.find(option.name)->second);
       if (format != &chosen || is_given) continue;
       if (!option.default_value)
         Fail<OptionError>("{} is needed for --format {}", option.name, format->name);
@@ -61,13 +64,16 @@ ExportSummary WriteExport(const ExportRequest& request, const ReadModel& databas
   exports::ExportLimitChecker limits(source);
   for (const std::string& sentence : outdated) limits.AddBlockingProblem(sentence);
   exports::PlanPhotoConversions(source, format.photo_formats, limits);
+  if (const std::size_t pieces = request.model ? request.model->model.pieces.size() : 1; pieces > 1)
+    limits.Warn(fmt::format("the model is in {} pieces, and only the largest is written", pieces));
   format.check(source, limits);
   limits.ThrowProblemsOrPrintWarnings(format.name, progress);
   if (format.needs_photos && !std::filesystem::is_directory(source.photos)) {
     progress.Warning(fmt::format("the photos are not in \"{}\"; --images says where they are",
                                  source.photos.string()));
   }
-  if (source.unfinished_pair_count > 0) {
+  // Alignment has warned of these already.
+  if (source.unfinished_pair_count > 0 && !format.needs_model) {
     progress.Warning(fmt::format(
         "{} pair(s) are not matched, verified or published yet; `tiepoint match` finishes them",
         source.unfinished_pair_count));

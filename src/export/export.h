@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "export/model_context.h"
 #include "store/read_model.h"
 #include "tiepoint/progress.h"
 
@@ -28,7 +29,11 @@ struct ExportRequest {
   // If this is true, the export may replace existing files.
   bool force = false;
   // This must be the database's model if ExportNeedsModel() says so.
-  std::shared_ptr<const SparseModel> model = {};
+  std::shared_ptr<const ModelWithContext> model = {};
+  // These are the files of the images' masks.
+  std::map<ImageId, std::filesystem::path> masks = {};
+  // This is 0 for every core.
+  int threads = 0;
   // A stop request ends the export, and removes its unfinished files before request_stop() returns.
   std::stop_token stop = {};
 };
@@ -37,7 +42,7 @@ struct ExportRequest {
 struct ExportSummary {
   std::size_t images = 0;
   std::size_t pairs = 0;
-  // These shell commands make the other tool reconstruct the exported scene, if there is one.
+  // These shell commands make the other tool work on the exported scene, if there is one.
   std::vector<std::string> next_commands;
 };
 
@@ -49,6 +54,8 @@ struct ExportFormatOption {
   std::string_view help;
   // This is the default value. An option without one must be given.
   std::optional<std::string_view> default_value = {};
+  // This throws an OptionError if a value is wrong, so that it is refused before any work.
+  void (*check)(const std::string& value) = [](const std::string&) {};
 };
 
 // Returns the names that `export --format` accepts.

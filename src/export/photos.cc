@@ -24,10 +24,7 @@ FileFormat::Kind FileFormatKindOf(const std::filesystem::path& photo) {
 
 // Returns the photo encoded as a JPEG. EXIF's orientation is not applied, because the keypoints
 // refer to the stored pixels.
-std::string ReencodeAsJpeg(const std::filesystem::path& photo, MemorySemaphore& gate) {
-  ImageFile file(photo);
-  const MemorySemaphore::Reservation reservation(gate, file.PeakDecodingMemoryBytes());
-  const ColourImage image = DecodeColours(std::move(file).ReadAll());
+std::string ReencodeAsJpeg(const ColourImage& image) {
   const auto fill_row = [&](int y, std::uint8_t* rgb) {
     std::memcpy(rgb, &image.pixels[std::size_t{1} * y * image.width], sizeof(Colour) * image.width);
   };
@@ -68,12 +65,12 @@ void LinkOrConvertPhotos(const ExportSource& source, StagedOutput& out,
     }
   }
   MemorySemaphore gate(AvailableMemoryBytes() / 4);
-  ParallelFor(to_convert.size(), AvailableCores(), [&](std::size_t i) {
+  ParallelFor(to_convert.size(), source.threads, [&](std::size_t i) {
     const std::filesystem::path photo = source.PhotoPathOf(*to_convert[i]);
     const std::string name = file_of(to_convert[i]->name);
     out.RequireValidPhotoPath(name, photo);
-    const std::string jpeg =
-        WithErrorSubject(photo.string(), [&] { return ReencodeAsJpeg(photo, gate); });
+    const std::string jpeg = WithErrorSubject(
+        photo.string(), [&] { return WithColoursOfPhoto(photo, gate, ReencodeAsJpeg); });
     out.Write(name, [&](OutputFileWriter& file) { file.Write(jpeg); });
   });
 }

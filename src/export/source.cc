@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/allowance.h"
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "store/published_tracks.h"
@@ -13,13 +14,20 @@ namespace tiepoint::exports {
 ExportSource::ExportSource(const ExportRequest& its_request, const ReadModel& database,
                            Progress& progress)
     : request(its_request),
+      threads(request.threads > 0 ? request.threads : AvailableCores()),
       photos(database.PhotoFolder(request.photos)),
       is_root_sift(database.StoredOptions()["normalization"] != "l2"),
       progress_(progress),
       database_(database) {
   const Catalog& catalog = database.catalog();
   std::map<ImageId, std::size_t> index_by_id;
+  std::set<ImageId> placed;
+  if (request.model) {
+    for (const PlacedImage& one : request.model->model.pieces.front().images)
+      placed.insert(one.image);
+  }
   for (const ImageId id : catalog.ImagesWithFeatures()) {
+    if (request.model && !placed.contains(id)) continue;
     const ImageRecord& record = catalog.images.at(id);
     index_by_id.emplace(id, images.size());
     cameras.emplace(record.camera, catalog.CameraOf(id));

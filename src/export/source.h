@@ -63,12 +63,20 @@ class ExportSource {
     return database_.catalog().cameras.at(id).focal_source == FocalSource::kUser;
   }
 
+  // Returns what is known of the photo behind an image, which may be nothing.
+  ImageOrigin OriginOf(const ExportedImage& image) const {
+    return database_.catalog().images.at(image.id).origin.value_or(ImageOrigin());
+  }
+
+  Progress& progress() const { return progress_; }
+
   const ExportRequest& request;
+  int threads;
   // This is the absolute path of the photo folder, or empty if that is unknown.
   std::filesystem::path photos;
   // This tells whether SIFT descriptors have the L1-root normalisation, and not Lowe's L2.
   bool is_root_sift = true;
-  // These are in natural name order.
+  // These are in natural name order. With a model, they are those of its largest piece.
   std::vector<ExportedImage> images;
   std::map<CameraId, Camera> cameras;
   // These are the pairs with published inliers, sorted, and each with its lower index first.

@@ -1,5 +1,7 @@
 #include "features/extractor.h"
 
+#include <array>
+#include <numbers>
 #include <utility>
 
 #include "base/fail.h"
@@ -60,6 +62,11 @@ std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device d
 
 bool CanExtract(FeatureType type, Backend backend) {
   return backend == Backend::kCpu || GpuExtractorFactoryOf(type, backend) != nullptr;
+}
+
+float UprightAngle(int orientation) {
+  constexpr std::array kQuarterTurns{0, 0, 2, 2, 3, 3, 1, 1};
+  return kQuarterTurns.at(orientation - 1) * std::numbers::pi_v<float> / 2;
 }
 
 std::size_t CpuExtractorMemoryBytes(const FeatureOptions& options) {

@@ -39,6 +39,9 @@ std::unique_ptr<Extractor> MakeExtractor(const FeatureOptions& options, Device d
                                          int threads = 1,
                                          InstructionSet set = BestInstructionSet());
 
+// Returns the angle at which a feature's own "down" is the scene's, by EXIF's orientation.
+float UprightAngle(int orientation);
+
 // Estimates the memory of one CPU extractor, for the largest 4:3 image that the options allow.
 std::size_t CpuExtractorMemoryBytes(const FeatureOptions& options);
 

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "base/memory_gate.h"
 #include "image/exif.h"
 #include "image/pixels.h"
 #include "tiepoint/error.h"
@@ -58,5 +59,14 @@ ColourImage DecodeColours(std::string_view file);
 // elsewhere. Lossy compression leaves noise in the black, so in such a file anything under half of
 // white counts as black.
 GreyImage DecodeMask(std::string_view file);
+
+// Decodes a photo to RGB, and returns what `use` makes of that. The memory is reserved in `gate`
+// until then.
+template <class Use>
+auto WithColoursOfPhoto(const std::filesystem::path& path, MemorySemaphore& gate, const Use& use) {
+  ImageFile file(path);
+  const MemorySemaphore::Reservation reservation(gate, file.PeakDecodingMemoryBytes());
+  return use(DecodeColours(std::move(file).ReadAll()));
+}
 
 }  // namespace tiepoint

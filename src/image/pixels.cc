@@ -21,6 +21,11 @@ GreyImage::GreyImage(std::int64_t width, std::int64_t height)
   pixels_ = MakeLargeBuffer<std::uint8_t>(size());
 }
 
+void ColourImage::RequireSize(int camera_width, int camera_height) const {
+  if (width != camera_width || height != camera_height)
+    Fail("it is {}x{}, but its camera is {}x{}", width, height, camera_width, camera_height);
+}
+
 Colour ColourImage::At(float x, float y) const {
   const auto index = [](float coordinate, int size) {
     return static_cast<std::size_t>(coordinate > 0 ? std::min<double>(coordinate, size - 1) : 0);

@@ -50,6 +50,9 @@ struct ColourImage {
   // outside.
   Colour At(float x, float y) const;
 
+  // Throws unless the image has the size of its camera.
+  void RequireSize(int camera_width, int camera_height) const;
+
   int width = 0;
   int height = 0;
   LargeBuffer<Colour> pixels;

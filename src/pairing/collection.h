@@ -22,8 +22,11 @@ struct ImageCollection {
   std::vector<std::string> names;
   // Each image's position, if it has one.
   std::vector<std::optional<CameraPositionMetres>> positions;
+  // If the positions are those of known poses, this has each image's line of sight as a unit
+  // vector. It is empty otherwise.
+  std::vector<std::array<double, 3>> directions = {};
   // Searches the images by appearance, as FindSimilarImages() does.
-  std::function<std::vector<SimilarImageRanking>(const SimilarImageQuery&)> find_similar;
+  std::function<std::vector<SimilarImageRanking>(const SimilarImageQuery&)> find_similar = {};
 
   std::size_t size() const { return names.size(); }
 };

@@ -13,11 +13,14 @@ constexpr std::array kPairingRules{&kExhaustiveRule, &kSequentialRule, &kSpatial
 // The choice "auto" matches all pairs of a collection of up to this many images.
 constexpr std::size_t kMaxImagesForAllPairs = 300;
 
-std::vector<const PairingRule*> RulesFor(std::string_view choice, std::size_t images) {
+std::vector<const PairingRule*> RulesFor(std::string_view choice, std::size_t images,
+                                         bool are_most_poses_known) {
   for (const PairingRule* rule : kPairingRules) {
     if (rule->name == choice) return {rule};
   }
   if (choice == kListPairingModeName) return {};
+  // Retrieval finds the loops over which the poses have drifted, and shows if they are wrong.
+  if (are_most_poses_known) return {&kSpatialRule, &kRetrievalRule};
   if (images <= kMaxImagesForAllPairs) return {&kExhaustiveRule};
   return {&kSequentialRule, &kSpatialRule, &kRetrievalRule};
 }
@@ -45,8 +48,9 @@ std::vector<std::string_view> PairingModeNames() {
   return names;
 }
 
-ChosenPairingRules::ChosenPairingRules(PairingOptions options, std::size_t images)
-    : options_(std::move(options)), rules_(RulesFor(options_.pairs, images)) {
+ChosenPairingRules::ChosenPairingRules(PairingOptions options, std::size_t images,
+                                       bool are_most_poses_known)
+    : options_(std::move(options)), rules_(RulesFor(options_.pairs, images, are_most_poses_known)) {
   for (const PairingRule* rule : rules_) {
     const auto [positions, signatures, follow_up_rounds] = rule->needs(options_);
     needs_.positions |= positions;

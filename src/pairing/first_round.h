@@ -21,7 +21,7 @@ struct FirstPairingRound {
 // The pairing rules that the options select for a collection of a given number of images.
 class ChosenPairingRules {
  public:
-  ChosenPairingRules(PairingOptions options, std::size_t images);
+  ChosenPairingRules(PairingOptions options, std::size_t images, bool are_most_poses_known = false);
 
   // Returns the rules' names, or "list" alone if only listed pairs are matched.
   std::vector<std::string_view> Names() const;

@@ -9,11 +9,11 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/floor_within.h"
+#include "base/median.h"
 #include "base/text.h"
 #include "base/workers.h"
 #include "image/mask.h"
 #include "image/thumbnail.h"
-#include "report/quantile.h"
 
 namespace tiepoint::report {
 namespace {
@@ -33,7 +33,7 @@ void AddQuantisedKeypoints(const std::vector<Keypoint>& keypoints, const Camera&
     image.keypoints.push_back({step(point.x, camera.width), step(point.y, camera.height)});
     if (point.scale > 0) scales.push_back(point.scale);
   }
-  image.finest_decile_keypoint_scale = Quantile(std::move(scales), 0.1) /
+  image.finest_decile_keypoint_scale = QuantileOrZero(std::move(scales), 0.1) /
                                        (image.record.origin ? image.record.origin->pixel_size : 1);
 }
 

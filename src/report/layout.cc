@@ -20,8 +20,8 @@
 #include <cmath>
 #include <queue>
 
+#include "base/median.h"
 #include "geometry/cameras/earth.h"
-#include "report/quantile.h"
 
 namespace tiepoint::report {
 namespace {
@@ -167,7 +167,7 @@ Eigen::AlignedBox2d PlaceByGps(const ReportContents& contents, const ImageIndexG
   const auto quantile = [&](double share, const auto& value_of) {
     std::vector<double> values(with_gps.size());
     std::ranges::transform(with_gps, values.begin(), value_of);
-    return Quantile(std::move(values), share);
+    return QuantileOrZero(std::move(values), share);
   };
   Eigen::Vector3d centre;
   for (int axis = 0; axis < 3; ++axis)

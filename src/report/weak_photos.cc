@@ -10,7 +10,7 @@
 #include <set>
 
 #include "base/feature_types.h"
-#include "report/quantile.h"
+#include "base/median.h"
 
 namespace tiepoint::report {
 namespace {
@@ -62,7 +62,7 @@ double QuantileAboveZero(const std::vector<ReportImage>& images, double share,
   for (const ReportImage& image : images) {
     if (value_of(image) > 0) values.push_back(value_of(image));
   }
-  return Quantile(std::move(values), share);
+  return QuantileOrZero(std::move(values), share);
 }
 
 class WeakPhotoFinder {

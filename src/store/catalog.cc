@@ -15,6 +15,7 @@ Catalog ReadCatalog(Connection& db) {
   Catalog catalog{.cameras = ReadCameras(db),
                   .images = ReadImages(db),
                   .pairs = ReadPairs(db),
+                  .known_poses = ReadKnownPoses(db),
                   .next_camera_id = NextCameraId(db),
                   .next_image_id = NextImageId(db)};
   if (std::optional<PairingRound> round = ReadPairingRound(db, 0))

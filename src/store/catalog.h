@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "database/known_poses.h"
 #include "database/pairs.h"
 
 namespace tiepoint {
@@ -39,6 +40,7 @@ struct Catalog {
   std::map<CameraId, CameraRecord> cameras = {};
   std::map<ImageId, ImageRecord> images = {};
   std::map<ImagePair, PairRecord> pairs = {};
+  KnownPosesByImage known_poses = {};
   // These are the sorted pairs of the plan's first round, if the plan goes by appearance.
   std::optional<std::vector<ImagePair>> first_pairing_round = {};
   CameraId next_camera_id = 1;

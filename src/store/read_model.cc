@@ -102,6 +102,8 @@ std::map<ImageId, SingleImageFrame> ReadModel::SingleImageFrames() const {
   return Read(&ReadSingleImageFrames);
 }
 
+StoredModel ReadModel::ModelWithoutPoints() const { return Read(&ReadModelWithoutPoints); }
+
 std::optional<StoredModel> ReadModel::ModelMadeFrom(Hash inputs) const {
   return Read([inputs](Connection& db) { return ReadModelMadeFrom(db, inputs); });
 }
@@ -119,6 +121,8 @@ std::map<ImagePair, PairKind> ReadModel::PublishedKinds() const {
 }
 
 OptionValues ReadModel::StoredOptions() const { return Read(&ReadOptions); }
+
+std::set<std::string> ReadModel::ListedPhotos() const { return Read(&ReadListedPhotos); }
 
 std::map<RecipeId, Recipe> ReadModel::StoredRecipes() const { return Read(&ReadRecipes); }
 

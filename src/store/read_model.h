@@ -51,7 +51,8 @@ class ReadModel {
 
   std::map<ImageId, SingleImageFrame> SingleImageFrames() const;
 
-  // These two return what the functions of database/model.h read.
+  // These three return what the functions of database/model.h read.
+  StoredModel ModelWithoutPoints() const;
   std::optional<StoredModel> ModelMadeFrom(Hash inputs) const;
   std::map<Hash, ModelFileHashes> WrittenModelFiles() const;
 
@@ -59,6 +60,7 @@ class ReadModel {
   std::map<ImagePair, PairKind> PublishedKinds() const;
 
   OptionValues StoredOptions() const;
+  std::set<std::string> ListedPhotos() const;
   std::map<RecipeId, Recipe> StoredRecipes() const;
 
   // Returns the folder that is given, which must exist, or else the stored one, which may be empty.

@@ -115,6 +115,9 @@ class Store {
   // Removes images with all that belongs to them, and returns how many pairs went with them.
   std::size_t RemoveImages(std::span<const ImageId> ids);
 
+  // Replaces all known poses.
+  void PutKnownPoses(KnownPosesByImage poses);
+
   // Removes the rows that another program left behind when it deleted images.
   void RemoveRowsOfDeletedImages();
 
@@ -161,6 +164,7 @@ class Store {
 
   void PutOptions(const OptionValues& options);
   void PutPhotoFolder(const std::filesystem::path& folder);
+  void PutListedPhotos(std::set<std::string> names);
   void PutSkippedFiles(const SkippedNamesAndCauses& skipped);
 
   // Records that all the images stored so far came before the last pair list or import.

@@ -79,12 +79,23 @@ std::size_t Store::RemoveImages(std::span<const ImageId> ids) {
       if (catalog_.pairs.erase(pair) > 0) pairs.push_back(pair);
     }
     catalog_.images.erase(id);
+    catalog_.known_poses.erase(id);
     Write([id, pairs = std::move(pairs)](Connection& db) {
       for (const ImagePair pair : pairs) DeletePair(db, pair);
       DeleteImage(db, id);
     });
   }
   return pairs_before - catalog_.pairs.size();
+}
+
+void Store::PutKnownPoses(KnownPosesByImage poses) {
+  if (poses == catalog_.known_poses) return;
+  catalog_.known_poses = poses;
+  Write([poses = std::move(poses)](Connection& db) { WriteKnownPoses(db, poses); });
+}
+
+void Store::PutListedPhotos(std::set<std::string> names) {
+  Write([names = std::move(names)](Connection& db) { WriteListedPhotos(db, names); });
 }
 
 void Store::RemoveRowsOfDeletedImages() { Write(&DeleteRowsOfDeletedImages); }

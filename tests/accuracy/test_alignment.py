@@ -4,7 +4,12 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+import pycolmap
 import pytest
+from true_poses import as_dictionary, degrees_between, stored_model, true_shots
+
+import tiepoint as tp
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
@@ -34,11 +39,33 @@ def test_flat_ground_keeps_the_focal_length_near_exifs(tiepoint, data, db, tmp_p
     assert piece["cameras"][0]["params"][0] == pytest.approx(exif["params"][0], rel=0.05)
 
 
-# Each limit is the best that either of COLMAP's mappers reaches, less 0.01 for the AUC.
+def test_the_fountain_is_localized_grown_and_triangulated_in_its_true_frame(data, db, tmp_path):
+    photos, out = data / "fountain-P11/images", tmp_path / "sparse"
+    shots = true_shots(photos)
+    new = list(shots)[::5]
+    tp.run(photos, db, image_list=set(shots) - set(new), max_features=4000)
+    tp.align(db, out, positions={name: shot.centre for name, shot in shots.items()})
+    before, localizer = stored_model(db), tp.Localizer(db)
+    for name in new:
+        found = localizer.localize(photos / name)
+        rotation = pycolmap.Rotation3d(np.roll(found.qvec, -1)).matrix()
+        assert degrees_between(rotation, shots[name].rotation) < 0.3
+        assert np.linalg.norm(-rotation.T @ found.tvec - shots[name].centre) < 0.15
+    assert localizer.localize(min((data / "fox/images").iterdir())).qvec is None
+    tp.run(photos, db, reset="image_list", model=out)
+    after = stored_model(db)
+    moves = after.centres[[after.names.index(name) for name in before.names]] - before.centres
+    assert np.linalg.norm(moves, axis=1).max() < 0.002 * np.ptp(before.centres, axis=0).max()
+    tp.align(db, out, poses=as_dictionary(shots))
+    assert len(stored_model(db).points) > 0.99 * len(after.points)
+
+
+# Each limit is the best that either of COLMAP's mappers reaches, less 0.01 for the AUC. The
+# fountain's needs its principal point, which they do not refine.
 @pytest.mark.parametrize(
     ("name", "placed", "auc"),
     [
-        ("fountain", 11, 0.921),
+        ("fountain", 11, 0.975),
         ("reichstag", 10, 0.666),
         ("pipes", 14, 0.876),
         ("pipes-calibrated", 14, 0.929),

@@ -12,6 +12,23 @@ namespace {
 namespace tp = tiepoint;
 using testing::HasSubstr;
 
+TEST(Walkthrough, AListedModelLocalizesTheOtherPhoto) {
+  const tp::test::SceneFolder scene;
+  scene.AddWalk(4);
+  const std::filesystem::path database = scene.photos().parent_path() / "listed.db";
+  const std::filesystem::path sparse = scene.photos().parent_path() / "sparse";
+  const std::vector<std::string> names{"0.png", "1.png", "3.png"};
+  tp::job::Run(scene.photos(), database, {{"model", sparse}}, {}, {.image_list = names});
+  const tp::Model model = tp::Database(database).StoredModel();
+  EXPECT_EQ(model.names, names);
+  tp::Localizer localizer(database);
+  const tp::Localization own = localizer.Localize(tp::ReadPhoto(scene.photos() / "1.png").View());
+  EXPECT_THAT(own.pose.value_or(tp::AbsolutePose()).translation,
+              testing::Pointwise(testing::DoubleNear(0.02), model.poses[1].translation));
+  EXPECT_EQ(localizer.Localize(scene.photos() / "2.png").outcome,
+            tp::LocalizationOutcome::kLocalized);
+}
+
 TEST(Walkthrough, TheStagesTakeTwoPhotosToAPose) {
   const tp::test::SceneFolder scene;
   scene.AddWalk(2);

@@ -14,10 +14,10 @@ using testing::Pair;
 auto PairsIn(const std::string& text) {
   const std::vector<std::string> names{"a.jpg", "sub/b.jpg", "c d, e.jpg", "#1.jpg",
                                        "x",     "x x",       "Q.jpg",      "q.JPG"};
-  return ImageListFile(ScratchFolder().Write("pairs.txt", text)).Pairs({names, "/data/photos/"});
+  return ImageList(ScratchFolder().Write("pairs.txt", text)).Pairs({names, "/data/photos/"});
 }
 
-TEST(ImageListFile, ReadsListsAsPeopleWriteThem) {
+TEST(ImageList, ReadsListsAsPeopleWriteThem) {
   for (const char* text :
        {"a.jpg sub/b.jpg\na.jpg \"c d, e.jpg\"\n",
         "\xEF\xBB\xBF# pairs\r\n\r\n  a.jpg\t \tsub\\b.jpg # near\r\n\"a.jpg\" \"c d, e.jpg\"",
@@ -28,11 +28,11 @@ TEST(ImageListFile, ReadsListsAsPeopleWriteThem) {
   }
 }
 
-TEST(ImageListFile, AnExactNameWinsOverACommentOrAnotherCase) {
+TEST(ImageList, AnExactNameWinsOverACommentOrAnotherCase) {
   EXPECT_THAT(PairsIn("#1.jpg q.JPG\nQ.jpg #1.jpg # note"), ElementsAre(Pair(3, 7), Pair(6, 3)));
 }
 
-TEST(ImageListFile, ErrorsNameTheLineAndTheCause) {
+TEST(ImageList, ErrorsNameTheLineAndTheCause) {
   for (const auto& [text, message] :
        {std::pair("a.jpg sub/b.jpg\n\na.jpg y.jpg", "pairs.txt:3: no image is named \"y.jpg\""),
         {"a.jpg c d.jpg", "pairs.txt:1: expected two"},

@@ -1,4 +1,4 @@
-// Fuzzes ImageListFile. An input of even length is an image list, and any other is a pair list.
+// Fuzzes ImageList. An input of even length is an image list, and any other is a pair list.
 
 #include "base/name_list.h"
 
@@ -9,7 +9,7 @@
 
 void tiepoint::Feed(std::string_view bytes) {
   const std::vector<std::string> names{"a", "a b", "b", "B", "c/a", "#", "'a'", "\xE9"};
-  const ImageListFile list(WriteScratch("list.txt", bytes));
+  const ImageList list(WriteScratch("list.txt", bytes));
   if (bytes.size() % 2 == 0) {
     for (const std::size_t image : list.ImageIndices({names, "c"})) {
       if (image >= names.size()) std::abort();

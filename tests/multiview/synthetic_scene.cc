@@ -3,6 +3,7 @@
 #include <map>
 #include <numbers>
 
+#include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/lens.h"
 #include "geometry/solvers/decompose.h"
 
@@ -110,11 +111,7 @@ SyntheticScene::SyntheticScene(const Bundle& truth) : keypoints(truth.images.siz
   }
 }
 
-CameraPose PoseOf(const PlacedImage& image) {
-  const auto [w, x, y, z] = image.rotation;
-  const Eigen::Matrix3d rotation = Eigen::Quaterniond(w, x, y, z).matrix();
-  return {rotation, -rotation.transpose() * Vector3d(image.translation.data())};
-}
+CameraPose PoseOf(const PlacedImage& image) { return ToCameraPose(image.pose); }
 
 double RelativeCentreError(const ModelPiece& piece, const Bundle& truth) {
   // The rotations give the turn, which centres on a line would leave open.

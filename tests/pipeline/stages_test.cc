@@ -195,7 +195,7 @@ TEST_F(StageTest, TheViewGraphOnlyJudgesAndPublishActs) {
 
   const ViewGraphInputs inputs(store_, {}, /*enabled=*/true, options_.verify);
   EXPECT_THAT(inputs.pairs, SizeIs(testing::Le(kPairs)));
-  EXPECT_EQ(CheckViewGraph(inputs, store_, runtime_), 1);
+  EXPECT_EQ(CheckViewGraph(inputs, store_, runtime_).changed_verdicts, 1);
   EXPECT_EQ(Published(pair), TwoViewGeometry());
   Publish(0);
   EXPECT_EQ(Published(pair), before);

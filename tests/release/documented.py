@@ -42,6 +42,9 @@ def json_keys(build, scratch):
     (photos / "link.jpg").symlink_to("0000.jpg")
     shutil.copy(photos / "0001.jpg", photos / "copy.jpg")
     Image.new("L", (320, 240)).save(photos / "blank.jpg")
+    positions = scratch / "positions.txt"
+    rows = [line.split() for line in (scratch / "cameras.txt").read_text().splitlines()[2:]]
+    positions.write_text("".join(" ".join([row[0], *row[-3:]]) + "\n" for row in rows))
     for words in (
         ["run", photos, db, "--device=cpu"],
         ["info", db],
@@ -50,6 +53,8 @@ def json_keys(build, scratch):
         ["export", db, scratch / "out", "--format=colmap-text"],
         ["report", db, scratch / "report.html"],
         ["align", db, scratch / "sparse"],
+        ["align", db, scratch / "sparse", "--positions", positions],
+        ["localize", db, photos / "0002.jpg"],
         ["devices"],
         ["info", scratch / "missing.db"],
     ):

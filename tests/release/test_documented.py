@@ -49,7 +49,8 @@ def test_the_words_for_unfinished_pairs_stay(job, db):
     [
         (
             ["export", "a.db", "out", "--format=none"],
-            "colmap colmap-text openmvg hloc opensfm alicevision visualsfm bundler tracks ply",
+            "colmap colmap-text openmvg hloc opensfm alicevision visualsfm bundler "
+            "tracks ply splat",
         ),
         (["import", "source", "a.db", "--format=none"], "colmap-text hloc"),
         (["match", "a.db", "--device=none"], "auto cpu cuda opencl"),

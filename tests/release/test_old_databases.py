@@ -86,13 +86,15 @@ def test_reading_changes_nothing(tiepoint, photos, db, tmp_path):
     assert verified(tmp_path / "out.db") == verified(db) and db.read_bytes() == before
 
 
-def test_it_can_be_aligned(photos, db, tmp_path):
-    was_stored = sql(db, "SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_model'") and sql(
-        db, "SELECT 1 FROM tiepoint_model"
-    )
+def test_it_can_be_aligned_in_the_frame_of_its_stored_model(photos, db, tmp_path):
+    query = "SELECT tvec FROM tiepoint_model_images WHERE piece = 0 ORDER BY image_id"
+    has_table = sql(db, "SELECT 1 FROM sqlite_master WHERE name = 'tiepoint_model'")
+    stored = sql(db, query) if has_table else []
     before = rows(db)
     model = tp.align(db, tmp_path / "sparse", images=photos)["model"]
-    assert model["placed"] >= 5 and model["aligned"] == (not was_stored) and rows(db) == before
+    assert model["placed"] >= 5 and rows(db) == before
+    for (old,), (new,) in zip(stored, sql(db, query) if stored else [], strict=True):
+        assert np.frombuffer(new) == pytest.approx(np.frombuffer(old), abs=0.1)
 
 
 def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, photos, db, tmp_path):

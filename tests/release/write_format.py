@@ -88,6 +88,9 @@ def write(build, out):
         camera = ["--camera-model=PINHOLE", "--camera-params=288,288,160,120", "--cameras=single"]
         tiepoint("run", photos, scratch / "surf.db", *surf, *camera, "--tie-points=60")
         tiepoint("align", scratch / "surf.db", scratch / "sparse")
+        known = shutil.copytree(scratch / "sparse", scratch / "known")
+        posed = "--max-features=300", "--poses", known, "--model", scratch / "held"
+        tiepoint("run", photos, scratch / "posed.db", *posed)
         tiepoint("export", scratch / "sift.db", scratch / "text", "--format=colmap-text")
         source = [scratch / "text", "--format=colmap-text", "--images", photos]
         tiepoint("import", *source, scratch / "imported.db")

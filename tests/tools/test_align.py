@@ -149,6 +149,21 @@ def test_given_intrinsics_stay(job, out):
     assert piece["cameras"] == [{"id": 1, "params": [290, 289, 160, 120, 0.01, 0, 0, 0]}]
 
 
+def test_a_principal_point_is_refined_where_the_photos_show_it_off_centre(
+    tiepoint, rendered, db, out
+):
+    photos = db.with_name("cropped")
+    photos.mkdir()
+    for photo in rendered.iterdir():
+        Image.open(photo).crop((24, 16, 640, 480)).save(photos / photo.name, quality=95)
+    (centred,) = tp.run(rendered, db.with_name("whole.db"), model=out / "whole")["model"]["pieces"]
+    assert centred["cameras"][0]["params"][1:3] == [320, 240]
+    (piece,) = tp.run(photos, db, model=out)["model"]["pieces"]
+    assert piece["cameras"][0]["params"][1:3] == pytest.approx([296, 224], abs=2)
+    (piece,) = tp.align(db, out, refine_principal_point=False)["model"]["pieces"]
+    assert piece["cameras"][0]["params"][1:3] == [308, 232]
+
+
 def test_points_have_the_photos_colours_once_those_are_found(job, align, photos, out, tmp_path):
     for photo in photos.iterdir():
         grey = Image.open(photo).convert("L")
@@ -194,6 +209,12 @@ def test_gps_gives_metres_east_north_and_up(job, photos, small, db, out):
     assert not job("--model", out)["model"]["aligned"]
     (photos / "0003.jpg").unlink()
     job("--prune")
+    assert sql(db, "SELECT image_id FROM tiepoint_model_images") == [(1,), (2,), (3,)]
+    assert sql(db, "SELECT * FROM tiepoint_model_points") == []
+    assert job("--model", out)["model"]["pieces"][0]["gps"]["latitude"] == gps["latitude"]
+    for name in "0000.jpg", "0001.jpg", "0002.jpg":
+        Image.open(photos / name).save(photos / name, quality="keep")
+    job()
     assert sql(db, "SELECT * FROM tiepoint_model_pieces") == []
 
 
@@ -306,18 +327,19 @@ def mapper(program, photos, db, out):
 
 
 @pytest.mark.parametrize("command", ["mapper", "global_mapper"])
-def test_the_stand_in_maps_if_it_is_asked_to(job, mapper, align, out, command):
+def test_the_stand_in_maps_if_it_is_asked_to(job, mapper, align, db, out, command):
     job()
     out.mkdir()
     assert mapper(command, chosen="colmap", status=1) == "" and files(out) == {}
     said = mapper(command, "--Mapper.ba_global_function_tolerance=0.000001")
     assert "whatever is given as --Mapper.ba_global_function_tolerance" in said
     assert not align()["written"]
+    assert tp.info(db)["options"]["refine-principal-point"] == "false"
 
 
 def test_the_stand_in_honours_or_refuses_what_changes_the_result(job, mapper, out, tmp_path):
     (camera,) = job()["cameras"]
-    for flag in "--input_path=old", "--Mapper.ba_refine_principal_point=1", "--typo=1":
+    for flag in "--input_path=old", "--Mapper.fix_existing_frames=1", "--typo=1":
         assert flag.split("=")[0] in mapper("mapper", flag, status=1)
     assert "or neither" in mapper("mapper", "--Mapper.ba_refine_focal_length=0", status=1)
     assert "TIEPOINT_MAPPER" in mapper("mapper", chosen="other", status=1)

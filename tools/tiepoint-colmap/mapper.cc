@@ -35,8 +35,8 @@ constexpr auto kMapperFlagsWithoutSection = std::to_array<std::string_view>(
 constexpr auto kRefusedMapperPaths = std::to_array<std::string_view>(
     {"input_path", "image_list_path", "constant_camera_list_path", "constant_rig_list_path"});
 // When they are true, these switches ask for a result that `align` cannot give.
-constexpr auto kRefusedMapperSwitches = std::to_array<std::string_view>(
-    {"ba_refine_principal_point", "fix_existing_images", "fix_existing_frames"});
+constexpr auto kRefusedMapperSwitches =
+    std::to_array<std::string_view>({"fix_existing_images", "fix_existing_frames"});
 
 bool IsMapperFlag(const std::string& name) {
   return name.starts_with("mapper.") || name.starts_with("globalmapper.") ||
@@ -140,6 +140,10 @@ ParsedCommandLine TranslateMapperCommand(std::string_view command,
     SetOptions({{"threads", threads}}, request);
   request.force = TakeSwitch(flags, "force").value_or(false);
   request.holds_cameras = TakeWhetherCamerasAreHeld(flags);
+  // COLMAP leaves the principal point at the centre, and scripts that follow its mapper rely on
+  // that.
+  const bool refines_centre = TakeSwitch(flags, "ba_refine_principal_point").value_or(false);
+  SetOptions({{"refine-principal-point", refines_centre ? "true" : "false"}}, request);
 
   std::vector<std::string> ignored;
   for (const auto& [name, given] : flags) ignored.push_back(given.flag.name);

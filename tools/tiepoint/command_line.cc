@@ -21,7 +21,7 @@ namespace po = boost::program_options;
 std::string TopLevelHelpText() {
   std::string text = fmt::format("Tiepoint {}.\n\n", kProgramTagline);
   for (const Subcommand& subcommand : Subcommands()) {
-    text += fmt::format("  tiepoint {:<8}{:<24}{}\n", subcommand.name, subcommand.arguments,
+    text += fmt::format("  tiepoint {:<9}{:<23}{}\n", subcommand.name, subcommand.arguments,
                         subcommand.help);
   }
   return text + "\n`tiepoint COMMAND --help` lists a command's options.\n";
@@ -112,6 +112,9 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
   } else if (subcommand.action == ProgramAction::kAlign) {
     invocation.align_request = {arguments[0], arguments[1]};
     SetOptions(ToOptionValues(options, given), invocation.align_request);
+  } else if (subcommand.action == ProgramAction::kLocalize) {
+    invocation.localize_request = {arguments[0], {arguments.begin() + 1, arguments.end()}};
+    SetOptions(ToOptionValues(options, given), invocation.localize_request);
   } else if (subcommand.action == ProgramAction::kExport) {
     invocation.export_request.database = arguments[0];
     invocation.export_request.out = arguments[1];

@@ -17,8 +17,17 @@ class UsageError : public std::runtime_error {
 };
 
 // What the program does: print a text, run a job that changes a database, or run the command
-// `align`, `export`, `report`, `info` or `devices`.
-enum class ProgramAction : std::uint8_t { kPrint, kJob, kAlign, kExport, kReport, kInfo, kDevices };
+// `align`, `localize`, `export`, `report`, `info` or `devices`.
+enum class ProgramAction : std::uint8_t {
+  kPrint,
+  kJob,
+  kAlign,
+  kLocalize,
+  kExport,
+  kReport,
+  kInfo,
+  kDevices
+};
 
 // A parsed command line. `action` says which of the other fields apply.
 struct ParsedCommandLine {
@@ -28,6 +37,7 @@ struct ParsedCommandLine {
   // The job that ProgramAction::kJob runs. ProgramAction::kInfo uses only its database.
   JobRequest request;
   AlignRequest align_request;
+  LocalizeRequest localize_request;
   ExportRequest export_request;
   ReportRequest report_request;
   // The names of the images, at most two, that `info` is asked about.

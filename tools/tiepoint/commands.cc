@@ -25,9 +25,11 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
      ProgramAction::kJob, Command::kVerify, 1, 1},
     {"align", "DATABASE DIR", "find the camera poses, and write COLMAP's model to DIR/0",
      ProgramAction::kAlign, {}, 2, 2},
+    {"localize", "DATABASE PHOTO...", "find the poses of new photos in the stored model",
+     ProgramAction::kLocalize, {}, 2, SIZE_MAX},
     {"report", "DATABASE OUT.html", "say whether it will reconstruct, and show why in one page",
      ProgramAction::kReport, {}, 2, 2},
-    {"export", "DATABASE OUT", "write features and inliers for another tool, or tracks or points",
+    {"export", "DATABASE OUT", "write for a splat trainer or another tool, or tracks or points",
      ProgramAction::kExport, {}, 2, 2},
     {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
      ProgramAction::kJob, Command::kImport, 2, 2},
@@ -87,15 +89,20 @@ po::options_description OptionsOf(const Subcommand& subcommand) {
   if (subcommand.action == ProgramAction::kAlign) add_each(AlignOptions());
   if (subcommand.action == ProgramAction::kExport) add_each(ExportOptions());
   if (subcommand.action == ProgramAction::kReport) add_each(ReportOptions());
-  if (subcommand.action != ProgramAction::kJob) return options;
+  if (subcommand.action == ProgramAction::kLocalize) add_each(LocalizeOptions());
+  const bool is_job = subcommand.action == ProgramAction::kJob;
+  if (!is_job && subcommand.action != ProgramAction::kAlign) return options;
 
-  AddOption("config", "FILE", "read options from lines of `name = value`; those given here win",
-            options);
-  add_each(RequestOptions(subcommand.command));
+  if (is_job) {
+    AddOption("config", "FILE", "read options from lines of `name = value`; those given here win",
+              options);
+    add_each(RequestOptions(subcommand.command));
+  }
   po::options_description stored("Stored in the database; one that is left out keeps its value",
                                  kHelpTextWidthColumns);
   for (const OptionSpec& spec : OptionTable()) {
-    if (CommandTakesOptionGroup(subcommand.command, spec.group))
+    if (is_job ? CommandTakesOptionGroup(subcommand.command, spec.group)
+               : AlignTakesOptionGroup(spec.group))
       AddDatabaseStoredOption(spec, stored);
   }
   options.add(stored);

@@ -1,11 +1,37 @@
 #include "model_text.h"
 
+#include <cmath>
+
+#include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
 #include "pipeline/info/wording.h"
 
 namespace tiepoint::cli {
 namespace {
 
-void AddFrameLines(const std::optional<GpsFitSummary>& gps, LabelledLines& lines) {
+void AddPositionsLines(const PositionsSummary& positions, LabelledLines& lines) {
+  lines.Add("Positions", "the median residual of {} is {:.3g}, and the largest {:.3g}",
+            CountWithNoun(positions.residuals.size(), "position"), positions.median_residual,
+            positions.max_residual);
+  std::vector<std::string> outliers;
+  for (const auto& [name, offset, is_outlier] : positions.residuals) {
+    if (is_outlier)
+      outliers.push_back(fmt::format("{}: {:.3g} from its position", name,
+                                     std::hypot(offset[0], offset[1], offset[2])));
+  }
+  lines.AddEach("Outliers", outliers);
+}
+
+void AddFrameLines(const PieceSummary& piece, LabelledLines& lines) {
+  if (piece.frame_source != FrameSource::kArbitrary) {
+    lines.Add("Frame", "that of the given {}",
+              piece.frame_source == FrameSource::kKnownPoses ? "poses" : "positions");
+    if (piece.positions) AddPositionsLines(*piece.positions, lines);
+    if (!piece.unconfirmed.empty())
+      lines.Add("", "too few points confirm the poses of {}", JoinFirstFewNames(piece.unconfirmed));
+    return;
+  }
+  const std::optional<GpsFitSummary>& gps = piece.gps;
   if (!gps) return lines.Add("Frame", "centred and upright, at an arbitrary scale");
   const GpsFix& origin = gps->origin;
   lines.Add("Frame", "metres east, north and up from {:.7f}, {:.7f}{}", origin.latitude_degrees,
@@ -28,13 +54,28 @@ void AddModelLines(const ModelSummary& model, LabelledLines& lines) {
               CountWithNoun(piece.names.size(), "image"), CountWithNoun(piece.points, "point"),
               piece.MeanTrackLength(), piece.mean_error_px);
     if (number > 0) lines.Add("", "{}", JoinFirstFewNames(piece.names));
-    if (number == 0 || piece.gps) AddFrameLines(piece.gps, lines);
+    if (number == 0 || piece.gps || piece.frame_source != FrameSource::kArbitrary)
+      AddFrameLines(piece, lines);
   }
   std::vector<std::string> unplaced;
   unplaced.reserve(model.unplaced.size());
   for (const auto& [name, reason] : model.unplaced)
     unplaced.push_back(fmt::format("{}: {}", name, ExplanationOf(reason)));
   lines.AddEach("Unplaced", unplaced, unplaced.size());
+}
+
+void AddLocalizationLines(const LocalizedPhoto& photo, LabelledLines& lines) {
+  const Localization result = photo.result.value_or(Localization());
+  if (!result.pose || !result.camera)
+    return lines.Add("No pose", "{}: {}", photo.name,
+                     photo.result ? ExplanationOf(result.outcome) : photo.cause);
+  const Eigen::Vector3d centre = ToCameraPose(*result.pose).centre;
+  lines.Add("Pose", "{}: at {:.3f}, {:.3f}, {:.3f}, with {}", photo.name, centre.x(), centre.y(),
+            centre.z(), CountWithNoun(result.inlier_points.size(), "inlier"));
+  lines.Add("", "qvec {}", fmt::join(result.pose->rotation, " "));
+  lines.Add("", "tvec {}", fmt::join(result.pose->translation, " "));
+  lines.Add("", "{} {:.6g}{}", Name(result.camera->model), fmt::join(result.camera->params, ","),
+            result.is_camera_estimated ? " (estimated)" : "");
 }
 
 }  // namespace tiepoint::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -10,6 +11,7 @@
 #include "console.h"
 #include "pipeline/commands/align.h"
 #include "pipeline/commands/json.h"
+#include "pipeline/commands/localize.h"
 #include "pipeline/commands/outputs.h"
 #include "stop_signals.h"
 #include "text_output.h"
@@ -57,6 +59,16 @@ void RunCommandThatWritesFiles(const ParsedCommandLine& invocation, FileRequest 
   if (invocation.json || !invocation.quiet) PrintAsTextOrJson(invocation, summary);
 }
 
+// The poses are the command's result, and so even --quiet prints them.
+ExitStatus RunLocalize(ParsedCommandLine invocation) {
+  invocation.localize_request.stop = StopOnSignalsWithMessage("interrupted", invocation.json);
+  ConsoleProgress console(invocation.quiet);
+  const LocalizeSummary summary = LocalizePhotos(invocation.localize_request, console);
+  PrintAsTextOrJson(invocation, summary);
+  const auto was_read = [](const LocalizedPhoto& photo) { return photo.result.has_value(); };
+  return std::ranges::all_of(summary.photos, was_read) ? kDone : kSkippedInputs;
+}
+
 void PrintDatabaseInfo(const ParsedCommandLine& invocation) {
   std::visit([&](const auto& report) { PrintAsTextOrJson(invocation, report); },
              InspectDatabase(invocation.request.database, invocation.image_names));
@@ -69,6 +81,8 @@ ExitStatus RunParsedCommand(const ParsedCommandLine& invocation) {
     case ProgramAction::kAlign:
       RunCommandThatWritesFiles(invocation, invocation.align_request, Align);
       break;
+    case ProgramAction::kLocalize:
+      return RunLocalize(invocation);
     case ProgramAction::kExport:
       RunCommandThatWritesFiles(invocation, invocation.export_request, Export);
       break;

@@ -216,12 +216,22 @@ std::string ToText(const AlignSummary& summary) {
   return lines.text();
 }
 
+std::string ToText(const LocalizeSummary& summary) {
+  LabelledLines lines;
+  for (const LocalizedPhoto& photo : summary.photos) AddLocalizationLines(photo, lines);
+  return lines.text();
+}
+
 std::string ToText(const DatabaseReport& report) {
   LabelledLines lines;
   lines.Add("Photos", "{}", report.photo_folder);
   AddImageSummaryLines(report.overview, lines);
   AddPairSummaryLines(report.overview, lines);
   AddTrackLines(report, lines);
+  if (report.listed_photos > 0)
+    lines.Add("Listed", "{}; --reset image-list takes all",
+              CountWithNoun(report.listed_photos, "photo"));
+  if (report.known_poses > 0) lines.Add("Poses", "{} known", report.known_poses);
   std::vector<std::string> options;
   options.reserve(report.options.size());
   for (const auto& [name, value] : report.options)

@@ -14,6 +14,7 @@ namespace tiepoint::cli {
 
 std::string ToText(const JobSummary& summary);
 std::string ToText(const AlignSummary& summary);
+std::string ToText(const LocalizeSummary& summary);
 std::string ToText(const DatabaseReport& report);
 std::string ToText(const ImageReport& report);
 std::string ToText(const PairReport& report);

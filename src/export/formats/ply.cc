@@ -1,38 +1,20 @@
 // Exports the coloured points of the model's largest piece as one binary PLY file.
 
 #include "export/formats/format.h"
+#include "export/point_cloud.h"
 
 namespace tiepoint::exports {
 namespace {
 
-constexpr std::string_view kPlyHeader = R"(ply
-format binary_little_endian 1.0
-element vertex {}
-property float x
-property float y
-property float z
-property uchar red
-property uchar green
-property uchar blue
-end_header
-)";
-
-void CheckPlyLimits(const ExportSource& source, ExportLimitChecker& limits) {
+void CheckPlyLimits(const ExportSource& /*source*/, ExportLimitChecker& limits) {
   limits.RequireOutputIsNoFolder("PLY file");
-  const std::size_t pieces = source.request.model->pieces.size();
-  if (pieces > 1)
-    limits.Warn(fmt::format("the model is in {} pieces, and only the largest is written", pieces));
 }
 
 ShellCommands WritePly(ExportSource& source, StagedOutput& out) {
-  const ModelPoints& points = source.request.model->pieces.front().points;
+  const ModelPiece& piece = source.request.model->model.pieces.front();
+  const bool needs_doubles = OriginForFloats(piece) != std::array<double, 3>{};
   out.Write(source.request.out.filename(), [&](OutputFileWriter& file) {
-    file.Print(kPlyHeader, points.size());
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      const auto [x, y, z] = points.positions[i];
-      file.Write(std::array{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)});
-      file.Write(points.colours[i]);
-    }
+    WritePointCloud(piece.points, needs_doubles ? PlyLayout::kDoubles : PlyLayout::kFloats, file);
   });
   return {};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -82,6 +83,22 @@ Camera PriorCamera(CameraModel model, int width, int height, std::optional<doubl
       IdealCamera(model, width, height, focal_px.value_or(1.2 * std::max(width, height)));
   camera.focal_known = focal_px.has_value();
   return camera;
+}
+
+Camera ResizedCamera(Camera camera, int width, int height) {
+  const double x = static_cast<double>(width) / std::exchange(camera.width, width);
+  const double y = static_cast<double>(height) / std::exchange(camera.height, height);
+  const int cx = InfoOf(camera.model).FocalCount();
+  camera.params[0] *= cx == 1 ? (x + y) / 2 : x;
+  if (cx == 2) camera.params[1] *= y;
+  camera.params[cx] *= x;
+  camera.params[cx + 1] *= y;
+  return camera;
+}
+
+bool HaveSameAspectRatio(const Camera& camera, int width, int height) {
+  return std::abs(std::int64_t{camera.width} * height - std::int64_t{camera.height} * width) <
+         std::max({camera.width, camera.height, width, height});
 }
 
 double MeanFocal(const Camera& camera) {

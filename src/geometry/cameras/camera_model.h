@@ -53,6 +53,13 @@ Camera IdealCamera(CameraModel model, int width, int height, double focal_px);
 // of 1.2 times the long side.
 Camera PriorCamera(CameraModel model, int width, int height, std::optional<double> focal_px);
 
+// Returns the camera for the same view at another size. A model with one focal length takes the
+// mean of the two scale factors.
+Camera ResizedCamera(Camera camera, int width, int height);
+
+// Tells whether one size is the other scaled, allowing for the rounding of a side.
+bool HaveSameAspectRatio(const Camera& camera, int width, int height);
+
 // Returns the mean of the horizontal and vertical focal lengths, in pixels.
 double MeanFocal(const Camera& camera);
 

@@ -59,6 +59,10 @@ class DecoderCanvas {
   void PutPixels(const Sample* samples, const PixelRun& run);
   // Returns an output row for a decoder that makes 8-bit grey itself. The purpose must be kGrey.
   std::uint8_t* GreyRow(int y) { return grey_.Row(y); }
+  // Does the same for a decoder that makes opaque 8-bit RGB itself. The purpose must be kColour.
+  std::uint8_t* ColourRow(int y) {
+    return reinterpret_cast<std::uint8_t*>(&colours_[std::size_t{1} * y * width_]);
+  }
 
   // Chooses which values of a high-bit-depth image become black and white, once all have been seen.
   // Returns true if the choice differs from what the first pass assumed, so that the file must be

@@ -101,16 +101,19 @@ void ConvertCmykToRgb(const jpeg_decompress_struct& codec, std::uint8_t* row) {
 void DecodeJpegRows(jpeg_decompress_struct& codec, DecoderCanvas& canvas) {
   const bool cmyk = codec.out_color_space == JCS_CMYK;
   const bool grey = !cmyk && canvas.output_kind() == DecoderCanvas::OutputKind::kGrey;
+  const bool colour = !cmyk && canvas.output_kind() == DecoderCanvas::OutputKind::kColour;
   canvas.Start(codec.image_width, codec.image_height,
                {.colour_channels = grey ? 1 : 3, .is_lossy = true});
   if (!cmyk) codec.out_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
   jpeg_start_decompress(&codec);
   std::vector<std::uint8_t> samples(std::size_t{codec.output_width} * codec.output_components);
   for (int y = 0; y < canvas.height(); ++y) {
-    std::uint8_t* row = grey ? canvas.GreyRow(y) : samples.data();
+    std::uint8_t* row = samples.data();
+    if (grey) row = canvas.GreyRow(y);
+    if (colour) row = canvas.ColourRow(y);
     jpeg_read_scanlines(&codec, &row, 1);
     if (cmyk) ConvertCmykToRgb(codec, row);
-    if (!grey) canvas.PutPixels(row, {.y = y, .count = canvas.width()});
+    if (!grey && !colour) canvas.PutPixels(row, {.y = y, .count = canvas.width()});
   }
 }
 

@@ -29,7 +29,7 @@ struct FreeIntrinsic {
   double sigma;
 };
 
-// That is all but the principal point, for the camera models with the most parameters.
+// For the camera models with the most parameters, that leaves no room for the principal point.
 constexpr int kMaxFreeIntrinsics = 10;
 
 struct BundleCamera {

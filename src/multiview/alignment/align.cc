@@ -8,10 +8,12 @@
 #include <numeric>
 
 #include "multiview/alignment/agreeing_inliers.h"
+#include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/evidence.h"
-#include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/image_group.h"
+#include "multiview/alignment/known_poses.h"
 #include "multiview/alignment/model_piece.h"
+#include "multiview/alignment/principal_points.h"
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/scene_tracks.h"
 #include "multiview/alignment/triangulation.h"
@@ -28,6 +30,8 @@ constexpr std::size_t kMaxLastMeasurementsPerImage = 4000;
 void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
                           std::span<const ScenePair> pairs, const AlignmentRuntime& runtime) {
   const int threads = runtime.threads;
+  if (scene.policy.refines_principal_points)
+    FreePrincipalPointsIfDetermined(reconstruction, runtime);
   runtime.report_progress(0.6);
   const std::size_t per_image =
       std::clamp(kLastMeasurements / reconstruction.CountPlaced(), kMinLastMeasurementsPerImage,
@@ -50,6 +54,7 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
 std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
                                        const Reconstruction& reconstruction) {
   ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
+  for (SceneImage& image : leftover.scene.images) image.known_pose.reset();
   for (const ScenePair& pair : group.pairs) {
     if (!reconstruction.IsPlaced(pair.matches.first) &&
         !reconstruction.IsPlaced(pair.matches.second))
@@ -82,13 +87,18 @@ SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
     for_group.report_progress = [&](double share) {
       runtime.report_progress(std::min(1.0, (images_done + share * size) / scene.images.size()));
     };
-    Reconstruction reconstruction = FindFirstPoses(group.scene, group.pairs, for_group);
+    Reconstruction reconstruction =
+        group.scene.HasKnownPoses() ? StartFromKnownPoses(group.scene, group.pairs, for_group)
+                                    : StartFromEarlierPoses(group.scene, group.pairs, for_group);
     if (reconstruction.CountPlaced() > 0)
       FinishReconstruction(reconstruction, group.scene, group.pairs, for_group);
-    // Finishing may have removed images, or even all of them.
-    if (reconstruction.CountPlaced() > 0) {
-      std::ranges::move(LeftoverGroups(group, reconstruction), std::back_inserter(groups));
+    // Finishing may have removed all images, and held poses may show no point.
+    if (reconstruction.CountPlaced() > 0 && reconstruction.bundle.points.size() > 0) {
       model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));
+      std::ranges::move(LeftoverGroups(group, reconstruction), std::back_inserter(groups));
+    } else {
+      for (std::optional<UnplacedReason>& reason : reconstruction.why_unplaced)
+        reason = reason.value_or(UnplacedReason::kTooFewPoints);
     }
     images_done += size;
     // The first reason stands, since it tells why the image is not in the larger piece.

@@ -8,6 +8,7 @@ namespace tiepoint {
 
 // Finds the poses of the scene's images, refines its cameras, and triangulates its points, which
 // have no colours yet. If no image can be placed, the model has no piece, and says why of each.
+// Known poses must have passed through ReconcileKnownPosesAndPairs().
 SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
                        const AlignmentRuntime& runtime);
 

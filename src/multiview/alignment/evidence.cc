@@ -9,6 +9,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <set>
 
 #include "base/pooled_for.h"
 #include "multiview/adjustment/measurement_index.h"
@@ -31,32 +32,45 @@ void RemoveImagesWithFewPoints(Reconstruction& reconstruction, const MeasuredTra
       CountTracksWithParallax(reconstruction, tracks, threads);
   for (std::size_t image = 0; image < index.image_count(); ++image) {
     const std::size_t points = index[image].size();
-    if (reconstruction.IsPlaced(image) &&
-        (points < kMinPointsPerImage || points < kMinShareOfAgreeingPoints * confirmable[image])) {
-      reconstruction.why_unplaced[image] = UnplacedReason::kTooFewPoints;
-    }
+    if (points < kMinPointsPerImage || points < kMinShareOfAgreeingPoints * confirmable[image])
+      reconstruction.Remove(image, UnplacedReason::kTooFewPoints);
+  }
+}
+
+// Links the stations of the anchored images in a ring, which is biconnected.
+void LinkAnchoredStations(const Reconstruction& reconstruction, StationGraph& stations) {
+  std::set<std::uint32_t> anchored;
+  for (const std::uint32_t image : reconstruction.anchored_images) {
+    if (reconstruction.IsPlaced(image)) anchored.insert(stations.station_of_image[image]);
+  }
+  if (anchored.size() < 2) return;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> linked;
+  for (const WeightedLink& link : stations.links) linked.emplace(link.first, link.second);
+  std::uint32_t previous = *anchored.rbegin();
+  for (const std::uint32_t station : anchored) {
+    const auto [first, second] = std::minmax({std::exchange(previous, station), station});
+    if (linked.emplace(first, second).second) stations.links.push_back({first, second, 1});
   }
 }
 
 // Returns the number of stations that remain.
 std::size_t RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasurementIndex& index,
                                  int threads) {
-  const StationGraph stations = FindStations(reconstruction.bundle, index, threads);
+  StationGraph stations = FindStations(reconstruction.bundle, index, threads);
+  LinkAnchoredStations(reconstruction, stations);
   const std::vector<std::uint32_t> block =
       LargestBiconnectedBlock(index.image_count(), stations.links);
   for (std::uint32_t image = 0; image < index.image_count(); ++image) {
-    if (reconstruction.IsPlaced(image) &&
-        !std::ranges::binary_search(block, stations.station_of_image[image])) {
-      reconstruction.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
-    }
+    if (!std::ranges::binary_search(block, stations.station_of_image[image]))
+      reconstruction.Remove(image, UnplacedReason::kPoseUndetermined);
   }
   return block.size();
 }
 
 void RemoveAllImagesIfPointsAreFew(Reconstruction& reconstruction) {
   if (reconstruction.bundle.points.size() >= kMinPointsOfTwoStations) return;
-  for (std::optional<UnplacedReason>& reason : reconstruction.why_unplaced)
-    reason = reason.value_or(UnplacedReason::kTooFewPoints);
+  for (std::size_t image = 0; image < reconstruction.bundle.images.size(); ++image)
+    reconstruction.Remove(image, UnplacedReason::kTooFewPoints);
 }
 
 // Returns the inverse of each point's normal matrix, which is its covariance with the poses held.
@@ -102,7 +116,7 @@ void RemoveImagesWithLoosePoses(Reconstruction& reconstruction, const Measuremen
     const PoseMatrix excess =
         units.asDiagonal() * information * units.asDiagonal() - PoseMatrix::Identity();
     if (!excess.allFinite() || excess.llt().info() != Eigen::Success)
-      reconstruction.why_unplaced[i] = UnplacedReason::kPoseUndetermined;
+      reconstruction.Remove(i, UnplacedReason::kPoseUndetermined);
   });
 }
 

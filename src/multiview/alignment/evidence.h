@@ -9,8 +9,8 @@ namespace tiepoint {
 std::vector<std::size_t> CountTracksWithParallax(const Reconstruction& reconstruction,
                                                  const MeasuredTracks& tracks, int threads);
 
-// Takes the place from each image whose pose the points do not bear out or do not determine. The
-// reconstruction's points must be those of `tracks`, and so they remain.
+// Takes the place from each image whose pose the points do not bear out or do not determine, unless
+// that pose is held. The reconstruction's points must be those of `tracks`, and so they remain.
 void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                              int threads);
 

@@ -22,20 +22,6 @@ constexpr std::size_t kMaxFirstMeasurementsPerImage = 1000;
 constexpr double kLargeFocalRatio = 1.15;
 constexpr int kMaxRestarts = 3;
 
-MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
-                           std::span<const std::uint8_t> is_pair_consistent, int threads) {
-  std::vector<MatchedPair> consistent(pairs.size());
-  OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
-    if (is_pair_consistent[i] != 0) consistent[i] = pairs[i].matches;
-  });
-  std::erase_if(consistent, [](const MatchedPair& pair) { return pair.inliers.empty(); });
-  const std::size_t per_image =
-      std::clamp(kFirstMeasurements / scene.images.size(), kMinFirstMeasurementsPerImage,
-                 kMaxFirstMeasurementsPerImage);
-  return SceneTracks(scene, std::move(consistent), threads)
-      .MeasureBest(static_cast<int>(per_image));
-}
-
 // Blames the lack of parallax for each unplaced image none of whose pairs has any.
 void BlameMissingParallax(const StartingPoint& start, Reconstruction& reconstruction) {
   std::vector<bool> has_pose(start.scene.images.size());
@@ -101,6 +87,20 @@ bool AdoptChangedCameras(const Reconstruction& reconstruction, Scene& scene) {
 }
 
 }  // namespace
+
+MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
+                           std::span<const std::uint8_t> is_pair_consistent, int threads) {
+  std::vector<MatchedPair> consistent(pairs.size());
+  OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
+    if (is_pair_consistent.empty() || is_pair_consistent[i] != 0) consistent[i] = pairs[i].matches;
+  });
+  std::erase_if(consistent, [](const MatchedPair& pair) { return pair.inliers.empty(); });
+  const std::size_t per_image =
+      std::clamp(kFirstMeasurements / scene.images.size(), kMinFirstMeasurementsPerImage,
+                 kMaxFirstMeasurementsPerImage);
+  return SceneTracks(scene, std::move(consistent), threads)
+      .MeasureBest(static_cast<int>(per_image));
+}
 
 Reconstruction FindFirstPoses(const Scene& scene, std::span<ScenePair> pairs,
                               const AlignmentRuntime& runtime) {

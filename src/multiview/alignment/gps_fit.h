@@ -1,20 +1,8 @@
 #pragma once
 
-#include <Eigen/Core>
-
-#include "base/sparse_model.h"
+#include "multiview/alignment/similarity_fit.h"
 
 namespace tiepoint {
-
-struct Similarity {
-  Eigen::Vector3d operator()(const Eigen::Vector3d& point) const {
-    return scale * (rotation * point) + translation;
-  }
-
-  double scale = 1;
-  Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();
-  Eigen::Vector3d translation = Eigen::Vector3d::Zero();
-};
 
 // A placed image that has a GPS position.
 struct LocatedImage {
@@ -33,5 +21,8 @@ struct GpsFit {
 // Fits the centres to their positions, of which a minority may be wrong. Returns nothing if the
 // positions are fewer than three, or lie too close together for their errors to give a scale.
 std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images);
+
+// Returns the residuals of centres that are metres east, north and up from `origin` already.
+Georeference GeoreferenceAt(const GpsFix& origin, std::span<const LocatedImage> images);
 
 }  // namespace tiepoint

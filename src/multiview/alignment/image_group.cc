@@ -10,6 +10,7 @@ namespace {
 // Returns the group of some images, without its pairs.
 ImageGroup GroupOfImages(const ImageGroup& whole, std::span<const std::size_t> images) {
   ImageGroup group;
+  group.scene.policy = whole.scene.policy;
   std::map<std::uint32_t, std::uint32_t> new_cameras;
   for (const std::size_t image : images) new_cameras[whole.scene.images[image].camera] = 0;
   for (auto& [camera, number] : new_cameras) {
@@ -31,6 +32,12 @@ std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole) {
   const std::size_t image_count = whole.scene.images.size();
   DisjointSets connected(image_count);
   for (const ScenePair& pair : whole.pairs) connected.Join(pair.matches.first, pair.matches.second);
+  std::optional<std::size_t> first_known;
+  for (std::size_t image = 0; image < image_count; ++image) {
+    if (!whole.scene.images[image].known_pose) continue;
+    first_known = first_known.value_or(image);
+    connected.Join(*first_known, image);
+  }
   std::vector<ImageGroup> groups;
   std::vector<std::size_t> group_of_image(image_count);
   std::vector<std::uint32_t> number_in_group(image_count);

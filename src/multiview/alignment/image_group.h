@@ -13,7 +13,8 @@ struct ImageGroup {
   std::vector<std::uint32_t> original_cameras = {};
 };
 
-// Returns the connected groups of two or more images, largest first.
+// Returns the connected groups of two or more images, largest first. The images with known poses
+// share a frame, and so count as connected.
 std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole);
 
 }  // namespace tiepoint

@@ -1,6 +1,7 @@
 #include "multiview/alignment/model_piece.h"
 
 #include "base/pooled_for.h"
+#include "geometry/cameras/absolute_pose.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/world_frame.h"
 
@@ -35,7 +36,9 @@ ModelPoints ModelPointsOf(const Bundle& bundle, std::span<const std::uint32_t> o
 
 ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int threads) {
   ModelPiece piece;
-  piece.georeference = MoveIntoWorldFrame(group.scene, reconstruction);
+  WorldFrame frame = MoveIntoWorldFrame(group.scene, reconstruction);
+  piece.frame_source = frame.source;
+  piece.georeference = std::move(frame.georeference);
   if (piece.georeference) {
     for (Georeference::Residual& residual : piece.georeference->residuals)
       residual.image = group.original_images[residual.image];
@@ -44,12 +47,8 @@ ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int 
   std::vector<bool> is_camera_used(bundle.cameras.size());
   for (std::size_t image = 0; image < bundle.images.size(); ++image) {
     if (!reconstruction.IsPlaced(image)) continue;
-    const CameraPose& pose = bundle.images[image].pose;
-    const Eigen::Quaterniond rotation = Eigen::Quaterniond(pose.rotation).normalized();
-    const Eigen::Vector3d translation = -(rotation * pose.centre);
-    piece.images.push_back({group.original_images[image],
-                            {rotation.w(), rotation.x(), rotation.y(), rotation.z()},
-                            {translation.x(), translation.y(), translation.z()}});
+    piece.images.push_back(
+        {group.original_images[image], ToAbsolutePose(bundle.images[image].pose)});
     is_camera_used[bundle.images[image].camera] = true;
   }
   for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {

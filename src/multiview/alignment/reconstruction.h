@@ -31,13 +31,22 @@ struct Reconstruction {
     why_unplaced[image].reset();
   }
 
+  // Takes an image's place from it, unless its pose is held.
+  void Remove(std::size_t image, UnplacedReason reason) {
+    if (IsPlaced(image) && bundle.images[image].freedom != PoseFreedom::kFixed)
+      why_unplaced[image] = reason;
+  }
+
   // This has all the group's images and cameras. Only placed images have measurements in it.
   Bundle bundle;
   std::vector<std::optional<UnplacedReason>> why_unplaced;
+  // These images' poses are known, which ties them together whether or not they share points. The
+  // list ascends.
+  std::vector<std::uint32_t> anchored_images;
 };
 
-// Returns the intrinsics that adjustment may change, which are all but the principal point. The
-// prior on the focal length counts `focal_priors` times.
+// Returns the intrinsics that adjustment may change from the start, which are all but the principal
+// point. The prior on the focal length counts `focal_priors` times.
 std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_priors = 1);
 
 }  // namespace tiepoint

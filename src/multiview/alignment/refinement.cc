@@ -36,12 +36,13 @@ double MedianReprojectionError(const Bundle& bundle) {
   return MedianOrZero(std::move(errors));
 }
 
-void Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& runtime) {
+AdjustmentSummary Adjust(Bundle& bundle, AdjustmentOptions options,
+                         const AlignmentRuntime& runtime) {
   options.loss_scale =
       std::max(kMinLossScale, kLossScalePerMedianError * MedianReprojectionError(bundle));
   options.threads = runtime.threads;
   options.stop = runtime.stop;
-  runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
+  return runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
 }
 
 void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks, double max_error,
@@ -54,8 +55,8 @@ void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks,
 
 }  // namespace
 
-void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
-  Adjust(bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime);
+AdjustmentSummary AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
+  return Adjust(bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime);
 }
 
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,

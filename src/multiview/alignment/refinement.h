@@ -6,7 +6,7 @@
 namespace tiepoint {
 
 // Adjusts the bundle with a robust loss whose scale follows its present errors.
-void AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime);
+AdjustmentSummary AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime);
 
 // Triangulates the tracks and adjusts the bundle in turn, until few more measurements come to
 // agree. The poses may be rough: the tolerance starts as wide as their errors need, and then

@@ -3,11 +3,14 @@
 // What alignment starts from. Wherever two choices tie, the earlier image wins, so the order of the
 // images is part of the value.
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "base/sparse_model.h"
 #include "geometry/cameras/view.h"
 #include "multiview/match_graph.h"
+#include "multiview/pose_check.h"
 #include "tiepoint/gps.h"
 #include "tiepoint/two_view.h"
 
@@ -19,6 +22,30 @@ struct SceneCamera {
   // The parameters that the user gave are never changed.
   bool is_fixed = false;
   bool is_focal_from_exif = false;
+  // These are its refined parameters in the earlier model, if it is there. They must be valid.
+  std::vector<double> earlier_params = {};
+};
+
+// An image's pose in the model that was made before photos were added or removed.
+struct EarlierPose {
+  // This is an index into the scene's earlier frames.
+  std::uint32_t piece = 0;
+  CameraPose pose;
+};
+
+// The frame of one piece of the earlier model.
+struct EarlierFrame {
+  FrameSource source = FrameSource::kArbitrary;
+  std::optional<GpsFix> origin = {};
+};
+
+// What alignment may change, and what it is to do with the images' known and earlier poses.
+struct AlignmentPolicy {
+  bool refines_principal_points = true;
+  KnownPoseUse known_poses = KnownPoseUse::kHeld;
+  // Without this, the earlier poses give only the frame.
+  bool starts_from_earlier_poses = false;
+  std::vector<EarlierFrame> earlier_frames = {};
 };
 
 struct SceneImage {
@@ -31,6 +58,8 @@ struct SceneImage {
   // This is EXIF's code, from 1 to 8, which tells where the top of the photo is.
   int orientation = 1;
   std::optional<GpsFix> gps = {};
+  std::optional<CameraPose> known_pose = {};
+  std::optional<EarlierPose> earlier_pose = {};
 };
 
 struct Scene {
@@ -44,8 +73,14 @@ struct Scene {
             .intrinsics_given = camera.is_fixed};
   }
 
+  bool HasKnownPoses() const {
+    return std::ranges::any_of(images,
+                               [](const SceneImage& one) { return one.known_pose.has_value(); });
+  }
+
   std::vector<SceneCamera> cameras;
   std::vector<SceneImage> images;
+  AlignmentPolicy policy = {};
 };
 
 // A verified pair of a scene's images. Its inliers must index their keypoints.

@@ -24,6 +24,11 @@ std::vector<std::vector<FeatureSummary>> SummarizeImages(const Scene& scene, int
 
 }  // namespace
 
+float WeightOfKeypoint(double scale, double pixel_size) {
+  const double sigma = pixel_size * std::sqrt(1 + std::pow(scale / kScaleOfDoubledVariance, 2));
+  return static_cast<float>(1 / sigma);
+}
+
 SceneTracks::SceneTracks(const Scene& scene, std::vector<MatchedPair> pairs, int threads)
     : scene_(scene),
       graph_(SummarizeImages(scene, threads), std::move(pairs)),
@@ -67,10 +72,8 @@ MeasuredTracks SceneTracks::Measure(std::span<const std::uint8_t> is_selected,
       const auto [image, index] = tracks_.observations[source];
       const Keypoint& keypoint = scene_.images[image].keypoints[index];
       const double scale = graph_.FeaturesOf(image)[index].scale / kFeatureScaleStepsPerPixel;
-      const double sigma = scene_.images[image].pixel_size *
-                           std::sqrt(1 + std::pow(scale / kScaleOfDoubledVariance, 2));
       measured.measurements[i] = {image, index, keypoint.x, keypoint.y,
-                                  static_cast<float>(1 / sigma)};
+                                  WeightOfKeypoint(scale, scene_.images[image].pixel_size)};
       source += parts[part].stride;
     }
   });

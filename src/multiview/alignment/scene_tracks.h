@@ -6,6 +6,10 @@
 
 namespace tiepoint {
 
+// Returns the inverse of a keypoint's uncertainty in the photo's pixels. `scale` is in pixels of
+// the working image, each of which is `pixel_size` pixels of the photo.
+float WeightOfKeypoint(double scale, double pixel_size);
+
 // The tracks of some of a scene's pairs. The scene must outlive them.
 class SceneTracks {
  public:

@@ -24,14 +24,6 @@ constexpr double kAmpleParallaxRadians = 0.21;
 // A reconstruction with more images wins unless it has less than this share of the other's support.
 constexpr double kMinShareOfSupportWithMoreImages = 0.95;
 
-void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
-                   const AlignmentRuntime& runtime) {
-  RefineReconstruction(reconstruction, tracks, runtime);
-  RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
-  if (GrowReconstruction(reconstruction, tracks, runtime))
-    RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
-}
-
 Reconstruction StartGlobally(const StartingPoint& start, const AlignmentRuntime& runtime) {
   Reconstruction reconstruction(start.scene);
   for (std::size_t image = 0; image < start.scene.images.size(); ++image) {
@@ -78,6 +70,16 @@ std::vector<std::size_t> RankSeedPairs(const StartingPoint& start) {
   return seeds;
 }
 
+}  // namespace
+
+void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                   const AlignmentRuntime& runtime) {
+  RefineReconstruction(reconstruction, tracks, runtime);
+  RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
+  if (GrowReconstruction(reconstruction, tracks, runtime))
+    RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
+}
+
 bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
                      int threads) {
   const std::vector<std::size_t> counts = CountTracksWithParallax(reconstruction, tracks, threads);
@@ -86,8 +88,6 @@ bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks&
   return reconstruction.CountPlaced() >= kGoodShareOfImages * bundle.images.size() &&
          bundle.points.tracks.measurements.size() >= kGoodShareOfMeasurements * measurements;
 }
-
-}  // namespace
 
 bool IsSettled(const Reconstruction& reconstruction, const MeasuredTracks& tracks, int threads) {
   return reconstruction.bundle.images.size() > kMaxImagesOfSmallGroup &&

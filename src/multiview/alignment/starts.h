@@ -21,6 +21,14 @@ struct StartingPoint {
 // result.
 Reconstruction BestOfStarts(const StartingPoint& start, const AlignmentRuntime& runtime);
 
+// Refines the placed images' rough poses, adds the others, and removes those without support.
+void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                   const AlignmentRuntime& runtime);
+
+// Tells whether nearly all the images are placed, and most of their measurements agree.
+bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                     int threads);
+
 // Tells whether a reconstruction is so large and so well supported that no other start is worth its
 // time.
 bool IsSettled(const Reconstruction& reconstruction, const MeasuredTracks& tracks, int threads);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/disjoint_sets.h"
 #include "base/median.h"
 #include "geometry/solvers/decompose.h"
+#include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/gps_fit.h"
 
 namespace tiepoint {
@@ -46,16 +48,20 @@ Vector3d EstimateUp(const Scene& scene, const Bundle& bundle, std::span<const st
   return vertical.dot(upwards) >= 0 ? vertical : -vertical;
 }
 
-Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
-                             std::span<const std::uint32_t> placed) {
-  Vector3d mean_centre = Vector3d::Zero();
-  for (const std::uint32_t image : placed)
-    mean_centre += bundle.images[image].pose.centre / static_cast<double>(placed.size());
+double MedianDepthOfPoints(const Bundle& bundle) {
   std::vector<double> depths;
   for (std::size_t point = 0; point < bundle.points.size(); ++point) {
     const CameraPose& pose = bundle.images[bundle.points.tracks[point][0].image].pose;
     depths.push_back((bundle.points.positions[point] - pose.centre).norm());
   }
+  return MedianOrZero(std::move(depths));
+}
+
+Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
+                             std::span<const std::uint32_t> placed) {
+  Vector3d mean_centre = Vector3d::Zero();
+  for (const std::uint32_t image : placed)
+    mean_centre += bundle.images[image].pose.centre / static_cast<double>(placed.size());
   // The first photo's rows run along x, as nearly as that can be level.
   const Vector3d up = EstimateUp(scene, bundle, placed, mean_centre);
   const Vector3d top = TopOfPhoto(scene.images[placed[0]].orientation);
@@ -63,7 +69,7 @@ Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
       bundle.images[placed[0]].pose.rotation.transpose() * Vector3d::UnitZ().cross(top);
   const Vector3d ahead =
       up.cross(row).norm() > 0.1 ? up.cross(row).normalized() : up.unitOrthogonal();
-  Similarity similarity{.scale = kMedianDepthWithoutGps / MedianOrZero(std::move(depths))};
+  Similarity similarity{.scale = kMedianDepthWithoutGps / MedianDepthOfPoints(bundle)};
   similarity.rotation << ahead.cross(up).transpose(), ahead.transpose(), up.transpose();
   similarity.translation = -similarity(mean_centre);
   return similarity;
@@ -71,31 +77,145 @@ Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
 
 void Transform(const Similarity& similarity, Bundle& bundle) {
   for (Vector3d& position : bundle.points.positions) position = similarity(position);
-  for (BundleImage& image : bundle.images) {
-    image.pose = {image.pose.rotation * similarity.rotation.transpose(),
-                  similarity(image.pose.centre)};
+  for (BundleImage& image : bundle.images) image.pose = similarity(image.pose);
+}
+
+std::vector<std::uint32_t> PlacedImagesOf(const Reconstruction& reconstruction) {
+  std::vector<std::uint32_t> placed;
+  for (std::uint32_t image = 0; image < reconstruction.bundle.images.size(); ++image) {
+    if (reconstruction.IsPlaced(image)) placed.push_back(image);
   }
+  return placed;
+}
+
+// Some poses of a reconstruction, each with its target.
+struct PosesWithTargets {
+  void Add(const CameraPose& pose, const std::optional<CameraPose>& target) {
+    if (!target) return;
+    poses.push_back(pose);
+    targets.push_back(*target);
+  }
+
+  // Tells whether the centres lie far enough apart, for a scene of this depth, to give a scale.
+  bool GiveScale(double depth) const {
+    return std::ranges::any_of(poses, [&](const CameraPose& pose) {
+      return (pose.centre - poses[0].centre).norm() > kMinParallaxRadians / 2 * depth;
+    });
+  }
+
+  // Returns exactly the identity if the poses are at their targets but for rounding.
+  Similarity Fit(double depth) const {
+    if (poses.empty()) return {};
+    const Similarity fit = FitPosesToTargets(poses, targets, GiveScale(depth));
+    std::vector<Anchor> anchors;
+    anchors.reserve(poses.size());
+    for (const CameraPose& pose : poses) anchors.push_back({pose.centre, pose.centre});
+    return LeavesInPlace(fit, anchors) ? Similarity() : fit;
+  }
+
+  std::vector<CameraPose> poses;
+  std::vector<CameraPose> targets;
+};
+
+PosesWithTargets PlacedPosesWithTargets(const Reconstruction& reconstruction,
+                                        std::span<const std::optional<CameraPose>> targets) {
+  PosesWithTargets found;
+  for (const std::uint32_t image : PlacedImagesOf(reconstruction))
+    found.Add(reconstruction.bundle.images[image].pose, targets[image]);
+  return found;
+}
+
+// Images that share no points with the others have drifted by themselves during adjustment, so each
+// connected part gets its own fit.
+void FitEachPartToKnownPoses(const Scene& scene, Reconstruction& reconstruction) {
+  Bundle& bundle = reconstruction.bundle;
+  const MeasuredTracks& tracks = bundle.points.tracks;
+  DisjointSets parts(bundle.images.size());
+  for (std::size_t point = 0; point < tracks.size(); ++point) {
+    for (const Measurement& measurement : tracks[point])
+      parts.Join(tracks[point][0].image, measurement.image);
+  }
+  const double depth = MedianDepthOfPoints(bundle);
+  std::vector<Similarity> fit_of_image(bundle.images.size());
+  for (const std::vector<std::size_t>& part : parts.Sets()) {
+    PosesWithTargets known;
+    for (const std::size_t image : part) {
+      if (reconstruction.IsPlaced(image))
+        known.Add(bundle.images[image].pose, scene.images[image].known_pose);
+    }
+    const Similarity fit = known.Fit(depth);
+    for (const std::size_t image : part) {
+      fit_of_image[image] = fit;
+      bundle.images[image].pose = fit(bundle.images[image].pose);
+    }
+  }
+  for (std::size_t point = 0; point < tracks.size(); ++point) {
+    Vector3d& position = bundle.points.positions[point];
+    position = fit_of_image[tracks[point][0].image](position);
+  }
+}
+
+void MoveIntoFrameOfKnownPoses(const Scene& scene, Reconstruction& reconstruction) {
+  if (scene.policy.known_poses == KnownPoseUse::kRefined)
+    FitEachPartToKnownPoses(scene, reconstruction);
+  for (std::size_t image = 0; image < scene.images.size(); ++image) {
+    const std::optional<CameraPose>& pose = scene.images[image].known_pose;
+    if (pose && !reconstruction.IsPlaced(image)) reconstruction.Place(image, *pose);
+  }
+}
+
+std::vector<LocatedImage> LocatedImagesOf(const Scene& scene,
+                                          const Reconstruction& reconstruction) {
+  std::vector<LocatedImage> located;
+  for (const std::uint32_t image : PlacedImagesOf(reconstruction)) {
+    const std::optional<GpsFix>& gps = scene.images[image].gps;
+    if (gps) located.push_back({image, reconstruction.bundle.images[image].pose.centre, *gps});
+  }
+  return located;
+}
+
+// The reconstruction must be centred and upright. Returns nothing if too little of the earlier
+// model is in it to give the frame.
+std::optional<WorldFrame> MoveIntoEarlierFrame(const Scene& scene, Reconstruction& reconstruction) {
+  std::vector<bool> is_placed(scene.images.size());
+  for (const std::uint32_t image : PlacedImagesOf(reconstruction)) is_placed[image] = true;
+  const std::optional<std::uint32_t> piece = FirstEarlierPieceOf(scene, is_placed);
+  if (!piece) return std::nullopt;
+  const PosesWithTargets earlier =
+      PlacedPosesWithTargets(reconstruction, PosesInEarlierPiece(scene, *piece));
+  if (!earlier.GiveScale(kMedianDepthWithoutGps)) return std::nullopt;
+  Transform(earlier.Fit(kMedianDepthWithoutGps), reconstruction.bundle);
+  const auto& [source, origin] = scene.policy.earlier_frames[*piece];
+  WorldFrame frame{.source = source};
+  const std::vector<LocatedImage> located = LocatedImagesOf(scene, reconstruction);
+  if (origin && !located.empty()) frame.georeference = GeoreferenceAt(*origin, located);
+  return frame;
 }
 
 }  // namespace
 
-std::optional<Georeference> MoveIntoWorldFrame(const Scene& scene, Reconstruction& reconstruction) {
+bool FitToTargetPoses(const Scene& scene, std::span<const std::optional<CameraPose>> targets,
+                      Reconstruction& reconstruction) {
+  if (PlacedPosesWithTargets(reconstruction, targets).poses.empty()) return false;
   Bundle& bundle = reconstruction.bundle;
-  std::vector<std::uint32_t> placed;
-  for (std::uint32_t image = 0; image < scene.images.size(); ++image) {
-    if (reconstruction.IsPlaced(image)) placed.push_back(image);
-  }
-  Transform(CentredAndUpright(scene, bundle, placed), bundle);
+  Transform(CentredAndUpright(scene, bundle, PlacedImagesOf(reconstruction)), bundle);
+  Transform(PlacedPosesWithTargets(reconstruction, targets).Fit(kMedianDepthWithoutGps), bundle);
+  return true;
+}
 
-  std::vector<LocatedImage> located;
-  for (const std::uint32_t image : placed) {
-    const std::optional<GpsFix>& gps = scene.images[image].gps;
-    if (gps) located.push_back({image, bundle.images[image].pose.centre, *gps});
+WorldFrame MoveIntoWorldFrame(const Scene& scene, Reconstruction& reconstruction) {
+  if (scene.HasKnownPoses()) {
+    MoveIntoFrameOfKnownPoses(scene, reconstruction);
+    return {.source = FrameSource::kKnownPoses};
   }
-  std::optional<GpsFit> fit = FitToGps(located);
-  if (!fit) return std::nullopt;
+  Bundle& bundle = reconstruction.bundle;
+  Transform(CentredAndUpright(scene, bundle, PlacedImagesOf(reconstruction)), bundle);
+  if (std::optional<WorldFrame> earlier = MoveIntoEarlierFrame(scene, reconstruction))
+    return std::move(*earlier);
+  std::optional<GpsFit> fit = FitToGps(LocatedImagesOf(scene, reconstruction));
+  if (!fit) return {};
   Transform(fit->similarity, bundle);
-  return std::move(fit->georeference);
+  return {.georeference = std::move(fit->georeference)};
 }
 
 }  // namespace tiepoint

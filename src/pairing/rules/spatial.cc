@@ -1,5 +1,6 @@
 // The spatial rule. It pairs each image with its nearest neighbours by position, which a k-d tree
-// finds. Images without a plausible position are paired by appearance.
+// finds. Images without a plausible position are paired by appearance. Known poses also tell where
+// the cameras look, which then counts as three more coordinates.
 
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@
 #include <map>
 #include <nanoflann.hpp>
 
+#include "base/median.h"
 #include "pairing/rules/rule.h"
 
 namespace tiepoint {
@@ -19,7 +21,7 @@ constexpr double kMaxNeighbourRadiusOverMedian = 20;
 
 // A position, with the index of its image.
 using PositionWithImageIndex = std::pair<CameraPositionMetres, std::size_t>;
-using PositionMatrix = Eigen::Matrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>;
+using PositionMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 // Returns the finite positions, except those that more than `neighbours` images share exactly. A
 // GPS receiver that has lost its signal may write its last position again and again.
@@ -34,9 +36,41 @@ std::vector<PositionWithImageIndex> PlausibleImagePositions(const ImageCollectio
     fixes.emplace_back(position, i);
     ++repeats[position];
   }
+  if (!images.directions.empty()) return fixes;
   std::erase_if(fixes,
                 [&](const PositionWithImageIndex& fix) { return repeats[fix.first] > neighbours; });
   return fixes;
+}
+
+// Returns the median distance from a point to the furthest of its `neighbours` nearest.
+double MedianNeighbourRadius(const PositionMatrix& points, int neighbours) {
+  const nanoflann::KDTreeEigenMatrixAdaptor<PositionMatrix> tree(3, points);
+  std::vector<Eigen::Index> nearest(std::min<Eigen::Index>(neighbours + 1, points.rows()));
+  std::vector<double> squared_distances(nearest.size());
+  std::vector<double> radii(points.rows());
+  for (Eigen::Index i = 0; i < points.rows(); ++i) {
+    tree.query(points.row(i).data(), nearest.size(), nearest.data(), squared_distances.data());
+    radii[i] = std::sqrt(squared_distances.back());
+  }
+  return MedianOrZero(std::move(radii));
+}
+
+// A turn by one radian counts like a move across a neighbourhood of twice as many images, so that
+// no unit of length has to be known.
+PositionMatrix CoordinatesForSearch(const ImageCollection& images,
+                                    const std::vector<PositionWithImageIndex>& fixes,
+                                    int neighbours) {
+  PositionMatrix points(fixes.size(), 3);
+  for (Eigen::Index i = 0; i < points.rows(); ++i)
+    points.row(i) = Eigen::RowVector3d(fixes[i].first.data());
+  if (images.directions.empty()) return points;
+  const double radius = MedianNeighbourRadius(points, 2 * neighbours);
+  points.conservativeResize(Eigen::NoChange, 6);
+  for (Eigen::Index i = 0; i < points.rows(); ++i) {
+    points.row(i).tail(3) =
+        (radius > 0 ? radius : 1) * Eigen::RowVector3d(images.directions[fixes[i].second].data());
+  }
+  return points;
 }
 
 // Pairs each image with its `neighbours` nearest. Returns the images that have no plausible
@@ -44,33 +78,31 @@ std::vector<PositionWithImageIndex> PlausibleImagePositions(const ImageCollectio
 std::vector<std::size_t> AddPairsByPosition(const ImageCollection& images, int neighbours,
                                             ImageIndexPairs& pairs) {
   const std::vector<PositionWithImageIndex> fixes = PlausibleImagePositions(images, neighbours);
-  PositionMatrix points(fixes.size(), 3);
-  for (std::size_t i = 0; i < fixes.size(); ++i)
-    std::ranges::copy(fixes[i].first, points.row(static_cast<Eigen::Index>(i)).data());
-  const nanoflann::KDTreeEigenMatrixAdaptor<PositionMatrix> tree(3, points);
+  const PositionMatrix points = CoordinatesForSearch(images, fixes, neighbours);
+  const nanoflann::KDTreeEigenMatrixAdaptor<PositionMatrix> tree(static_cast<int>(points.cols()),
+                                                                 points);
   std::vector<Eigen::Index> nearest(std::min<std::size_t>(neighbours + 1, fixes.size()));
   std::vector<double> squared_distances(nearest.size());
   // Each fix's radius is the distance to the furthest of its neighbours.
   std::vector<double> radii;
   radii.reserve(fixes.size());
-  for (const auto& [position, image] : fixes) {
-    tree.query(position.data(), nearest.size(), nearest.data(), squared_distances.data());
+  for (Eigen::Index i = 0; i < points.rows(); ++i) {
+    const std::size_t image = fixes[i].second;
+    tree.query(points.row(i).data(), nearest.size(), nearest.data(), squared_distances.data());
     radii.push_back(std::sqrt(squared_distances.back()));
     for (const Eigen::Index other : nearest) {
       if (fixes[other].second != image)
         pairs.push_back(SortedIndexPair(image, fixes[other].second));
     }
   }
-  std::vector<double> sorted = radii;
-  std::ranges::sort(sorted);
+  const double median_radius = MedianOrZero(radii);
 
   std::vector<bool> is_located(images.size());
   for (std::size_t i = 0; i < fixes.size(); ++i) {
     // With no more than `neighbours` fixes, all are each other's neighbours, so their positions
     // select nothing.
     is_located[fixes[i].second] =
-        std::ssize(fixes) > neighbours &&
-        radii[i] <= kMaxNeighbourRadiusOverMedian * sorted[sorted.size() / 2];
+        std::ssize(fixes) > neighbours && radii[i] <= kMaxNeighbourRadiusOverMedian * median_radius;
   }
   std::vector<std::size_t> unlocated;
   for (std::size_t i = 0; i < images.size(); ++i) {

@@ -5,10 +5,15 @@
 #include "base/fail.h"
 #include "database/migration.h"
 #include "database/schema.h"
+#include "export/colmap_model.h"
 #include "export/model_folder.h"
+#include "export/poses/positions_file.h"
 #include "pipeline/commands/outdated_results.h"
 #include "pipeline/model/align_stage.h"
 #include "pipeline/model/colour_stage.h"
+#include "pipeline/model/earlier_model.h"
+#include "pipeline/model/positions_stage.h"
+#include "pipeline/options/option_table.h"
 
 namespace tiepoint {
 namespace {
@@ -43,6 +48,26 @@ std::string_view ExplainWhyNothingIsPlaced(const SparseModel& model) {
   return "too few matches agree on any poses; take more photos, with more overlap";
 }
 
+std::optional<GivenPositions> ReadGivenPositions(const AlignRequest& request,
+                                                 const ReadModel& database) {
+  if (request.lists.positions)
+    return GivenPositions("positions", *request.lists.positions, database);
+  if (!request.positions) return std::nullopt;
+  return GivenPositions(request.positions->string(), ReadPositionsFile(*request.positions),
+                        database);
+}
+
+// Returns the stored options that the request changes, in their standard spelling.
+OptionValues ChangedOptionsOf(const AlignRequest& request, const PipelineSettings& settings,
+                              const ReadModel& database) {
+  OptionValues stored = ValuesOf(ParseSettings(database.StoredOptions()));
+  OptionValues changed = ValuesOf(settings);
+  std::erase_if(changed, [&](const auto& option) {
+    return !request.options.contains(option.first) || stored[option.first] == option.second;
+  });
+  return changed;
+}
+
 // One alignment of a database, from reading it to storing the model.
 class Alignment {
  public:
@@ -50,11 +75,25 @@ class Alignment {
       : request_(request),
         runtime_(runtime),
         photo_folder_(database.PhotoFolder(request.photos)),
-        inputs_(database, request.holds_cameras, runtime.threads()),
+        positions_(ReadGivenPositions(request, database)),
+        inputs_(database, {request.options, request.lists.poses, request.holds_cameras},
+                runtime.threads(), runtime.progress()),
         digest_(inputs_.Digest()),
-        written_files_(database.WrittenModelFiles()) {
-    if (!request.restart) stored_ = database.ModelMadeFrom(digest_);
+        written_files_(database.WrittenModelFiles()),
+        changed_options_(ChangedOptionsOf(request, inputs_.settings, database)),
+        have_known_poses_changed_(inputs_.known_poses != database.catalog().known_poses) {
+    if (positions_ && !inputs_.known_poses.empty())
+      Fail<OptionError>(
+          "positions cannot go with known poses, which give the frame; see --reset poses");
+    if (request.restart) return;
+    stored_ = database.ModelMadeFrom(digest_);
+    if (stored_) return;
+    earlier_ = database.ModelWithoutPoints();
+    // A model of the same inputs has been damaged, and so is no start.
+    if (earlier_.inputs == digest_) earlier_.method = 0;
   }
+
+  ModelContext TakeContext() && { return std::move(inputs_.context); }
 
   ModelFolder InspectFolder(std::size_t new_pieces) const {
     ModelFolder folder(request_.out, written_files_, new_pieces);
@@ -64,19 +103,25 @@ class Alignment {
 
   // Returns the model with its colours, which is stored by then.
   StoredModel Obtain(const BundleAdjuster& adjust) {
-    const bool is_new = !stored_;
-    StoredModel result = stored_ ? std::move(*stored_)
-                                 : StoredModel{AlignImages(inputs_, runtime_, adjust), digest_};
-    if (result.model.pieces.empty()) {
-      Fail("{}: no photo can be placed: {}", request_.database.string(),
-           ExplainWhyNothingIsPlaced(result.model));
+    bool has_changed = !stored_ || !changed_options_.empty() || have_known_poses_changed_;
+    const bool needs_colours = !stored_ || stored_->uncoloured_images > 0;
+    StoredModel result = stored_ ? std::move(*stored_) : AlignAnew(adjust);
+    if (needs_colours) {
+      const std::size_t uncoloured = runtime_.timeline().Time("colour", [&] {
+        return ColourPoints(result.model, inputs_.context, photo_folder_, runtime_);
+      });
+      has_changed |= std::exchange(result.uncoloured_images, uncoloured) != uncoloured;
     }
-    if (!is_new && result.uncoloured_images == 0) return result;
-    const std::size_t uncoloured = runtime_.timeline().Time("colour", [&] {
-      return ColourPoints(result.model, inputs_.context, photo_folder_, runtime_);
-    });
-    if (std::exchange(result.uncoloured_images, uncoloured) != uncoloured || is_new)
-      Store([&](Connection& db) { WriteModel(db, result); });
+    try {
+      if (positions_)
+        has_changed |= MoveToPositions(*positions_, result.model, runtime_.progress());
+    } catch (const Error&) {
+      // A mistake in the positions must not cost the alignment, and nor must it cost the frame that
+      // a restart would have replaced.
+      if (has_changed && !request_.restart) StoreWithSettings(result);
+      throw;
+    }
+    if (has_changed) StoreWithSettings(result);
     return result;
   }
 
@@ -87,6 +132,9 @@ class Alignment {
     const std::size_t pair_count = inputs_.pairs.size();
     const StoredModel result = Obtain(adjust);
     ModelSummary summary(result.model, inputs_.context);
+    for (std::size_t i = 0; positions_ && i < summary.pieces.size(); ++i)
+      summary.pieces[i].positions =
+          SummarizePositions(*positions_, result.model.pieces[i], inputs_.context);
     summary.pairs = pair_count;
     summary.folder = request_.out;
     summary.was_aligned = must_align;
@@ -95,6 +143,29 @@ class Alignment {
   }
 
  private:
+  StoredModel AlignAnew(const BundleAdjuster& adjust) {
+    AddEarlierModelToScene(earlier_, inputs_);
+    StoredModel result{.model = AlignImages(inputs_, runtime_, adjust),
+                       .inputs = digest_,
+                       .method = inputs_.MethodDigest()};
+    if (result.model.pieces.empty()) {
+      Fail("{}: no photo can be placed: {}", request_.database.string(),
+           ExplainWhyNothingIsPlaced(result.model));
+    }
+    if (!positions_)
+      ReportOnEarlierFrame(earlier_.model, result.model, inputs_, runtime_.progress());
+    return result;
+  }
+
+  // The options and the poses go with the model, so that later commands find it current.
+  void StoreWithSettings(const StoredModel& result) {
+    Store([&](Connection& db) {
+      WriteOptions(db, changed_options_);
+      if (have_known_poses_changed_) WriteKnownPoses(db, inputs_.known_poses);
+      WriteModel(db, result);
+    });
+  }
+
   // Returns false if the folder holds the model already.
   bool WriteFolder(const StoredModel& result) {
     const Hash version = result.VersionHash();
@@ -134,10 +205,15 @@ class Alignment {
   const AlignRequest& request_;
   Runtime& runtime_;
   std::filesystem::path photo_folder_;
+  std::optional<GivenPositions> positions_;
   AlignInputs inputs_;
   Hash digest_;
   std::map<Hash, ModelFileHashes> written_files_;
+  OptionValues changed_options_;
+  bool have_known_poses_changed_;
+  // The database's model is in the first of these if it is current, and in the second otherwise.
   std::optional<StoredModel> stored_;
+  StoredModel earlier_;
   bool can_store_ = true;
 };
 
@@ -166,9 +242,10 @@ AlignSummary AlignWithAdjuster(const AlignRequest& request, Progress& progress,
           runtime.timeline().Seconds()};
 }
 
-SparseModel ObtainModel(const AlignRequest& request, Progress& progress) {
+ModelWithContext ObtainModel(const AlignRequest& request, Progress& progress) {
   Runtime runtime({.threads = request.threads, .stop = request.stop}, progress);
-  return ReadAlignment(request, runtime).Obtain(AdjustBundle).model;
+  Alignment alignment = ReadAlignment(request, runtime);
+  return {alignment.Obtain(AdjustBundle).model, std::move(alignment).TakeContext()};
 }
 
 }  // namespace tiepoint

@@ -21,6 +21,6 @@ AlignSummary AlignWithAdjuster(const AlignRequest& request, Progress& progress,
 ModelSummary AlignAndWriteModel(const AlignRequest& request, Runtime& runtime);
 
 // Returns the database's model, which it first computes and stores if need be.
-SparseModel ObtainModel(const AlignRequest& request, Progress& progress);
+ModelWithContext ObtainModel(const AlignRequest& request, Progress& progress);
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include "pipeline/commands/summary.h"
 #include "pipeline/options/recipes.h"
+#include "pipeline/poses/known_pose_source.h"
 #include "pipeline/request/request.h"
 #include "pipeline/runtime/runtime.h"
 #include "store/store.h"
@@ -36,6 +37,7 @@ struct Job {
   // These are the options that were stored before this job.
   const OptionValues earlier_options;
   const PipelineSettings settings;
+  const KnownPoseSource known_poses;
   const Recipes recipes;
   Store store;
   JobWorkDone done;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/feature_types.h"
+#include "geometry/cameras/camera_model.h"
 #include "pipeline/info/wording.h"
 
 namespace tiepoint {
@@ -127,6 +128,43 @@ Json JsonOf(const GpsFitSummary& gps) {
   return json;
 }
 
+Json JsonOf(const PositionsSummary& positions) {
+  Json json{{"median_residual", positions.median_residual},
+            {"max_residual", positions.max_residual},
+            {"residuals", Json::array()}};
+  for (const auto& [name, offset, is_outlier] : positions.residuals)
+    json["residuals"].push_back({{"name", name}, {"offset", offset}, {"outlier", is_outlier}});
+  return json;
+}
+
+std::string_view JsonNameOfFrame(const PieceSummary& piece) {
+  if (piece.frame_source == FrameSource::kKnownPoses) return "poses";
+  if (piece.frame_source == FrameSource::kKnownPositions) return "positions";
+  return piece.gps ? "gps" : "arbitrary";
+}
+
+Json JsonOf(const Camera& camera) {
+  return {{"model", Name(camera.model)},
+          {"width", camera.width},
+          {"height", camera.height},
+          {"params", camera.params}};
+}
+
+Json JsonOf(const LocalizedPhoto& photo) {
+  const Localization result = photo.result.value_or(Localization());
+  const std::optional<AbsolutePose>& pose = result.pose;
+  return {{"name", photo.name},
+          {"qvec", pose ? Json(pose->rotation) : Json()},
+          {"tvec", pose ? Json(pose->translation) : Json()},
+          {"inliers", pose ? Json(result.inlier_points.size()) : Json()},
+          {"camera", result.camera ? JsonOf(*result.camera) : Json()},
+          {"camera_estimated", pose ? Json(result.is_camera_estimated) : Json()},
+          {"outcome", photo.result ? WordsToJsonKey(DisplayNameOf(result.outcome)) : "skipped"},
+          {"reason",
+           TextOrNull(photo.result ? std::string(ExplanationOf(result.outcome)) : photo.cause)},
+          {"seconds", photo.seconds}};
+}
+
 Json JsonOf(const PieceSummary& piece) {
   Json json{{"names", piece.names},
             {"points", piece.points},
@@ -134,7 +172,10 @@ Json JsonOf(const PieceSummary& piece) {
             {"mean_track_length", piece.MeanTrackLength()},
             {"mean_error_px", piece.mean_error_px},
             {"cameras", Json::array()},
-            {"gps", piece.gps ? JsonOf(*piece.gps) : Json()}};
+            {"frame", JsonNameOfFrame(piece)},
+            {"gps", piece.gps ? JsonOf(*piece.gps) : Json()},
+            {"positions", piece.positions ? JsonOf(*piece.positions) : Json()},
+            {"unconfirmed", piece.unconfirmed}};
   for (const RefinedCamera& camera : piece.cameras)
     json["cameras"].push_back({{"id", camera.camera}, {"params", camera.params}});
   return json;
@@ -182,6 +223,15 @@ std::string ToJson(const AlignSummary& summary) {
                               {"stages", JsonOf(summary.stages)}});
 }
 
+std::string ToJson(const LocalizeSummary& summary) {
+  Json json{{"photos", Json::array()},
+            {"images", summary.images},
+            {"device", summary.device},
+            {"seconds", summary.seconds}};
+  for (const LocalizedPhoto& photo : summary.photos) json["photos"].push_back(JsonOf(photo));
+  return ToIndentedAsciiJson(json);
+}
+
 std::string ToJson(const DatabaseReport& report) {
   Json json = JsonOf(report.overview);
   json["tracks"] = report.tracks.statistics ? JsonOf(*report.tracks.statistics) : Json();
@@ -189,6 +239,8 @@ std::string ToJson(const DatabaseReport& report) {
   for (const auto& [name, coverage] : report.coverage_by_name)
     json["coverage"].push_back({{"name", name}, {"coverage", coverage}});
   json["photo_folder"] = TextOrNull(report.photo_folder);
+  json["listed_photos"] = report.listed_photos;
+  json["known_poses"] = report.known_poses;
   json["options"] = report.options;
   return ToIndentedAsciiJson(json);
 }

@@ -14,6 +14,7 @@ namespace tiepoint {
 
 std::string ToJson(const JobSummary& summary);
 std::string ToJson(const AlignSummary& summary);
+std::string ToJson(const LocalizeSummary& summary);
 std::string ToJson(const DatabaseReport& report);
 std::string ToJson(const ImageReport& report);
 std::string ToJson(const PairReport& report);

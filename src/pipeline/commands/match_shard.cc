@@ -30,10 +30,11 @@ JobRequest WithoutOptionsThatShardsCannotChange(JobRequest request, Connection& 
         value == stored.at(name), name, value,
         fmt::format("{} in a shard, as in the database; `merge` can change it", stored.at(name)));
   }
-  if (request.force || request.prune || request.recalibrate || request.pair_list)
+  if (request.force || request.prune || request.recalibrate || request.HasPairList())
     progress.Notice("a shard leaves --force, --prune, --recalibrate and --pair-list to `merge`");
   request.force = request.prune = request.recalibrate = false;
   request.pair_list.reset();
+  request.lists.pair_list.reset();
   return request;
 }
 

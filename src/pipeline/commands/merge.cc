@@ -47,7 +47,7 @@ void MergePairShards(Job& job, const ShardSet& shards) {
 }  // namespace
 
 JobSummary RunMerge(JobRequest request, Progress& progress) {
-  const std::optional<ImageListFile> list = ReadPairList(request);
+  const std::optional<ImageList> list = ReadPairList(request);
   const ShardSet shards(request.shards);
   const bool has_images = shards.stage() == kExtractStageName;
   Connection db = OpenNonShardDatabase(

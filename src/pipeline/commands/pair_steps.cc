@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
 #include "pipeline/commands/stage_inputs.h"
 #include "pipeline/pairs/listed_pairs.h"
 #include "pipeline/pairs/pair_review.h"
@@ -27,7 +28,7 @@ std::vector<CalibrationInputs> CalibrationsFor(const Job& job, const PairStageOp
   return PlanCalibrations(job.store.catalog(), tasks, options, CalibrationPolicyOf(job));
 }
 
-PairPlan StartPairPlan(Job& job, const std::optional<ImageListFile>& list) {
+PairPlan StartPairPlan(Job& job, const std::optional<ImageList>& list) {
   return job.RunAndCommitOnError([&] {
     std::vector<ImagePair> listed;
     if (list) listed = ResolvePairList(*list, job.store);
@@ -63,9 +64,13 @@ std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRou
 
 }  // namespace
 
-std::optional<ImageListFile> ReadPairList(const JobRequest& request) {
-  if (!request.pair_list) return std::nullopt;
-  return ImageListFile(*request.pair_list);
+std::optional<ImageList> ReadPairList(const JobRequest& request) {
+  if (request.pair_list) return ImageList(*request.pair_list);
+  if (!request.lists.pair_list) return std::nullopt;
+  std::vector<std::string> names;
+  for (const auto& [first, second] : *request.lists.pair_list)
+    names.insert(names.end(), {first, second});
+  return ImageList("pair_list", std::move(names));
 }
 
 std::vector<PairTask> TasksOfAllPairs(Job& job, const PairStageOptions& options) {
@@ -78,7 +83,7 @@ void AddPairCountsToJob(Job& job, const PairScheduler& scheduler) {
   job.done.pairs_checked += scheduler.pairs_checked();
 }
 
-void PlanAndMatchPairs(Job& job, const std::optional<ImageListFile>& list) {
+void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
   const PairStageOptions options = PairStageOptionsOf(job);
   PairPlan plan = StartPairPlan(job, list);
   auto [tasks, calibrations] = PrepareFirstRound(job, plan, options);
@@ -89,7 +94,7 @@ void PlanAndMatchPairs(Job& job, const std::optional<ImageListFile>& list) {
   AddPairCountsToJob(job, scheduler);
 }
 
-void PlanPairsForShards(Job& job, const std::optional<ImageListFile>& list) {
+void PlanPairsForShards(Job& job, const std::optional<ImageList>& list) {
   const PairStageOptions options = PairStageOptionsOf(job);
   PairPlan plan = StartPairPlan(job, list);
   auto [tasks, calibrations] = PrepareFirstRound(job, plan, options);
@@ -117,12 +122,15 @@ void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
   StageTimeline& timeline = job.runtime.timeline();
   const std::set<ImagePair> stale =
       store.Read([&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); });
+  ViewGraphResult checked;
   if (pair_work == PairWork::kFinished) {
-    job.done.view_graph_verdicts_changed = timeline.Time("view_graph", [&] {
-      const ViewGraphInputs inputs(store, stale, job.settings.view_graph, job.settings.verify);
+    checked = timeline.Time("view_graph", [&] {
+      ViewGraphInputs inputs(store, stale, job.settings.view_graph, job.settings.verify);
+      if (job.settings.poses.are_refined) inputs.known_pose_use = KnownPoseUse::kRefined;
       return CheckViewGraph(inputs, store, job.runtime);
     });
   }
+  job.done.view_graph_verdicts_changed = checked.changed_verdicts;
   UnpublishStaleAndContradictedPairs(stale, store, job.progress);
   const PublishInputs inputs(store, stale, job.settings.tie_points);
   // `extract` takes no --tie-points, so it must not be the first to select from a database's
@@ -130,6 +138,10 @@ void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
   if (pair_work == PairWork::kUnfinished && inputs.AreAllInliersPublished(store.catalog())) return;
   job.done.pairs_published =
       job.RunAndCommitOnError([&] { return PublishPairs(inputs, store, job.runtime); });
+  if (checked.contradiction_of_poses.empty()) return;
+  store.Commit();
+  Fail("{}: {}; the matches are stored, so correct the poses or give --reset poses",
+       job.known_poses.title(), checked.contradiction_of_poses);
 }
 
 void ReportAndCheckForeignPairs(Job& job) {

@@ -10,7 +10,7 @@ namespace tiepoint {
 
 // Reads the request's pair list, if it has one. A command calls this before it opens the database,
 // so that a mistake in the list touches nothing.
-std::optional<ImageListFile> ReadPairList(const JobRequest& request);
+std::optional<ImageList> ReadPairList(const JobRequest& request);
 
 // Returns a task for each pair in the database whose raw matches are stored or can be computed.
 std::vector<PairTask> TasksOfAllPairs(Job& job, const PairStageOptions& options);
@@ -20,11 +20,11 @@ void AddPairCountsToJob(Job& job, const PairScheduler& scheduler);
 
 // Plans pairs by the rule and the `list`, and takes each round through matching, calibration,
 // verification and guided matching.
-void PlanAndMatchPairs(Job& job, const std::optional<ImageListFile>& list);
+void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list);
 
 // Plans pairs and calibrates the cameras, and leaves the other work on pairs to shards. It plans as
 // far as the first round that has unfinished pairs.
-void PlanPairsForShards(Job& job, const std::optional<ImageListFile>& list);
+void PlanPairsForShards(Job& job, const std::optional<ImageList>& list);
 
 // Takes the pairs that have raw matches through calibration, verification and guided matching.
 void VerifyStoredMatches(Job& job);

@@ -27,9 +27,13 @@ PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder) {
   const JobRequest& request = job.request;
   const bool sets_masks =
       request.options.contains("masks") || std::ranges::count(request.reset, "masks") > 0;
-  PhotoFolderListing sources = FindPhotos(
-      {.folder = folder, .options = job.settings.photos, .ignores_mask_path_overrides = sets_masks},
-      job.store, job.progress);
+  PhotoFolderListing sources = FindPhotos({.folder = folder,
+                                           .options = job.settings.photos,
+                                           .ignores_mask_path_overrides = sets_masks,
+                                           .new_image_list = request.lists.image_list},
+                                          job.store, job.progress);
+  if (request.lists.image_list)
+    job.store.DeferUntilNextChange([&] { job.store.PutListedPhotos(sources.listed_names); });
   job.done.passed_links = sources.passed_links;
   if (!sets_masks) return sources;
   // The stand-in may be given other masks for each list of photos, and the other images keep
@@ -150,6 +154,14 @@ void ExtractFeaturesFromFolder(Job& job) {
   if (finished_shard) job.store.PutShardRecord(*finished_shard);
 }
 
+// A shard leaves the poses to `merge`, since it may hold none of their photos.
+void UpdateKnownPoses(Job& job) {
+  if (job.request.shard) return;
+  const auto read_photo_folder = [&] { return job.store.Read(&ReadPhotoFolder); };
+  job.store.PutKnownPoses(
+      job.known_poses.Resolve(job.store.catalog(), read_photo_folder, job.progress));
+}
+
 }  // namespace
 
 void ExtractPhotos(Job& job) {
@@ -181,6 +193,7 @@ void PrepareImagesForPairing(Job& job) {
   if (job.request.prune) job.store.RemoveRowsOfDeletedImages();
   UnpublishPairsOfLeftOutImages(job.store);
   job.store.IgnoreLeftOutPairs();
+  job.RunAndCommitOnError([&] { UpdateKnownPoses(job); });
   AssignCameras(CameraAssignmentInputsOf(job), job.store, job.progress);
 }
 

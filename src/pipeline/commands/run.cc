@@ -28,7 +28,7 @@ Connection OpenDatabaseRequiringUnchangedPhotos(const JobRequest& request) {
 }
 
 JobSummary RunExtractAndMatch(const JobRequest& request, Progress& progress) {
-  const std::optional<ImageListFile> list = ReadPairList(request);
+  const std::optional<ImageList> list = ReadPairList(request);
   Connection db = OpenNonShardDatabase(request.database, DatabaseAccess::kCreate);
   // A model that is in the way is reported before any work is done.
   if (!request.model.empty())
@@ -67,7 +67,7 @@ JobSummary RunExtract(JobRequest request, Progress& progress) {
 }
 
 JobSummary RunMatch(const JobRequest& request, Progress& progress) {
-  const std::optional<ImageListFile> list = ReadPairList(request);
+  const std::optional<ImageList> list = ReadPairList(request);
   Job job(request, progress, OpenDatabaseRequiringUnchangedPhotos(request));
   PrepareImagesForPairing(job);
   PlanAndMatchPairs(job, list);

@@ -1,5 +1,6 @@
 #include "pipeline/commands/stage_inputs.h"
 
+#include "pipeline/poses/known_cameras.h"
 #include "pipeline/request/resolve_options.h"
 
 namespace tiepoint {
@@ -81,7 +82,11 @@ ImagePruningPolicy ImagePruningPolicyOf(const Job& job) {
 
 CameraAssignmentInputs CameraAssignmentInputsOf(const Job& job) {
   const JobRequest& request = job.request;
-  return {.rules = CameraAssignmentRulesOf(job),
+  const Catalog& catalog = job.store.catalog();
+  CameraAssignmentRules rules = CameraAssignmentRulesOf(job);
+  for (const auto& [id, camera] : KnownCamerasOf(catalog, catalog.known_poses, rules.options))
+    rules.known_cameras[catalog.images.at(id).name] = camera;
+  return {.rules = std::move(rules),
           .report = KeptCameraSeverityOf(job),
           .omits_pinned_images_from_warning = request.stand_in.adds_photos,
           .has_whole_collection = !request.shard,
@@ -100,7 +105,7 @@ PairPlanInputs PairPlanInputsOf(const Job& job, std::vector<ImagePair> listed_pa
                         .transitive_rounds = request.stand_in.transitive_iterations};
   // A list without a rule adds no other pairs, whatever rule is stored.
   if (GivesPairsWithoutPairingRule(request)) inputs.pairing.pairs = kListPairingModeName;
-  const bool has_list = request.pair_list.has_value();
+  const bool has_list = request.HasPairList();
   const bool has_rule = inputs.pairing.pairs != kListPairingModeName;
   // With neither, nothing says which pairs belong.
   if (request.prune && (has_list || has_rule)) {

@@ -5,6 +5,7 @@
 #include "pipeline/info/overview.h"
 #include "pipeline/model/model_summary.h"
 #include "pipeline/request/request.h"
+#include "tiepoint/localizer.h"
 
 namespace tiepoint {
 
@@ -57,6 +58,24 @@ struct JobSummary {
 struct AlignSummary {
   ModelSummary model;
   std::vector<StageTime> stages;
+  double seconds = 0;
+};
+
+// What `localize` found for one photo.
+struct LocalizedPhoto {
+  // This is the photo's path, as it was given.
+  std::string name;
+  // This is empty if the photo could not be read, and `cause` then says why.
+  std::optional<Localization> result = {};
+  std::string cause = {};
+  double seconds = 0;
+};
+
+struct LocalizeSummary {
+  // This counts the images of the model's largest piece.
+  std::size_t images = 0;
+  std::vector<LocalizedPhoto> photos;
+  std::string device;
   double seconds = 0;
 };
 

@@ -90,10 +90,10 @@ void CameraChooser::AllowSharingOfForeignCameras(const ReadImageOriginByName& re
 }
 
 CameraId CameraChooser::CameraFor(const std::string& name, const ImageOrigin& origin) {
-  const std::string sharing_key = CameraSharingKeyOf(OptionsFor(origin), name, origin);
+  const std::string sharing_key = CameraSharingKeyOf(OptionsFor(name, origin), name, origin);
   const auto known = cameras_by_sharing_key_.find(sharing_key);
   if (known != cameras_by_sharing_key_.end()) return known->second;
-  CameraRecord record = PriorFor(origin);
+  CameraRecord record = PriorFor(name, origin);
   record.sharing_key = sharing_key;
   CameraId id = 0;
   store_.DeferUntilNextChange([&] { id = store_.AddCamera(record); });
@@ -102,8 +102,10 @@ CameraId CameraChooser::CameraFor(const std::string& name, const ImageOrigin& or
 }
 
 // Returns the options for a photo, which lack the given intrinsics if those are for another size.
-CameraOptions CameraChooser::OptionsFor(const ImageOrigin& origin) const {
+CameraOptions CameraChooser::OptionsFor(const std::string& name, const ImageOrigin& origin) const {
   CameraOptions options = rules_.options;
+  if (const auto known = rules_.known_cameras.find(name); known != rules_.known_cameras.end())
+    return {options.sharing, known->second.model, known->second.params, {}};
   if (options.params.empty()) return options;
   const ImageSize size{origin.width, origin.height};
   const bool fits = sizes_with_given_intrinsics_ ? sizes_with_given_intrinsics_->contains(size)
@@ -112,13 +114,13 @@ CameraOptions CameraChooser::OptionsFor(const ImageOrigin& origin) const {
   return options;
 }
 
-CameraRecord CameraChooser::PriorFor(const ImageOrigin& origin) const {
+CameraRecord CameraChooser::PriorFor(const std::string& name, const ImageOrigin& origin) const {
   std::optional<double> focal_px = origin.exif_focal_px;
   // A camera that states one focal length at two digital zooms leaves the zoom out of it.
   const auto zooms = digital_zooms_by_exif_tags_.find(CameraTagsWithoutDigitalZoom(origin));
   if (focal_px && zooms != digital_zooms_by_exif_tags_.end() && zooms->second.size() > 1)
     *focal_px *= origin.digital_zoom;
-  const CameraOptions options = OptionsFor(origin);
+  const CameraOptions options = OptionsFor(name, origin);
   CameraRecord record;
   record.camera = PriorCamera(options.model, origin.width, origin.height, focal_px);
   if (focal_px) record.prior_source = FocalSource::kExif;

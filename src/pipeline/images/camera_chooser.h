@@ -19,6 +19,8 @@ struct CameraAssignmentRules {
   bool may_share_foreign_cameras = true;
   // If this is set, every new image gets this camera and stays pinned to it.
   std::optional<CameraId> camera_for_new_images = {};
+  // These intrinsics came with known poses. They count as given, for the photos of these names.
+  std::map<std::string, Camera> known_cameras = {};
 };
 
 // Finds the camera for a photo under some rules, and adds cameras as they are needed.
@@ -48,10 +50,10 @@ class CameraChooser {
   CameraId CameraFor(const std::string& name, const ImageOrigin& origin);
 
   // Returns the record that a new camera for this photo would have, without its sharing key.
-  CameraRecord PriorFor(const ImageOrigin& origin) const;
+  CameraRecord PriorFor(const std::string& name, const ImageOrigin& origin) const;
 
  private:
-  CameraOptions OptionsFor(const ImageOrigin& origin) const;
+  CameraOptions OptionsFor(const std::string& name, const ImageOrigin& origin) const;
 
   CameraAssignmentRules rules_;
   Store& store_;

@@ -89,10 +89,11 @@ void ReportImagesKeepingForeignCameras(const CameraAssignmentInputs& inputs,
 }
 
 // A camera's prior is that of its first photo, which may have come or gone since it was made.
-void UpdateCameraPriorFromFirstPhoto(CameraId id, const ImageOrigin& first_photo,
-                                     const CameraChooser& chooser, Store& store) {
+void UpdateCameraPriorFromFirstPhoto(CameraId id, const std::string& name,
+                                     const ImageOrigin& first_photo, const CameraChooser& chooser,
+                                     Store& store) {
   const CameraRecord& stored = store.catalog().cameras.at(id);
-  CameraRecord fresh = chooser.PriorFor(first_photo);
+  CameraRecord fresh = chooser.PriorFor(name, first_photo);
   const bool has_changed =
       fresh.prior_params != stored.prior_params || fresh.prior_source != stored.prior_source;
   const bool must_renew =
@@ -117,7 +118,8 @@ void MoveImagesToTheirCameras(const std::vector<ImageId>& ids, CameraChooser& ch
       origin.camera_pinned = false;
       store.PutImage(id, image);
     }
-    if (seen.insert(camera).second) UpdateCameraPriorFromFirstPhoto(camera, origin, chooser, store);
+    if (seen.insert(camera).second)
+      UpdateCameraPriorFromFirstPhoto(camera, image.name, origin, chooser, store);
   }
 }
 

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <numbers>
 #include <variant>
 
 #include "base/fail.h"
@@ -44,12 +43,6 @@ std::size_t BytesOf(const FeaturesOrSkipCause& outcome) {
   if (extracted == nullptr) return 0;
   return extracted->features.descriptors->bytes().size() +
          extracted->keypoints->points.size() * 3 * sizeof(Keypoint);
-}
-
-// Returns the angle at which a feature's own "down" is the scene's, by EXIF's orientation.
-float UprightAngle(int orientation) {
-  constexpr std::array kQuarterTurns{0, 0, 2, 2, 3, 3, 1, 1};
-  return kQuarterTurns.at(orientation - 1) * std::numbers::pi_v<float> / 2;
 }
 
 // Returns how many items fit into the memory, from 1 to `max_count`.

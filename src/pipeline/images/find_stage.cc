@@ -46,6 +46,10 @@ PhotoFolderListing FindPhotos(const FindStageInputs& inputs, const Store& store,
       inputs.folder.root, inputs.options, store.name(),
       inputs.ignores_mask_path_overrides ? without_own_masks : store.catalog().images);
   if (!sources.mask_problem.empty()) throw Error(sources.mask_problem);
+  if (inputs.new_image_list) {
+    KeepPhotosInImageList(ImageList("image_list", *inputs.new_image_list), inputs.folder.root,
+                          store.catalog().images, sources);
+  }
   const auto is_outside = [&](const auto& file) {
     return !file.name.starts_with(inputs.folder.subfolder);
   };

@@ -26,6 +26,8 @@ struct FindStageInputs {
   PhotoSelectionOptions options = {};
   // With this the masks of the options are for every photo, even one whose image has its own.
   bool ignores_mask_path_overrides = false;
+  // These are names as a user wrote them. If they are given, the options must have no image list.
+  std::optional<std::vector<std::string>> new_image_list = {};
 };
 
 // Returns the photos with their masks. Throws if there are none, or if the list or the masks cannot

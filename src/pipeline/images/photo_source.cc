@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/fail.h"
-#include "base/name_list.h"
 #include "base/unicode.h"
 #include "database/positions.h"
 #include "image/mask.h"
@@ -26,25 +25,11 @@ Hash HashOfFileSizeInodeAndTimes(const fs::path& file) {
                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-void KeepPhotosInImageList(const fs::path& list, const fs::path& folder,
-                           const std::map<ImageId, ImageRecord>& images,
-                           PhotoFolderListing& sources) {
-  std::vector<std::string> names;
-  names.reserve(sources.photos.size() + sources.unreadable.size());
-  for (const PhotoSource& source : sources.photos) names.push_back(source.name);
-  for (const SkippedFile& file : sources.unreadable) names.push_back(file.name);
-  // A listed photo that has gone since is reported as such, and is no typing error.
-  std::set<std::string> found;
-  for (const std::string& name : names) found.insert(ToNfc(name));
-  for (const auto& [id, image] : images) {
-    if (!found.contains(ToNfc(image.name))) names.push_back(image.name);
-  }
-  std::set<std::string_view> listed;
-  for (const std::size_t index : ImageListFile(list).ImageIndices({names, fs::absolute(folder)}))
-    listed.insert(names[index]);
-  const auto is_unlisted = [&](const auto& file) { return !listed.contains(file.name); };
+void KeepPhotosNamed(std::set<std::string> names, PhotoFolderListing& sources) {
+  const auto is_unlisted = [&](const auto& file) { return !names.contains(file.name); };
   sources.other_files +=
       std::erase_if(sources.photos, is_unlisted) + std::erase_if(sources.unreadable, is_unlisted);
+  sources.listed_names = std::move(names);
 }
 
 // Calls `work`, and names the mask in any error. The message is stored and reported, so it gives no
@@ -98,6 +83,25 @@ DecodedPhoto DecodePhotoAndApplyMask(const PhotoSource& source, MemorySemaphore&
 
 }  // namespace
 
+void KeepPhotosInImageList(const ImageList& list, const fs::path& folder,
+                           const std::map<ImageId, ImageRecord>& images,
+                           PhotoFolderListing& sources) {
+  std::vector<std::string> names;
+  names.reserve(sources.photos.size() + sources.unreadable.size());
+  for (const PhotoSource& source : sources.photos) names.push_back(source.name);
+  for (const SkippedFile& file : sources.unreadable) names.push_back(file.name);
+  // A listed photo that has gone since is reported as such, and is no typing error.
+  std::set<std::string> found;
+  for (const std::string& name : names) found.insert(ToNfc(name));
+  for (const auto& [id, image] : images) {
+    if (!found.contains(ToNfc(image.name))) names.push_back(image.name);
+  }
+  std::set<std::string> listed;
+  for (const std::size_t index : list.ImageIndices({names, fs::absolute(folder)}))
+    listed.insert(names[index]);
+  KeepPhotosNamed(std::move(listed), sources);
+}
+
 PhotoFolderListing FindPhotoSources(const fs::path& folder, const PhotoSelectionOptions& options,
                                     const fs::path& database,
                                     const std::map<ImageId, ImageRecord>& images) {
@@ -105,7 +109,7 @@ PhotoFolderListing FindPhotoSources(const fs::path& folder, const PhotoSelection
     Fail("{}: the masks need a folder of their own", folder.string());
   PhotoFolderScan found = ScanPhotoFolder(folder, options.masks, database);
   PhotoFolderListing sources{
-      {}, std::move(found.unreadable), std::move(found.passed_links), found.other_files, {}, {}};
+      {}, std::move(found.unreadable), std::move(found.passed_links), found.other_files, {}};
   for (const PhotoFile& file : found.photos) {
     sources.photos.push_back({file.name,
                               folder / file.name,
@@ -119,7 +123,8 @@ PhotoFolderListing FindPhotoSources(const fs::path& folder, const PhotoSelection
       source.file_stamp = HashOf(source.file_stamp, HashOfFileSizeInodeAndTimes(source.mask));
   }
   if (!options.image_list.empty())
-    KeepPhotosInImageList(options.image_list, folder, images, sources);
+    KeepPhotosInImageList(ImageList(options.image_list), folder, images, sources);
+  if (!options.listed_names.empty()) KeepPhotosNamed(options.listed_names, sources);
   return sources;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/memory_gate.h"
+#include "base/name_list.h"
 #include "database/images.h"
 #include "image/photo.h"
 #include "image/photo_folder.h"
@@ -53,8 +54,10 @@ struct PhotoFolderListing {
   // This counts the files that are no photos, or are not in the image list.
   std::size_t other_files = 0;
   std::vector<std::string> unused_masks;
+  // These are the exact names that the image list has, if there is one.
+  std::set<std::string> listed_names = {};
   // This says why the masks cannot be the ones that were meant, and is empty otherwise.
-  std::string mask_problem;
+  std::string mask_problem = {};
 };
 
 // Lists the photos in a folder that the options select, each with its mask. `images` are those that
@@ -63,6 +66,12 @@ PhotoFolderListing FindPhotoSources(const std::filesystem::path& folder,
                                     const PhotoSelectionOptions& options,
                                     const std::filesystem::path& database,
                                     const std::map<ImageId, ImageRecord>& images);
+
+// Drops the photos that are not in the list. Throws if it has a name that is neither a photo's nor
+// one of the `images`.
+void KeepPhotosInImageList(const ImageList& list, const std::filesystem::path& folder,
+                           const std::map<ImageId, ImageRecord>& images,
+                           PhotoFolderListing& sources);
 
 // In the rest of this file, errors hold the cause, and name the mask but not the photo.
 

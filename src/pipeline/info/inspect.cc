@@ -38,7 +38,9 @@ DatabaseReport InspectWholeDatabase(const ReadModel& database) {
                         database.PhotoFolder(),
                         database.StoredOptions(),
                         TryToMeasureTracks(database),
-                        {}};
+                        {},
+                        database.ListedPhotos().size(),
+                        catalog.known_poses.size()};
   const std::optional<TrackStatistics>& tracks = report.tracks.statistics;
   if (!tracks) return report;
   for (const ImageId id : catalog.ImagesByName()) {

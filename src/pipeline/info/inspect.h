@@ -25,6 +25,10 @@ struct DatabaseReport {
   TracksOrError tracks;
   // This has the coverage of each image in `tracks`, in natural name order.
   std::vector<std::pair<std::string, double>> coverage_by_name;
+  // These count the names of an image list that was given in memory, and the images with known
+  // poses.
+  std::size_t listed_photos = 0;
+  std::size_t known_poses = 0;
 };
 
 struct PairReport {

@@ -68,6 +68,21 @@ std::string_view ExplanationOf(UnplacedReason reason) {
   return "its matches leave its position open; it must share points with two placed photos";
 }
 
+std::string_view DisplayNameOf(LocalizationOutcome outcome) {
+  constexpr std::array kNames{"localized", "too few features", "too few inliers", "ambiguous",
+                              "pose undetermined"};
+  return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view ExplanationOf(LocalizationOutcome outcome) {
+  constexpr std::array kExplanations{
+      "", "it has too few features",
+      "too few of its matches agree on a pose; it may show another place",
+      "it fits two places of the model about equally well",
+      "its matches fit many poses; if it shows one plane, give --camera-params"};
+  return kExplanations.at(static_cast<std::size_t>(outcome));
+}
+
 std::string_view StatusOf(const PairReport& pair) {
   const PairRecord& record = pair.record;
   if (pair.left_out) return "left out";

@@ -1,86 +1,51 @@
 #include "pipeline/model/align_stage.h"
 
-#include <fmt/format.h>
+#include <numbers>
 
-#include <algorithm>
-#include <unordered_map>
-
-#include "base/pooled_for.h"
-#include "database/positions.h"
+#include "base/fail.h"
 #include "geometry/cameras/camera_model.h"
-#include "pipeline/options/recipes.h"
-#include "store/oriented_pairs.h"
+#include "multiview/alignment/known_poses.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr int kProgressStepsOfAlignment = 100;
+// Held poses that miss the matches by more than this, in pixels of the working image, lose many of
+// their points.
+constexpr double kMaxMisfitOfGoodPosesPx = kMaxReprojectionError;
 
-SceneCamera SceneCameraOf(const ReadModel& database, CameraId id, bool holds_cameras) {
-  const CameraRecord& record = database.catalog().cameras.at(id);
-  const std::string problem =
-      IsSupportedCameraModel(record.camera.model)
-          ? WhyCameraIsInvalid(record.camera)
-          : fmt::format("its model {} is not supported", Name(record.camera.model));
-  if (!problem.empty()) database.Fail(fmt::format("camera {} cannot be aligned: {}", id, problem));
-  return {record.camera, holds_cameras || record.focal_source == FocalSource::kUser,
-          record.focal_source == FocalSource::kExif};
-}
-
-void ReadImagesAndCameras(const ReadModel& database, bool holds_cameras, AlignInputs& inputs) {
-  const Catalog& catalog = database.catalog();
-  const std::map<ImageId, SingleImageFrame> frames = database.SingleImageFrames();
-  std::map<CameraId, std::uint32_t> camera_numbers;
-  for (const ImageId id : inputs.image_ids) {
-    const ImageRecord& record = catalog.images.at(id);
-    const auto [camera, is_new] = camera_numbers.emplace(record.camera, camera_numbers.size());
-    if (is_new) {
-      inputs.camera_ids.push_back(record.camera);
-      inputs.scene.cameras.push_back(SceneCameraOf(database, record.camera, holds_cameras));
-      inputs.context.cameras[record.camera] = inputs.scene.cameras.back().camera;
-    }
-    ModelImage& image = inputs.context.images[id] = {record.name, record.camera};
-    if (const auto frame = frames.find(id); frame != frames.end()) image.frame = frame->second;
-    const ImageOrigin origin = record.origin.value_or(ImageOrigin());
-    inputs.scene.images.push_back({.camera = camera->second,
-                                   .keypoints = {},
-                                   .pixel_size = origin.pixel_size,
-                                   .orientation = origin.orientation,
-                                   .gps = database.GpsOf(id)});
+void ReconcileKnownPoses(AlignInputs& inputs, Runtime& runtime) {
+  Scene& scene = inputs.scene;
+  const PoseCheck check = ReconcileKnownPosesAndPairs(scene, inputs.pairs, runtime.threads());
+  if (!check.contradiction.empty()) Fail("{}: {}", inputs.title_of_poses, check.contradiction);
+  const bool holds = scene.policy.known_poses == KnownPoseUse::kHeld;
+  if (!check.doubtful_images.empty()) {
+    runtime.progress().Warning(
+        fmt::format("{} known pose(s) contradict their photos' matches, such as that of {}; {}",
+                    check.doubtful_images.size(),
+                    inputs.context.images.at(inputs.image_ids[check.doubtful_images[0]]).name,
+                    holds ? "they are kept, but --refine-poses would replace them"
+                          : "those photos are placed by their matches alone"));
+  }
+  const View view = scene.ViewOf(0);
+  const double misfit_px = check.typical_misfit_radians * MeanFocal(*view.camera) / view.pixel_size;
+  if (holds && misfit_px > kMaxMisfitOfGoodPosesPx) {
+    runtime.progress().Warning(
+        fmt::format("the known poses miss the matches by {:.2f} degrees, and so may give few "
+                    "points; --refine-poses corrects them",
+                    check.typical_misfit_radians * 180 / std::numbers::pi));
   }
 }
 
-// A stored pose is used only if today's code found it with known focal lengths.
-std::vector<ScenePair> ReadScenePairs(const ReadModel& database, std::span<const ImageId> ids) {
-  const Catalog& catalog = database.catalog();
-  const std::map<ImagePair, RelativePose> poses = database.VerifiedPoses();
-  std::set<RecipeId> current_recipes;
-  for (const auto& [id, recipe] : database.StoredRecipes()) {
-    if (IsCurrentVerificationRecipe(recipe)) current_recipes.insert(id);
-  }
-  std::unordered_map<ImageId, std::uint32_t> numbers;
-  for (const ImageId id : ids) numbers.emplace(id, numbers.size());
-  std::vector<ScenePair> pairs;
-  for (const auto& [pair, record] : catalog.pairs) {
-    if (record.InlierCount().value_or(0) == 0 || pair.first == pair.second ||
-        !numbers.contains(pair.first) || !numbers.contains(pair.second)) {
-      continue;
-    }
-    const auto [first, second] = std::minmax(numbers.at(pair.first), numbers.at(pair.second));
-    Matches inliers = database.VerifiedInliersOf(ids[first], ids[second]);
-    const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
-    pairs.push_back({{first, second, std::move(inliers), unguided_count}});
-    const auto pose = poses.find(pair);
-    const RecipeId recipe = record.geometry_provenance.value_or(Provenance()).recipe;
-    if (pose != poses.end() && current_recipes.contains(recipe) &&
-        catalog.CameraOf(pair.first).focal_known && catalog.CameraOf(pair.second).focal_known) {
-      pairs.back().pose = ReversedIfIdsDescend(pose->second, ids[first], ids[second]);
+// A pose that was held keeps its very bits.
+void RestoreHeldPoses(const KnownPosesByImage& known, SparseModel& model) {
+  for (ModelPiece& piece : model.pieces) {
+    if (piece.frame_source != FrameSource::kKnownPoses) continue;
+    for (PlacedImage& placed : piece.images) {
+      if (const auto found = known.find(placed.image); found != known.end())
+        placed.pose = found->second.pose;
     }
   }
-  std::ranges::sort(pairs, {}, [](const ScenePair& pair) {
-    return std::pair(pair.matches.first, pair.matches.second);
-  });
-  return pairs;
 }
 
 void NumberByIds(const AlignInputs& inputs, SparseModel& model) {
@@ -101,35 +66,6 @@ void NumberByIds(const AlignInputs& inputs, SparseModel& model) {
 
 }  // namespace
 
-AlignInputs::AlignInputs(const ReadModel& database, bool holds_cameras, int threads)
-    : image_ids(database.catalog().ImagesWithFeatures()) {
-  ReadImagesAndCameras(database, holds_cameras, *this);
-  OpenMpParallelFor(image_ids.size(), threads, [&](std::size_t i) {
-    std::vector<Keypoint>& keypoints = context.images.at(image_ids[i]).keypoints;
-    keypoints = database.KeypointsOf(image_ids[i]);
-    scene.images[i].keypoints = keypoints;
-  });
-  pairs = ReadScenePairs(database, image_ids);
-}
-
-Hash AlignInputs::Digest() const {
-  Hash digest = HashOf(kAlignRevision, image_ids, camera_ids);
-  for (const SceneCamera& one : scene.cameras)
-    digest = HashOf(digest, HashOfCamera(one.camera), one.is_fixed, one.is_focal_from_exif);
-  for (std::size_t i = 0; i < image_ids.size(); ++i) {
-    const SceneImage& image = scene.images[i];
-    const ModelImage& named = context.images.at(image_ids[i]);
-    const SingleImageFrame frame = named.frame.value_or(SingleImageFrame{0, 0});
-    digest = HashOf(digest, named.name, frame.frame, frame.rig, image.camera, image.keypoints,
-                    image.pixel_size, image.orientation, HashOfPosition(image.gps));
-  }
-  for (const auto& [matches, pose] : pairs) {
-    digest = HashOf(digest, matches.first, matches.second, matches.inliers, matches.unguided_count);
-    if (pose) digest = HashOf(digest, pose->rotation, pose->translation);
-  }
-  return digest;
-}
-
 SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjuster& adjust) {
   runtime.progress().Begin("align", kProgressStepsOfAlignment, "steps");
   int steps_done = 0;
@@ -137,6 +73,8 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
     for (; steps_done + 1 <= share * kProgressStepsOfAlignment; ++steps_done)
       runtime.progress().Step();
   };
+  if (inputs.scene.HasKnownPoses())
+    runtime.timeline().Time("orient", [&] { ReconcileKnownPoses(inputs, runtime); });
   SparseModel model = AlignScene(inputs.scene, std::exchange(inputs.pairs, {}),
                                  {.threads = runtime.threads(),
                                   .timeline = runtime.timeline(),
@@ -145,6 +83,8 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
                                   .adjust = adjust});
   report_progress(1);
   NumberByIds(inputs, model);
+  if (inputs.scene.policy.known_poses == KnownPoseUse::kHeld)
+    RestoreHeldPoses(inputs.known_poses, model);
   return model;
 }
 

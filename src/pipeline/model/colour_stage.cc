@@ -22,18 +22,14 @@ std::vector<Colour> ReadColoursOfKeypoints(const ModelImage& image, const Camera
   const fs::path path = photo_folder / image.name;
   return WithErrorSubject(path.string(), [&] {
     if (!IsSafeRelativePath(image.name)) Fail("it lies outside the photo folder");
-    ImageFile file(path);
-    const MemorySemaphore::Reservation reservation(gate, file.PeakDecodingMemoryBytes());
-    const ColourImage photo = DecodeColours(std::move(file).ReadAll());
-    if (photo.width != camera.width || photo.height != camera.height) {
-      Fail("it is {}x{}, but its camera is {}x{}", photo.width, photo.height, camera.width,
-           camera.height);
-    }
-    std::vector<Colour> colours;
-    colours.reserve(image.keypoints.size());
-    for (const Keypoint& keypoint : image.keypoints)
-      colours.push_back(photo.At(keypoint.x, keypoint.y));
-    return colours;
+    return WithColoursOfPhoto(path, gate, [&](const ColourImage& photo) {
+      photo.RequireSize(camera.width, camera.height);
+      std::vector<Colour> colours;
+      colours.reserve(image.keypoints.size());
+      for (const Keypoint& keypoint : image.keypoints)
+        colours.push_back(photo.At(keypoint.x, keypoint.y));
+      return colours;
+    });
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "export/colmap_model.h"
+#include "export/model_context.h"
 #include "pipeline/runtime/runtime.h"
 
 namespace tiepoint {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "export/colmap_model.h"
+#include "export/model_context.h"
 
 namespace tiepoint {
 
@@ -15,6 +15,20 @@ struct GpsFitSummary {
   double max_residual_m = 0;
   // This has each image's name, and how far its centre lies east, north and up of its position.
   std::vector<std::pair<std::string, std::array<double, 3>>> residuals = {};
+};
+
+// The fit to the positions that the user gave, in their units.
+struct PositionsSummary {
+  struct Residual {
+    std::string name;
+    // This is the centre less its position.
+    std::array<double, 3> offset;
+    bool is_outlier;
+  };
+
+  double median_residual = 0;
+  double max_residual = 0;
+  std::vector<Residual> residuals = {};
 };
 
 struct PieceSummary {
@@ -28,7 +42,12 @@ struct PieceSummary {
   std::size_t observations = 0;
   // This is the mean of the points' mean reprojection errors, as COLMAP reports it.
   double mean_error_px = 0;
+  FrameSource frame_source = FrameSource::kArbitrary;
   std::optional<GpsFitSummary> gps = {};
+  // This is set only by the command that is given the positions.
+  std::optional<PositionsSummary> positions = {};
+  // These images have their known poses, but too few points to confirm them.
+  std::vector<std::string> unconfirmed = {};
 };
 
 struct ModelSummary {

@@ -93,9 +93,10 @@ OptionSpec MakeBooleanOption(std::string_view name, OptionGroup group, std::stri
 }
 
 template <auto... kPath>
-OptionSpec MakePathOption(std::string_view name, std::string value_name, std::string_view help) {
+OptionSpec MakePathOption(std::string_view name, OptionGroup group, std::string value_name,
+                          std::string_view help) {
   return {name,
-          kPhotos,
+          group,
           std::move(value_name),
           help,
           [](const PipelineSettings& settings) {
@@ -164,11 +165,13 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
   constexpr auto kExtraction = &PipelineSettings::extraction;
   return {
       MakePathOption<&PipelineSettings::photos, &PhotoSelectionOptions::image_list>(
-          "image-list", "FILE", "use only these photos, one name to a line"),
+          "image-list", kPhotos, "FILE", "use only these photos, one name to a line"),
       MakePathOption<&PipelineSettings::photos, &PhotoSelectionOptions::masks>(
-          "masks", "PATH", "a folder of masks, or one for all; no feature lies where it is black"),
+          "masks", kPhotos, "PATH",
+          "a folder of masks, or one for all; no feature lies where it is black"),
       MakePathOption<&PipelineSettings::frames>(
-          "frames", "DIR", "where a video's frames go; by default scene.frames for scene.db"),
+          "frames", kPhotos, "DIR",
+          "where a video's frames go; by default scene.frames for scene.db"),
       MakeNumericOption<&PipelineSettings::video, &VideoOptions::frame_rate>(
           "frame-rate", kPhotos, "FPS",
           "take a video's frames at this rate; 0 picks them by motion"),
@@ -231,6 +234,12 @@ std::vector<OptionSpec> BuildOptionTable() {
           CameraParamsOption(),
           CameraSizeOption(),
 
+          MakePathOption<&PipelineSettings::poses, &KnownPoseOptions::file>(
+              "poses", kKnownPoses, "PATH",
+              "known camera poses: a COLMAP model, or a transforms.json"),
+          MakeBooleanOption<&PipelineSettings::poses, &KnownPoseOptions::are_refined>(
+              "refine-poses", kKnownPoses, "let the known poses move, within their frame"),
+
           MakeChoiceOption<kPairs, &PairingOptions::pairs>(
               "pairs", kPairing, PairingModeNames(),
               "which pairs to try; auto tries all up to 300 images"),
@@ -242,7 +251,7 @@ std::vector<OptionSpec> BuildOptionTable() {
               "loop-closure", kPairing, "by order: also the far images that look alike"),
           MakeNumericOption<kPairs, &PairingOptions::neighbours>(
               "neighbours", kPairing, "N",
-              "start with the N most alike, and the 2N nearest by GPS"),
+              "start with the N most alike, and the 2N nearest by position"),
 
           MakeNumericOption<kMatch, &MatchOptions::ratio>(
               "ratio", kMatching, "R", "largest ratio of the nearest distance to the next"),
@@ -267,6 +276,9 @@ std::vector<OptionSpec> BuildOptionTable() {
           MakeNumericOption<&PipelineSettings::tie_points>(
               "tie-points", kPublishing, "N",
               "publish about N observations an image; 0 publishes every verified inlier"),
+          MakeBooleanOption<&PipelineSettings::refines_principal_points>(
+              "refine-principal-point", kAlignment,
+              "refine it in the model, if the photos determine it"),
       });
   return table;
 }

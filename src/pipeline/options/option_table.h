@@ -22,12 +22,14 @@ enum class OptionGroup : std::uint8_t {
   kPhotos,
   kFeatures,
   kCameras,
+  kKnownPoses,
   kPairing,
   kMatching,
   kVerification,
   kGuiding,
   kViewGraph,
   kPublishing,
+  kAlignment,
 };
 
 // Describes one stored option.

@@ -18,7 +18,7 @@ constexpr int kViewGraphRevision = 2;
 constexpr int kPublishRevision = 1;
 
 // Raise this when a change to alignment corrects its models.
-constexpr int kAlignRevision = 1;
+constexpr int kAlignRevision = 2;
 
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);

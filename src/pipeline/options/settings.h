@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <limits>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "pairing/options.h"
@@ -46,6 +48,14 @@ struct CameraOptions {
 struct PhotoSelectionOptions {
   std::filesystem::path image_list = {};
   std::filesystem::path masks = {};
+  // These are the exact names of an image list that was given in memory, if there is one.
+  std::set<std::string> listed_names = {};
+};
+
+struct KnownPoseOptions {
+  // This is absolute. It is empty if there are no known poses, or if they were given in memory.
+  std::filesystem::path file = {};
+  bool are_refined = false;
 };
 
 // How pairing reads the images' position priors.
@@ -65,6 +75,7 @@ struct PipelineSettings {
   VideoOptions video;
   FeatureOptions extraction;
   CameraOptions cameras;
+  KnownPoseOptions poses;
   PairingOptions pairing;
   MatchOptions match;
   VerifyOptions verify;
@@ -72,6 +83,7 @@ struct PipelineSettings {
   bool view_graph = true;
   // About this many observations of each image are published, or all verified inliers if it is 0.
   int tie_points = 3500;
+  bool refines_principal_points = true;
 };
 
 }  // namespace tiepoint

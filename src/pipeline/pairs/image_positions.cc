@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "database/positions.h"
+#include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/earth.h"
 
 namespace tiepoint {
@@ -17,6 +18,24 @@ bool IsNearZeroLatitudeAndLongitude(const CameraPositionMetres& position) {
 
 }  // namespace
 
+bool AreMostPosesKnown(const KnownPosesByImage& poses, std::span<const ImageId> ids) {
+  return 2 * std::ranges::count_if(ids, [&](ImageId id) { return poses.contains(id); }) >
+         std::ssize(ids);
+}
+
+ImagePositions PositionsOfKnownPoses(const KnownPosesByImage& poses, std::span<const ImageId> ids) {
+  ImagePositions positions{std::vector<std::optional<CameraPositionMetres>>(ids.size()),
+                           std::vector<std::array<double, 3>>(ids.size()), HashOfKnownPoses(poses)};
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const auto known = poses.find(ids[i]);
+    if (known == poses.end()) continue;
+    const auto [rotation, centre] = ToCameraPose(known->second.pose);
+    positions.positions_m[i] = {centre.x(), centre.y(), centre.z()};
+    positions.directions[i] = {rotation(2, 0), rotation(2, 1), rotation(2, 2)};
+  }
+  return positions;
+}
+
 ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
                                   const PositionPriorOptions& options) {
   std::vector<std::optional<GpsFix>> fixes(ids.size());
@@ -25,6 +44,7 @@ ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
   const bool is_flat = options.ignores_altitude ||
                        std::ranges::any_of(fixes, [](auto fix) { return fix && !fix->altitude_m; });
   ImagePositions positions{std::vector<std::optional<CameraPositionMetres>>(ids.size()),
+                           {},
                            HashOf(options.priors_are_gps, options.ignores_altitude)};
   for (std::size_t i = 0; i < ids.size(); ++i) {
     std::optional<GpsFix>& fix = fixes[i];

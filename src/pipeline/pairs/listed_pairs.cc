@@ -4,7 +4,7 @@
 
 namespace tiepoint {
 
-std::vector<ImagePair> ResolvePairList(const ImageListFile& list, Store& store) {
+std::vector<ImagePair> ResolvePairList(const ImageList& list, Store& store) {
   const Catalog& catalog = store.catalog();
   const std::vector<ImageId> ids = catalog.ImagesWithFeatures();
   std::vector<std::string> names(ids.size());

@@ -29,7 +29,8 @@ PairPlan::PairPlan(PairPlanInputs inputs, Store& store, Runtime& runtime)
       store_(store),
       runtime_(runtime),
       image_ids_(ImagesSortedByFeaturesHash(store)),
-      rules_(inputs_.pairing, image_ids_.size()) {
+      rules_(inputs_.pairing, image_ids_.size(),
+             AreMostPosesKnown(store.catalog().known_poses, image_ids_)) {
   CollectImageNamesAndPositions();
   PlanFirstRound();
   if (!RuleMayPlanAnotherRound()) PlanRoundOfAllPairs();
@@ -54,8 +55,14 @@ void PairPlan::CollectImageNamesAndPositions() {
   }
   collection_.positions.resize(image_ids_.size());
   if (rules_.needs().positions) {
-    ImagePositions positions = store_.Read(
-        [&](Connection& db) { return ReadImagePositions(db, image_ids_, inputs_.positions); });
+    // Poses and GPS are in different frames, so only one of them can serve.
+    const KnownPosesByImage& poses = store_.catalog().known_poses;
+    ImagePositions positions = AreMostPosesKnown(poses, image_ids_)
+                                   ? PositionsOfKnownPoses(poses, image_ids_)
+                                   : store_.Read([&](Connection& db) {
+                                       return ReadImagePositions(db, image_ids_, inputs_.positions);
+                                     });
+    collection_.directions = std::move(positions.directions);
     collection_.positions = std::move(positions.positions_m);
     positions_hash_ = positions.hash;
   }

@@ -7,6 +7,7 @@
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
 #include "pipeline/pairs/pair_task.h"
+#include "pipeline/pairs/pose_check_stage.h"
 #include "store/oriented_pairs.h"
 
 namespace tiepoint {
@@ -47,9 +48,10 @@ ViewGraphWithPairs BuildViewGraph(std::span<const ContentOrderedPair> pairs, Sto
 
 // Returns the pairs whose rotation disagrees with the graph's, and whose inliers fit no pose with
 // the rotation that the graph expects.
-std::set<ImagePair> FindContradictedPairs(const ViewGraphInputs& inputs, Store& store,
+std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pairs,
+                                          const VerifyOptions& options, Store& store,
                                           Runtime& runtime) {
-  const ViewGraphWithPairs graph = BuildViewGraph(inputs.pairs, store);
+  const ViewGraphWithPairs graph = BuildViewGraph(pairs, store);
   const std::vector<RotationContradiction> suspects =
       FindRotationContradictions(graph.views, AverageRotations(graph.views));
   const auto view_of = [&](ImageId id) {
@@ -61,7 +63,7 @@ std::set<ImagePair> FindContradictedPairs(const ViewGraphInputs& inputs, Store& 
     const ContentOrderedPair& pair = graph.pair_of_edge[suspects[i].edge_index];
     const Matches inliers = store.VerifiedGeometryOf(pair.first, pair.second).inliers;
     if (FitsExpectedRotation(*view_of(pair.first), *view_of(pair.second), inliers, suspects[i],
-                             inputs.options)) {
+                             options)) {
       return;
     }
     const std::lock_guard lock(mutex);
@@ -89,6 +91,8 @@ ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale,
 // The options count through each pair's recipe for verification.
 Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
   Hash digest = HashOf(is_enabled, kViewGraphRevision);
+  if (!catalog.known_poses.empty())
+    digest = HashOf(digest, HashOfKnownPoses(catalog.known_poses), known_pose_use);
   for (const ContentOrderedPair& pair : pairs) {
     const PairRecord& record = catalog.pairs.at(pair.InStoredOrder());
     const Provenance verified = record.geometry_provenance.value_or(Provenance());
@@ -99,21 +103,32 @@ Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
   return digest;
 }
 
-std::size_t CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime) {
+ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime) {
   const Catalog& catalog = store.catalog();
   const Provenance stored{.inputs = store.Read(&ReadViewGraphDigest).value_or(0)};
-  if (JudgeResult(stored, {.inputs = inputs.Digest(catalog)}) == ResultStatus::kCurrent) return 0;
+  if (JudgeResult(stored, {.inputs = inputs.Digest(catalog)}) == ResultStatus::kCurrent) return {};
+  ViewGraphResult result;
   std::set<ImagePair> contradicted;
-  if (inputs.is_enabled) contradicted = FindContradictedPairs(inputs, store, runtime);
-  std::size_t changes = 0;
+  if (inputs.is_enabled) {
+    PairsRefutedByPoses refuted =
+        CheckPairsAgainstKnownPoses(inputs.pairs, inputs.known_pose_use, store, runtime);
+    result.contradiction_of_poses = std::move(refuted.contradiction);
+    std::vector<ContentOrderedPair> remaining = inputs.pairs;
+    std::erase_if(remaining, [&](const ContentOrderedPair& pair) {
+      return refuted.pairs.contains(pair.InStoredOrder());
+    });
+    contradicted = FindContradictedPairs(remaining, inputs.options, store, runtime);
+    contradicted.merge(refuted.pairs);
+  }
   for (const ContentOrderedPair& ordered : inputs.pairs) {
     const ImagePair pair = ordered.InStoredOrder();
     if (contradicted.contains(pair) == catalog.pairs.at(pair).ContradictsViewGraph()) continue;
     store.SetContradictsViewGraph(pair, contradicted.contains(pair));
-    ++changes;
+    ++result.changed_verdicts;
   }
-  store.PutViewGraphDigest(inputs.Digest(catalog));
-  return changes;
+  // Without the digest, the next job finds the contradiction again.
+  if (result.contradiction_of_poses.empty()) store.PutViewGraphDigest(inputs.Digest(catalog));
+  return result;
 }
 
 }  // namespace tiepoint

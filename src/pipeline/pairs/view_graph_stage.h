@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "multiview/pose_check.h"
 #include "pipeline/runtime/runtime.h"
 #include "store/store.h"
 #include "tiepoint/options.h"
@@ -23,12 +24,19 @@ struct ViewGraphInputs {
   // Without this, the stage accepts every pair.
   bool is_enabled;
   VerifyOptions options;
+  KnownPoseUse known_pose_use = KnownPoseUse::kHeld;
   // These are in an order that depends on their content, and for copies of a photo on their names.
   std::vector<ContentOrderedPair> pairs;
 };
 
-// Marks the verified pairs that contradict the others, and clears the mark of those that no longer
-// do. Returns how many verdicts have changed. The publish stage acts on them.
-std::size_t CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime);
+struct ViewGraphResult {
+  std::size_t changed_verdicts = 0;
+  // This is PoseCheck::contradiction. If it is not empty, the known poses have judged no pair.
+  std::string contradiction_of_poses = {};
+};
+
+// Marks the verified pairs that contradict the known poses or the other pairs, and clears the mark
+// of those that no longer do. The publish stage acts on the marks.
+ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime);
 
 }  // namespace tiepoint

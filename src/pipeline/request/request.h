@@ -11,6 +11,7 @@
 #include "database/settings.h"
 #include "pipeline/options/settings.h"
 #include "tiepoint/device.h"
+#include "tiepoint/jobs.h"
 
 namespace tiepoint {
 
@@ -64,6 +65,8 @@ struct ColmapCliOptions {
 };
 
 struct JobRequest {
+  bool HasPairList() const { return pair_list || lists.pair_list; }
+
   Command command = Command::kRun;
   std::filesystem::path database;
   // This is the folder or clip to extract. For an import it is the photo folder, if that is known.
@@ -95,6 +98,7 @@ struct JobRequest {
   std::vector<std::filesystem::path> shards = {};
   // If this is set, `run` goes on to align the images, and writes the model to this folder.
   std::filesystem::path model = {};
+  job::Lists lists = {};
   ColmapCliOptions stand_in = {};
   // By the time that a request to stop returns, finished work is stored and the file is closed.
   std::stop_token stop = {};
@@ -115,7 +119,25 @@ struct AlignRequest {
   bool force = false;
   // With this no intrinsic is refined. Only the stand-in asks for that.
   bool holds_cameras = false;
+  // These are the stored options that were given, or reset to their defaults.
+  OptionValues options = {};
+  // If this is set, the model is moved to the positions in this file.
+  std::optional<std::filesystem::path> positions = {};
+  job::Lists lists = {};
   // A stop request removes the unfinished files before request_stop() returns.
+  std::stop_token stop = {};
+};
+
+// The arguments of the `localize` command.
+struct LocalizeRequest {
+  std::filesystem::path database;
+  // Each is a photo, or a folder of them.
+  std::vector<std::filesystem::path> photos = {};
+  // Of these, only the model and the parameters count.
+  CameraOptions camera = {};
+  std::vector<Device> devices = {};
+  // This is 0 for every core.
+  int threads = 0;
   std::stop_token stop = {};
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <cmath>
+#include <set>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ using enum Command;
 using OptionText = const std::string&;
 
 constexpr const char* kImagesOptionHelp = "where the photos are now (default: where they were)";
+constexpr const char* kResetOptionHelp = "restore a stored option's default; may be repeated";
 constexpr const char* kThreadsOptionHelp = "CPU threads (default 0, for every core)";
 
 // Parses a size such as 512M, 8G or 1.5GiB into bytes.
@@ -42,6 +44,11 @@ void ParseThreadsOption(AnyRequest& request, OptionText text) {
           fmt::format("a whole number from 0 to {}", kMaxThreads));
 }
 
+template <class AnyRequest>
+void ParseDeviceOption(AnyRequest& request, OptionText text) {
+  request.devices = ParseDevices(text);
+}
+
 void ParseShardOption(JobRequest& request, OptionText text) {
   const std::size_t slash = text.find('/');
   const std::optional<int> index = ParseNumber<int>(text.substr(0, slash));
@@ -61,6 +68,44 @@ void ParseResetOption(JobRequest& request, OptionText text) {
   for (const std::string& name : request.reset) {
     Require(CommandTakesStoredOption(request.command, name), "reset", fmt::format("\"{}\"", name),
             "one of this command's stored options");
+  }
+}
+
+bool AlignTakesStoredOption(std::string_view name) {
+  const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
+  return spec != OptionTable().end() && AlignTakesOptionGroup(spec->group);
+}
+
+void SetStoredOptionOfAlign(AlignRequest& request, OptionText name, OptionText value) {
+  if (!request.options.emplace(name, value).second)
+    Fail<OptionError>("{} is both given and reset", name);
+}
+
+void ParseResetOptionOfAlign(AlignRequest& request, OptionText text) {
+  std::set<std::string> names;
+  if (!text.empty()) boost::split(names, text, boost::is_any_of(","));
+  for (const std::string& name : names) {
+    Require(AlignTakesStoredOption(name), "reset", fmt::format("\"{}\"", name),
+            "one of this command's stored options");
+    SetStoredOptionOfAlign(request, name, OptionNamed(name).get({}));
+  }
+}
+
+// Throws unless the command takes each list that is given, and has no file for it too. The stored
+// option of a list is cleared, so that no earlier file is read in its place.
+void CheckListsAndClearTheirOptions(const job::Lists& lists, const OptionValues& given,
+                                    const std::function<bool(std::string_view)>& takes,
+                                    OptionValues& stored) {
+  const std::array<std::pair<std::string, bool>, 4> is_list_given{
+      {{"image-list", lists.image_list.has_value()},
+       {"pair-list", lists.pair_list.has_value()},
+       {"poses", lists.poses.has_value()},
+       {"positions", lists.positions.has_value()}}};
+  for (const auto& [name, is_given] : is_list_given) {
+    if (!is_given) continue;
+    if (!takes(name)) Fail<OptionError>("{} is not an option of this command", name);
+    if (given.contains(name)) Fail<OptionError>("{} is given both as a file and as a list", name);
+    if (IsPathOption(name)) stored[name] = "";
   }
 }
 
@@ -115,12 +160,15 @@ bool CommandTakesOptionGroup(Command command, OptionGroup group) {
     case OptionGroup::kFeatures:
       return command == kRun || command == kExtract;
     case OptionGroup::kCameras:
+    case OptionGroup::kKnownPoses:
       return true;
     case OptionGroup::kPairing:
     case OptionGroup::kMatching:
       return command == kRun || command == kMatch || command == kMerge;
     case OptionGroup::kGuiding:
       return command != kExtract && command != kImport;
+    case OptionGroup::kAlignment:
+      return command == kRun;
     default:
       return command != kExtract;
   }
@@ -140,7 +188,7 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
       {true,
        {"device", "NAME",
         "where to extract and match: auto (default), cpu, cuda[:N,...] or opencl[:N,...]",
-        [](JobRequest& request, OptionText text) { request.devices = ParseDevices(text); }}},
+        ParseDeviceOption<JobRequest>}},
       {true, {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<JobRequest>}},
       {command == kRun,
        {"model", "DIR", "go on to find the camera poses, and write the model to DIR/0",
@@ -155,8 +203,7 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
         [](JobRequest& request, OptionText text) {
           request.gpu_memory_bytes = ParseByteSize("gpu-memory", text);
         }}},
-      {true,
-       {"reset", "OPTION", "restore a stored option's default; may be repeated", ParseResetOption}},
+      {true, {"reset", "OPTION", kResetOptionHelp, ParseResetOption}},
       {command == kExtract,
        {"shard", "I/N", "take part I of N of the photos, from 0; DATABASE is then this shard's own",
         ParseShardOption}},
@@ -189,10 +236,25 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
 std::vector<RequestOption<AlignRequest>> AlignOptions() {
   return {{"images", "DIR", kImagesOptionHelp, SetTextField<AlignRequest, &AlignRequest::photos>},
           {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<AlignRequest>},
-          {"restart", "", "ignore the stored model, and align again",
+          {"positions", "FILE", "move the model to these camera positions: lines of name, x, y, z",
+           SetTextField<AlignRequest, &AlignRequest::positions>},
+          {"reset", "OPTION", kResetOptionHelp, ParseResetOptionOfAlign},
+          {"restart", "", "forget the stored model and its frame, and align again",
            SetBooleanField<AlignRequest, &AlignRequest::restart>},
           {"force", "", "replace a model in DIR that was not written from this database",
            SetBooleanField<AlignRequest, &AlignRequest::force>}};
+}
+
+std::vector<RequestOption<LocalizeRequest>> LocalizeOptions() {
+  // SetOptions() parses the two together, since each is checked against the other.
+  const auto parse_later = [](LocalizeRequest& /*request*/, OptionText /*text*/) {};
+  return {
+      {"camera-model", "NAME", "the photos' camera model, if it is not SIMPLE_RADIAL", parse_later},
+      {"camera-params", "A,B,...",
+       "its parameters in COLMAP's order (default: the model's, or estimated)", parse_later},
+      {"device", "NAME", "where to extract and match: auto (default), cpu, cuda[:N] or opencl[:N]",
+       ParseDeviceOption<LocalizeRequest>},
+      {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<LocalizeRequest>}};
 }
 
 std::vector<RequestOption<ExportRequest>> ExportOptions() {
@@ -200,6 +262,7 @@ std::vector<RequestOption<ExportRequest>> ExportOptions() {
       {"format", "F", fmt::to_string(fmt::join(ExportFormats(), ", ")),
        SetTextField<ExportRequest, &ExportRequest::format>},
       {"images", "DIR", kImagesOptionHelp, SetTextField<ExportRequest, &ExportRequest::photos>},
+      {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<ExportRequest>},
       {"force", "", "replace an earlier export, and files of the same names",
        SetBooleanField<ExportRequest, &ExportRequest::force>}};
   for (const std::string_view format : ExportFormats()) {
@@ -229,12 +292,36 @@ void SetOptions(const OptionValues& options, JobRequest& request) {
       Fail<OptionError>("{} is not an option of this command", name);
     request.options[name] = value;
   }
+  const auto takes = [&](std::string_view name) {
+    return CommandTakesStoredOption(request.command, name) ||
+           std::ranges::count(table, name, &RequestOption<JobRequest>::name) > 0;
+  };
+  CheckListsAndClearTheirOptions(request.lists, options, takes, request.options);
+  if (request.shard && (request.lists.image_list || request.lists.poses))
+    Fail<OptionError>("shard needs its image list and its poses as files, which `merge` reads too");
   ValidateOptionValues(request.options);
   if (request.command == kImport) RequireFormatOption(options);
 }
 
 void SetOptions(const OptionValues& options, AlignRequest& request) {
-  SetOptionsFromTable(AlignOptions(), options, request);
+  const std::vector<RequestOption<AlignRequest>> table = AlignOptions();
+  for (const auto& [name, value] : options) {
+    if (SetOptionIfInTable(table, name, value, request)) continue;
+    if (!AlignTakesStoredOption(name))
+      Fail<OptionError>("{} is not an option of this command", name);
+    SetStoredOptionOfAlign(request, name, value);
+  }
+  const auto takes = [](std::string_view name) { return name == "poses" || name == "positions"; };
+  CheckListsAndClearTheirOptions(request.lists, options, takes, request.options);
+  ValidateOptionValues(request.options);
+}
+
+void SetOptions(const OptionValues& options, LocalizeRequest& request) {
+  SetOptionsFromTable(LocalizeOptions(), options, request);
+  Require(request.devices.size() <= 1, "device", "a list", "one device");
+  OptionValues of_camera = options;
+  std::erase_if(of_camera, [](const auto& option) { return !option.first.starts_with("camera-"); });
+  request.camera = ParseSettings(of_camera).cameras;
 }
 
 void SetOptions(const OptionValues& options, ExportRequest& request) {

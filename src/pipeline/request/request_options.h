@@ -26,16 +26,22 @@ struct RequestOption {
 
 std::vector<RequestOption<JobRequest>> RequestOptions(Command command);
 std::vector<RequestOption<AlignRequest>> AlignOptions();
+std::vector<RequestOption<LocalizeRequest>> LocalizeOptions();
 std::vector<RequestOption<ExportRequest>> ExportOptions();
 std::vector<RequestOption<ReportRequest>> ReportOptions();
 
-// Tells whether the command takes the stored options of this group.
+// These tell whether a command takes the stored options of this group.
 bool CommandTakesOptionGroup(Command command, OptionGroup group);
+inline bool AlignTakesOptionGroup(OptionGroup group) {
+  return group == OptionGroup::kKnownPoses || group == OptionGroup::kAlignment;
+}
 
 // Puts options of both kinds, stored or not, into the request. Throws an OptionError if one is
-// wrong, is missing, or is not the command's.
+// wrong, is missing, or is not the command's. The request's lists must be set by then, and are
+// checked likewise.
 void SetOptions(const OptionValues& options, JobRequest& request);
 void SetOptions(const OptionValues& options, AlignRequest& request);
+void SetOptions(const OptionValues& options, LocalizeRequest& request);
 void SetOptions(const OptionValues& options, ExportRequest& request);
 void SetOptions(const OptionValues& options, ReportRequest& request);
 

@@ -18,6 +18,8 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "the photos that it affects are out of date";
     case OptionGroup::kFeatures:
       return "features and all that follows are out of date";
+    case OptionGroup::kKnownPoses:
+      return "the pairs are checked again, and the model is out of date";
     case OptionGroup::kPairing:
       return "new pairs are added, and earlier ones stay until --prune";
     case OptionGroup::kMatching:
@@ -28,12 +30,15 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "the view graph is checked again";
     case OptionGroup::kPublishing:
       return "the inliers are published again";
+    case OptionGroup::kAlignment:
+      return "the model is out of date";
     default:
       return "geometry is out of date";
   }
 }
 
-// Returns the options that the request gives, with the defaults of those that it resets.
+}  // namespace
+
 OptionValues GivenAndResetOptionValues(const JobRequest& request) {
   OptionValues values = request.options;
   for (const std::string& name : request.reset) {
@@ -42,8 +47,6 @@ OptionValues GivenAndResetOptionValues(const JobRequest& request) {
   }
   return values;
 }
-
-}  // namespace
 
 PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& progress,
                                         Connection& db) {
@@ -62,6 +65,9 @@ PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& pro
   // The stand-in's image list names photos to add. If it were stored, --prune would remove all
   // others.
   if (request.stand_in.adds_photos) values["image-list"].clear();
+  // A new list in memory replaces the stored one only when its names have been looked up.
+  if (given.contains("image-list") && !request.lists.image_list) WriteListedPhotos(db, {});
+  if (!request.lists.image_list) settings.photos.listed_names = ReadListedPhotos(db);
 
   if (!given.contains("camera-params") && !settings.cameras.params.empty() &&
       values["camera-model"] != stored.at("camera-model")) {
@@ -83,13 +89,13 @@ PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& pro
   }
   // The rule is stored once the list has proved good, or a typing error would leave a rule that
   // plans nothing.
-  if (request.pair_list) values.erase("pairs");
+  if (request.HasPairList()) values.erase("pairs");
   WriteOptions(db, values);
   return settings;
 }
 
 bool GivesPairsWithoutPairingRule(const JobRequest& request) {
-  return (request.pair_list || !request.stand_in.match_list.empty() ||
+  return (request.HasPairList() || !request.stand_in.match_list.empty() ||
           request.stand_in.transitive_iterations > 0) &&
          !GivenAndResetOptionValues(request).contains("pairs");
 }

@@ -6,6 +6,9 @@
 
 namespace tiepoint {
 
+// Returns the options that the request gives, with the defaults of those that it resets.
+OptionValues GivenAndResetOptionValues(const JobRequest& request);
+
 // Returns the job's settings: the request's options, then the stored ones, then the defaults. It
 // stores them, and tells the user what changes.
 PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& progress,

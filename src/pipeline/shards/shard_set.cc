@@ -21,9 +21,9 @@ std::string DescribeShard(const ShardRecord& shard) {
 
 OptionValues OptionsOfStage(Connection& db, std::string_view stage) {
   using enum OptionGroup;
-  const std::array groups = stage == kExtractStageName
-                                ? std::array{kPhotos, kFeatures, kCameras}
-                                : std::array{kMatching, kVerification, kGuiding};
+  const std::vector groups = stage == kExtractStageName
+                                 ? std::vector{kPhotos, kFeatures, kCameras, kKnownPoses}
+                                 : std::vector{kMatching, kVerification, kGuiding};
   const PipelineSettings settings = ParseSettings(ReadCheckedOptions(db));
   OptionValues values;
   for (const OptionSpec& spec : OptionTable()) {

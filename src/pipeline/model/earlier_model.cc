@@ -1,0 +1,108 @@
+#include "pipeline/model/earlier_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/median.h"
+#include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
+#include "multiview/alignment/gps_fit.h"
+
+namespace tiepoint {
+namespace {
+
+// A new fit to GPS is worth telling of if it divides the residuals by this.
+constexpr double kMinGainOfNewGpsFit = 1.5;
+
+template <class Id>
+std::unordered_map<Id, std::size_t> IndicesOfIds(const std::vector<Id>& ids) {
+  std::unordered_map<Id, std::size_t> indices;
+  for (const Id id : ids) indices.emplace(id, indices.size());
+  return indices;
+}
+
+double MedianResidualOf(const Georeference& georeference) {
+  std::vector<double> distances;
+  distances.reserve(georeference.residuals.size());
+  for (const auto& [image, offset] : georeference.residuals)
+    distances.push_back(std::hypot(offset[0], offset[1], offset[2]));
+  return MedianOrZero(std::move(distances));
+}
+
+// The frame may date from when there were too few positions to give it well, or at all.
+void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
+                             Progress& progress) {
+  if (piece.frame_source != FrameSource::kArbitrary) return;
+  const auto numbers = IndicesOfIds(inputs.image_ids);
+  std::vector<LocatedImage> located;
+  for (const auto& [id, pose] : piece.images) {
+    if (const std::optional<GpsFix>& gps = inputs.scene.images[numbers.at(id)].gps)
+      located.push_back({id, ToCameraPose(pose).centre, *gps});
+  }
+  const std::optional<GpsFit> fit = FitToGps(located);
+  if (!fit) return;
+  const double residual = MedianResidualOf(fit->georeference);
+  if (piece.georeference && MedianResidualOf(*piece.georeference) < kMinGainOfNewGpsFit * residual)
+    return;
+  progress.Warning(
+      fmt::format("the photos' GPS positions would fit another frame better, to {:.2f} m; `align "
+                  "--restart` takes that",
+                  residual));
+}
+
+}  // namespace
+
+void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs) {
+  Scene& scene = inputs.scene;
+  scene.policy.starts_from_earlier_poses = earlier.method == inputs.MethodDigest();
+  const auto image_numbers = IndicesOfIds(inputs.image_ids);
+  const auto camera_numbers = IndicesOfIds(inputs.camera_ids);
+  for (const ModelPiece& piece : earlier.model.pieces) {
+    const auto number = static_cast<std::uint32_t>(scene.policy.earlier_frames.size());
+    EarlierFrame& frame =
+        scene.policy.earlier_frames.emplace_back(EarlierFrame{piece.frame_source});
+    if (piece.georeference) frame.origin = piece.georeference->origin;
+    for (const auto& [id, stored] : piece.images) {
+      const CameraPose pose = ToCameraPose(stored);
+      if (image_numbers.contains(id) && pose.centre.allFinite() && pose.rotation.isUnitary())
+        scene.images[image_numbers.at(id)].earlier_pose = {number, pose};
+    }
+    for (const auto& [id, params] : piece.cameras) {
+      if (!camera_numbers.contains(id)) continue;
+      SceneCamera& one = scene.cameras[camera_numbers.at(id)];
+      if (one.earlier_params.empty() &&
+          WhyCameraParametersAreInvalid(one.camera.model, params).empty())
+        one.earlier_params = params;
+    }
+  }
+}
+
+void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
+                          const AlignInputs& inputs, Progress& progress) {
+  if (earlier.pieces.empty() || model.pieces.empty() || inputs.scene.HasKnownPoses()) return;
+  std::unordered_map<std::uint32_t, Eigen::Vector3d> before;
+  for (const auto& [id, pose] : earlier.pieces.front().images)
+    before[id] = ToCameraPose(pose).centre;
+  Eigen::AlignedBox3d extent;
+  std::vector<double> moves;
+  for (const auto& [id, pose] : model.pieces.front().images) {
+    if (!before.contains(id) || !before[id].allFinite()) continue;
+    extent.extend(before[id]);
+    moves.push_back((ToCameraPose(pose).centre - before[id]).norm());
+  }
+  const double width = moves.empty() ? 0 : extent.diagonal().norm();
+  // A frame that was kept cannot have moved most cameras by much of their extent.
+  if (!(MedianOrZero(moves) < width / 2)) {
+    return progress.Warning(
+        "the model has a new frame, since too little of the stored model is in its largest piece");
+  }
+  progress.Notice(
+      fmt::format("the model keeps its frame; no camera of the {} in it has moved by more than "
+                  "{:.2f}% of their extent",
+                  moves.size(), 100 * std::ranges::max(moves) / width));
+  WarnIfGpsWouldFitBetter(model.pieces.front(), inputs, progress);
+}
+
+}  // namespace tiepoint

@@ -1,0 +1,17 @@
+#pragma once
+
+// The stored model as an input of the next alignment, which keeps its frame.
+
+#include "pipeline/model/align_inputs.h"
+
+namespace tiepoint {
+
+// Gives the scene the poses, cameras and frames of the earlier model, as far as they are sound.
+// Alignment starts from them only if the same method made them.
+void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs);
+
+// Tells the user how far the earlier cameras have moved, or that their frame is lost.
+void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
+                          const AlignInputs& inputs, Progress& progress);
+
+}  // namespace tiepoint
