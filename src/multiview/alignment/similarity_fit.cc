@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/median.h"
+#include "geometry/estimation/ransac.h"
 #include "geometry/solvers/decompose.h"
 #include "multiview/view_graph.h"
 
@@ -16,6 +17,7 @@ using Eigen::Matrix3d;
 using Eigen::Vector3d;
 
 constexpr int kSimilarityRefinements = 20;
+constexpr int kTrialsOfAnchorPairs = 100;
 constexpr double kAnchorLossScalePerTypicalError = 3;
 // Lengths and angles below this, relative to the coordinates, are rounding errors.
 constexpr double kRelativeRoundingError = 1e-12;
@@ -45,18 +47,6 @@ Similarity RefitSimilarity(std::span<const Anchor> anchors, const Similarity& st
   return refit;
 }
 
-template <class PointOf>
-Vector3d MedianPointOf(std::span<const Anchor> anchors, const PointOf& point_of) {
-  Vector3d median;
-  for (int axis = 0; axis < 3; ++axis) {
-    std::vector<double> values;
-    values.reserve(anchors.size());
-    for (const Anchor& anchor : anchors) values.push_back(point_of(anchor)[axis]);
-    median[axis] = MedianOrZero(std::move(values));
-  }
-  return median;
-}
-
 // The geometric median of rotations, and the median of their angles from it.
 struct MedianRotation {
   // This is Weiszfeld's iteration on chordal distances.
@@ -80,22 +70,33 @@ struct MedianRotation {
   double typical_error_radians;
 };
 
-// Returns the median ratio of the distances from the middle, among the anchors that are not next to
-// it.
-double MedianScaleOf(std::span<const Anchor> anchors, const Matrix3d& rotation) {
-  const Vector3d centre =
-      MedianPointOf(anchors, [&](const Anchor& one) -> Vector3d { return rotation * one.centre; });
-  const Vector3d position = MedianPointOf(anchors, [](const Anchor& one) { return one.position; });
-  double mean_distance = 0;
-  for (const Anchor& anchor : anchors)
-    mean_distance += (rotation * anchor.centre - centre).norm() / anchors.size();
-  std::vector<double> ratios;
-  for (const Anchor& anchor : anchors) {
-    const double distance = (rotation * anchor.centre - centre).norm();
-    if (distance > mean_distance / 2)
-      ratios.push_back((anchor.position - position).norm() / distance);
+// Returns the similarity with this rotation that fits two anchors best. Its scale is 1 if they give
+// none.
+Similarity SimilarityOfTwoAnchors(const Anchor& a, const Anchor& b, const Matrix3d& rotation) {
+  const double scale = (a.position - b.position).norm() / (a.centre - b.centre).norm();
+  Similarity similarity{std::isnormal(scale) ? scale : 1, rotation};
+  similarity.translation =
+      (a.position + b.position - similarity(a.centre) - similarity(b.centre)) / 2;
+  return similarity;
+}
+
+// This is least median of squares on pairs of anchors.
+Similarity BestSimilarityWithRotation(std::span<const Anchor> anchors, const Matrix3d& rotation) {
+  Similarity best = SimilarityOfTwoAnchors(anchors.front(), anchors.back(), rotation);
+  if (anchors.size() < kMinAnchors) return best;
+  double best_error = TypicalErrorOf(anchors, best);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
+  Random random(0);
+  for (int trial = 0; trial < kTrialsOfAnchorPairs; ++trial) {
+    const Anchor& a = anchors[RandomBelow(random, anchors.size())];
+    const Anchor& b = anchors[RandomBelow(random, anchors.size())];
+    const Similarity similarity = SimilarityOfTwoAnchors(a, b, rotation);
+    const double error = TypicalErrorOf(anchors, similarity);
+    if (a.centre == b.centre || error >= best_error) continue;
+    best = similarity;
+    best_error = error;
   }
-  return MedianOrZero(std::move(ratios));
+  return best;
 }
 
 }  // namespace
@@ -132,12 +133,9 @@ Similarity FitPosesToTargets(std::span<const CameraPose> poses, std::span<const 
     if (median.AngleTo(rotations[i]) <= tolerance)
       anchors.push_back({poses[i].centre, targets[i].centre});
   }
-  Similarity start{.rotation = median.rotation};
-  if (const double scale = fits_scale ? MedianScaleOf(anchors, start.rotation) : 0; scale > 0)
-    start.scale = scale;
-  start.translation = MedianPointOf(
-      anchors, [&](const Anchor& one) -> Vector3d { return one.position - start(one.centre); });
-  if (!fits_scale || anchors.size() < kMinAnchors) return start;
+  if (!fits_scale) return SimilarityOfTwoAnchors(anchors[0], anchors[0], median.rotation);
+  const Similarity start = BestSimilarityWithRotation(anchors, median.rotation);
+  if (anchors.size() < kMinAnchors) return start;
   // The centres and the rotations each count by the inverse of their variance.
   const Similarity by_centres = RefineSimilarity(anchors, start);
   if (!(by_centres.scale > 0)) return start;
