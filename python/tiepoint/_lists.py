@@ -9,7 +9,7 @@ import numpy as np
 
 from ._convert import Option, Raw, raw_camera
 from ._rotations import quaternion_of, rotation_matrices
-from ._values import Camera, Model
+from ._values import Camera, Localization, Model
 
 # A rotation matrix may be off by this much, as after rounding to three decimal places.
 ROTATION_TOLERANCE = 0.01
@@ -82,10 +82,12 @@ def _poses(poses: Any) -> list[Raw]:
     if isinstance(poses, Model):
         parts = zip(poses.qvecs, poses.tvecs, poses.cameras, strict=True)
         poses = dict(zip(poses.names, parts, strict=True))
-    # The summary of localize() has None for a photo without a pose.
+    items = _items("poses", poses)
+    items = [(name, vars(one) if isinstance(one, Localization) else one) for name, one in items]
+    # Localisation gives None for a photo without a pose.
     return [
         _pose(_name(name), pose)
-        for name, pose in _items("poses", poses)
+        for name, pose in items
         if pose is not None and not (isinstance(pose, Mapping) and pose.get("qvec", ()) is None)
     ]
 

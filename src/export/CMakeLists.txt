@@ -1,5 +1,5 @@
 tiepoint_module(export
-  USES tiepoint_image tiepoint_store
+  USES tiepoint_image tiepoint_multiview tiepoint_store
   PRIVATE Boost::boost nlohmann_json::nlohmann_json PkgConfig::zip ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # HDF5 brings some thirty libraries with it, so it is loaded only when a file needs it.

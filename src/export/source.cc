@@ -7,9 +7,43 @@
 #include "base/allowance.h"
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "multiview/alignment/model_piece.h"
 #include "store/published_tracks.h"
 
 namespace tiepoint::exports {
+namespace {
+
+// A pair this strong gives a right pose points, unless its images are of one spot.
+constexpr std::size_t kMinInliersThatShouldGivePoints = 100;
+
+// Leaves out the images whose known poses give almost no points in spite of a strong pair. A photo
+// of a bare wall has neither, and its pose is then worth the most.
+std::set<ImageId> ImagesWithSoundPoses(const ModelPiece& piece, const Catalog& catalog,
+                                       Progress& progress) {
+  std::set<ImageId> sound;
+  for (const PlacedImage& one : piece.images) sound.insert(one.image);
+  const std::vector<std::uint32_t> listed = UnconfirmedImagesOf(piece);
+  const std::set<ImageId> unconfirmed(listed.begin(), listed.end());
+  std::set<ImageId> refuted;
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (!record.IsAccepted() || record.UnguidedInlierCount() < kMinInliersThatShouldGivePoints ||
+        !sound.contains(pair.first) || !sound.contains(pair.second))
+      continue;
+    for (const ImageId id : {pair.first, pair.second}) {
+      if (unconfirmed.contains(id)) refuted.insert(id);
+    }
+  }
+  if (refuted.empty()) return sound;
+  progress.Warning(
+      fmt::format("{} photo(s) are not exported, because their matches do not bear out their known "
+                  "poses, such as {}; "
+                  "`align --refine-poses` may mend those",
+                  refuted.size(), catalog.images.at(*refuted.begin()).name));
+  std::erase_if(sound, [&](ImageId id) { return refuted.contains(id); });
+  return sound;
+}
+
+}  // namespace
 
 ExportSource::ExportSource(const ExportRequest& its_request, const ReadModel& database,
                            Progress& progress)
@@ -21,11 +55,9 @@ ExportSource::ExportSource(const ExportRequest& its_request, const ReadModel& da
       database_(database) {
   const Catalog& catalog = database.catalog();
   std::map<ImageId, std::size_t> index_by_id;
-  std::set<ImageId> placed;
-  if (request.model) {
-    for (const PlacedImage& one : request.model->model.pieces.front().images)
-      placed.insert(one.image);
-  }
+  const std::set<ImageId> placed =
+      request.model ? ImagesWithSoundPoses(request.model->model.pieces.front(), catalog, progress)
+                    : std::set<ImageId>();
   for (const ImageId id : catalog.ImagesWithFeatures()) {
     if (request.model && !placed.contains(id)) continue;
     const ImageRecord& record = catalog.images.at(id);

@@ -37,7 +37,9 @@ void AddUndistortedPoints(const ModelPoints& points, const Vector3d& origin,
   for (std::size_t point = 0; point < points.size(); ++point) {
     shown.clear();
     for (const auto [image, feature] : points.ObservationsOf(point)) {
-      if (const std::optional<Vector2d> pixel = images.at(image).PixelOf(feature))
+      const auto kept = images.find(image);
+      if (kept == images.end()) continue;
+      if (const std::optional<Vector2d> pixel = kept->second.PixelOf(feature))
         shown.emplace_back(image, *pixel);
     }
     if (shown.size() < 2) continue;
@@ -60,6 +62,7 @@ void AddUndistortedPoints(const ModelPoints& points, const Vector3d& origin,
 }  // namespace
 
 UndistortedPiece UndistortPiece(const ModelPiece& piece, const ModelContext& context,
+                                const std::map<ImageId, std::string>& names,
                                 const std::map<CameraId, Camera>& pinholes,
                                 const std::array<double, 3>& origin) {
   UndistortedPiece result{.piece = {}, .context = {.images = {}, .cameras = pinholes}};
@@ -69,12 +72,13 @@ UndistortedPiece UndistortPiece(const ModelPiece& piece, const ModelContext& con
   const Vector3d shift(origin.data());
   std::unordered_map<std::uint32_t, UndistortedImage> images;
   for (const auto& [id, pose] : piece.images) {
+    if (!names.contains(id)) continue;
     const ModelImage& image = context.images.at(id);
     const Camera& pinhole = pinholes.at(image.camera);
     CameraPose shifted = ToCameraPose(pose);
     shifted.centre -= shift;
     result.piece.images.push_back({id, shift.isZero(0) ? pose : ToAbsolutePose(shifted)});
-    ModelImage& undistorted = result.context.images[id] = {image.name, image.camera};
+    ModelImage& undistorted = result.context.images[id] = {names.at(id), image.camera};
     images.emplace(id, UndistortedImage{Lens(cameras.at(image.camera)), Lens(pinhole),
                                         Vector2d(pinhole.width, pinhole.height), shifted,
                                         image.keypoints, &undistorted.keypoints});

@@ -13,9 +13,10 @@ struct UndistortedPiece {
   ModelContext context;
 };
 
-// `pinholes` has the view of each of the piece's cameras, and `origin` becomes the frame's origin.
-// The result has no georeference.
+// `names` has the new name of each image to keep, and `pinholes` the view of each of the piece's
+// cameras. `origin` becomes the frame's origin. The result has no georeference.
 UndistortedPiece UndistortPiece(const ModelPiece& piece, const ModelContext& context,
+                                const std::map<ImageId, std::string>& names,
                                 const std::map<CameraId, Camera>& pinholes,
                                 const std::array<double, 3>& origin);
 

@@ -49,13 +49,17 @@ std::vector<BearingPair> SampleBearings(const View& first, const View& second,
 }
 
 double MisfitOfPoses(const CameraPose& first, const CameraPose& second,
-                     std::span<const BearingPair> bearings) {
+                     std::span<const BearingPair> bearings, double focal_scale) {
+  const auto in_world = [&](const CameraPose& pose, const Eigen::Vector3d& ray) -> Eigen::Vector3d {
+    return pose.rotation.transpose() *
+           Eigen::Vector3d(ray.x(), ray.y(), focal_scale * ray.z()).normalized();
+  };
   const Eigen::Vector3d baseline = (second.centre - first.centre).normalized();
   std::vector<double> angles;
   angles.reserve(bearings.size());
   for (const BearingPair& pair : bearings) {
-    angles.push_back(AngleUntilRaysMeet(first.rotation.transpose() * pair.first,
-                                        second.rotation.transpose() * pair.second, baseline));
+    angles.push_back(
+        AngleUntilRaysMeet(in_world(first, pair.first), in_world(second, pair.second), baseline));
   }
   return MedianOrZero(std::move(angles));
 }

@@ -27,8 +27,8 @@ std::vector<BearingPair> SampleBearings(const View& first, const View& second,
 
 // Returns the median of the angles, in radians, by which a ray of each match must turn to meet the
 // other in front of both cameras. It stays small if the baseline is short and its direction is
-// therefore noisy.
+// therefore noisy. `focal_scale` multiplies the focal lengths with which the bearings were found.
 double MisfitOfPoses(const CameraPose& first, const CameraPose& second,
-                     std::span<const BearingPair> bearings);
+                     std::span<const BearingPair> bearings, double focal_scale = 1);
 
 }  // namespace tiepoint

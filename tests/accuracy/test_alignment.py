@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 import pytest
-from true_poses import as_dictionary, degrees_between, stored_model, true_shots
+from true_poses import as_dictionary, centre_errors, degrees_between, stored_model, true_shots
 
 import tiepoint as tp
 
@@ -58,6 +58,15 @@ def test_the_fountain_is_localized_grown_and_triangulated_in_its_true_frame(data
     assert np.linalg.norm(moves, axis=1).max() < 0.002 * np.ptp(before.centres, axis=0).max()
     tp.align(db, out, poses=as_dictionary(shots))
     assert len(stored_model(db).points) > 0.99 * len(after.points)
+
+
+def test_known_poses_keep_look_alikes_apart_even_if_they_are_refined(data, db, tmp_path):
+    photos = data / "street/images"
+    shots = true_shots(photos)
+    tp.run(photos, db, max_features=3000)
+    tp.align(db, tmp_path / "sparse", poses=as_dictionary(shots), refine_poses=True)
+    model = stored_model(db)
+    assert centre_errors(model, shots).max() < 0.02 * np.ptp(model.centres, axis=0).max()
 
 
 # Each limit is the best that either of COLMAP's mappers reaches, less 0.01 for the AUC. The

@@ -52,6 +52,23 @@ TEST(LocalizeImage, EstimatesAnUnknownFocalLengthUnlessThePointsFaceItInAPlane) 
   }
 }
 
+TEST(LocalizeImage, ACropOffCentreGetsItsOwnCameraOrElseNoPose) {
+  const Camera crop{CameraModel::kPinhole, 1000, 750, {1350, 1350, 750, 560}};
+  const CameraCandidates cameras{IdealCamera(CameraModel::kPinhole, 1000, 750, 900),
+                                 PriorCamera(CameraModel::kSimpleRadial, 1000, 750, {})};
+  std::array matches{NoisyMatches(crop, TruePoseOfQuery(), 1, 4)};
+  EXPECT_LT((LocalizeImage(cameras, matches, 2).pose.centre - TruePoseOfQuery().centre).norm(),
+            0.2);
+  matches = {NoisyMatches(crop, TruePoseOfQuery(), 0, 4)};
+  // The same pixels now show a slanted plane.
+  for (PointMatch& match : matches[0]) {
+    const Vector3d ray = TruePoseOfQuery().InCameraFrame(match.position);
+    match.position =
+        TruePoseOfQuery().centre + (match.position - TruePoseOfQuery().centre) / (1 + ray.x() / 15);
+  }
+  EXPECT_EQ(LocalizeImage(cameras, matches, 2).outcome, LocalizationOutcome::kPoseUndetermined);
+}
+
 TEST(LocalizeImage, GivesNoPoseBetweenEqualLookAlikesOrOnOnePoint) {
   const Camera camera = DistortedCamera(CameraModel::kPinhole);
   std::array matches{NoisyMatches(camera, TruePoseOfQuery(), 3, 3),

@@ -134,6 +134,8 @@ def test_tables_as_users_save_them_give_the_same_fit(fit, shots):
         + table(positions, "{2:.6f},{1:.6f},{3:.6f},0.02,{0}\n"),
         "#Label,X/Easting,Y/Northing,Z/Altitude,X error\n"
         + clean.replace(".jpg", "").replace("\n", ",\n"),
+        "Image ID,Image name,h,rot_x,pos_x,pos_y,pos_z\n"
+        + table(positions, "7,{0},240,0.1,{1:.6f},{2:.6f},{3:.6f}\n"),
         clean + clean,
     ):
         assert fit(saved) == expected, saved
@@ -148,10 +150,12 @@ def test_positions_that_cannot_be_right_are_refused_with_the_cause(fit, shots, a
         table(dict.fromkeys(positions, (1, 2, 3))): "all in one spot",
         "".join(clean.splitlines(True)[:2]): "only 2 placed photo(s)",
         "name,lat,lon,alt\n" + clean: "positions.csv:1: latitude and longitude",
-        clean.replace("\n", ",0.5\n"): "name the columns in a header",
+        clean.replace("\n", ",0.5\n"): "a header must say which",
         clean + "0001.jpg,1,2\n": "positions.csv:9: expected a name",
         clean + "0001.jpg,1,2,x\n": '"x" is not a number',
         clean + "0001.jpg,1,2,3\n": "both stand for the image 0001.jpg",
+        "name,a_x,b_x,y,z\n" + clean: '"a_x" and "b_x" could both be',
+        table({n: xyz / 1e5 + (47, 8, 400) for n, xyz in positions.items()}): "look like latitude",
         "a.jpg;1.5;2;3\nb.jpg;1,500;2;3\n": "another decimal mark",
         clean.replace("000", "IMG"): "none of its names",
         "": "holds no line",

@@ -53,7 +53,7 @@ def test_run_keeps_the_poses_exactly_and_takes_their_intrinsics(
 ):
     poses, out = write_colmap_text(shots, tmp_path / "known"), tmp_path / "sparse"
     told = tiepoint("run", small, db, "--poses", poses, "--model", out).stdout
-    assert "that of the given poses" in told
+    assert "that of the known poses" in told
     model = stored_model(db)
     assert np.array_equal(model.qvecs, [shot.qvec for shot in shots.values()])
     assert np.array_equal(model.tvecs, [shot.tvec for shot in shots.values()])
@@ -143,7 +143,7 @@ def test_photos_without_a_pose_are_placed_in_the_frame_of_the_others(align, shot
 def test_rough_poses_are_held_with_a_warning_or_refined_in_their_frame(align, shots, caplog):
     rough = with_noise(shots, degrees=2, metres=0.05)
     assert centre_errors(align(poses=as_dictionary(rough)), rough).max() < 1e-9
-    assert "--refine-poses corrects them" in caplog.text
+    assert "--refine-poses lets them move" in caplog.text
     model = align(refine_poses=True)
     assert model.errors_px.mean() < 0.4 and centre_errors(model, shots).max() < 0.08
     assert degrees_between(model.rotations[0], shots["0000.jpg"].rotation) < 0.7
@@ -157,6 +157,9 @@ def test_one_wrong_pose_is_named_and_refinement_replaces_it(
         "pieces"
     ]
     assert "such as that of 0004.jpg" in caplog.text and piece["unconfirmed"] == ["0004.jpg"]
+    assert tp.export(db, tmp_path / "splat", format="splat", images=small)["images"] == 7
+    assert "0004.jpg" not in (tmp_path / "splat/transforms.json").read_text()
+    assert pycolmap.Reconstruction(tmp_path / "splat/sparse/0").num_reg_images() == 7
     model = align(refine_poses=True)
     assert degrees_between(model.rotations[4], shots["0004.jpg"].rotation) < 0.3
 
@@ -200,6 +203,35 @@ def test_an_inverse_in_transforms_json_and_shuffled_names_are_named(align, shots
     names = [f"000{number}.jpg" for number in (3, 7, 0, 5, 2, 6, 1, 4)]
     with pytest.raises(tp.Error, match="each name has its own photo's pose"):
         align(poses=as_dictionary(dict(zip(names, shots.values(), strict=True))))
+
+
+def test_poses_that_share_no_pair_or_say_nothing_are_refused_too(align, shots, db):
+    sql(db, "DELETE FROM two_view_geometries WHERE pair_id = 2147483647 + 8")
+    ends = {
+        n: shots[n]._replace(rotation=FLIP @ shots[n].rotation) for n in ("0000.jpg", "0007.jpg")
+    }
+    with pytest.raises(tp.Error, match=r"contradict the matches.*y and z axes"):
+        align(poses=as_dictionary(ends))
+    with pytest.raises(tp.Error, match="poses: the poses contradict"):
+        align(poses=dict.fromkeys(shots, np.eye(4)))
+
+
+def test_a_straight_walk_without_intrinsics_shows_a_wrong_convention(program, db, tmp_path):
+    words = "--scene=forwards", "--images=12", "--width=400"
+    subprocess.run([program.with_name("tiepoint-render"), tmp_path, *words], check=True)
+    shots = true_shots(tmp_path / "images")
+    tp.run(tmp_path / "images", db)
+    with pytest.raises(tp.Error, match="camera's centre C"):
+        tp.align(db, tmp_path / "sparse", poses={n: (s.qvec, s.centre) for n, s in shots.items()})
+    tp.align(db, tmp_path / "sparse", poses=as_dictionary(shots))
+    assert stored_model(db).cameras[0].params[0] == pytest.approx(360, rel=0.01)
+
+
+def test_the_model_never_replaces_its_own_known_poses(job, tmp_path):
+    words = "--model", tmp_path / "sparse"
+    job(*words)
+    assert "would replace" in job(*words, "--poses", words[1], "--force", status=1)["error"]
+    assert not job(*words)["model"]["aligned"]
 
 
 def test_a_run_with_wrong_poses_keeps_its_matches_and_fails_until_they_are_mended(

@@ -96,6 +96,25 @@ def test_an_unknown_focal_length_is_estimated(localizer, rendered, shots, box, s
     check_pose(found.qvec, found.tvec, shots[NEW], metres=0.08)
 
 
+@pytest.mark.parametrize(
+    ("box", "size"),
+    [
+        ((0, 0, 440, 330), (440, 330)),
+        ((260, 0, 640, 480), (380, 480)),
+        ((0, 0, 640, 480), (640, 360)),
+    ],
+)
+def test_a_crop_off_centre_or_a_stretched_photo_gets_no_wrong_pose(
+    localizer, rendered, shots, box, size
+):
+    found = localizer.localize(
+        np.array(Image.open(rendered / NEW).resize(size, Image.Resampling.LANCZOS, box))
+    )
+    rotation = pycolmap.Rotation3d(np.roll(found.qvec, -1)).matrix()
+    assert degrees_between(rotation, shots[NEW].rotation) < 1
+    assert np.linalg.norm(-rotation.T @ found.tvec - shots[NEW].centre) < 0.1
+
+
 def test_a_smaller_copy_gets_the_models_camera_and_a_given_one_is_held(
     localizer, scene, rendered, shots
 ):

@@ -24,7 +24,7 @@ void AddPositionsLines(const PositionsSummary& positions, LabelledLines& lines) 
 
 void AddFrameLines(const PieceSummary& piece, LabelledLines& lines) {
   if (piece.frame_source != FrameSource::kArbitrary) {
-    lines.Add("Frame", "that of the given {}",
+    lines.Add("Frame", "that of the known {}",
               piece.frame_source == FrameSource::kKnownPoses ? "poses" : "positions");
     if (piece.positions) AddPositionsLines(*piece.positions, lines);
     if (!piece.unconfirmed.empty())

@@ -145,15 +145,16 @@ ShellCommands WriteSplat(ExportSource& source, StagedOutput& out) {
         fmt::format("trainers compute in floats, so the export's origin is the model's {}, {}, {}",
                     origin[0], origin[1], origin[2]));
   }
-  UndistortedPiece undistorted = UndistortPiece(model.pieces.front(), context, pinholes, origin);
   const bool has_masks = HasMaskedImages(source);
+  std::map<ImageId, std::string> names;
   std::vector<UndistortedPhotoFiles> photos;
   for (const ExportedImage& image : source.images) {
-    ModelImage& written = undistorted.context.images.at(image.id);
-    written.name = image.name;
-    photos.push_back({&image, &views.at(written.camera), "images/" + image.name,
+    names[image.id] = image.name;
+    photos.push_back({&image, &views.at(context.images.at(image.id).camera), "images/" + image.name,
                       has_masks ? SplatMaskPathOf(image.name) : ""});
   }
+  const UndistortedPiece undistorted =
+      UndistortPiece(model.pieces.front(), context, names, pinholes, origin);
   const std::string transforms = TransformsJsonOf(undistorted, has_masks, origin);
   out.Write("transforms.json", [&](OutputFileWriter& file) { file.Write(transforms); });
   WriteColmapPiece(undistorted.piece, undistorted.context, kSplatModelFolder, out);

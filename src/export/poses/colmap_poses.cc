@@ -209,8 +209,11 @@ std::vector<KnownPose> ReadColmapPoses(const fs::path& images) {
   const fs::path beside = images.parent_path() / (is_binary ? "cameras.bin" : "cameras.txt");
   CamerasOfColmapModel cameras;
   // A file of another name is not part of a model, and the cameras beside it may be anything.
-  if (images.stem() == "images" && fs::exists(beside))
+  if (images.stem() == "images" && fs::exists(beside)) {
     cameras = is_binary ? ReadBinaryCameras(beside) : ReadTextCameras(beside);
+    if (cameras.empty())
+      Fail("{}: it holds no camera; remove it to have the intrinsics estimated", beside.string());
+  }
   return is_binary ? ReadBinaryPoses(images, cameras) : ReadTextPoses(images, cameras);
 }
 

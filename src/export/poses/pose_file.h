@@ -5,11 +5,12 @@
 #include <filesystem>
 #include <vector>
 
-#include "tiepoint/model.h"
+#include "export/poses/known_pose.h"
 
 namespace tiepoint {
 
-constexpr std::size_t kMaxKnownPoses = 1'000'000;
+// Returns the file that ReadPoseFile() takes the poses from.
+std::filesystem::path FileOfPosesAt(const std::filesystem::path& path);
 
 // Reads a COLMAP model, text or binary, or a transforms.json. `path` is one of their files, or a
 // folder that holds them directly, in `0` or in `sparse/0`.
@@ -22,13 +23,5 @@ std::vector<KnownPose> ReadPoseFile(const std::filesystem::path& path);
 // from the file beside it, if there is one.
 std::vector<KnownPose> ReadColmapPoses(const std::filesystem::path& images);
 std::vector<KnownPose> ReadTransformsJson(const std::filesystem::path& file);
-
-// Gives the quaternion unit length. Throws if the pose or its camera cannot be used.
-void NormalizeAndCheck(KnownPose& known);
-
-// Returns a known camera for the size of its photo, or nothing if it has another shape. A camera of
-// height 0 fits any shape, and one of width 0 is in the photo's own pixels. A principal point at 0,
-// 0 stands for the centre.
-std::optional<Camera> CameraForPhoto(Camera known, int width, int height);
 
 }  // namespace tiepoint

@@ -9,13 +9,13 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/tokenizer.hpp>
 #include <cmath>
-#include <set>
 
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "export/poses/pose_file.h"
+#include "export/poses/known_pose.h"
+#include "export/poses/position_columns.h"
 
 namespace tiepoint {
 namespace {
@@ -27,12 +27,6 @@ constexpr std::size_t kMaxTitleLinesOfPositions = 20;
 constexpr char kBlankSeparator = ' ';
 // A comma comes last, since it may also be the decimal mark.
 constexpr std::array kSeparatorsOfPositions{';', '\t', '|', kBlankSeparator, ','};
-
-// These are the titles of the name's column and of the three coordinates', each between blanks.
-constexpr std::array<std::string_view, 4> kTitlesOfPositionColumns{
-    " name label image photo file filename imagename img ", " x easting east e ",
-    " y northing north n ", " z altitude alt elevation height up h u "};
-constexpr std::string_view kTitlesOfDegrees = " latitude lat longitude lon long lng ";
 
 // Runs of blanks are one separator, but any other separator may leave a cell empty.
 TableCells SplitIntoCells(std::string_view line, char separator) {
@@ -55,39 +49,6 @@ std::optional<double> CoordinateIn(std::string cell) {
   const std::optional<double> value =
       ParseNumber<double>(boost::trim_left_copy_if(cell, boost::is_any_of("+")));
   return value && std::isfinite(*value) ? value : std::nullopt;
-}
-
-// Tells whether any of a cell's words, as in "X/Easting (m)", is one of the titles.
-bool HasTitle(const std::string& cell, std::string_view titles) {
-  const std::string lower = boost::to_lower_copy(cell);
-  return std::ranges::any_of(SplitWords(lower, " #/_-.()[]"), [&](const TextWord& word) {
-    return titles.find(fmt::format(" {} ", word.text)) != titles.npos;
-  });
-}
-
-// Returns the columns of the name, x, y and z, if the cells are a header. Of several with one
-// title, as "X" and "X error", the first counts.
-std::optional<std::array<std::size_t, 4>> ColumnsInHeader(const TableCells& cells) {
-  if (cells.size() < 4 || std::ranges::any_of(cells, [](const std::string& cell) {
-        return CoordinateIn(cell).has_value();
-      }))
-    return std::nullopt;
-  const auto column_of = [&](std::string_view titles) -> std::size_t {
-    return std::ranges::find_if(cells,
-                                [&](const std::string& cell) { return HasTitle(cell, titles); }) -
-           cells.begin();
-  };
-  std::array<std::size_t, 4> columns{};
-  std::ranges::transform(kTitlesOfPositionColumns, columns.begin(), column_of);
-  // The name's column may have any title if it is the first.
-  if (columns[0] == cells.size()) columns[0] = 0;
-  // Degrees may stand beside Cartesian coordinates, but not in their place.
-  const bool has_x = columns[1] < cells.size() && !HasTitle(cells[columns[1]], kTitlesOfDegrees);
-  if (!has_x && columns[3] < cells.size() && column_of(kTitlesOfDegrees) < cells.size())
-    Fail("latitude and longitude are no Cartesian coordinates; convert them, as to UTM");
-  const std::set<std::size_t> distinct(columns.begin(), columns.end());
-  if (distinct.size() < 4 || distinct.contains(cells.size())) return std::nullopt;
-  return columns;
 }
 
 bool EndsWithThreeCoordinates(const TableCells& cells) {
@@ -130,7 +91,9 @@ class PositionsTable {
     for (const char separator : {';', '\t', '|', ',', kBlankSeparator}) {
       TableCells cells = SplitIntoCells(line, separator);
       if (!cells.empty() && cells[0] == "#") cells.erase(cells.begin());
-      const std::optional<std::array<std::size_t, 4>> columns = ColumnsInHeader(cells);
+      const auto is_number = [](const std::string& cell) { return CoordinateIn(cell).has_value(); };
+      if (std::ranges::any_of(cells, is_number)) continue;
+      const std::optional<PositionColumns> columns = ColumnsInHeader(cells);
       if (!columns) continue;
       columns_ = *columns;
       header_size_ = cells.size();
@@ -164,8 +127,10 @@ class PositionsTable {
   void AddRow(TableCells cells, bool has_separator) {
     if (separator_ == kBlankSeparator && columns_[0] == 0) JoinWordsOfName(cells);
     if (cells.size() > header_size_) {
-      Fail("it has {} columns, and not {}; name the columns in a header, as in name,x,y,z,accuracy",
-           cells.size(), header_size_);
+      Fail(
+          "it has {} columns, and not {}; a header must say which are x, y and z, as in "
+          "name,x,y,z,accuracy",
+          cells.size(), header_size_);
     }
     cells.resize(header_size_);
     const auto is_empty = [&](std::size_t column) { return cells[column].empty(); };
@@ -202,8 +167,8 @@ class PositionsTable {
 
   [[noreturn]] static void FailAsNoPosition() { Fail("expected a name, x, y and z"); }
 
-  static constexpr std::array<std::size_t, 4> kUsualColumns{0, 1, 2, 3};
-  std::array<std::size_t, 4> columns_ = kUsualColumns;
+  static constexpr PositionColumns kUsualColumns{0, 1, 2, 3};
+  PositionColumns columns_ = kUsualColumns;
   std::size_t header_size_ = 4;
   std::optional<char> separator_;
   std::optional<char> decimal_mark_;

@@ -8,7 +8,8 @@ namespace tiepoint {
 
 // Finds the poses of the scene's images, refines its cameras, and triangulates its points, which
 // have no colours yet. If no image can be placed, the model has no piece, and says why of each.
-// Known poses must have passed through ReconcileKnownPosesAndPairs().
+// Known poses must have passed through ReconcileKnownPosesAndPairs(), and may still prove wrong
+// here, which is the only Error.
 SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
                        const AlignmentRuntime& runtime);
 

@@ -12,7 +12,8 @@ namespace tiepoint {
 // wrong one would pass for an error of the poses.
 PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pairs, int threads);
 
-// Does what FindFirstPoses() does, in the frame of the known poses and starting from them.
+// Does what FindFirstPoses() does, in the frame of the known poses and starting from them. Throws
+// if they start nothing, and contradict what the images give without them.
 Reconstruction StartFromKnownPoses(const Scene& scene, std::span<ScenePair> pairs,
                                    const AlignmentRuntime& runtime);
 

@@ -4,144 +4,23 @@
 
 #include "multiview/alignment/localization.h"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
-#include <unordered_set>
 
-#include "base/median.h"
 #include "base/pooled_for.h"
-#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/linear_resection.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr std::size_t kImagesWithOwnResection = 6;
 constexpr std::size_t kMatchesPerResection = 100;
-// The scale of Cauchy's loss at each step of refinement, in pixels of the working image.
-constexpr std::array kLossScalesOfSteps{8.0, 8.0, 4.0, 4.0, 2.0, 2.0, 1.0, 1.0};
 // Intrinsics are estimated only if that makes the fit better by this factor.
 constexpr double kMinGainOfEstimatedCamera = 1.15;
+// Among few inliers, the three more unknowns of a crop would gain that much by chance.
+constexpr double kMinGainOfCroppedCamera = 1.3;
+constexpr int kMoreRefinementsOfCrop = 4;
 // A rival pose shares less than half of its inliers with the best, and has this share of as many.
 constexpr double kMinShareOfInliersOfRival = 0.8;
-// These bound the pose's standard deviation if the measurements have one of a pixel. The first is 3
-// degrees. The second admits a photo of flat ground whose distance rests on EXIF's focal length.
-constexpr double kMaxTurnSigmaOfLocalization = 0.052;
-constexpr double kMaxShiftSigmaOfLocalizationPerDepth = 0.1;
-
-constexpr int kMaxUnknownsOfImage = 6 + kMaxFreeIntrinsics;
-using ImageNormalMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::ColMajor,
-                                        kMaxUnknownsOfImage, kMaxUnknownsOfImage>;
-using ImageVector =
-    Eigen::Matrix<double, Eigen::Dynamic, 1, Eigen::ColMajor, kMaxUnknownsOfImage, 1>;
-
-struct PoseHypothesis {
-  CameraPose pose = {};
-  BundleCamera camera = {};
-  std::vector<PointMatch> inliers = {};
-  double median_error = 0;
-};
-
-// Returns infinity if the error is not below `max_error`, and for a point that only projects there
-// because it is behind the camera or beyond the fold of the lens's polynomial.
-double WeightedErrorOfMatch(const Lens& lens, const CameraPose& pose, const PointMatch& match,
-                            double max_error) {
-  constexpr double kMinCosineToBearing = 0.99;
-  const Measurement& seen = match.measurement;
-  const double error = seen.weight * ResidualInPixels(lens, pose, match.position, seen).norm();
-  const Eigen::Vector3d direction = pose.InCameraFrame(match.position).normalized();
-  const bool fits = error < max_error &&
-                    lens.Unproject({seen.x, seen.y}).ray.dot(direction) > kMinCosineToBearing;
-  return fits ? error : std::numeric_limits<double>::infinity();
-}
-
-// The Gauss-Newton system for a pose's shift and turn, and then its camera's free intrinsics.
-struct ImageNormalEquations {
-  ImageNormalEquations(const PoseHypothesis& hypothesis, std::span<const PointMatch> matches,
-                       double loss_scale) {
-    const auto& [camera, free] = hypothesis.camera;
-    const Eigen::Index size = 6 + std::ssize(free);
-    normal.setZero(size, size);
-    gradient.setZero(size);
-    std::vector<int> indices;
-    for (const auto [index, prior, sigma] : free) {
-      const Eigen::Index row = 6 + std::ssize(indices);
-      normal(row, row) = 1 / (sigma * sigma);
-      gradient[row] = (camera.params[index] - prior) / (sigma * sigma);
-      indices.push_back(index);
-    }
-    const Lens lens(camera);
-    Eigen::Matrix<double, 2, Eigen::Dynamic, Eigen::RowMajor, 2, kMaxUnknownsOfImage> jacobian(
-        2, size);
-    for (const PointMatch& match : matches) {
-      const Reprojection error =
-          Reproject(lens, hypothesis.pose, match.position, match.measurement, indices);
-      const double scaled = error.residual.norm() / loss_scale;
-      if (!(scaled < kMaxReprojectionError)) continue;
-      jacobian.leftCols<6>() = error.ByPose();
-      for (Eigen::Index i = 6; i < size; ++i) jacobian.col(i) = error.by_intrinsics[i - 6];
-      const double weight = 1 / (1 + scaled * scaled);
-      normal += weight * jacobian.transpose().lazyProduct(jacobian);
-      gradient += weight * jacobian.transpose().lazyProduct(error.residual);
-    }
-  }
-
-  ImageNormalMatrix normal;
-  ImageVector gradient;
-};
-
-void CollectDistinctInliers(PoseHypothesis& hypothesis, std::span<const PointMatch> matches) {
-  const Lens lens(hypothesis.camera.camera);
-  std::vector<std::pair<double, std::size_t>> fitting;
-  for (std::size_t i = 0; i < matches.size(); ++i) {
-    const double error =
-        WeightedErrorOfMatch(lens, hypothesis.pose, matches[i], kMaxReprojectionError);
-    if (std::isfinite(error)) fitting.emplace_back(error, i);
-  }
-  std::ranges::sort(fitting);
-  std::unordered_set<std::uint32_t> features;
-  std::unordered_set<std::uint32_t> points;
-  hypothesis.inliers.clear();
-  std::vector<double> errors;
-  for (const auto& [error, i] : fitting) {
-    const PointMatch& match = matches[i];
-    if (!features.insert(match.measurement.feature).second || !points.insert(match.point).second)
-      continue;
-    hypothesis.inliers.push_back(match);
-    errors.push_back(error);
-  }
-  hypothesis.median_error = MedianOrZero(std::move(errors));
-}
-
-PoseHypothesis RefinedOnAllMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches) {
-  auto& [camera, free] = hypothesis.camera;
-  for (const double loss_scale : kLossScalesOfSteps) {
-    const ImageNormalEquations system(hypothesis, matches, loss_scale);
-    const ImageVector change = -system.normal.llt().solve(system.gradient);
-    if (!change.allFinite()) return {};
-    hypothesis.pose.Move(change.head<3>(), change.segment<3>(3));
-    for (Eigen::Index i = 6; i < change.size(); ++i) camera.params[free[i - 6].index] += change[i];
-    if (!WhyCameraIsInvalid(camera).empty()) return {};
-  }
-  CollectDistinctInliers(hypothesis, matches);
-  return hypothesis;
-}
-
-bool IsPoseDetermined(const PoseHypothesis& hypothesis) {
-  const ImageNormalMatrix normal =
-      ImageNormalEquations(hypothesis, hypothesis.inliers, kMaxReprojectionError).normal;
-  const Eigen::LLT<ImageNormalMatrix> factor(normal);
-  const ImageVector variances =
-      factor.solve(ImageNormalMatrix::Identity(normal.rows(), normal.cols())).diagonal();
-  std::vector<double> depths;
-  depths.reserve(hypothesis.inliers.size());
-  for (const PointMatch& match : hypothesis.inliers)
-    depths.push_back((match.position - hypothesis.pose.centre).norm());
-  return factor.info() == Eigen::Success &&
-         std::sqrt(variances.head<3>().sum()) <
-             kMaxShiftSigmaOfLocalizationPerDepth * MedianOrZero(std::move(depths)) &&
-         std::sqrt(variances.segment<3>(3).sum()) < kMaxTurnSigmaOfLocalization;
-}
-
 bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
   if (other.inliers.size() < kMinShareOfInliersOfRival * best.inliers.size()) return false;
   const Lens lens(best.camera.camera);
@@ -149,6 +28,11 @@ bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
     return std::isfinite(WeightedErrorOfMatch(lens, best.pose, match, 3 * kMaxReprojectionError));
   };
   return 2 * std::ranges::count_if(other.inliers, fits_best) < std::ssize(other.inliers);
+}
+
+void SortByInliers(std::vector<PoseHypothesis>& hypotheses) {
+  std::ranges::stable_sort(hypotheses, std::greater(),
+                           [](const PoseHypothesis& one) { return one.inliers.size(); });
 }
 
 class LocalizationProblem {
@@ -184,8 +68,7 @@ class LocalizationProblem {
       if (const std::optional<Resection> start = resect(samples_[i]))
         found[i] = Refined(start->pose, start->camera, frees_intrinsics);
     });
-    std::ranges::stable_sort(found, std::greater(),
-                             [](const PoseHypothesis& one) { return one.inliers.size(); });
+    SortByInliers(found);
     return found;
   }
 
@@ -193,6 +76,18 @@ class LocalizationProblem {
                          bool frees_intrinsics) const {
     PoseHypothesis start{.pose = pose, .camera = {camera}};
     if (frees_intrinsics) start.camera.free_intrinsics = FreeIntrinsicsOf(camera);
+    return Refined(std::move(start));
+  }
+
+  // Refines the hypotheses side by side, and returns them with the most inliers first.
+  std::vector<PoseHypothesis> RefinedEach(std::vector<PoseHypothesis> starts) const {
+    OpenMpParallelFor(starts.size(), threads_,
+                      [&](std::size_t i) { starts[i] = Refined(std::move(starts[i])); });
+    SortByInliers(starts);
+    return starts;
+  }
+
+  PoseHypothesis Refined(PoseHypothesis start) const {
     return RefinedOnAllMatches(std::move(start), all_);
   }
 
@@ -206,10 +101,46 @@ bool HasEnoughInliers(const std::vector<PoseHypothesis>& found) {
   return !found.empty() && found[0].inliers.size() >= kMinLocalizationInliers;
 }
 
-bool FitsClearlyBetter(const PoseHypothesis& estimated, const PoseHypothesis& held) {
-  return estimated.inliers.size() > kMinGainOfEstimatedCamera * held.inliers.size() ||
-         (kMinGainOfEstimatedCamera * estimated.inliers.size() > held.inliers.size() &&
-          kMinGainOfEstimatedCamera * estimated.median_error < held.median_error);
+bool FitsBetterBy(double gain, const PoseHypothesis& estimated, const PoseHypothesis& held) {
+  return estimated.inliers.size() > gain * held.inliers.size() ||
+         (gain * estimated.inliers.size() > held.inliers.size() &&
+          gain * estimated.median_error < held.median_error);
+}
+
+// Returns the hypothesis with a camera that also fits a cropped or stretched photo, whose principal
+// point may be anywhere and whose pixels need not be square.
+PoseHypothesis WithAllIntrinsicsFree(const PoseHypothesis& hypothesis) {
+  Camera camera = hypothesis.camera.camera;
+  if (const CameraModelInfo& info = InfoOf(camera.model); info.FocalCount() == 1) {
+    camera.model = info.projection == Projection::kEquidistant ? CameraModel::kOpenCvFisheye
+                                                               : CameraModel::kOpenCv;
+    camera.params.insert(camera.params.begin(), camera.params[0]);
+    camera.params.resize(InfoOf(camera.model).ParameterCount());
+  }
+  camera.focal_known = false;
+  // These are the two focal lengths, and the first term of distortion.
+  std::vector<FreeIntrinsic> free = FreeIntrinsicsOf(camera);
+  free.resize(std::min<std::size_t>(free.size(), 3));
+  const double long_side = std::max(camera.width, camera.height);
+  for (const int index : {2, 3}) free.push_back({index, camera.params[index], long_side});
+  return {.pose = hypothesis.pose, .camera = {std::move(camera), std::move(free)}};
+}
+
+// Returns the best fit with all intrinsics free, if the photo plainly needs that. With the centred
+// camera it would have hundreds of inliers, and yet a pose that is metres off.
+std::optional<PoseHypothesis> RefitAsCropIfNeeded(const LocalizationProblem& problem,
+                                                  const PoseHypothesis& centred) {
+  // The centred pose may be too far off for refinement to leave it, so there is a linear start too.
+  std::vector<PoseHypothesis> starts{WithAllIntrinsicsFree(centred)};
+  const Camera& camera = centred.camera.camera;
+  const std::vector<PointInImage> inliers(centred.inliers.begin(), centred.inliers.end());
+  if (const std::optional<Resection> linear = ResectLinearly(camera.width, camera.height, inliers))
+    starts.push_back(WithAllIntrinsicsFree({.pose = linear->pose, .camera = {linear->camera}}));
+  PoseHypothesis crop = problem.RefinedEach(std::move(starts)).front();
+  if (!FitsBetterBy(kMinGainOfCroppedCamera, crop, centred)) return std::nullopt;
+  for (int round = 0; round < kMoreRefinementsOfCrop && !crop.inliers.empty(); ++round)
+    crop = problem.Refined(std::move(crop));
+  return crop;
 }
 
 // Estimates the intrinsics too, from EXIF's focal length or else from a sweep of all.
@@ -244,18 +175,22 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
     Camera doubted = found[0].camera.camera;
     doubted.focal_known = false;
     PoseHypothesis estimated = problem.Refined(found[0].pose, doubted, /*frees_intrinsics=*/true);
-    if (FitsClearlyBetter(estimated, found[0])) {
+    if (FitsBetterBy(kMinGainOfEstimatedCamera, estimated, found[0])) {
       std::vector<PoseHypothesis> afresh = SolveWithPrior(problem, *cameras.prior);
       found[0] = std::move(estimated);
-      if (FitsClearlyBetter(afresh[0], found[0])) found = std::move(afresh);
+      if (FitsBetterBy(kMinGainOfEstimatedCamera, afresh[0], found[0])) found = std::move(afresh);
     }
   }
   if (!HasEnoughInliers(found)) return {LocalizationOutcome::kTooFewInliers};
   PoseHypothesis& best = found[0];
-  if (std::ranges::any_of(found,
+  if (std::ranges::any_of(std::span(found).subspan(1),
                           [&](const PoseHypothesis& other) { return IsRivalOf(best, other); }))
     return {LocalizationOutcome::kAmbiguous};
-  if (!IsPoseDetermined(best)) return {LocalizationOutcome::kPoseUndetermined};
+  if (std::optional<PoseHypothesis> crop =
+          cameras.prior ? RefitAsCropIfNeeded(problem, best) : std::nullopt)
+    best = std::move(*crop);
+  if (best.inliers.size() < kMinLocalizationInliers || !IsPoseDetermined(best))
+    return {LocalizationOutcome::kPoseUndetermined};
   best.camera.camera.focal_known = true;
   return {LocalizationOutcome::kLocalized, best.pose, best.camera.camera,
           !best.camera.free_intrinsics.empty(), std::move(best.inliers)};

@@ -2,17 +2,12 @@
 
 // Finds the pose of one more image from its matches with a model's points, which stay as they are.
 
-#include "multiview/alignment/resection.h"
+#include "multiview/alignment/pose_hypothesis.h"
 #include "tiepoint/localizer.h"
 
 namespace tiepoint {
 
 constexpr std::size_t kMinLocalizationInliers = 20;
-
-// A match of one of the image's keypoints with a point of the model.
-struct PointMatch : PointInImage {
-  std::uint32_t point = 0;
-};
 
 // The cameras that may have taken the image.
 struct CameraCandidates {

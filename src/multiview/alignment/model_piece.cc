@@ -1,5 +1,7 @@
 #include "multiview/alignment/model_piece.h"
 
+#include <unordered_map>
+
 #include "base/pooled_for.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "multiview/adjustment/reprojection.h"
@@ -33,6 +35,18 @@ ModelPoints ModelPointsOf(const Bundle& bundle, std::span<const std::uint32_t> o
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> UnconfirmedImagesOf(const ModelPiece& piece) {
+  std::vector<std::uint32_t> unconfirmed;
+  if (piece.frame_source != FrameSource::kKnownPoses) return unconfirmed;
+  std::unordered_map<std::uint32_t, std::size_t> point_counts;
+  for (const PointObservation& observation : piece.points.observations)
+    ++point_counts[observation.image];
+  for (const PlacedImage& placed : piece.images) {
+    if (point_counts[placed.image] < kMinPointsPerImage) unconfirmed.push_back(placed.image);
+  }
+  return unconfirmed;
+}
 
 ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int threads) {
   ModelPiece piece;

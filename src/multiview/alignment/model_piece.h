@@ -9,4 +9,8 @@ namespace tiepoint {
 // whole scene's model.
 ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int threads);
 
+// Returns the images that are in a piece only for their known poses, with too few points to confirm
+// those.
+std::vector<std::uint32_t> UnconfirmedImagesOf(const ModelPiece& piece);
+
 }  // namespace tiepoint

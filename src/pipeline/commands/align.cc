@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "database/migration.h"
 #include "database/schema.h"
 #include "export/colmap_model.h"
 #include "export/model_folder.h"
+#include "export/poses/pose_file.h"
 #include "export/poses/positions_file.h"
 #include "pipeline/commands/outdated_results.h"
 #include "pipeline/model/align_stage.h"
@@ -85,6 +88,7 @@ class Alignment {
     if (positions_ && !inputs_.known_poses.empty())
       Fail<OptionError>(
           "positions cannot go with known poses, which give the frame; see --reset poses");
+    RequirePosesOutsideModel(inputs_.settings.poses, request.out);
     if (request.restart) return;
     stored_ = database.ModelMadeFrom(digest_);
     if (stored_) return;
@@ -226,6 +230,19 @@ Alignment ReadAlignment(const AlignRequest& request, Runtime& runtime) {
 }
 
 }  // namespace
+
+void RequirePosesOutsideModel(const KnownPoseOptions& poses, const std::filesystem::path& out) {
+  std::error_code unreachable;
+  if (out.empty() || !std::filesystem::exists(poses.file, unreachable)) return;
+  const std::filesystem::path file = FileOfPosesAt(poses.file);
+  const std::filesystem::path folder = std::filesystem::canonical(file.parent_path());
+  if (IsFileOfColmapModel(file.filename()) &&
+      ParseNumber<std::size_t>(folder.filename().native()) &&
+      IsSameFile(folder.parent_path(), out)) {
+    Fail("{}: the model would replace these known poses; give it another folder, or --poses a copy",
+         file.string());
+  }
+}
 
 ModelSummary AlignAndWriteModel(const AlignRequest& request, Runtime& runtime) {
   return ReadAlignment(request, runtime).ObtainAndWrite(AdjustBundle);

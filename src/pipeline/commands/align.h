@@ -23,4 +23,7 @@ ModelSummary AlignAndWriteModel(const AlignRequest& request, Runtime& runtime);
 // Returns the database's model, which it first computes and stores if need be.
 ModelWithContext ObtainModel(const AlignRequest& request, Progress& progress);
 
+// Throws if the known poses are in a piece of the folder `out`, where the model would replace them.
+void RequirePosesOutsideModel(const KnownPoseOptions& poses, const std::filesystem::path& out);
+
 }  // namespace tiepoint

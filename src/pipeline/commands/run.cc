@@ -34,6 +34,7 @@ JobSummary RunExtractAndMatch(const JobRequest& request, Progress& progress) {
   if (!request.model.empty())
     ModelFolder(request.model, ReadWrittenModelFiles(db)).RequireReplaceable(request.force);
   Job job(request, progress, std::move(db));
+  RequirePosesOutsideModel(job.settings.poses, request.model);
   ExtractPhotos(job);
   PrepareImagesForPairing(job);
   PlanAndMatchPairs(job, list);

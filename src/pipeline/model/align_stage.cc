@@ -1,8 +1,11 @@
 #include "pipeline/model/align_stage.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "base/fail.h"
+#include "base/median.h"
+#include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/known_poses.h"
 
@@ -17,7 +20,7 @@ constexpr double kMaxMisfitOfGoodPosesPx = kMaxReprojectionError;
 void ReconcileKnownPoses(AlignInputs& inputs, Runtime& runtime) {
   Scene& scene = inputs.scene;
   const PoseCheck check = ReconcileKnownPosesAndPairs(scene, inputs.pairs, runtime.threads());
-  if (!check.contradiction.empty()) Fail("{}: {}", inputs.title_of_poses, check.contradiction);
+  if (!check.contradiction.empty()) throw Error(check.contradiction);
   const bool holds = scene.policy.known_poses == KnownPoseUse::kHeld;
   if (!check.doubtful_images.empty()) {
     runtime.progress().Warning(
@@ -32,9 +35,31 @@ void ReconcileKnownPoses(AlignInputs& inputs, Runtime& runtime) {
   if (holds && misfit_px > kMaxMisfitOfGoodPosesPx) {
     runtime.progress().Warning(
         fmt::format("the known poses miss the matches by {:.2f} degrees, and so may give few "
-                    "points; --refine-poses corrects them",
+                    "points; --refine-poses lets them move",
                     check.typical_misfit_radians * 180 / std::numbers::pi));
   }
+}
+
+void ReportRefinementOfPoses(const KnownPosesByImage& known, const SparseModel& model,
+                             Progress& progress) {
+  std::vector<double> shifts;
+  std::vector<double> turns;
+  for (const ModelPiece& piece : model.pieces) {
+    for (const auto& [id, pose] : piece.images) {
+      if (piece.frame_source != FrameSource::kKnownPoses || !known.contains(id)) continue;
+      const CameraPose before = ToCameraPose(known.at(id).pose);
+      const CameraPose after = ToCameraPose(pose);
+      shifts.push_back((after.centre - before.centre).norm());
+      turns.push_back(Eigen::AngleAxisd(after.rotation * before.rotation.transpose()).angle() *
+                      180 / std::numbers::pi);
+    }
+  }
+  if (shifts.empty()) return;
+  progress.Notice(
+      fmt::format("refinement moved the known poses by a median of {:.3g} and {:.2f} degrees, and "
+                  "by at most {:.3g} and {:.2f} degrees",
+                  MedianOrZero(shifts), MedianOrZero(turns), std::ranges::max(shifts),
+                  std::ranges::max(turns)));
 }
 
 // A pose that was held keeps its very bits.
@@ -73,18 +98,28 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
     for (; steps_done + 1 <= share * kProgressStepsOfAlignment; ++steps_done)
       runtime.progress().Step();
   };
-  if (inputs.scene.HasKnownPoses())
+  const auto align = [&] {
+    return AlignScene(inputs.scene, std::exchange(inputs.pairs, {}),
+                      {.threads = runtime.threads(),
+                       .timeline = runtime.timeline(),
+                       .report_progress = report_progress,
+                       .stop = runtime.stop(),
+                       .adjust = adjust});
+  };
+  const auto align_with_known_poses = [&] {
     runtime.timeline().Time("orient", [&] { ReconcileKnownPoses(inputs, runtime); });
-  SparseModel model = AlignScene(inputs.scene, std::exchange(inputs.pairs, {}),
-                                 {.threads = runtime.threads(),
-                                  .timeline = runtime.timeline(),
-                                  .report_progress = report_progress,
-                                  .stop = runtime.stop(),
-                                  .adjust = adjust});
+    return align();
+  };
+  SparseModel model = inputs.scene.HasKnownPoses()
+                          ? WithErrorSubject(inputs.title_of_poses, align_with_known_poses)
+                          : align();
   report_progress(1);
   NumberByIds(inputs, model);
-  if (inputs.scene.policy.known_poses == KnownPoseUse::kHeld)
+  if (inputs.scene.policy.known_poses == KnownPoseUse::kHeld) {
     RestoreHeldPoses(inputs.known_poses, model);
+  } else {
+    ReportRefinementOfPoses(inputs.known_poses, model, runtime.progress());
+  }
   return model;
 }
 

@@ -13,6 +13,7 @@
 namespace tiepoint {
 namespace {
 
+constexpr double kMaxUnremarkableMovePerExtent = 0.02;
 // A new fit to GPS is worth telling of if it divides the residuals by this.
 constexpr double kMinGainOfNewGpsFit = 1.5;
 
@@ -98,10 +99,16 @@ void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
     return progress.Warning(
         "the model has a new frame, since too little of the stored model is in its largest piece");
   }
-  progress.Notice(
-      fmt::format("the model keeps its frame; no camera of the {} in it has moved by more than "
-                  "{:.2f}% of their extent",
-                  moves.size(), 100 * std::ranges::max(moves) / width));
+  const double largest = std::ranges::max(moves) / width;
+  const std::string message = fmt::format(
+      "the model keeps its frame; its {} earlier cameras have moved by up to {:.2f}% of their "
+      "extent",
+      moves.size(), 100 * largest);
+  if (largest > kMaxUnremarkableMovePerExtent) {
+    progress.Warning(message);
+  } else {
+    progress.Notice(message);
+  }
   WarnIfGpsWouldFitBetter(model.pieces.front(), inputs, progress);
 }
 

@@ -2,10 +2,9 @@
 
 #include <cmath>
 #include <numeric>
-#include <unordered_map>
 
 #include "base/median.h"
-#include "multiview/alignment/reconstruction.h"
+#include "multiview/alignment/model_piece.h"
 
 namespace tiepoint {
 namespace {
@@ -30,17 +29,10 @@ PieceSummary SummarizePiece(const ModelPiece& piece, const ModelContext& context
       .observations = piece.points.observations.size(),
       .mean_error_px = std::accumulate(errors.begin(), errors.end(), 0.0) / errors.size(),
       .frame_source = piece.frame_source};
-  std::unordered_map<std::uint32_t, std::size_t> point_counts;
-  if (piece.frame_source == FrameSource::kKnownPoses) {
-    for (const PointObservation& observation : piece.points.observations)
-      ++point_counts[observation.image];
-  }
-  for (const PlacedImage& placed : piece.images) {
+  for (const PlacedImage& placed : piece.images)
     summary.names.push_back(context.images.at(placed.image).name);
-    if (piece.frame_source == FrameSource::kKnownPoses &&
-        point_counts[placed.image] < kMinPointsPerImage)
-      summary.unconfirmed.push_back(summary.names.back());
-  }
+  for (const std::uint32_t image : UnconfirmedImagesOf(piece))
+    summary.unconfirmed.push_back(context.images.at(image).name);
   if (piece.georeference) summary.gps = SummarizeGpsFit(*piece.georeference, context);
   return summary;
 }

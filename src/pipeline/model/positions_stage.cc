@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/median.h"
+#include "export/poses/known_pose.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "multiview/alignment/positions_fit.h"
 #include "pipeline/poses/foreign_names.h"
@@ -11,8 +12,6 @@
 namespace tiepoint {
 namespace {
 
-// This is far beyond the earth in millimetres, and its square is still finite.
-constexpr double kMaxCoordinateOfPosition = 1e15;
 // The fit gives an anchor that misses it by this much almost no weight.
 constexpr double kOutlierErrorPerTypicalError = 5;
 
@@ -23,6 +22,23 @@ std::vector<Anchor> AnchorsOfPiece(const GivenPositions& positions, const ModelP
       anchors.push_back({ToCameraPose(pose).centre, Eigen::Vector3d(found->second.data())});
   }
   return anchors;
+}
+
+// In a Cartesian frame, no capture this near the origin is a thousand times as far from it as it is
+// wide.
+bool LookLikeDegrees(std::span<const KnownPosition> positions) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const auto& [name, position] : positions) {
+    xs.push_back(position[0]);
+    ys.push_back(position[1]);
+  }
+  const auto spread_of = [](const std::vector<double>& values) {
+    return QuantileOrZero(values, 0.9) - QuantileOrZero(values, 0.1);
+  };
+  const double distance = std::max(std::abs(MedianOrZero(xs)), std::abs(MedianOrZero(ys)));
+  const double spread = std::max(spread_of(xs), spread_of(ys));
+  return distance <= 180 && spread > 0 && 1000 * spread < distance;
 }
 
 bool MovePieceToPositions(const GivenPositions& positions, ModelPiece& piece, Progress& progress) {
@@ -54,11 +70,16 @@ GivenPositions::GivenPositions(std::string its_title, std::span<const KnownPosit
   std::vector<std::string> names;
   for (const auto& [name, position] : positions) {
     names.push_back(name);
-    if (!std::ranges::all_of(
-            position, [](double value) { return std::abs(value) < kMaxCoordinateOfPosition; }))
+    if (!std::ranges::all_of(position,
+                             [](double value) { return std::abs(value) < kMaxKnownCoordinate; }))
       Fail("{}: the position of {} is not finite, or is over the limit of {}", title, name,
-           kMaxCoordinateOfPosition);
+           kMaxKnownCoordinate);
   }
+  if (LookLikeDegrees(positions))
+    Fail(
+        "{}: x and y look like latitude and longitude, which are no Cartesian coordinates; convert "
+        "them, as to UTM",
+        title);
   const auto are_equal = [&](std::size_t a, std::size_t b) {
     return positions[a].position == positions[b].position;
   };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/workers.h"
 #include "geometry/cameras/absolute_pose.h"
 
@@ -34,7 +36,11 @@ PairsRefutedByPoses CheckPairsAgainstKnownPoses(std::span<const ContentOrderedPa
     inliers.resize(std::min(inliers.size(), strength));
     bearings = SampleBearings(*view_of(first), *view_of(second), inliers);
   });
-  PoseCheck check = CheckKnownPoses(poses, sampled, use);
+  const auto has_given_camera = [&](ImageId id) {
+    return catalog.cameras.at(catalog.images.at(id).camera).focal_source == FocalSource::kUser;
+  };
+  PoseCheck check =
+      CheckKnownPoses(poses, sampled, {use, std::ranges::any_of(ids, has_given_camera)});
   PairsRefutedByPoses refuted{{}, std::move(check.contradiction)};
   for (const std::size_t i : check.false_pairs)
     refuted.pairs.insert(ImagePair::Of(ids[sampled[i].first], ids[sampled[i].second]));
