@@ -180,7 +180,8 @@ def localization(args: argparse.Namespace, work: Path) -> None:
             pose = pycolmap.Rigid3d(pycolmap.Rotation3d(np.roll(found.qvec, -1)), found.tvec)
             moved = to_truth.transform_camera_world(pose)
             turn = degrees_of(moved.rotation.matrix() @ truth[name].world_from_camera)
-            errors.append((turn, np.linalg.norm(moved.inverse().translation - truth[name].centre)))
+            offset = moved.inverse().translation - truth[name].centre
+            errors.append((turn, float(np.linalg.norm(offset))))
         degrees, metres = np.max(errors, axis=0)
         print(f"from {names[first]}: largest errors {degrees:.3f} degrees, {metres:.3f} m")
     # The fountain stands in the castle's courtyard.

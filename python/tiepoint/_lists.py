@@ -32,9 +32,10 @@ def _numbers(values: Any, count: int, what: str) -> list[float]:
 
 
 def _pair(pair: Any) -> tuple[str, str]:
-    if isinstance(pair, str) or not isinstance(pair, Iterable) or len(pair := list(pair)) != 2:
+    names = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
+    if len(names) != 2:
         raise ValueError(f"{pair!r} is not two names")
-    return _name(pair[0]), _name(pair[1])
+    return _name(names[0]), _name(names[1])
 
 
 def _is_matrix(pose: Any) -> bool:

@@ -16,7 +16,7 @@ struct UndistortedImage {
   // Returns where the pinhole view shows a keypoint, if it does.
   std::optional<Vector2d> PixelOf(std::uint32_t feature) const {
     const Vector3d ray = lens.Unproject({keypoints[feature].x, keypoints[feature].y}).ray;
-    const Vector2d pixel = pinhole.Project(ray);
+    Vector2d pixel = pinhole.Project(ray);
     if (!(ray.z() > 0 && pixel.minCoeff() >= 0 && (size - pixel).minCoeff() >= 0))
       return std::nullopt;
     return pixel;

@@ -3,6 +3,8 @@
 
 #include "multiview/pose_mistakes.h"
 
+#include <fmt/format.h>
+
 #include <Eigen/LU>
 
 #include "geometry/cameras/absolute_pose.h"
@@ -97,7 +99,8 @@ std::vector<PoseMistake> CommonPoseMistakes() {
     for (const PoseMistake& misreading : misreadings) {
       const std::string& numbers = misreading.description;
       if (numbers.empty() && axes.empty()) continue;
-      mistakes.push_back({numbers + (numbers.empty() || axes.empty() ? "" : ", and ") + axes,
+      const char* joint = numbers.empty() || axes.empty() ? "" : ", and ";
+      mistakes.push_back({fmt::format("{}{}{}", numbers, joint, axes),
                           [renaming, reread = misreading.correct](const CameraPose& pose) {
                             const CameraPose meant = reread(pose);
                             return CameraPose{renaming * meant.rotation, meant.centre};

@@ -24,10 +24,12 @@ COLMAP_TABLES = (
     params=sorted(FORMATS.glob("*/*.db.xz")), ids=lambda file: str(file.relative_to(FORMATS))
 )
 def photos(request, tmp_path, db):
-    """Unpacks one database to `db`, tells it where its masks are, and copies its photos."""
+    """Unpacks one database to `db`, makes its paths absolute, and copies its photos."""
     db.write_bytes(lzma.decompress(request.param.read_bytes()))
-    masks = str(request.param.parent / "masks")
-    sql(db, "UPDATE tiepoint_options SET value = ? WHERE name = 'masks' AND value != ''", masks)
+    # The file of known poses is absent, so the database's own copy of them has to serve.
+    for name, path in ("masks", request.param.parent / "masks"), ("poses", tmp_path / "known"):
+        update = "UPDATE tiepoint_options SET value = ? WHERE name = ? AND value != ''"
+        sql(db, update, str(path), name)
     return shutil.copytree(request.param.parent / "photos", tmp_path / "photos")
 
 

@@ -74,7 +74,7 @@ def test_the_library_exports_only_its_interface(prefix):
     assert own == {
         *("ChooseDevice", "Database", "FeatureExtractor", "FeatureMatcher", "job", "ReadPhoto"),
         *("FeatureOptions", "MatchOptions", "VerifyOptions", "VerifyMatches", "Version"),
-        *("ParseFeatureOptions", "ParseMatchOptions", "ParseVerifyOptions"),
+        *("ParseFeatureOptions", "ParseMatchOptions", "ParseVerifyOptions", "Localizer"),
     }
     assert not [name for name in names if name.lower().startswith(("cuda", "__cuda"))]
 

@@ -49,6 +49,8 @@ OPTIONS = {
 }
 # The edits change what these two options name. The other two are for clips, in test_video.py.
 OTHER_OPTIONS = {"masks", "image-list", "frames", "frame-rate"}
+# These need a model, and are tested in test_known_poses.py and test_align.py.
+OTHER_OPTIONS |= {"poses", "refine-poses", "refine-principal-point"}
 # Setting one of these resets the others that would then be an error.
 CONFLICTS = {
     "camera-model": ["camera-params", "camera-size"],

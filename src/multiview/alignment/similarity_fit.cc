@@ -134,7 +134,7 @@ Similarity FitPosesToTargets(std::span<const CameraPose> poses, std::span<const 
       anchors.push_back({poses[i].centre, targets[i].centre});
   }
   if (!fits_scale) return SimilarityOfTwoAnchors(anchors[0], anchors[0], median.rotation);
-  const Similarity start = BestSimilarityWithRotation(anchors, median.rotation);
+  Similarity start = BestSimilarityWithRotation(anchors, median.rotation);
   if (anchors.size() < kMinAnchors) return start;
   // The centres and the rotations each count by the inverse of their variance.
   const Similarity by_centres = RefineSimilarity(anchors, start);
