@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/floor_within.h"
+#include "base/orientations.h"
 
 namespace tiepoint {
 
@@ -22,8 +23,7 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
     summaries[i] = {
         .cell = static_cast<std::uint8_t>(row * kGridCellsAcross + column),
         .scale = static_cast<std::uint8_t>(FloorWithin(point.scale * scale_steps_per_px, 255)),
-        .repeats_position =
-            i > 0 && point.x == keypoints[i - 1].x && point.y == keypoints[i - 1].y};
+        .repeats_position = IsFurtherOrientation(keypoints, i)};
   }
   return summaries;
 }

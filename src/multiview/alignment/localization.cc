@@ -1,6 +1,7 @@
 // The matches through one placed image have a far higher share of inliers than all matches
 // together, and those through a look-alike give a pose of their own. So each of the best images
-// gets its own resection. Every such pose is then refined and scored on all the matches.
+// gets its own resection. Every such pose is then refined and scored on the matches through all
+// images. If those are plentiful, a sample decides between the poses, and only the winner gets all.
 
 #include "multiview/alignment/localization.h"
 
@@ -14,6 +15,8 @@ namespace {
 
 constexpr std::size_t kImagesWithOwnResection = 6;
 constexpr std::size_t kMatchesPerResection = 100;
+// The matches that score poses are thinned only as far as leaves the best image this many.
+constexpr std::size_t kMinScoringMatchesOfBestImage = 200;
 // Intrinsics are estimated only if that makes the fit better by this factor.
 constexpr double kMinGainOfEstimatedCamera = 1.15;
 // Among few inliers, the three more unknowns of a crop would gain that much by chance.
@@ -21,6 +24,7 @@ constexpr double kMinGainOfCroppedCamera = 1.3;
 constexpr int kMoreRefinementsOfCrop = 4;
 // A rival pose shares less than half of its inliers with the best, and has this share of as many.
 constexpr double kMinShareOfInliersOfRival = 0.8;
+
 bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
   if (other.inliers.size() < kMinShareOfInliersOfRival * best.inliers.size()) return false;
   const Lens lens(best.camera.camera);
@@ -58,6 +62,12 @@ class LocalizationProblem {
     std::vector<PointInImage>& mixed =
         samples_.emplace_back(std::min(all_.size(), 2 * kMatchesPerResection));
     for (std::size_t i = 0; i < mixed.size(); ++i) mixed[i] = all_[i * all_.size() / mixed.size()];
+    // Whole keypoints are left out, so that rival poses lose the same share of their inliers.
+    const std::size_t stride =
+        ranked.empty() ? 1 : std::max(ranked[0].size() / kMinScoringMatchesOfBestImage, 1UL);
+    std::ranges::copy_if(all_, std::back_inserter(scoring_), [&](const PointMatch& match) {
+      return match.measurement.feature % stride == 0;
+    });
   }
 
   // Returns a hypothesis for each sample, with the most inliers first. `resect` takes a sample.
@@ -88,12 +98,17 @@ class LocalizationProblem {
   }
 
   PoseHypothesis Refined(PoseHypothesis start) const {
-    return RefinedOnAllMatches(std::move(start), all_);
+    return RefinedOnMatches(std::move(start), scoring_);
+  }
+
+  PoseHypothesis RefinedOnAllMatches(PoseHypothesis best) const {
+    return scoring_.size() < all_.size() ? RefinedOnMatches(std::move(best), all_) : best;
   }
 
  private:
   int threads_;
   std::vector<PointMatch> all_;
+  std::vector<PointMatch> scoring_;
   std::vector<std::vector<PointInImage>> samples_;
 };
 
@@ -189,6 +204,7 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
   if (std::optional<PoseHypothesis> crop =
           cameras.prior ? RefitAsCropIfNeeded(problem, best) : std::nullopt)
     best = std::move(*crop);
+  best = problem.RefinedOnAllMatches(std::move(best));
   if (best.inliers.size() < kMinLocalizationInliers || !IsPoseDetermined(best))
     return {LocalizationOutcome::kPoseUndetermined};
   best.camera.camera.focal_known = true;

@@ -135,7 +135,7 @@ double WeightedErrorOfMatch(const Lens& lens, const CameraPose& pose, const Poin
   return fits ? error : std::numeric_limits<double>::infinity();
 }
 
-PoseHypothesis RefinedOnAllMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches) {
+PoseHypothesis RefinedOnMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches) {
   if (!TakeRefinementSteps(hypothesis, SampleMatchesThatNearlyFit(hypothesis, matches),
                            kLossScalesOfFirstSteps) ||
       !TakeRefinementSteps(hypothesis, matches, kLossScalesOfLastSteps)) {

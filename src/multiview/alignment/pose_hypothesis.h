@@ -27,7 +27,7 @@ double WeightedErrorOfMatch(const Lens& lens, const CameraPose& pose, const Poin
 
 // Refines the pose and the camera's free intrinsics, and collects the inliers. If that fails, the
 // result has none.
-PoseHypothesis RefinedOnAllMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches);
+PoseHypothesis RefinedOnMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches);
 
 // Tells whether the inliers fix the pose, with the free intrinsics unknown too.
 bool IsPoseDetermined(const PoseHypothesis& hypothesis);

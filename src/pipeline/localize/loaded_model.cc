@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/feature_types.h"
+#include "base/orientations.h"
 #include "base/pooled_for.h"
 #include "pipeline/model/align_inputs.h"
 #include "pipeline/options/stored_options.h"
@@ -23,10 +24,8 @@ void KeepFeaturesThatShowPoints(const Features& features,
   const std::vector<Keypoint>& keypoints = features.keypoints;
   std::vector<std::uint8_t> bytes;
   for (std::size_t i = 0; i < keypoints.size(); ++i) {
-    if (i > 0 && keypoints[i].x == keypoints[i - 1].x && keypoints[i].y == keypoints[i - 1].y &&
-        point_of_feature[i] == kShowsNoPoint) {
+    if (IsFurtherOrientation(keypoints, i) && point_of_feature[i] == kShowsNoPoint)
       point_of_feature[i] = point_of_feature[i - 1];
-    }
     if (point_of_feature[i] == kShowsNoPoint) continue;
     image.point_of_descriptor.push_back(point_of_feature[i]);
     const std::span<const std::uint8_t> row = features.descriptors.row(i);

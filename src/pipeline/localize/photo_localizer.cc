@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/orientations.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/scene_tracks.h"
@@ -112,10 +113,7 @@ bool PhotoLocalizer::MatchWithMore(std::span<const std::size_t> candidates, std:
     matches.reserve(found[i].size());
     for (auto [feature, descriptor] : found[i]) {
       const Keypoint& seen = keypoints[feature];
-      // The orientations of one keypoint count as one.
-      while (feature > 0 && keypoints[feature - 1].x == seen.x &&
-             keypoints[feature - 1].y == seen.y)
-        --feature;
+      while (IsFurtherOrientation(keypoints, feature)) --feature;
       const std::uint32_t point = image.point_of_descriptor[descriptor];
       const float weight = WeightOfKeypoint(seen.scale / search.pixel_size, search.pixel_size);
       matches.push_back(

@@ -12,7 +12,7 @@ struct AlignOverrides {
   // These are stored options that the command gives or resets.
   OptionValues options = {};
   std::optional<std::vector<KnownPose>> poses = {};
-  // With this no intrinsic is refined.
+  // If this is set, alignment keeps every camera's intrinsics fixed.
   bool holds_cameras = false;
 };
 

@@ -117,7 +117,8 @@ struct AlignRequest {
   bool restart = false;
   // With this the model replaces one in `out` that was not written from this database.
   bool force = false;
-  // With this no intrinsic is refined. Only the stand-in asks for that.
+  // If this is set, alignment keeps every camera's intrinsics fixed. Only the stand-in asks for
+  // that.
   bool holds_cameras = false;
   // These are the stored options that were given, or reset to their defaults.
   OptionValues options = {};
