@@ -141,6 +141,54 @@ Capture Panorama(CapturePlan& plan) {
   return CaptureOf(Hall(plan.seed), std::move(shots));
 }
 
+// A house fills most of a photo, and one that looks between two houses sees a part of each.
+Capture WalkPastHouses(CapturePlan& plan) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < plan.count; ++i) {
+    const Vector3d centre = Vector3d(42.0 * i / plan.count, -8, 1.7) + plan.RandomOffset(0.3);
+    const Vector3d target = centre + Vector3d(0, 1, 0.1) + plan.RandomOffset(0.06);
+    shots.push_back(Shot::LookingAt(plan.CameraWithFocal(), centre, target));
+  }
+  return CaptureOf(RowOfHouses(plan.seed), std::move(shots));
+}
+
+Capture WalkRoundTower(CapturePlan& plan) {
+  std::vector<Shot> shots;
+  for (int i = 0; i < plan.count; ++i) {
+    const AngleAxisd turn(2 * pi * i / plan.count, Vector3d::UnitZ());
+    shots.push_back(Shot::LookingAt(plan.CameraWithFocal(),
+                                    turn * Vector3d(11, 0, 1.7) + plan.RandomOffset(0.3),
+                                    Vector3d(0, 0, 3) + plan.RandomOffset(0.4)));
+  }
+  return CaptureOf(Tower(plan.seed), std::move(shots));
+}
+
+// The camera looks round the first room, backs out of it, goes along the corridor, and enters the
+// second.
+Capture WalkThroughTwoRooms(CapturePlan& plan) {
+  // Each waypoint is x, y and the heading in radians, clockwise from the y axis.
+  const auto waypoints = std::to_array<Vector3d>({{1.5, -1.5, -1.1},
+                                                  {-1.5, -1.5, 0.6},
+                                                  {0.0, -3.5, 0.0},
+                                                  {0.0, -7.3, 0.3},
+                                                  {4.0, -7.5, 0.5},
+                                                  {8.0, -7.5, 0.4},
+                                                  {10.0, -5.0, 0.0},
+                                                  {11.5, -1.5, -0.8},
+                                                  {8.5, -1.5, 0.8}});
+  std::vector<Shot> shots;
+  for (int i = 0; i < plan.count; ++i) {
+    const double along = (waypoints.size() - 1.0) * i / plan.count;
+    const auto last = static_cast<std::size_t>(along);
+    const Vector3d at = waypoints[last] + (along - last) * (waypoints[last + 1] - waypoints[last]);
+    const Vector3d centre = Vector3d(at.x(), at.y(), 1.6) + plan.RandomOffset(0.15);
+    const Vector3d ahead(std::sin(at.z()), std::cos(at.z()), -0.1);
+    shots.push_back(
+        Shot::LookingAt(plan.CameraWithFocal(), centre, centre + ahead + plan.RandomOffset(0.05)));
+  }
+  return CaptureOf(TwoRooms(plan.seed), std::move(shots));
+}
+
 struct NamedCapture {
   std::string_view name;
   Capture (*make)(CapturePlan&);
@@ -156,6 +204,9 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
     {"zoom", WalkWithZoom},
     {"two-halls", WalkInTwoHalls},
     {"panorama", Panorama},
+    {"houses", WalkPastHouses},
+    {"tower", WalkRoundTower},
+    {"two-rooms", WalkThroughTwoRooms},
 });
 
 }  // namespace

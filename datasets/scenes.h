@@ -21,6 +21,18 @@ World Ring(std::uint32_t seed);
 // Returns the hall's three blocks on the field.
 World BlocksOnField(std::uint32_t seed);
 
+// Returns five equal houses, 8 units wide and 10 apart, whose fronts lie along the x axis from the
+// origin and face -y. Only the ground, and a wall that shows between them, tell them apart.
+World RowOfHouses(std::uint32_t seed);
+
+// Returns a tower with four equal sides, 6 units wide, about the origin of a large hall.
+World Tower(std::uint32_t seed);
+
+// Returns two rooms, 8 units square, with their centres at y = 0 and x = 0 and 10. Their walls and
+// furniture are equal, and their floors are not. A door in the middle of each one's -y wall opens
+// on a corridor that is 4 units wide.
+World TwoRooms(std::uint32_t seed);
+
 // Returns the shots of a walk around the hall's blocks, `step_degrees` apart. The camera rises,
 // falls and looks about as a person's would.
 std::vector<Shot> WalkAround(const Camera& camera, int count, double step_degrees);
