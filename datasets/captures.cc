@@ -9,6 +9,7 @@
 #include "base/named.h"
 #include "datasets/scenes.h"
 #include "datasets/terrain.h"
+#include "datasets/turntable.h"
 #include "geometry/cameras/camera_model.h"
 
 namespace tiepoint::datasets {
@@ -189,6 +190,10 @@ Capture WalkThroughTwoRooms(CapturePlan& plan) {
   return CaptureOf(TwoRooms(plan.seed), std::move(shots));
 }
 
+Capture TurnObject(CapturePlan& plan, int rings, double jitter_radians) {
+  return Turntable({plan.CameraWithFocal(), plan.count, plan.seed, rings, jitter_radians});
+}
+
 struct NamedCapture {
   std::string_view name;
   Capture (*make)(CapturePlan&);
@@ -204,6 +209,8 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
     {"zoom", WalkWithZoom},
     {"two-halls", WalkInTwoHalls},
     {"panorama", Panorama},
+    {"turntable", [](CapturePlan& plan) { return TurnObject(plan, 1, 0); }},
+    {"turntable-rings", [](CapturePlan& plan) { return TurnObject(plan, 3, 0.003); }},
     {"houses", WalkPastHouses},
     {"tower", WalkRoundTower},
     {"two-rooms", WalkThroughTwoRooms},
