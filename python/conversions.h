@@ -117,11 +117,15 @@ using PoseTuple = std::tuple<std::string, std::array<double, 4>, std::array<doub
 using ListsTuple =
     std::tuple<decltype(job::Lists::image_list), decltype(job::Lists::pair_list),
                std::optional<std::vector<PoseTuple>>,
-               std::optional<std::vector<std::pair<std::string, std::array<double, 3>>>>>;
+               std::optional<std::vector<std::pair<std::string, std::array<double, 3>>>>,
+               decltype(job::Lists::exclude_pairs), decltype(job::Lists::keep_pairs)>;
 
 inline job::Lists ListsFromTuple(const ListsTuple& tuple) {
-  const auto& [image_list, pair_list, poses, positions] = tuple;
-  job::Lists lists{image_list, pair_list};
+  const auto& [image_list, pair_list, poses, positions, exclude_pairs, keep_pairs] = tuple;
+  job::Lists lists{.image_list = image_list,
+                   .pair_list = pair_list,
+                   .exclude_pairs = exclude_pairs,
+                   .keep_pairs = keep_pairs};
   if (poses) {
     std::vector<KnownPose>& known = lists.poses.emplace();
     for (const auto& [name, rotation, translation, camera] : *poses)

@@ -45,6 +45,9 @@ struct Lists {
   std::optional<std::vector<std::pair<std::string, std::string>>> pair_list = {};
   std::optional<std::vector<KnownPose>> poses = {};
   std::optional<std::vector<KnownPosition>> positions = {};
+  // The database keeps these two for later jobs. An empty list clears the one that it has.
+  std::optional<std::vector<std::pair<std::string, std::string>>> exclude_pairs = {};
+  std::optional<std::vector<std::pair<std::string, std::string>>> keep_pairs = {};
 };
 
 // The summary of a finished job.

@@ -67,6 +67,10 @@ enum class PairOutcome : std::uint8_t {
   kOverlay = 5,
   // The pair's rotation disagrees with those of the other pairs. Only a job can find this.
   kContradictsTheViewGraph = 6,
+  // The images show different things that look alike. Only a job can find this.
+  kLookAlike = 7,
+  // The pair was verified, but the option "exclude-pairs" lists it.
+  kExcluded = 8,
 };
 
 }  // namespace tiepoint

@@ -1,8 +1,8 @@
 """The commands of the program `tiepoint`.
 
 Each takes its options as keywords, such as `max_features=4096` or `guided=False`, and returns what
-`--json` prints. `image_list`, `pair_list`, `poses` and `positions` take lists and dictionaries as
-well as files. Notices and warnings go to the logger "tiepoint".
+`--json` prints. `image_list`, `pair_list`, `exclude_pairs`, `keep_pairs`, `poses` and `positions`
+take lists and dictionaries as well as files. Notices and warnings go to the logger "tiepoint".
 """
 
 import json

@@ -38,6 +38,10 @@ def _pair(pair: Any) -> tuple[str, str]:
     return _name(names[0]), _name(names[1])
 
 
+def _pairs(pairs: Any) -> list[tuple[str, str]]:
+    return [_pair(pair) for pair in pairs]
+
+
 def _is_matrix(pose: Any) -> bool:
     return len(pose) in (3, 4) and all(np.shape(row) == (4,) for row in pose)
 
@@ -101,10 +105,14 @@ def _positions(positions: Any) -> list[Raw]:
 # These are in the order of the fields of job::Lists.
 CONVERTERS: dict[str, Callable[[Any], list[Any]]] = {
     "image_list": lambda names: [_name(name) for name in names],
-    "pair_list": lambda pairs: [_pair(pair) for pair in pairs],
+    "pair_list": _pairs,
     "poses": _poses,
     "positions": _positions,
+    "exclude_pairs": _pairs,
+    "keep_pairs": _pairs,
 }
+# An empty one of these clears the list that the database has.
+MAY_BE_EMPTY = ("exclude_pairs", "keep_pairs")
 
 
 def take_lists(options: dict[str, Option]) -> Raw:
@@ -115,7 +123,7 @@ def take_lists(options: dict[str, Option]) -> Raw:
             options[name], str | bytes
         )
         lists.append(convert(options.pop(name)) if is_list else None)
-        if lists[-1] == []:
+        if lists[-1] == [] and name not in MAY_BE_EMPTY:
             raise ValueError(f"{name} is empty")
     return tuple(lists)
 

@@ -90,6 +90,16 @@ std::vector<std::size_t> ImagesNamedOnLine(const ImageNameIndex& index, std::str
   FailAsUnknownNames(index, words, name_count);
 }
 
+// Takes the images two by two. Retrieval tools often list an image as its own nearest neighbour.
+std::vector<std::pair<std::size_t, std::size_t>> PairsOfDifferentImages(
+    std::span<const std::size_t> images) {
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t i = 0; i < images.size(); i += 2) {
+    if (images[i] != images[i + 1]) pairs.emplace_back(images[i], images[i + 1]);
+  }
+  return pairs;
+}
+
 }  // namespace
 
 ImageNameIndex::ImageNameIndex(std::span<const std::string> names,
@@ -124,7 +134,7 @@ std::optional<std::size_t> ImageNameIndex::Find(std::string_view name) const {
   return index_by_case_folded_name_.at(rest);
 }
 
-ImageList::ImageList(const std::filesystem::path& file) : title_(file) {
+ImageList::ImageList(const std::filesystem::path& file) : title_(file), is_from_file_(true) {
   ForEachLine(file, kMaxNameListFileBytes, [&](std::string_view line, std::size_t number) {
     // A CSV file that is meant for Excel may name its separator in a first line such as "sep=;".
     const bool names_separator = number == 1 && line.starts_with("sep=") && line.size() == 5;
@@ -151,23 +161,25 @@ std::vector<std::size_t> ImageList::ListedImageIndices(const ImageNameIndex& ind
       FailAtLine(title_, number, error.what());
     }
   }
-  if (images.empty()) Fail("{}: it lists no {}", title_, names_per_line == 1 ? "images" : "pairs");
   return images;
 }
 
 std::vector<std::size_t> ImageList::ImageIndices(const ImageNameIndex& index) const {
-  return ListedImageIndices(index, 1);
+  std::vector<std::size_t> images = ListedImageIndices(index, 1);
+  if (images.empty()) Fail("{}: it lists no images", title_);
+  return images;
 }
 
 std::vector<std::pair<std::size_t, std::size_t>> ImageList::Pairs(
     const ImageNameIndex& index) const {
   const std::vector<std::size_t> images = ListedImageIndices(index, 2);
-  std::vector<std::pair<std::size_t, std::size_t>> pairs;
-  for (std::size_t i = 0; i < images.size(); i += 2) {
-    // Retrieval tools often list an image as its own nearest neighbour.
-    if (images[i] != images[i + 1]) pairs.emplace_back(images[i], images[i + 1]);
-  }
-  return pairs;
+  if (images.empty()) Fail("{}: it lists no pairs", title_);
+  return PairsOfDifferentImages(images);
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> ImageList::PairsIfAny(
+    const ImageNameIndex& index) const {
+  return PairsOfDifferentImages(ListedImageIndices(index, 2));
 }
 
 }  // namespace tiepoint

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/hash.h"
+
 namespace tiepoint {
 
 // Looks up an image by a name that a user typed. An exact match comes first. Otherwise the name may
@@ -52,12 +54,19 @@ class ImageList {
   // that pairs an image with itself is skipped.
   std::vector<std::pair<std::size_t, std::size_t>> Pairs(const ImageNameIndex& index) const;
 
+  // This is like Pairs(), but it is no error if the list has none.
+  std::vector<std::pair<std::size_t, std::size_t>> PairsIfAny(const ImageNameIndex& index) const;
+
+  // Returns the hash of the file's text, or 0 for names from memory.
+  Hash HashOfText() const { return is_from_file_ ? HashOf(text_) : 0; }
+
  private:
   // Returns the indices of all the listed images, in the order of the file.
   std::vector<std::size_t> ListedImageIndices(const ImageNameIndex& index,
                                               std::size_t names_per_line) const;
 
   std::string title_;
+  bool is_from_file_ = false;
   std::vector<std::string> names_;
   // The file's text as UTF-8, with a '\n' after every line.
   std::string text_;

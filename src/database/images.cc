@@ -2,6 +2,7 @@
 
 #include "database/features.h"
 #include "database/frames.h"
+#include "database/pairs.h"
 #include "database/positions.h"
 #include "database/stored_path.h"
 
@@ -112,6 +113,8 @@ void DeleteImage(Connection& db, ImageId id) {
   db.Run("DELETE FROM tiepoint_laplacians WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_signatures WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_known_poses WHERE image_id = ?", id);
+  db.Run("DELETE FROM tiepoint_pair_lists WHERE ?1 IN (pair_id / ?2, pair_id % ?2)", id,
+         kPairIdBase);
   db.Run("DELETE FROM tiepoint_photos WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_images WHERE image_id = ?", id);
   db.Run("DELETE FROM images WHERE image_id = ?", id);

@@ -146,9 +146,15 @@ CREATE TABLE tiepoint_known_poses (
 CREATE TABLE tiepoint_model_frames (piece INTEGER PRIMARY KEY NOT NULL, source INTEGER NOT NULL);
 )";
 
+constexpr const char* kTablesSinceFormat7 = R"(
+CREATE TABLE tiepoint_disputed (pair_id INTEGER PRIMARY KEY NOT NULL);
+CREATE TABLE tiepoint_pair_lists (
+  list TEXT NOT NULL, pair_id INTEGER NOT NULL, PRIMARY KEY (list, pair_id)) WITHOUT ROWID;
+)";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
-    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3,
-    kTablesSinceFormat4, kTablesSinceFormat5, kTablesSinceFormat6};
+    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4,
+    kTablesSinceFormat5, kTablesSinceFormat6, kTablesSinceFormat7};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.
@@ -220,6 +226,7 @@ std::string SqlToDeleteOwnGeometry(std::string_view pair_ids) {
   UPDATE tiepoint_pairs SET verify_recipe_id = NULL, verify_inputs = NULL, outcome = NULL,
     on_overlay = NULL, coherent = NULL, inliers = NULL, guided = NULL, first_cells = NULL,
     second_cells = NULL WHERE pair_id IN ({0});
+  DELETE FROM tiepoint_disputed WHERE pair_id IN ({0});
   DELETE FROM tiepoint_verified WHERE pair_id IN ({0});
   DELETE FROM tiepoint_guided WHERE pair_id IN ({0}))",
                      pair_ids);

@@ -57,6 +57,7 @@ void WriteGeometryResults(Connection& db, ImagePair pair, const PairGeometryResu
   if (results.verified.inliers.empty()) {
     db.Run("DELETE FROM tiepoint_verified WHERE pair_id = ?", pair.Id());
     db.Run("DELETE FROM tiepoint_guided WHERE pair_id = ?", pair.Id());
+    db.Run("DELETE FROM tiepoint_disputed WHERE pair_id = ?", pair.Id());
     return;
   }
   RunSqlWithGeometryParameters(
@@ -80,8 +81,13 @@ PairGeometryResults ReadGeometryResults(Connection& db, ImagePair pair, const Pa
   return results;
 }
 
-void WritePairOutcome(Connection& db, ImagePair pair, PairOutcome outcome) {
-  db.Run("UPDATE tiepoint_pairs SET outcome = ? WHERE pair_id = ?", outcome, pair.Id());
+void WritePairVerdict(Connection& db, ImagePair pair, const PairRecord& record) {
+  // A pair that another program added has no row yet.
+  db.Run(R"(INSERT INTO tiepoint_pairs (pair_id, outcome) VALUES (?1, ?2)
+            ON CONFLICT (pair_id) DO UPDATE SET outcome = ?2)",
+         pair.Id(), record.outcome);
+  db.Run("DELETE FROM tiepoint_disputed WHERE pair_id = ?", pair.Id());
+  if (record.is_disputed) db.Run("INSERT INTO tiepoint_disputed VALUES (?)", pair.Id());
 }
 
 TwoViewGeometry ReadVerifiedGeometry(Connection& db, ImagePair pair) {

@@ -35,8 +35,8 @@ void WriteGeometryResults(Connection& db, ImagePair pair, const PairGeometryResu
 // Returns what WriteGeometryResults() stored for the pair that has this record.
 PairGeometryResults ReadGeometryResults(Connection& db, ImagePair pair, const PairRecord& record);
 
-// Records what the view graph says of a verified pair.
-void WritePairOutcome(Connection& db, ImagePair pair, PairOutcome outcome);
+// Stores the verdict that the record of a verified pair has.
+void WritePairVerdict(Connection& db, ImagePair pair, const PairRecord& record);
 
 // Returns the pair's geometry with all of its verified inliers, whether or not they are published.
 TwoViewGeometry ReadVerifiedGeometry(Connection& db, ImagePair pair);

@@ -15,6 +15,26 @@ std::optional<Provenance> ReadProvenanceColumns(QueryRow& row) {
 
 }  // namespace
 
+void PairRecord::SetVerdict(PairVerdict verdict) {
+  is_disputed = verdict == PairVerdict::kDisputed;
+  switch (verdict) {
+    case PairVerdict::kAccepted:
+    case PairVerdict::kDisputed:
+      // Another program's pair has no outcome of Tiepoint's verification.
+      outcome = HasForeignGeometry() ? std::nullopt : std::optional(PairOutcome::kVerified);
+      break;
+    case PairVerdict::kContradictsRotations:
+      outcome = PairOutcome::kContradictsTheViewGraph;
+      break;
+    case PairVerdict::kLookAlike:
+      outcome = PairOutcome::kLookAlike;
+      break;
+    case PairVerdict::kExcluded:
+      outcome = PairOutcome::kExcluded;
+      break;
+  }
+}
+
 std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
   std::map<ImagePair, PairRecord> pairs;
   const auto next_record = [&](QueryRow& row) -> PairRecord& {
@@ -35,6 +55,8 @@ std::map<ImagePair, PairRecord> ReadPairs(Connection& db) {
         for (std::uint64_t& cells : record.inlier_grid_masks)
           cells = row.Optional<std::uint64_t>().value_or(cells);
       });
+  db.ForEach("SELECT pair_id FROM tiepoint_disputed",
+             [&](QueryRow& row) { next_record(row).is_disputed = true; });
   db.ForEach("SELECT pair_id, rows FROM matches", [&](QueryRow& row) {
     PairRecord& record = next_record(row);
     record.match_count = row.As<int>();
@@ -93,6 +115,7 @@ void DeletePair(Connection& db, ImagePair pair) {
   db.Run("DELETE FROM tiepoint_verified WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_guided WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_selections WHERE pair_id = ?", pair.Id());
+  db.Run("DELETE FROM tiepoint_disputed WHERE pair_id = ?", pair.Id());
   db.Run("DELETE FROM tiepoint_pairs WHERE pair_id = ?", pair.Id());
 }
 

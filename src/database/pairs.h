@@ -37,6 +37,18 @@ struct ImagePair {
 using InlierGridMasks = std::array<std::uint64_t, 2>;
 inline constexpr InlierGridMasks kUnknownInlierGridMasks{~std::uint64_t{0}, ~std::uint64_t{0}};
 
+// What the view graph, or the user, says of a verified pair. A pair keeps its verified inliers
+// whatever the verdict, and only the first two let it be published.
+enum class PairVerdict : std::uint8_t {
+  kAccepted,
+  // There is evidence against the pair, but not enough to reject it.
+  kDisputed,
+  // The pair contradicts the known poses, or the rotations of the other pairs.
+  kContradictsRotations,
+  kLookAlike,
+  kExcluded,
+};
+
 // What a database holds for one pair, without the arrays. A count is empty until its stage has run,
 // and a result with a count but no provenance is foreign.
 struct PairRecord {
@@ -46,10 +58,23 @@ struct PairRecord {
 
   // Tells whether verification found a geometry, whatever the view graph says of it.
   bool IsVerified() const { return verified_inlier_count > 0; }
-  bool ContradictsViewGraph() const { return outcome == PairOutcome::kContradictsTheViewGraph; }
 
-  // Tells whether the pair has passed both verification and the view graph.
-  bool IsAccepted() const { return IsVerified() && !ContradictsViewGraph(); }
+  // Returns the verdict on a verified pair. One that has not been judged yet counts as accepted.
+  PairVerdict Verdict() const {
+    if (outcome == PairOutcome::kContradictsTheViewGraph) return PairVerdict::kContradictsRotations;
+    if (outcome == PairOutcome::kLookAlike) return PairVerdict::kLookAlike;
+    if (outcome == PairOutcome::kExcluded) return PairVerdict::kExcluded;
+    return is_disputed ? PairVerdict::kDisputed : PairVerdict::kAccepted;
+  }
+
+  // Sets `outcome` and `is_disputed` of a verified pair.
+  void SetVerdict(PairVerdict verdict);
+
+  // Tells whether the pair has passed verification, and no verdict rejects it.
+  bool IsAccepted() const {
+    return IsVerified() &&
+           (Verdict() == PairVerdict::kAccepted || Verdict() == PairVerdict::kDisputed);
+  }
 
   // Tells whether mappers get the pair's geometry, with all of its inliers or a selection.
   bool IsPublished() const { return published_inlier_count > 0 || selection_hash; }
@@ -88,6 +113,8 @@ struct PairRecord {
   // Only a pair that Tiepoint has verified goes through the guided stage, and so has this.
   std::optional<Provenance> guided_provenance;
   std::optional<PairOutcome> outcome;
+  // This marks an accepted pair against which there is evidence that was not enough to reject it.
+  bool is_disputed = false;
   PairMatchCounts counts;
   InlierGridMasks inlier_grid_masks = kUnknownInlierGridMasks;
   // This counts the inliers in COLMAP's table, and is empty if the pair has no row there.

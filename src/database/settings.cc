@@ -5,7 +5,8 @@
 namespace tiepoint {
 
 bool IsPathOption(std::string_view name) {
-  return name == "image-list" || name == "masks" || name == "frames" || name == "poses";
+  return name == "image-list" || name == "masks" || name == "frames" || name == "poses" ||
+         name == "exclude-pairs" || name == "keep-pairs";
 }
 
 OptionValues ReadOptions(Connection& db) {

@@ -7,6 +7,7 @@
 
 #include "database/known_poses.h"
 #include "database/pairs.h"
+#include "database/user_pair_lists.h"
 
 namespace tiepoint {
 
@@ -32,6 +33,10 @@ struct Catalog {
     return images.at(pair.first).left_out || images.at(pair.second).left_out;
   }
 
+  // These two tell whether --exclude-pairs or --keep-pairs lists the pair.
+  bool IsExcluded(ImagePair pair) const { return user_pair_lists.excluded.pairs.contains(pair); }
+  bool IsKept(ImagePair pair) const { return user_pair_lists.kept.pairs.contains(pair); }
+
   // Erases the records of the pairs that have an image which is left out.
   void EraseLeftOutPairs();
 
@@ -41,6 +46,7 @@ struct Catalog {
   std::map<ImageId, ImageRecord> images = {};
   std::map<ImagePair, PairRecord> pairs = {};
   KnownPosesByImage known_poses = {};
+  UserPairLists user_pair_lists = {};
   // These are the sorted pairs of the plan's first round, if the plan goes by appearance.
   std::optional<std::vector<ImagePair>> first_pairing_round = {};
   CameraId next_camera_id = 1;

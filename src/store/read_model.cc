@@ -19,6 +19,7 @@ void HideGeometry(PairRecord& record) {
   record.published_inlier_count = 0;
   record.selection_hash.reset();
   record.outcome.reset();
+  record.is_disputed = false;
   record.counts = {};
 }
 
@@ -29,6 +30,8 @@ ReadModel::ReadModel(const std::filesystem::path& database)
   catalog_.EraseLeftOutPairs();
   const std::set<ImagePair> stale = FindPairsWithStaleGeometry(db_, catalog_);
   for (auto& [pair, record] : catalog_.pairs) {
+    // Another program may have written an excluded pair since the last job.
+    if (record.IsVerified() && catalog_.IsExcluded(pair)) record.SetVerdict(PairVerdict::kExcluded);
     if (record.IsWithheld() || (record.IsAccepted() && stale.contains(pair))) HideGeometry(record);
   }
   for (const auto& [id, image] : catalog_.images) ids_by_name_.emplace(image.name, id);

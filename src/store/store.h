@@ -138,8 +138,11 @@ class Store {
   void PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
                    std::optional<RawMatches> new_matches = {});
 
-  // Records whether the view graph rejects a verified pair.
-  void SetContradictsViewGraph(ImagePair pair, bool is_contradicted);
+  // Records the verdict on a verified pair. The publish stage acts on it.
+  void SetVerdict(ImagePair pair, PairVerdict verdict);
+
+  // Replaces the lists of excluded and kept pairs. This changes no verdict.
+  void PutUserPairLists(UserPairLists lists);
 
   // Copies a pair's verified geometry to COLMAP's table. Returns false if it is there already.
   bool PublishAllInliers(ImagePair pair);

@@ -85,6 +85,11 @@ std::size_t Store::RemoveImages(std::span<const ImageId> ids) {
       DeleteImage(db, id);
     });
   }
+  for (UserPairList* list : {&catalog_.user_pair_lists.excluded, &catalog_.user_pair_lists.kept}) {
+    std::erase_if(list->pairs, [&](ImagePair pair) {
+      return !catalog_.images.contains(pair.first) || !catalog_.images.contains(pair.second);
+    });
+  }
   return pairs_before - catalog_.pairs.size();
 }
 

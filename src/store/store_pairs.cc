@@ -108,9 +108,12 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
   const ImagePair pair = ImagePair::Of(from, to);
   PairRecord& record = catalog_.pairs.at(pair);
   recent_inliers_.Put(pair, results);
-  // A pair that the view graph has rejected stays so until its next verdict.
-  if (record.ContradictsViewGraph() && inlier_count > 0)
-    results.outcome = PairOutcome::kContradictsTheViewGraph;
+  // A pair that is verified again keeps its verdict until the next one.
+  if (inlier_count == 0) {
+    record.is_disputed = false;
+  } else if (record.IsVerified() && !record.IsAccepted()) {
+    results.outcome = record.outcome.value_or(results.outcome);
+  }
   const bool is_rejected = results.outcome != PairOutcome::kVerified;
   const bool had_published_row = record.published_inlier_count.has_value();
   record.verified_inlier_count = inlier_count;
@@ -133,11 +136,19 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
       (match_count + inlier_count) * sizeof(Match), "verify");
 }
 
-void Store::SetContradictsViewGraph(ImagePair pair, bool is_contradicted) {
-  const PairOutcome outcome =
-      is_contradicted ? PairOutcome::kContradictsTheViewGraph : PairOutcome::kVerified;
-  catalog_.pairs.at(pair).outcome = outcome;
-  Write([pair, outcome](Connection& db) { WritePairOutcome(db, pair, outcome); });
+void Store::SetVerdict(ImagePair pair, PairVerdict verdict) {
+  PairRecord& record = catalog_.pairs.at(pair);
+  record.SetVerdict(verdict);
+  Write([pair, record](Connection& db) { WritePairVerdict(db, pair, record); });
+}
+
+void Store::PutUserPairLists(UserPairLists lists) {
+  if (lists == catalog_.user_pair_lists) return;
+  catalog_.user_pair_lists = lists;
+  Write([lists = std::move(lists)](Connection& db) {
+    WriteUserPairList(db, kExcludePairsOption, lists.excluded);
+    WriteUserPairList(db, kKeepPairsOption, lists.kept);
+  });
 }
 
 bool Store::PublishAllInliers(ImagePair pair) {

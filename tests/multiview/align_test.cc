@@ -105,7 +105,7 @@ TEST(AlignScene, SaysWhyAnImageIsUnplaced) {
   std::erase_if(synthetic.pairs, [](const ScenePair& pair) {
     return pair.matches.second == 6 || (pair.matches.second == 5 && pair.matches.first != 4);
   });
-  for (auto& [matches, pose] : synthetic.pairs) {
+  for (auto& [matches, pose, is_kept] : synthetic.pairs) {
     if (matches.second == 4) std::erase_if(matches.inliers, [](Match m) { return m.second < 80; });
     if (matches.first == 4) std::erase_if(matches.inliers, [](Match m) { return m.first >= 80; });
     matches.unguided_count = matches.inliers.size();

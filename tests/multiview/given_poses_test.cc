@@ -4,8 +4,10 @@
 
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/align.h"
+#include "multiview/alignment/global_orientation.h"
 #include "multiview/alignment/known_poses.h"
 #include "multiview/alignment/positions_fit.h"
+#include "multiview/alignment/relative_poses.h"
 #include "multiview/synthetic_scene.h"
 
 namespace tiepoint::test {
@@ -56,6 +58,28 @@ TEST(KnownPoses, PartsThatShareNoPairAreRefinedInOneFrame) {
   const ModelPiece piece = OnlyPieceOf(synthetic);
   EXPECT_LT(LargestDistanceFromTruth(piece, truth), 0.09);
   EXPECT_GT(piece.points.size(), 0.8 * truth.points.size());
+}
+
+TEST(KeptPairs, AreSetAsideNeitherByRotationsNorByKnownPoses) {
+  const Bundle truth = OrbitBundle(DistortedCamera(CameraModel::kPinhole), 8, 200, 0.2, 1);
+  for (const bool is_kept : {false, true}) {
+    SyntheticScene synthetic(truth);
+    std::vector<ScenePair>& pairs = synthetic.pairs;
+    // The first pair's inliers now lead to the wrong points.
+    Matches& inliers = pairs[0].matches.inliers;
+    for (std::size_t i = 0; i < inliers.size() / 2; ++i)
+      std::swap(inliers[i].second, inliers[inliers.size() - 1 - i].second);
+    EstimateMissingPoses(synthetic.scene, pairs, 1);
+    pairs[0].pose = RelativePose{{0, 0, 0, 1}, {1, 0, 0}};
+    pairs[0].is_kept = is_kept;
+    EXPECT_EQ(OrientImages(synthetic.scene, pairs, 1).is_pair_consistent[0] != 0, is_kept);
+
+    for (std::size_t i = 0; i < truth.images.size(); ++i)
+      synthetic.scene.images[i].known_pose = truth.images[i].pose;
+    const std::size_t count = pairs.size();
+    ReconcileKnownPosesAndPairs(synthetic.scene, pairs, 1);
+    EXPECT_EQ(pairs.size(), is_kept ? count : count - 1);
+  }
 }
 
 TEST(KnownPoses, MisfitTellsRaysThatMeetBehindTheCameras) {

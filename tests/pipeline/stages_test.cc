@@ -188,7 +188,7 @@ TEST_F(StageTest, TheViewGraphOnlyJudgesAndPublishActs) {
   const ImagePair pair{2, 3};
   const TwoViewGeometry before = Published(pair);
   ASSERT_FALSE(before.inliers.empty());
-  store_.SetContradictsViewGraph(pair, /*is_contradicted=*/true);
+  store_.SetVerdict(pair, PairVerdict::kContradictsRotations);
   EXPECT_EQ(Published(pair), before);
   Publish(0);
   EXPECT_EQ(Published(pair), TwoViewGeometry());

@@ -26,8 +26,8 @@ TEST(StoredEnumerators, KeepTheirNumbers) {
       NumbersOf(kNone, kOther, kCalibrated, kUncalibrated, kPlanar, kPanoramic, kPlanarOrPanoramic),
       ElementsAre(0, 1, 2, 3, 4, 5, 6));
   EXPECT_THAT(NumbersOf(kVerified, kTooFewFeatures, kTooFewMatches, kNoConsistentGeometry, kOverlay,
-                        kContradictsTheViewGraph),
-              ElementsAre(1, 2, 3, 4, 5, 6));
+                        kContradictsTheViewGraph, kLookAlike, kExcluded),
+              ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
   using enum tp::UnplacedReason;
   EXPECT_THAT(NumbersOf(kNoPairs, kNoParallax, kTooFewPoints, kPoseUndetermined),
               ElementsAre(1, 2, 3, 4));

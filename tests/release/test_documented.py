@@ -26,7 +26,8 @@ def test_the_words_for_outcomes_and_kinds_stay(job, db):
             assert opened.geometry_of("0000.jpg", "0001.jpg").kind == kind
     sql(db, "UPDATE two_view_geometries SET rows = 0, data = NULL")
     outcomes = "rejected_by_another_program too_few_features too_few_matches no_consistent_geometry"
-    for number, word in enumerate([*outcomes.split(), "overlay", "contradicts_the_view_graph"], 1):
+    outcomes += " overlay contradicts_the_view_graph look_alike excluded"
+    for number, word in enumerate(outcomes.split(), 1):
         assert told_after(f"UPDATE tiepoint_pairs SET outcome = {number}", "outcome") == word
 
 

@@ -26,8 +26,9 @@ COLMAP_TABLES = (
 def photos(request, tmp_path, db):
     """Unpacks one database to `db`, makes its paths absolute, and copies its photos."""
     db.write_bytes(lzma.decompress(request.param.read_bytes()))
-    # The file of known poses is absent, so the database's own copy of them has to serve.
-    for name, path in ("masks", request.param.parent / "masks"), ("poses", tmp_path / "known"):
+    # The files of known poses and of pairs are absent, so the database's own copies have to serve.
+    absent = [(name, tmp_path / "absent") for name in ("poses", "exclude-pairs", "keep-pairs")]
+    for name, path in ("masks", request.param.parent / "masks"), *absent:
         update = "UPDATE tiepoint_options SET value = ? WHERE name = ? AND value != ''"
         sql(db, update, str(path), name)
     return shutil.copytree(request.param.parent / "photos", tmp_path / "photos")
@@ -45,6 +46,13 @@ def test_every_source_of_a_focal_length_and_a_rejected_pair_are_read(db):
         outcomes |= set(tp.info(db)["pairs_rejected"])
     assert sources == {"exif", "guess", "matches", "user"}
     assert "contradicts_the_view_graph" in outcomes
+
+
+def test_the_stored_lists_of_pairs_still_apply(db):
+    db.write_bytes(lzma.decompress((FORMATS / "7/listed.db.xz").read_bytes()))
+    tp.verify(db)
+    assert tp.info(db, "0000.jpg", "0001.jpg")["outcome"] == "excluded"
+    assert tp.info(db, "0001.jpg", "collage.jpg")["kept"]
 
 
 def test_todays_format_has_its_files(tiepoint, small, db):

@@ -99,6 +99,11 @@ def write(build, out):
         with closing(sqlite3.connect(edited)) as other:
             other.executescript(EDITS)
         tiepoint("run", photos, edited)
+        listed = scratch / "listed.db"
+        for name, pair in ("exclude", "0000.jpg 0001.jpg"), ("keep", "0001.jpg collage.jpg"):
+            (scratch / f"{name}.txt").write_text(pair)
+        lists = "--exclude-pairs", scratch / "exclude.txt", "--keep-pairs", scratch / "keep.txt"
+        tiepoint("run", photos, listed, "--max-features=300", *lists)
         shutil.copytree(photos, out / "photos")
         shutil.copytree(masks, out / "masks")
         for database in scratch.glob("*.db"):

@@ -26,12 +26,13 @@ std::vector<std::string> DescribePairs(const Catalog& catalog) {
   lines.reserve(catalog.pairs.size());
   for (const auto& [pair, record] : catalog.pairs) {
     lines.push_back(fmt::format(
-        "{} {}: {} {} {} {} {} {} {:x} {} {} {:x} {:x}", pair.first, pair.second,
+        "{} {}: {} {} {} {} {} {} {:x} {} {} {} {:x} {:x}", pair.first, pair.second,
         record.match_count.value_or(-1), text_of(record.match_provenance),
         record.verified_inlier_count.value_or(-1), text_of(record.geometry_provenance),
         text_of(record.guided_provenance), record.published_inlier_count.value_or(-1),
         record.selection_hash.value_or(0), record.outcome ? static_cast<int>(*record.outcome) : 0,
-        record.counts.inliers, record.inlier_grid_masks[0], record.inlier_grid_masks[1]));
+        record.is_disputed, record.counts.inliers, record.inlier_grid_masks[0],
+        record.inlier_grid_masks[1]));
   }
   return lines;
 }
@@ -100,8 +101,7 @@ class StoreTest : public testing::Test {
       case 4:
         return store_.RemovePairs({pair});
       case 5:
-        if (record.IsVerified())
-          store_.SetContradictsViewGraph(pair, !record.ContradictsViewGraph());
+        if (record.IsVerified()) store_.SetVerdict(pair, static_cast<PairVerdict>(random() % 5));
         return;
       case 6:
         if (record.IsVerified()) store_.PublishAllInliers(pair);
@@ -163,10 +163,10 @@ TEST_F(StoreTest, ASelectionHasTheMatricesOfAllInliers) {
 
 TEST_F(StoreTest, NewGeometryDoesNotPublishAContradictedPair) {
   store_.PutGeometry(1, 2, VerifiedResults());
-  store_.SetContradictsViewGraph(kPair, /*is_contradicted=*/true);
+  store_.SetVerdict(kPair, PairVerdict::kContradictsRotations);
   store_.PutGeometry(1, 2, VerifiedResults());
   EXPECT_EQ(Published(), TwoViewGeometry());
-  EXPECT_TRUE(store_.catalog().pairs.at(kPair).ContradictsViewGraph());
+  EXPECT_EQ(store_.catalog().pairs.at(kPair).Verdict(), PairVerdict::kContradictsRotations);
 }
 
 TEST_F(StoreTest, ResultsRunInTheOrderThatTheCallerNames) {

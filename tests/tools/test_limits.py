@@ -105,7 +105,8 @@ def test_a_photo_whose_features_do_not_fit_in_memory(capped, photos, db):
 
 
 @pytest.mark.parametrize(
-    ("flag", "limit", "status"), [("image-list", 1024, 1), ("pair-list", 1024, 1), ("config", 1, 2)]
+    ("flag", "limit", "status"),
+    [("image-list", 1024, 1), ("pair-list", 1024, 1), ("keep-pairs", 1024, 1), ("config", 1, 2)],
 )
 def test_a_list_or_a_configuration(capped, photos, db, tmp_path, flag, limit, status):
     def said_of(file):

@@ -1,5 +1,6 @@
 """After random edits, `run` leaves what a fresh run would, and no export holds anything stale."""
 
+import itertools
 import json
 import random
 import shutil
@@ -47,8 +48,10 @@ OPTIONS = {
     "view-graph": ["false"],
     "tie-points": ["0", "50"],
 }
-# The edits change what these two options name. The other two are for clips, in test_video.py.
-OTHER_OPTIONS = {"masks", "image-list", "frames", "frame-rate"}
+# The edits change what these options name.
+OTHER_OPTIONS = {"masks", "image-list", "exclude-pairs", "keep-pairs"}
+# These are for clips, in test_video.py.
+OTHER_OPTIONS |= {"frames", "frame-rate"}
 # These need a model, and are tested in test_known_poses.py and test_align.py.
 OTHER_OPTIONS |= {"poses", "refine-poses", "refine-principal-point"}
 # Setting one of these resets the others that would then be an error.
@@ -104,13 +107,15 @@ class Choices:
 
 
 class Editor:
-    """Changes photos, masks, the image list and options at random."""
+    """Changes photos, masks, the lists and options at random."""
 
     def __init__(self, seed, photos, originals, folder):
         self.random = random.Random(seed)
         self.photos, self.originals = photos, sorted(originals.iterdir())
         self.masks, self.list = folder / "masks", folder / "list.txt"
         self.choices, self.unlisted = Choices(self.random), set()
+        self.excluded, self.kept = folder / "excluded.txt", folder / "kept.txt"
+        self.pair_random = random.Random(seed)
         shutil.copy(self.originals[4], photos / ANCHOR)
         save_mask(self.masks / f"{ANCHOR}.png", 10)
         self.write_list()
@@ -119,7 +124,14 @@ class Editor:
         return {str(photo.relative_to(self.photos)) for photo in self.photos.rglob("*.jpg")}
 
     def write_list(self):
-        self.list.write_text("\n".join(sorted(self.names() - self.unlisted)))
+        listed = sorted(self.names() - self.unlisted)
+        self.list.write_text("\n".join(listed))
+        pairs = [" ".join(pair) for pair in itertools.combinations(listed, 2)]
+        self.pair_random.shuffle(pairs)
+        for file in self.excluded, self.kept:
+            count = self.pair_random.randrange(3)
+            file.write_text("\n".join(pairs[:count]))
+            del pairs[:count]
 
     def any_photo(self):
         return self.photos / self.random.choice(sorted(self.names() - {ANCHOR}))
@@ -240,6 +252,7 @@ def test_random_edits_end_as_a_fresh_run(
 ):
     editor = Editor(seed, photos, small, tmp_path)
     inputs = ("--masks", editor.masks, "--image-list", editor.list)
+    inputs += ("--exclude-pairs", editor.excluded, "--keep-pairs", editor.kept)
     out = tmp_path / "out"
     job(*inputs)
     for _ in range(20 if thorough else 2):

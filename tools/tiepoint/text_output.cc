@@ -83,6 +83,9 @@ void AddPairSummaryLines(const DatabaseOverview& overview, LabelledLines& lines)
     lines.Add("Outdated", "{}, until the next `match` or `run`",
               CountWithNoun(overview.pairs_outdated, "pair"));
   if (!reasons.empty()) lines.Add("Rejected", "{}", fmt::join(reasons, "; "));
+  if (overview.pairs_disputed > 0)
+    lines.Add("Disputed", "{} in conflict with others, but not clearly false",
+              CountWithNoun(overview.pairs_disputed, "verified pair"));
 
   lines.Add("Groups", "{}", CountWithNoun(overview.connected_components.size(), "connected group"));
   if (overview.connected_components.size() > 1) {
@@ -136,6 +139,12 @@ std::string DescribeMatchCounts(const PairRecord& record) {
   if (record.selection_hash)
     steps.push_back(fmt::format("{} published", record.PublishedInlierCount()));
   return fmt::to_string(fmt::join(steps, ", "));
+}
+
+// Returns the pair's status, with the mark that the view graph or the user has put on it.
+std::string DescribeStatus(const PairReport& pair) {
+  return fmt::format("{}{}{}", StatusOf(pair), pair.record.is_disputed ? ", but disputed" : "",
+                     pair.is_kept ? ", and in --keep-pairs" : "");
 }
 
 void AddTimeLine(double seconds, std::span<const StageTime> stages, LabelledLines& lines) {
@@ -232,6 +241,9 @@ std::string ToText(const DatabaseReport& report) {
     lines.Add("Listed", "{}; --reset image-list takes all",
               CountWithNoun(report.listed_photos, "photo"));
   if (report.known_poses > 0) lines.Add("Poses", "{} known", report.known_poses);
+  if (report.listed_to_exclude + report.listed_to_keep > 0)
+    lines.Add("Lists", "{} to exclude, and {} to keep",
+              CountWithNoun(report.listed_to_exclude, "pair"), report.listed_to_keep);
   std::vector<std::string> options;
   options.reserve(report.options.size());
   for (const auto& [name, value] : report.options)
@@ -255,7 +267,7 @@ std::string ToText(const ImageReport& report) {
   for (const PairReport& pair : report.pairs) {
     ++statuses[StatusOf(pair)];
     pairs.push_back(fmt::format(
-        "{}: {}{}", pair.second, StatusOf(pair),
+        "{}: {}{}", pair.second, DescribeStatus(pair),
         pair.record.match_count ? fmt::format(" ({})", DescribeMatchCounts(pair.record)) : ""));
   }
   std::vector<std::string> counts;
@@ -272,7 +284,7 @@ std::string ToText(const PairReport& report) {
   lines.Add("Pair", "{} ({}) and {} ({})", report.first,
             CountWithNoun(report.first_features, "feature"), report.second,
             CountWithNoun(report.second_features, "feature"));
-  lines.Add("Outcome", "{}", StatusOf(report));
+  lines.Add("Outcome", "{}", DescribeStatus(report));
   if (report.record.match_count) lines.Add("Counts", "{}", DescribeMatchCounts(report.record));
   if (report.geometry.kind != PairKind::kNone)
     lines.Add("Kind", "{}", DisplayNameOf(report.geometry.kind));

@@ -21,7 +21,7 @@ GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pa
   ViewGraph graph{.image_count = scene.images.size(), .edges = {}};
   std::vector<std::size_t> pair_of_edge;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const auto& [matches, pose] = pairs[i];
+    const auto& [matches, pose, is_kept] = pairs[i];
     if (!pose) continue;
     graph.edges.push_back({matches.first, matches.second, RotationOf(*pose),
                            std::max(1, static_cast<int>(matches.unguided_count))});
@@ -36,7 +36,7 @@ GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pa
     const bool fits = FitsExpectedRotation(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
                                            SampleUnguidedInliers(pair, kInliersForExpectedRotation),
                                            suspects[i], VerifyOptions());
-    result.is_pair_consistent[index] = fits ? 1 : 0;
+    result.is_pair_consistent[index] = fits || pairs[index].is_kept ? 1 : 0;
   });
 
   for (const RotationContradiction& suspect : suspects) graph.edges[suspect.edge_index].inliers = 0;

@@ -96,14 +96,14 @@ bool LiesNearKnownPoses(const Scene& scene, const Reconstruction& fitted) {
 
 PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pairs, int threads) {
   EstimateGuessedFocalLengths(scene, pairs, threads);
-  std::vector<MatchedPair*> posed;
-  for (auto& [pair, pose] : pairs) {
-    if (scene.images[pair.first].known_pose && scene.images[pair.second].known_pose)
+  std::vector<ScenePair*> posed;
+  for (ScenePair& pair : pairs) {
+    if (scene.images[pair.matches.first].known_pose && scene.images[pair.matches.second].known_pose)
       posed.push_back(&pair);
   }
   std::vector<SampledPair> sampled(posed.size());
   OpenMpParallelForInChunks(posed.size(), threads, [&](std::size_t i) {
-    const auto& [first, second, inliers, unguided_count] = *posed[i];
+    const auto& [first, second, inliers, unguided_count] = posed[i]->matches;
     sampled[i] = {first, second, unguided_count,
                   SampleBearings(scene.ViewOf(first), scene.ViewOf(second),
                                  std::span(inliers).first(unguided_count))};
@@ -116,7 +116,9 @@ PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pair
       one.camera = WithScaledFocal(one.camera, check.focal_scale);
     for (ScenePair& pair : pairs) pair.pose.reset();
   }
-  for (const std::size_t i : check.false_pairs) posed[i]->inliers.clear();
+  for (const std::size_t i : check.false_pairs) {
+    if (!posed[i]->is_kept) posed[i]->matches.inliers.clear();
+  }
   std::erase_if(pairs, [](const ScenePair& pair) { return pair.matches.inliers.empty(); });
   if (scene.policy.known_poses == KnownPoseUse::kRefined) {
     for (const std::uint32_t image : check.doubtful_images) scene.images[image].known_pose.reset();

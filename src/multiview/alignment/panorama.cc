@@ -21,7 +21,7 @@ constexpr double kMinShareThatFitsInEachImage = 0.5;
 bool AreMostInliersOfPureRotations(std::span<const ScenePair> pairs) {
   std::size_t all = 0;
   std::size_t of_rotations = 0;
-  for (const auto& [matches, pose] : pairs) {
+  for (const auto& [matches, pose, is_kept] : pairs) {
     all += matches.unguided_count;
     if (pose && pose->translation == std::array<double, 3>{})
       of_rotations += matches.unguided_count;

@@ -40,7 +40,7 @@ Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
 
 void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads) {
   OpenMpParallelFor(pairs.size(), threads, [&](std::size_t i) {
-    auto& [matches, pose] = pairs[i];
+    auto& [matches, pose, is_kept] = pairs[i];
     if (pose) return;
     pose = AreCopiesOfOnePhoto(scene, matches) ? RelativePose()
                                                : FitTwoViewModels(scene, matches).geometry.pose;

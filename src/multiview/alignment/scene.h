@@ -89,6 +89,8 @@ struct ScenePair {
   // This is the motion from the first image to the second, if Tiepoint's verification found it with
   // the scene's cameras. Alignment estimates the missing ones.
   std::optional<RelativePose> pose = {};
+  // The user keeps this pair, so neither the rotations nor the known poses set it aside.
+  bool is_kept = false;
 };
 
 }  // namespace tiepoint

@@ -112,7 +112,7 @@ Reconstruction BestOfStarts(const StartingPoint& start, const AlignmentRuntime& 
   std::vector<bool> is_reached(start.scene.images.size());
   int tried = 0;
   for (const std::size_t seed : seeds) {
-    const auto& [pair, pose] = start.pairs[seed];
+    const auto& [pair, pose, is_kept] = start.pairs[seed];
     if (!pose || (is_reached[pair.first] && is_reached[pair.second])) continue;
     const bool has_tried_enough = tried > 0 || !is_small;
     if (tried == kMaxSeedPairs) break;

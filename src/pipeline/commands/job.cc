@@ -1,5 +1,6 @@
 #include "pipeline/commands/job.h"
 
+#include "pipeline/commands/pair_steps.h"
 #include "pipeline/request/resolve_options.h"
 
 namespace tiepoint {
@@ -19,6 +20,7 @@ Job::Job(const JobRequest& its_request, Progress& its_progress, Connection db,
       // A shard of `match` has no use for the poses, and so does not read their file.
       known_poses(input ? KnownPoseOptions() : settings.poses, GivenAndResetOptionValues(request),
                   request.lists.poses),
+      user_pair_lists(ReadUserPairListSources(request, settings)),
       recipes(db, settings),
       store(std::move(db), runtime.timeline(),
             {.write_queue_bytes = runtime.memory().write_queue_bytes,

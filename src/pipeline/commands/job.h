@@ -2,6 +2,7 @@
 
 #include "pipeline/commands/summary.h"
 #include "pipeline/options/recipes.h"
+#include "pipeline/pairs/user_lists_stage.h"
 #include "pipeline/poses/known_pose_source.h"
 #include "pipeline/request/request.h"
 #include "pipeline/runtime/runtime.h"
@@ -38,6 +39,7 @@ struct Job {
   const OptionValues earlier_options;
   const PipelineSettings settings;
   const KnownPoseSource known_poses;
+  const UserPairListSources user_pair_lists;
   const Recipes recipes;
   Store store;
   JobWorkDone done;

@@ -64,6 +64,7 @@ Json JsonOf(const DatabaseOverview& overview) {
             {"pairs_planned", overview.pairs_planned},
             {"pairs_matched", overview.pairs_matched},
             {"pairs_verified", overview.pairs_verified},
+            {"pairs_disputed", overview.pairs_disputed},
             {"pairs_outdated", overview.pairs_outdated},
             {"pairs_rejected", Json::object()},
             {"verified_inliers", overview.verified_inliers},
@@ -85,6 +86,8 @@ Json JsonOf(const PairReport& pair) {
   return {{"first", pair.first},
           {"second", pair.second},
           {"outcome", WordsToJsonKey(StatusOf(pair))},
+          {"disputed", pair.record.is_disputed},
+          {"kept", pair.is_kept},
           {"features", {pair.first_features, pair.second_features}},
           {"matches", JsonValueOrNull(pair.record.match_count)},
           {"on_overlay", CountOrNull(counts.on_overlay)},
@@ -241,6 +244,8 @@ std::string ToJson(const DatabaseReport& report) {
   json["photo_folder"] = TextOrNull(report.photo_folder);
   json["listed_photos"] = report.listed_photos;
   json["known_poses"] = report.known_poses;
+  json["listed_to_exclude"] = report.listed_to_exclude;
+  json["listed_to_keep"] = report.listed_to_keep;
   json["options"] = report.options;
   return ToIndentedAsciiJson(json);
 }

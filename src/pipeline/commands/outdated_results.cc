@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/options/recipes.h"
+#include "pipeline/pairs/user_lists_stage.h"
 
 namespace tiepoint {
 namespace {
@@ -58,7 +59,7 @@ OldReleaseResults JudgeOldReleaseResults(const ReadModel& database) {
     ++pairs;
     const bool belies_exif = is_from_exif(pair.first) && is_from_exif(pair.second) &&
                              kinds[pair] == PairKind::kUncalibrated;
-    if (record.ContradictsViewGraph() || belies_exif) ++suspicious;
+    if (record.Verdict() == PairVerdict::kContradictsRotations || belies_exif) ++suspicious;
   }
   if (pairs == 0) return OldReleaseResults::kNone;
   return suspicious > kMaxNormalShareOfSuspiciousPairs * pairs ? OldReleaseResults::kLikelyWrong
@@ -74,6 +75,7 @@ std::vector<std::string> DescribeOutdatedResults(const ReadModel& database,
                                                  Progress& progress) {
   std::vector<std::string> outdated =
       DescribeChangedInputs(database.catalog(), AuditPhotosOf(database, photo_folder));
+  std::ranges::move(DescribeUnappliedUserPairLists(database), std::back_inserter(outdated));
   const OldReleaseResults older = JudgeOldReleaseResults(database);
   if (older == OldReleaseResults::kLikelyWrong) outdated.emplace_back(kOldReleaseResultsMessage);
   if (older == OldReleaseResults::kLikelyRight) progress.Warning(kOldReleaseResultsMessage);

@@ -32,6 +32,8 @@ PairPlan StartPairPlan(Job& job, const std::optional<ImageList>& list) {
   return job.RunAndCommitOnError([&] {
     std::vector<ImagePair> listed;
     if (list) listed = ResolvePairList(*list, job.store);
+    std::ranges::copy(KeptPairsToPlan(job.store.catalog()), std::back_inserter(listed));
+    std::ranges::sort(listed);
     // The rule is stored only now, or an error in the list could leave a rule that plans nothing.
     job.store.DeferUntilNextChange(
         [&] { job.store.PutOptions({{"pairs", job.settings.pairing.pairs}}); });
@@ -62,15 +64,28 @@ std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRou
   return {std::move(tasks), std::move(calibrations)};
 }
 
+std::optional<ImageList> PairListFromMemory(std::string title,
+                                            const decltype(job::Lists::pair_list)& pairs) {
+  if (!pairs) return std::nullopt;
+  std::vector<std::string> names;
+  for (const auto& [first, second] : *pairs) names.insert(names.end(), {first, second});
+  return ImageList(std::move(title), std::move(names));
+}
+
 }  // namespace
 
 std::optional<ImageList> ReadPairList(const JobRequest& request) {
   if (request.pair_list) return ImageList(*request.pair_list);
-  if (!request.lists.pair_list) return std::nullopt;
-  std::vector<std::string> names;
-  for (const auto& [first, second] : *request.lists.pair_list)
-    names.insert(names.end(), {first, second});
-  return ImageList("pair_list", std::move(names));
+  return PairListFromMemory("pair_list", request.lists.pair_list);
+}
+
+UserPairListSources ReadUserPairListSources(const JobRequest& request,
+                                            const PipelineSettings& settings) {
+  if (request.command == Command::kExtract || request.shard) return {};
+  return {{kExcludePairsOption, settings.exclude_pairs, request.options,
+           PairListFromMemory("exclude_pairs", request.lists.exclude_pairs)},
+          {kKeepPairsOption, settings.keep_pairs, request.options,
+           PairListFromMemory("keep_pairs", request.lists.keep_pairs)}};
 }
 
 std::vector<PairTask> TasksOfAllPairs(Job& job, const PairStageOptions& options) {
@@ -122,6 +137,7 @@ void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
   StageTimeline& timeline = job.runtime.timeline();
   const std::set<ImagePair> stale =
       store.Read([&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); });
+  const std::size_t changed_exclusions = MarkExcludedPairs(store);
   ViewGraphResult checked;
   if (pair_work == PairWork::kFinished) {
     checked = timeline.Time("view_graph", [&] {
@@ -129,8 +145,9 @@ void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
       if (job.settings.poses.are_refined) inputs.known_pose_use = KnownPoseUse::kRefined;
       return CheckViewGraph(inputs, store, job.runtime);
     });
+    WarnOfUnverifiedKeptPairs(store.catalog(), job.progress);
   }
-  job.done.view_graph_verdicts_changed = checked.changed_verdicts;
+  job.done.view_graph_verdicts_changed = changed_exclusions + checked.changed_verdicts;
   UnpublishStaleAndContradictedPairs(stale, store, job.progress);
   const PublishInputs inputs(store, stale, job.settings.tie_points);
   // `extract` takes no --tie-points, so it must not be the first to select from a database's

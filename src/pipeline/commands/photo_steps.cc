@@ -194,6 +194,8 @@ void PrepareImagesForPairing(Job& job) {
   UnpublishPairsOfLeftOutImages(job.store);
   job.store.IgnoreLeftOutPairs();
   job.RunAndCommitOnError([&] { UpdateKnownPoses(job); });
+  job.RunAndCommitOnError(
+      [&] { UpdateUserPairLists(job.user_pair_lists, job.store, job.progress); });
   AssignCameras(CameraAssignmentInputsOf(job), job.store, job.progress);
 }
 

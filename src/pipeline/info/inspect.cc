@@ -19,6 +19,7 @@ PairReport ReportOf(const Catalog& catalog, ImageId first, ImageId second) {
           planned,
           type_of(first) && type_of(second) && type_of(first) != type_of(second),
           catalog.images.at(first).left_out || catalog.images.at(second).left_out,
+          catalog.IsKept(ImagePair::Of(first, second)),
           planned ? found->second : PairRecord{},
           {}};
 }
@@ -40,7 +41,9 @@ DatabaseReport InspectWholeDatabase(const ReadModel& database) {
                         TryToMeasureTracks(database),
                         {},
                         database.ListedPhotos().size(),
-                        catalog.known_poses.size()};
+                        catalog.known_poses.size(),
+                        catalog.user_pair_lists.excluded.pairs.size(),
+                        catalog.user_pair_lists.kept.pairs.size()};
   const std::optional<TrackStatistics>& tracks = report.tracks.statistics;
   if (!tracks) return report;
   for (const ImageId id : catalog.ImagesByName()) {

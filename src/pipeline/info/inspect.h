@@ -29,6 +29,9 @@ struct DatabaseReport {
   // poses.
   std::size_t listed_photos = 0;
   std::size_t known_poses = 0;
+  // These count the pairs in the database's copies of the two lists.
+  std::size_t listed_to_exclude = 0;
+  std::size_t listed_to_keep = 0;
 };
 
 struct PairReport {
@@ -39,6 +42,7 @@ struct PairReport {
   bool planned = false;
   bool feature_types_differ = false;
   bool left_out = false;
+  bool is_kept = false;
   PairRecord record;
   // This runs from `first` to `second`. It is left empty in an ImageReport.
   TwoViewGeometry geometry;

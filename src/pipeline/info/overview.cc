@@ -79,6 +79,7 @@ DatabaseOverview OverviewOf(const Catalog& catalog) {
     if (record.IsWithheld()) ++overview.pairs_outdated;
     if (record.InlierCount() > 0) {
       ++overview.pairs_verified;
+      if (record.is_disputed) ++overview.pairs_disputed;
       if (record.AwaitsPublishing()) ++overview.pairs_awaiting_publishing;
       overview.verified_inliers += record.InlierCount().value_or(0);
       overview.published_inliers += record.PublishedInlierCount();

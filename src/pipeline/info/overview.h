@@ -33,6 +33,8 @@ struct DatabaseOverview {
   std::size_t pairs_planned = 0;
   std::size_t pairs_matched = 0;
   std::size_t pairs_verified = 0;
+  // This many of the verified pairs are disputed.
+  std::size_t pairs_disputed = 0;
   std::size_t pairs_outdated = 0;
   std::map<PairOutcome, std::size_t> pairs_rejected;
   // An interrupted job has verified this many of the pairs, but not published them.

@@ -16,6 +16,10 @@ std::string_view DisplayNameOf(PairOutcome outcome) {
       return "overlay";
     case PairOutcome::kContradictsTheViewGraph:
       return "contradicts the view graph";
+    case PairOutcome::kLookAlike:
+      return "look-alike";
+    case PairOutcome::kExcluded:
+      return "excluded";
   }
   return "unknown";
 }
@@ -88,6 +92,8 @@ std::string_view StatusOf(const PairReport& pair) {
   if (pair.left_out) return "left out";
   if (!pair.planned) return "not paired";
   if (record.InlierCount() > 0) return DisplayNameOf(PairOutcome::kVerified);
+  // Another program may have given a pair its geometry without raw matches.
+  if (record.outcome == PairOutcome::kExcluded) return DisplayNameOf(PairOutcome::kExcluded);
   if (!record.match_count)
     return pair.feature_types_differ ? "different feature types" : "not matched yet";
   if (!record.InlierCount()) return "not verified yet";

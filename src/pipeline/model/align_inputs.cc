@@ -116,6 +116,7 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
     Matches inliers = database.VerifiedInliersOf(ids[first], ids[second]);
     const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
     pairs.push_back({{first, second, std::move(inliers), unguided_count}});
+    pairs.back().is_kept = catalog.IsKept(pair);
     const auto pose = poses.find(pair);
     const RecipeId recipe = record.geometry_provenance.value_or(Provenance()).recipe;
     if (pose != poses.end() && current_recipes.contains(recipe) && has_sound_camera(pair.first) &&
@@ -135,6 +136,7 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
                          Progress& progress)
     : settings(SettingsForAlignment(database, overrides.options)),
       holds_cameras(overrides.holds_cameras),
+      user_pair_lists(database.catalog().user_pair_lists),
       image_ids(database.catalog().ImagesWithFeatures()) {
   const KnownPoseSource source(settings.poses, overrides.options, overrides.poses);
   title_of_poses = source.title();
@@ -163,9 +165,10 @@ Hash AlignInputs::Digest() const {
     digest = HashOf(digest, named.name, frame.frame, frame.rig, image.camera, image.keypoints,
                     image.pixel_size, image.orientation, HashOfPosition(image.gps));
   }
-  for (const auto& [matches, pose] : pairs) {
+  for (const auto& [matches, pose, is_kept] : pairs) {
     digest = HashOf(digest, matches.first, matches.second, matches.inliers, matches.unguided_count);
     if (pose) digest = HashOf(digest, pose->rotation, pose->translation);
+    if (is_kept) digest = HashOf(digest, is_kept);
   }
   if (known_poses.empty()) return digest;
   return HashOf(digest, HashOfKnownPoses(known_poses), scene.policy.known_poses);
@@ -175,9 +178,16 @@ Hash AlignInputs::MethodDigest() const {
   using enum OptionGroup;
   Hash digest = HashOf(kAlignRevision, holds_cameras, known_poses.empty());
   for (const OptionSpec& spec : OptionTable()) {
-    if (spec.group != kPhotos && spec.group != kKnownPoses && spec.group != kPublishing)
+    if (spec.group != kPhotos && spec.group != kKnownPoses && spec.group != kPublishing &&
+        !IsPathOption(spec.name)) {
       digest = HashOf(digest, spec.name, spec.get(settings));
+    }
   }
+  // Users change the lists to mend a wrong model, which must then not be the start of the next.
+  for (const ImagePair pair : user_pair_lists.excluded.pairs)
+    digest = HashOf(digest, std::string_view(kExcludePairsOption), pair.Id());
+  for (const ImagePair pair : user_pair_lists.kept.pairs)
+    digest = HashOf(digest, std::string_view(kKeepPairsOption), pair.Id());
   return digest;
 }
 

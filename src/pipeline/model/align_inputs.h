@@ -38,6 +38,7 @@ struct AlignInputs {
   // Messages call the known poses by this.
   std::string title_of_poses;
   KnownPosesByImage known_poses;
+  UserPairLists user_pair_lists;
   ModelContext context;
   std::vector<ImageId> image_ids;
   std::vector<CameraId> camera_ids;

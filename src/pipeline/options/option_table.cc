@@ -273,6 +273,11 @@ std::vector<OptionSpec> BuildOptionTable() {
               "guided", kGuiding, "match verified pairs again, guided by their geometry"),
           MakeBooleanOption<&PipelineSettings::view_graph>(
               "view-graph", kViewGraph, "reject pairs whose rotation contradicts the other pairs"),
+          MakePathOption<&PipelineSettings::exclude_pairs>(
+              "exclude-pairs", kViewGraph, "FILE", "never use these pairs, two names to a line"),
+          MakePathOption<&PipelineSettings::keep_pairs>(
+              "keep-pairs", kViewGraph, "FILE",
+              "use these pairs if they can be verified, whatever the other pairs say"),
           MakeNumericOption<&PipelineSettings::tie_points>(
               "tie-points", kPublishing, "N",
               "publish about N observations an image; 0 publishes every verified inlier"),

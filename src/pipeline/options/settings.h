@@ -81,6 +81,9 @@ struct PipelineSettings {
   VerifyOptions verify;
   bool guided = true;
   bool view_graph = true;
+  // These two are absolute. Each is empty if there is no list, or if it was given in memory.
+  std::filesystem::path exclude_pairs;
+  std::filesystem::path keep_pairs;
   // About this many observations of each image are published, or all verified inliers if it is 0.
   int tie_points = 3500;
   bool refines_principal_points = true;

@@ -140,7 +140,7 @@ void UnpublishStaleAndContradictedPairs(const std::set<ImagePair>& stale, Store&
   for (const auto& [pair, record] : store.catalog().pairs) {
     if (!record.IsVerified() || (record.IsAccepted() && !stale.contains(pair))) continue;
     store.Unpublish(pair);
-    if (record.HasForeignGeometry()) ++withheld_foreign;
+    if (record.HasForeignGeometry() && record.IsAccepted()) ++withheld_foreign;
   }
   if (withheld_foreign == 0) return;
   progress.Warning(

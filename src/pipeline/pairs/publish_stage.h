@@ -35,7 +35,7 @@ struct PublishInputs {
 // number of pairs whose published inliers have changed.
 std::size_t PublishPairs(const PublishInputs& inputs, Store& store, Runtime& runtime);
 
-// Unpublishes the pairs that are `stale` or that contradict the view graph. It warns of foreign
+// Unpublishes the pairs that are `stale` or that a verdict rejects. It warns of foreign
 // pairs that it has to withhold.
 void UnpublishStaleAndContradictedPairs(const std::set<ImagePair>& stale, Store& store,
                                         Progress& progress);

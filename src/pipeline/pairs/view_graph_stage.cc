@@ -1,6 +1,7 @@
 #include "pipeline/pairs/view_graph_stage.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "geometry/verification/stored_geometry.h"
@@ -72,6 +73,49 @@ std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pa
   return contradicted;
 }
 
+// The verdict on each pair so far. Every check sees only the pairs that the earlier ones left.
+class PairVerdicts {
+ public:
+  explicit PairVerdicts(const ViewGraphInputs& inputs) : inputs_(inputs) {
+    for (const ContentOrderedPair& pair : inputs.pairs)
+      by_pair_.emplace(pair.InStoredOrder(), PairVerdict::kAccepted);
+  }
+
+  // Gives the verdict to all of the pairs but those that the user keeps.
+  void Give(PairVerdict verdict, const std::set<ImagePair>& pairs) {
+    for (const ImagePair pair : pairs) {
+      if (!inputs_.kept.contains(pair)) by_pair_.at(pair) = verdict;
+    }
+  }
+
+  // Returns the pairs that no check has rejected, in the order of the inputs.
+  std::vector<ContentOrderedPair> RemainingPairs() const {
+    std::vector<ContentOrderedPair> remaining = inputs_.pairs;
+    std::erase_if(remaining, [&](const ContentOrderedPair& pair) {
+      const PairVerdict verdict = by_pair_.at(pair.InStoredOrder());
+      return verdict != PairVerdict::kAccepted && verdict != PairVerdict::kDisputed;
+    });
+    return remaining;
+  }
+
+  const std::map<ImagePair, PairVerdict>& by_pair() const { return by_pair_; }
+
+ private:
+  const ViewGraphInputs& inputs_;
+  std::map<ImagePair, PairVerdict> by_pair_;
+};
+
+// Stores the verdicts that have changed, and returns how many those are.
+std::size_t StoreVerdicts(const std::map<ImagePair, PairVerdict>& verdicts, Store& store) {
+  std::size_t changed = 0;
+  for (const auto& [pair, verdict] : verdicts) {
+    if (verdict == store.catalog().pairs.at(pair).Verdict()) continue;
+    store.SetVerdict(pair, verdict);
+    ++changed;
+  }
+  return changed;
+}
+
 }  // namespace
 
 ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale, bool enabled,
@@ -79,8 +123,12 @@ ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale,
     : is_enabled(enabled), options(verify_options) {
   const Catalog& catalog = store.catalog();
   for (const auto& [pair, record] : catalog.pairs) {
-    if (record.IsVerified() && record.geometry_provenance && !stale.contains(pair))
-      pairs.push_back(OrderByContent(store, pair));
+    if (!record.IsVerified() || !record.geometry_provenance || stale.contains(pair) ||
+        catalog.IsExcluded(pair)) {
+      continue;
+    }
+    pairs.push_back(OrderByContent(store, pair));
+    if (catalog.IsKept(pair)) kept.insert(pair);
   }
   std::ranges::sort(pairs, {}, [&](const ContentOrderedPair& pair) {
     return std::tie(pair.features_hash, catalog.images.at(pair.first).name,
@@ -98,7 +146,7 @@ Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
     const Provenance verified = record.geometry_provenance.value_or(Provenance());
     digest = HashOf(digest, pair.first, pair.second, verified.recipe, verified.inputs,
                     record.guided_provenance.value_or(Provenance()).recipe, record.counts.inliers,
-                    record.ContradictsViewGraph());
+                    record.Verdict(), kept.contains(pair.InStoredOrder()));
   }
   return digest;
 }
@@ -108,24 +156,16 @@ ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runt
   const Provenance stored{.inputs = store.Read(&ReadViewGraphDigest).value_or(0)};
   if (JudgeResult(stored, {.inputs = inputs.Digest(catalog)}) == ResultStatus::kCurrent) return {};
   ViewGraphResult result;
-  std::set<ImagePair> contradicted;
+  PairVerdicts verdicts(inputs);
   if (inputs.is_enabled) {
     PairsRefutedByPoses refuted =
         CheckPairsAgainstKnownPoses(inputs.pairs, inputs.known_pose_use, store, runtime);
     result.contradiction_of_poses = std::move(refuted.contradiction);
-    std::vector<ContentOrderedPair> remaining = inputs.pairs;
-    std::erase_if(remaining, [&](const ContentOrderedPair& pair) {
-      return refuted.pairs.contains(pair.InStoredOrder());
-    });
-    contradicted = FindContradictedPairs(remaining, inputs.options, store, runtime);
-    contradicted.merge(refuted.pairs);
+    verdicts.Give(PairVerdict::kContradictsRotations, refuted.pairs);
+    verdicts.Give(PairVerdict::kContradictsRotations,
+                  FindContradictedPairs(verdicts.RemainingPairs(), inputs.options, store, runtime));
   }
-  for (const ContentOrderedPair& ordered : inputs.pairs) {
-    const ImagePair pair = ordered.InStoredOrder();
-    if (contradicted.contains(pair) == catalog.pairs.at(pair).ContradictsViewGraph()) continue;
-    store.SetContradictsViewGraph(pair, contradicted.contains(pair));
-    ++result.changed_verdicts;
-  }
+  result.changed_verdicts = StoreVerdicts(verdicts.by_pair(), store);
   // Without the digest, the next job finds the contradiction again.
   if (result.contradiction_of_poses.empty()) store.PutViewGraphDigest(inputs.Digest(catalog));
   return result;

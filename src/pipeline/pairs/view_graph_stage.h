@@ -13,7 +13,7 @@ namespace tiepoint {
 
 // What the view graph's verdicts are made from.
 struct ViewGraphInputs {
-  // Gathers the pairs that Tiepoint has verified, except for the `stale` ones.
+  // Gathers the pairs that Tiepoint has verified, except for the `stale` and the excluded ones.
   ViewGraphInputs(Store& store, const std::set<ImagePair>& stale, bool enabled,
                   const VerifyOptions& verify_options);
 
@@ -27,6 +27,8 @@ struct ViewGraphInputs {
   KnownPoseUse known_pose_use = KnownPoseUse::kHeld;
   // These are in an order that depends on their content, and for copies of a photo on their names.
   std::vector<ContentOrderedPair> pairs;
+  // These are the ones of `pairs` that the user keeps. They are accepted whatever a check says.
+  std::set<ImagePair> kept;
 };
 
 struct ViewGraphResult {
@@ -35,8 +37,8 @@ struct ViewGraphResult {
   std::string contradiction_of_poses = {};
 };
 
-// Marks the verified pairs that contradict the known poses or the other pairs, and clears the mark
-// of those that no longer do. The publish stage acts on the marks.
+// Judges each of the pairs by the known poses and the other pairs, and stores the verdicts that
+// have changed. The publish stage acts on them.
 ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime);
 
 }  // namespace tiepoint

@@ -96,11 +96,13 @@ void ParseResetOptionOfAlign(AlignRequest& request, OptionText text) {
 void CheckListsAndClearTheirOptions(const job::Lists& lists, const OptionValues& given,
                                     const std::function<bool(std::string_view)>& takes,
                                     OptionValues& stored) {
-  const std::array<std::pair<std::string, bool>, 4> is_list_given{
+  const std::array<std::pair<std::string, bool>, 6> is_list_given{
       {{"image-list", lists.image_list.has_value()},
        {"pair-list", lists.pair_list.has_value()},
        {"poses", lists.poses.has_value()},
-       {"positions", lists.positions.has_value()}}};
+       {"positions", lists.positions.has_value()},
+       {"exclude-pairs", lists.exclude_pairs.has_value()},
+       {"keep-pairs", lists.keep_pairs.has_value()}}};
   for (const auto& [name, is_given] : is_list_given) {
     if (!is_given) continue;
     if (!takes(name)) Fail<OptionError>("{} is not an option of this command", name);
@@ -299,6 +301,8 @@ void SetOptions(const OptionValues& options, JobRequest& request) {
   CheckListsAndClearTheirOptions(request.lists, options, takes, request.options);
   if (request.shard && (request.lists.image_list || request.lists.poses))
     Fail<OptionError>("shard needs its image list and its poses as files, which `merge` reads too");
+  if (request.shard && (request.lists.exclude_pairs || request.lists.keep_pairs))
+    Fail<OptionError>("shard takes no list of pairs to exclude or keep; give it to `merge`");
   ValidateOptionValues(request.options);
   if (request.command == kImport) RequireFormatOption(options);
 }

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "database/pairs.h"
+#include "database/user_pair_lists.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/request/request_options.h"
 
@@ -35,6 +36,18 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
     default:
       return "geometry is out of date";
   }
+}
+
+// A list is cleared together with its option, or a job that ends early would leave what looks like
+// a list that was given in memory.
+void ClearUserPairListsThatAreReset(const OptionValues& given, const job::Lists& lists,
+                                    Connection& db) {
+  const auto is_reset = [&](const char* name) {
+    return given.contains(name) && given.at(name).empty();
+  };
+  if (is_reset(kExcludePairsOption) && !lists.exclude_pairs)
+    WriteUserPairList(db, kExcludePairsOption, {});
+  if (is_reset(kKeepPairsOption) && !lists.keep_pairs) WriteUserPairList(db, kKeepPairsOption, {});
 }
 
 }  // namespace
@@ -68,6 +81,7 @@ PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& pro
   // A new list in memory replaces the stored one only when its names have been looked up.
   if (given.contains("image-list") && !request.lists.image_list) WriteListedPhotos(db, {});
   if (!request.lists.image_list) settings.photos.listed_names = ReadListedPhotos(db);
+  ClearUserPairListsThatAreReset(given, request.lists, db);
 
   if (!given.contains("camera-params") && !settings.cameras.params.empty() &&
       values["camera-model"] != stored.at("camera-model")) {
