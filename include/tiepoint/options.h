@@ -84,6 +84,9 @@ struct VerifyOptions {
   int min_inliers = 15;
   // This seeds RANSAC's sampling. Equal inputs and seeds give equal results.
   std::uint64_t seed = 0;
+  // If this is above 0, a match is dropped unless its two keypoints lie further apart than this, in
+  // pixels of the full-size images.
+  double min_motion = 0;
 
   TIEPOINT_API void Validate() const;
 };

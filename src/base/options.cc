@@ -36,6 +36,7 @@ void MatchOptions::Validate() const {
 void VerifyOptions::Validate() const {
   Require(max_error > 0 && max_error <= 100, "max-error", max_error, "above 0 and at most 100");
   Require(min_inliers >= 8, "min-inliers", min_inliers, "8 or more");
+  Require(min_motion >= 0 && min_motion <= 1000, "min-motion", min_motion, "from 0 to 1000");
 }
 
 }  // namespace tiepoint

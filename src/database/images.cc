@@ -112,6 +112,7 @@ void DeleteImage(Connection& db, ImageId id) {
   db.Run("DELETE FROM descriptors WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_laplacians WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_signatures WHERE image_id = ?", id);
+  db.Run("DELETE FROM tiepoint_backgrounds WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_known_poses WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_pair_lists WHERE ?1 IN (pair_id / ?2, pair_id % ?2)", id,
          kPairIdBase);

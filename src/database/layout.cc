@@ -150,6 +150,9 @@ constexpr const char* kTablesSinceFormat7 = R"(
 CREATE TABLE tiepoint_disputed (pair_id INTEGER PRIMARY KEY NOT NULL);
 CREATE TABLE tiepoint_pair_lists (
   list TEXT NOT NULL, pair_id INTEGER NOT NULL, PRIMARY KEY (list, pair_id)) WITHOUT ROWID;
+CREATE TABLE tiepoint_backgrounds (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  keypoints_hash INTEGER NOT NULL, flags BLOB);
 )";
 
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{

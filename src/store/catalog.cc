@@ -16,6 +16,7 @@ Catalog ReadCatalog(Connection& db) {
                   .images = ReadImages(db),
                   .pairs = ReadPairs(db),
                   .known_poses = ReadKnownPoses(db),
+                  .backgrounds = ReadBackgrounds(db),
                   .user_pair_lists = ReadUserPairLists(db),
                   .next_camera_id = NextCameraId(db),
                   .next_image_id = NextImageId(db)};

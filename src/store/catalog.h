@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "database/backgrounds.h"
 #include "database/known_poses.h"
 #include "database/pairs.h"
 #include "database/user_pair_lists.h"
@@ -46,6 +47,7 @@ struct Catalog {
   std::map<ImageId, ImageRecord> images = {};
   std::map<ImagePair, PairRecord> pairs = {};
   KnownPosesByImage known_poses = {};
+  BackgroundsByImage backgrounds = {};
   UserPairLists user_pair_lists = {};
   // These are the sorted pairs of the plan's first round, if the plan goes by appearance.
   std::optional<std::vector<ImagePair>> first_pairing_round = {};

@@ -19,6 +19,16 @@ LruCache<ImageId, const Descriptors>::WeightedValue WithSizeInBytes(
   return {std::move(descriptors), bytes};
 }
 
+// Returns no flags if they were made for other keypoints, as when a photo has since been replaced.
+std::span<const std::uint8_t> BackgroundFlagsOf(const LoadedKeypoints& keypoints,
+                                                const BackgroundRecord* background) {
+  if (background == nullptr || background->keypoints_hash != keypoints.hash ||
+      background->is_on_background.size() != keypoints.points.size()) {
+    return {};
+  }
+  return background->is_on_background;
+}
+
 }  // namespace
 
 LoadedKeypoints::LoadedKeypoints(const KeypointBlob& blob)
@@ -70,7 +80,8 @@ std::shared_ptr<const View> FeatureCache::ViewOf(const ViewInputs& inputs) {
       .pixel_size = inputs.pixel_size,
       .has_keypoint_scales_and_angles = inputs.extracted_keypoints_hash == keypoints->hash,
       .focal_trusted = inputs.focal_trusted,
-      .intrinsics_given = inputs.intrinsics_given};
+      .intrinsics_given = inputs.intrinsics_given,
+      .is_on_background = BackgroundFlagsOf(*keypoints, inputs.background)};
   const auto held =
       std::make_shared<std::pair<View, std::shared_ptr<const LoadedKeypoints>>>(view, keypoints);
   return {held, &held->first};

@@ -13,6 +13,10 @@ Hash FocalTrustLevelOf(const ViewInputs& view) {
   return (view.focal_trusted ? 1 : 0) + (view.intrinsics_given ? 1 : 0);
 }
 
+Hash HashOfBackground(const ViewInputs& view) {
+  return view.background == nullptr ? 0 : view.background->hash;
+}
+
 bool AreCopiesOfOnePhoto(const Catalog& catalog, const ContentOrderedPair& pair) {
   const ImageRecord& first = catalog.images.at(pair.first);
   const ImageRecord& second = catalog.images.at(pair.second);
@@ -52,12 +56,14 @@ ViewInputs ViewInputsOf(const Catalog& catalog, ImageId id) {
   const ImageRecord& image = catalog.images.at(id);
   const CameraRecord& camera = catalog.cameras.at(image.camera);
   const std::optional<ImageOrigin>& origin = image.origin;
+  const auto background = catalog.backgrounds.find(id);
   return {.image = id,
           .camera = &camera.camera,
           .pixel_size = origin ? origin->pixel_size : 1,
           .extracted_keypoints_hash = origin ? std::optional(origin->keypoints_hash) : std::nullopt,
           .focal_trusted = camera.IsFocalTrusted(),
-          .intrinsics_given = camera.focal_source == FocalSource::kUser};
+          .intrinsics_given = camera.focal_source == FocalSource::kUser,
+          .background = background == catalog.backgrounds.end() ? nullptr : &background->second};
 }
 
 VerificationInputs::VerificationInputs(const Catalog& catalog, const ContentOrderedPair& ordered)
@@ -83,9 +89,11 @@ Hash VerificationInputs::Digest() const {
                           FocalTrustLevelOf(second);
   // A new name can turn a pair of identical photos round.
   const bool identical_in_id_order = pair.has_identical_features && pair.first < pair.second;
-  return HashOf(pair.features_hash, identical_in_id_order, HashOfCamera(*first.camera),
-                HashOfCamera(*second.camera)) ^
-         camera_use;
+  Hash digest = HashOf(pair.features_hash, identical_in_id_order, HashOfCamera(*first.camera),
+                       HashOfCamera(*second.camera));
+  if (first.background != nullptr || second.background != nullptr)
+    digest = HashOf(digest, HashOfBackground(first), HashOfBackground(second));
+  return digest ^ camera_use;
 }
 
 bool HaveSameFeaturesAndCameras(Hash digest, Hash other_digest) {

@@ -40,6 +40,8 @@ struct ViewInputs {
   std::optional<Hash> extracted_keypoints_hash;
   bool focal_trusted;
   bool intrinsics_given;
+  // This belongs to the catalog, and is null if the image has no still background.
+  const BackgroundRecord* background = nullptr;
 };
 
 ViewInputs ViewInputsOf(const Catalog& catalog, ImageId id);

@@ -118,6 +118,9 @@ class Store {
   // Replaces all known poses.
   void PutKnownPoses(KnownPosesByImage poses);
 
+  // Replaces all still backgrounds, and stores the digest of what they were made from.
+  void PutBackgrounds(BackgroundsByImage backgrounds, Hash digest);
+
   // Removes the rows that another program left behind when it deleted images.
   void RemoveRowsOfDeletedImages();
 

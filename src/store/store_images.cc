@@ -80,6 +80,7 @@ std::size_t Store::RemoveImages(std::span<const ImageId> ids) {
     }
     catalog_.images.erase(id);
     catalog_.known_poses.erase(id);
+    catalog_.backgrounds.erase(id);
     Write([id, pairs = std::move(pairs)](Connection& db) {
       for (const ImagePair pair : pairs) DeletePair(db, pair);
       DeleteImage(db, id);
@@ -97,6 +98,13 @@ void Store::PutKnownPoses(KnownPosesByImage poses) {
   if (poses == catalog_.known_poses) return;
   catalog_.known_poses = poses;
   Write([poses = std::move(poses)](Connection& db) { WriteKnownPoses(db, poses); });
+}
+
+void Store::PutBackgrounds(BackgroundsByImage backgrounds, Hash digest) {
+  catalog_.backgrounds = backgrounds;
+  Write([backgrounds = std::move(backgrounds), digest](Connection& db) {
+    WriteBackgrounds(db, backgrounds, digest);
+  });
 }
 
 void Store::PutListedPhotos(std::set<std::string> names) {

@@ -6,6 +6,8 @@
 // least half a stride from the last chosen one are candidates, and the sharpest candidate is chosen
 // as soon as a frame lies beyond a whole stride. Blank frames are skipped, and so are the few
 // frames that a jolt of the camera blurs.
+//
+// An object that turns before a still background makes no stride, so its steps are chosen as well.
 
 #include "video/frame_choice.h"
 
@@ -15,6 +17,7 @@
 #include <vector>
 
 #include "video/frame_motion.h"
+#include "video/object_follower.h"
 
 namespace tiepoint {
 namespace {
@@ -74,18 +77,6 @@ class FixedRateKeyframeChooser final : public FrameChooser {
   SharedFrame sharpest_candidate_;
   double max_sharpness_ = 0;
 };
-
-// A frame with the measurements by which it is chosen or passed over.
-struct FrameWithCornersAndSharpness {
-  explicit FrameWithCornersAndSharpness(SharedFrame decoded)
-      : frame(std::move(decoded)), pyramid(frame->luma), sharpness(Sharpness(frame->luma)) {}
-
-  SharedFrame frame;
-  CornerPyramid pyramid;
-  double sharpness;
-};
-
-using SharedFrameWithCorners = std::shared_ptr<const FrameWithCornersAndSharpness>;
 
 // Returns how far the view has changed between two frames, in strides. One stride is the most that
 // should lie between chosen frames.
@@ -148,12 +139,23 @@ class MotionKeyframeChooser final : public FrameChooser {
 
   // Lets a frame that is neither blank nor set aside compete to be chosen.
   void ConsiderAsKeyframe(const SharedFrameWithCorners& current) {
+    ChooseStepsOfTurningObject(current);
     if (!last_keyframe_ && CountTowardsFirstKeyframeWindow(*current)) {
       KeepSharper(sharpest_candidate_, current);
     } else {
       ChooseKeyframesIfViewChanged(current);
     }
     previous_frame_ = current;
+  }
+
+  // Chooses the frames that the follower has found, unless a later one has been chosen by strides.
+  void ChooseStepsOfTurningObject(const SharedFrameWithCorners& current) {
+    for (const SharedFrameWithCorners& step : object_follower_.Add(current)) {
+      if (!last_keyframe_) ChooseSharpestCandidate();
+      if (step->frame->number <= last_keyframe_->frame->number) continue;
+      sharpest_candidate_ = step;
+      ChooseSharpestCandidate();
+    }
   }
 
   // Counts the frame, and returns whether it is still near enough to the start of the clip to be
@@ -196,6 +198,7 @@ class MotionKeyframeChooser final : public FrameChooser {
   }
 
   ChosenFrameSink sink_;
+  TurningObjectFollower object_follower_;
   SharedFrameWithCorners last_keyframe_;
   // The sharpest candidate since the last chosen frame, or null.
   SharedFrameWithCorners sharpest_candidate_;

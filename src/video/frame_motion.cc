@@ -13,8 +13,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <numeric>
 #include <span>
+
+#include "base/median.h"
 
 namespace tiepoint {
 namespace {
@@ -48,6 +51,15 @@ constexpr float kMinCornerStrength = 2;
 constexpr float kMinShareOfUpperQuartileCornerStrength = 0.05F;
 // A frame with fewer corners than this counts as blank.
 constexpr std::size_t kMinCornersToMeasureMotion = 8;
+// A corner is on a still background if it correlates this well within a pixel of its old position.
+// That allows for a tripod's jitter, which whole pixels cannot follow.
+constexpr float kMinCorrelationOfBackgroundCorner = 0.85F;
+// The camera is at rest if this share of the corners are on a still background.
+constexpr double kMinBackgroundCornerShare = 1.0 / 3;
+// A moving part needs this many tracked corners, since a few are tracked wrongly in any frame.
+constexpr std::size_t kMinCornersOfMovingPart = 4;
+// Changed corners that lie beyond this many of the part's radii are put down to noise.
+constexpr double kMaxCornerDistancePerPartRadius = 1.5;
 
 // Returns the width of a level without its border.
 int WidthWithoutBorder(const GreyImage& level) { return level.width() - 2 * kPyramidBorderPx; }
@@ -250,6 +262,30 @@ PatchShift TrackCorner(std::span<const GreyImage> from, std::span<const GreyImag
   return {match.shift, std::min(correlations[1], std::max(correlations[0], correlations[2]))};
 }
 
+// Returns the centre and radius of the disc that the corners fill, whatever a few strays do.
+MovingPart DiscFilledBy(std::span<const Point> corners) {
+  const auto median_of = [&](const auto& value_of) {
+    std::vector<double> values(corners.size());
+    std::ranges::transform(corners, values.begin(), value_of);
+    return MedianOrZero(std::move(values));
+  };
+  const double middle_x = median_of(&Point::x);
+  const double middle_y = median_of(&Point::y);
+  const auto distance_of = [&](Point at) { return std::hypot(at.x - middle_x, at.y - middle_y); };
+  // Half of a disc's area lies within its radius over the square root of 2.
+  MovingPart part{.radius_px = std::numbers::sqrt2 * median_of(distance_of)};
+  int count = 0;
+  for (const Point corner : corners) {
+    if (distance_of(corner) > kMaxCornerDistancePerPartRadius * part.radius_px) continue;
+    part.centre_x += corner.x;
+    part.centre_y += corner.y;
+    ++count;
+  }
+  part.centre_x /= count;
+  part.centre_y /= count;
+  return part;
+}
+
 }  // namespace
 
 double Sharpness(const GreyImage& image) {
@@ -289,6 +325,27 @@ InterFrameMotion CornerPyramid::MotionTo(const CornerPyramid& later) const {
   }
   return {.shift = UpperQuartile(distances) / SqrtAreaWithoutBorder(levels_[0]),
           .lost_corner_share = 1 - static_cast<double>(distances.size()) / corners_.size()};
+}
+
+std::optional<MovingPart> CornerPyramid::PartMovingTo(const CornerPyramid& later) const {
+  std::vector<Point> changed;
+  for (const Point corner : corners_) {
+    if (FindBestPatchShift(levels_[0], later.levels_[0], corner, {}, 1).correlation <
+        kMinCorrelationOfBackgroundCorner) {
+      changed.push_back(corner);
+    }
+  }
+  if (changed.size() > (1 - kMinBackgroundCornerShare) * corners_.size()) return std::nullopt;
+  if (changed.size() < 2 * kMinCornersOfMovingPart) return MovingPart();
+  std::vector<double> distances;
+  for (const Point corner : changed) {
+    const auto [shift, correlation] = TrackCorner(levels_, later.levels_, corner);
+    if (correlation >= kMinMatchCorrelation) distances.push_back(std::hypot(shift.x, shift.y));
+  }
+  if (distances.size() < kMinCornersOfMovingPart) return std::nullopt;
+  MovingPart part = DiscFilledBy(changed);
+  part.shift_px = UpperQuartile(std::move(distances));
+  return part;
 }
 
 }  // namespace tiepoint

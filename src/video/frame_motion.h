@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "image/pixels.h"
@@ -20,6 +21,16 @@ struct InterFrameMotion {
   double shift = 0;
   // The share of corners that were not found again: out of view, hidden, changed or moved too far.
   double lost_corner_share = 0;
+};
+
+// The part of the picture that moves before a resting camera, in pixels of the pyramid's finest
+// level and as it lies in the first of two frames. All is 0 if nothing moves.
+struct MovingPart {
+  double centre_x = 0;
+  double centre_y = 0;
+  double radius_px = 0;
+  // The upper quartile of its tracked corners' displacements.
+  double shift_px = 0;
 };
 
 // A small image pyramid of a frame, with corners that can be tracked into another frame's pyramid.
@@ -42,6 +53,10 @@ class CornerPyramid {
   // Tracks this frame's corners into `later`, which must come from an image of the same size. It
   // follows shifts of up to about 0.15.
   InterFrameMotion MotionTo(const CornerPyramid& later) const;
+
+  // Tracks only the corners that have left their places in `later`. Returns nothing if the camera
+  // has moved, or if the part has changed beyond recognition.
+  std::optional<MovingPart> PartMovingTo(const CornerPyramid& later) const;
 
  private:
   // The levels from fine to coarse. Each has half the size of the one before, and a border of

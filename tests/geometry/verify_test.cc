@@ -219,7 +219,7 @@ TEST_P(VerifyTest, SomeNanPointsAreJustOutliers) {
 TEST_P(VerifyTest, TheFilterPoolsTheTrueMatchesDespiteNoisyShapes) {
   const TwoViews views({.outliers = 600}, GetParam());
   const FilteredMatches filtered =
-      FilterMatches(views.First(), views.Second(), views.matches, 15, kDefaultVerifierTuning);
+      FilterMatches(views.First(), views.Second(), views.matches, {}, kDefaultVerifierTuning);
   const Matches pool(filtered.matches.begin(),
                      filtered.matches.begin() + filtered.sampling_pool_size);
   EXPECT_GE(views.CountTrue(pool), 0.95 * views.inliers);

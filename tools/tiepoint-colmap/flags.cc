@@ -221,6 +221,21 @@ void SetTransitiveIterations(ColmapFlagRef flag, TranslatedColmapJob& to) {
   to.request.stand_in.transitive_iterations = iterations;
 }
 
+// COLMAP's filter drops the matches that move by at most 4 pixels, unless the next flag says more.
+void SetStationaryMatchFilter(ColmapFlagRef flag, TranslatedColmapJob& to) {
+  to.options["min-motion"] = FlagValueAsBool(flag) ? "4" : "0";
+}
+
+// As in COLMAP, the flag has no effect without the filter.
+void SetStationaryMatchMaxError(ColmapFlagRef flag, TranslatedColmapJob& to) {
+  const double pixels = ParseNumber<double>(flag.value).value_or(-1);
+  Require(pixels >= 0, "it", flag.value, "a distance in pixels");
+  const auto option = to.options.find("min-motion");
+  // To COLMAP 0 means the matches that do not move at all, but it would turn the option off.
+  if (option != to.options.end() && option->second != "0")
+    option->second = fmt::to_string(std::max(pixels, 1e-6));
+}
+
 void SetMatchListPath(ColmapFlagRef flag, TranslatedColmapJob& to) { to.match_list = flag.value; }
 
 void SetMatchType(ColmapFlagRef flag, TranslatedColmapJob& to) {
@@ -322,13 +337,13 @@ std::vector<ColmapFlagGroup> MatcherFlagGroups() {
       {kAnyMatcherMask, geometry, {"random_seed"}, CopyToOptionUnlessNegative("seed")},
       // Tiepoint stores a relative pose for every verified pair, whatever this flag says.
       {kAnyMatcherMask, geometry, {"compute_relative_pose"}, IgnoreFlag},
-      {kAnyMatcherMask, geometry, {"multiple_models", "planar_scene", "filter_stationary_matches"},
-       RefuseFlagIfTrue(kOwnVerificationMessage)},
+      {kAnyMatcherMask, geometry, {"multiple_models", "planar_scene"}, RefuseFlagIfTrue(kOwnVerificationMessage)},
+      {kAnyMatcherMask, geometry, {"filter_stationary_matches"}, SetStationaryMatchFilter},
+      {kAnyMatcherMask, geometry, {"stationary_matches_max_error"}, SetStationaryMatchMaxError},
       {kAnyMatcherMask, geometry, {"detect_watermark"}, RefuseFlagIfFalse(kOwnVerificationMessage)},
       {kAnyMatcherMask, geometry,
        {"confidence", "min_num_trials", "max_num_trials", "min_inlier_ratio", "multiple_ignore_watermark",
-        "watermark_detection_max_error", "stationary_matches_max_error", "use_degensac",
-        "use_sampson_refinement"}, IgnoreWithNotice(kOwnVerificationMessage)},
+        "watermark_detection_max_error", "use_degensac", "use_sampson_refinement"}, IgnoreWithNotice(kOwnVerificationMessage)},
   };
 }
 

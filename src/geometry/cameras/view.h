@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "tiepoint/camera.h"
@@ -22,6 +23,8 @@ struct View {
   bool focal_trusted = false;
   // This is true if the user gave all of the camera's parameters, so its distortion is known too.
   bool intrinsics_given = false;
+  // This is empty unless the image has a still background. It then has a flag for each keypoint.
+  std::span<const std::uint8_t> is_on_background = {};
 };
 
 }  // namespace tiepoint

@@ -6,6 +6,7 @@
 
 #include "geometry/verification/affine_agreement.h"
 #include "geometry/verification/overlay.h"
+#include "geometry/verification/still_matches.h"
 
 namespace tiepoint {
 namespace {
@@ -73,8 +74,10 @@ void RankByAffineAgreement(const View& first, const View& second, std::span<cons
 }  // namespace
 
 FilteredMatches FilterMatches(const View& first, const View& second, std::span<const Match> raw,
-                              int min_inliers, const VerifierTuning& tuning) {
-  Matches in_scene = WithoutOverlay(first, second, raw, tuning.overlay);
+                              const VerifyOptions& options, const VerifierTuning& tuning) {
+  const int min_inliers = options.min_inliers;
+  Matches in_scene = WithoutOverlay(
+      first, second, WithoutStillMatches(first, second, raw, options.min_motion), tuning.overlay);
   FilteredMatches filtered;
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
   if (std::ssize(in_scene) < min_inliers) return filtered;

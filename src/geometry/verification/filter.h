@@ -9,6 +9,7 @@
 #include "base/pair_counts.h"
 #include "geometry/cameras/view.h"
 #include "geometry/verifier_tuning.h"
+#include "tiepoint/options.h"
 
 namespace tiepoint {
 
@@ -37,8 +38,9 @@ struct FilteredMatches {
   PairMatchCounts counts;
 };
 
-// Drops the matches on an overlay, and ranks and weights the rest by their affine agreement.
+// Drops the matches on a still background or an overlay, and ranks and weights the rest by their
+// affine agreement.
 FilteredMatches FilterMatches(const View& first, const View& second, std::span<const Match> raw,
-                              int min_inliers, const VerifierTuning& tuning);
+                              const VerifyOptions& options, const VerifierTuning& tuning);
 
 }  // namespace tiepoint

@@ -4,6 +4,7 @@
 #include "geometry/estimation/scoring.h"
 #include "geometry/verification/affine_agreement.h"
 #include "geometry/verification/overlay.h"
+#include "geometry/verification/still_matches.h"
 #include "geometry/verification/stored_geometry.h"
 
 namespace tiepoint {
@@ -49,7 +50,8 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
   }
   // The old inliers come first, and stay. They serve as neighbours, and anchor the refit.
   Matches all = inliers;
-  for (const Match& match : WithoutOverlay(first, second, guided, tuning.overlay)) {
+  const Matches moving = WithoutStillMatches(first, second, guided, options.min_motion);
+  for (const Match& match : WithoutOverlay(first, second, moving, tuning.overlay)) {
     if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
   }
   const std::vector<MatchNeighbourCounts> neighbours =

@@ -56,8 +56,7 @@ Verification VerifyPair(const View& first, const View& second, std::span<const M
   }
 
   // 1. Filter the matches.
-  const FilteredMatches filtered =
-      FilterMatches(first, second, matches, options.min_inliers, tuning);
+  const FilteredMatches filtered = FilterMatches(first, second, matches, options, tuning);
   if (filtered.matches.empty()) return RejectedPairResult(filtered.counts, options);
 
   // 2. Estimate the models.

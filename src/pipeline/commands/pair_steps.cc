@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "pipeline/commands/stage_inputs.h"
+#include "pipeline/pairs/background_stage.h"
 #include "pipeline/pairs/listed_pairs.h"
 #include "pipeline/pairs/pair_review.h"
 #include "pipeline/pairs/plan_notice.h"
@@ -54,12 +55,25 @@ void AnnouncePlanIfPairsAreUnmatched(Job& job, const PairPlan& plan,
   if (unmatched > 0) AnnouncePlan(plan, unmatched, job.store.catalog(), job.runtime);
 }
 
-// Returns the tasks of a plan's first round with the calibrations that they call for, and tells the
-// user of the plan.
+// Returns true if the tasks must be listed again.
+bool UpdateStillBackgrounds(Job& job, const PairStageOptions& options,
+                            std::span<const PairTask> tasks, PairScheduler& scheduler) {
+  const bool has_outdated_tasks = FindStillBackgrounds(
+      {.is_enabled = job.settings.still_background, .options = options, .tasks = tasks},
+      [&](std::vector<PairTask> sample) { scheduler.MatchOnly(std::move(sample)); }, job.store,
+      job.runtime);
+  AnnounceStillBackgrounds(job.store.catalog(), job.progress);
+  return has_outdated_tasks;
+}
+
+// Tells the user of the plan and finds the still backgrounds. Returns the tasks of the plan's first
+// round with the calibrations that they call for.
 std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRound(
-    Job& job, const PairPlan& plan, const PairStageOptions& options) {
+    Job& job, const PairPlan& plan, const PairStageOptions& options, PairScheduler& scheduler) {
   std::vector<PairTask> tasks = FeasiblePairTasksOf(job, options, plan.round());
   AnnouncePlanIfPairsAreUnmatched(job, plan, options, tasks);
+  if (UpdateStillBackgrounds(job, options, tasks, scheduler))
+    tasks = FeasiblePairTasksOf(job, options, plan.round());
   std::vector<CalibrationInputs> calibrations = CalibrationsFor(job, options, tasks);
   return {std::move(tasks), std::move(calibrations)};
 }
@@ -101,8 +115,8 @@ void AddPairCountsToJob(Job& job, const PairScheduler& scheduler) {
 void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
   const PairStageOptions options = PairStageOptionsOf(job);
   PairPlan plan = StartPairPlan(job, list);
-  auto [tasks, calibrations] = PrepareFirstRound(job, plan, options);
   PairScheduler scheduler(options, job.store, job.runtime);
+  auto [tasks, calibrations] = PrepareFirstRound(job, plan, options, scheduler);
   scheduler.Run(std::move(tasks), calibrations);
   while (plan.PlanNextRound()) scheduler.Run(FeasiblePairTasksOf(job, options, plan.round()));
   job.done.pairs_pruned += plan.removed_pairs();
@@ -112,8 +126,8 @@ void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
 void PlanPairsForShards(Job& job, const std::optional<ImageList>& list) {
   const PairStageOptions options = PairStageOptionsOf(job);
   PairPlan plan = StartPairPlan(job, list);
-  auto [tasks, calibrations] = PrepareFirstRound(job, plan, options);
   PairScheduler scheduler(options, job.store, job.runtime);
+  auto [tasks, calibrations] = PrepareFirstRound(job, plan, options, scheduler);
   scheduler.Calibrate(std::move(tasks), calibrations);
   while (CountUnfinishedPairTasks(FeasiblePairTasksOf(job, options, plan.round())) == 0) {
     if (!plan.PlanNextRound()) break;
@@ -126,8 +140,9 @@ void PlanPairsForShards(Job& job, const std::optional<ImageList>& list) {
 void VerifyStoredMatches(Job& job) {
   const PairStageOptions options = PairStageOptionsOf(job);
   std::vector<PairTask> tasks = TasksOfAllPairs(job, options);
-  const std::vector<CalibrationInputs> calibrations = CalibrationsFor(job, options, tasks);
   PairScheduler scheduler(options, job.store, job.runtime);
+  if (UpdateStillBackgrounds(job, options, tasks, scheduler)) tasks = TasksOfAllPairs(job, options);
+  const std::vector<CalibrationInputs> calibrations = CalibrationsFor(job, options, tasks);
   scheduler.Run(std::move(tasks), calibrations);
   AddPairCountsToJob(job, scheduler);
 }

@@ -29,6 +29,7 @@ void AddImageStatistics(const Catalog& catalog, DatabaseOverview& overview) {
     overview.features += image.feature_count.value_or(0);
     if (image.feature_type) ++overview.images_by_feature_type[*image.feature_type];
     if (image.feature_count == 0) overview.images_without_features.push_back(image.name);
+    overview.images_with_still_background += catalog.backgrounds.count(id);
     if (!image.origin) continue;
     overview.images_masked += image.origin->masked ? 1 : 0;
     constexpr std::array kMirrored{2, 4, 5, 7};

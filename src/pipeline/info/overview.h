@@ -22,6 +22,8 @@ struct DatabaseOverview {
   std::size_t features = 0;
   std::map<FeatureType, std::size_t> images_by_feature_type;
   std::size_t images_masked = 0;
+  // These images show an object that turns before a still background, which their pairs ignore.
+  std::size_t images_with_still_background = 0;
   // These images have no features. This and the other lists of names are in natural order.
   std::vector<std::string> images_without_features;
   // EXIF says that these photos are to be mirrored for display.

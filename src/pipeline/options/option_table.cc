@@ -267,8 +267,14 @@ std::vector<OptionSpec> BuildOptionTable() {
               "the error threshold from which verification starts"),
           MakeNumericOption<kVerify, &VerifyOptions::min_inliers>(
               "min-inliers", kVerification, "N", "fewest inliers of a verified pair"),
+          MakeNumericOption<kVerify, &VerifyOptions::min_motion>(
+              "min-motion", kVerification, "PX",
+              "drop the matches that move no further than this; 0 keeps them"),
           MakeNumericOption<kVerify, &VerifyOptions::seed>("seed", kVerification, "N",
                                                            "the seed of the random sampling"),
+          MakeBooleanOption<&PipelineSettings::still_background>(
+              "still-background", kBackgrounds,
+              "ignore a still background behind an object that turns"),
           MakeBooleanOption<&PipelineSettings::guided>(
               "guided", kGuiding, "match verified pairs again, guided by their geometry"),
           MakeBooleanOption<&PipelineSettings::view_graph>(

@@ -25,6 +25,7 @@ enum class OptionGroup : std::uint8_t {
   kKnownPoses,
   kPairing,
   kMatching,
+  kBackgrounds,
   kVerification,
   kGuiding,
   kViewGraph,

@@ -25,6 +25,8 @@ RecipeId FindOrAddRecipe(Connection& db, const PipelineSettings& settings, const
         !spec.AppliesTo(settings.extraction.features)) {
       continue;
     }
+    // Results from before this option existed are as good as those made without it.
+    if (spec.name == "min-motion" && settings.verify.min_motion == 0) continue;
     // Where a file lies changes no result, and may be private.
     const std::string value = spec.get(settings);
     options[std::string(spec.name)] =

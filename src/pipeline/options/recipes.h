@@ -11,6 +11,9 @@ namespace tiepoint {
 // then read once more, and only those whose pixels come out otherwise are extracted again.
 constexpr int kPhotoDecoderRevision = 1;
 
+// Raise this when a change to the search for still backgrounds corrects a result.
+constexpr int kBackgroundRevision = 1;
+
 // Raise this when a change to the view-graph check corrects a result.
 constexpr int kViewGraphRevision = 2;
 

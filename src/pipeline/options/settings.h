@@ -79,6 +79,7 @@ struct PipelineSettings {
   PairingOptions pairing;
   MatchOptions match;
   VerifyOptions verify;
+  bool still_background = true;
   bool guided = true;
   bool view_graph = true;
   // These two are absolute. Each is empty if there is no list, or if it was given in memory.

@@ -123,12 +123,16 @@ std::vector<CalibrationInputs> PlanCalibrations(const Catalog& catalog,
   std::map<CameraId, CalibrationInputs> by_camera;
   NameOrderIndexByImage ranks_in_camera;
   NameOrderIndexByImage ranks_in_all;
+  // These are sums of hashes, which do not depend on the images' order.
+  std::map<CameraId, Hash> backgrounds_by_camera;
   for (const ImageId id : catalog.ImagesWithFeatures()) {
     const ImageRecord& image = catalog.images.at(id);
     std::vector<Hash>& photos = by_camera[image.camera].photos;
     ranks_in_camera[id] = std::ssize(photos);
     ranks_in_all.emplace(id, ranks_in_all.size());
     photos.push_back(image.origin ? image.origin->content_hash : 0);
+    if (catalog.backgrounds.contains(id))
+      backgrounds_by_camera[image.camera] += catalog.backgrounds.at(id).hash;
   }
   GroupCalibrationPairsByCamera(catalog, tasks, by_camera);
 
@@ -146,6 +150,8 @@ std::vector<CalibrationInputs> PlanCalibrations(const Catalog& catalog,
     inputs.provenance = {options.recipes.calibration,
                          HashOf(HashOfPairs(inputs.same_camera_pairs, ranks_in_camera),
                                 HashOfPairs(inputs.cross_camera_pairs, ranks_in_all))};
+    if (backgrounds_by_camera.contains(camera))
+      inputs.provenance.inputs = HashOf(inputs.provenance.inputs, backgrounds_by_camera.at(camera));
     if (!policy.MustRedo(StatusOfStoredCalibration(record, inputs))) continue;
     KeepBestCalibrationCandidates(inputs.same_camera_pairs, kMaxSampledSameCameraPairs,
                                   ranks_in_camera);

@@ -8,6 +8,7 @@
 
 #include "geometry/calibration/prior_check.h"
 #include "geometry/cameras/camera_model.h"
+#include "geometry/verification/still_matches.h"
 #include "geometry/verification/stored_geometry.h"
 #include "pipeline/pairs/verify_stage.h"
 
@@ -23,15 +24,18 @@ constexpr double kMotionPerWidthForFullCalibrationScore = 0.15;
 
 // Returns how much a pair says about a lens, from 0 to 1. It grows with the number of matches and
 // with their median motion.
-double CalibrationScoreOf(Store& store, const ContentOrderedPair& pair, const Matches& matches) {
+double CalibrationScoreOf(Store& store, const ContentOrderedPair& pair, const Matches& raw,
+                          const VerifyOptions& options) {
+  if (raw.empty()) return 0;
+  const auto first = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.first));
+  const auto second = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.second));
+  const Matches matches = WithoutStillMatches(*first, *second, raw, options.min_motion);
   const std::size_t count = std::min(matches.size(), kMatchesForFullCalibrationScore);
   if (count == 0) return 0;
-  const auto first = store.features().KeypointsOf(pair.first);
-  const auto second = store.features().KeypointsOf(pair.second);
   std::vector<float> motions_px(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const Keypoint& from = first->points.at(matches[i].first);
-    const Keypoint& to = second->points.at(matches[i].second);
+    const Keypoint& from = first->keypoints[matches[i].first];
+    const Keypoint& to = second->keypoints[matches[i].second];
     motions_px[i] = std::fmax(0.0f, std::hypot(to.x - from.x, to.y - from.y));
   }
   const auto median = motions_px.begin() + std::ssize(motions_px) / 2;
@@ -62,7 +66,7 @@ class BestCalibrationPairs {
     std::vector<std::pair<double, ContentOrderedPair>> ranked;
     ranked.reserve(candidates.size());
     for (const ContentOrderedPair& pair : candidates)
-      ranked.emplace_back(CalibrationScoreOf(store, pair, matches_of(pair)), pair);
+      ranked.emplace_back(CalibrationScoreOf(store, pair, matches_of(pair), inputs.options), pair);
     std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, ContentOrderedPair>::first);
     ranked.resize(std::min(ranked.size(), max_count));
     for (const auto& [usefulness, pair] : ranked) {

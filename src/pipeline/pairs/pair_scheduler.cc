@@ -54,6 +54,11 @@ class PairScheduler::Round {
     CalibrateCameras();
   }
 
+  void OnlyMatch() {
+    OpenMatchers();
+    MatchAndStore(TasksThatMayNeedWork());
+  }
+
   void Run() {
     if (std::ranges::any_of(tasks_, &PairTask::NeedsMatching)) OpenMatchers();
     if (store_.catalog().images.size() > matchers_.cache_capacity_images())
@@ -144,6 +149,10 @@ class PairScheduler::Round {
         task->matches = store_.MatchesOf(task->pair.first, task->pair.second);
       }
     }
+    MatchAndStore(unmatched);
+  }
+
+  void MatchAndStore(const Tasks& unmatched) {
     runtime_.progress().Begin("match", unmatched.size(), "pairs");
     scheduler_.pairs_matched_ += unmatched.size();
     ParallelFor(BatchCount(unmatched), matchers_.feeding_threads(), [&](std::size_t batch) {
@@ -242,6 +251,10 @@ class PairScheduler::Round {
 void PairScheduler::Run(std::vector<PairTask> tasks,
                         std::span<const CalibrationInputs> calibrations) {
   Round(*this, std::move(tasks), calibrations).Run();
+}
+
+void PairScheduler::MatchOnly(std::vector<PairTask> tasks) {
+  Round(*this, std::move(tasks), {}).OnlyMatch();
 }
 
 void PairScheduler::Calibrate(std::vector<PairTask> tasks,

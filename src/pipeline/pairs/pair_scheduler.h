@@ -22,6 +22,9 @@ class PairScheduler {
   // Calibrates the cameras, and matches only those of the tasks that the `calibrations` sample.
   void Calibrate(std::vector<PairTask> tasks, std::span<const CalibrationInputs> calibrations);
 
+  // Finds and stores the raw matches of tasks that need them, and does nothing more.
+  void MatchOnly(std::vector<PairTask> tasks);
+
   // These two count the pairs so far that got new raw matches, and new geometry.
   std::size_t pairs_matched() const { return pairs_matched_; }
   std::size_t pairs_checked() const { return pairs_checked_; }

@@ -27,6 +27,8 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "matches and geometry are out of date";
     case OptionGroup::kGuiding:
       return "guided matches are out of date";
+    case OptionGroup::kBackgrounds:
+      return "the geometry of photos with a still background is out of date";
     case OptionGroup::kViewGraph:
       return "the view graph is checked again";
     case OptionGroup::kPublishing:

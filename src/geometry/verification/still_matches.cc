@@ -1,0 +1,36 @@
+#include "geometry/verification/still_matches.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tiepoint {
+namespace {
+
+// The flags miss a little of a background, such as what the object hides in most photos. So if both
+// images have one, a match must also move by more than this, in pixels of the image in which the
+// features were found.
+constexpr double kMinMotionBeforeBackgroundPx = 4;
+
+bool IsOnBackground(const View& view, std::uint32_t keypoint) {
+  return !view.is_on_background.empty() && view.is_on_background[keypoint] != 0;
+}
+
+}  // namespace
+
+Matches WithoutStillMatches(const View& first, const View& second, std::span<const Match> matches,
+                            double min_motion_px) {
+  Matches kept(matches.begin(), matches.end());
+  if (first.is_on_background.empty() && second.is_on_background.empty() && min_motion_px == 0)
+    return kept;
+  if (!first.is_on_background.empty() && !second.is_on_background.empty())
+    min_motion_px = std::max(min_motion_px, kMinMotionBeforeBackgroundPx * first.pixel_size);
+  std::erase_if(kept, [&](const Match& match) {
+    if (IsOnBackground(first, match.first) || IsOnBackground(second, match.second)) return true;
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    return min_motion_px > 0 && std::hypot(to.x - from.x, to.y - from.y) <= min_motion_px;
+  });
+  return kept;
+}
+
+}  // namespace tiepoint
