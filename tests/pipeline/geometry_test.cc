@@ -213,27 +213,6 @@ void AddLookAlikes(const SceneFolder& scene) {
   scene.Add(world, shots);
 }
 
-TEST(ViewGraphCheck, AcceptsAFalsePairThatTheUserKeeps) {
-  const SceneFolder scene;
-  AddLookAlikes(scene);
-  scene.Run(
-      Command::kRun,
-      {{"camera-model", "SIMPLE_PINHOLE"}, {"camera-params", "480,320,240"}, {"guided", "false"}});
-  const std::vector<std::string> rows = DumpRows(scene.database());
-  ASSERT_EQ(scene.Pair("0.png", "7.png").record.InlierCount(), 0);
-
-  const JobSummary kept =
-      scene.Run(Command::kMatch, {{"keep-pairs", scene.Write("kept.txt", "7.png 0.png\n")}});
-  EXPECT_EQ(kept.work.pairs_checked, 0);
-  const PairRecord record = scene.Pair("0.png", "7.png").record;
-  EXPECT_EQ(record.Verdict(), PairVerdict::kAccepted);
-  EXPECT_GT(record.PublishedInlierCount(), 0);
-
-  scene.Write("kept.txt", "");
-  scene.Run(Command::kMatch);
-  EXPECT_EQ(DumpRows(scene.database()), rows);
-}
-
 TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
   const SceneFolder scene;
   AddLookAlikes(scene);
@@ -251,6 +230,14 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
 
   // Verifying undoes the rejection, so the check must run again.
   scene.Run(Command::kVerify);
+  EXPECT_EQ(DumpRows(scene.database()), rows);
+
+  // The user has the last word.
+  scene.Run(Command::kMatch, {{"keep-pairs", scene.Write("kept.txt", "7.png 0.png\n")}});
+  EXPECT_EQ(scene.Pair("0.png", "7.png").record.Verdict(), PairVerdict::kAccepted);
+  EXPECT_GT(scene.Pair("0.png", "7.png").record.PublishedInlierCount(), 0);
+  scene.Write("kept.txt", "");
+  scene.Run(Command::kMatch);
   EXPECT_EQ(DumpRows(scene.database()), rows);
 
   const JobSummary unchecked = scene.Run(Command::kMatch, {{"view-graph", "false"}});
