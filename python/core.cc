@@ -84,7 +84,8 @@ std::string RunJob(StringRef command, const std::vector<std::string>& paths,
   if (command == "merge") return job::Merge(first, rest, options, control, lists).json;
   if (command == "localize") return job::Localize(first, rest, options, control).json;
   if (command == "export") return job::Export(first, rest.at(0), options, control).json;
-  if (command == "report") return job::Report(first, rest.at(0), options, control).json;
+  if (command == "report")
+    return job::Report(first, rest.empty() ? job::Path() : rest[0], options, control).json;
   const std::map<std::string, decltype(&job::Run)> from_two_paths{
       {"run", job::Run}, {"extract", job::Extract}, {"align", job::Align}, {"import", job::Import}};
   return from_two_paths.at(command)(first, rest.at(0), options, control, lists).json;

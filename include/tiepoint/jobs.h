@@ -95,9 +95,10 @@ TIEPOINT_API Result Localize(const Path& database, const std::vector<Path>& phot
 TIEPOINT_API Result Merge(const Path& database, const std::vector<Path>& shards,
                           const NamedOptions& options = {}, const Control& control = {},
                           const Lists& lists = {});
-// Writes the HTML report of the database to the file `out`. Result::json holds its verdict.
-TIEPOINT_API Result Report(const Path& database, const Path& out, const NamedOptions& options = {},
-                           const Control& control = {});
+// Judges the model that the database gives, and writes the HTML report to the file `out` unless
+// that is empty. Result::json holds the verdict.
+TIEPOINT_API Result Report(const Path& database, const Path& out = {},
+                           const NamedOptions& options = {}, const Control& control = {});
 
 // Stores another program's features and raw matches from the folder `source`, and verifies the
 // pairs. The option "format" is required.

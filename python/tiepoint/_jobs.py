@@ -93,9 +93,11 @@ def merge(database: Path, *shards: Path, progress: Progress = None, **options: O
     return _run_job("merge", [database, *shards], progress, options)
 
 
-def report(database: Path, out: Path, *, progress: Progress = None, **options: Option) -> Summary:
-    """Writes a page of HTML that shows the database, and returns its verdict."""
-    return _run_job("report", [database, out], progress, options)
+def report(
+    database: Path, out: Path | None = None, *, progress: Progress = None, **options: Option
+) -> Summary:
+    """Returns the verdict on the model that the database gives, and writes its page to `out`."""
+    return _run_job("report", [database] if out is None else [database, out], progress, options)
 
 
 def import_(

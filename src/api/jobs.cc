@@ -6,6 +6,7 @@
 #include "pipeline/commands/json.h"
 #include "pipeline/commands/localize.h"
 #include "pipeline/commands/outputs.h"
+#include "pipeline/commands/report_command.h"
 #include "pipeline/commands/run.h"
 #include "pipeline/request/request_options.h"
 
@@ -133,7 +134,7 @@ Result Merge(const Path& database, const std::vector<Path>& shards, const NamedO
 Result Report(const Path& database, const Path& out, const NamedOptions& options,
               const Control& control) {
   const ReportSummary summary =
-      PerformRequest(ReportRequest{database, out}, options, control, WriteReport);
+      PerformRequest(ReportRequest{database, out}, options, control, tiepoint::Report);
   return {summary.images, summary.pairs_verified, {}, ToJson(summary)};
 }
 

@@ -105,6 +105,7 @@ ReportContents::ReportContents(const ReadModel& database, const std::stop_token&
       database.Fail(fmt::format("the camera of {} is damaged", record.name));
     index_by_id.emplace(id, images.size());
     images.push_back({.id = id, .record = record, .gps = database.GpsOf(id)});
+    images.back().has_still_background = catalog.backgrounds.contains(id);
     AddQuantisedKeypoints(database.KeypointsOf(id), camera, images.back());
   }
   std::map<ImagePair, PairKind> kinds = database.PublishedKinds();
@@ -129,10 +130,10 @@ void ReportContents::IndexPairsByImage() {
   }
 }
 
-void ReportContents::AddThumbnails(const std::filesystem::path& folder,
-                                   const std::map<ImageId, std::filesystem::path>& masks,
+void ReportContents::AddThumbnails(std::span<const std::size_t> chosen, const ReportInput& input,
                                    std::size_t max_bytes, Progress& progress,
                                    const std::stop_token& stop) {
+  const std::filesystem::path& folder = input.photos;
   if (!std::filesystem::is_directory(folder)) {
     return progress.Warning(
         fmt::format("{}, so there are no thumbnails; --images says where the photos are",
@@ -144,19 +145,20 @@ void ReportContents::AddThumbnails(const std::filesystem::path& folder,
     pixels =
         std::max<std::size_t>(pixels, std::abs(1L * record.camera.width * record.camera.height));
   const std::size_t threads = std::clamp<std::size_t>(
-      AvailableMemoryBytes() / kDecodingBytesPerPixel / pixels, 1, AvailableCores());
-  std::vector<std::string> problems(images.size());
-  progress.Begin("report", images.size(), "photos");
-  ParallelFor(images.size(), static_cast<int>(threads), [&](std::size_t i) {
+      AvailableMemoryBytes() / kDecodingBytesPerPixel / pixels, 1, input.threads);
+  std::vector<std::string> problems(chosen.size());
+  progress.Begin("report", chosen.size(), "photos");
+  ParallelFor(chosen.size(), static_cast<int>(threads), [&](std::size_t i) {
     if (stop.stop_requested()) throw Interrupted();
+    ReportImage& image = images[chosen[i]];
     try {
-      const auto mask = masks.find(images[i].id);
-      AddThumbnail(folder, mask != masks.end() ? mask->second : "",
-                   cameras.at(images[i].record.camera).camera, max_bytes, images[i]);
+      const auto mask = input.masks.find(image.id);
+      AddThumbnail(folder, mask != input.masks.end() ? mask->second : "",
+                   cameras.at(image.record.camera).camera, max_bytes, image);
     } catch (const Error& error) {
-      problems[i] = fmt::format("{}: {}", images[i].record.name, error.what());
+      problems[i] = fmt::format("{}: {}", image.record.name, error.what());
     } catch (const std::bad_alloc&) {
-      problems[i] = images[i].record.name + ": there is not enough memory to decode it";
+      problems[i] = image.record.name + ": there is not enough memory to decode it";
     }
     progress.Step();
   });
@@ -166,16 +168,14 @@ void ReportContents::AddThumbnails(const std::filesystem::path& folder,
       fmt::format("{} photo(s) have no thumbnail, such as {}", problems.size(), problems.front()));
 }
 
-bool ReportContents::MayHaveBaseline(const ReportPair& pair) const {
-  const Hash file_hash = images[pair.first].file_hash();
-  return pair.inliers() > 0 && pair.kind != PairKind::kPanoramic &&
-         (file_hash == 0 || file_hash != images[pair.second].file_hash());
+bool ReportContents::HasFinishedMatching() const {
+  return !pairs.empty() && std::ranges::none_of(pairs, &ReportPair::IsUnfinished);
 }
 
-std::vector<std::vector<std::size_t>> ReportContents::ConnectedComponents(int min_inliers) const {
+std::vector<std::vector<std::size_t>> ReportContents::ConnectedComponents() const {
   DisjointSets sets(images.size());
   for (const ReportPair& pair : pairs) {
-    if (pair.inliers() >= min_inliers) sets.Join(pair.first, pair.second);
+    if (pair.inliers() > 0) sets.Join(pair.first, pair.second);
   }
   return sets.Sets();
 }

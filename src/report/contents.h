@@ -4,6 +4,9 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/sparse_model.h"
+#include "geometry/solvers/models.h"
+#include "report/report.h"
 #include "store/published_tracks.h"
 #include "store/read_model.h"
 #include "tiepoint/gps.h"
@@ -15,6 +18,46 @@ namespace tiepoint::report {
 // its image to keep the page small.
 using QuantisedKeypointPosition = std::array<std::uint16_t, 2>;
 constexpr int kKeypointQuantisationStepsPerSide = 1000;
+
+// Where the model has an image.
+struct Placement {
+  // This is an index into ReportContents::pieces.
+  std::size_t piece = 0;
+  CameraPose pose;
+  // This is the image's camera as the alignment has refined it.
+  Camera camera;
+};
+
+// How a pair's inliers fit the poses that the model gives its images.
+struct PairFit {
+  // This is twice the error that alignment allows an observation.
+  static constexpr double kMaxAgreeingMisfitPx = 8;
+
+  bool IsContradiction() const { return misfit_px > kMaxAgreeingMisfitPx; }
+
+  // This is the median distance by which the inliers' rays miss each other, in pixels of the
+  // working image.
+  double misfit_px = 0;
+  // This is the median angle between those rays.
+  double parallax_degrees = 0;
+  // This is the cosine between the baseline and the optical axis that is further from it.
+  double forward_motion = 0;
+};
+
+// What the report knows about one piece of the model.
+struct ReportPiece {
+  // These are indices into ReportContents::images, and so are those of the points' observations.
+  std::vector<std::size_t> images = {};
+  ModelPoints points = {};
+  // This is true if the coordinates are those of known poses or positions.
+  bool has_users_frame = false;
+  std::size_t median_points_per_image = 0;
+  // A point's parallax is the widest angle between two of its rays.
+  double median_parallax_degrees = 0;
+  // The mean reprojection error is given in pixels of the photos, and of the working images.
+  double mean_error_px = 0;
+  double mean_error_working_px = 0;
+};
 
 // What the report knows about one image.
 struct ReportImage {
@@ -37,6 +80,13 @@ struct ReportImage {
   std::vector<std::size_t> pairs = {};
   // This is the number of the image's verified pairs, which come first in `pairs`.
   std::size_t verified_pair_count = 0;
+  // This is true if the image shows an object that turns before a still background.
+  bool has_still_background = false;
+  // Once the images are aligned, each that has features has one of these two.
+  std::optional<Placement> placement = {};
+  std::optional<UnplacedReason> unplaced_reason = {};
+  // This is true if the image is in the firm core of its piece, which firm_core.h defines.
+  bool is_firmly_held = false;
 };
 
 // What the report knows about one planned pair.
@@ -45,6 +95,8 @@ struct ReportPair {
   int inliers() const { return record.InlierCount().value_or(0); }
   // Tells whether the pair still has to be matched, verified or published.
   bool IsUnfinished() const { return record.IsUnfinished(); }
+  // Tells whether the pair is accepted, and the model bears it out.
+  bool AgreesWithModel() const { return inliers() > 0 && fit && !fit->IsContradiction(); }
   // Returns the index of the pair's other image, given the index of one.
   std::size_t OtherImageIndex(std::size_t image) const { return first + second - image; }
 
@@ -53,6 +105,8 @@ struct ReportPair {
   std::size_t second;
   PairRecord record;
   PairKind kind;
+  // This is empty unless the pair has inliers, and its images are in one piece.
+  std::optional<PairFit> fit = {};
 };
 
 // Everything in a database that a report needs, except for the matches, which are read pair by
@@ -64,26 +118,26 @@ struct ReportContents {
   // Derives `pairs_verified`, and each image's `pairs` and `verified_pair_count`, from `pairs`.
   void IndexPairsByImage();
 
-  // Gives each image a thumbnail of at most `max_bytes`, with its masked pixels painted grey.
-  // Warns of the photos that cannot be used.
-  void AddThumbnails(const std::filesystem::path& folder,
-                     const std::map<ImageId, std::filesystem::path>& masks, std::size_t max_bytes,
-                     Progress& progress, const std::stop_token& stop);
+  // Gives each of the chosen images a thumbnail of at most `max_bytes`, with its masked pixels
+  // painted grey. Warns of the photos that cannot be used.
+  void AddThumbnails(std::span<const std::size_t> chosen, const ReportInput& input,
+                     std::size_t max_bytes, Progress& progress, const std::stop_token& stop);
 
-  // Tells whether the camera may have moved between a pair's photos: the pair is verified, and is
-  // neither a pure rotation nor two copies of one file.
-  bool MayHaveBaseline(const ReportPair& pair) const;
+  // Tells whether there are pairs, and all of them have been matched, verified and published.
+  bool HasFinishedMatching() const;
 
   // Returns the connected components of the view graph as indices into `images`, largest first.
-  // Only pairs with at least `min_inliers` inliers connect, and an isolated image is a component
-  // of its own.
-  std::vector<std::vector<std::size_t>> ConnectedComponents(int min_inliers = 1) const;
+  // An isolated image is a component of its own.
+  std::vector<std::vector<std::size_t>> ConnectedComponents() const;
 
   std::string title;
   // These are the images that a mapper gets, in the natural order of their names.
   std::vector<ReportImage> images;
   std::vector<ReportPair> pairs;
   std::size_t pairs_verified = 0;
+  // If this is true but there are no pieces, then alignment could place no image.
+  bool is_aligned = false;
+  std::vector<ReportPiece> pieces;
   TrackStatistics tracks;
   // This counts the images whose photos have changed or gone since the last job.
   std::size_t outdated_images = 0;

@@ -8,13 +8,18 @@
 #include <nlohmann/json.hpp>
 
 #include "geometry/cameras/camera_model.h"
+#include "geometry/cameras/lens.h"
 #include "report/layout.h"
+#include "report/model_view.h"
 #include "tiepoint/error.h"
 
 namespace tiepoint::report {
 namespace {
 
 using Json = nlohmann::json;
+
+// The page lists at most this many conflicts, and counts the rest.
+constexpr std::size_t kMaxListedConflicts = 300;
 
 std::string Base64(std::string_view bytes) {
   namespace iterators = boost::archive::iterators;
@@ -60,11 +65,14 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
                       {"tiePoints", tracks.observations},
                       {"coveragePercent", std::lround(100 * tracks.coverage)},
                       {"hasGps", image.gps.has_value()},
+                      {"piece", image.placement ? image.placement->piece + 1 : 0},
                       {"x", position.x()},
                       {"y", position.y()},
                       {"keypoints", keypoints},
                       {"thumbnail", Base64(image.thumbnail)}});
   }
+  // Without a model, each connected group stands for the piece that it may become.
+  if (contents.is_aligned) return images;
   int piece = 0;
   for (const std::vector<std::size_t>& group : contents.ConnectedComponents()) {
     ++piece;
@@ -73,18 +81,80 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
   return images;
 }
 
+// Returns the share by which distortion moves the image's corner away from the principal point,
+// which is negative for barrel distortion. It is null if no direction projects to the corner.
+Json CornerDistortionAsJson(const Camera& camera) {
+  if (!IsSupportedCameraModel(camera.model) || !WhyCameraIsInvalid(camera).empty()) return {};
+  const int cx = InfoOf(camera.model).IndexOf("cx");
+  Camera ideal = camera;
+  std::fill(ideal.params.begin() + cx + 2, ideal.params.end(), 0);
+  const Eigen::Vector2d centre(camera.params[cx], camera.params[cx + 1]);
+  const Eigen::Vector3d ray = Lens(camera).Unproject(Eigen::Vector2d::Zero()).ray;
+  const double share = centre.norm() / (Lens(ideal).Project(ray) - centre).norm() - 1;
+  return std::isfinite(share) ? Json(share) : Json();
+}
+
+// A camera that the model has is given as it was refined for the first of its images in the largest
+// piece.
 Json CamerasAsJson(const ReportContents& contents) {
+  std::map<CameraId, const Camera*> refined;
+  for (const ReportPiece& piece : contents.pieces) {
+    for (const std::size_t i : piece.images) {
+      const ReportImage& image = contents.images[i];
+      if (image.placement) refined.emplace(image.record.camera, &image.placement->camera);
+    }
+  }
   Json cameras = Json::array();
   for (const auto& [id, record] : contents.cameras) {
-    const Camera& camera = record.camera;
+    const Camera& camera = refined.contains(id) ? *refined.at(id) : record.camera;
+    const bool is_supported = IsSupportedCameraModel(camera.model);
     cameras.push_back({{"id", id},
                        {"model", Name(camera.model)},
-                       {"width", camera.width},
-                       {"height", camera.height},
+                       {"width", record.camera.width},
+                       {"height", record.camera.height},
+                       {"priorParams", record.camera.params},
+                       {"source", Name(record.focal_source)},
+                       {"isPlaced", refined.contains(id)},
                        {"params", camera.params},
-                       {"source", Name(record.focal_source)}});
+                       {"paramNames", is_supported ? InfoOf(camera.model).parameters : ""},
+                       {"cornerDistortion", CornerDistortionAsJson(camera)}});
   }
   return cameras;
+}
+
+Json PiecesAsJson(const ReportContents& contents, std::size_t max_points) {
+  Json pieces = Json::array();
+  for (const PieceView& view : MakePieceViews(contents, max_points)) {
+    pieces.push_back({{"images", contents.pieces[pieces.size()].images},
+                      {"pointCount", contents.pieces[pieces.size()].points.size()},
+                      {"poses", view.poses},
+                      {"positions", view.positions},
+                      {"colours", view.colours}});
+  }
+  return pieces;
+}
+
+Json VerdictAsJson(const ReconstructionVerdict& verdict,
+                   std::span<const ConflictingPair> listed_conflicts) {
+  Json json{{"outlook", verdict.outlook}, {"headline", verdict.headline},
+            {"conflicts", Json::array()}, {"conflictCount", verdict.conflicts.size()},
+            {"model", nullptr},           {"notes", verdict.notes},
+            {"weak", Json::array()},      {"advice", verdict.advice}};
+  for (const ConflictingPair& conflict : listed_conflicts) {
+    json["conflicts"].push_back({{"first", conflict.first},
+                                 {"second", conflict.second},
+                                 {"cause", conflict.cause},
+                                 {"detail", conflict.detail},
+                                 {"inliers", conflict.inliers},
+                                 {"isResolved", conflict.is_resolved}});
+  }
+  if (const std::optional<ModelFigures>& model = verdict.model; model && model->mean_error_px) {
+    json["model"] = {
+        {"placed", model->placed}, {"points", model->points}, {"errorPx", *model->mean_error_px}};
+  }
+  for (const auto& [name, cause, detail] : verdict.weak_photos)
+    json["weak"].push_back({{"name", name}, {"cause", cause}, {"detail", detail}});
+  return json;
 }
 
 // Returns the number by which page/pair.js knows a pair's state. It is the PairOutcome, or 0 if the
@@ -127,10 +197,11 @@ std::array<std::vector<int>, 2> SampleInlierAndOutlierLines(const ReportContents
 
 // Returns the shown pairs as one array for each field, which deflates better than an object for
 // each pair. "lines" holds the sampled matches of all pairs, one pair after another.
-Json PairsAsJson(const ReportContents& contents, const ReportSizeBudget& budget,
-                 const ReadModel& database, const std::stop_token& stop) {
+Json PairsAsJson(const ReportContents& contents, std::span<const ConflictingPair> conflicts,
+                 const ReportSizeBudget& budget, const ReadModel& database,
+                 const std::stop_token& stop) {
   std::map<std::string, std::vector<int>> columns;
-  for (const PairShownInReport shown : ChoosePairsToShow(contents, budget)) {
+  for (const PairShownInReport shown : ChoosePairsToShow(contents, conflicts, budget)) {
     if (stop.stop_requested()) throw Interrupted();
     const ReportPair& pair = *shown.pair;
     const auto lines = SampleInlierAndOutlierLines(contents, shown, database);
@@ -158,12 +229,10 @@ std::string EncodeReportPageData(const ReportContents& contents,
                                  const ReportSizeBudget& budget, const ReadModel& database,
                                  const std::stop_token& stop) {
   const ViewGraphLayout layout = LayOutViewGraph(contents);
+  const auto conflicts =
+      std::span(verdict.conflicts).first(std::min(verdict.conflicts.size(), kMaxListedConflicts));
   Json data{{"title", contents.title},
-            {"outlook", verdict.outlook},
-            {"headline", verdict.headline},
-            {"pieces", verdict.component_sizes},
-            {"weak", Json::array()},
-            {"advice", verdict.advice},
+            {"viewSteps", kViewStepsPerUnit},
             {"spotSteps", kKeypointQuantisationStepsPerSide},
             {"inMetres", layout.in_metres},
             {"orderByLinks", OrderImagesByOverlap(contents)},
@@ -172,11 +241,11 @@ std::string EncodeReportPageData(const ReportContents& contents,
             {"tracksByLength", contents.tracks.tracks_by_length},
             {"options", contents.options},
             {"stages", Json::array()}};
+  data.update(VerdictAsJson(verdict, conflicts));
+  data["pieces"] = PiecesAsJson(contents, budget.max_drawn_points);
   data["images"] = ImagesAsJson(contents, layout, budget.keypoints_per_image);
   data["cameras"] = CamerasAsJson(contents);
-  data["pairs"] = PairsAsJson(contents, budget, database, stop);
-  for (const auto& [name, cause, detail] : verdict.weak_photos)
-    data["weak"].push_back({{"name", name}, {"cause", cause}, {"detail", detail}});
+  data["pairs"] = PairsAsJson(contents, conflicts, budget, database, stop);
   for (const auto& [name, seconds] : contents.stage_seconds)
     data["stages"].push_back({{"name", name}, {"seconds", seconds}});
   return Base64(

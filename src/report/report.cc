@@ -1,12 +1,15 @@
 #include "report/report.h"
 
 #include <fstream>
+#include <numeric>
 
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/staged_output.h"
+#include "report/measured_model.h"
 #include "report/page_data.h"
 #include "report/verdict.h"
+#include "report/weak_photos.h"
 
 namespace tiepoint {
 
@@ -55,10 +58,38 @@ void WriteReportHtml(std::string_view data, OutputFileWriter& sink) {
   sink.Write(HtmlChecksumCommentOf(page));
 }
 
+// Returns what the database and its model hold, as yet without thumbnails.
+report::ReportContents GatherContents(const ReportRequest& request, const ReadModel& database,
+                                      const ReportInput& input) {
+  report::ReportContents contents(database, request.stop);
+  contents.outdated_images = input.outdated_images;
+  contents.title = request.database.filename();
+  if (contents.outdated_images > 0 || !contents.HasFinishedMatching()) return contents;
+  if (std::optional<ModelWithContext> model = input.align())
+    report::AddMeasuredModel(std::move(*model), database, input.threads, contents);
+  return contents;
+}
+
+ReportSummary SummarizeContents(const report::ReportContents& contents) {
+  return {contents.images.size(), contents.pairs_verified, report::JudgeReconstruction(contents)};
+}
+
+// Decodes only the photos whose pixels the verdict needs.
+ReportSummary JudgeWithoutPage(const ReportRequest& request, const ReadModel& database,
+                               const ReportInput& input) {
+  report::ReportContents contents = GatherContents(request, database, input);
+  Progress silence;
+  contents.AddThumbnails(report::FindPhotosThatMayBeBlank(contents), input,
+                         report::ReportSizeBudget(contents.images.size()).bytes_per_thumbnail,
+                         silence, request.stop);
+  return SummarizeContents(contents);
+}
+
 }  // namespace
 
-ReportSummary WriteReportPage(const ReportRequest& request, const ReadModel& database,
-                              const ReportInput& input, Progress& progress) {
+ReportSummary MakeReport(const ReportRequest& request, const ReadModel& database,
+                         const ReportInput& input, Progress& progress) {
+  if (request.out.empty()) return JudgeWithoutPage(request, database, input);
   const fs::path out = fs::absolute(request.out);
   if (fs::is_directory(out) || !out.has_filename())
     Fail("{}: it is a folder; name a file, such as report.html", request.out.string());
@@ -69,14 +100,12 @@ ReportSummary WriteReportPage(const ReportRequest& request, const ReadModel& dat
   ReportSummary summary;
   // All the work comes after the file is claimed, so that a file in the way is found at once.
   output.Write(out.filename(), [&](OutputFileWriter& sink) {
-    report::ReportContents contents(database, request.stop);
-    contents.outdated_images = input.outdated_images;
-    contents.title = request.database.filename();
+    report::ReportContents contents = GatherContents(request, database, input);
     const report::ReportSizeBudget budget(contents.images.size());
-    contents.AddThumbnails(input.photos, input.masks, budget.bytes_per_thumbnail, progress,
-                           request.stop);
-    summary = {contents.images.size(), contents.pairs_verified,
-               report::ForecastReconstruction(contents)};
+    std::vector<std::size_t> all_images(contents.images.size());
+    std::iota(all_images.begin(), all_images.end(), 0);
+    contents.AddThumbnails(all_images, input, budget.bytes_per_thumbnail, progress, request.stop);
+    summary = SummarizeContents(contents);
     WriteReportHtml(
         report::EncodeReportPageData(contents, summary.verdict, budget, database, request.stop),
         sink);

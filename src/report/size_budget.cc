@@ -10,19 +10,23 @@ constexpr double kReportBaseBudgetBytes = 8e6;
 constexpr double kReportBudgetBytesPerImage = 3600;
 
 // These shares of the page's bytes go to each kind of content.
-constexpr double kThumbnailShareOfReportBytes = 0.45;
+constexpr double kThumbnailShareOfReportBytes = 0.41;
 constexpr double kKeypointShareOfReportBytes = 0.08;
 constexpr double kPairShareOfReportBytes = 0.14;
-constexpr double kMatchShareOfReportBytes = 0.33;
+constexpr double kMatchShareOfReportBytes = 0.29;
+constexpr double kPointShareOfReportBytes = 0.08;
 
 // These are the bytes that one item takes in the file, once it is deflated and in Base64.
 constexpr double kReportBytesPerThumbnailByte = 1.35;
 constexpr double kReportBytesPerKeypoint = 4.2;
 constexpr double kReportBytesPerPair = 12;
 constexpr double kReportBytesPerMatch = 8.2;
+constexpr double kReportBytesPerPoint = 11;
 
 constexpr double kMaxThumbnailBytes = 100e3;
 constexpr double kMaxDrawnKeypointsPerImage = 3000;
+// With more points, the 3D view would not turn smoothly.
+constexpr double kMaxDrawnPoints = 150e3;
 
 // The sample of one pair's matches is capped between these sizes. A smaller one would show nothing
 // of the pair, so some pairs then get no sample at all.
@@ -42,16 +46,20 @@ ReportSizeBudget::ReportSizeBudget(std::size_t images) {
                kMaxDrawnKeypointsPerImage);
   max_listed_pairs = kPairShareOfReportBytes * bytes / kReportBytesPerPair;
   max_drawn_matches = kMatchShareOfReportBytes * bytes / kReportBytesPerMatch;
+  max_drawn_points =
+      std::min(kPointShareOfReportBytes * bytes / kReportBytesPerPoint, kMaxDrawnPoints);
 }
 
 std::vector<PairShownInReport> ChoosePairsToShow(const ReportContents& contents,
+                                                 std::span<const ConflictingPair> conflicts,
                                                  const ReportSizeBudget& budget) {
-  // A pair's rank is the better of its positions in its two images' lists of pairs.
+  // A pair's rank is the better of its positions in its two images' lists of pairs, from 1.
   std::vector<std::size_t> ranks(contents.pairs.size(), SIZE_MAX);
   for (const ReportImage& image : contents.images) {
     for (std::size_t rank = 0; rank < image.pairs.size(); ++rank)
-      ranks[image.pairs[rank]] = std::min(ranks[image.pairs[rank]], rank);
+      ranks[image.pairs[rank]] = std::min(ranks[image.pairs[rank]], rank + 1);
   }
+  for (const ConflictingPair& conflict : conflicts) ranks[conflict.pair] = 0;
   std::vector<PairShownInReport> shown;
   shown.reserve(contents.pairs.size());
   for (const ReportPair& pair : contents.pairs) shown.push_back({&pair, 0});

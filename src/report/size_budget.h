@@ -17,6 +17,7 @@ struct ReportSizeBudget {
   std::size_t keypoints_per_image;
   std::size_t max_listed_pairs;
   std::size_t max_drawn_matches;
+  std::size_t max_drawn_points;
 };
 
 // A pair that the page lists, with the size of the sample of its matches that the page can draw.
@@ -26,8 +27,9 @@ struct PairShownInReport {
 };
 
 // Chooses the pairs that fit the budget, and returns them in the order of ReportContents::pairs.
-// Every image's best pair is chosen before any image's second best.
+// The conflicts come first, and then every image's best pair before any image's second best.
 std::vector<PairShownInReport> ChoosePairsToShow(const ReportContents& contents,
+                                                 std::span<const ConflictingPair> conflicts,
                                                  const ReportSizeBudget& budget);
 
 }  // namespace tiepoint::report

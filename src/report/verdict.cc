@@ -3,60 +3,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "report/colmap_start.h"
+#include "report/conflicts.h"
+#include "report/doubts.h"
 #include "report/weak_photos.h"
 
 namespace tiepoint::report {
 namespace {
 
-// COLMAP's mapper starts a model only from a pair with at least this many inliers.
-constexpr int kMinInitialPairInliers = 100;
-// The model may break up unless pairs of kMinRegistrationInliers or more connect this share of the
-// largest piece.
-constexpr double kMinWellConnectedShareOfLargestComponent = 0.8;
-constexpr std::size_t kMaxComponentsListedInHeadline = 5;
-
-// Appends to `pieces` the size of each connected component that has a pair with a baseline, and so
-// can give a model. Returns a sentence of advice for each risk that a mapper will fail on them.
-std::vector<std::string> FindComponentSizesAndRisks(const ReportContents& contents,
-                                                    std::vector<std::size_t>& pieces) {
-  std::vector<std::string> risks;
-  for (const std::vector<std::size_t>& group : contents.ConnectedComponents()) {
-    int best_inliers = 0;
-    bool has_depth = false;
-    for (const std::size_t image : group) {
-      for (const std::size_t i : contents.images[image].pairs) {
-        const ReportPair& pair = contents.pairs[i];
-        if (!contents.MayHaveBaseline(pair)) continue;
-        best_inliers = std::max(best_inliers, pair.inliers());
-        has_depth |= pair.kind != PairKind::kPlanarOrPanoramic;
-      }
-    }
-    if (best_inliers == 0) continue;
-    pieces.push_back(group.size());
-    if (best_inliers < kMinInitialPairInliers) {
-      risks.push_back(
-          fmt::format("A piece has no pair with the {} inliers that COLMAP wants for a "
-                      "start: take photos that overlap more, or raise --max-features.",
-                      kMinInitialPairInliers));
-    }
-    if (!has_depth) {
-      risks.emplace_back(
-          "COLMAP's pairs do not tell flat ground from a camera that only turned; "
-          "`tiepoint verify --force` does.");
-    }
-  }
-  const std::size_t well_connected =
-      pieces.empty() ? 0 : contents.ConnectedComponents(kMinRegistrationInliers).front().size();
-  if (well_connected > 0 &&
-      well_connected + 1 < kMinWellConnectedShareOfLargestComponent * pieces.front()) {
-    risks.push_back(
-        fmt::format("Only {} photos hold together by pairs of {} inliers or more, so the "
-                    "model may break up: add photos where the view graph is thin.",
-                    well_connected, kMinRegistrationInliers));
-  }
-  return risks;
-}
+constexpr std::size_t kMaxPiecesListedInHeadline = 5;
 
 void SetHeadline(const char* outlook, std::string headline, ReconstructionVerdict& verdict) {
   verdict.outlook = outlook;
@@ -72,49 +29,88 @@ std::string DescribeCountOutOfTotal(std::size_t count, std::size_t total) {
   return fmt::format("all {}", fmt::group_digits(total));
 }
 
-// Sets the headline for a collection of `image_count` images that should give one model. The
-// outlook is good if that model holds more than half of them even without the thinly joined ones.
-void SetHeadlineForOneComponent(std::size_t image_count, bool is_confident,
-                                ReconstructionVerdict& verdict) {
-  const std::size_t joined = verdict.component_sizes.front();
-  const std::size_t thin =
-      std::ranges::count(verdict.weak_photos, kThinOverlapCauseName, &WeakPhoto::cause);
-  const bool is_good = is_confident && 2 * joined > image_count + 2 * thin;
-  const std::string caveat = thin > 0 ? fmt::format(", though {} may drop out", thin) : "";
-  SetHeadline(is_good ? "good" : "doubtful",
-              fmt::format("This {} reconstruct in one piece, with {} photos{}.",
-                          is_confident ? "should" : "may",
-                          DescribeCountOutOfTotal(joined, image_count), caveat),
-              verdict);
+// Returns the headline's words for two or more pieces, such as "2 separate pieces, of 6 and 3".
+std::string DescribePieces(std::span<const std::size_t> sizes) {
+  const auto named = sizes.first(std::min(sizes.size(), kMaxPiecesListedInHeadline));
+  return fmt::format("{} separate pieces, {}of {} and {}", sizes.size(),
+                     named.size() < sizes.size() ? "the largest " : "",
+                     fmt::join(named.first(named.size() - 1), ", "), named.back());
 }
 
-// Sets the headline and adds the advice for a collection that falls into separate models.
-void SetHeadlineForSeveralComponents(bool tried_all_pairs, bool is_confident,
-                                     ReconstructionVerdict& verdict) {
-  AddAdvice("To join the pieces, add photos between them.", verdict);
-  if (!tried_all_pairs)
-    AddAdvice(
-        "Not all pairs were tried: try --pairs retrieval with more --neighbours, or --pairs "
-        "exhaustive.",
+void AddModelFigures(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  if (!contents.is_aligned) return;
+  ModelFigures& figures = verdict.model.emplace();
+  double error_sum_px = 0;
+  for (const ReportPiece& piece : contents.pieces) {
+    verdict.piece_sizes.push_back(piece.images.size());
+    figures.placed += piece.images.size();
+    figures.points += piece.points.size();
+    error_sum_px += piece.mean_error_px * piece.points.size();
+  }
+  if (figures.points > 0) figures.mean_error_px = error_sum_px / figures.points;
+}
+
+void AddAdviceOnConflicts(ReconstructionVerdict& verdict) {
+  if (verdict.conflicts.empty()) return;
+  if (verdict.conflicts.front().is_resolved) {
+    return AddAdvice(
+        "If a rejected look-alike does show one and the same thing, list it in a file for "
+        "--keep-pairs, and run again.",
         verdict);
-  const std::size_t count = verdict.component_sizes.size();
-  const auto named =
-      std::span(verdict.component_sizes).first(std::min(count, kMaxComponentsListedInHeadline));
-  SetHeadline("doubtful",
-              fmt::format("This {} reconstruct, but in {} separate pieces, {}of {} and {} photos.",
-                          is_confident ? "should" : "may", count,
-                          named.size() < count ? "the largest " : "",
-                          fmt::join(named.first(named.size() - 1), ", "), named.back()),
-              verdict);
+  }
+  AddAdvice(
+      "Look at the pairs in conflict. List those that show different things in a file for "
+      "--exclude-pairs, and those that show the same thing in one for --keep-pairs, and run again.",
+      verdict);
+  if (std::ranges::count(verdict.conflicts, "contradicted", &ConflictingPair::cause) > 0) {
+    AddAdvice(
+        "If a contradicted pair is true, then false pairs have folded the model: exclude those "
+        "that join the look-alike parts.",
+        verdict);
+  }
 }
 
-// Fills in the verdict's pieces, outlook and headline. The weak photos must have been found.
-void ChooseHeadline(const ReportContents& contents, ReconstructionVerdict& verdict) {
-  const std::size_t image_count = contents.images.size();
-  const std::vector<std::string> risks =
-      FindComponentSizesAndRisks(contents, verdict.component_sizes);
-  if (image_count < 2)
-    return SetHeadline("bad", "This will not reconstruct: it takes two photos.", verdict);
+void AddAdviceOnPieces(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  AddAdvice("To join the pieces, add photos between them.", verdict);
+  const std::size_t count = contents.images.size();
+  if (contents.pairs.size() == count * (count - 1) / 2) return;
+  AddAdvice(
+      "Not all pairs were tried: try --pairs retrieval with more --neighbours, or --pairs "
+      "exhaustive.",
+      verdict);
+}
+
+// Sets the outlook and the headline for contents that have at least one piece.
+void JudgeModel(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  const std::vector<Doubt> doubts = FindDoubts(contents, verdict);
+  if (contents.pieces.size() > 1) {
+    AddAdviceOnPieces(contents, verdict);
+    SetHeadline(
+        "doubtful",
+        fmt::format("This reconstructs, but in {} photos.", DescribePieces(verdict.piece_sizes)),
+        verdict);
+  } else {
+    SetHeadline(doubts.empty() ? "good" : "doubtful",
+                fmt::format("This reconstructs in one piece, with {} photos{}.",
+                            DescribeCountOutOfTotal(verdict.piece_sizes[0], contents.images.size()),
+                            doubts.empty() ? "" : ", but " + doubts.front().clause),
+                verdict);
+  }
+  // The headline of one piece has named the first doubt.
+  for (const Doubt& doubt : doubts | std::views::drop(contents.pieces.size() == 1 ? 1 : 0))
+    verdict.notes.push_back(fmt::format("Also, {}.", doubt.clause));
+  for (const Doubt& doubt : doubts) {
+    if (!doubt.advice.empty()) AddAdvice(doubt.advice, verdict);
+  }
+  const std::optional<std::string> advice = AdviceIfColmapCannotStart(contents);
+  verdict.colmap_starts = !advice;
+  if (advice) AddAdvice(*advice, verdict);
+}
+
+// Sets the outlook and the headline for contents that have no piece.
+void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  if (contents.images.size() < 2)
+    return SetHeadline("bad", "This does not reconstruct: it takes two photos.", verdict);
   if (contents.outdated_images > 0) {
     AddAdvice("Run `tiepoint run` to bring the database up to date.", verdict);
     return SetHeadline(
@@ -123,7 +119,7 @@ void ChooseHeadline(const ReportContents& contents, ReconstructionVerdict& verdi
                     contents.outdated_images),
         verdict);
   }
-  if (contents.pairs.empty() || std::ranges::any_of(contents.pairs, &ReportPair::IsUnfinished)) {
+  if (!contents.HasFinishedMatching()) {
     AddAdvice("Run `tiepoint match` to finish the pairs that are due.", verdict);
     return SetHeadline("doubtful", "It is too early to say: matching has not finished.", verdict);
   }
@@ -132,36 +128,64 @@ void ChooseHeadline(const ReportContents& contents, ReconstructionVerdict& verdi
         "Take photos that overlap by more than half, or check --min-inliers, --max-features and "
         "the camera options.",
         verdict);
-    return SetHeadline("bad", "This will not reconstruct: no two photos match.", verdict);
+    return SetHeadline("bad", "This does not reconstruct: no two photos match.", verdict);
   }
-  if (verdict.component_sizes.empty())
-    return SetHeadline("bad", "This will not reconstruct: the camera turned, but did not move.",
+  if (!contents.is_aligned) {
+    AddAdvice("Run `tiepoint align`, which says what must be mended first.", verdict);
+    return SetHeadline("doubtful",
+                       "It is too early to say: the photos cannot be aligned as the database is.",
                        verdict);
-  for (const std::string& risk : risks) AddAdvice(risk, verdict);
-  const bool is_confident = risks.empty();
-  if (verdict.component_sizes.size() == 1)
-    return SetHeadlineForOneComponent(image_count, is_confident, verdict);
-  const bool tried_all_pairs = contents.pairs.size() == image_count * (image_count - 1) / 2;
-  SetHeadlineForSeveralComponents(tried_all_pairs, is_confident, verdict);
+  }
+  const auto count = [&](UnplacedReason reason) {
+    return std::ranges::count(contents.images, reason, &ReportImage::unplaced_reason);
+  };
+  const bool lacks_parallax =
+      count(UnplacedReason::kNoParallax) >=
+      count(UnplacedReason::kTooFewPoints) + count(UnplacedReason::kPoseUndetermined);
+  SetHeadline("bad",
+              lacks_parallax ? "This does not reconstruct: the camera did not move, or too little."
+                             : "This does not reconstruct: too few matches agree on any poses.",
+              verdict);
 }
 
-}  // namespace
+void AddNoteOnStillBackground(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  const auto count = std::ranges::count_if(contents.images, &ReportImage::has_still_background);
+  if (count == 0) return;
+  verdict.notes.push_back(
+      fmt::format("An object turns before a still background in {} photos. The background is "
+                  "ignored, and only the object is reconstructed.",
+                  count));
+}
 
-ReconstructionVerdict ForecastReconstruction(const ReportContents& contents) {
-  ReconstructionVerdict verdict;
-  FindWeakPhotos(contents, verdict);
-  ChooseHeadline(contents, verdict);
+void AddAdviceOnGuessedFocalLengths(const ReportContents& contents,
+                                    ReconstructionVerdict& verdict) {
   const auto guessed = std::ranges::count_if(contents.images, [&](const ReportImage& image) {
     return image.verified_pair_count > 0 &&
            !contents.cameras.at(image.record.camera).camera.focal_known;
   });
-  if (guessed > 0) {
-    AddAdvice(
-        fmt::format("The focal length of {} of the photos is only a guess. If you know it, give "
-                    "--camera-params.",
-                    guessed),
-        verdict);
+  if (guessed == 0) return;
+  AddAdvice(
+      fmt::format("The focal length of {} of the photos is only a guess. If you know it, give "
+                  "--camera-params.",
+                  guessed),
+      verdict);
+}
+
+}  // namespace
+
+ReconstructionVerdict JudgeReconstruction(const ReportContents& contents) {
+  ReconstructionVerdict verdict;
+  AddModelFigures(contents, verdict);
+  verdict.conflicts = FindConflicts(contents);
+  AddAdviceOnConflicts(verdict);
+  FindWeakPhotos(contents, verdict);
+  if (contents.pieces.empty()) {
+    ExplainMissingModel(contents, verdict);
+  } else {
+    JudgeModel(contents, verdict);
   }
+  AddNoteOnStillBackground(contents, verdict);
+  AddAdviceOnGuessedFocalLengths(contents, verdict);
   return verdict;
 }
 

@@ -5,8 +5,8 @@
 
 namespace tiepoint::report {
 
-// Forecasts from the view graph and the features whether the photos will reconstruct, and lists the
-// weak ones. Only a mapper can tell for certain.
-ReconstructionVerdict ForecastReconstruction(const ReportContents& contents);
+// Judges the model that the contents hold, or says why there is none. The verdict lists the
+// conflicting pairs and the weak photos, with advice for each cause.
+ReconstructionVerdict JudgeReconstruction(const ReportContents& contents);
 
 }  // namespace tiepoint::report

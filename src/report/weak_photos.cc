@@ -1,6 +1,6 @@
-// Finds the photos that a mapper is likely to drop, and gives each one cause. The checks go from
-// the pixels to the pairs, and the first that applies wins. Feature counts and scales are judged
-// against the rest of the collection. docs/report.md has a table of the rules.
+// Finds the photos that the model lacks or barely holds, and gives each one cause. The checks go
+// from the pixels to the pairs and the model, and the first that applies wins. Feature counts and
+// scales are judged against the rest of the collection. docs/report.md has a table of the rules.
 
 #include "report/weak_photos.h"
 
@@ -11,6 +11,7 @@
 
 #include "base/feature_types.h"
 #include "base/median.h"
+#include "report/firm_core.h"
 
 namespace tiepoint::report {
 namespace {
@@ -47,10 +48,13 @@ constexpr WeakPhotoCause kUnrelatedPhotoCause{
 constexpr WeakPhotoCause kOverlayCause{"overlay", "Hide the logo or time stamp with --masks."};
 constexpr WeakPhotoCause kLookAlikeCause{
     "look-alike", "Add photos that show the look-alike parts together with their surroundings."};
+constexpr WeakPhotoCause kExcludedPhotoCause{
+    "excluded",
+    "Remove the photos whose pairs are all in --exclude-pairs, or add their neighbours."};
 constexpr WeakPhotoCause kNoBaselineCause{
     "no baseline", "Move the camera between photos; turning it is not enough."};
 constexpr WeakPhotoCause kThinOverlapCause{
-    kThinOverlapCauseName, "Add photos beside those with thin overlap, or raise --max-features."};
+    "thin overlap", "Add photos beside those with thin overlap, or raise --max-features."};
 constexpr WeakPhotoCause kDuplicatePhotoCause{"copy",
                                               "Remove the copies, and run again with --prune."};
 
@@ -65,13 +69,16 @@ double QuantileAboveZero(const std::vector<ReportImage>& images, double share,
   return QuantileOrZero(std::move(values), share);
 }
 
+double MedianFeatureCountOf(const std::vector<ReportImage>& images) {
+  return QuantileAboveZero(images, 0.5, [](auto& image) { return image.keypoints.size(); });
+}
+
 class WeakPhotoFinder {
  public:
   WeakPhotoFinder(const ReportContents& contents, ReconstructionVerdict& verdict)
       : contents_(contents),
         verdict_(verdict),
-        median_feature_count_(QuantileAboveZero(
-            contents.images, 0.5, [](auto& image) { return image.keypoints.size(); })),
+        median_feature_count_(MedianFeatureCountOf(contents.images)),
         finest_decile_scale_of_sharp_photo_(
             QuantileAboveZero(contents.images, 0.25,
                               [](auto& image) { return image.finest_decile_keypoint_scale; })) {}
@@ -79,8 +86,7 @@ class WeakPhotoFinder {
   void Run() {
     for (const auto& [name, cause] : contents_.skipped)
       AddWeakPhoto(name, kUnreadablePhotoCause, cause);
-    for (std::size_t i = 0; i < contents_.images.size(); ++i) {
-      const ReportImage& image = contents_.images[i];
+    for (const ReportImage& image : contents_.images) {
       if (AddIfBlankBlurredOrFeatureless(image) || AddIfDuplicateFile(image)) continue;
       // It is too early to judge unfinished pairs, and if no pair is verified then no single photo
       // is at fault.
@@ -88,7 +94,7 @@ class WeakPhotoFinder {
       if (image.verified_pair_count == 0) {
         AddPhotoWithoutVerifiedPair(image);
       } else {
-        AddIfNoBaselineOrThinOverlap(i);
+        AddIfUnplacedOrLoose(image);
       }
     }
   }
@@ -172,8 +178,13 @@ class WeakPhotoFinder {
     for (const std::size_t i : image.pairs) outcomes.insert(contents_.pairs[i].record.outcome);
     if (outcomes.empty()) {
       AddWeakPhoto(name, kUnpairedPhotoCause, "it has been tried with no other photo");
-    } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
+    } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph) ||
+               outcomes.contains(PairOutcome::kLookAlike)) {
       AddWeakPhoto(name, kLookAlikeCause, "its only matches contradict those of the other photos");
+    } else if (outcomes.contains(PairOutcome::kExcluded)) {
+      AddWeakPhoto(name, kExcludedPhotoCause, "its only matches are in --exclude-pairs");
+    } else if (image.has_still_background) {
+      AddWeakPhoto(name, kThinOverlapCause, "too little of the object that turns was matched");
     } else if (outcomes.contains(PairOutcome::kOverlay)) {
       AddWeakPhoto(name, kOverlayCause, "it shares only something that stays put on screen");
     } else if (HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian / 2)) {
@@ -185,24 +196,19 @@ class WeakPhotoFinder {
     }
   }
 
-  // Adds the photo with that index if its verified pairs have no baseline, or are too few or too
-  // weak.
-  void AddIfNoBaselineOrThinOverlap(std::size_t index) {
-    const ReportImage& image = contents_.images[index];
-    const ReportPair& best = contents_.pairs[image.pairs.front()];
-    const std::string& other = contents_.images[best.OtherImageIndex(index)].record.name;
-    const auto has_baseline = [&](std::size_t i) {
-      return contents_.MayHaveBaseline(contents_.pairs[i]);
-    };
-    if (std::ranges::none_of(image.pairs, has_baseline)) {
-      AddWeakPhoto(image.record.name, kNoBaselineCause,
-                   "all that it matches were taken from the same spot");
-    } else if (best.inliers() < kMinRegistrationInliers) {
-      AddWeakPhoto(
-          image.record.name, kThinOverlapCause,
-          fmt::format("its best pair, with {}, has only {} inliers", other, best.inliers()));
-    } else if (image.verified_pair_count == 1 && contents_.images.size() > 2) {
-      AddWeakPhoto(image.record.name, kThinOverlapCause, fmt::format("it matches {} alone", other));
+  // Adds a photo that has a verified pair, if the model has no place for it or barely holds it.
+  void AddIfUnplacedOrLoose(const ReportImage& image) {
+    const std::string& name = image.record.name;
+    if (image.unplaced_reason == UnplacedReason::kNoParallax) {
+      AddWeakPhoto(name, kNoBaselineCause, "all that it matches were taken from about one spot");
+    } else if (image.unplaced_reason == UnplacedReason::kPoseUndetermined) {
+      AddWeakPhoto(name, kThinOverlapCause, "it is not placed, as its matches fit many poses");
+    } else if (image.unplaced_reason) {
+      AddWeakPhoto(name, kThinOverlapCause, "it is not placed, as too few matches agree on a pose");
+    } else if (image.placement && !image.is_firmly_held) {
+      AddWeakPhoto(name, kThinOverlapCause,
+                   fmt::format("it is placed, but beyond a joint of fewer than {} points",
+                               kMinPointsOfFirmJoint));
     }
   }
 
@@ -216,6 +222,15 @@ class WeakPhotoFinder {
 };
 
 }  // namespace
+
+std::vector<std::size_t> FindPhotosThatMayBeBlank(const ReportContents& contents) {
+  const double limit = kHardlyAnyFeaturesShareOfMedian * MedianFeatureCountOf(contents.images);
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < contents.images.size(); ++i) {
+    if (contents.images[i].keypoints.size() <= limit) found.push_back(i);
+  }
+  return found;
+}
 
 void FindWeakPhotos(const ReportContents& contents, ReconstructionVerdict& verdict) {
   WeakPhotoFinder(contents, verdict).Run();

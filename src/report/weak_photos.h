@@ -5,11 +5,8 @@
 
 namespace tiepoint::report {
 
-// COLMAP's mapper adds an image to a model only if its pose has at least this many inliers.
-constexpr int kMinRegistrationInliers = 30;
-
-// This is the WeakPhoto::cause of a photo that is joined to the others, but only weakly.
-constexpr std::string_view kThinOverlapCauseName = "thin overlap";
+// Returns the images that have so few features that their contrast decides why they are weak.
+std::vector<std::size_t> FindPhotosThatMayBeBlank(const ReportContents& contents);
 
 // Adds each weak photo to the verdict with its one most likely cause, and adds the advice for that
 // cause.

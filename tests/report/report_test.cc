@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "report/firm_core.h"
 #include "report/layout.h"
+#include "report/model_view.h"
 #include "report/size_budget.h"
 #include "report/verdict.h"
 
@@ -45,6 +47,36 @@ class Graph {
     for (std::size_t i = 0; i < count; ++i) Pair(first + i, first + (i + 1) % count, inliers, kind);
   }
 
+  ReportPair& LastPair() { return contents_.pairs.back(); }
+  CameraRecord& SharedCamera() { return contents_.cameras[1]; }
+
+  // Makes a sound piece of `count` images, from the index `first` on, which their pairs so far fit.
+  ReportPiece& Place(std::size_t first, std::size_t count, PairFit fit = {.parallax_degrees = 20}) {
+    contents_.is_aligned = true;
+    ReportPiece& piece = contents_.pieces.emplace_back(ReportPiece{.median_points_per_image = 500,
+                                                                   .median_parallax_degrees = 20,
+                                                                   .mean_error_px = 0.5,
+                                                                   .mean_error_working_px = 0.5});
+    for (std::size_t i = first; i < first + count; ++i) {
+      piece.images.push_back(i);
+      contents_.images[i].placement.emplace().piece = contents_.pieces.size() - 1;
+      contents_.images[i].is_firmly_held = true;
+    }
+    for (ReportPair& pair : contents_.pairs) {
+      if (std::ranges::count(piece.images, pair.first) *
+              std::ranges::count(piece.images, pair.second) >
+          0)
+        pair.fit = fit;
+    }
+    return piece;
+  }
+
+  void LeaveUnplaced(std::size_t first, std::size_t count, UnplacedReason reason) {
+    contents_.is_aligned = true;
+    for (std::size_t i = first; i < first + count; ++i)
+      contents_.images[i].unplaced_reason = reason;
+  }
+
   // Returns the contents with the images' lists of pairs filled in. Call it only once.
   const ReportContents& Linked() {
     contents_.IndexPairsByImage();
@@ -63,45 +95,141 @@ std::vector<std::string> CausesOf(const ReconstructionVerdict& verdict) {
   return causes;
 }
 
+// Returns the verdict on a sound model of a ring of ten images, after `change(graph, piece)`.
+template <class Change>
+ReconstructionVerdict JudgeChangedRing(const Change& change,
+                                       PairFit fit = {.parallax_degrees = 20}) {
+  Graph graph(10);
+  graph.Ring(0, 10, 300);
+  change(graph, graph.Place(0, 10, fit));
+  return JudgeReconstruction(graph.Linked());
+}
+
+auto IsDoubtfulAs(const std::string& words) {
+  return testing::AllOf(testing::Field(&ReconstructionVerdict::outlook, "doubtful"),
+                        testing::Field(&ReconstructionVerdict::headline, HasSubstr(words)));
+}
+
+TEST(Verdict, IsGoodForASoundModel) {
+  const ReconstructionVerdict verdict = JudgeChangedRing([](Graph&, ReportPiece&) {});
+  EXPECT_EQ(verdict.outlook, "good");
+  EXPECT_EQ(verdict.headline, "This reconstructs in one piece, with all 10 photos.");
+  EXPECT_EQ(verdict.colmap_starts, true);
+  EXPECT_THAT(verdict.advice, testing::IsEmpty());
+}
+
 TEST(Verdict, CountsThePieces) {
   Graph graph(9);
-  graph.Ring(0, 3);
-  graph.Ring(3, 6);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
-  EXPECT_EQ(verdict.headline,
-            "This should reconstruct, but in 2 separate pieces, of 6 and 3 photos.");
+  graph.Ring(0, 9);
+  graph.Place(3, 6);
+  graph.Place(0, 3);
+  const ReconstructionVerdict verdict = JudgeReconstruction(graph.Linked());
+  EXPECT_THAT(verdict, IsDoubtfulAs("but in 2 separate pieces, of 6 and 3 photos."));
   EXPECT_THAT(verdict.advice, Contains(HasSubstr("--pairs exhaustive")));
 }
 
-TEST(Verdict, DoubtsAThinBridge) {
-  Graph graph(8);
-  graph.Ring(0, 4);
-  graph.Ring(4, 4);
-  graph.Pair(3, 4, 16);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
-  EXPECT_EQ(verdict.outlook, "doubtful");
-  EXPECT_THAT(verdict.advice, ElementsAre(HasSubstr("Only 4 photos hold together")));
+TEST(Verdict, DoubtsAModelWithLittleSupport) {
+  EXPECT_THAT(JudgeChangedRing([](Graph&, ReportPiece& one) { one.median_points_per_image = 40; }),
+              IsDoubtfulAs("only 40 points a photo"));
+  EXPECT_THAT(JudgeChangedRing([](Graph&, ReportPiece& one) { one.median_parallax_degrees = 2; }),
+              IsDoubtfulAs("2.0 degrees of parallax"));
+  EXPECT_THAT(JudgeChangedRing([](Graph&, ReportPiece& one) { one.mean_error_working_px = 2; }),
+              IsDoubtfulAs("mean error"));
+  const ReconstructionVerdict loose =
+      JudgeChangedRing([](Graph& graph, ReportPiece&) { graph[4].is_firmly_held = false; });
+  EXPECT_THAT(loose, IsDoubtfulAs("join 1 photo(s) to the rest"));
+  EXPECT_THAT(CausesOf(loose), ElementsAre("4 thin overlap"));
+}
+
+TEST(Verdict, TrustsThreePhotosOnlyWithAKnownFocalLength) {
+  for (const FocalSource source : {FocalSource::kMatches, FocalSource::kExif}) {
+    Graph graph(3);
+    graph.Ring(0, 3);
+    graph.Place(0, 3);
+    graph.SharedCamera().focal_source = source;
+    EXPECT_EQ(JudgeReconstruction(graph.Linked()).outlook == "good", source == FocalSource::kExif);
+  }
+}
+
+TEST(Verdict, DoubtsAModelOfMostlyWeakPhotos) {
+  const auto make_copies = [](Graph& graph, ReportPiece&) {
+    for (std::size_t i = 0; i < 7; ++i) graph[i].record.origin.emplace().content_hash = 1;
+  };
+  EXPECT_THAT(JudgeChangedRing(make_copies), IsDoubtfulAs("most photos are weak"));
+}
+
+TEST(Verdict, DoubtsAModelThatLacksManyPhotos) {
+  Graph graph(10);
+  graph.Ring(0, 10);
+  graph.Place(0, 7);
+  graph.LeaveUnplaced(7, 3, UnplacedReason::kTooFewPoints);
+  EXPECT_THAT(JudgeReconstruction(graph.Linked()), IsDoubtfulAs("7 of its 10 photos, but many"));
+}
+
+TEST(Verdict, ShowsUnresolvedConflictsFirst) {
+  const ReconstructionVerdict verdict = JudgeChangedRing([](Graph& graph, ReportPiece&) {
+    graph.Pair(0, 5, 900, PairKind::kNone, PairOutcome::kLookAlike);
+    graph.Pair(1, 6, 150, PairKind::kNone, PairOutcome::kContradictsTheViewGraph);
+    graph.LastPair().fit = {.misfit_px = 100};
+    graph.Pair(7, 2, 200);
+    graph.LastPair().fit = {.misfit_px = 100};
+    graph.Pair(3, 8, 50);
+    graph.LastPair().record.is_disputed = true;
+  });
+  EXPECT_THAT(verdict, IsDoubtfulAs("3 pairs are in conflict"));
+  std::vector<std::string> listed;
+  listed.reserve(verdict.conflicts.size());
+  for (const ConflictingPair& pair : verdict.conflicts)
+    listed.push_back(pair.first + " " + pair.second + " " + pair.cause);
+  EXPECT_THAT(listed, ElementsAre("3 8 disputed", "2 7 contradicted", "1 6 contradicted",
+                                  "0 5 look-alike"));
+  EXPECT_THAT(verdict.advice.at(0), HasSubstr("--exclude-pairs"));
+}
+
+TEST(Verdict, StaysGoodWithRejectedLookAlikesAndWeakFalsePairs) {
+  const ReconstructionVerdict verdict = JudgeChangedRing([](Graph& graph, ReportPiece&) {
+    graph.Pair(0, 5, 900, PairKind::kNone, PairOutcome::kLookAlike);
+    graph.Pair(1, 6, 900, PairKind::kNone, PairOutcome::kExcluded);
+    graph.Pair(2, 7, 60);
+    graph.LastPair().fit = {.misfit_px = 100};
+  });
+  EXPECT_EQ(verdict.outlook, "good");
+  EXPECT_EQ(verdict.conflicts.size(), 1);
+  EXPECT_THAT(verdict.advice, ElementsAre(HasSubstr("--keep-pairs")));
+}
+
+TEST(Verdict, SaysWhyColmapWillNotStart) {
+  const auto keep = [](Graph&, ReportPiece&) {};
+  const ReconstructionVerdict walk =
+      JudgeChangedRing(keep, {.parallax_degrees = 10, .forward_motion = 0.99});
+  EXPECT_EQ(walk.outlook, "good");
+  EXPECT_EQ(walk.colmap_starts, false);
+  EXPECT_THAT(walk.advice, ElementsAre(HasSubstr("straight ahead")));
+  EXPECT_THAT(JudgeChangedRing(keep, {.parallax_degrees = 3}).advice,
+              ElementsAre(HasSubstr("no pair has enough parallax")));
+}
+
+TEST(Verdict, SaysThatAStillBackgroundWasIgnored) {
+  const ReconstructionVerdict verdict = JudgeChangedRing([](Graph& graph, ReportPiece&) {
+    for (std::size_t i = 0; i < 10; ++i) graph[i].has_still_background = true;
+  });
+  EXPECT_EQ(verdict.outlook, "good");
+  EXPECT_THAT(verdict.notes, ElementsAre(HasSubstr("still background in 10 photos")));
 }
 
 TEST(Verdict, APanoramaHasNoDepth) {
   Graph graph(4);
   graph.Ring(0, 4, 200, PairKind::kPanoramic);
-  EXPECT_THAT(ForecastReconstruction(graph.Linked()).headline, HasSubstr("did not move"));
-}
-
-TEST(Verdict, PromisesOnlyThePiecesThatCanStart) {
-  Graph graph(10);
-  graph.Ring(0, 6, 200, PairKind::kPanoramic);
-  graph.Ring(6, 4, 200, PairKind::kPlanarOrPanoramic);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
-  EXPECT_EQ(verdict.headline, "This may reconstruct in one piece, with 4 of its 10 photos.");
-  EXPECT_THAT(verdict.advice, Contains(HasSubstr("verify --force")));
+  graph.LeaveUnplaced(0, 4, UnplacedReason::kNoParallax);
+  const ReconstructionVerdict verdict = JudgeReconstruction(graph.Linked());
+  EXPECT_EQ(verdict.outlook, "bad");
+  EXPECT_THAT(verdict.headline, HasSubstr("did not move"));
 }
 
 TEST(Verdict, BlamesNoPhotoIfNoneMatch) {
   Graph graph(3);
   graph.Ring(0, 3, 0, PairKind::kNone);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
+  const ReconstructionVerdict verdict = JudgeReconstruction(graph.Linked());
   EXPECT_EQ(verdict.outlook, "bad");
   EXPECT_THAT(verdict.weak_photos, testing::IsEmpty());
 }
@@ -110,7 +238,7 @@ TEST(Verdict, BlamesNoPhotoForPairsThatAreYetToBeMatched) {
   Graph graph(3);
   graph.Ring(0, 2);
   graph.Pair(1, 2, std::nullopt);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
+  const ReconstructionVerdict verdict = JudgeReconstruction(graph.Linked());
   EXPECT_THAT(CausesOf(verdict), testing::Not(Contains(HasSubstr("2"))));
   EXPECT_THAT(verdict.advice, Contains(HasSubstr("tiepoint match")));
   EXPECT_THAT(verdict.headline, HasSubstr("too early"));
@@ -129,12 +257,64 @@ TEST(Verdict, TellsTheCausesApart) {
   graph.Pair(0, 22, 0, PairKind::kNone, PairOutcome::kOverlay);
   graph.Pair(0, 23, 0, PairKind::kNone, PairOutcome::kContradictsTheViewGraph);
   graph.Pair(0, 24, 20);
-  const ReconstructionVerdict verdict = ForecastReconstruction(graph.Linked());
-  EXPECT_EQ(
-      verdict.headline,
-      "This should reconstruct in one piece, with 21 of its 26 photos, though 1 may drop out.");
+  graph.Place(0, 20);
+  graph.LeaveUnplaced(24, 1, UnplacedReason::kTooFewPoints);
+  const ReconstructionVerdict verdict = JudgeReconstruction(graph.Linked());
+  EXPECT_THAT(verdict.headline, HasSubstr("in one piece, with 20 of its 26 photos"));
   EXPECT_THAT(CausesOf(verdict), ElementsAre("1 blurred", "20 blank", "21 unrelated", "22 overlay",
                                              "23 look-alike", "24 thin overlap", "25 not paired"));
+}
+
+void AddPoints(int count, const std::vector<std::uint32_t>& images, ModelPoints& points) {
+  for (int i = 0; i < count; ++i) {
+    points.positions.push_back({1.0 * i, 5, 0.1 * i * i});
+    points.colours.push_back({255, 128, 0});
+    for (const std::uint32_t image : images) points.observations.push_back({image, 0});
+    points.starts.push_back(points.observations.size());
+  }
+}
+
+TEST(FirmCore, EndsAtAJointThatFewPointsOfThreeImagesCross) {
+  for (const int crossing : {14, 15}) {
+    ModelPoints points;
+    AddPoints(100, {0, 1}, points);
+    AddPoints(100, {1, 2}, points);
+    AddPoints(100, {2, 3, 4}, points);
+    AddPoints(15, {1, 2, 3}, points);
+    AddPoints(crossing, {0, 1, 2}, points);
+    const std::vector<ImageIndexPair> seeds{{0, 1}, {3, 4}};
+    const std::vector<std::size_t> core =
+        FindFirmCore(points, IndexPointsByImage(points, 5), seeds);
+    EXPECT_EQ(core.size(), crossing == 15 ? 5 : 4);
+    EXPECT_EQ(std::ranges::count(core, 0), crossing == 15 ? 1 : 0);
+  }
+}
+
+TEST(PieceView, TellsNothingOfTheUsersFrame) {
+  const auto view_in = [](const Eigen::Matrix3d& turn, double scale, const Eigen::Vector3d& shift) {
+    Graph graph(3);
+    ReportPiece& piece = graph.Place(0, 3);
+    piece.has_users_frame = true;
+    AddPoints(50, {0, 1}, piece.points);
+    for (auto& position : piece.points.positions) {
+      Eigen::Map<Eigen::Vector3d> point(position.data());
+      point = scale * turn * point + shift;
+    }
+    for (int i = 0; i < 3; ++i) {
+      const Eigen::AngleAxisd rotation(0.3 * i, Eigen::Vector3d(1, 2, 3).normalized());
+      graph[i].placement = Placement{
+          0,
+          {rotation * turn.transpose(), scale * turn * Eigen::Vector3d(i, 0, i * i) + shift},
+          {}};
+    }
+    return MakePieceViews(graph.Linked(), 20).at(0);
+  };
+  const PieceView plain = view_in(Eigen::Matrix3d::Identity(), 1, Eigen::Vector3d::Zero());
+  const PieceView on_earth = view_in(
+      Eigen::AngleAxisd(1, Eigen::Vector3d(3, 1, 2).normalized()).matrix(), 7, {4e6, 1e6, 5e6});
+  EXPECT_EQ(plain.colours, std::vector(20, 0xf80));
+  EXPECT_EQ(plain.poses, on_earth.poses);
+  EXPECT_EQ(plain.positions, on_earth.positions);
 }
 
 TEST(ViewGraphLayout, ARingIsRoundAndOtherGroupsLieApart) {
@@ -174,13 +354,24 @@ TEST(ReportSizeBudget, EveryImageKeepsItsBestPairs) {
   ReportSizeBudget budget(40);
   budget.max_listed_pairs = 50;
   budget.max_drawn_matches = 1000;
-  const std::vector<PairShownInReport> shown = ChoosePairsToShow(graph.Linked(), budget);
+  const std::vector<PairShownInReport> shown = ChoosePairsToShow(graph.Linked(), {}, budget);
   ASSERT_EQ(shown.size(), 50);
   std::size_t matches = 0;
   for (const PairShownInReport one : shown) matches += one.matches_to_draw;
   EXPECT_LE(matches, 1000);
   for (std::size_t i = 0; i < 40; ++i)
     EXPECT_TRUE(shown[i].pair->inliers() == 500 && shown[i].matches_to_draw > 0);
+}
+
+TEST(ReportSizeBudget, AConflictIsShownHoweverWeak) {
+  Graph graph(40);
+  graph.Ring(0, 40, 500);
+  graph.Pair(0, 20, 16);
+  ReportSizeBudget budget(40);
+  budget.max_listed_pairs = 10;
+  std::vector<ConflictingPair> conflicts(1);
+  conflicts[0].pair = 40;
+  EXPECT_EQ(ChoosePairsToShow(graph.Linked(), conflicts, budget).back().pair->inliers(), 16);
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 """`tiepoint report`, and its page in a real browser."""
 
 import json
+import shlex
 import shutil
+import subprocess
 
 import pytest
 from databases import sql
@@ -9,11 +11,26 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import expect, sync_playwright
 
 MARKUP = "<img src=x onerror=alert(1)>.jpg"
-GREEN = """canvas => {
+# This counts the pixels in the colour of the inliers.
+INLIER_PIXELS = """canvas => {
   const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
   copy.drawImage(canvas, 0, 0);
   const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
   return pixels.filter((red, i) => i % 4 == 0 && pixels[i + 1] > red + 100).length;
+}"""
+
+# This gives the number of the 3D view's drawn pixels, their mean position, and their spread.
+DRAWING = """async canvas => {
+  await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
+  const drawn = [];
+  for (let i = 0; i < pixels.length / 4; ++i)
+    if (pixels[4 * i + 3] > 0) drawn.push([i % canvas.width, Math.floor(i / canvas.width)]);
+  const mean = value => drawn.reduce((sum, at) => sum + value(at), 0) / drawn.length;
+  const [x, y] = [mean(at => at[0]), mean(at => at[1])];
+  return {count: drawn.length, x, y, spread: mean(at => Math.hypot(at[0] - x, at[1] - y))};
 }"""
 
 
@@ -62,8 +79,10 @@ def choose_cell(page, row, column, count):
     canvas.click(position={"x": (column + 0.5) * cell, "y": (row + 0.5) * cell})
 
 
-def expect_green(page, wanted):
-    page.wait_for_function(f"() => ({GREEN})(document.querySelector('#pair-view')) > 0 == {wanted}")
+def expect_inliers(page, wanted):
+    page.wait_for_function(
+        f"() => ({INLIER_PIXELS})(document.querySelector('#pair-view')) > 0 == {wanted}"
+    )
 
 
 def test_choosing_a_pair_shows_its_inliers_or_why_it_was_rejected(job, report, view, photos, db):
@@ -83,10 +102,10 @@ def test_choosing_a_pair_shows_its_inliers_or_why_it_was_rejected(job, report, v
     )
     expect(page.locator("#first")).to_have_value("0002.jpg")
     expect(page.locator("#pair-reason")).to_contain_text(f"{inliers:,} inliers")
-    expect_green(page, 1)
+    expect_inliers(page, 1)
     page.locator("#second").select_option(label="blank.png · too few features")
     expect(page.locator("#pair-reason")).to_contain_text("almost nothing to match")
-    expect_green(page, 0)
+    expect_inliers(page, 0)
     page.locator("#first").fill("0003.jpg")
     expect(page.locator("#pair-state")).to_have_text("verified")
 
@@ -117,12 +136,12 @@ def test_without_the_photos_only_the_thumbnails_are_missing(job, report, view, p
     job()
     whole = report()
     moved = photos.rename(tmp_path / "moved")
-    assert report("--images", moved) == whole
+    assert report("--images", moved) | {"said": ""} == whole | {"said": ""}
     shutil.copy(moved / "0000.jpg", moved / "0001.jpg")
     assert "0001.jpg: it has changed" in report("--images", moved)["said"]
     bare = report()
     assert "no thumbnails" in bare["said"] and bare["headline"] == whole["headline"]
-    expect_green(view(), 1)
+    expect_inliers(view(), 1)
 
 
 def test_the_page_has_the_tracks_and_each_photos_coverage(tiepoint, job, report, view, db):
@@ -136,13 +155,110 @@ def test_the_page_has_the_tracks_and_each_photos_coverage(tiepoint, job, report,
     expect(page.locator("#photo-table tbody tr").first).to_contain_text(f"{percent}%")
 
 
+def test_the_verdict_is_that_of_the_model_that_align_gives(tiepoint, job, report, db, tmp_path):
+    job()
+    alone = json.loads(tiepoint("report", db, "--json", "--threads=1").stdout)
+    assert not list(tmp_path.glob("*.html"))
+    model = json.loads(tiepoint("align", db, tmp_path / "sparse", "--json").stdout)["model"]
+    (piece,) = model["pieces"]
+    assert (alone["outlook"], alone["colmap_starts"], alone["conflicts"]) == ("good", True, [])
+    assert (alone["placed"], alone["pieces"], alone["points"]) == (4, [4], piece["points"])
+    assert alone["mean_error_px"] == pytest.approx(piece["mean_error_px"])
+    from_stored_model = report("--threads=2")
+    assert "align" not in from_stored_model.pop("said") and from_stored_model == alone
+    assert f"4 of 4 photos placed, {piece['points']} points" in tiepoint("report", db).stdout
+    assert "--threads" in tiepoint("report", db, "--threads=-1", status=2).stderr
+
+
+def test_run_ends_with_a_command_that_works(tiepoint, photos, tmp_path):
+    done = tiepoint("run", "--device=cpu", "--", photos, "-it's $a.db", cwd=tmp_path)
+    label, program, *words = shlex.split(done.stdout.splitlines()[-1])
+    assert (label, program) == ("Next", "tiepoint")
+    assert tiepoint(*words, cwd=tmp_path).stdout.startswith("Verdict")
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_walk_straight_ahead_will_not_start_colmap(program, job, report, photos, tmp_path):
+    render = [program.with_name("tiepoint-render"), tmp_path / "walk", "--scene=forwards"]
+    subprocess.run([*render, "--images=12", "--width=400"], check=True)
+    shutil.rmtree(photos)
+    (tmp_path / "walk/images").rename(photos)
+    job()
+    verdict = report()
+    assert (verdict["placed"], verdict["colmap_starts"]) == (12, False)
+    assert any("--Mapper.init_max_forward_motion 1" in advice for advice in verdict["advice"])
+
+
+def test_conflicts_come_first_and_the_advice_resolves_them(
+    tiepoint, job, report, view, db, tmp_path
+):
+    job()
+    sql(db, "INSERT INTO tiepoint_disputed VALUES (2 * 2147483647 + 4)")
+    verdict = report()
+    (conflict,) = verdict["conflicts"]
+    assert (conflict["first"], conflict["second"]) == ("0001.jpg", "0003.jpg")
+    assert verdict["outlook"] == "doubtful" and "--exclude-pairs" in verdict["advice"][0]
+    second_line = tiepoint("report", db).stdout.splitlines()[1]
+    assert second_line.startswith("Conflicts 0001.jpg and 0003.jpg: disputed")
+    page = view()
+    expect(page.locator("#conflicts")).to_contain_text("0001.jpg and 0003.jpg")
+    expect(page.locator("#pair-state")).to_have_text("disputed")
+    expect_inliers(page, 1)
+    (tmp_path / "false.txt").write_text("0001.jpg 0003.jpg\n")
+    job("--exclude-pairs", tmp_path / "false.txt")
+    assert report()["outlook"] == "good"
+
+
+def test_the_3d_view_orbits_zooms_and_pans(job, report, view):
+    job()
+    points = report()["points"]
+    page = view()
+    expect(page.locator("#model-note")).to_have_text(f"4 cameras and {points:,} points.")
+    canvas = page.locator("#model canvas")
+    first = canvas.evaluate(DRAWING)
+    assert first["count"] > points
+
+    def after(action):
+        canvas.press("Home")
+        assert canvas.evaluate(DRAWING) == first
+        action()
+        return canvas.evaluate(DRAWING)
+
+    def drag(button):
+        canvas.hover(position={"x": 100, "y": 100})
+        page.mouse.down(button=button)
+        canvas.hover(position={"x": 120, "y": 100})
+        page.mouse.up(button=button)
+
+    def turn_wheel():
+        canvas.hover()
+        canvas.dispatch_event("wheel", {"deltaY": 200})
+
+    assert after(lambda: drag("left")) == after(lambda: canvas.press("ArrowRight")) != first
+    panned = after(lambda: canvas.press("Shift+ArrowRight"))
+    assert panned == after(lambda: drag("right"))
+    assert (panned["x"] - first["x"], panned["y"] - first["y"]) == pytest.approx((20, 0), abs=6)
+    assert after(lambda: canvas.press("+"))["spread"] > 1.1 * first["spread"]
+    assert after(turn_wheel)["spread"] < 0.8 * first["spread"]
+
+
+def test_the_page_labels_the_matrix_and_gives_the_distortion(job, report, view):
+    job("--camera-params=288,160,120,-0.02")
+    report()
+    page = view()
+    for axis in ("rows", "columns"):
+        expect(page.locator(f"#matrix-{axis} span")).to_have_text(["0000", "0001", "0002", "0003"])
+    # The corner's distorted radius of 200 / 288 is that of the undistorted 0.7013.
+    expect(page.locator("#camera-table")).to_contain_text("1.0% barrel k1 = -0.02")
+
+
 def test_a_database_without_pairs_or_images(job, report, view, db):
     job(command="extract")
     assert "too early" in report()["headline"]
     expect(view().locator("#pair-reason")).to_contain_text("in no pair")
     sql(db, "DELETE FROM images")
     assert report()["outlook"] == "bad"
-    view()
+    expect(view().locator("#model")).to_be_hidden()
 
 
 def test_only_an_earlier_report_is_replaced(job, report, photos, db, tmp_path):

@@ -120,10 +120,11 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
     invocation.export_request.out = arguments[1];
     SetOptions(ToOptionValues(options, given), invocation.export_request);
   } else if (subcommand.action == ProgramAction::kReport) {
-    invocation.report_request = {arguments[0], arguments[1]};
+    invocation.report_request = {arguments[0], arguments.size() > 1 ? arguments[1] : ""};
     SetOptions(ToOptionValues(options, given), invocation.report_request);
   } else if (subcommand.action == ProgramAction::kJob) {
     invocation.request.command = subcommand.command;
+    invocation.names_next_command = subcommand.command == Command::kRun;
     SetPathsFromPositionalArguments(arguments, invocation.request);
     SetOptions(ToOptionValues(options, given), invocation.request);
   }

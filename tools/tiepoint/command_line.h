@@ -42,6 +42,8 @@ struct ParsedCommandLine {
   ReportRequest report_request;
   // The names of the images, at most two, that `info` is asked about.
   std::vector<std::string> image_names;
+  // The summary of `tiepoint run` ends with the command to give next.
+  bool names_next_command = false;
   bool json = false;
   bool quiet = false;
 };

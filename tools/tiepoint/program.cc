@@ -13,6 +13,7 @@
 #include "pipeline/commands/json.h"
 #include "pipeline/commands/localize.h"
 #include "pipeline/commands/outputs.h"
+#include "pipeline/commands/report_command.h"
 #include "stop_signals.h"
 #include "text_output.h"
 #include "tiepoint/error.h"
@@ -46,6 +47,8 @@ ExitStatus RunJob(ParsedCommandLine invocation) {
   ConsoleProgress console(invocation.quiet);
   const JobSummary summary = Run(invocation.request, console);
   if (invocation.json || !invocation.quiet) PrintAsTextOrJson(invocation, summary);
+  if (invocation.names_next_command && !invocation.json && !invocation.quiet)
+    std::cout << NextCommandAfterRun(invocation.request.database);
   return summary.work.skipped.empty() ? kDone : kSkippedInputs;
 }
 
@@ -87,7 +90,7 @@ ExitStatus RunParsedCommand(const ParsedCommandLine& invocation) {
       RunCommandThatWritesFiles(invocation, invocation.export_request, Export);
       break;
     case ProgramAction::kReport:
-      RunCommandThatWritesFiles(invocation, invocation.report_request, WriteReport);
+      RunCommandThatWritesFiles(invocation, invocation.report_request, Report);
       break;
     case ProgramAction::kInfo:
       PrintDatabaseInfo(invocation);

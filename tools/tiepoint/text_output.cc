@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "base/feature_types.h"
+#include "export/conventions.h"
 #include "labelled_lines.h"
 #include "model_text.h"
 #include "pipeline/info/wording.h"
@@ -36,6 +37,9 @@ void AddImageSummaryLines(const DatabaseOverview& overview, LabelledLines& lines
             overview.features / std::max<std::size_t>(overview.images, 1),
             types.empty() ? "" : fmt::format(" ({})", fmt::join(types, ", ")),
             overview.images_masked > 0 ? fmt::format("; {} masked", overview.images_masked) : "");
+  if (overview.images_with_still_background > 0)
+    lines.Add("Turntable", "a still background is ignored in {}",
+              CountWithNoun(overview.images_with_still_background, "image"));
   if (!overview.images_without_features.empty())
     lines.Add("Blank", "no features in {}", JoinFirstFewNames(overview.images_without_features));
   if (!overview.images_mirrored_by_exif.empty())
@@ -308,6 +312,21 @@ std::string ToText(const ReportSummary& summary) {
   LabelledLines lines;
   const ReconstructionVerdict& verdict = summary.verdict;
   lines.Add("Verdict", "{}", verdict.headline);
+  for (const std::string& note : verdict.notes) lines.Add("", "{}", note);
+  std::vector<std::string> unresolved;
+  std::vector<std::string> resolved;
+  for (const ConflictingPair& pair : verdict.conflicts) {
+    (pair.is_resolved ? resolved : unresolved)
+        .push_back(fmt::format("{} and {}: {}, with {}", pair.first, pair.second, pair.cause,
+                               CountWithNoun(pair.inliers, "inlier")));
+  }
+  lines.AddEach("Conflicts", unresolved, 2 * kMaxItemsPrintedPerList);
+  lines.AddEach("Rejected", resolved);
+  if (const std::optional<ModelFigures>& model = verdict.model; model && model->mean_error_px) {
+    lines.Add("Model", "{} of {} placed, {}, {:.2f} px mean error", model->placed,
+              CountWithNoun(summary.images, "photo"), CountWithNoun(model->points, "point"),
+              *model->mean_error_px);
+  }
   std::vector<std::string> weak;
   weak.reserve(verdict.weak_photos.size());
   for (const auto& [name, cause, detail] : verdict.weak_photos)
@@ -322,6 +341,15 @@ std::string ToText(const DeviceList& list) {
   for (const DeviceInfo& device : list.devices) lines.Add(device.name, "{}", device.description);
   if (!list.why_no_cuda.empty()) lines.Add("cuda", "none: {}", list.why_no_cuda);
   if (!list.why_no_opencl.empty()) lines.Add("opencl", "none: {}", list.why_no_opencl);
+  return lines.text();
+}
+
+std::string NextCommandAfterRun(const std::filesystem::path& database) {
+  // A name that starts with a dash would be taken for an option.
+  const std::filesystem::path path = database.native().starts_with('-') ? "." / database : database;
+  LabelledLines lines;
+  lines.Add("Next", "tiepoint report {} {}", exports::ShellQuoted(path),
+            exports::ShellQuoted(path.parent_path() / "report.html"));
   return lines.text();
 }
 

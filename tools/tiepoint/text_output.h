@@ -22,4 +22,8 @@ std::string ToText(const ExportSummary& summary);
 std::string ToText(const ReportSummary& summary);
 std::string ToText(const DeviceList& list);
 
+// Returns the line that follows the summary of `run`, with a command that a shell can take as it
+// is.
+std::string NextCommandAfterRun(const std::filesystem::path& database);
+
 }  // namespace tiepoint::cli

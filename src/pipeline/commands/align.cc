@@ -91,10 +91,7 @@ class Alignment {
     RequirePosesOutsideModel(inputs_.settings.poses, request.out);
     if (request.restart) return;
     stored_ = database.ModelMadeFrom(digest_);
-    if (stored_) return;
-    earlier_ = database.ModelWithoutPoints();
-    // A model of the same inputs has been damaged, and so is no start.
-    if (earlier_.inputs == digest_) earlier_.method = 0;
+    if (!stored_) earlier_ = ReadEarlierModel(database, digest_);
   }
 
   ModelContext TakeContext() && { return std::move(inputs_.context); }

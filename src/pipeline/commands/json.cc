@@ -56,6 +56,7 @@ Json JsonOf(const DatabaseOverview& overview) {
             {"features", overview.features},
             {"images_by_feature_type", Json::object()},
             {"images_masked", overview.images_masked},
+            {"images_with_still_background", overview.images_with_still_background},
             {"featureless", overview.images_without_features},
             {"mirrored", overview.images_mirrored_by_exif},
             {"identical", overview.duplicate_photo_sets},
@@ -284,10 +285,28 @@ std::string ToJson(const ExportSummary& summary) {
 
 std::string ToJson(const ReportSummary& summary) {
   const ReconstructionVerdict& verdict = summary.verdict;
-  Json json{{"images", summary.images},          {"pairs_verified", summary.pairs_verified},
-            {"outlook", verdict.outlook},        {"headline", verdict.headline},
-            {"pieces", verdict.component_sizes}, {"weak", Json::array()},
+  const std::optional<ModelFigures>& model = verdict.model;
+  Json json{{"images", summary.images},
+            {"pairs_verified", summary.pairs_verified},
+            {"outlook", verdict.outlook},
+            {"headline", verdict.headline},
+            {"conflicts", Json::array()},
+            {"placed", model ? Json(model->placed) : Json()},
+            {"pieces", verdict.piece_sizes},
+            {"points", model ? Json(model->points) : Json()},
+            {"mean_error_px", model ? JsonValueOrNull(model->mean_error_px) : Json()},
+            {"colmap_starts", JsonValueOrNull(verdict.colmap_starts)},
+            {"notes", verdict.notes},
+            {"weak", Json::array()},
             {"advice", verdict.advice}};
+  for (const ConflictingPair& conflict : verdict.conflicts) {
+    json["conflicts"].push_back({{"first", conflict.first},
+                                 {"second", conflict.second},
+                                 {"cause", WordsToJsonKey(conflict.cause)},
+                                 {"detail", conflict.detail},
+                                 {"inliers", conflict.inliers},
+                                 {"resolved", conflict.is_resolved}});
+  }
   for (const auto& [name, cause, detail] : verdict.weak_photos)
     json["weak"].push_back({{"name", name}, {"cause", WordsToJsonKey(cause)}, {"detail", detail}});
   return ToIndentedAsciiJson(json);

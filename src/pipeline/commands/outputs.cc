@@ -28,21 +28,4 @@ ExportSummary Export(const ExportRequest& given, Progress& progress) {
   return WriteExport(request, database, {}, progress);
 }
 
-ReportSummary WriteReport(const ReportRequest& request, Progress& progress) {
-  ReadModel database(request.database);
-  if (JudgeOldReleaseResults(database) != OldReleaseResults::kNone)
-    progress.Warning(kOldReleaseResultsMessage);
-  const std::filesystem::path photos = database.PhotoFolder(request.photos);
-  const PhotoChangeAudit audit = AuditPhotosOf(database, photos);
-  std::set<ImageId> outdated;
-  for (const auto& [id, problem] : audit.changed_photo_messages) outdated.insert(id);
-  for (const auto& [id, problem] : audit.missing_photo_messages) outdated.insert(id);
-  database.HideGeometryOf(outdated);
-  ReportInput input{.photos = photos, .masks = {}, .outdated_images = outdated.size()};
-  for (const auto& [id, source] : audit.sources) {
-    if (!outdated.contains(id)) input.masks.emplace(id, source.mask);
-  }
-  return WriteReportPage(request, database, input, progress);
-}
-
 }  // namespace tiepoint

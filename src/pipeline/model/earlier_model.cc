@@ -55,6 +55,13 @@ void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
 
 }  // namespace
 
+StoredModel ReadEarlierModel(const ReadModel& database, Hash digest) {
+  StoredModel earlier = database.ModelWithoutPoints();
+  // A model of the same inputs has been damaged, and so is no start.
+  if (earlier.inputs == digest) earlier.method = 0;
+  return earlier;
+}
+
 void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs) {
   Scene& scene = inputs.scene;
   scene.policy.starts_from_earlier_poses = earlier.method == inputs.MethodDigest();

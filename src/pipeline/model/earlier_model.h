@@ -6,6 +6,10 @@
 
 namespace tiepoint {
 
+// Returns the poses of the stored model, for a database that holds no sound model of the inputs
+// with this digest.
+StoredModel ReadEarlierModel(const ReadModel& database, Hash digest);
+
 // Gives the scene the poses, cameras and frames of the earlier model, as far as they are sound.
 // Alignment starts from them only if the same method made them.
 void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs);

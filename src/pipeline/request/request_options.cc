@@ -282,6 +282,7 @@ std::vector<RequestOption<ExportRequest>> ExportOptions() {
 
 std::vector<RequestOption<ReportRequest>> ReportOptions() {
   return {{"images", "DIR", kImagesOptionHelp, SetTextField<ReportRequest, &ReportRequest::photos>},
+          {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<ReportRequest>},
           {"force", "", "replace a file that is not an earlier report",
            SetBooleanField<ReportRequest, &ReportRequest::force>}};
 }

@@ -7,17 +7,33 @@ const UNFINISHED = 0;
 const VERIFIED = 1;
 const OVERLAY = 5;
 const CONTRADICTED = 6;
+const LOOK_ALIKE = 7;
+const EXCLUDED = 8;
 
 const $ = (selector) => document.querySelector(selector);
 const formatCount = (number) => number.toLocaleString("en");
+const sentenceOf = (clause) => `${clause[0].toUpperCase()}${clause.slice(1)}.`;
 // Returns the colour that style.css defines under that name, as "#rrggbb".
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+
+const colourScheme = matchMedia("(prefers-color-scheme: dark)");
 
 // Makes a DOM element. Children that are strings become text nodes, so no name is read as markup.
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+// Returns the red, green and blue of that colour.
+const channelsOf = (name) => colour(name).match(/\w\w/g).map((hex) => parseInt(hex, 16));
+// Packs an opaque colour into one pixel of an ImageData, on a little-endian machine.
+const packed = (red, green, blue) => (0xff000000 | (blue << 16) | (green << 8) | red) >>> 0;
+
+// Returns the buttons that call `zoomBy(factor)`.
+function zoomButtons(zoomBy) {
+  const button = (text, ariaLabel, factor) => element("button", { ariaLabel, onclick: () => zoomBy(factor) }, text);
+  return element("div", { className: "zoom" }, button("+", "Zoom in", 2), button("−", "Zoom out", 0.5));
 }
 
 // Clears a canvas and sizes it for the screen's resolution. Returns a context that draws in CSS
@@ -73,7 +89,7 @@ class PhotoFrame {
     context.save();
     context.transform(this.width, 0, 0, this.height, this.left, this.top);
     context.transform(...this.toUpright);
-    context.fillStyle = colour("ink");
+    context.fillStyle = colour("scene");
     context.imageSmoothingQuality = "high";
     if (this.picture) context.drawImage(this.picture, 0, 0, 1, 1);
     else context.fillRect(0, 0, 1, 1);
@@ -135,11 +151,17 @@ function linkRecords(data) {
   });
   data.maxInliers = data.pairs.reduce((max, pair) => Math.max(max, pair.inliers), 20);
   for (const image of data.images) image.pairs.sort((a, b) => b.inliers - a.inliers || b.matches - a.matches);
+  for (const conflict of data.conflicts) {
+    Object.assign(pairOf(data.byName.get(conflict.first), data.byName.get(conflict.second)) ?? {}, { conflict });
+  }
   return data;
 }
 
 const otherOf = (pair, image) => (pair.first === image ? pair.second : pair.first);
 const pairOf = (first, second) => first.pairs.find((pair) => otherOf(pair, first) === second);
+
+const imagesOf = (conflict) => [conflict.first, conflict.second].map((name) => data.byName.get(name));
+const isInConflict = (pair) => pair?.conflict?.isResolved === false;
 
 // Maps a pair's inliers onto a logarithmic scale, from 0 at 15 inliers to 1 for the strongest pair.
 const strengthOf = (pair) => Math.max(0, Math.log(pair.inliers / 15) / Math.log(data.maxInliers / 15));

@@ -30,7 +30,7 @@ function showGraph() {
 
   // Draws the images' names, leaving out each that would overlap an earlier one.
   function drawLabels(context, view, images, onCanvas) {
-    Object.assign(context, { fillStyle: colour("muted"), strokeStyle: "white", lineWidth: 3, textAlign: "center" });
+    Object.assign(context, { fillStyle: colour("muted"), strokeStyle: colour("card"), lineWidth: 3, textAlign: "center" });
     const taken = [];
     for (const { name: fullName, index } of images) {
       const name = fullName.length > 20 ? `…${fullName.slice(-18)}` : fullName;
@@ -48,7 +48,7 @@ function showGraph() {
     const onCanvas = positions.map((position) => view.toCanvas(...position));
     const isVisible = ([x, y]) => Math.min(x, y) > -20 && Math.max(x, y) < view.side + 20;
     const radius = Math.min(7, Math.max(1.2, (0.13 * view.side * view.zoom) / Math.sqrt(positions.length)));
-    const [main, other, weak, ink] = ["main", "other", "weak", "ink"].map(colour);
+    const [main, other, weak, ink, card] = ["main", "other", "weak", "ink", "card"].map(colour);
     const drawEdge = (pair) => {
       const [from, to] = [onCanvas[pair.first.index], onCanvas[pair.second.index]];
       if (!isVisible(from) && !isVisible(to)) return;
@@ -70,7 +70,7 @@ function showGraph() {
       if (isSelected) drawDot(context, ...onCanvas[image.index], size + 2.5);
       context.fillStyle = image.cause ? weak : image.piece === 1 ? main : other;
       drawDot(context, ...onCanvas[image.index], size);
-      context.fillStyle = "white";
+      context.fillStyle = card;
       if (data.inMetres && !image.hasGps) drawDot(context, ...onCanvas[image.index], 0.55 * size);
     }
     const visible = data.images.filter(({ index }) => isVisible(onCanvas[index]));

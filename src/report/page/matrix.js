@@ -1,21 +1,47 @@
 // Draws the match matrix, which has a row and a column for each image and a cell for each pair.
 
-// Packs an opaque colour into one pixel of an ImageData, on a little-endian machine.
-const packed = (red, green, blue) => (0xff000000 | (blue << 16) | (green << 8) | red) >>> 0;
-const packedColour = (name) => packed(...colour(name).match(/\w\w/g).map((hex) => parseInt(hex, 16)));
+// The labels of an axis are at least this many pixels apart, and have at most this many letters.
+const AXIS_LABEL_PITCH = 14;
+const AXIS_LABEL_LETTERS = 9;
+
+// Returns the end of a photo's name without its extension, which is where names usually differ.
+function axisLabelOf({ name }) {
+  const letters = [...name.replace(/\.\w+$/, "")];
+  return letters.length > AXIS_LABEL_LETTERS ? `…${letters.slice(1 - AXIS_LABEL_LETTERS).join("")}` : letters.join("");
+}
+
+// Labels as many of the visible rows or columns as fit. `edge` is "top" for rows, and "left" for
+// columns.
+function labelAxis(axis, edge, order, view) {
+  const cell = (view.side * view.zoom) / order.length;
+  const step = Math.ceil(AXIS_LABEL_PITCH / cell);
+  const labels = [];
+  for (let i = 0; i < order.length; i += step) {
+    const at = (i + 0.5 - view[edge] * order.length) * cell;
+    if (at >= 0 && at <= view.side) labels.push(element("span", { title: order[i].name, style: `${edge}: ${at + 1}px` }, axisLabelOf(order[i])));
+  }
+  axis.replaceChildren(...labels);
+}
+
+// Returns the pixel that shows each of the pairs, in the present colour scheme.
+function shadesOf(pairs) {
+  const [rejected, misleading, conflicting] = ["rejected", "false", "bad"].map((name) => packed(...channelsOf(name)));
+  const [few, many] = ["few-inliers", "many-inliers"].map(channelsOf);
+  return Uint32Array.from(pairs, (pair) => {
+    if (isInConflict(pair)) return conflicting;
+    if ([OVERLAY, CONTRADICTED, LOOK_ALIKE, EXCLUDED].includes(pair.state)) return misleading;
+    if (pair.state !== VERIFIED) return rejected;
+    const strength = strengthOf(pair);
+    return packed(...few.map((value, i) => value + strength * (many[i] - value)));
+  });
+}
 
 function showMatrix() {
   const count = data.images.length;
-  const [rejected, misleading] = ["rejected", "false"].map(packedColour);
-  const shadeOf = (pair) => {
-    if (pair.state === OVERLAY || pair.state === CONTRADICTED) return misleading;
-    if (pair.state !== VERIFIED) return rejected;
-    const strength = strengthOf(pair);
-    return packed(191 - 179 * strength, 219 - 165 * strength, 254 - 116 * strength);
-  };
-  // The strongest pairs are painted last, so that they win where several share a pixel.
-  const pairs = data.pairs.filter((pair) => pair.state !== UNFINISHED).sort((a, b) => a.inliers - b.inliers);
-  const shades = Uint32Array.from(pairs, shadeOf);
+  // Conflicts and the strongest pairs are painted last, so that they win where several share a pixel.
+  const pairs = data.pairs.filter((pair) => pair.state !== UNFINISHED).sort((a, b) => isInConflict(a) - isInConflict(b) || a.inliers - b.inliers);
+  let shades = shadesOf(pairs);
+  colourScheme.addEventListener("change", () => (shades = shadesOf(pairs)));
   let order, rowOf, firstRows, secondRows;
 
   // Orders the rows and columns as the user chose, by name or by overlap.
@@ -30,6 +56,8 @@ function showMatrix() {
   // Writes the pixels directly, because there may be a million cells and fillRect() would be too
   // slow.
   function draw(context, view) {
+    labelAxis($("#matrix-rows"), "top", order, view);
+    labelAxis($("#matrix-columns"), "left", order, view);
     const side = view.canvas.width;
     const picture = context.createImageData(side, side);
     const pixels = new Uint32Array(picture.data.buffer);
@@ -54,13 +82,12 @@ function showMatrix() {
     const [row, column] = [selection.first, selection.second].map((image) => (rowOf[image.index] + 0.5) / count);
     const [x, y] = view.toCanvas(column, row);
     const size = Math.max(8, cell / devicePixelRatio);
-    Object.assign(context, { strokeStyle: colour("weak"), lineWidth: 2 });
+    Object.assign(context, { strokeStyle: colour("ink"), lineWidth: 2 });
     context.strokeRect(x - size / 2, y - size / 2, size, size);
   }
 
   function find(x, y, searchRadius) {
     let images = [y, x].map((at) => order[Math.floor(at * count)]);
-    // A cell that is too small to aim at stands for the strongest pair near it.
     const radiusInCells = (searchRadius * count) / 2;
     // If the cells are too small to aim at, the pointer selects the strongest pair near it.
     for (let i = 0; radiusInCells > 2 && i < pairs.length; ++i) {

@@ -1,9 +1,9 @@
 // Shows the selected pair: its two photos, a sample of its matches, and its outcome.
 
 // At most this many inliers, and as many outliers, are joined by lines. More would hide the photos.
-const MAX_LINES = 60;
+const MAX_LINES = 40;
 
-// This maps a pair's state, from StateOf() in page_data.cc, to its label, the label's CSS class,
+// This maps a pair's state, from PairOutcomeCodeForPage() in page_data.cc, to its label, the label's CSS class,
 // and an explanation.
 const STATES = new Map([
   [-1, ["rejected", "bad", "Another program rejected this pair."]],
@@ -14,6 +14,8 @@ const STATES = new Map([
   [4, ["no consistent geometry", "bad", "The matches look alike, but no one camera motion explains them."]],
   [5, ["overlay", "bad", "The matches lie on something that stays put on screen, such as a logo."]],
   [6, ["contradicts the view graph", "bad", "The matches agree with each other but not with the other pairs, as between look-alike facades."]],
+  [7, ["look-alike", "bad", "The photos show different things that look alike. If they do not, list the pair for --keep-pairs."]],
+  [8, ["excluded", "bad", "The pair is listed for --exclude-pairs."]],
 ]);
 // This maps a verified pair's PairKind to a remark on its geometry. A calibrated pair needs none.
 const KINDS = new Map([
@@ -26,6 +28,7 @@ const KINDS = new Map([
 // Returns the pair's entry of STATES. `pair` is undefined if the page has no record of the two
 // images.
 function stateOf(pair) {
+  if (isInConflict(pair) && pair.state === VERIFIED) return [pair.conflict.cause, "doubtful", ""];
   if (pair) return STATES.get(pair.state) ?? STATES.get(-1);
   if (data.pairs.length < data.pairsPlanned) return ["not shown", "doubtful", "It was not tried, or is not among either photo's best pairs."];
   return ["not tried", "doubtful", "The pairing rule did not choose this pair."];
@@ -64,18 +67,20 @@ function arrangeFrames(images, width) {
 }
 
 // Draws `count` matches from data.lines, beginning at the index `start`. `name` is "inlier" or
-// "outlier", and chooses the colour and the check box.
+// "outlier", and chooses the colour and the check box. Each mark has a dark casing, so that it
+// shows on foliage and on sky alike.
 function drawMatches(context, frames, start, count, name) {
   if (!$(`#show-${name}s`).checked) return;
-  context.fillStyle = colour(name);
-  context.strokeStyle = `${colour(name)}a0`;
-  for (let i = 0; i < count; ++i) {
-    const ends = frames.map((frame, side) => frame.positionOf(data.lines, start + 4 * i + 2 * side));
-    for (const end of ends) drawDot(context, ...end, 2.2);
-    if (!$("#show-lines").checked || i % Math.ceil(count / MAX_LINES) !== 0) continue;
-    context.beginPath();
-    for (const end of ends) context.lineTo(...end);
-    context.stroke();
+  const matches = Array.from({ length: count }, (_, i) => frames.map((frame, side) => frame.positionOf(data.lines, start + 4 * i + 2 * side)));
+  const lines = $("#show-lines").checked ? matches.filter((_, i) => i % Math.ceil(count / MAX_LINES) === 0) : [];
+  for (const [shade, margin] of [[colour("casing"), 0.7], [colour(name), 0]]) {
+    Object.assign(context, { fillStyle: shade, strokeStyle: shade, lineWidth: 1.6 + 2 * margin });
+    for (const end of matches.flat()) drawDot(context, ...end, 1.8 + margin);
+    for (const ends of lines) {
+      context.beginPath();
+      for (const end of ends) context.lineTo(...end);
+      context.stroke();
+    }
   }
 }
 
@@ -115,7 +120,8 @@ function describePair() {
   );
   const [name, tone] = stateOf(pair);
   Object.assign($("#pair-state"), { textContent: name, className: `chip ${tone}` });
-  $("#pair-reason").textContent = second ? reasonOf(pair) : "This photo is in no pair yet.";
+  const conflict = isInConflict(pair) ? ` ${sentenceOf(pair.conflict.detail)}` : "";
+  $("#pair-reason").textContent = second ? reasonOf(pair) + conflict : "This photo is in no pair yet.";
   $("#pair-note").textContent = pair ? sampleNoteOf(pair) : "";
 }
 
@@ -127,6 +133,8 @@ function showPair() {
   $("#second").onchange = ({ target }) => select(selection.first, data.images[target.value]);
   for (const box of document.querySelectorAll("#pair .legend input")) box.onchange = drawPair;
   selection.listeners.push(describePair, drawPair);
-  select(data.images.find((image) => image.piece === 1 && !image.cause) ?? data.images[0]);
+  const [conflict] = data.conflicts;
+  if (conflict && !conflict.isResolved) select(...imagesOf(conflict));
+  else select(data.images.find((image) => image.piece === 1 && !image.cause) ?? data.images[0]);
   addEventListener("resize", drawPair);
 }

@@ -77,14 +77,35 @@ function showPhotos() {
   };
 }
 
+// Returns a camera's distortion in words, and its coefficients by name.
+function distortionOf({ cornerDistortion, params, paramNames }) {
+  const names = paramNames.split(",");
+  const coefficients = names.map((name, i) => [name, params[i]]).slice(names.indexOf("cy") + 1);
+  if (!paramNames) return "unknown";
+  if (coefficients.every(([, value]) => !value)) return "none";
+  const amount = cornerDistortion === null ? "" : `${Math.abs(100 * cornerDistortion).toFixed(1)}% ${cornerDistortion < 0 ? "barrel" : "pincushion"} `;
+  const terms = coefficients.map(([name, value]) => `${name} = ${Number(value?.toPrecision(3))}`);
+  return element("span", {}, amount, element("span", { className: "note" }, terms.join(", ")));
+}
+
 function showCameras() {
   const sources = { guess: "a guess", exif: "from EXIF", user: "given", matches: "from the matches" };
-  const focalOf = (camera) => Math.round(camera.params[0] ?? 0);
+  const focalOf = (params) => Math.round(params[0] ?? 0);
   const columns = [
     { title: "Camera", value: (camera) => camera.id },
-    { title: "Model", className: "if-wide", value: (camera) => camera.model },
+    { title: "Model", className: "if-wide", value: (camera) => camera.model, cell: (camera) => camera.model },
     { title: "Size", value: (camera) => camera.width, cell: (camera) => `${camera.width}×${camera.height}` },
-    { title: "Focal length", value: focalOf, cell: (camera) => `${formatCount(focalOf(camera))} px, ${sources[camera.source]}` },
+    {
+      title: "Focal length",
+      value: (camera) => focalOf(camera.priorParams),
+      cell: (camera) => `${formatCount(focalOf(camera.priorParams))} px, ${sources[camera.source]}`,
+    },
+    {
+      title: "In the model",
+      value: (camera) => (camera.isPlaced ? focalOf(camera.params) : 0),
+      cell: (camera) => (camera.isPlaced ? `${formatCount(focalOf(camera.params))} px` : "not placed"),
+    },
+    { title: "Distortion", value: (camera) => camera.cornerDistortion ?? 0, cell: distortionOf },
     { title: "Photos", className: "number if-wide", value: (camera) => camera.images },
   ];
   sortableTable($("#camera-table"), columns, data.cameras);

@@ -8,14 +8,12 @@ class Viewport {
     this.canvas = this.box.querySelector("canvas");
     Object.assign(this, { draw, find, zoom: 1, left: 0, top: 0 });
     this.tip = element("div", { className: "tip" });
-    const button = (text, ariaLabel, factor) =>
-      element("button", { ariaLabel, onclick: () => this.zoomBy(factor, 0.5, 0.5) }, text);
-    const buttons = [button("+", "Zoom in", 2), button("−", "Zoom out", 0.5)];
-    section.querySelector(".bar").append(element("div", { className: "zoom" }, ...buttons));
+    section.querySelector(".bar").append(zoomButtons((factor) => this.zoomBy(factor, 0.5, 0.5)));
     this.box.append(this.tip);
     this.listen();
     new ResizeObserver(() => this.redraw()).observe(this.box);
     selection.listeners.push(() => this.redraw());
+    colourScheme.addEventListener("change", () => this.redraw());
   }
 
   // Converts a point of the unit square to CSS pixels of the canvas.

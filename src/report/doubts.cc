@@ -1,0 +1,85 @@
+// A small reprojection error does not show that a model is right: one with few points or little
+// parallax fits its matches as well when it is bent. So the largest piece is also judged by how
+// much holds it. docs/report.md has a table of the rules, and docs/accuracy.md how they fare.
+
+#include "report/doubts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/firm_core.h"
+
+namespace tiepoint::report {
+namespace {
+
+constexpr double kMinPlacedShare = 0.8;
+constexpr double kMaxLooseShare = 0.05;
+constexpr std::size_t kMinMedianPointsPerImage = 100;
+// This is twice the parallax that alignment asks of a point.
+constexpr double kMinMedianParallaxDegrees = 3;
+// Observations are kept up to an error of 4 px, so a mean near half of that shows a poor fit.
+constexpr double kMaxMeanErrorWorkingPx = 1.5;
+// Three photos can determine their focal lengths, but leave nothing over to check those by.
+constexpr std::size_t kMinImagesForSelfCalibration = 4;
+
+bool IsSelfCalibrated(const ReportPiece& piece, const ReportContents& contents) {
+  return std::ranges::any_of(piece.images, [&](std::size_t image) {
+    const FocalSource source =
+        contents.cameras.at(contents.images[image].record.camera).focal_source;
+    return source != FocalSource::kUser && source != FocalSource::kExif;
+  });
+}
+
+void AddDoubtsAboutSupport(const ReportPiece& piece, const ReportContents& contents,
+                           std::vector<Doubt>& doubts) {
+  if (piece.median_points_per_image < kMinMedianPointsPerImage) {
+    doubts.push_back(
+        {fmt::format("the model rests on only {} points a photo", piece.median_points_per_image),
+         "For more points, take photos that overlap more, or raise --max-features."});
+  }
+  const auto loose = std::ranges::count_if(
+      piece.images, [&](std::size_t image) { return !contents.images[image].is_firmly_held; });
+  if (loose > kMaxLooseShare * piece.images.size()) {
+    doubts.push_back({fmt::format("fewer than {} points join {} photo(s) to the rest",
+                                  kMinPointsOfFirmJoint, loose)});
+  }
+  if (piece.median_parallax_degrees < kMinMedianParallaxDegrees) {
+    doubts.push_back({fmt::format("the depths rest on only {:.1f} degrees of parallax",
+                                  piece.median_parallax_degrees),
+                      "For more parallax, move further sideways between photos, or go closer."});
+  }
+  if (piece.images.size() < kMinImagesForSelfCalibration && IsSelfCalibrated(piece, contents)) {
+    doubts.push_back({"so few photos cannot confirm their focal length",
+                      "Add photos, or give the focal length with --camera-params."});
+  }
+  if (piece.mean_error_working_px > kMaxMeanErrorWorkingPx) {
+    doubts.push_back(
+        {fmt::format("the mean error is {:.1f} px", piece.mean_error_px),
+         "The cameras fit poorly: check --camera-model, --camera-params and --cameras."});
+  }
+}
+
+}  // namespace
+
+std::vector<Doubt> FindDoubts(const ReportContents& contents,
+                              const ReconstructionVerdict& verdict) {
+  std::vector<Doubt> doubts;
+  const auto unresolved =
+      std::ranges::count(verdict.conflicts, false, &ConflictingPair::is_resolved);
+  if (unresolved > 0) {
+    doubts.push_back(
+        {fmt::format("the model may be folded, as {} in conflict",
+                     unresolved == 1 ? "1 pair is" : fmt::format("{} pairs are", unresolved))});
+  }
+  const ReportPiece& largest = contents.pieces.front();
+  AddDoubtsAboutSupport(largest, contents, doubts);
+  if (contents.pieces.size() == 1 &&
+      largest.images.size() < kMinPlacedShare * contents.images.size())
+    doubts.push_back({"many photos are not placed"});
+  if (2 * verdict.weak_photos.size() > contents.images.size() + contents.skipped.size())
+    doubts.push_back({"most photos are weak"});
+  return doubts;
+}
+
+}  // namespace tiepoint::report

@@ -1,0 +1,161 @@
+#include "report/measured_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/median.h"
+#include "base/workers.h"
+#include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
+#include "multiview/pose_misfit.h"
+#include "report/firm_core.h"
+
+namespace tiepoint::report {
+namespace {
+
+using Eigen::Vector3d;
+using IndexByImageId = std::unordered_map<ImageId, std::size_t>;
+
+double DegreesBetween(const Vector3d& a, const Vector3d& b) {
+  return std::atan2(a.cross(b).norm(), a.dot(b)) * 180 / std::numbers::pi;
+}
+
+double PixelSizeOf(const ReportImage& image) {
+  return image.record.origin ? image.record.origin->pixel_size : 1;
+}
+
+void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by_id,
+                 ReportContents& contents) {
+  for (std::size_t number = 0; number < aligned.model.pieces.size(); ++number) {
+    const ModelPiece& piece = aligned.model.pieces[number];
+    const std::map<CameraId, Camera> cameras = aligned.context.RefinedCamerasOf(piece);
+    for (const auto& [id, pose] : piece.images) {
+      contents.images[index_by_id.at(id)].placement = {
+          number, ToCameraPose(pose), cameras.at(aligned.context.images.at(id).camera)};
+    }
+  }
+  for (const auto [id, reason] : aligned.model.unplaced)
+    contents.images[index_by_id.at(id)].unplaced_reason = reason;
+}
+
+// Returns nothing unless the pair's images are in one piece, and it is accepted or was rejected
+// only for its rotation.
+std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportContents& contents,
+                                      const ModelContext& context, const ReadModel& database) {
+  if (!pair.record.IsAccepted() && pair.record.Verdict() != PairVerdict::kContradictsRotations)
+    return std::nullopt;
+  const ReportImage& first = contents.images[std::min(pair.first, pair.second)];
+  const ReportImage& second = contents.images[std::max(pair.first, pair.second)];
+  if (!first.placement || !second.placement || first.placement->piece != second.placement->piece)
+    return std::nullopt;
+  const Placement& a = *first.placement;
+  const Placement& b = *second.placement;
+  const std::vector<BearingPair> bearings =
+      SampleBearings({.camera = &a.camera, .keypoints = context.images.at(first.id).keypoints},
+                     {.camera = &b.camera, .keypoints = context.images.at(second.id).keypoints},
+                     database.VerifiedGeometryOf(first.id, second.id).inliers);
+  std::vector<double> parallaxes;
+  parallaxes.reserve(bearings.size());
+  for (const BearingPair& rays : bearings) {
+    parallaxes.push_back(DegreesBetween(a.pose.rotation.transpose() * rays.first,
+                                        b.pose.rotation.transpose() * rays.second));
+  }
+  const double working_focal_px =
+      std::min(MeanFocal(a.camera) / PixelSizeOf(first), MeanFocal(b.camera) / PixelSizeOf(second));
+  const Vector3d baseline = (b.pose.centre - a.pose.centre).normalized();
+  return PairFit{.misfit_px = working_focal_px * MisfitOfPoses(a.pose, b.pose, bearings),
+                 .parallax_degrees = MedianOrZero(std::move(parallaxes)),
+                 .forward_motion = std::min(std::abs((a.pose.rotation * baseline).z()),
+                                            std::abs((b.pose.rotation * baseline).z()))};
+}
+
+// Returns about the widest angle between two of the rays, by going to the farthest ray twice.
+double WidestAngleDegrees(std::span<const Vector3d> unit_rays) {
+  const auto farthest_from = [&](const Vector3d& from) {
+    return std::ranges::min(unit_rays, {}, [&](const Vector3d& ray) { return ray.dot(from); });
+  };
+  const Vector3d end = farthest_from(unit_rays.front());
+  return DegreesBetween(end, farthest_from(end));
+}
+
+// The points' observations must name the images by their indices in the contents.
+double MedianParallaxDegrees(const ModelPoints& points, const ReportContents& contents) {
+  std::vector<double> angles;
+  angles.reserve(points.size());
+  std::vector<Vector3d> rays;
+  for (std::size_t point = 0; point < points.size(); ++point) {
+    rays.clear();
+    const Vector3d position(points.positions[point].data());
+    for (const PointObservation observation : points.ObservationsOf(point)) {
+      if (const std::optional<Placement>& placed = contents.images[observation.image].placement)
+        rays.push_back((position - placed->pose.centre).normalized());
+    }
+    angles.push_back(WidestAngleDegrees(rays));
+  }
+  return MedianOrZero(std::move(angles));
+}
+
+// Returns the pairs that fit the piece with this number, strongest first.
+std::vector<ImageIndexPair> SeedPairsOf(std::size_t number, const ReportContents& contents) {
+  std::vector<std::pair<int, ImageIndexPair>> ranked;
+  for (const ReportPair& pair : contents.pairs) {
+    const std::optional<Placement>& placed = contents.images[pair.first].placement;
+    if (pair.AgreesWithModel() && placed && placed->piece == number)
+      ranked.emplace_back(-pair.inliers(), std::minmax(pair.first, pair.second));
+  }
+  std::ranges::sort(ranked);
+  std::vector<ImageIndexPair> seeds;
+  seeds.reserve(ranked.size());
+  for (const auto& [rank, images] : ranked) seeds.push_back(images);
+  return seeds;
+}
+
+ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImageId& index_by_id,
+                         ReportContents& contents) {
+  for (PointObservation& observation : piece.points.observations)
+    observation.image = index_by_id.at(observation.image);
+  const PointsByImage points_by_image = IndexPointsByImage(piece.points, contents.images.size());
+  ReportPiece measured{.has_users_frame = piece.frame_source != FrameSource::kArbitrary};
+  std::vector<std::size_t> point_counts;
+  std::vector<double> pixel_sizes;
+  for (const PlacedImage& placed : piece.images) {
+    const std::size_t image = index_by_id.at(placed.image);
+    measured.images.push_back(image);
+    point_counts.push_back(points_by_image[image].size());
+    pixel_sizes.push_back(PixelSizeOf(contents.images[image]));
+  }
+  for (const std::size_t image :
+       FindFirmCore(piece.points, points_by_image, SeedPairsOf(number, contents)))
+    contents.images[image].is_firmly_held = true;
+  const std::vector<float>& errors = piece.points.errors_px;
+  measured.median_points_per_image = MedianOrZero(std::move(point_counts));
+  measured.median_parallax_degrees = MedianParallaxDegrees(piece.points, contents);
+  measured.mean_error_px =
+      std::accumulate(errors.begin(), errors.end(), 0.0) / std::max<std::size_t>(errors.size(), 1);
+  measured.mean_error_working_px = measured.mean_error_px / MedianOrZero(std::move(pixel_sizes));
+  measured.points = std::move(piece.points);
+  return measured;
+}
+
+}  // namespace
+
+void AddMeasuredModel(ModelWithContext aligned, const ReadModel& database, int threads,
+                      ReportContents& contents) {
+  IndexByImageId index_by_id;
+  for (const ReportImage& image : contents.images)
+    index_by_id.emplace(image.id, index_by_id.size());
+  PlaceImages(aligned, index_by_id, contents);
+  ParallelFor(contents.pairs.size(), threads, [&](std::size_t i) {
+    contents.pairs[i].fit = MeasurePairFit(contents.pairs[i], contents, aligned.context, database);
+  });
+  for (ModelPiece& piece : aligned.model.pieces) {
+    contents.pieces.push_back(
+        MeasurePiece(contents.pieces.size(), std::move(piece), index_by_id, contents));
+  }
+  contents.is_aligned = true;
+}
+
+}  // namespace tiepoint::report
