@@ -33,8 +33,7 @@ void AddQuantisedKeypoints(const std::vector<Keypoint>& keypoints, const Camera&
     image.keypoints.push_back({step(point.x, camera.width), step(point.y, camera.height)});
     if (point.scale > 0) scales.push_back(point.scale);
   }
-  image.finest_decile_keypoint_scale = QuantileOrZero(std::move(scales), 0.1) /
-                                       (image.record.origin ? image.record.origin->pixel_size : 1);
+  image.finest_decile_keypoint_scale = QuantileOrZero(std::move(scales), 0.1) / image.pixel_size();
 }
 
 double GreenStandardDeviation(const ColourImage& image) {

@@ -49,20 +49,23 @@ struct ReportPiece {
   // These are indices into ReportContents::images, and so are those of the points' observations.
   std::vector<std::size_t> images = {};
   ModelPoints points = {};
-  // This is true if the coordinates are those of known poses or positions.
-  bool has_users_frame = false;
+  FrameSource frame_source = FrameSource::kArbitrary;
   std::size_t median_points_per_image = 0;
   // A point's parallax is the widest angle between two of its rays.
   double median_parallax_degrees = 0;
   // The mean reprojection error is given in pixels of the photos, and of the working images.
   double mean_error_px = 0;
   double mean_error_working_px = 0;
+  // This is what LargestCentreUncertainty() returns, for the largest piece alone.
+  std::optional<double> centre_uncertainty = {};
 };
 
 // What the report knows about one image.
 struct ReportImage {
   // Returns the hash of the photo's file, or 0 if it is unknown.
   Hash file_hash() const { return record.origin ? record.origin->content_hash : 0; }
+  // Returns how many of the photo's pixels make one of the working image.
+  double pixel_size() const { return record.origin ? record.origin->pixel_size : 1; }
 
   ImageId id;
   ImageRecord record;

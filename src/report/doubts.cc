@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "report/firm_core.h"
 
@@ -20,15 +21,23 @@ constexpr std::size_t kMinMedianPointsPerImage = 100;
 constexpr double kMinMedianParallaxDegrees = 3;
 // Observations are kept up to an error of 4 px, so a mean near half of that shows a poor fit.
 constexpr double kMaxMeanErrorWorkingPx = 1.5;
-// Three photos can determine their focal lengths, but leave nothing over to check those by.
-constexpr std::size_t kMinImagesForSelfCalibration = 4;
+// Three standard deviations of a centre should stay within 5% of the cameras' extent.
+constexpr double kMaxCentreUncertainty = 0.05 / 3;
+// Fewer photos may determine one unknown focal length, or several, but a wrong solution often fits
+// them as well as the right one.
+constexpr std::size_t kMinImagesToCalibrateOneCamera = 4;
+constexpr std::size_t kMinImagesToCalibrateSeveralCameras = 7;
 
-bool IsSelfCalibrated(const ReportPiece& piece, const ReportContents& contents) {
-  return std::ranges::any_of(piece.images, [&](std::size_t image) {
-    const FocalSource source =
-        contents.cameras.at(contents.images[image].record.camera).focal_source;
-    return source != FocalSource::kUser && source != FocalSource::kExif;
-  });
+bool HasTooFewImagesToCalibrate(const ReportPiece& piece, const ReportContents& contents) {
+  std::set<CameraId> unknown;
+  for (const std::size_t image : piece.images) {
+    const CameraId id = contents.images[image].record.camera;
+    const FocalSource source = contents.cameras.at(id).focal_source;
+    if (source != FocalSource::kUser && source != FocalSource::kExif) unknown.insert(id);
+  }
+  if (unknown.empty() || piece.frame_source == FrameSource::kKnownPoses) return false;
+  return piece.images.size() < (unknown.size() == 1 ? kMinImagesToCalibrateOneCamera
+                                                    : kMinImagesToCalibrateSeveralCameras);
 }
 
 void AddDoubtsAboutSupport(const ReportPiece& piece, const ReportContents& contents,
@@ -49,9 +58,15 @@ void AddDoubtsAboutSupport(const ReportPiece& piece, const ReportContents& conte
                                   piece.median_parallax_degrees),
                       "For more parallax, move further sideways between photos, or go closer."});
   }
-  if (piece.images.size() < kMinImagesForSelfCalibration && IsSelfCalibrated(piece, contents)) {
+  if (HasTooFewImagesToCalibrate(piece, contents)) {
     doubts.push_back({"so few photos cannot confirm their focal length",
                       "Add photos, or give the focal length with --camera-params."});
+  }
+  if (piece.centre_uncertainty > kMaxCentreUncertainty) {
+    doubts.push_back(
+        {"the points leave the cameras' positions uncertain",
+         "To fix the positions, add photos from other directions, raise --max-features, "
+         "or give the focal length with --camera-params."});
   }
   if (piece.mean_error_working_px > kMaxMeanErrorWorkingPx) {
     doubts.push_back(

@@ -11,6 +11,7 @@
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/pose_misfit.h"
+#include "report/centre_uncertainty.h"
 #include "report/firm_core.h"
 
 namespace tiepoint::report {
@@ -21,10 +22,6 @@ using IndexByImageId = std::unordered_map<ImageId, std::size_t>;
 
 double DegreesBetween(const Vector3d& a, const Vector3d& b) {
   return std::atan2(a.cross(b).norm(), a.dot(b)) * 180 / std::numbers::pi;
-}
-
-double PixelSizeOf(const ReportImage& image) {
-  return image.record.origin ? image.record.origin->pixel_size : 1;
 }
 
 void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by_id,
@@ -64,7 +61,7 @@ std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportConten
                                         b.pose.rotation.transpose() * rays.second));
   }
   const double working_focal_px =
-      std::min(MeanFocal(a.camera) / PixelSizeOf(first), MeanFocal(b.camera) / PixelSizeOf(second));
+      std::min(MeanFocal(a.camera) / first.pixel_size(), MeanFocal(b.camera) / second.pixel_size());
   const Vector3d baseline = (b.pose.centre - a.pose.centre).normalized();
   return PairFit{.misfit_px = working_focal_px * MisfitOfPoses(a.pose, b.pose, bearings),
                  .parallax_degrees = MedianOrZero(std::move(parallaxes)),
@@ -118,14 +115,14 @@ ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImag
   for (PointObservation& observation : piece.points.observations)
     observation.image = index_by_id.at(observation.image);
   const PointsByImage points_by_image = IndexPointsByImage(piece.points, contents.images.size());
-  ReportPiece measured{.has_users_frame = piece.frame_source != FrameSource::kArbitrary};
+  ReportPiece measured{.frame_source = piece.frame_source};
   std::vector<std::size_t> point_counts;
   std::vector<double> pixel_sizes;
   for (const PlacedImage& placed : piece.images) {
     const std::size_t image = index_by_id.at(placed.image);
     measured.images.push_back(image);
     point_counts.push_back(points_by_image[image].size());
-    pixel_sizes.push_back(PixelSizeOf(contents.images[image]));
+    pixel_sizes.push_back(contents.images[image].pixel_size());
   }
   for (const std::size_t image :
        FindFirmCore(piece.points, points_by_image, SeedPairsOf(number, contents)))
@@ -137,6 +134,7 @@ ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImag
       std::accumulate(errors.begin(), errors.end(), 0.0) / std::max<std::size_t>(errors.size(), 1);
   measured.mean_error_working_px = measured.mean_error_px / MedianOrZero(std::move(pixel_sizes));
   measured.points = std::move(piece.points);
+  if (number == 0) measured.centre_uncertainty = LargestCentreUncertainty(measured, contents);
   return measured;
 }
 

@@ -299,10 +299,11 @@ def test_a_tensor_on_the_gpu_is_read_there(pair, small):
         tp.FeatureExtractor(device="cpu").extract(source)
 
 
-def test_info_and_devices_equal_the_command_lines(tiepoint, job, db):
+def test_info_report_and_devices_equal_the_command_lines(tiepoint, job, db):
     job()
     for names in (), NAMES[:1], NAMES:
         assert tp.info(db, *names) == json.loads(tiepoint("info", db, *names, "--json").stdout)
+    assert tp.report(db, threads=1) == json.loads(tiepoint("report", db, "--json").stdout)
     assert tp.devices()["devices"][0]["name"] == "cpu"
     with pytest.raises(tp.Error, match="at most two"):
         tp.info(db, *NAMES, *NAMES)

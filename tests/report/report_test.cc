@@ -2,6 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
+#include "multiview/adjustment/bundle_adjustment.h"
+#include "multiview/synthetic_scene.h"
+#include "report/centre_uncertainty.h"
 #include "report/firm_core.h"
 #include "report/layout.h"
 #include "report/model_view.h"
@@ -48,7 +53,7 @@ class Graph {
   }
 
   ReportPair& LastPair() { return contents_.pairs.back(); }
-  CameraRecord& SharedCamera() { return contents_.cameras[1]; }
+  CameraRecord& CameraWithId(CameraId id) { return contents_.cameras[id]; }
 
   // Makes a sound piece of `count` images, from the index `first` on, which their pairs so far fit.
   ReportPiece& Place(std::size_t first, std::size_t count, PairFit fit = {.parallax_degrees = 20}) {
@@ -135,6 +140,8 @@ TEST(Verdict, DoubtsAModelWithLittleSupport) {
               IsDoubtfulAs("2.0 degrees of parallax"));
   EXPECT_THAT(JudgeChangedRing([](Graph&, ReportPiece& one) { one.mean_error_working_px = 2; }),
               IsDoubtfulAs("mean error"));
+  EXPECT_THAT(JudgeChangedRing([](Graph&, ReportPiece& one) { one.centre_uncertainty = 0.02; }),
+              IsDoubtfulAs("positions uncertain"));
   const ReconstructionVerdict loose =
       JudgeChangedRing([](Graph& graph, ReportPiece&) { graph[4].is_firmly_held = false; });
   EXPECT_THAT(loose, IsDoubtfulAs("join 1 photo(s) to the rest"));
@@ -146,8 +153,19 @@ TEST(Verdict, TrustsThreePhotosOnlyWithAKnownFocalLength) {
     Graph graph(3);
     graph.Ring(0, 3);
     graph.Place(0, 3);
-    graph.SharedCamera().focal_source = source;
+    graph.CameraWithId(1).focal_source = source;
     EXPECT_EQ(JudgeReconstruction(graph.Linked()).outlook == "good", source == FocalSource::kExif);
+  }
+}
+
+TEST(Verdict, AsksMorePhotosOfSeveralUnknownCameras) {
+  for (const std::size_t count : {6, 7}) {
+    Graph graph(count);
+    graph.Ring(0, count);
+    graph.Place(0, count);
+    graph.CameraWithId(2).camera.focal_known = true;
+    graph[0].record.camera = 2;
+    EXPECT_EQ(JudgeReconstruction(graph.Linked()).outlook == "good", count == 7);
   }
 }
 
@@ -290,11 +308,43 @@ TEST(FirmCore, EndsAtAJointThatFewPointsOfThreeImagesCross) {
   }
 }
 
+// Returns the error of a noisy bundle's adjusted centres, divided by their predicted uncertainty.
+double CentreErrorOverUncertainty(std::uint32_t seed) {
+  const Camera camera = IdealCamera(CameraModel::kSimpleRadial, 1000, 750, 900);
+  const Bundle truth = test::OrbitBundle(camera, 5, 60, 1, seed);
+  Bundle bundle = truth;
+  bundle.cameras[0].free_intrinsics = {{0, 900, 450}, {3, 0, 0.5}};
+  AdjustBundle(bundle, {.loss_scale = 100, .max_iterations = 50, .function_tolerance = 1e-8});
+  Graph graph(5);
+  ReportPiece& piece = graph.Place(0, 5);
+  ModelPiece adjusted;
+  for (std::uint32_t i = 0; i < 5; ++i) {
+    graph[i].placement = Placement{0, bundle.images[i].pose, bundle.cameras[0].camera};
+    adjusted.images.push_back({i, ToAbsolutePose(bundle.images[i].pose)});
+  }
+  for (const Eigen::Vector3d& point : bundle.points.positions)
+    piece.points.positions.push_back({point.x(), point.y(), point.z()});
+  piece.points.starts = bundle.points.tracks.starts;
+  for (const Measurement& measurement : bundle.points.tracks.measurements)
+    piece.points.observations.push_back({measurement.image, measurement.feature});
+  return test::RelativeCentreError(adjusted, truth) /
+         LargestCentreUncertainty(piece, graph.Linked()).value_or(0);
+}
+
+TEST(CentreUncertainty, PredictsTheErrorsOfBundleAdjustment) {
+  constexpr int kTrials = 50;
+  double mean_ratio = 0;
+  for (int seed = 0; seed < kTrials; ++seed)
+    mean_ratio += CentreErrorOverUncertainty(seed) / kTrials;
+  // The largest of five errors is a little larger than the largest standard deviation.
+  EXPECT_THAT(mean_ratio, testing::AllOf(testing::Gt(0.9), testing::Lt(1.4)));
+}
+
 TEST(PieceView, TellsNothingOfTheUsersFrame) {
   const auto view_in = [](const Eigen::Matrix3d& turn, double scale, const Eigen::Vector3d& shift) {
     Graph graph(3);
     ReportPiece& piece = graph.Place(0, 3);
-    piece.has_users_frame = true;
+    piece.frame_source = FrameSource::kKnownPositions;
     AddPoints(50, {0, 1}, piece.points);
     for (auto& position : piece.points.positions) {
       Eigen::Map<Eigen::Vector3d> point(position.data());

@@ -280,6 +280,8 @@ def test_the_verdict_names_a_blurred_a_blank_and_a_foreign_photo(job, report, da
     (photos / "d.jpg").touch()
     job(status=3)
     expected = {"a.jpg": "blurred", "b.jpg": "blank", "c.jpg": "unrelated", "d.jpg": "unreadable"}
-    assert {photo["name"]: photo["cause"] for photo in report()["weak"]} == expected
+    verdict = report()
+    assert {photo["name"]: photo["cause"] for photo in verdict["weak"]} == expected
+    assert verdict["outlook"] == "good" and verdict["placed"] >= 11
     shutil.rmtree(photos)
     assert {photo["name"]: photo["cause"] for photo in report()["weak"]} == expected

@@ -2,7 +2,7 @@
 
 // The labels of an axis are at least this many pixels apart, and have at most this many letters.
 const AXIS_LABEL_PITCH = 14;
-const AXIS_LABEL_LETTERS = 9;
+const AXIS_LABEL_LETTERS = 8;
 
 // Returns the end of a photo's name without its extension, which is where names usually differ.
 function axisLabelOf({ name }) {
