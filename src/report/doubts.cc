@@ -9,8 +9,6 @@
 #include <algorithm>
 #include <set>
 
-#include "report/firm_core.h"
-
 namespace tiepoint::report {
 namespace {
 
@@ -19,8 +17,8 @@ constexpr double kMaxLooseShare = 0.05;
 constexpr std::size_t kMinMedianPointsPerImage = 100;
 // This is twice the parallax that alignment asks of a point.
 constexpr double kMinMedianParallaxDegrees = 3;
-// Observations are kept up to an error of 4 px, so a mean near half of that shows a poor fit.
-constexpr double kMaxMeanErrorWorkingPx = 1.5;
+// Keypoints are found to within a fraction of a pixel, so a larger mean shows a poor fit.
+constexpr double kMaxMeanErrorWorkingPx = 1;
 // Three standard deviations of a centre should stay within 5% of the cameras' extent.
 constexpr double kMaxCentreUncertainty = 0.05 / 3;
 // Fewer photos may determine one unknown focal length, or several, but a wrong solution often fits
@@ -50,8 +48,8 @@ void AddDoubtsAboutSupport(const ReportPiece& piece, const ReportContents& conte
   const auto loose = std::ranges::count_if(
       piece.images, [&](std::size_t image) { return !contents.images[image].is_firmly_held; });
   if (loose > kMaxLooseShare * piece.images.size()) {
-    doubts.push_back({fmt::format("fewer than {} points join {} photo(s) to the rest",
-                                  kMinPointsOfFirmJoint, loose)});
+    doubts.push_back(
+        {fmt::format("only a few points or matches join {} photo(s) to the rest", loose)});
   }
   if (piece.median_parallax_degrees < kMinMedianParallaxDegrees) {
     doubts.push_back({fmt::format("the depths rest on only {:.1f} degrees of parallax",

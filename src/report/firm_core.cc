@@ -1,5 +1,7 @@
 #include "report/firm_core.h"
 
+#include "base/disjoint_sets.h"
+
 namespace tiepoint::report {
 namespace {
 
@@ -39,13 +41,18 @@ PointsByImage IndexPointsByImage(const ModelPoints& points, std::size_t image_co
 
 std::vector<std::size_t> FindFirmCore(const ModelPoints& points,
                                       const PointsByImage& points_by_image,
-                                      std::span<const ImageIndexPair> seeds) {
+                                      std::span<const ImageIndexPair> firm_pairs) {
   std::vector<std::size_t> largest;
   std::vector<bool> is_in_a_core(points_by_image.size());
+  DisjointSets connected(points_by_image.size());
+  for (const auto& [first, second] : firm_pairs) connected.Join(first, second);
   int grown = 0;
-  for (const ImageIndexPair& seed : seeds) {
+  for (const ImageIndexPair& seed : firm_pairs) {
     if (is_in_a_core[seed.first] && is_in_a_core[seed.second]) continue;
     std::vector<std::size_t> core = GrowCore(points, points_by_image, seed);
+    std::erase_if(core, [&](std::size_t image) {
+      return connected.Root(image) != connected.Root(seed.first);
+    });
     for (const std::size_t image : core) is_in_a_core[image] = true;
     if (core.size() > largest.size()) largest = std::move(core);
     if (++grown == kMaxCoresGrown) break;

@@ -95,19 +95,20 @@ double MedianParallaxDegrees(const ModelPoints& points, const ReportContents& co
   return MedianOrZero(std::move(angles));
 }
 
-// Returns the pairs that fit the piece with this number, strongest first.
-std::vector<ImageIndexPair> SeedPairsOf(std::size_t number, const ReportContents& contents) {
+// Returns the pairs that fit the piece with this number and are firm, strongest first.
+std::vector<ImageIndexPair> FirmPairsOf(std::size_t number, const ReportContents& contents) {
   std::vector<std::pair<int, ImageIndexPair>> ranked;
   for (const ReportPair& pair : contents.pairs) {
     const std::optional<Placement>& placed = contents.images[pair.first].placement;
-    if (pair.AgreesWithModel() && placed && placed->piece == number)
+    if (pair.AgreesWithModel() && placed && placed->piece == number &&
+        pair.record.UnguidedInlierCount() >= kMinInliersOfFirmPair)
       ranked.emplace_back(-pair.inliers(), std::minmax(pair.first, pair.second));
   }
   std::ranges::sort(ranked);
-  std::vector<ImageIndexPair> seeds;
-  seeds.reserve(ranked.size());
-  for (const auto& [rank, images] : ranked) seeds.push_back(images);
-  return seeds;
+  std::vector<ImageIndexPair> pairs;
+  pairs.reserve(ranked.size());
+  for (const auto& [rank, images] : ranked) pairs.push_back(images);
+  return pairs;
 }
 
 ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImageId& index_by_id,
@@ -125,7 +126,7 @@ ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImag
     pixel_sizes.push_back(contents.images[image].pixel_size());
   }
   for (const std::size_t image :
-       FindFirmCore(piece.points, points_by_image, SeedPairsOf(number, contents)))
+       FindFirmCore(piece.points, points_by_image, FirmPairsOf(number, contents)))
     contents.images[image].is_firmly_held = true;
   const std::vector<float>& errors = piece.points.errors_px;
   measured.median_points_per_image = MedianOrZero(std::move(point_counts));

@@ -11,7 +11,6 @@
 
 #include "base/feature_types.h"
 #include "base/median.h"
-#include "report/firm_core.h"
 
 namespace tiepoint::report {
 namespace {
@@ -207,8 +206,7 @@ class WeakPhotoFinder {
       AddWeakPhoto(name, kThinOverlapCause, "it is not placed, as too few matches agree on a pose");
     } else if (image.placement && !image.is_firmly_held) {
       AddWeakPhoto(name, kThinOverlapCause,
-                   fmt::format("it is placed, but beyond a joint of fewer than {} points",
-                               kMinPointsOfFirmJoint));
+                   "it is placed, but only a few points or matches join it to the rest");
     }
   }
 

@@ -300,12 +300,19 @@ TEST(FirmCore, EndsAtAJointThatFewPointsOfThreeImagesCross) {
     AddPoints(100, {2, 3, 4}, points);
     AddPoints(15, {1, 2, 3}, points);
     AddPoints(crossing, {0, 1, 2}, points);
-    const std::vector<ImageIndexPair> seeds{{0, 1}, {3, 4}};
+    const std::vector<ImageIndexPair> pairs{{0, 1}, {3, 4}, {1, 2}, {2, 3}};
     const std::vector<std::size_t> core =
-        FindFirmCore(points, IndexPointsByImage(points, 5), seeds);
+        FindFirmCore(points, IndexPointsByImage(points, 5), pairs);
     EXPECT_EQ(core.size(), crossing == 15 ? 5 : 4);
     EXPECT_EQ(std::ranges::count(core, 0), crossing == 15 ? 1 : 0);
   }
+}
+
+TEST(FirmCore, LacksAnImageThatNoFirmPairConnects) {
+  ModelPoints points;
+  AddPoints(100, {0, 1, 2, 3}, points);
+  const std::vector<ImageIndexPair> pairs{{0, 1}, {1, 3}};
+  EXPECT_THAT(FindFirmCore(points, IndexPointsByImage(points, 4), pairs), ElementsAre(0, 1, 3));
 }
 
 // Returns the error of a noisy bundle's adjusted centres, divided by their predicted uncertainty.
