@@ -12,8 +12,8 @@ namespace {
 using Eigen::AngleAxisd;
 using Eigen::Vector3d;
 
-// The object is about a third of the picture wide from this far, times the focal length in widths.
-constexpr double kTurntableDistancePerFocal = 13;
+// The object is about half the picture wide from this far, times the focal length in widths.
+constexpr double kTurntableDistancePerFocal = 10;
 constexpr double kLowestRingRadians = 0.3;
 constexpr double kRadiansBetweenRings = 0.25;
 

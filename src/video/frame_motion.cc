@@ -56,6 +56,8 @@ constexpr std::size_t kMinCornersToMeasureMotion = 8;
 constexpr float kMinCorrelationOfBackgroundCorner = 0.85F;
 // The camera is at rest if this share of the corners are on a still background.
 constexpr double kMinBackgroundCornerShare = 1.0 / 3;
+// The corners of a moving part are sought this far around their old positions in level 1.
+constexpr int kPartSearchRadiusPx = 8;
 // A moving part needs this many tracked corners, since a few are tracked wrongly in any frame.
 constexpr std::size_t kMinCornersOfMovingPart = 4;
 // Changed corners that lie beyond this many of the part's radii are put down to noise.
@@ -262,6 +264,16 @@ PatchShift TrackCorner(std::span<const GreyImage> from, std::span<const GreyImag
   return {match.shift, std::min(correlations[1], std::max(correlations[0], correlations[2]))};
 }
 
+// Finds a corner by the two finest levels alone, since the coarser ones show mostly the background.
+PatchShift TrackCornerOfSmallPart(std::span<const GreyImage> from, std::span<const GreyImage> to,
+                                  Point corner) {
+  const PatchShift coarse =
+      FindBestPatchShift(from[1], to[1], {corner.x / 2, corner.y / 2}, {}, kPartSearchRadiusPx);
+  const PatchShift fine = FindBestPatchShift(
+      from[0], to[0], corner, {2 * coarse.shift.x, 2 * coarse.shift.y}, kFinerLevelSearchRadiusPx);
+  return {fine.shift, std::min(coarse.correlation, fine.correlation)};
+}
+
 // Returns the centre and radius of the disc that the corners fill, whatever a few strays do.
 MovingPart DiscFilledBy(std::span<const Point> corners) {
   const auto median_of = [&](const auto& value_of) {
@@ -336,15 +348,23 @@ std::optional<MovingPart> CornerPyramid::PartMovingTo(const CornerPyramid& later
     }
   }
   if (changed.size() > (1 - kMinBackgroundCornerShare) * corners_.size()) return std::nullopt;
-  if (changed.size() < 2 * kMinCornersOfMovingPart) return MovingPart();
+  std::vector<Point> on_part;
   std::vector<double> distances;
   for (const Point corner : changed) {
-    const auto [shift, correlation] = TrackCorner(levels_, later.levels_, corner);
-    if (correlation >= kMinMatchCorrelation) distances.push_back(std::hypot(shift.x, shift.y));
+    const auto [shift, correlation] = TrackCornerOfSmallPart(levels_, later.levels_, corner);
+    const bool is_found = correlation >= kMinMatchCorrelation;
+    if (is_found && std::abs(shift.x) <= 1 && std::abs(shift.y) <= 1) continue;
+    on_part.push_back(corner);
+    if (is_found) distances.push_back(std::hypot(shift.x, shift.y));
   }
-  if (distances.size() < kMinCornersOfMovingPart) return std::nullopt;
-  MovingPart part = DiscFilledBy(changed);
-  part.shift_px = UpperQuartile(std::move(distances));
+  if (on_part.size() < 2 * kMinCornersOfMovingPart) return MovingPart();
+  if (distances.size() < kMinCornersOfMovingPart) return MovingPart{.lost_corner_share = 1};
+  MovingPart part = DiscFilledBy(on_part);
+  part.reaches_edge =
+      std::min({part.centre_x, WidthWithoutBorder(levels_[0]) - part.centre_x, part.centre_y,
+                HeightWithoutBorder(levels_[0]) - part.centre_y}) < part.radius_px;
+  part.lost_corner_share = 1 - static_cast<double>(distances.size()) / on_part.size();
+  part.shift_px = MedianOrZero(std::move(distances));
   return part;
 }
 

@@ -29,8 +29,11 @@ struct MovingPart {
   double centre_x = 0;
   double centre_y = 0;
   double radius_px = 0;
-  // The upper quartile of its tracked corners' displacements.
+  // The median of its tracked corners' displacements.
   double shift_px = 0;
+  // If this is 1, the part has changed beyond recognition, and nothing else is known of it.
+  double lost_corner_share = 0;
+  bool reaches_edge = false;
 };
 
 // A small image pyramid of a frame, with corners that can be tracked into another frame's pyramid.
@@ -55,7 +58,7 @@ class CornerPyramid {
   InterFrameMotion MotionTo(const CornerPyramid& later) const;
 
   // Tracks only the corners that have left their places in `later`. Returns nothing if the camera
-  // has moved, or if the part has changed beyond recognition.
+  // has moved.
   std::optional<MovingPart> PartMovingTo(const CornerPyramid& later) const;
 
  private:

@@ -15,13 +15,25 @@ namespace {
 // A step ends when the part's corners have moved by this share of its radius, which is a turn of
 // about 9 degrees.
 constexpr double kStepShiftPerRadius = 0.15;
+// It also ends when this share of them are lost, since those that remain are the slowest.
+constexpr double kMaxLostCornerShareInStep = 0.5;
 // Corners are tracked to whole pixels of the finest level, so a step is at least this many of them.
 constexpr double kMinStepShiftPx = 3;
-// The part is judged over this many steps, in which its corners cover most of its radius.
-constexpr std::size_t kStepsToJudgeMovingPart = 6;
-// The part stays in place if its centre moves by less than this share of its corners' path. The
-// share is a half even for something that is still coming into view.
-constexpr double kMaxDriftPerCornerPath = 0.35;
+// The part is judged over at least this many steps, in which its corners cover most of its radius.
+constexpr std::size_t kMinStepsToJudgeMovingPart = 6;
+// Earlier steps are forgotten, so that a hand which has set the object down does not count for
+// long.
+constexpr std::size_t kMaxStepsToJudgeMovingPart = 16;
+// The part stays in place if its centre drifts by less than this share of its corners' path. The
+// share is 1 for something that passes, and a third or more while that is partly out of view.
+constexpr double kMaxDriftPerCornerPath = 0.2;
+
+bool EndsStep(const MovingPart& part) {
+  if (part.lost_corner_share == 1) return true;
+  return part.shift_px >= kMinStepShiftPx &&
+         (part.shift_px >= kStepShiftPerRadius * part.radius_px ||
+          part.lost_corner_share > kMaxLostCornerShareInStep);
+}
 
 }  // namespace
 
@@ -29,31 +41,44 @@ std::vector<SharedFrameWithCorners> TurningObjectFollower::Add(
     const SharedFrameWithCorners& current) {
   const std::optional<MovingPart> part =
       step_start_ ? step_start_->pyramid.PartMovingTo(current->pyramid) : std::nullopt;
-  if (!part) {
+  if (part && !EndsStep(*part)) return {};
+  step_start_ = current;
+  const bool is_lost = part && part->lost_corner_share == 1;
+  // An object that is known to turn may show a blank side for a step or two.
+  if (!part || (is_lost && !StaysInPlace())) {
     latest_steps_.clear();
-    step_start_ = current;
+    held_back_.clear();
     return {};
   }
-  if (part->shift_px < std::max(kMinStepShiftPx, kStepShiftPerRadius * part->radius_px)) return {};
-  step_start_ = current;
-  latest_steps_.push_back({current, *part});
-  if (latest_steps_.size() > kStepsToJudgeMovingPart) latest_steps_.pop_front();
-  if (latest_steps_.size() < kStepsToJudgeMovingPart || !StaysInPlace()) return {};
-  std::vector<SharedFrameWithCorners> frames;
-  for (Step& step : latest_steps_) {
-    if (step.end) frames.push_back(std::exchange(step.end, nullptr));
-  }
-  return frames;
+  if (held_back_.size() == kMinStepsToJudgeMovingPart) held_back_.erase(held_back_.begin());
+  held_back_.push_back(current);
+  if (is_lost) return {};
+  if (latest_steps_.size() == kMaxStepsToJudgeMovingPart) latest_steps_.pop_front();
+  latest_steps_.push_back(*part);
+  if (!StaysInPlace()) return {};
+  return std::exchange(held_back_, {});
 }
 
-// Each part is where its step began, so the last step's shift is not on the path.
+// A single centre is noisy, so the drift is twice that between the means of the two halves.
 bool TurningObjectFollower::StaysInPlace() const {
-  const MovingPart& first = latest_steps_.front().part;
-  const MovingPart& last = latest_steps_.back().part;
-  double path_px = -last.shift_px;
-  for (const Step& step : latest_steps_) path_px += step.part.shift_px;
-  return std::hypot(last.centre_x - first.centre_x, last.centre_y - first.centre_y) <
-         kMaxDriftPerCornerPath * path_px;
+  const std::size_t count = latest_steps_.size();
+  if (count < kMinStepsToJudgeMovingPart) return false;
+  const std::size_t half = count / 2;
+  double drift_x = 0;
+  double drift_y = 0;
+  for (std::size_t i = 0; i < half; ++i) {
+    const MovingPart& later = latest_steps_[count - half + i];
+    drift_x += 2 * (later.centre_x - latest_steps_[i].centre_x) / half;
+    drift_y += 2 * (later.centre_y - latest_steps_[i].centre_y) / half;
+  }
+  // An object off the axis sways by up to its radius. What has come in from the edge gets no such
+  // allowance.
+  const bool may_sway = std::ranges::none_of(latest_steps_, &MovingPart::reaches_edge);
+  double max_drift_px = 0;
+  for (const MovingPart& part : latest_steps_)
+    max_drift_px +=
+        kMaxDriftPerCornerPath * part.shift_px + (may_sway ? part.radius_px / count : 0);
+  return std::hypot(drift_x, drift_y) < max_drift_px;
 }
 
 }  // namespace tiepoint

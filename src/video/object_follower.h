@@ -29,16 +29,13 @@ class TurningObjectFollower {
   std::vector<SharedFrameWithCorners> Add(const SharedFrameWithCorners& current);
 
  private:
-  struct Step {
-    // This is the frame at which the step ended, or null once that has been returned.
-    SharedFrameWithCorners end;
-    MovingPart part;
-  };
-
   bool StaysInPlace() const;
 
   SharedFrameWithCorners step_start_;
-  std::deque<Step> latest_steps_;
+  // This has the moving part at the start of each of the latest steps.
+  std::deque<MovingPart> latest_steps_;
+  // These are the frames that ended the last few steps, unless they have been returned.
+  std::vector<SharedFrameWithCorners> held_back_;
 };
 
 }  // namespace tiepoint

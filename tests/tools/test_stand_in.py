@@ -346,7 +346,6 @@ def test_spatial_matching_keeps_to_its_distance(colmap, extract, db, words, pair
         "feature_extractor --ImageReader.default_focal_length_factor=0.5",
         "exhaustive_matcher --FeatureMatching.type=SIFT_LIGHTGLUE",
         "exhaustive_matcher --FeatureMatching.skip_image_pairs_in_same_frame=1",
-        "exhaustive_matcher --TwoViewGeometry.filter_stationary_matches=1",
         "exhaustive_matcher --TwoViewGeometry.multiple_models=1",
         "vocab_tree_matcher --VocabTreeMatching.match_list_path=queries.txt",
     ],

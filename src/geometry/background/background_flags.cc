@@ -89,7 +89,8 @@ void SteadiedKeypoints::ForEachNear(const Keypoint& point, float radius_px,
   for (int row = BucketAlong(point.y - radius_px, 1); row <= bottom; ++row) {
     const std::uint32_t end = bucket_starts_[row * bucket_counts_[0] + right + 1];
     for (std::uint32_t i = bucket_starts_[row * bucket_counts_[0] + left]; i < end; ++i) {
-      const float squared = (PixelOf(points_[indices_[i]]) - PixelOf(point)).squaredNorm();
+      const float squared =
+          (PixelOfKeypoint(points_[indices_[i]]) - PixelOfKeypoint(point)).squaredNorm();
       if (squared < radius_px * radius_px) visit(indices_[i], squared);
     }
   }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "geometry/background/stations.h"
+#include "geometry/background/tripod_stations.h"
 
 namespace tiepoint {
 

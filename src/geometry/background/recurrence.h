@@ -30,7 +30,7 @@ inline bool HaveSameScaleAndAngle(const Keypoint& a, const Keypoint& b) {
              kMaxAngleRadians;
 }
 
-inline Eigen::Vector2f PixelOf(const Keypoint& point) { return {point.x, point.y}; }
+inline Eigen::Vector2f PixelOfKeypoint(const Keypoint& point) { return {point.x, point.y}; }
 
 // The picture is divided into this many cells along each side, to tell where something lies.
 inline constexpr int kPictureCellsPerSide = 16;

@@ -2,6 +2,9 @@
 // rigid thing. That thing may merely shift, as a car does, or as the near part of a scene does when
 // the camera moves and the far part stays put. The lines along which its points move then all meet
 // in one point, the epipole, and a single geometry holds for it and the background.
+//
+// Seen level through a long lens, a turn looks like such a shift. But something that keeps shifting
+// within one place, and is replaced without crossing the picture's edge, must be going round.
 
 #include "geometry/background/turning_object.h"
 
@@ -10,6 +13,7 @@
 #include <vector>
 
 #include "geometry/cameras/camera_model.h"
+#include "geometry/verification/still_matches.h"
 #include "geometry/verification/verify.h"
 
 namespace tiepoint {
@@ -25,6 +29,10 @@ constexpr double kMinInlierShareOfShift = 0.8;
 constexpr double kShiftErrorPerMotion = 0.01;
 // Nearly all the inliers of a shift fit, so this many samples of two are sure to find its epipole.
 constexpr std::size_t kShiftEpipoleTrials = 64;
+// The object must turn in this many pairs, and in this share of those in which anything moves. A
+// slight turn cannot be told from a shift, so the share is low.
+constexpr std::ptrdiff_t kMinPairsAsEvidenceOfTurn = 3;
+constexpr double kMinShareOfPairsWithTurningObject = 0.25;
 
 // A match's two steadied pixels, in homogeneous coordinates.
 struct SteadiedMatch {
@@ -59,6 +67,38 @@ bool IsExplainedByShift(const StationView& first, const StationView& second,
   return false;
 }
 
+// Tells whether any inlier lies in one of the outermost cells, and moves in or out there.
+bool CrossesPictureEdge(const View& first, const View& second, std::span<const Match> inliers) {
+  return std::ranges::any_of(inliers, [&](const Match& match) {
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    const bool moves_sideways = std::abs(to.x - from.x) > std::abs(to.y - from.y);
+    const auto is_at_edge = [&](const Keypoint& point) {
+      const auto [row, column] =
+          std::div(PictureCellOf(point, *first.camera), kPictureCellsPerSide);
+      const int along = moves_sideways ? column : row;
+      return along == 0 || along == kPictureCellsPerSide - 1;
+    };
+    return is_at_edge(from) || is_at_edge(to);
+  });
+}
+
+// Tells whether at least `min_count` matches, and most of those off the background, stay put.
+bool RestsOffBackground(const StationView& first, const StationView& second,
+                        std::span<const Match> matches, int min_count) {
+  int off_background = 0;
+  int resting = 0;
+  for (const Match& match : matches) {
+    if (first.view.is_on_background[match.first] != 0) continue;
+    const Keypoint& from = first.view.keypoints[match.first];
+    const Eigen::Vector2f motion = second.jitter.ToFirstPhoto(second.view.keypoints[match.second]) -
+                                   first.jitter.ToFirstPhoto(from);
+    ++off_background;
+    resting += motion.norm() < kMinMotionBeforeBackgroundPx * first.view.pixel_size ? 1 : 0;
+  }
+  return resting >= min_count && 2 * resting > off_background;
+}
+
 }  // namespace
 
 void ForegroundPlace::Add(const View& view) {
@@ -85,16 +125,34 @@ ForegroundMotion JudgeForegroundMotion(StationView first, StationView second,
   }
   const Verification moving = VerifyPair(first.view, second.view, matches, options);
   const Matches& inliers = moving.geometry.inliers;
-  if (moving.counts.coherent / kMinMovingMatchesPerMinInliers < options.min_inliers)
-    return ForegroundMotion::kUnknown;
+  if (moving.counts.coherent / kMinMovingMatchesPerMinInliers < options.min_inliers) {
+    return RestsOffBackground(first, second, matches, options.min_inliers)
+               ? ForegroundMotion::kRests
+               : ForegroundMotion::kIsReplaced;
+  }
   const auto in_place = std::ranges::count_if(inliers, [&](const Match& match) {
     return place.Contains(first.view.keypoints[match.first], guess) &&
            place.Contains(second.view.keypoints[match.second], guess);
   });
-  const bool turns = inliers.size() >= kMinInlierShareOfRigidObject * moving.counts.coherent &&
-                     2 * in_place > std::ssize(inliers) &&
-                     !IsExplainedByShift(first, second, inliers);
-  return turns ? ForegroundMotion::kTurns : ForegroundMotion::kOther;
+  if (inliers.size() < kMinInlierShareOfRigidObject * moving.counts.coherent ||
+      2 * in_place <= std::ssize(inliers)) {
+    return ForegroundMotion::kOther;
+  }
+  if (!IsExplainedByShift(first, second, inliers)) return ForegroundMotion::kTurns;
+  return CrossesPictureEdge(first.view, second.view, inliers) ? ForegroundMotion::kOther
+                                                              : ForegroundMotion::kShifts;
+}
+
+bool ShowTurningObject(std::span<const ForegroundMotion> motions, std::size_t photo_count) {
+  using enum ForegroundMotion;
+  const auto count = [&](ForegroundMotion motion) { return std::ranges::count(motions, motion); };
+  const bool shifts_are_turns =
+      count(kIsReplaced) >= kMinPairsAsEvidenceOfTurn && count(kShifts) > count(kOther);
+  const auto turning = count(kTurns) + (shifts_are_turns ? count(kShifts) : 0);
+  const auto moving = count(kTurns) + count(kShifts) + count(kOther);
+  // The few photos after a knock against the tripod have too few pairs for the usual number.
+  return turning >= std::min<std::ptrdiff_t>(kMinPairsAsEvidenceOfTurn, photo_count - 1) &&
+         turning >= kMinShareOfPairsWithTurningObject * moving;
 }
 
 }  // namespace tiepoint

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "geometry/background/stations.h"
+#include "geometry/background/tripod_stations.h"
 #include "tiepoint/options.h"
 
 namespace tiepoint {
@@ -28,11 +28,15 @@ class ForegroundPlace {
 
 // How the foreground moves between two photos of a station.
 enum class ForegroundMotion : std::uint8_t {
-  // Too few matches move, as in a copy of a photo, or when the object has turned too far to match.
-  kUnknown,
+  // It matches but does not move, as in a copy of a photo.
+  kRests,
+  // It does not match, as when an object has turned too far.
+  kIsReplaced,
   // A rigid object turns in the foreground's place.
   kTurns,
-  // Something moves that is not rigid, does not stay in its place, or does not turn.
+  // A rigid object shifts there, or turns so that it looks the same, as through a level long lens.
+  kShifts,
+  // Something moves that is not rigid, does not stay in its place, or crosses the picture's edge.
   kOther,
 };
 
@@ -46,5 +50,9 @@ struct StationView {
 ForegroundMotion JudgeForegroundMotion(StationView first, StationView second,
                                        std::span<const Match> matches, const ForegroundPlace& place,
                                        const VerifyOptions& options);
+
+// Tells whether the motions in some pairs of a station's `photo_count` photos show a turning
+// object.
+bool ShowTurningObject(std::span<const ForegroundMotion> motions, std::size_t photo_count);
 
 }  // namespace tiepoint

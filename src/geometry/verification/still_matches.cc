@@ -6,11 +6,6 @@
 namespace tiepoint {
 namespace {
 
-// The flags miss a little of a background, such as what the object hides in most photos. So if both
-// images have one, a match must also move by more than this, in pixels of the image in which the
-// features were found.
-constexpr double kMinMotionBeforeBackgroundPx = 4;
-
 bool IsOnBackground(const View& view, std::uint32_t keypoint) {
   return !view.is_on_background.empty() && view.is_on_background[keypoint] != 0;
 }

@@ -6,6 +6,11 @@
 
 namespace tiepoint {
 
+// The flags miss a little of a background, such as what the object hides in most photos. So if both
+// images have one, a match must also move by more than this, in pixels of the image in which the
+// features were found.
+inline constexpr double kMinMotionBeforeBackgroundPx = 4;
+
 // Returns the matches, in order, without those that have a keypoint on a still background, and
 // without those that move by no more than VerifyOptions::min_motion.
 Matches WithoutStillMatches(const View& first, const View& second, std::span<const Match> matches,

@@ -26,12 +26,6 @@ constexpr std::size_t kMinPhotosOfLargestStation = 4;
 constexpr std::size_t kMinPhotosOfStationAmongOthers = 12;
 // This many pairs of a station are judged. Even with shuffled names, several are then neighbours.
 constexpr std::size_t kMaxJudgedPairsPerStation = 48;
-// Pairs are preferred if they are 1, 2, 4 and so on up to this many photos apart in name order.
-constexpr std::size_t kMaxPreferredGapInStation = 8;
-// The object must turn in this many pairs, and in this share of those in which anything moves. A
-// slight turn cannot be told from a shift, so the share is low.
-constexpr std::ptrdiff_t kMinPairsWithTurningObject = 3;
-constexpr double kMinShareOfPairsWithTurningObject = 0.25;
 
 // Erases the stations that are too small a part of the collection to be its subject.
 template <class Stations, class Size>
@@ -99,9 +93,9 @@ class BackgroundSearch {
       const std::shared_ptr<const View> view = ViewOf(images_by_content_[i]);
       if (view->has_keypoint_scales_and_angles) samples[i] = SampleKeypoints(*view);
     });
-    std::vector<Station> stations = FindStations(samples);
+    std::vector<TripodStation> stations = FindTripodStations(samples);
     KeepStationsOfManyPhotos(stations, samples.size(),
-                             [](const Station& station) { return station.size(); });
+                             [](const TripodStation& station) { return station.size(); });
     std::vector<CandidateStation> candidates(stations.size());
     for (std::size_t i = 0; i < stations.size(); ++i) FlagBackgrounds(stations[i], candidates[i]);
     SamplePairs(candidates);
@@ -130,7 +124,7 @@ class BackgroundSearch {
   }
 
   // The first photos by content are as good as a random sample, and all are compared with those.
-  void FlagBackgrounds(const Station& station, CandidateStation& candidate) const {
+  void FlagBackgrounds(const TripodStation& station, CandidateStation& candidate) const {
     const auto steady = [&](std::size_t i) {
       return SteadiedKeypoints(*ViewOf(images_by_content_[station[i].index]), station[i].jitter);
     };
@@ -155,7 +149,8 @@ class BackgroundSearch {
     }
   }
 
-  // Gives each station the pairs that are likeliest to show its object from two nearby sides.
+  // Gives each station pairs that are 1, 2, 4 and so on photos apart in name order, so that they
+  // show small and large turns whatever the step.
   void SamplePairs(std::span<CandidateStation> candidates) const {
     if (candidates.empty()) return;
     std::unordered_map<ImageId, CandidateStation*> station_of;
@@ -177,8 +172,7 @@ class BackgroundSearch {
       std::ranges::sort(pairs, {}, [&](const PairTask& task) {
         const std::size_t gap =
             std::abs(rank_in_station.at(task.pair.first) - rank_in_station.at(task.pair.second));
-        const bool is_preferred = gap <= kMaxPreferredGapInStation && std::has_single_bit(gap);
-        return std::pair(is_preferred ? 0 : gap, task.pair.features_hash);
+        return std::pair(std::has_single_bit(gap) ? 0 : gap, task.pair.features_hash);
       });
       if (pairs.size() > kMaxJudgedPairsPerStation)
         pairs.erase(pairs.begin() + kMaxJudgedPairsPerStation, pairs.end());
@@ -200,11 +194,7 @@ class BackgroundSearch {
       runtime_.ThrowIfStopped();
       motions[i] = Judge(station, station.sampled_pairs[i].pair);
     });
-    const auto turning = std::ranges::count(motions, ForegroundMotion::kTurns);
-    const auto moving = turning + std::ranges::count(motions, ForegroundMotion::kOther);
-    // The few photos after a knock against the tripod have too few pairs for the usual number.
-    const auto needed = std::min(kMinPairsWithTurningObject, std::ssize(station.backgrounds) - 1);
-    return turning >= needed && turning >= kMinShareOfPairsWithTurningObject * moving;
+    return ShowTurningObject(motions, station.backgrounds.size());
   }
 
   const BackgroundInputs& inputs_;
@@ -260,8 +250,8 @@ bool FindStillBackgrounds(const BackgroundInputs& inputs, const RawMatchFinder& 
 void AnnounceStillBackgrounds(const Catalog& catalog, Progress& progress) {
   if (catalog.backgrounds.empty()) return;
   progress.Notice(
-      fmt::format("{} photo(s) show an object that turns before a still background; only the "
-                  "object is matched, unless you give --no-still-background",
+      fmt::format("{} photo(s) have a still background, as on a turntable; only the part that "
+                  "moves is matched, unless you give --no-still-background",
                   catalog.backgrounds.size()));
 }
 

@@ -30,7 +30,7 @@ struct TripodJitter {
 
   // Returns where the station's first photo shows what this one shows at `point`.
   Eigen::Vector2f ToFirstPhoto(const Keypoint& point) const {
-    return PixelOf(point) + BasisAt(PixelOf(point)) * parameters;
+    return PixelOfKeypoint(point) + BasisAt(PixelOfKeypoint(point)) * parameters;
   }
 
   Eigen::Vector2f image_size = Eigen::Vector2f::Ones();
@@ -43,9 +43,9 @@ struct StationPhoto {
   TripodJitter jitter;
 };
 
-using Station = std::vector<StationPhoto>;
+using TripodStation = std::vector<StationPhoto>;
 
 // Returns the stations of two or more photos. They and their photos are in the samples' order.
-std::vector<Station> FindStations(std::span<const KeypointSample> samples);
+std::vector<TripodStation> FindTripodStations(std::span<const KeypointSample> samples);
 
 }  // namespace tiepoint

@@ -3,7 +3,7 @@
 // are worth a comparison are found by geometric hashing. Each sampled keypoint has a key, made from
 // its coarse position, scale and angle, and votes for the leaders that have the same key.
 
-#include "geometry/background/stations.h"
+#include "geometry/background/tripod_stations.h"
 
 #include <Eigen/Cholesky>
 #include <optional>
@@ -53,7 +53,7 @@ std::vector<OffsetToLeader> OffsetsWithinJitter(const KeypointSample& photo,
   std::vector<OffsetToLeader> offsets;
   for (int cell = 0; cell < kPictureCellCount; ++cell) {
     const Keypoint& point = photo.by_cell[cell];
-    const Eigen::Vector2f offset = PixelOf(leader.by_cell[cell]) - PixelOf(point);
+    const Eigen::Vector2f offset = PixelOfKeypoint(leader.by_cell[cell]) - PixelOfKeypoint(point);
     if (offset.norm() < max_jitter_px && HaveSameScaleAndAngle(point, leader.by_cell[cell]))
       offsets.push_back({point, offset, RecurrenceTolerancePx(point, photo.pixel_size)});
   }
@@ -61,7 +61,7 @@ std::vector<OffsetToLeader> OffsetsWithinJitter(const KeypointSample& photo,
 }
 
 bool IsExplainedBy(const TripodJitter& jitter, const OffsetToLeader& each, float tolerances) {
-  return (jitter.ToFirstPhoto(each.point) - PixelOf(each.point) - each.offset).norm() <
+  return (jitter.ToFirstPhoto(each.point) - PixelOfKeypoint(each.point) - each.offset).norm() <
          tolerances * each.tolerance_px;
 }
 
@@ -79,7 +79,7 @@ void RefitJitter(std::span<const OffsetToLeader> offsets, float tolerances, Trip
   Eigen::Matrix<float, 8, 1> gradient = kDamping * jitter.parameters;
   for (const OffsetToLeader& each : offsets) {
     if (!IsExplainedBy(jitter, each, tolerances)) continue;
-    const Eigen::Matrix<float, 2, 8> basis = jitter.BasisAt(PixelOf(each.point));
+    const Eigen::Matrix<float, 2, 8> basis = jitter.BasisAt(PixelOfKeypoint(each.point));
     normal += basis.transpose().lazyProduct(basis);
     gradient += basis.transpose() * each.offset;
   }
@@ -151,8 +151,8 @@ Eigen::Matrix<float, 2, 8> TripodJitter::BasisAt(const Eigen::Vector2f& pixel) c
                                     {0, 1, 0, 0, x, y, x * y, y * y}};
 }
 
-std::vector<Station> FindStations(std::span<const KeypointSample> samples) {
-  std::vector<Station> stations;
+std::vector<TripodStation> FindTripodStations(std::span<const KeypointSample> samples) {
+  std::vector<TripodStation> stations;
   LeaderIndex leaders;
   for (std::size_t index = 0; index < samples.size(); ++index) {
     const KeypointSample& photo = samples[index];
@@ -171,7 +171,7 @@ std::vector<Station> FindStations(std::span<const KeypointSample> samples) {
     leaders.Add(keys);
     stations.push_back({{index, {}}});
   }
-  std::erase_if(stations, [](const Station& station) { return station.size() < 2; });
+  std::erase_if(stations, [](const TripodStation& station) { return station.size() < 2; });
   return stations;
 }
 
