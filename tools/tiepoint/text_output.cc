@@ -38,7 +38,7 @@ void AddImageSummaryLines(const DatabaseOverview& overview, LabelledLines& lines
             types.empty() ? "" : fmt::format(" ({})", fmt::join(types, ", ")),
             overview.images_masked > 0 ? fmt::format("; {} masked", overview.images_masked) : "");
   if (overview.images_with_still_background > 0)
-    lines.Add("Turntable", "a still background is ignored in {}",
+    lines.Add("Still", "the background of {} stays put, and is ignored",
               CountWithNoun(overview.images_with_still_background, "image"));
   if (!overview.images_without_features.empty())
     lines.Add("Blank", "no features in {}", JoinFirstFewNames(overview.images_without_features));
