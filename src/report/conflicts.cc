@@ -15,8 +15,11 @@ namespace {
 constexpr std::size_t kMinInliersOfConflict = 30;
 constexpr double kMinShareOfStrongestAgreeingPair = 1.0 / 3;
 
+// Occlusion and moving things leave a cell or two in conflict in a right model.
+constexpr int kMinConflictingCells = 3;
+
 // The kinds of conflict, in the order in which they are shown.
-enum class ConflictKind : std::uint8_t { kDisputed, kContradicted, kLookAlike };
+enum class ConflictKind : std::uint8_t { kDisputed, kMismatched, kContradicted, kLookAlike };
 
 std::vector<std::size_t> StrongestAgreeingPairByImage(const ReportContents& contents) {
   std::vector<std::size_t> strongest(contents.images.size());
@@ -32,10 +35,16 @@ std::optional<ConflictKind> KindOfConflict(const ReportPair& pair,
                                            std::span<const std::size_t> strongest_by_image) {
   if (pair.record.Verdict() == PairVerdict::kLookAlike) return ConflictKind::kLookAlike;
   if (pair.inliers() > 0 && pair.record.is_disputed) return ConflictKind::kDisputed;
+  if (pair.fit && pair.fit->conflicting_cells >= kMinConflictingCells)
+    return ConflictKind::kMismatched;
   const std::size_t strength = pair.record.UnguidedInlierCount();
   const std::size_t rival =
       std::min(strongest_by_image[pair.first], strongest_by_image[pair.second]);
-  if (pair.fit && pair.fit->IsContradiction() && strength >= kMinInliersOfConflict &&
+  const bool is_contradicted = pair.fit
+                                   ? pair.fit->IsContradiction()
+                                   : pair.record.Verdict() == PairVerdict::kContradictsRotations;
+  // A photo without an agreeing pair is not in the model, and so cannot fold it.
+  if (is_contradicted && rival > 0 && strength >= kMinInliersOfConflict &&
       strength >= kMinShareOfStrongestAgreeingPair * rival) {
     return ConflictKind::kContradicted;
   }
@@ -54,10 +63,16 @@ ConflictingPair DescribeConflict(ConflictKind kind, std::size_t index,
   if (kind == ConflictKind::kDisputed) {
     conflict.cause = "disputed";
     conflict.detail = "they may only look alike, but the evidence is too weak to reject them";
+  } else if (kind == ConflictKind::kMismatched) {
+    conflict.cause = "mismatched";
+    conflict.detail =
+        "around their matches they show different things, which the model puts in one place";
   } else if (kind == ConflictKind::kLookAlike) {
     conflict.cause = "look-alike";
     conflict.detail = "they only look alike, and so were rejected";
     conflict.is_resolved = true;
+  } else if (pair.inliers() == 0) {
+    conflict.detail = "they match strongly, but their rotation contradicts the other pairs";
   }
   return conflict;
 }

@@ -5,8 +5,8 @@
 
 namespace tiepoint::report {
 
-// Returns the disputed pairs, then the strong pairs that the model contradicts, and then the
-// rejected look-alikes. Within each kind the pair with the most inliers comes first.
+// Returns the disputed pairs, the mismatched ones, the strong ones that the model or the view graph
+// contradicts, and the rejected look-alikes. Within each kind the most inliers come first.
 std::vector<ConflictingPair> FindConflicts(const ReportContents& contents);
 
 }  // namespace tiepoint::report

@@ -42,6 +42,8 @@ struct PairFit {
   double parallax_degrees = 0;
   // This is the cosine between the baseline and the optical axis that is further from it.
   double forward_motion = 0;
+  // This is what CountConflictingCells() returns, for a pair that is firm and fits the poses.
+  int conflicting_cells = 0;
 };
 
 // What the report knows about one piece of the model.
@@ -108,7 +110,7 @@ struct ReportPair {
   std::size_t second;
   PairRecord record;
   PairKind kind;
-  // This is empty unless the pair has inliers, and its images are in one piece.
+  // This is empty unless the pair is accepted, and its images are in one piece.
   std::optional<PairFit> fit = {};
 };
 

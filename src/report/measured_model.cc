@@ -12,6 +12,7 @@
 #include "geometry/cameras/camera_model.h"
 #include "multiview/pose_misfit.h"
 #include "report/centre_uncertainty.h"
+#include "report/conflicting_observations.h"
 #include "report/firm_core.h"
 
 namespace tiepoint::report {
@@ -38,12 +39,10 @@ void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by
     contents.images[index_by_id.at(id)].unplaced_reason = reason;
 }
 
-// Returns nothing unless the pair's images are in one piece, and it is accepted or was rejected
-// only for its rotation.
+// Returns nothing unless the pair is accepted, and its images are in one piece.
 std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportContents& contents,
                                       const ModelContext& context, const ReadModel& database) {
-  if (!pair.record.IsAccepted() && pair.record.Verdict() != PairVerdict::kContradictsRotations)
-    return std::nullopt;
+  if (pair.inliers() == 0) return std::nullopt;
   const ReportImage& first = contents.images[std::min(pair.first, pair.second)];
   const ReportImage& second = contents.images[std::max(pair.first, pair.second)];
   if (!first.placement || !second.placement || first.placement->piece != second.placement->piece)
@@ -53,7 +52,7 @@ std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportConten
   const std::vector<BearingPair> bearings =
       SampleBearings({.camera = &a.camera, .keypoints = context.images.at(first.id).keypoints},
                      {.camera = &b.camera, .keypoints = context.images.at(second.id).keypoints},
-                     database.VerifiedGeometryOf(first.id, second.id).inliers);
+                     database.VerifiedInliersOf(first.id, second.id));
   std::vector<double> parallaxes;
   parallaxes.reserve(bearings.size());
   for (const BearingPair& rays : bearings) {
@@ -95,13 +94,30 @@ double MedianParallaxDegrees(const ModelPoints& points, const ReportContents& co
   return MedianOrZero(std::move(angles));
 }
 
-// Returns the pairs that fit the piece with this number and are firm, strongest first.
+bool IsFirmPairOfPiece(const ReportPair& pair, std::size_t number, const ReportContents& contents) {
+  const std::optional<Placement>& placed = contents.images[pair.first].placement;
+  return pair.AgreesWithModel() && placed && placed->piece == number &&
+         pair.record.UnguidedInlierCount() >= kMinInliersOfFirmPair;
+}
+
+void AddConflictingCells(std::size_t number, const ModelPoints& points,
+                         const PointsByImage& points_by_image, int threads,
+                         ReportContents& contents) {
+  ParallelFor(contents.pairs.size(), threads, [&](std::size_t i) {
+    ReportPair& pair = contents.pairs[i];
+    const std::optional<Placement>& first = contents.images[pair.first].placement;
+    const std::optional<Placement>& second = contents.images[pair.second].placement;
+    if (!pair.fit || !first || !second || !IsFirmPairOfPiece(pair, number, contents)) return;
+    pair.fit->conflicting_cells = CountConflictingCells(
+        points, {*first, points_by_image[pair.first]}, {*second, points_by_image[pair.second]});
+  });
+}
+
+// Returns the firm pairs of the piece with this number, strongest first.
 std::vector<ImageIndexPair> FirmPairsOf(std::size_t number, const ReportContents& contents) {
   std::vector<std::pair<int, ImageIndexPair>> ranked;
   for (const ReportPair& pair : contents.pairs) {
-    const std::optional<Placement>& placed = contents.images[pair.first].placement;
-    if (pair.AgreesWithModel() && placed && placed->piece == number &&
-        pair.record.UnguidedInlierCount() >= kMinInliersOfFirmPair)
+    if (IsFirmPairOfPiece(pair, number, contents))
       ranked.emplace_back(-pair.inliers(), std::minmax(pair.first, pair.second));
   }
   std::ranges::sort(ranked);
@@ -112,7 +128,7 @@ std::vector<ImageIndexPair> FirmPairsOf(std::size_t number, const ReportContents
 }
 
 ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImageId& index_by_id,
-                         ReportContents& contents) {
+                         int threads, ReportContents& contents) {
   for (PointObservation& observation : piece.points.observations)
     observation.image = index_by_id.at(observation.image);
   const PointsByImage points_by_image = IndexPointsByImage(piece.points, contents.images.size());
@@ -128,6 +144,7 @@ ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImag
   for (const std::size_t image :
        FindFirmCore(piece.points, points_by_image, FirmPairsOf(number, contents)))
     contents.images[image].is_firmly_held = true;
+  AddConflictingCells(number, piece.points, points_by_image, threads, contents);
   const std::vector<float>& errors = piece.points.errors_px;
   measured.median_points_per_image = MedianOrZero(std::move(point_counts));
   measured.median_parallax_degrees = MedianParallaxDegrees(piece.points, contents);
@@ -152,7 +169,7 @@ void AddMeasuredModel(ModelWithContext aligned, const ReadModel& database, int t
   });
   for (ModelPiece& piece : aligned.model.pieces) {
     contents.pieces.push_back(
-        MeasurePiece(contents.pieces.size(), std::move(piece), index_by_id, contents));
+        MeasurePiece(contents.pieces.size(), std::move(piece), index_by_id, threads, contents));
   }
   contents.is_aligned = true;
 }

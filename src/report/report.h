@@ -44,7 +44,7 @@ struct ConflictingPair {
   // The names are in natural order.
   std::string first;
   std::string second;
-  // This is "disputed", "contradicted" or "look-alike".
+  // This is "disputed", "mismatched", "contradicted" or "look-alike".
   std::string cause;
   // This is a clause that explains the cause.
   std::string detail;

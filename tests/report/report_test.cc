@@ -7,6 +7,7 @@
 #include "multiview/adjustment/bundle_adjustment.h"
 #include "multiview/synthetic_scene.h"
 #include "report/centre_uncertainty.h"
+#include "report/conflicting_observations.h"
 #include "report/firm_core.h"
 #include "report/layout.h"
 #include "report/model_view.h"
@@ -188,19 +189,20 @@ TEST(Verdict, ShowsUnresolvedConflictsFirst) {
   const ReconstructionVerdict verdict = JudgeChangedRing([](Graph& graph, ReportPiece&) {
     graph.Pair(0, 5, 900, PairKind::kNone, PairOutcome::kLookAlike);
     graph.Pair(1, 6, 150, PairKind::kNone, PairOutcome::kContradictsTheViewGraph);
-    graph.LastPair().fit = {.misfit_px = 100};
     graph.Pair(7, 2, 200);
     graph.LastPair().fit = {.misfit_px = 100};
     graph.Pair(3, 8, 50);
     graph.LastPair().record.is_disputed = true;
+    graph.Pair(4, 9, 40);
+    graph.LastPair().fit = {.conflicting_cells = 3};
   });
-  EXPECT_THAT(verdict, IsDoubtfulAs("3 pairs are in conflict"));
+  EXPECT_THAT(verdict, IsDoubtfulAs("4 pairs are in conflict"));
   std::vector<std::string> listed;
   listed.reserve(verdict.conflicts.size());
   for (const ConflictingPair& pair : verdict.conflicts)
     listed.push_back(pair.first + " " + pair.second + " " + pair.cause);
-  EXPECT_THAT(listed, ElementsAre("3 8 disputed", "2 7 contradicted", "1 6 contradicted",
-                                  "0 5 look-alike"));
+  EXPECT_THAT(listed, ElementsAre("3 8 disputed", "4 9 mismatched", "2 7 contradicted",
+                                  "1 6 contradicted", "0 5 look-alike"));
   EXPECT_THAT(verdict.advice.at(0), HasSubstr("--exclude-pairs"));
 }
 
@@ -313,6 +315,31 @@ TEST(FirmCore, LacksAnImageThatNoFirmPairConnects) {
   AddPoints(100, {0, 1, 2, 3}, points);
   const std::vector<ImageIndexPair> pairs{{0, 1}, {1, 3}};
   EXPECT_THAT(FindFirmCore(points, IndexPointsByImage(points, 4), pairs), ElementsAre(0, 1, 3));
+}
+
+// Two images, `baseline` apart, share the left half of a wall 10 away. The right half has points of
+// the first image alone, and with `has_two_right_halves` others of the second.
+int ConflictingCellsOfWall(double baseline, bool has_two_right_halves) {
+  ModelPoints points;
+  std::array<std::vector<std::uint32_t>, 2> shown;
+  for (int x = -40; x < 40; ++x) {
+    for (int y = -20; y < 20; ++y) {
+      const int owner = has_two_right_halves ? y & 1 : 0;
+      shown[owner].push_back(points.size());
+      if (x < 0) shown[1 - owner].push_back(points.size());
+      points.positions.push_back({0.1 * x, 0.1 * y, 10});
+    }
+  }
+  const Camera camera = IdealCamera(CameraModel::kSimpleRadial, 1000, 750, 500);
+  const Placement first{0, {Eigen::Matrix3d::Identity(), {-baseline / 2, 0, 0}}, camera};
+  const Placement second{0, {Eigen::Matrix3d::Identity(), {baseline / 2, 0, 0}}, camera};
+  return CountConflictingCells(points, {first, shown[0]}, {second, shown[1]});
+}
+
+TEST(ConflictingObservations, NeedPointsOfBothImagesFromLikeDirections) {
+  EXPECT_GE(ConflictingCellsOfWall(1, /*has_two_right_halves=*/true), 6);
+  EXPECT_EQ(ConflictingCellsOfWall(1, /*has_two_right_halves=*/false), 0);
+  EXPECT_EQ(ConflictingCellsOfWall(6, /*has_two_right_halves=*/true), 0);
 }
 
 // Returns the error of a noisy bundle's adjusted centres, divided by their predicted uncertainty.
