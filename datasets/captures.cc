@@ -143,22 +143,23 @@ Capture Panorama(CapturePlan& plan) {
 }
 
 // A house fills most of a photo, and one that looks between two houses sees a part of each.
-Capture WalkPastHouses(CapturePlan& plan) {
+Capture WalkPastHouses(CapturePlan& plan, bool has_garden_wall) {
   std::vector<Shot> shots;
   for (int i = 0; i < plan.count; ++i) {
     const Vector3d centre = Vector3d(42.0 * i / plan.count, -8, 1.7) + plan.RandomOffset(0.3);
     const Vector3d target = centre + Vector3d(0, 1, 0.1) + plan.RandomOffset(0.06);
     shots.push_back(Shot::LookingAt(plan.CameraWithFocal(), centre, target));
   }
-  return CaptureOf(RowOfHouses(plan.seed), std::move(shots));
+  return CaptureOf(RowOfHouses(plan.seed, has_garden_wall), std::move(shots));
 }
 
-Capture WalkRoundTower(CapturePlan& plan) {
+// From eye level the photos show little but the tower, and from higher up the ground too.
+Capture WalkRoundTower(CapturePlan& plan, double height) {
   std::vector<Shot> shots;
   for (int i = 0; i < plan.count; ++i) {
     const AngleAxisd turn(2 * pi * i / plan.count, Vector3d::UnitZ());
     shots.push_back(Shot::LookingAt(plan.CameraWithFocal(),
-                                    turn * Vector3d(11, 0, 1.7) + plan.RandomOffset(0.3),
+                                    turn * Vector3d(11, 0, height) + plan.RandomOffset(0.3),
                                     Vector3d(0, 0, 3) + plan.RandomOffset(0.4)));
   }
   return CaptureOf(Tower(plan.seed), std::move(shots));
@@ -211,8 +212,11 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
     {"panorama", Panorama},
     {"turntable", [](CapturePlan& plan) { return TurnObject(plan, 1, 0); }},
     {"turntable-rings", [](CapturePlan& plan) { return TurnObject(plan, 3, 0.003); }},
-    {"houses", WalkPastHouses},
-    {"tower", WalkRoundTower},
+    {"houses", [](CapturePlan& plan) { return WalkPastHouses(plan, /*has_garden_wall=*/true); }},
+    {"bare-houses",
+     [](CapturePlan& plan) { return WalkPastHouses(plan, /*has_garden_wall=*/false); }},
+    {"tower", [](CapturePlan& plan) { return WalkRoundTower(plan, 7); }},
+    {"bare-tower", [](CapturePlan& plan) { return WalkRoundTower(plan, 1.7); }},
     {"two-rooms", WalkThroughTwoRooms},
 });
 

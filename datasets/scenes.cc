@@ -84,9 +84,10 @@ World BlocksOnField(std::uint32_t seed) {
   return world;
 }
 
-World RowOfHouses(std::uint32_t seed) {
+World RowOfHouses(std::uint32_t seed, bool has_garden_wall) {
   World world = Field(seed);
   AddWall({-20, 4}, {60, 4}, 3, seed, world);
+  if (has_garden_wall) AddWall({-20, -2}, {60, -2}, 1, seed, world);
   const std::size_t house = world.size();
   AddBox({0, 3, 0}, {8, 6, 7}, 0, seed, world);
   AddBox({-1.5, -0.4, 0}, {2.5, 0.8, 3}, 0, seed, world);

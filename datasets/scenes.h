@@ -22,8 +22,9 @@ World Ring(std::uint32_t seed);
 World BlocksOnField(std::uint32_t seed);
 
 // Returns five equal houses, 8 units wide and 10 apart, whose fronts lie along the x axis from the
-// origin and face -y. Only the ground, and a wall that shows between them, tell them apart.
-World RowOfHouses(std::uint32_t seed);
+// origin and face -y. Only a wall that shows between them tells them apart, and a low
+// garden wall before them if there is one.
+World RowOfHouses(std::uint32_t seed, bool has_garden_wall);
 
 // Returns a tower with four equal sides, 6 units wide, about the origin of a large hall.
 World Tower(std::uint32_t seed);

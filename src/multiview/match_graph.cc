@@ -31,10 +31,7 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
 MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
                        std::vector<MatchedPair> pairs)
     : images_(std::move(images)), first_features_{0}, pairs_(std::move(pairs)) {
-  std::ranges::sort(pairs_, [](const MatchedPair& a, const MatchedPair& b) {
-    return std::tie(b.unguided_count, a.first, a.second) <
-           std::tie(a.unguided_count, b.first, b.second);
-  });
+  SortPairs();
   constexpr std::size_t kMaxFeatures = std::numeric_limits<FeatureId>::max();
   for (const std::vector<FeatureSummary>& features : images_) {
     const std::size_t total = first_features_.back() + features.size();
@@ -45,6 +42,22 @@ MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
           kMaxFeatures);
     first_features_.push_back(static_cast<FeatureId>(total));
   }
+}
+
+void MatchGraph::SortPairs() {
+  std::ranges::sort(pairs_, [](const MatchedPair& a, const MatchedPair& b) {
+    return std::tie(b.unguided_count, a.first, a.second) <
+           std::tie(a.unguided_count, b.first, b.second);
+  });
+}
+
+std::vector<std::size_t> MatchGraph::MostUnguidedInliersByImage() const {
+  std::vector<std::size_t> most(image_count());
+  for (const MatchedPair& pair : pairs_) {
+    for (const std::uint32_t image : {pair.first, pair.second})
+      most[image] = std::max(most[image], pair.unguided_count);
+  }
+  return most;
 }
 
 std::size_t MatchGraph::CountInliers() const {

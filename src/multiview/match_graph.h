@@ -64,6 +64,9 @@ class MatchGraph {
 
   std::size_t CountInliers() const;
 
+  // Returns the strength of each image's strongest pair.
+  std::vector<std::size_t> MostUnguidedInliersByImage() const;
+
   // Returns the id of the feature that has this index within its image.
   FeatureId IdOf(std::size_t image, std::uint32_t index) const {
     return first_features_[image] + index;
@@ -77,10 +80,25 @@ class MatchGraph {
     return end - index;
   }
 
+  // Removes the pairs for which `is_removed(pair)` is true.
+  template <class Predicate>
+  void ErasePairsIf(Predicate is_removed) {
+    std::erase_if(pairs_, is_removed);
+  }
+
+  // Calls `edit(pair)` for each pair, which may remove inliers.
+  template <class Edit>
+  void EditPairs(Edit edit) {
+    for (MatchedPair& pair : pairs_) edit(pair);
+    SortPairs();
+  }
+
   // Gives up the pairs, so that their inliers can be changed without a copy. The features stay.
   std::vector<MatchedPair> TakePairs() { return std::exchange(pairs_, {}); }
 
  private:
+  void SortPairs();
+
   std::vector<std::vector<FeatureSummary>> images_;
   std::vector<FeatureId> first_features_;
   std::vector<MatchedPair> pairs_;

@@ -24,6 +24,15 @@ class RecentInliers {
     by_pair_id_.emplace(pair.Id(), std::move(inliers));
   }
 
+  // Returns the first `count` of the pair's inliers if they are kept.
+  std::optional<Matches> CopyFirst(ImagePair pair, std::size_t count) {
+    const std::lock_guard lock(mutex_);
+    const auto entry = by_pair_id_.find(pair.Id());
+    if (entry == by_pair_id_.end()) return std::nullopt;
+    const std::span<const Match> first = std::span(entry->second).first(count);
+    return Matches(first.begin(), first.end());
+  }
+
   // Returns the pair's inliers if they are kept, and forgets them.
   std::optional<Matches> Take(ImagePair pair) {
     const std::lock_guard lock(mutex_);

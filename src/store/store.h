@@ -94,6 +94,9 @@ class Store {
   // the file is.
   std::vector<Matches> VerifiedInliersOf(std::span<const ImagePair> pairs);
 
+  // Does the same without the guided inliers, and leaves in memory those that are there.
+  std::vector<Matches> UnguidedInliersOf(std::span<const ImagePair> pairs);
+
   // Cameras and images.
 
   CameraId AddCamera(const CameraRecord& record);

@@ -54,6 +54,21 @@ std::vector<Matches> Store::VerifiedInliersOf(std::span<const ImagePair> pairs) 
   return inliers;
 }
 
+std::vector<Matches> Store::UnguidedInliersOf(std::span<const ImagePair> pairs) {
+  std::vector<Matches> inliers(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const std::size_t count = catalog_.pairs.at(pairs[i]).UnguidedInlierCount();
+    if (std::optional<Matches> recent = recent_inliers_.CopyFirst(pairs[i], count)) {
+      inliers[i] = std::move(*recent);
+    } else {
+      inliers[i] = std::move(VerifiedInliersOf(pairs.subspan(i, 1)).front());
+      inliers[i].resize(std::min(count, inliers[i].size()));
+      inliers[i].shrink_to_fit();
+    }
+  }
+  return inliers;
+}
+
 std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
   std::vector<ImagePair> added;
   for (const ImagePair pair : pairs) {

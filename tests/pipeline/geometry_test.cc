@@ -223,7 +223,7 @@ TEST(ViewGraphCheck, RejectsLookAlikesAndCanBeUndone) {
                                        .overview;
   const std::vector<std::string> rows = DumpRows(scene.database());
   const PairReport pair = scene.Pair("0.png", "7.png");
-  EXPECT_EQ(pair.record.outcome, PairOutcome::kContradictsTheViewGraph);
+  EXPECT_EQ(pair.record.outcome, PairOutcome::kLookAlike);
   EXPECT_EQ(pair.record.InlierCount(), 0);
   EXPECT_GT(pair.geometry.inliers.size(), 50);
   EXPECT_EQ(checked.connected_components.size(), 1);

@@ -9,6 +9,7 @@
 #include "database/positions.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
+#include "multiview/look_alikes/cell_motion.h"
 #include "pipeline/options/recipes.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/poses/known_cameras.h"
@@ -130,6 +131,24 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
   return pairs;
 }
 
+void RemoveDistrustedStrays(AlignInputs& inputs) {
+  std::map<std::uint32_t, std::vector<FeatureSummary>> summaries;
+  const auto features_of = [&](std::uint32_t image) -> std::span<const FeatureSummary> {
+    const View view = inputs.scene.ViewOf(image);
+    std::vector<FeatureSummary>& features = summaries[image];
+    if (features.empty())
+      features = SummarizeKeypoints(view.keypoints, *view.camera, view.pixel_size);
+    return features;
+  };
+  for (ScenePair& pair : inputs.pairs) {
+    MatchedPair& matches = pair.matches;
+    if (inputs.look_alikes.DistrustsStraysOf(
+            ImagePair::Of(inputs.image_ids[matches.first], inputs.image_ids[matches.second]))) {
+      RemoveStrays(features_of(matches.first), features_of(matches.second), matches);
+    }
+  }
+}
+
 }  // namespace
 
 AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overrides, int threads,
@@ -137,6 +156,7 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
     : settings(SettingsForAlignment(database, overrides.options)),
       holds_cameras(overrides.holds_cameras),
       user_pair_lists(database.catalog().user_pair_lists),
+      look_alikes(database.catalog()),
       image_ids(database.catalog().ImagesWithFeatures()) {
   const KnownPoseSource source(settings.poses, overrides.options, overrides.poses);
   title_of_poses = source.title();
@@ -151,6 +171,7 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
     scene.images[i].keypoints = keypoints;
   });
   pairs = ReadScenePairs(database, *this);
+  RemoveDistrustedStrays(*this);
 }
 
 Hash AlignInputs::Digest() const {
@@ -188,7 +209,8 @@ Hash AlignInputs::MethodDigest() const {
     digest = HashOf(digest, std::string_view(kExcludePairsOption), pair.Id());
   for (const ImagePair pair : user_pair_lists.kept.pairs)
     digest = HashOf(digest, std::string_view(kKeepPairsOption), pair.Id());
-  return digest;
+  // Nor must a model that a newly found look-alike may have folded.
+  return look_alikes.AddTo(digest);
 }
 
 ModelWithContext ReadCurrentModel(const ReadModel& database, int threads) {

@@ -4,6 +4,7 @@
 #include "multiview/alignment/scene.h"
 #include "pipeline/poses/known_pose_source.h"
 #include "store/read_model.h"
+#include "store/strong_look_alikes.h"
 
 namespace tiepoint {
 
@@ -39,6 +40,7 @@ struct AlignInputs {
   std::string title_of_poses;
   KnownPosesByImage known_poses;
   UserPairLists user_pair_lists;
+  StrongLookAlikes look_alikes;
   ModelContext context;
   std::vector<ImageId> image_ids;
   std::vector<CameraId> camera_ids;

@@ -15,7 +15,7 @@ constexpr int kPhotoDecoderRevision = 1;
 constexpr int kBackgroundRevision = 1;
 
 // Raise this when a change to the view-graph check corrects a result.
-constexpr int kViewGraphRevision = 2;
+constexpr int kViewGraphRevision = 3;
 
 // Raise this when a change to tracks or their selection gives other tie points.
 constexpr int kPublishRevision = 1;

@@ -3,44 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
 
-#include "base/pooled_for.h"
+#include "multiview/look_alikes/cell_motion.h"
 #include "multiview/selected_inliers.h"
 #include "multiview/tie_points.h"
 #include "pipeline/options/recipes.h"
-#include "store/oriented_pairs.h"
+#include "pipeline/pairs/match_graph_reader.h"
 #include "store/result_status.h"
 
 namespace tiepoint {
 namespace {
-
-// Returns the graph of the verified inliers. Its order follows that of `inputs.images` alone, so
-// nothing in it depends on ids.
-MatchGraph ReadMatchGraph(const PublishInputs& inputs, Store& store, int threads) {
-  const Catalog& catalog = store.catalog();
-  std::vector<std::vector<FeatureSummary>> features(inputs.images.size());
-  OpenMpParallelFor(features.size(), threads, [&](std::size_t i) {
-    const ViewInputs view = ViewInputsOf(catalog, inputs.images[i]);
-    features[i] = SummarizeKeypoints(store.features().KeypointsOf(view.image)->points, *view.camera,
-                                     view.pixel_size);
-  });
-  std::unordered_map<ImageId, std::uint32_t> index_by_id;
-  for (const ImageId id : inputs.images) index_by_id.emplace(id, index_by_id.size());
-  std::vector<Matches> inliers = store.VerifiedInliersOf(inputs.pairs);
-  std::vector<MatchedPair> pairs(inputs.pairs.size());
-  OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
-    const ImagePair pair = inputs.pairs[i];
-    const auto [first, second] =
-        std::minmax(index_by_id.at(pair.first), index_by_id.at(pair.second));
-    pairs[i] = {
-        first, second,
-        ReversedIfIdsDescend(std::move(inliers[i]), inputs.images[first], inputs.images[second]),
-        catalog.pairs.at(pair).UnguidedInlierCount()};
-  });
-  return {std::move(features), std::move(pairs)};
-}
 
 std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime& runtime) {
   StageTimeline& timeline = runtime.timeline();
@@ -51,8 +23,14 @@ std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime&
   std::vector<MatchedPair> pairs = timeline.Time("tracks", [&] {
     // No later stage matches anything, so the inliers can have the descriptors' memory.
     store.features().ForgetDescriptors();
-    MatchGraph graph = ReadMatchGraph(inputs, store, threads);
+    MatchGraph graph = ReadMatchGraph(inputs.images, inputs.pairs,
+                                      store.VerifiedInliersOf(inputs.pairs), store, threads);
     store.CommitInBackground();
+    graph.EditPairs([&](MatchedPair& pair) {
+      const ImagePair stored = ImagePair::Of(inputs.images[pair.first], inputs.images[pair.second]);
+      if (inputs.look_alikes.DistrustsStraysOf(stored))
+        RemoveStrays(graph.FeaturesOf(pair.first), graph.FeaturesOf(pair.second), pair);
+    });
     const Tracks tracks = BuildTracks(graph, threads);
     runtime.ThrowIfStopped();
     const std::vector<std::uint8_t> is_selected =
@@ -83,25 +61,20 @@ std::size_t PublishEveryInlier(const PublishInputs& inputs, Store& store) {
 }  // namespace
 
 PublishInputs::PublishInputs(Store& store, const std::set<ImagePair>& stale, int tie_points)
-    : observations_per_image(tie_points) {
+    : observations_per_image(tie_points), look_alikes(store.catalog()) {
   const Catalog& catalog = store.catalog();
-  std::unordered_set<ImageId> paired;
   for (const auto& [pair, record] : catalog.pairs) {
     if (!record.IsAccepted() || stale.contains(pair)) continue;
     pairs.push_back(pair);
-    paired.insert({pair.first, pair.second});
   }
-  images.assign(paired.begin(), paired.end());
-  std::ranges::sort(images, {}, [&](ImageId id) {
-    return std::pair(store.FeaturesHashOf(id), std::string_view(catalog.images.at(id).name));
-  });
+  images = ImagesOfPairsInContentOrder(pairs, store);
 }
 
 // A pair that is verified again loses its published row, and a foreign write removes the stored
 // digest. So what is published stands for each pair's inliers here.
 Hash PublishInputs::Digest(Store& store) const {
   const Catalog& catalog = store.catalog();
-  Hash digest = HashOf(observations_per_image, kPublishRevision);
+  Hash digest = look_alikes.AddTo(HashOf(observations_per_image, kPublishRevision));
   for (const ImageId id : images) {
     const Camera& camera = catalog.CameraOf(id);
     digest = HashOf(digest, id, store.FeaturesHashOf(id), camera.width, camera.height);

@@ -8,6 +8,7 @@
 
 #include "pipeline/runtime/runtime.h"
 #include "store/store.h"
+#include "store/strong_look_alikes.h"
 
 namespace tiepoint {
 
@@ -24,6 +25,7 @@ struct PublishInputs {
 
   // This is the wanted number of observations in each image, or 0 for all verified inliers.
   int observations_per_image;
+  StrongLookAlikes look_alikes;
   // These are sorted.
   std::vector<ImagePair> pairs;
   // These are the images of the pairs. They are in an order that depends on their content, and for

@@ -105,6 +105,29 @@ class PairVerdicts {
   std::map<ImagePair, PairVerdict> by_pair_;
 };
 
+std::vector<ImagePair> InStoredOrder(std::span<const ContentOrderedPair> pairs) {
+  std::vector<ImagePair> stored(pairs.size());
+  std::ranges::transform(pairs, stored.begin(), &ContentOrderedPair::InStoredOrder);
+  std::ranges::sort(stored);
+  return stored;
+}
+
+// The pairs that the user keeps are beyond doubt, and so are those that known poses have passed.
+void JudgeLookAlikes(const ViewGraphInputs& inputs, bool are_poses_sound, PairVerdicts& verdicts,
+                     Store& store, Runtime& runtime) {
+  const std::vector<ImagePair> pairs = InStoredOrder(verdicts.RemainingPairs());
+  const KnownPosesByImage& poses = store.catalog().known_poses;
+  std::set<ImagePair> certain = inputs.kept;
+  for (const ImagePair pair : pairs) {
+    if (are_poses_sound && poses.contains(pair.first) && poses.contains(pair.second))
+      certain.insert(pair);
+  }
+  const LookAlikePairs found =
+      CheckPairsForLookAlikes(inputs.images, pairs, certain, store, runtime);
+  verdicts.Give(PairVerdict::kLookAlike, found.rejected);
+  verdicts.Give(PairVerdict::kDisputed, found.disputed);
+}
+
 // Stores the verdicts that have changed, and returns how many those are.
 std::size_t StoreVerdicts(const std::map<ImagePair, PairVerdict>& verdicts, Store& store) {
   std::size_t changed = 0;
@@ -134,11 +157,12 @@ ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale,
     return std::tie(pair.features_hash, catalog.images.at(pair.first).name,
                     catalog.images.at(pair.second).name);
   });
+  if (enabled) images = PlacedImages(InStoredOrder(pairs), store);
 }
 
 // The options count through each pair's recipe for verification.
 Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
-  Hash digest = HashOf(is_enabled, kViewGraphRevision);
+  Hash digest = HashOf(is_enabled, kViewGraphRevision, images.hash);
   if (!catalog.known_poses.empty())
     digest = HashOf(digest, HashOfKnownPoses(catalog.known_poses), known_pose_use);
   for (const ContentOrderedPair& pair : pairs) {
@@ -162,6 +186,8 @@ ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runt
         CheckPairsAgainstKnownPoses(inputs.pairs, inputs.known_pose_use, store, runtime);
     result.contradiction_of_poses = std::move(refuted.contradiction);
     verdicts.Give(PairVerdict::kContradictsRotations, refuted.pairs);
+    // The rotations would side with a fold that has more pairs than the truth, so they come last.
+    JudgeLookAlikes(inputs, result.contradiction_of_poses.empty(), verdicts, store, runtime);
     verdicts.Give(PairVerdict::kContradictsRotations,
                   FindContradictedPairs(verdicts.RemainingPairs(), inputs.options, store, runtime));
   }

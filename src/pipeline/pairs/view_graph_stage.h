@@ -5,6 +5,7 @@
 #include <set>
 
 #include "multiview/pose_check.h"
+#include "pipeline/pairs/look_alike_stage.h"
 #include "pipeline/runtime/runtime.h"
 #include "store/store.h"
 #include "tiepoint/options.h"
@@ -29,6 +30,7 @@ struct ViewGraphInputs {
   std::vector<ContentOrderedPair> pairs;
   // These are the ones of `pairs` that the user keeps. They are accepted whatever a check says.
   std::set<ImagePair> kept;
+  PlacedImages images;
 };
 
 struct ViewGraphResult {

@@ -1,0 +1,231 @@
+// The most trusted pairs form a spanning tree, and triangles then confirm most of the others. What
+// is left are the closures, which join places that no other pairs do. Only for those is a model
+// built, which tells the true loops from the look-alikes.
+//
+// One pair with some false matches can confirm a false pair, and that one all its like. So a model
+// rests on the core alone, which is the tree and the pairs next to it, and it judges all but the
+// tree's.
+
+#include "multiview/look_alikes/look_alikes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/disjoint_sets.h"
+#include "base/pooled_for.h"
+#include "multiview/look_alikes/triplet_check.h"
+
+namespace tiepoint {
+namespace {
+
+// A pair of the core closes a triangle of the tree, or has this share of the inliers that the
+// strongest pair of one of its images has.
+constexpr double kMinShareOfInliersInCore = 0.4;
+// A weaker closure could not fold a model, and is not worth one of its own.
+constexpr std::size_t kMinInliersOfClosure = 30;
+// A longer cycle would take too long to align, and drift too far to judge.
+constexpr std::size_t kMaxPairsOnPath = 400;
+// A pair of the tree is disputed unless it has this many times the trust of each rejected rival,
+// and as many times more for every so many cells of its own that are in conflict.
+constexpr double kMinTrustOverRival = 2;
+constexpr double kCellsInConflictPerFurtherMargin = 5;
+// The number of models is at most the first of these, and one more for so many images.
+constexpr std::size_t kMaxOpenModels = 8;
+constexpr std::size_t kImagesPerFurtherOpenModel = 100;
+
+enum class Standing : std::uint8_t { kUnjudged, kHarmless, kAccepted, kRejected };
+
+class LookAlikeSearch {
+ public:
+  LookAlikeSearch(const MatchGraph& graph, const LookAlikeContext& context,
+                  const AlignmentRuntime& runtime)
+      : graph_(graph),
+        context_(context),
+        runtime_(runtime),
+        evidence_(MeasurePairEvidence(graph, runtime.threads)),
+        trust_(MeasureTrust(graph, evidence_, context.places)),
+        triplets_(graph, evidence_, runtime.threads),
+        standings_(trust_.size(), Standing::kUnjudged),
+        core_(graph) {}
+
+  LookAlikes Run() {
+    GrowTree();
+    GrowCore();
+    BelievedGraph believed = core_;
+    const std::size_t max_models =
+        kMaxOpenModels + graph_.image_count() / kImagesPerFurtherOpenModel;
+    for (std::size_t models = 0; models < max_models; ++models) {
+      runtime_.ThrowIfStopped();
+      triplets_.BelieveConfirmed(closures_, believed);
+      if (models > 0) RejectClosuresLikeRejected(believed);
+      const auto leader = std::ranges::find_if(
+          closures_, [&](std::size_t pair) { return IsSuspect(pair, believed); });
+      if (leader == closures_.end()) break;
+      JudgePairsAround(*leader, believed);
+    }
+    return {RejectedPairs(), FindDisputedPairs()};
+  }
+
+ private:
+  const MatchedPair& PairAt(std::size_t index) const { return graph_.pairs()[index]; }
+
+  void SortByTrust(std::vector<std::size_t>& pairs) const {
+    std::ranges::stable_sort(pairs, std::greater(),
+                             [&](std::size_t pair) { return trust_[pair].score; });
+  }
+
+  void GrowTree() {
+    closures_.resize(trust_.size());
+    std::iota(closures_.begin(), closures_.end(), 0);
+    for (const std::size_t pair : closures_) {
+      if (!context_.is_certain(PairAt(pair))) continue;
+      trust_[pair].score = std::numeric_limits<double>::infinity();
+      standings_[pair] = Standing::kAccepted;
+    }
+    SortByTrust(closures_);
+    DisjointSets connected(graph_.image_count());
+    for (const std::size_t pair : closures_) {
+      if (connected.Join(PairAt(pair).first, PairAt(pair).second)) {
+        tree_.push_back(pair);
+        standings_[pair] = Standing::kAccepted;
+      }
+      if (standings_[pair] == Standing::kAccepted) core_.Add(pair);
+    }
+    ForgetJudgedClosures();
+  }
+
+  // The core reaches far in a dense video, whose neighbouring frames alone have too little
+  // parallax.
+  void GrowCore() {
+    triplets_.BelieveConfirmed(closures_, core_, 1);
+    const std::vector<std::size_t> most_inliers = graph_.MostUnguidedInliersByImage();
+    std::vector<std::size_t> strong = closures_;
+    std::erase_if(strong, [&](std::size_t index) {
+      const MatchedPair& pair = PairAt(index);
+      return pair.unguided_count < kMinShareOfInliersInCore * std::min(most_inliers[pair.first],
+                                                                       most_inliers[pair.second]);
+    });
+    std::vector<std::size_t> added = triplets_.BelieveConfirmed(strong, core_);
+    std::ranges::sort(added);
+    std::erase_if(closures_,
+                  [&](std::size_t pair) { return std::ranges::binary_search(added, pair); });
+  }
+
+  bool IsJudged(std::size_t pair) const {
+    return standings_[pair] == Standing::kAccepted || standings_[pair] == Standing::kRejected;
+  }
+
+  void ForgetJudgedClosures() {
+    std::erase_if(closures_, [&](std::size_t pair) { return IsJudged(pair); });
+  }
+
+  // Tells whether the motions along the believed path lead where a closure's matches do.
+  bool FollowsBelievedPath(const MatchedPair& closure, const BelievedGraph& believed) const {
+    CellMotion motion = CellMotion::Identity();
+    std::uint32_t image = closure.first;
+    for (const std::size_t step : believed.PathAcross(closure)) {
+      const bool is_forwards = PairAt(step).first == image;
+      const CellMotion& forwards = evidence_[step].main_motion;
+      motion = (is_forwards ? forwards : forwards.inverse()) * motion;
+      image = is_forwards ? PairAt(step).second : PairAt(step).first;
+    }
+    const std::vector<CellMatch> sample = SampleCellMatches(graph_, closure);
+    const std::size_t strays =
+        std::ranges::count_if(sample, [&](CellMatch match) { return Strays(motion, match); });
+    return !AreStraysSubstantial(strays, sample.size());
+  }
+
+  // Tells whether a closure could fold a model. One that could not is not looked at again.
+  bool IsSuspect(std::size_t index, const BelievedGraph& believed) {
+    const MatchedPair& closure = PairAt(index);
+    if (standings_[index] == Standing::kHarmless || closure.unguided_count < kMinInliersOfClosure)
+      return false;
+    if (triplets_.IsRefuted(index, believed) ||
+        (!trust_[index].is_nearby && !FollowsBelievedPath(closure, believed))) {
+      return true;
+    }
+    standings_[index] = Standing::kHarmless;
+    return false;
+  }
+
+  // Judges every pair that the model of the leader's cycle can. A leader that it cannot judge, as
+  // in a panorama, has the benefit of the doubt.
+  void JudgePairsAround(std::size_t leader, BelievedGraph& believed) {
+    const std::vector<std::size_t> path = core_.PathAcross(PairAt(leader));
+    if (path.size() <= kMaxPairsOnPath) {
+      const OpenModel model(graph_, evidence_, core_.SubgraphAround(path), context_.load_scene,
+                            runtime_);
+      OpenMpParallelFor(standings_.size(), runtime_.threads, [&](std::size_t pair) {
+        if (IsJudged(pair) || !model.CanJudge(pair)) return;
+        standings_[pair] = model.Contradicts(pair) ? Standing::kRejected : Standing::kAccepted;
+      });
+    }
+    if (!IsJudged(leader)) standings_[leader] = Standing::kAccepted;
+    for (const std::size_t pair : closures_) {
+      if (standings_[pair] == Standing::kAccepted) believed.Add(pair);
+    }
+    ForgetJudgedClosures();
+  }
+
+  // Rejects the closures that only rejected pairs would confirm, which spares them a model.
+  void RejectClosuresLikeRejected(BelievedGraph folded) {
+    for (const std::size_t pair : RejectedPairs()) folded.Add(pair);
+    for (const std::size_t pair : triplets_.BelieveConfirmed(closures_, folded))
+      standings_[pair] = Standing::kRejected;
+  }
+
+  std::vector<std::size_t> RejectedPairs() const {
+    std::vector<std::size_t> rejected;
+    for (std::size_t pair = 0; pair < standings_.size(); ++pair) {
+      if (standings_[pair] == Standing::kRejected) rejected.push_back(pair);
+    }
+    return rejected;
+  }
+
+  // A rejected pair is the rival of the tree's pair that first connects its images, which is the
+  // least trusted one on the tree's path between them.
+  std::vector<std::size_t> FindDisputedPairs() const {
+    std::vector<std::size_t> rivals = RejectedPairs();
+    SortByTrust(rivals);
+    std::vector<std::size_t> disputed;
+    DisjointSets connected(graph_.image_count());
+    const auto is_connected = [&](std::size_t pair) {
+      return connected.Root(PairAt(pair).first) == connected.Root(PairAt(pair).second);
+    };
+    for (const std::size_t pair : tree_) {
+      const double margin =
+          kMinTrustOverRival * (1 + evidence_[pair].conflict / kCellsInConflictPerFurtherMargin);
+      std::vector<std::size_t> close;
+      for (const std::size_t rival : rivals) {
+        if (margin * trust_[rival].score <= trust_[pair].score) break;
+        if (!is_connected(rival)) close.push_back(rival);
+      }
+      connected.Join(PairAt(pair).first, PairAt(pair).second);
+      if (std::ranges::any_of(close, is_connected)) disputed.push_back(pair);
+    }
+    std::ranges::sort(disputed);
+    return disputed;
+  }
+
+  const MatchGraph& graph_;
+  const LookAlikeContext& context_;
+  const AlignmentRuntime& runtime_;
+  std::vector<PairEvidence> evidence_;
+  std::vector<PairTrust> trust_;
+  TripletCheck triplets_;
+  std::vector<Standing> standings_;
+  BelievedGraph core_;
+  // These two have the most trusted pair first.
+  std::vector<std::size_t> tree_;
+  std::vector<std::size_t> closures_;
+};
+
+}  // namespace
+
+LookAlikes FindLookAlikes(const MatchGraph& graph, const LookAlikeContext& context,
+                          const AlignmentRuntime& runtime) {
+  return LookAlikeSearch(graph, context, runtime).Run();
+}
+
+}  // namespace tiepoint

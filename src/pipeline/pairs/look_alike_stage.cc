@@ -1,0 +1,121 @@
+#include "pipeline/pairs/look_alike_stage.h"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "multiview/look_alikes/look_alikes.h"
+#include "pipeline/pairs/image_positions.h"
+#include "pipeline/pairs/match_graph_reader.h"
+#include "pipeline/pairs/mirror_trials.h"
+
+namespace tiepoint {
+namespace {
+
+// Loads parts of a scene from the store, and keeps the keypoints of the last one alive.
+class StoredSceneLoader {
+ public:
+  StoredSceneLoader(std::span<const ImageId> ids, Store& store) : ids_(ids), store_(store) {}
+
+  Scene operator()(std::span<const std::uint32_t> images) {
+    const Catalog& catalog = store_.catalog();
+    keypoints_.clear();
+    Scene scene;
+    std::map<CameraId, std::uint32_t> camera_numbers;
+    for (const std::uint32_t image : images) {
+      const ImageId id = ids_[image];
+      const CameraId camera = catalog.images.at(id).camera;
+      const auto [number, is_new] = camera_numbers.emplace(camera, camera_numbers.size());
+      if (is_new) {
+        const CameraRecord& record = catalog.cameras.at(camera);
+        scene.cameras.push_back({record.camera, record.focal_source == FocalSource::kUser,
+                                 record.focal_source == FocalSource::kExif});
+      }
+      keypoints_.push_back(store_.features().KeypointsOf(id));
+      scene.images.push_back({.camera = number->second,
+                              .keypoints = keypoints_.back()->points,
+                              .pixel_size = ViewInputsOf(catalog, id).pixel_size});
+    }
+    return scene;
+  }
+
+ private:
+  std::span<const ImageId> ids_;
+  Store& store_;
+  std::vector<std::shared_ptr<const LoadedKeypoints>> keypoints_;
+};
+
+// Returns a number for each image, which is 0 unless it is in one of the mirrored groups, and tells
+// the user of those.
+std::vector<std::size_t> LabelMirroredGroups(const MatchGraph& graph, std::span<const ImageId> ids,
+                                             Store& store, Runtime& runtime) {
+  std::vector<std::size_t> labels(ids.size());
+  std::set<std::string_view> names;
+  const auto groups = FindMirroredGroups(graph, MakeTrialMatcher(ids, store), runtime.threads());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const std::size_t image : groups[group]) {
+      labels[image] = group + 1;
+      names.insert(store.catalog().images.at(ids[image]).name);
+    }
+  }
+  if (!names.empty()) {
+    runtime.progress().Warning(
+        fmt::format("{} photo(s) are mirrored, such as {}, and their matches with the others are "
+                    "rejected; flip them to use them",
+                    names.size(), *names.begin()));
+  }
+  return labels;
+}
+
+}  // namespace
+
+PlacedImages::PlacedImages(std::span<const ImagePair> pairs, Store& store)
+    : ids(ImagesOfPairsInContentOrder(pairs, store)), places(2, ImagePlaces(ids.size())) {
+  std::unordered_map<ImageId, double> ranks;
+  for (const ImageId id : store.catalog().ImagesWithFeatures()) ranks.emplace(id, ranks.size());
+  const ImagePositions positions =
+      store.Read([&](Connection& db) { return ReadImagePositions(db, ids, {}); });
+  hash = positions.hash;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    places[0][i] = Eigen::Vector3d(ranks[ids[i]], 0, 0);
+    if (const auto& position = positions.positions_m[i]) places[1][i].emplace(position->data());
+    hash = HashOf(hash, ranks[ids[i]]);
+  }
+}
+
+LookAlikePairs CheckPairsForLookAlikes(const PlacedImages& images, std::vector<ImagePair> pairs,
+                                       const std::set<ImagePair>& certain, Store& store,
+                                       Runtime& runtime) {
+  if (std::ranges::includes(certain, pairs)) return {};
+  std::erase_if(pairs, [&](ImagePair pair) {
+    return store.catalog().pairs.at(pair).UnguidedInlierCount() == 0;
+  });
+  MatchGraph graph =
+      ReadMatchGraph(images.ids, pairs, store.UnguidedInliersOf(pairs), store, runtime.threads());
+  const auto stored_pair_of = [&](const MatchedPair& pair) {
+    return ImagePair::Of(images.ids[pair.first], images.ids[pair.second]);
+  };
+  LookAlikePairs result;
+  const std::vector<std::size_t> labels = LabelMirroredGroups(graph, images.ids, store, runtime);
+  graph.ErasePairsIf([&](const MatchedPair& pair) {
+    if (labels[pair.first] == labels[pair.second] || certain.contains(stored_pair_of(pair)))
+      return false;
+    result.rejected.insert(stored_pair_of(pair));
+    return true;
+  });
+  const LookAlikeContext context{
+      images.places,
+      [&](const MatchedPair& pair) { return certain.contains(stored_pair_of(pair)); },
+      StoredSceneLoader(images.ids, store)};
+  // The steps of the models' alignment count as this stage's time, and not as stages of the job.
+  StageTimeline timeline;
+  const LookAlikes found = FindLookAlikes(
+      graph, context, {.threads = runtime.threads(), .timeline = timeline, .stop = runtime.stop()});
+  for (const std::size_t i : found.rejected)
+    result.rejected.insert(stored_pair_of(graph.pairs()[i]));
+  for (const std::size_t i : found.disputed)
+    result.disputed.insert(stored_pair_of(graph.pairs()[i]));
+  return result;
+}
+
+}  // namespace tiepoint

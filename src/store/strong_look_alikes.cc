@@ -1,0 +1,35 @@
+#include "store/strong_look_alikes.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace tiepoint {
+namespace {
+
+// A strong look-alike has this share of the inliers of each of its images' best accepted pair.
+constexpr double kMinShareOfInliersOfStrongLookAlike = 0.2;
+
+}  // namespace
+
+StrongLookAlikes::StrongLookAlikes(const Catalog& catalog) {
+  std::unordered_map<ImageId, std::size_t> most_inliers;
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (!record.IsAccepted()) continue;
+    for (const ImageId id : {pair.first, pair.second})
+      most_inliers[id] = std::max(most_inliers[id], record.UnguidedInlierCount());
+  }
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (record.outcome != PairOutcome::kLookAlike) continue;
+    const std::size_t most = std::max(most_inliers[pair.first], most_inliers[pair.second]);
+    if (record.counts.inliers < kMinShareOfInliersOfStrongLookAlike * most) continue;
+    pairs_.push_back(pair);
+    images_.insert({pair.first, pair.second});
+  }
+}
+
+Hash StrongLookAlikes::AddTo(Hash digest) const {
+  for (const ImagePair pair : pairs_) digest = HashOf(digest, pair.Id());
+  return digest;
+}
+
+}  // namespace tiepoint

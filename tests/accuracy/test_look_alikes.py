@@ -1,0 +1,43 @@
+"""Holds the figures of docs/look-alikes.md, on small copies of the public sets."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from databases import content
+from PIL import Image, ImageOps
+
+import tiepoint as tp
+
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
+
+import look_alikes
+
+QUICK = {"max_features": 1500, "max_image_size": 700}
+
+
+@pytest.mark.parametrize("name", look_alikes.PUBLIC_SETS)
+def test_copies_of_an_object_stay_apart_whatever_the_names(data, db, tmp_path, name):
+    photos, out = tmp_path / "photos", tmp_path / "sparse"
+    truth = look_alikes.copy_photos(data / name, photos, look_alikes.Case(name, True, 0))
+    tp.run(photos, db, model=out, view_graph=False, **QUICK)
+    tp.run(photos, db, model=out, view_graph=True)
+    assert tp.info(db)["pairs_rejected"]["look_alike"] > 40
+    assert look_alikes.error_if_unfolded(out / "0", truth) < 0.1
+    before = content(db)
+    tp.verify(db, threads=1)
+    assert content(db) == before
+
+
+def test_a_mirrored_photo_is_no_match(tiepoint, data, db, tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for file in sorted((data / "fountain-P11/images").iterdir())[2:9]:
+        photo = Image.open(file).reduce(3)
+        (ImageOps.mirror(photo) if file.stem == "0005" else photo).save(photos / file.name)
+    done = tiepoint("run", photos, db, "--max-features=3000", "--model", tmp_path / "m", "--json")
+    assert "1 photo(s) are mirrored, such as 0005.jpg" in done.stderr
+    assert tp.info(db, "0004.jpg", "0005.jpg")["outcome"] == "look_alike"
+    (piece,) = json.loads(done.stdout)["model"]["pieces"]
+    assert len(piece["names"]) == 6 and "0005.jpg" not in piece["names"]
