@@ -139,13 +139,15 @@ def main() -> None:
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(args.jobs, context, photos_to_model.quieten_colmap) as pool:
         rows = {
-            row: [pool.submit(run_case, Case(*row, seed), args) for seed in args.seeds]
-            for row in product(args.scenes, (False, True))
+            (scene, is_shuffled): [
+                pool.submit(run_case, Case(scene, is_shuffled, seed), args) for seed in args.seeds
+            ]
+            for scene, is_shuffled in product(args.scenes, (False, True))
         }
         print("| Scene | Names |", " | ".join(args.mappers), "| Green | Green but folded |")
         print("|---" * (len(args.mappers) + 4) + "|")
-        for row, futures in rows.items():
-            print_row(*row, [future.result() for future in futures])
+        for (scene, is_shuffled), futures in rows.items():
+            print_row(scene, is_shuffled, [future.result() for future in futures])
 
 
 if __name__ == "__main__":

@@ -231,8 +231,8 @@ TEST(LookAlikes, AMirroredGroupIsFoundAndItsWeakNeighbourIsNot) {
     if (handedness == Handedness::kOpposite) return are_opposite ? 100 : 2;
     return are_opposite ? 5 : 20;
   };
-  EXPECT_EQ(FindMirroredGroups(graph, count_matches, 2),
-            (std::vector<std::vector<std::size_t>>{{3, 4}}));
+  EXPECT_EQ(FindMirroredImages(graph, count_matches, 2),
+            (std::vector<bool>{false, false, false, true, true, false}));
 }
 
 }  // namespace

@@ -53,12 +53,13 @@ CellMotion FitMotion(std::span<const CellMatch> matches) {
 }
 
 // A fit to all matches would bend to reach two groups of them. So each fit starts from the matches
-// around one seed, and the one that most matches follow wins.
+// around a seed that no earlier fit explains, and the one that most matches follow wins.
 CellMotion FitMainMotion(std::span<const CellMatch> matches) {
   std::vector<CellMatch> best;
   std::vector<CellMatch> group;
-  for (std::size_t i = 0; i < kSeedsOfMainMotion && best.size() < matches.size(); ++i) {
-    const CellMatch seed = matches[i * matches.size() / kSeedsOfMainMotion];
+  std::vector<CellMatch> unexplained(matches.begin(), matches.end());
+  for (std::size_t i = 0; i < kSeedsOfMainMotion && !unexplained.empty(); ++i) {
+    const CellMatch seed = unexplained[i * unexplained.size() / kSeedsOfMainMotion];
     group.clear();
     std::ranges::copy_if(matches, std::back_inserter(group), [&](CellMatch match) {
       return (PositionOfCell(match.from) - PositionOfCell(seed.from)).norm() <= kCellsAroundSeed &&
@@ -68,6 +69,7 @@ CellMotion FitMainMotion(std::span<const CellMatch> matches) {
     group.clear();
     std::ranges::copy_if(matches, std::back_inserter(group),
                          [&](CellMatch match) { return !Strays(local, match); });
+    std::erase_if(unexplained, [&](CellMatch match) { return !Strays(local, match); });
     if (group.size() > best.size()) std::swap(best, group);
   }
   return FitMotion(best.empty() ? matches : best);

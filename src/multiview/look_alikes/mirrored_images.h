@@ -15,10 +15,8 @@ enum class Handedness : std::uint8_t { kSame, kOpposite };
 // mirrored for kOpposite. Several threads may call it at once.
 using TrialMatcher = std::function<std::size_t(const MatchedPair&, Handedness)>;
 
-// Returns the groups of images that are mirrored against the others. A group is held together by
-// strong pairs, and the largest is taken to be the right way round.
-std::vector<std::vector<std::size_t>> FindMirroredGroups(const MatchGraph& graph,
-                                                         const TrialMatcher& count_matches,
-                                                         int threads);
+// Marks the images that are mirrored against most of those that pairs connect them with.
+std::vector<bool> FindMirroredImages(const MatchGraph& graph, const TrialMatcher& count_matches,
+                                     int threads);
 
 }  // namespace tiepoint

@@ -45,26 +45,17 @@ class StoredSceneLoader {
   std::vector<std::shared_ptr<const LoadedKeypoints>> keypoints_;
 };
 
-// Returns a number for each image, which is 0 unless it is in one of the mirrored groups, and tells
-// the user of those.
-std::vector<std::size_t> LabelMirroredGroups(const MatchGraph& graph, std::span<const ImageId> ids,
-                                             Store& store, Runtime& runtime) {
-  std::vector<std::size_t> labels(ids.size());
+void WarnOfMirroredImages(const std::vector<bool>& is_mirrored, std::span<const ImageId> ids,
+                          const Catalog& catalog, Progress& progress) {
   std::set<std::string_view> names;
-  const auto groups = FindMirroredGroups(graph, MakeTrialMatcher(ids, store), runtime.threads());
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    for (const std::size_t image : groups[group]) {
-      labels[image] = group + 1;
-      names.insert(store.catalog().images.at(ids[image]).name);
-    }
+  for (std::size_t image = 0; image < ids.size(); ++image) {
+    if (is_mirrored[image]) names.insert(catalog.images.at(ids[image]).name);
   }
-  if (!names.empty()) {
-    runtime.progress().Warning(
-        fmt::format("{} photo(s) are mirrored, such as {}, and their matches with the others are "
-                    "rejected; flip them to use them",
-                    names.size(), *names.begin()));
-  }
-  return labels;
+  if (names.empty()) return;
+  progress.Warning(
+      fmt::format("{} photo(s) are mirrored, such as {}, and their matches with the others are "
+                  "rejected; flip them to use them",
+                  names.size(), *names.begin()));
 }
 
 }  // namespace
@@ -96,9 +87,12 @@ LookAlikePairs CheckPairsForLookAlikes(const PlacedImages& images, std::vector<I
     return ImagePair::Of(images.ids[pair.first], images.ids[pair.second]);
   };
   LookAlikePairs result;
-  const std::vector<std::size_t> labels = LabelMirroredGroups(graph, images.ids, store, runtime);
+  const std::vector<bool> is_mirrored =
+      FindMirroredImages(graph, MakeTrialMatcher(images.ids, store), runtime.threads());
+  WarnOfMirroredImages(is_mirrored, images.ids, store.catalog(), runtime.progress());
   graph.ErasePairsIf([&](const MatchedPair& pair) {
-    if (labels[pair.first] == labels[pair.second] || certain.contains(stored_pair_of(pair)))
+    if (is_mirrored[pair.first] == is_mirrored[pair.second] ||
+        certain.contains(stored_pair_of(pair)))
       return false;
     result.rejected.insert(stored_pair_of(pair));
     return true;
