@@ -38,7 +38,7 @@ MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
     if (total > kMaxFeatures)
       Fail(
           "the images have more than {} features, which is too many for tracks; a job needs none "
-          "with --tie-points 0",
+          "with --tie-points 0 --no-view-graph",
           kMaxFeatures);
     first_features_.push_back(static_cast<FeatureId>(total));
   }

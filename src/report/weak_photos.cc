@@ -47,6 +47,8 @@ constexpr WeakPhotoCause kUnrelatedPhotoCause{
 constexpr WeakPhotoCause kOverlayCause{"overlay", "Hide the logo or time stamp with --masks."};
 constexpr WeakPhotoCause kLookAlikeCause{
     "look-alike", "Add photos that show the look-alike parts together with their surroundings."};
+constexpr WeakPhotoCause kMirroredCause{"mirrored",
+                                        "Flip the mirrored photos back, or remove them."};
 constexpr WeakPhotoCause kExcludedPhotoCause{
     "excluded",
     "Remove the photos whose pairs are all in --exclude-pairs, or add their neighbours."};
@@ -177,8 +179,11 @@ class WeakPhotoFinder {
     for (const std::size_t i : image.pairs) outcomes.insert(contents_.pairs[i].record.outcome);
     if (outcomes.empty()) {
       AddWeakPhoto(name, kUnpairedPhotoCause, "it has been tried with no other photo");
-    } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph) ||
-               outcomes.contains(PairOutcome::kLookAlike)) {
+    } else if (outcomes.contains(PairOutcome::kLookAlike) &&
+               !outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
+      // The check for look-alikes leaves every photo a pair, unless it is mirrored.
+      AddWeakPhoto(name, kMirroredCause, "its mirror image matches the other photos far better");
+    } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
       AddWeakPhoto(name, kLookAlikeCause, "its only matches contradict those of the other photos");
     } else if (outcomes.contains(PairOutcome::kExcluded)) {
       AddWeakPhoto(name, kExcludedPhotoCause, "its only matches are in --exclude-pairs");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace tiepoint {
 namespace {
@@ -18,12 +19,19 @@ StrongLookAlikes::StrongLookAlikes(const Catalog& catalog) {
     for (const ImageId id : {pair.first, pair.second})
       most_inliers[id] = std::max(most_inliers[id], record.UnguidedInlierCount());
   }
+  std::unordered_set<ImageId> images;
   for (const auto& [pair, record] : catalog.pairs) {
     if (record.outcome != PairOutcome::kLookAlike) continue;
     const std::size_t most = std::max(most_inliers[pair.first], most_inliers[pair.second]);
     if (record.counts.inliers < kMinShareOfInliersOfStrongLookAlike * most) continue;
     pairs_.push_back(pair);
-    images_.insert({pair.first, pair.second});
+    images.insert({pair.first, pair.second});
+  }
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (images.contains(pair.first) && images.contains(pair.second) && record.IsAccepted() &&
+        !record.HasForeignGeometry() && !catalog.IsKept(pair)) {
+      distrusted_.push_back(pair);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <set>
+#include <algorithm>
+#include <vector>
 
 #include "store/catalog.h"
 
@@ -13,9 +14,10 @@ class StrongLookAlikes {
   explicit StrongLookAlikes(const Catalog& catalog);
 
   // Tells whether a pair's strays are to be left out of tracks and models. A few false ones would
-  // join the tracks of two copies, and those would then be chosen first for their length.
+  // join the tracks of two copies, and those would then be chosen first for their length. The
+  // user's kept pairs and another program's stay whole.
   bool DistrustsStraysOf(ImagePair pair) const {
-    return images_.contains(pair.first) && images_.contains(pair.second);
+    return std::ranges::binary_search(distrusted_, pair);
   }
 
   // Returns `digest` with the look-alikes added. It stays as it is if there are none.
@@ -23,7 +25,7 @@ class StrongLookAlikes {
 
  private:
   std::vector<ImagePair> pairs_;
-  std::set<ImageId> images_;
+  std::vector<ImagePair> distrusted_;
 };
 
 }  // namespace tiepoint

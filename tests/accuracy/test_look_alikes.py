@@ -1,17 +1,19 @@
 """Holds the figures of docs/look-alikes.md, on small copies of the public sets."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from databases import content
+from databases import content, verified
 from PIL import Image, ImageOps
 
 import tiepoint as tp
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
+import accuracy
 import look_alikes
 
 QUICK = {"max_features": 1500, "max_image_size": 700}
@@ -30,6 +32,24 @@ def test_copies_of_an_object_stay_apart_whatever_the_names(data, db, tmp_path, n
     assert content(db) == before
 
 
+def test_a_rendered_row_of_houses_is_unfolded(program, db, tmp_path):
+    size = "--images=24", "--width=400"
+    subprocess.run(
+        [program.with_name("tiepoint-render"), tmp_path, "--scene=houses", *size], check=True
+    )
+    tp.run(tmp_path / "images", db, model=tmp_path / "sparse", max_features=1000)
+    truth = accuracy.read_cameras(tmp_path / "cameras.txt")
+    assert look_alikes.error_if_unfolded(tmp_path / "sparse/0", truth) < 0.1
+
+
+def test_the_castle_keeps_its_loop_and_its_good_pairs(data, db):
+    tp.run(data / "castle-P30/images", db, max_features=800, max_image_size=700, view_graph=False)
+    before = verified(db)
+    tp.verify(db, view_graph=True)
+    lost = [pair for pair in before if tp.info(db, *pair)["outcome"] == "look_alike"]
+    assert len(lost) <= 0.02 * len(before) and ("0001.jpg", "0029.jpg") in verified(db)
+
+
 def test_a_mirrored_photo_is_no_match(tiepoint, data, db, tmp_path):
     photos = tmp_path / "photos"
     photos.mkdir()
@@ -41,3 +61,6 @@ def test_a_mirrored_photo_is_no_match(tiepoint, data, db, tmp_path):
     assert tp.info(db, "0004.jpg", "0005.jpg")["outcome"] == "look_alike"
     (piece,) = json.loads(done.stdout)["model"]["pieces"]
     assert len(piece["names"]) == 6 and "0005.jpg" not in piece["names"]
+    assert [(weak["name"], weak["cause"]) for weak in tp.report(db)["weak"]] == [
+        ("0005.jpg", "mirrored")
+    ]

@@ -36,6 +36,12 @@ void BelievedGraph::Add(std::size_t pair) {
   links_by_image_[added.second].emplace(added.first, pair);
 }
 
+void BelievedGraph::Remove(std::size_t pair) {
+  const MatchedPair& removed = graph_.pairs()[pair];
+  links_by_image_[removed.first].erase(removed.second);
+  links_by_image_[removed.second].erase(removed.first);
+}
+
 std::vector<Triangle> BelievedGraph::StrongestTriangles(const MatchedPair& pair,
                                                         std::size_t count) const {
   std::vector<Triangle> triangles;

@@ -29,6 +29,8 @@ class BelievedGraph {
       : graph_(graph), links_by_image_(graph.image_count()) {}
 
   void Add(std::size_t pair);
+  // Does nothing if the pair is not there.
+  void Remove(std::size_t pair);
 
   // Returns at most `count` of the triangles that a pair would close, by their weaker sides.
   std::vector<Triangle> StrongestTriangles(const MatchedPair& pair, std::size_t count) const;

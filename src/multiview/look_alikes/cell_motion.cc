@@ -68,8 +68,8 @@ CellMotion FitMainMotion(std::span<const CellMatch> matches) {
     const CellMotion local = FitMotion(group);
     group.clear();
     std::ranges::copy_if(matches, std::back_inserter(group),
-                         [&](CellMatch match) { return !Strays(local, match); });
-    std::erase_if(unexplained, [&](CellMatch match) { return !Strays(local, match); });
+                         [&](CellMatch match) { return !IsStray(local, match); });
+    std::erase_if(unexplained, [&](CellMatch match) { return !IsStray(local, match); });
     if (group.size() > best.size()) std::swap(best, group);
   }
   return FitMotion(best.empty() ? matches : best);
@@ -79,7 +79,7 @@ void RemoveStrays(std::span<const FeatureSummary> first, std::span<const Feature
                   MatchedPair& pair) {
   const CellMotion motion = FitMainMotion(SampleCellMatches(first, second, pair));
   const auto is_stray = [&](Match match) {
-    return Strays(motion, {first[match.first].cell, second[match.second].cell});
+    return IsStray(motion, {first[match.first].cell, second[match.second].cell});
   };
   pair.unguided_count -=
       std::ranges::count_if(std::span(pair.inliers).first(pair.unguided_count), is_stray);

@@ -38,7 +38,7 @@ CellMotion FitMainMotion(std::span<const CellMatch> matches);
 // Tells whether a match is a stray, which does not follow its pair's main motion. It may be of a
 // distant background. But along a row of equal houses, one epipolar geometry fits both the true
 // matches and those with the next house.
-inline bool Strays(const CellMotion& motion, CellMatch match) {
+inline bool IsStray(const CellMotion& motion, CellMatch match) {
   constexpr float kMaxCellsOff = 4;
   const Eigen::Vector2f off = motion * PositionOfCell(match.from) - PositionOfCell(match.to);
   return !(off.squaredNorm() <= kMaxCellsOff * kMaxCellsOff);
@@ -48,7 +48,7 @@ inline bool Strays(const CellMotion& motion, CellMatch match) {
 void RemoveStrays(std::span<const FeatureSummary> first, std::span<const FeatureSummary> second,
                   MatchedPair& pair);
 
-// Tells whether a sample has more strays than a mapper's robust estimators would shrug off.
+// Tells whether a sample has more strays than the usual few.
 inline bool AreStraysSubstantial(std::size_t strays, std::size_t sample_size) {
   constexpr std::size_t kMinStrays = 8;
   constexpr double kMinShareOfStrays = 0.1;

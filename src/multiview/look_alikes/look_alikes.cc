@@ -11,9 +11,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "base/disjoint_sets.h"
 #include "base/pooled_for.h"
+#include "multiview/look_alikes/disputes.h"
 #include "multiview/look_alikes/triplet_check.h"
 
 namespace tiepoint {
@@ -26,15 +28,11 @@ constexpr double kMinShareOfInliersInCore = 0.4;
 constexpr std::size_t kMinInliersOfClosure = 30;
 // A longer cycle would take too long to align, and drift too far to judge.
 constexpr std::size_t kMaxPairsOnPath = 400;
-// A pair of the tree is disputed unless it has this many times the trust of each rejected rival,
-// and as many times more for every so many cells of its own that are in conflict.
-constexpr double kMinTrustOverRival = 2;
-constexpr double kCellsInConflictPerFurtherMargin = 5;
 // The number of models is at most the first of these, and one more for so many images.
 constexpr std::size_t kMaxOpenModels = 8;
 constexpr std::size_t kImagesPerFurtherOpenModel = 100;
 
-enum class Standing : std::uint8_t { kUnjudged, kHarmless, kAccepted, kRejected };
+enum class Standing : std::uint8_t { kUnjudged, kHarmless, kAccepted, kDisputed, kRejected };
 
 class LookAlikeSearch {
  public:
@@ -55,16 +53,20 @@ class LookAlikeSearch {
     BelievedGraph believed = core_;
     const std::size_t max_models =
         kMaxOpenModels + graph_.image_count() / kImagesPerFurtherOpenModel;
-    for (std::size_t models = 0; models < max_models; ++models) {
+    for (std::size_t models = 0;; ++models) {
       runtime_.ThrowIfStopped();
       triplets_.BelieveConfirmed(closures_, believed);
-      if (models > 0) RejectClosuresLikeRejected(believed);
-      const auto leader = std::ranges::find_if(
-          closures_, [&](std::size_t pair) { return IsSuspect(pair, believed); });
-      if (leader == closures_.end()) break;
-      JudgePairsAround(*leader, believed);
+      if (models > 0) RejectSuspectsLikeRejected(believed);
+      auto suspects = closures_ | std::views::filter(
+                                      [&](std::size_t pair) { return IsSuspect(pair, believed); });
+      if (suspects.empty()) break;
+      if (models == max_models) {
+        for (const std::size_t pair : suspects) AcceptUnjudged(pair, believed);
+        break;
+      }
+      JudgePairsAround(suspects.front(), believed);
     }
-    return {RejectedPairs(), FindDisputedPairs()};
+    return {PairsThatAre(Standing::kRejected), DisputedPairs()};
   }
 
  private:
@@ -113,7 +115,7 @@ class LookAlikeSearch {
   }
 
   bool IsJudged(std::size_t pair) const {
-    return standings_[pair] == Standing::kAccepted || standings_[pair] == Standing::kRejected;
+    return standings_[pair] != Standing::kUnjudged && standings_[pair] != Standing::kHarmless;
   }
 
   void ForgetJudgedClosures() {
@@ -132,7 +134,7 @@ class LookAlikeSearch {
     }
     const std::vector<CellMatch> sample = SampleCellMatches(graph_, closure);
     const std::size_t strays =
-        std::ranges::count_if(sample, [&](CellMatch match) { return Strays(motion, match); });
+        std::ranges::count_if(sample, [&](CellMatch match) { return IsStray(motion, match); });
     return !AreStraysSubstantial(strays, sample.size());
   }
 
@@ -149,8 +151,7 @@ class LookAlikeSearch {
     return false;
   }
 
-  // Judges every pair that the model of the leader's cycle can. A leader that it cannot judge, as
-  // in a panorama, has the benefit of the doubt.
+  // Judges every pair that the model of the leader's cycle can.
   void JudgePairsAround(std::size_t leader, BelievedGraph& believed) {
     const std::vector<std::size_t> path = core_.PathAcross(PairAt(leader));
     if (path.size() <= kMaxPairsOnPath) {
@@ -161,49 +162,47 @@ class LookAlikeSearch {
         standings_[pair] = model.Contradicts(pair) ? Standing::kRejected : Standing::kAccepted;
       });
     }
-    if (!IsJudged(leader)) standings_[leader] = Standing::kAccepted;
+    if (!IsJudged(leader)) AcceptUnjudged(leader, believed);
     for (const std::size_t pair : closures_) {
       if (standings_[pair] == Standing::kAccepted) believed.Add(pair);
+    }
+    for (const std::size_t pair : PairsThatAre(Standing::kRejected)) {
+      core_.Remove(pair);
+      believed.Remove(pair);
     }
     ForgetJudgedClosures();
   }
 
-  // Rejects the closures that only rejected pairs would confirm, which spares them a model.
-  void RejectClosuresLikeRejected(BelievedGraph folded) {
-    for (const std::size_t pair : RejectedPairs()) folded.Add(pair);
-    for (const std::size_t pair : triplets_.BelieveConfirmed(closures_, folded))
+  // Rejects the suspects that rejected pairs confirm, which spares them a model.
+  void RejectSuspectsLikeRejected(BelievedGraph folded) {
+    std::vector<std::size_t> suspects = closures_;
+    std::erase_if(suspects, [&](std::size_t pair) { return !IsSuspect(pair, folded); });
+    for (const std::size_t pair : PairsThatAre(Standing::kRejected)) folded.Add(pair);
+    for (const std::size_t pair : triplets_.BelieveConfirmed(suspects, folded))
       standings_[pair] = Standing::kRejected;
+    ForgetJudgedClosures();
   }
 
-  std::vector<std::size_t> RejectedPairs() const {
-    std::vector<std::size_t> rejected;
+  // A suspect that no model can judge, as in a panorama, has the benefit of the doubt.
+  void AcceptUnjudged(std::size_t suspect, const BelievedGraph& believed) {
+    standings_[suspect] =
+        triplets_.IsRefuted(suspect, believed) ? Standing::kDisputed : Standing::kAccepted;
+  }
+
+  std::vector<std::size_t> PairsThatAre(Standing standing) const {
+    std::vector<std::size_t> pairs;
     for (std::size_t pair = 0; pair < standings_.size(); ++pair) {
-      if (standings_[pair] == Standing::kRejected) rejected.push_back(pair);
+      if (standings_[pair] == standing) pairs.push_back(pair);
     }
-    return rejected;
+    return pairs;
   }
 
-  // A rejected pair is the rival of the tree's pair that first connects its images, which is the
-  // least trusted one on the tree's path between them.
-  std::vector<std::size_t> FindDisputedPairs() const {
-    std::vector<std::size_t> rivals = RejectedPairs();
-    SortByTrust(rivals);
-    std::vector<std::size_t> disputed;
-    DisjointSets connected(graph_.image_count());
-    const auto is_connected = [&](std::size_t pair) {
-      return connected.Root(PairAt(pair).first) == connected.Root(PairAt(pair).second);
-    };
-    for (const std::size_t pair : tree_) {
-      const double margin =
-          kMinTrustOverRival * (1 + evidence_[pair].conflict / kCellsInConflictPerFurtherMargin);
-      std::vector<std::size_t> close;
-      for (const std::size_t rival : rivals) {
-        if (margin * trust_[rival].score <= trust_[pair].score) break;
-        if (!is_connected(rival)) close.push_back(rival);
-      }
-      connected.Join(PairAt(pair).first, PairAt(pair).second);
-      if (std::ranges::any_of(close, is_connected)) disputed.push_back(pair);
-    }
+  std::vector<std::size_t> DisputedPairs() const {
+    std::vector<std::size_t> rejected = PairsThatAre(Standing::kRejected);
+    SortByTrust(rejected);
+    std::vector<std::size_t> disputed =
+        FindPairsWithCloseRivals(graph_, evidence_, trust_, tree_, rejected);
+    std::ranges::copy(PairsThatAre(Standing::kDisputed), std::back_inserter(disputed));
     std::ranges::sort(disputed);
     return disputed;
   }

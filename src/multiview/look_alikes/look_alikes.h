@@ -19,7 +19,7 @@ struct LookAlikeContext {
 // Both lists have indices into the graph's pairs, in ascending order.
 struct LookAlikes {
   std::vector<std::size_t> rejected = {};
-  // These pairs stay, but the evidence for them is little better than that for a rejected rival.
+  // These pairs stay, but there is evidence against them, or nearly as much for a rejected rival.
   std::vector<std::size_t> disputed = {};
 };
 

@@ -17,6 +17,8 @@ constexpr std::size_t kMatchesThatJudgePair = 96;
 // only that of a point nearby, and by this share of the path between the two cameras, for drift.
 constexpr double kMaxMissPerRange = 0.05;
 constexpr double kMaxDriftPerPathLength = 0.1;
+// A pair with fewer false strays than this is worth more than it harms.
+constexpr double kMaxShareOfFalseStrays = 0.3;
 // This is 30 degrees, which is far more than drift, and less than the turn between the sides of a
 // building with up to ten.
 constexpr double kMaxRotationDriftRadians = 0.52;
@@ -73,7 +75,7 @@ std::pair<MatchedPair, MatchedPair> OpenModel::SplitMatches(std::size_t pair,
   MatchedPair strays = followers;
   for (const Match match : SampleUnguidedInliers(all, count)) {
     MatchedPair& part =
-        Strays(evidence_[pair].main_motion, CellsOf(graph_, all, match)) ? strays : followers;
+        IsStray(evidence_[pair].main_motion, CellsOf(graph_, all, match)) ? strays : followers;
     part.inliers.push_back(match);
     ++part.unguided_count;
   }
@@ -108,7 +110,8 @@ bool OpenModel::Contradicts(std::size_t pair) const {
   const auto [followers, strays] = SplitMatches(pair, kMatchesThatJudgePair);
   const std::size_t sample_size = followers.inliers.size() + strays.inliers.size();
   return 2 * CountPointsApart(followers) > followers.inliers.size() ||
-         AreStraysSubstantial(CountPointsApart(strays), sample_size) || IsRotationOff(followers);
+         CountPointsApart(strays) > kMaxShareOfFalseStrays * sample_size ||
+         IsRotationOff(followers);
 }
 
 double OpenModel::RangeAt(std::uint32_t image, const Keypoint& keypoint) const {

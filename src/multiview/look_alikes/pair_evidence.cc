@@ -68,7 +68,7 @@ std::array<std::uint32_t, kGridCellsAcross> CellsNearMatches(const CellCounts& c
   return near;
 }
 
-double ConflictIn(const ImageCells& image, const CellCounts& counts, const CellMotion& motion,
+double MismatchIn(const ImageCells& image, const CellCounts& counts, const CellMotion& motion,
                   const ImageCells& other) {
   const std::array<std::uint32_t, kGridCellsAcross> near = CellsNearMatches(counts);
   float sum = 0;
@@ -105,9 +105,9 @@ std::vector<PairEvidence> MeasurePairEvidence(const MatchGraph& graph, int threa
     evidence[i].distinctiveness =
         std::min(DistinctivenessIn(first, in_first), DistinctivenessIn(second, in_second));
     evidence[i].main_motion = FitMainMotion(sample);
-    evidence[i].conflict = ConflictIn(first, in_first, FitMotion(sample), second);
+    evidence[i].mismatch = MismatchIn(first, in_first, FitMotion(sample), second);
     for (auto& [from, to] : sample) std::swap(from, to);
-    evidence[i].conflict += ConflictIn(second, in_second, FitMotion(sample), first);
+    evidence[i].mismatch += MismatchIn(second, in_second, FitMotion(sample), first);
   });
   return evidence;
 }

@@ -15,7 +15,7 @@ struct PairEvidence {
   double distinctiveness = 0;
   // This counts the cells that both images should show but in which they have no match, although
   // each matches other images there.
-  double conflict = 0;
+  double mismatch = 0;
   CellMotion main_motion = CellMotion::Identity();
 };
 

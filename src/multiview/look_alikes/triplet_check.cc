@@ -44,10 +44,10 @@ std::vector<std::uint32_t> MatchesByFeature(const MatchGraph& graph, const Match
 
 }  // namespace
 
-bool TripletCheck::IsStray(std::size_t index, std::uint32_t from, Match match) const {
+bool TripletCheck::IsStrayOf(std::size_t index, std::uint32_t from, Match match) const {
   const MatchedPair& pair = graph_.pairs()[index];
   if (from != pair.first) std::swap(match.first, match.second);
-  return Strays(evidence_[index].main_motion, CellsOf(graph_, pair, match));
+  return IsStray(evidence_[index].main_motion, CellsOf(graph_, pair, match));
 }
 
 // Strays may be false when the other matches are true. So they need a confirmation of their own if
@@ -59,7 +59,7 @@ TripletCheck::Finding TripletCheck::Check(std::size_t index,
   TripletVotes followers;
   TripletVotes strays;
   for (const Match match : sample)
-    (IsStray(index, pair.first, match) ? strays : followers).matches.push_back(match);
+    (IsStrayOf(index, pair.first, match) ? strays : followers).matches.push_back(match);
   const bool needs_strays = AreStraysSubstantial(strays.matches.size(), sample.size());
   for (const Triangle& triangle : triangles) {
     const auto from_first = MatchesByFeature(graph_, graph_.pairs()[triangle.first], pair.first);
@@ -70,8 +70,8 @@ TripletCheck::Finding TripletCheck::Check(std::size_t index,
         if (a == kNoFeature || b == kNoFeature) continue;
         if (a != b) {
           ++votes->broken;
-        } else if (!IsStray(triangle.first, pair.first, {first, a}) &&
-                   !IsStray(triangle.second, pair.second, {second, b})) {
+        } else if (!IsStrayOf(triangle.first, pair.first, {first, a}) &&
+                   !IsStrayOf(triangle.second, pair.second, {second, b})) {
           ++votes->closed;
         }
       }

@@ -29,7 +29,7 @@ class TripletCheck {
 
   Finding Check(std::size_t index, std::span<const Triangle> triangles) const;
   // The match starts at the image `from`.
-  bool IsStray(std::size_t index, std::uint32_t from, Match match) const;
+  bool IsStrayOf(std::size_t index, std::uint32_t from, Match match) const;
 
   const MatchGraph& graph_;
   std::span<const PairEvidence> evidence_;

@@ -8,8 +8,8 @@
 namespace tiepoint {
 namespace {
 
-// This many cells in conflict cut a pair's score to an eighth.
-constexpr double kConflictScaleCells = 10;
+// This many cells of mismatch cut a pair's score to an eighth.
+constexpr double kMismatchScaleCells = 10;
 // Fewer images could have near partners by chance.
 constexpr std::size_t kMinImagesThatProveNearness = 8;
 // The reach is the distance within which this share of the images have their most trusted partner.
@@ -101,7 +101,7 @@ std::vector<PairTrust> MeasureTrust(const MatchGraph& graph, std::span<const Pai
   for (std::size_t i = 0; i < evidence.size(); ++i) {
     trust[i].score = scores[i] = std::sqrt(graph.pairs()[i].unguided_count) *
                                  evidence[i].distinctiveness /
-                                 std::pow(1 + evidence[i].conflict / kConflictScaleCells, 3);
+                                 std::pow(1 + evidence[i].mismatch / kMismatchScaleCells, 3);
   }
   for (const ImagePlaces& kind : places) WeighByPlaces(graph, scores, kind, trust);
   return trust;

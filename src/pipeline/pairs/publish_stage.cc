@@ -74,7 +74,7 @@ PublishInputs::PublishInputs(Store& store, const std::set<ImagePair>& stale, int
 // digest. So what is published stands for each pair's inliers here.
 Hash PublishInputs::Digest(Store& store) const {
   const Catalog& catalog = store.catalog();
-  Hash digest = look_alikes.AddTo(HashOf(observations_per_image, kPublishRevision));
+  Hash digest = HashOf(observations_per_image, kPublishRevision);
   for (const ImageId id : images) {
     const Camera& camera = catalog.CameraOf(id);
     digest = HashOf(digest, id, store.FeaturesHashOf(id), camera.width, camera.height);
@@ -83,6 +83,7 @@ Hash PublishInputs::Digest(Store& store) const {
     const PairRecord& record = catalog.pairs.at(pair);
     digest = HashOf(digest, pair.Id(), record.published_inlier_count.value_or(-1),
                     record.selection_hash.value_or(0));
+    if (look_alikes.DistrustsStraysOf(pair)) digest = HashOf(digest, pair.Id());
   }
   return digest;
 }
