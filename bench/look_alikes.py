@@ -85,7 +85,7 @@ def run_case(case: Case, args: argparse.Namespace) -> Outcome:
         source, photos = args.data / case.scene, Path(scratch, "photos")
         if case.scene in RENDERED_SCENES:
             source = Path(scratch, "rendered")
-            size = ["--images=40", "--width=800", f"--seed={case.seed}"]
+            size = ["--images=40", f"--width={args.width}", f"--seed={case.seed}"]
             run("tiepoint-render", source, f"--scene={case.scene}", *size)
         truth = copy_photos(source, photos, case)
         database, threads = Path(scratch, "scene.db"), f"--threads={args.threads}"
@@ -131,6 +131,7 @@ def main() -> None:
     parser.add_argument("--scenes", nargs="+", choices=scenes, default=scenes)
     parser.add_argument("--mappers", nargs="+", choices=MAPPERS, default=MAPPERS)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(10))
+    parser.add_argument("--width", type=int, default=400, help="of the rendered photos")
     parser.add_argument("--threads", type=int, default=2, help="of each case")
     parser.add_argument("--jobs", type=int, default=1, help="how many cases run at once")
     parser.add_argument("--scratch", type=Path, default=".", help="where the databases go")

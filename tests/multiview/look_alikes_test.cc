@@ -191,6 +191,7 @@ TEST(LookAlikes, AModelPassesTheClosureOfALoop) {
     poses[i] = PoseLookingAt(on_circle(i / 36.0, 8), on_circle(i / 36.0, 16));
   LookAlikeScene scene(landmarks, poses, 0);
   LookAlikeContext context = scene.Context();
+  context.places = {scene.CaptureOrder()};
   int models = 0;
   context.load_scene = [&](std::span<const std::uint32_t> images) {
     ++models;

@@ -44,6 +44,8 @@ OPTIONS = {
     "max-error": ["2", "3"],
     "min-inliers": ["30"],
     "seed": ["1"],
+    "min-motion": ["8"],
+    "still-background": ["false"],
     "guided": ["false"],
     "view-graph": ["false"],
     "tie-points": ["0", "50"],

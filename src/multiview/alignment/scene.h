@@ -46,6 +46,8 @@ struct AlignmentPolicy {
   // Without this, the earlier poses give only the frame.
   bool starts_from_earlier_poses = false;
   std::vector<EarlierFrame> earlier_frames = {};
+  // Further starts are tried unless this share of the images are placed.
+  double good_share_of_images = 0.9;
 };
 
 struct SceneImage {

@@ -12,9 +12,8 @@
 namespace tiepoint {
 namespace {
 
-// A start is good enough if it places this share of the images, and this share of their
+// A start is good enough if it places the policy's share of the images, and this share of their
 // measurements agree with it.
-constexpr double kGoodShareOfImages = 0.9;
 constexpr double kGoodShareOfMeasurements = 0.85;
 // Averaging has little to go on in a group this small, and a second start costs little.
 constexpr std::size_t kMaxImagesOfSmallGroup = 20;
@@ -85,7 +84,8 @@ bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks&
   const std::vector<std::size_t> counts = CountTracksWithParallax(reconstruction, tracks, threads);
   const std::size_t measurements = std::reduce(counts.begin(), counts.end());
   const Bundle& bundle = reconstruction.bundle;
-  return reconstruction.CountPlaced() >= kGoodShareOfImages * bundle.images.size() &&
+  return reconstruction.CountPlaced() >=
+             reconstruction.good_share_of_images * bundle.images.size() &&
          bundle.points.tracks.measurements.size() >= kGoodShareOfMeasurements * measurements;
 }
 

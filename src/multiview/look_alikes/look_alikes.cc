@@ -26,6 +26,8 @@ namespace {
 constexpr double kMinShareOfInliersInCore = 0.4;
 // A weaker closure could not fold a model, and is not worth one of its own.
 constexpr std::size_t kMinInliersOfClosure = 30;
+// Less mismatch than this, in cells, is no sign of a second copy.
+constexpr double kMinMismatchOfSuspect = 2;
 // A longer cycle would take too long to align, and drift too far to judge.
 constexpr std::size_t kMaxPairsOnPath = 400;
 // The number of models is at most the first of these, and one more for so many images.
@@ -66,6 +68,7 @@ class LookAlikeSearch {
       }
       JudgePairsAround(suspects.front(), believed);
     }
+    DisputeClosureThatNothingElseDoubts(believed);
     return {PairsThatAre(Standing::kRejected), DisputedPairs()};
   }
 
@@ -138,29 +141,55 @@ class LookAlikeSearch {
     return !AreStraysSubstantial(strays, sample.size());
   }
 
-  // Tells whether a closure could fold a model. One that could not is not looked at again.
+  // Tells whether a closure could fold a model, and something speaks against it. One that is not
+  // suspect is not looked at again.
   bool IsSuspect(std::size_t index, const BelievedGraph& believed) {
     const MatchedPair& closure = PairAt(index);
     if (standings_[index] == Standing::kHarmless || closure.unguided_count < kMinInliersOfClosure)
       return false;
+    const bool is_doubted =
+        !trust_[index].is_nearby &&
+        (trust_[index].is_distant || evidence_[index].mismatch >= kMinMismatchOfSuspect);
     if (triplets_.IsRefuted(index, believed) ||
-        (!trust_[index].is_nearby && !FollowsBelievedPath(closure, believed))) {
+        (is_doubted && !FollowsBelievedPath(closure, believed)))
       return true;
-    }
     standings_[index] = Standing::kHarmless;
     return false;
   }
 
+  // Returns nothing if the closure's cycle is too long.
+  std::optional<OpenModel> ModelAround(std::size_t closure) const {
+    const std::vector<std::size_t> path = core_.PathAcross(PairAt(closure));
+    if (path.size() > kMaxPairsOnPath) return std::nullopt;
+    return OpenModel(graph_, evidence_, core_.SubgraphAround(path), context_.load_scene, runtime_);
+  }
+
+  // In a scene that repeats in every detail, a cycle may fail to close although nothing tells which
+  // of its pairs is false. One model is spent on noticing that, and it rejects nothing.
+  void DisputeClosureThatNothingElseDoubts(const BelievedGraph& believed) {
+    const auto closure = std::ranges::find_if(closures_, [&](std::size_t pair) {
+      return standings_[pair] == Standing::kHarmless && !trust_[pair].is_nearby &&
+             !FollowsBelievedPath(PairAt(pair), believed);
+    });
+    if (closure == closures_.end()) return;
+    const std::optional<OpenModel> model = ModelAround(*closure);
+    if (model && model->CanJudge(*closure) && model->Contradicts(*closure))
+      standings_[*closure] = Standing::kDisputed;
+  }
+
   // Judges every pair that the model of the leader's cycle can.
   void JudgePairsAround(std::size_t leader, BelievedGraph& believed) {
-    const std::vector<std::size_t> path = core_.PathAcross(PairAt(leader));
-    if (path.size() <= kMaxPairsOnPath) {
-      const OpenModel model(graph_, evidence_, core_.SubgraphAround(path), context_.load_scene,
-                            runtime_);
+    if (const std::optional<OpenModel> built = ModelAround(leader)) {
+      const OpenModel& model = *built;
       OpenMpParallelFor(standings_.size(), runtime_.threads, [&](std::size_t pair) {
         if (IsJudged(pair) || !model.CanJudge(pair)) return;
         standings_[pair] = model.Contradicts(pair) ? Standing::kRejected : Standing::kAccepted;
       });
+      // Another model of the same images would fail to place them too.
+      for (const std::size_t pair : closures_) {
+        if (!IsJudged(pair) && model.Covers(pair) && IsSuspect(pair, believed))
+          AcceptUnjudged(pair, believed);
+      }
     }
     if (!IsJudged(leader)) AcceptUnjudged(leader, believed);
     for (const std::size_t pair : closures_) {

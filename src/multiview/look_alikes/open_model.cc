@@ -12,6 +12,8 @@
 namespace tiepoint {
 namespace {
 
+// The images that one start leaves out are seldom on the cycle, and are not worth another.
+constexpr double kGoodShareOfImagesOfOpenModel = 0.6;
 constexpr std::size_t kMatchesThatJudgePair = 96;
 // A match's point may miss the other image's ray by this share of its range, since the range is
 // only that of a point nearby, and by this share of the path between the two cameras, for drift.
@@ -47,6 +49,7 @@ OpenModel::OpenModel(const MatchGraph& graph, std::span<const PairEvidence> evid
       images_(subgraph.images),
       scene_(load_scene(images_)),
       ranges_(images_.size()) {
+  scene_.policy.good_share_of_images = kGoodShareOfImagesOfOpenModel;
   std::vector<ScenePair> numbered;
   numbered.reserve(subgraph.pairs.size());
   for (const std::size_t pair : subgraph.pairs)
@@ -99,11 +102,16 @@ void OpenModel::MeasurePathLengths(std::span<const ScenePair> pairs) {
   }
 }
 
+bool OpenModel::Covers(std::size_t pair) const {
+  const MatchedPair& matches = graph_.pairs()[pair];
+  return std::ranges::binary_search(images_, matches.first) &&
+         std::ranges::binary_search(images_, matches.second);
+}
+
 bool OpenModel::CanJudge(std::size_t pair) const {
   const MatchedPair& matches = graph_.pairs()[pair];
-  return std::ranges::all_of(std::array{matches.first, matches.second}, [&](std::uint32_t image) {
-    return std::ranges::binary_search(images_, image) && !ranges_[NumberOf(image)].empty();
-  });
+  return Covers(pair) && !ranges_[NumberOf(matches.first)].empty() &&
+         !ranges_[NumberOf(matches.second)].empty();
 }
 
 bool OpenModel::Contradicts(std::size_t pair) const {

@@ -23,7 +23,9 @@ class OpenModel {
             const Subgraph& subgraph, const SceneLoader& load_scene,
             const AlignmentRuntime& runtime);
 
-  // Tells whether the model has both images of the pair with this index in the graph.
+  // These tell whether the subgraph has both images of the pair with this index in the graph, and
+  // whether the model has placed them.
+  bool Covers(std::size_t pair) const;
   bool CanJudge(std::size_t pair) const;
 
   // Tells whether the model contradicts the pair's main motion, or a substantial part of its

@@ -88,7 +88,8 @@ void WeighByPlaces(const MatchGraph& graph, std::span<const double> scores_from_
   const double nearby = std::min(kNearbyPerUsualDistance * usual, typical);
   for (std::size_t i = 0; i < trust.size(); ++i) {
     trust[i].score *= WeightOfDistance(distances[i], reach);
-    if (distances[i].value_or(nearby) < nearby) trust[i].is_nearby = true;
+    if (const std::optional<double> distance = distances[i])
+      (*distance < nearby ? trust[i].is_nearby : trust[i].is_distant) = true;
   }
 }
 

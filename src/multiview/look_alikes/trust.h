@@ -17,9 +17,10 @@ using ImagePlaces = std::vector<std::optional<Eigen::Vector3d>>;
 struct PairTrust {
   // Only the ratio of two scores has a meaning.
   double score = 0;
-  // This is true if places of a proven kind put the two images no further apart than those of most
-  // pairs.
+  // These tell whether places of a proven kind put the two images no further apart than those of
+  // most pairs, and whether any put them further.
   bool is_nearby = false;
+  bool is_distant = false;
 };
 
 // Returns the trust in each of the graph's pairs. `places` has each kind of place that is known.
