@@ -88,7 +88,12 @@ def run_case(case: Case, args: argparse.Namespace) -> Outcome:
             size = ["--images=40", f"--width={args.width}", f"--seed={case.seed}"]
             run("tiepoint-render", source, f"--scene={case.scene}", *size)
         truth = copy_photos(source, photos, case)
-        database, threads = Path(scratch, "scene.db"), f"--threads={args.threads}"
+        options = [f"--threads={args.threads}", "--quiet"]
+        camera = []
+        if case.scene in RENDERED_SCENES and not args.guess_cameras:
+            values = next(iter(truth.values())).intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]]
+            camera = ["--camera-model=PINHOLE", f"--camera-params={','.join(map(str, values))}"]
+        database = Path(scratch, "scene.db")
         run(
             "tiepoint",
             "run",
@@ -96,17 +101,17 @@ def run_case(case: Case, args: argparse.Namespace) -> Outcome:
             database,
             "--model",
             Path(scratch, "align"),
-            "--quiet",
-            threads,
+            *camera,
+            *options,
         )
-        verdict = json.loads(run("tiepoint", "report", database, "--json", "--quiet", threads))
+        verdict = json.loads(run("tiepoint", "report", database, "--json", *options))
         errors: dict[str, float | None] = {}
         for mapper in args.mappers:
             if mapper != "align":
                 Path(scratch, mapper).mkdir()
                 copy = Path(shutil.copy(database, Path(scratch, mapper)))
-                options = {"num_threads": args.threads, "random_seed": case.seed}
-                photos_to_model.reconstruct(mapper, copy, photos, options)
+                settings = {"num_threads": args.threads, "random_seed": case.seed}
+                photos_to_model.reconstruct(mapper, copy, photos, settings)
             model = Path(scratch, mapper, "0")
             errors[mapper] = error_if_unfolded(model, truth) if model.exists() else None
     return Outcome(verdict["outlook"], errors)
@@ -132,6 +137,7 @@ def main() -> None:
     parser.add_argument("--mappers", nargs="+", choices=MAPPERS, default=MAPPERS)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(10))
     parser.add_argument("--width", type=int, default=400, help="of the rendered photos")
+    parser.add_argument("--guess-cameras", action="store_true", help="give no rendered camera")
     parser.add_argument("--threads", type=int, default=2, help="of each case")
     parser.add_argument("--jobs", type=int, default=1, help="how many cases run at once")
     parser.add_argument("--scratch", type=Path, default=".", help="where the databases go")

@@ -24,8 +24,10 @@ namespace {
 // A pair of the core closes a triangle of the tree, or has this share of the inliers that the
 // strongest pair of one of its images has.
 constexpr double kMinShareOfInliersInCore = 0.4;
-// A weaker closure could not fold a model, and is not worth one of its own.
+// A closure needs this many inliers, and this share in the same sense, or else it could not fold a
+// model and is not worth one of its own.
 constexpr std::size_t kMinInliersOfClosure = 30;
+constexpr double kMinShareOfInliersOfClosure = 0.05;
 // Less mismatch than this, in cells, is no sign of a second copy.
 constexpr double kMinMismatchOfSuspect = 2;
 // A longer cycle would take too long to align, and drift too far to judge.
@@ -43,6 +45,7 @@ class LookAlikeSearch {
       : graph_(graph),
         context_(context),
         runtime_(runtime),
+        most_inliers_(graph.MostUnguidedInliersByImage()),
         evidence_(MeasurePairEvidence(graph, runtime.threads)),
         trust_(MeasureTrust(graph, evidence_, context.places)),
         triplets_(graph, evidence_, runtime.threads),
@@ -75,6 +78,12 @@ class LookAlikeSearch {
  private:
   const MatchedPair& PairAt(std::size_t index) const { return graph_.pairs()[index]; }
 
+  double ShareOfInliers(std::size_t index) const {
+    const MatchedPair& pair = PairAt(index);
+    return static_cast<double>(pair.unguided_count) /
+           std::min(most_inliers_[pair.first], most_inliers_[pair.second]);
+  }
+
   void SortByTrust(std::vector<std::size_t>& pairs) const {
     std::ranges::stable_sort(pairs, std::greater(),
                              [&](std::size_t pair) { return trust_[pair].score; });
@@ -104,13 +113,9 @@ class LookAlikeSearch {
   // parallax.
   void GrowCore() {
     triplets_.BelieveConfirmed(closures_, core_, 1);
-    const std::vector<std::size_t> most_inliers = graph_.MostUnguidedInliersByImage();
     std::vector<std::size_t> strong = closures_;
-    std::erase_if(strong, [&](std::size_t index) {
-      const MatchedPair& pair = PairAt(index);
-      return pair.unguided_count < kMinShareOfInliersInCore * std::min(most_inliers[pair.first],
-                                                                       most_inliers[pair.second]);
-    });
+    std::erase_if(
+        strong, [&](std::size_t pair) { return ShareOfInliers(pair) < kMinShareOfInliersInCore; });
     std::vector<std::size_t> added = triplets_.BelieveConfirmed(strong, core_);
     std::ranges::sort(added);
     std::erase_if(closures_,
@@ -145,7 +150,8 @@ class LookAlikeSearch {
   // suspect is not looked at again.
   bool IsSuspect(std::size_t index, const BelievedGraph& believed) {
     const MatchedPair& closure = PairAt(index);
-    if (standings_[index] == Standing::kHarmless || closure.unguided_count < kMinInliersOfClosure)
+    if (standings_[index] == Standing::kHarmless || closure.unguided_count < kMinInliersOfClosure ||
+        ShareOfInliers(index) < kMinShareOfInliersOfClosure)
       return false;
     const bool is_doubted =
         !trust_[index].is_nearby &&
@@ -239,6 +245,7 @@ class LookAlikeSearch {
   const MatchGraph& graph_;
   const LookAlikeContext& context_;
   const AlignmentRuntime& runtime_;
+  std::vector<std::size_t> most_inliers_;
   std::vector<PairEvidence> evidence_;
   std::vector<PairTrust> trust_;
   TripletCheck triplets_;

@@ -219,6 +219,25 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
   };
 }
 
+// Returns the options of the stages that look at all pairs together.
+std::vector<OptionSpec> CollectionOptionSpecs() {
+  return {
+      MakeBooleanOption<&PipelineSettings::view_graph>(
+          "view-graph", kViewGraph, "reject look-alikes, and pairs that contradict the others"),
+      MakePathOption<&PipelineSettings::exclude_pairs>(
+          "exclude-pairs", kViewGraph, "FILE", "never use these pairs, two names to a line"),
+      MakePathOption<&PipelineSettings::keep_pairs>(
+          "keep-pairs", kViewGraph, "FILE",
+          "use these pairs if they can be verified, whatever the other pairs say"),
+      MakeNumericOption<&PipelineSettings::tie_points>(
+          "tie-points", kPublishing, "N",
+          "publish about N observations an image; 0 publishes every verified inlier"),
+      MakeBooleanOption<&PipelineSettings::refines_principal_points>(
+          "refine-principal-point", kAlignment,
+          "refine it in the model, if the photos determine it"),
+  };
+}
+
 std::vector<OptionSpec> BuildOptionTable() {
   constexpr auto kPairs = &PipelineSettings::pairing;
   constexpr auto kMatch = &PipelineSettings::match;
@@ -277,20 +296,8 @@ std::vector<OptionSpec> BuildOptionTable() {
               "ignore a still background behind an object that turns"),
           MakeBooleanOption<&PipelineSettings::guided>(
               "guided", kGuiding, "match verified pairs again, guided by their geometry"),
-          MakeBooleanOption<&PipelineSettings::view_graph>(
-              "view-graph", kViewGraph, "reject pairs whose rotation contradicts the other pairs"),
-          MakePathOption<&PipelineSettings::exclude_pairs>(
-              "exclude-pairs", kViewGraph, "FILE", "never use these pairs, two names to a line"),
-          MakePathOption<&PipelineSettings::keep_pairs>(
-              "keep-pairs", kViewGraph, "FILE",
-              "use these pairs if they can be verified, whatever the other pairs say"),
-          MakeNumericOption<&PipelineSettings::tie_points>(
-              "tie-points", kPublishing, "N",
-              "publish about N observations an image; 0 publishes every verified inlier"),
-          MakeBooleanOption<&PipelineSettings::refines_principal_points>(
-              "refine-principal-point", kAlignment,
-              "refine it in the model, if the photos determine it"),
       });
+  std::ranges::move(CollectionOptionSpecs(), std::back_inserter(table));
   return table;
 }
 
