@@ -1,18 +1,20 @@
 // The covariance of the poses is the inverse of bundle adjustment's reduced camera system, from
-// which Schur's complement has eliminated the points (Triggs et al., 2000). Each camera's focal
-// length and first radial coefficient are unknowns too, unless the user gave them, because a focal
-// length trades against the distance to the scene. The seven freedoms of a similarity are held by
-// asking that the mean shift, the mean turn and the mean expansion of the poses be zero.
+// which Schur's complement has eliminated the points (Triggs et al., 2000). The intrinsics that
+// alignment refines are unknowns too, because a focal length trades against the distance to the
+// scene. The seven freedoms of a similarity are held by asking that the mean shift, the mean turn
+// and the mean expansion of the poses be zero.
 
 #include "report/centre_uncertainty.h"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Geometry>
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
 
-#include "geometry/cameras/lens.h"
+#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/reconstruction.h"
 
 namespace tiepoint::report {
 namespace {
@@ -22,50 +24,68 @@ using Eigen::Vector3d;
 
 // The system is dense, and so its cost grows with the cube of this.
 constexpr std::size_t kMaxImagesOfDenseSystem = 100;
-// These are the priors' standard deviations. Those of the focal length are relative.
-constexpr double kSigmaOfExifFocal = 0.05;
-constexpr double kSigmaOfFreeIntrinsic = 0.5;
-constexpr double kSigmaOfHeldUnknown = 1e-5;
+constexpr double kSigmaOfGauge = 1e-5;
 
-// An image's unknowns are its shift, its turn, and its camera's relative focal length and k1.
-using UnknownIndices = std::array<int, 8>;
+// An image's unknowns are its shift, its turn, and then its camera's free intrinsics.
+constexpr int kMaxUnknownsOfImage = 6 + kMaxFreeIntrinsics;
+template <int kColumns>
+using RowPerUnknownOfImage =
+    Eigen::Matrix<double, Eigen::Dynamic, kColumns, Eigen::ColMajor, kMaxUnknownsOfImage>;
+
+// What the system needs of one camera.
+struct CameraUnknowns {
+  Lens lens;
+  // These are the free intrinsics, as indices into the camera's parameters and into the system.
+  std::vector<int> parameters = {};
+  std::vector<int> indices = {};
+};
 
 // What the system needs of one image.
 struct ImageUnknowns {
-  const Placement* placement;
-  Lens lens;
+  CameraPose pose;
+  const CameraUnknowns* camera;
   double pixel_size;
-  UnknownIndices indices;
+  std::vector<int> indices;
 };
 
 // The derivatives of one observation, in pixels of the working image.
 struct ObservationJacobian {
-  UnknownIndices indices;
-  Eigen::Matrix<double, 2, 8> by_image;
+  std::span<const int> indices;
+  RowPerUnknownOfImage<2> by_image_transposed;
   Eigen::Matrix<double, 2, 3> by_point;
 };
 
-// Shifts are counted in multiples of `unit`, so that the system does not depend on the scale.
-ObservationJacobian Differentiate(const ImageUnknowns& image, const Vector3d& point, double unit) {
-  const auto& [piece, pose, camera] = *image.placement;
-  const CameraModelInfo& info = InfoOf(camera.model);
-  const int k1 = info.IndexOf("k1");
-  const std::array parameters{0, info.FocalCount() - 1, std::max(k1, 0)};
-  std::array<Eigen::Vector2d, 3> by_parameter;
-  const Eigen::Matrix<double, 2, 3> by_point =
-      image.lens.ProjectWithDerivatives(pose.InCameraFrame(point), parameters, by_parameter)
-          .derivative_by_ray *
-      pose.rotation;
-  ObservationJacobian jacobian{image.indices, Eigen::Matrix<double, 2, 8>::Zero(), unit * by_point};
-  jacobian.by_image.leftCols<3>() = -jacobian.by_point;
-  for (int axis = 0; axis < 3; ++axis)
-    jacobian.by_image.col(3 + axis) = by_point * Vector3d::Unit(axis).cross(pose.centre - point);
-  for (int i = 0; i < info.FocalCount(); ++i)
-    jacobian.by_image.col(6) += camera.params[i] * by_parameter[i];
-  if (k1 >= 0) jacobian.by_image.col(7) = by_parameter[2];
-  jacobian.by_image /= image.pixel_size;
-  jacobian.by_point /= image.pixel_size;
-  return jacobian;
+// Makes unknowns of a camera's free intrinsics, and appends the information of their priors, which
+// has an element for each unknown of the system.
+CameraUnknowns AddCameraUnknowns(Camera camera, FocalSource source,
+                                 std::vector<double>& prior_information) {
+  CameraUnknowns unknowns{Lens(camera)};
+  if (source == FocalSource::kUser) return unknowns;
+  // A focal length that was found from the matches is no evidence beyond the points themselves.
+  camera.focal_known = source == FocalSource::kExif;
+  for (const FreeIntrinsic& intrinsic : FreeIntrinsicsOf(camera)) {
+    unknowns.parameters.push_back(intrinsic.index);
+    unknowns.indices.push_back(static_cast<int>(prior_information.size()));
+    prior_information.push_back(1 / (intrinsic.sigma * intrinsic.sigma));
+  }
+  return unknowns;
+}
+
+// Shifts are counted in multiples of `unit`, so that the system does not depend on the scale. Turns
+// are about the world's axes, so that their mean is a turn of the whole model.
+ObservationJacobian JacobianOf(const ImageUnknowns& image, const Vector3d& point, double unit) {
+  const CameraUnknowns& camera = *image.camera;
+  // The derivatives do not depend on where the point was measured.
+  Measurement measurement{};
+  measurement.weight = static_cast<float>(1 / image.pixel_size);
+  const Reprojection error =
+      Reproject(camera.lens, image.pose, point, measurement, camera.parameters);
+  RowPerUnknownOfImage<2> by_image(std::ssize(image.indices), 2);
+  by_image.topRows<3>() = -unit * error.by_point.transpose();
+  by_image.middleRows<3>(3) = (error.by_turn * image.pose.rotation).transpose();
+  for (int i = 0; i < std::ssize(camera.parameters); ++i)
+    by_image.row(6 + i) = error.by_intrinsics[i];
+  return {image.indices, by_image, unit * error.by_point};
 }
 
 // Adds what one point tells of the images' unknowns, once its own position is eliminated.
@@ -76,11 +96,12 @@ void AddPointToSystem(std::span<const ObservationJacobian> jacobians, MatrixXd& 
   const Eigen::Matrix3d covariance = normal.inverse();
   if (!covariance.allFinite()) return;
   for (const ObservationJacobian& a : jacobians) {
-    const Eigen::Matrix<double, 8, 3> gain = a.by_image.transpose() * a.by_point * covariance;
+    const Eigen::Matrix<double, 2, 3> gain = a.by_point * covariance;
     for (const ObservationJacobian& b : jacobians) {
-      Eigen::Matrix<double, 8, 2> left = -gain * b.by_point.transpose();
-      if (&a == &b) left += a.by_image.transpose();
-      system(a.indices, b.indices) += left.lazyProduct(b.by_image);
+      Eigen::Matrix2d information = -gain * b.by_point.transpose();
+      if (&a == &b) information += Eigen::Matrix2d::Identity();
+      const RowPerUnknownOfImage<2> left = a.by_image_transposed.lazyProduct(information);
+      system(a.indices, b.indices) += left.lazyProduct(b.by_image_transposed.transpose());
     }
   }
 }
@@ -94,15 +115,7 @@ void AddGaugeToSystem(std::span<const Vector3d> centres, MatrixXd& system) {
     gauge.block<1, 3>(6, 6 * i) = (centres[i] - mean).transpose();
   }
   gauge.rowwise().normalize();
-  system += gauge.transpose() * gauge / (kSigmaOfHeldUnknown * kSigmaOfHeldUnknown);
-}
-
-// Returns the information that the priors have of a camera's two unknowns.
-Eigen::Vector2d PriorInformationOf(FocalSource source) {
-  Eigen::Vector2d sigmas = Eigen::Vector2d::Constant(kSigmaOfFreeIntrinsic);
-  if (source == FocalSource::kExif) sigmas[0] = kSigmaOfExifFocal;
-  if (source == FocalSource::kUser) sigmas.setConstant(kSigmaOfHeldUnknown);
-  return sigmas.array().square().inverse();
+  system += gauge.transpose() * gauge / (kSigmaOfGauge * kSigmaOfGauge);
 }
 
 }  // namespace
@@ -114,35 +127,38 @@ std::optional<double> LargestCentreUncertainty(const ReportPiece& piece,
     return std::nullopt;
   }
   const int pose_unknowns = 6 * static_cast<int>(piece.images.size());
-  std::map<CameraId, int> first_unknown_by_camera;
+  std::vector<double> prior_information(pose_unknowns);
+  std::map<CameraId, CameraUnknowns> cameras;
   std::map<std::size_t, ImageUnknowns> images;
   std::vector<Vector3d> centres;
   Eigen::AlignedBox3d box;
   for (const std::size_t i : piece.images) {
     const ReportImage& image = contents.images[i];
     if (!image.placement) return std::nullopt;
+    const CameraId id = image.record.camera;
+    if (!cameras.contains(id)) {
+      cameras.emplace(
+          id, AddCameraUnknowns(image.placement->camera, contents.cameras.at(id).focal_source,
+                                prior_information));
+    }
+    const CameraUnknowns& camera = cameras.at(id);
     const int own = 6 * static_cast<int>(images.size());
-    const int next = pose_unknowns + 2 * static_cast<int>(first_unknown_by_camera.size());
-    const int shared = first_unknown_by_camera.emplace(image.record.camera, next).first->second;
+    std::vector<int> indices{own, own + 1, own + 2, own + 3, own + 4, own + 5};
+    std::ranges::copy(camera.indices, std::back_inserter(indices));
     images.emplace(
-        i, ImageUnknowns{&*image.placement,
-                         Lens(image.placement->camera),
-                         image.pixel_size(),
-                         {own, own + 1, own + 2, own + 3, own + 4, own + 5, shared, shared + 1}});
+        i, ImageUnknowns{image.placement->pose, &camera, image.pixel_size(), std::move(indices)});
     box.extend(centres.emplace_back(image.placement->pose.centre));
   }
-  const Eigen::Index size = pose_unknowns + 2 * std::ssize(first_unknown_by_camera);
-  MatrixXd system = MatrixXd::Zero(size, size);
-  for (const auto& [id, first] : first_unknown_by_camera)
-    system.diagonal().segment<2>(first) = PriorInformationOf(contents.cameras.at(id).focal_source);
+  const Eigen::Index size = std::ssize(prior_information);
+  MatrixXd system = Eigen::VectorXd::Map(prior_information.data(), size).asDiagonal();
   AddGaugeToSystem(centres, system);
   std::vector<ObservationJacobian> jacobians;
   for (std::size_t point = 0; point < piece.points.size(); ++point) {
     jacobians.clear();
     for (const PointObservation observation : piece.points.ObservationsOf(point)) {
-      jacobians.push_back(Differentiate(images.at(observation.image),
-                                        Vector3d(piece.points.positions[point].data()),
-                                        box.diagonal().norm()));
+      jacobians.push_back(JacobianOf(images.at(observation.image),
+                                     Vector3d(piece.points.positions[point].data()),
+                                     box.diagonal().norm()));
     }
     AddPointToSystem(jacobians, system);
   }
