@@ -14,6 +14,7 @@
 
 #include "geometry/background/background_flags.h"
 #include "geometry/background/turning_object.h"
+#include "pipeline/pairs/content_order.h"
 #include "pipeline/pairs/verify_stage.h"
 
 namespace tiepoint {
@@ -64,9 +65,7 @@ class BackgroundSearch {
     // Another program's keypoints may be one grid for all photos, and would all recur.
     std::erase_if(images_by_name_,
                   [&](ImageId id) { return catalog.images.at(id).HasForeignFeatures(); });
-    images_by_content_ = images_by_name_;
-    std::ranges::stable_sort(images_by_content_, {},
-                             [&](ImageId id) { return store.FeaturesHashOf(id); });
+    images_by_content_ = InContentOrder(images_by_name_, store);
   }
 
   // Returns the hash of the inputs together with a result, so that a damaged one is found again.

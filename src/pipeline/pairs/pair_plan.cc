@@ -5,30 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pipeline/pairs/content_order.h"
 #include "pipeline/pairs/transitive_pairs.h"
 #include "store/result_status.h"
 
 namespace tiepoint {
-namespace {
-
-// Returns the images that can be paired, sorted by their features' hashes.
-std::vector<ImageId> ImagesSortedByFeaturesHash(Store& store) {
-  std::vector<std::pair<Hash, ImageId>> keyed;
-  for (const ImageId id : store.catalog().ImagesWithFeatures())
-    keyed.emplace_back(store.FeaturesHashOf(id), id);
-  std::ranges::stable_sort(keyed, {}, &std::pair<Hash, ImageId>::first);
-  std::vector<ImageId> ids(keyed.size());
-  std::ranges::transform(keyed, ids.begin(), &std::pair<Hash, ImageId>::second);
-  return ids;
-}
-
-}  // namespace
 
 PairPlan::PairPlan(PairPlanInputs inputs, Store& store, Runtime& runtime)
     : inputs_(std::move(inputs)),
       store_(store),
       runtime_(runtime),
-      image_ids_(ImagesSortedByFeaturesHash(store)),
+      image_ids_(InContentOrder(store.catalog().ImagesWithFeatures(), store)),
       rules_(inputs_.pairing, image_ids_.size(),
              AreMostPosesKnown(store.catalog().known_poses, image_ids_)) {
   CollectImageNamesAndPositions();
