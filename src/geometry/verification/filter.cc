@@ -76,8 +76,10 @@ void RankByAffineAgreement(const View& first, const View& second, std::span<cons
 FilteredMatches FilterMatches(const View& first, const View& second, std::span<const Match> raw,
                               const VerifyOptions& options, const VerifierTuning& tuning) {
   const int min_inliers = options.min_inliers;
-  Matches in_scene = WithoutOverlay(
-      first, second, WithoutStillMatches(first, second, raw, options.min_motion), tuning.overlay);
+  Matches storage;
+  const std::span<const Match> moving =
+      WithoutStillMatches(first, second, raw, options.min_motion, storage);
+  Matches in_scene = WithoutOverlay(first, second, moving, tuning.overlay);
   FilteredMatches filtered;
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
   if (std::ssize(in_scene) < min_inliers) return filtered;

@@ -50,7 +50,9 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
   }
   // The old inliers come first, and stay. They serve as neighbours, and anchor the refit.
   Matches all = inliers;
-  const Matches moving = WithoutStillMatches(first, second, guided, options.min_motion);
+  Matches storage;
+  const std::span<const Match> moving =
+      WithoutStillMatches(first, second, guided, options.min_motion, storage);
   for (const Match& match : WithoutOverlay(first, second, moving, tuning.overlay)) {
     if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
   }

@@ -12,20 +12,21 @@ bool IsOnBackground(const View& view, std::uint32_t keypoint) {
 
 }  // namespace
 
-Matches WithoutStillMatches(const View& first, const View& second, std::span<const Match> matches,
-                            double min_motion_px) {
-  Matches kept(matches.begin(), matches.end());
+std::span<const Match> WithoutStillMatches(const View& first, const View& second,
+                                           std::span<const Match> matches, double min_motion_px,
+                                           Matches& storage) {
   if (first.is_on_background.empty() && second.is_on_background.empty() && min_motion_px == 0)
-    return kept;
+    return matches;
   if (!first.is_on_background.empty() && !second.is_on_background.empty())
     min_motion_px = std::max(min_motion_px, kMinMotionBeforeBackgroundPx * first.pixel_size);
-  std::erase_if(kept, [&](const Match& match) {
+  storage.assign(matches.begin(), matches.end());
+  std::erase_if(storage, [&](const Match& match) {
     if (IsOnBackground(first, match.first) || IsOnBackground(second, match.second)) return true;
     const Keypoint& from = first.keypoints[match.first];
     const Keypoint& to = second.keypoints[match.second];
     return min_motion_px > 0 && std::hypot(to.x - from.x, to.y - from.y) <= min_motion_px;
   });
-  return kept;
+  return storage;
 }
 
 }  // namespace tiepoint

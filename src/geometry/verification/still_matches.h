@@ -12,8 +12,10 @@ namespace tiepoint {
 inline constexpr double kMinMotionBeforeBackgroundPx = 4;
 
 // Returns the matches, in order, without those that have a keypoint on a still background, and
-// without those that move by no more than VerifyOptions::min_motion.
-Matches WithoutStillMatches(const View& first, const View& second, std::span<const Match> matches,
-                            double min_motion_px);
+// without those that move by no more than VerifyOptions::min_motion. The result is a view of
+// `storage`, or of `matches` itself in the usual case that neither rule applies.
+std::span<const Match> WithoutStillMatches(const View& first, const View& second,
+                                           std::span<const Match> matches, double min_motion_px,
+                                           Matches& storage);
 
 }  // namespace tiepoint

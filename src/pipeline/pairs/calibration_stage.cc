@@ -29,7 +29,9 @@ double CalibrationScoreOf(Store& store, const ContentOrderedPair& pair, const Ma
   if (raw.empty()) return 0;
   const auto first = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.first));
   const auto second = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.second));
-  const Matches matches = WithoutStillMatches(*first, *second, raw, options.min_motion);
+  Matches storage;
+  const std::span<const Match> matches =
+      WithoutStillMatches(*first, *second, raw, options.min_motion, storage);
   const std::size_t count = std::min(matches.size(), kMatchesForFullCalibrationScore);
   if (count == 0) return 0;
   std::vector<float> motions_px(count);
