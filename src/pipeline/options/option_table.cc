@@ -107,6 +107,14 @@ OptionSpec MakePathOption(std::string_view name, OptionGroup group, std::string 
           }};
 }
 
+OptionSpec MinMotionOption() {
+  OptionSpec spec = MakeNumericOption<&PipelineSettings::verify, &VerifyOptions::min_motion>(
+      "min-motion", kVerification, "PX",
+      "drop the matches that move no further than this; 0 keeps them");
+  spec.value_omitted_from_recipes = "0";
+  return spec;
+}
+
 OptionSpec CameraModelOption() {
   OptionSpec spec = MakeChoiceOption<&PipelineSettings::cameras, &CameraOptions::model>(
       "camera-model", kCameras, NamesOfTableRows(CameraModels()),
@@ -286,9 +294,7 @@ std::vector<OptionSpec> BuildOptionTable() {
               "the error threshold from which verification starts"),
           MakeNumericOption<kVerify, &VerifyOptions::min_inliers>(
               "min-inliers", kVerification, "N", "fewest inliers of a verified pair"),
-          MakeNumericOption<kVerify, &VerifyOptions::min_motion>(
-              "min-motion", kVerification, "PX",
-              "drop the matches that move no further than this; 0 keeps them"),
+          MinMotionOption(),
           MakeNumericOption<kVerify, &VerifyOptions::seed>("seed", kVerification, "N",
                                                            "the seed of the random sampling"),
           MakeBooleanOption<&PipelineSettings::still_background>(

@@ -46,6 +46,9 @@ struct OptionSpec {
   std::function<void(PipelineSettings&, std::string_view)> set;
   // If this is set, the option has no effect on other feature types.
   std::optional<FeatureType> only_for_feature_type = {};
+  // A recipe does not mention the option if it has this value, which means what the code did before
+  // the option existed. Results from that time thus stay current.
+  std::optional<std::string_view> value_omitted_from_recipes = {};
 
   bool AppliesTo(FeatureType type) const { return only_for_feature_type.value_or(type) == type; }
 };

@@ -25,10 +25,9 @@ RecipeId FindOrAddRecipe(Connection& db, const PipelineSettings& settings, const
         !spec.AppliesTo(settings.extraction.features)) {
       continue;
     }
-    // Results from before this option existed are as good as those made without it.
-    if (spec.name == "min-motion" && settings.verify.min_motion == 0) continue;
-    // Where a file lies changes no result, and may be private.
     const std::string value = spec.get(settings);
+    if (value == spec.value_omitted_from_recipes) continue;
+    // Where a file lies changes no result, and may be private.
     options[std::string(spec.name)] =
         IsPathOption(spec.name) ? std::filesystem::path(value).filename().string() : value;
   }
