@@ -50,8 +50,14 @@ void AddModelFigures(const ReportContents& contents, ReconstructionVerdict& verd
   if (figures.points > 0) figures.mean_error_px = error_sum_px / figures.points;
 }
 
-void AddAdviceOnConflicts(ReconstructionVerdict& verdict) {
-  if (verdict.conflicts.empty()) return;
+void AddAdviceOnConflicts(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  // A look-alike whose photo has no pair left is mirrored, and keeping it would spoil the model.
+  const auto is_of_mirrored_photo = [&](const ConflictingPair& conflict) {
+    const ReportPair& pair = contents.pairs[conflict.pair];
+    return conflict.is_resolved && (contents.images[pair.first].verified_pair_count == 0 ||
+                                    contents.images[pair.second].verified_pair_count == 0);
+  };
+  if (std::ranges::all_of(verdict.conflicts, is_of_mirrored_photo)) return;
   if (verdict.conflicts.front().is_resolved) {
     return AddAdvice(
         "If a rejected look-alike does show one and the same thing, list it in a file for "
@@ -177,7 +183,7 @@ ReconstructionVerdict JudgeReconstruction(const ReportContents& contents) {
   ReconstructionVerdict verdict;
   AddModelFigures(contents, verdict);
   verdict.conflicts = FindConflicts(contents);
-  AddAdviceOnConflicts(verdict);
+  AddAdviceOnConflicts(contents, verdict);
   FindWeakPhotos(contents, verdict);
   if (contents.pieces.empty()) {
     ExplainMissingModel(contents, verdict);

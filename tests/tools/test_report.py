@@ -285,3 +285,15 @@ def test_the_verdict_names_a_blurred_a_blank_and_a_foreign_photo(job, report, da
     assert verdict["outlook"] == "good" and verdict["placed"] >= 11
     shutil.rmtree(photos)
     assert {photo["name"]: photo["cause"] for photo in report()["weak"]} == expected
+
+
+def test_a_burst_with_a_guessed_focal_length_lacks_a_baseline(job, report, photos):
+    view = Image.open(min(photos.iterdir())).copy()
+    for photo in list(photos.iterdir()):
+        photo.unlink()
+    for quality in (70, 80, 90):
+        view.save(photos / f"{quality}.jpg", quality=quality)
+    job()
+    verdict = report()
+    assert "did not move" in verdict["headline"]
+    assert [photo["cause"] for photo in verdict["weak"]] == ["no_baseline"] * 3

@@ -14,7 +14,7 @@ const STATES = new Map([
   [4, ["no consistent geometry", "bad", "The matches look alike, but no one camera motion explains them."]],
   [5, ["overlay", "bad", "The matches lie on something that stays put on screen, such as a logo."]],
   [6, ["contradicts the view graph", "bad", "The matches agree with each other but not with the other pairs, as between look-alike facades."]],
-  [7, ["look-alike", "bad", "The photos show different things that look alike. If they do not, list the pair for --keep-pairs."]],
+  [7, ["look-alike", "bad", "The photos show different things that look alike, or one is mirrored. If neither is so, list the pair for --keep-pairs."]],
   [8, ["excluded", "bad", "The pair is listed for --exclude-pairs."]],
 ]);
 // This maps a verified pair's PairKind to a remark on its geometry. A calibrated pair needs none.
