@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from databases import sql
 from PIL import Image, ImageFilter
@@ -288,12 +289,13 @@ def test_the_verdict_names_a_blurred_a_blank_and_a_foreign_photo(job, report, da
 
 
 def test_a_burst_with_a_guessed_focal_length_lacks_a_baseline(job, report, photos):
-    view = Image.open(min(photos.iterdir())).copy()
+    view = np.asarray(Image.open(min(photos.iterdir())))
     for photo in list(photos.iterdir()):
         photo.unlink()
-    for quality in (70, 80, 90):
-        view.save(photos / f"{quality}.jpg", quality=quality)
+    for seed in range(5):
+        noisy = np.random.default_rng(seed).normal(view, 3).clip(0, 255)
+        Image.fromarray(noisy.astype(np.uint8)).save(photos / f"{seed}.jpg")
     job()
     verdict = report()
     assert "did not move" in verdict["headline"]
-    assert [photo["cause"] for photo in verdict["weak"]] == ["no_baseline"] * 3
+    assert [photo["cause"] for photo in verdict["weak"]] == ["no_baseline"] * 5
