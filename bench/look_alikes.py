@@ -42,6 +42,7 @@ class Case(NamedTuple):
 class Outcome(NamedTuple):
     """The verdict's outlook, and each mapper's median error if its model is unfolded."""
 
+    seed: int
     outlook: str
     errors_m: dict[str, float | None]
 
@@ -114,7 +115,10 @@ def run_case(case: Case, args: argparse.Namespace) -> Outcome:
                 photos_to_model.reconstruct(mapper, copy, photos, settings)
             model = Path(scratch, mapper, "0")
             errors[mapper] = error_if_unfolded(model, truth) if model.exists() else None
-    return Outcome(verdict["outlook"], errors)
+        if args.keep_failures and None in errors.values():
+            names = "shuffled" if case.is_shuffled else "in-order"
+            shutil.copytree(scratch, args.keep_failures / f"{case.scene}-{names}-{case.seed}")
+    return Outcome(case.seed, verdict["outlook"], errors)
 
 
 def print_row(scene: str, is_shuffled: bool, outcomes: list[Outcome]) -> None:
@@ -122,7 +126,9 @@ def print_row(scene: str, is_shuffled: bool, outcomes: list[Outcome]) -> None:
     for mapper in outcomes[0].errors_m:
         errors = [error for one in outcomes if (error := one.errors_m[mapper]) is not None]
         median = f", {1000 * statistics.median(errors):.0f} mm" if errors else ""
-        cells.append(f"{len(errors)} of {len(outcomes)}{median}")
+        failed = [str(one.seed) for one in outcomes if one.errors_m[mapper] is None]
+        seeds = f" (not {', '.join(failed)})" if errors and failed else ""
+        cells.append(f"{len(errors)} of {len(outcomes)}{seeds}{median}")
     green = [one for one in outcomes if one.outlook == "good"]
     cells += [str(len(green)), str(sum(one.errors_m.get("align") is None for one in green))]
     print("|", " | ".join(cells), "|", flush=True)
@@ -141,6 +147,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2, help="of each case")
     parser.add_argument("--jobs", type=int, default=1, help="how many cases run at once")
     parser.add_argument("--scratch", type=Path, default=".", help="where the databases go")
+    parser.add_argument("--keep-failures", type=Path, help="where to copy the cases that fail")
     args = parser.parse_args()
     # COLMAP's threads would not survive a fork.
     context = multiprocessing.get_context("spawn")

@@ -53,6 +53,7 @@ std::vector<std::pair<std::string_view, bool*>> SwitchesOf(Variant& variant) {
       {"estimation.bound_essential_score", &tuning.estimation.bound_essential_score},
       {"estimation.weight_by_scale", &tuning.estimation.weight_by_scale},
       {"estimation.try_poses_of_plane", &tuning.estimation.try_poses_of_plane},
+      {"estimation.prefer_frontal_plane", &tuning.estimation.prefer_frontal_plane},
       {"estimation.search_parallax", &tuning.estimation.search_parallax},
       {"estimation.final_refinement", &tuning.estimation.final_refinement},
       {"estimation.grow_fundamental", &tuning.estimation.grow_fundamental},

@@ -167,6 +167,9 @@ struct VerifierTuning {
     RansacTrialLimits plane_trials{8, 48};
     // Tries both poses of a dominant plane, since the search may have found the wrong one.
     bool try_poses_of_plane = true;
+    // Takes the pose that sees the plane more frontally, if the two scores differ by less than the
+    // root of the higher.
+    bool prefer_frontal_plane = true;
     // Samples the epipole from the matches off a dominant plane (plane and parallax).
     bool search_parallax = true;
     // A sample for the epipole has only two matches, so few trials are needed.

@@ -124,6 +124,16 @@ TEST_P(VerifyTest, APlaneIsPlanar) {
   }
 }
 
+// A plane's other pose swaps the translation with the normal, which is 23 degrees off the axis
+// here.
+TEST_P(VerifyTest, OfThePosesOfAPlaneTheMoreFrontalWins) {
+  for (int seed = GetParam(); seed < 10 * kSeeds; seed += kSeeds) {
+    const TwoViews views({.on_plane = 1}, seed);
+    if (std::abs(views.truth.translation.z()) < 0.8)
+      ExpectTruePose(views, Verify(views).geometry, 1);
+  }
+}
+
 TEST_P(VerifyTest, ADominantPlaneDoesNotMislead) {
   const TwoViews calibrated({.inliers = 600, .on_plane = 0.96}, GetParam());
   for (const TwoViews& views : {calibrated, WithGuessedFocal(calibrated)}) {

@@ -61,7 +61,7 @@ class LookAlikeScene {
     return {.load_scene = [this](std::span<const std::uint32_t> images) {
       Scene scene{{{camera_}}, {}};
       for (const std::uint32_t image : images) scene.images.push_back({0, keypoints_[image]});
-      return scene;
+      return LoadedScene{scene};
     }};
   }
 

@@ -114,4 +114,10 @@ Solutions<Pose, 4> PosesOfHomography(const Homography& homography) {
   return poses;
 }
 
+// With H = R + t n' and |t| = 1, the normal is (H - R)' t.
+Vector3d NormalOfPlane(const Homography& homography, const Pose& pose) {
+  const Matrix3d h = homography.matrix / ComputeSvd(homography.matrix).singular_values[1];
+  return ((h - pose.rotation).transpose() * pose.translation).normalized();
+}
+
 }  // namespace tiepoint

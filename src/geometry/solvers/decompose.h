@@ -39,4 +39,8 @@ std::optional<Pose> PoseByCheirality(const Eigen::Matrix3d& essential,
 // Two in a row differ only in the sign of the translation.
 Solutions<Pose, 4> PosesOfHomography(const Homography& homography);
 
+// Returns a unit normal, in the first camera's frame, of the plane that has this homography under
+// the pose.
+Eigen::Vector3d NormalOfPlane(const Homography& homography, const Pose& pose);
+
 }  // namespace tiepoint

@@ -56,7 +56,7 @@ class TwoViewEstimator {
     ModelEstimates estimates;
     estimates.dominant_plane = FindDominantPlane(best);
     if (estimates.dominant_plane && tuning_.try_poses_of_plane)
-      TryPosesFromHomography(estimates.dominant_plane->model, best);
+      TryPosesFromHomography(*estimates.dominant_plane, best);
     if (!best) return estimates;
 
     estimates.pose = WithInliers(RefineOnInliers(best->model));
@@ -79,7 +79,7 @@ class TwoViewEstimator {
       if (tuning_.search_parallax) SearchPlaneAndParallax(*estimates.dominant_plane, best);
       if (!best || !HasParallax(best->model, *estimates.dominant_plane)) {
         BestModelSoFar<Pose> pose;
-        TryPosesFromHomography(estimates.dominant_plane->model, pose);
+        TryPosesFromHomography(*estimates.dominant_plane, pose);
         if (pose) {
           estimates.pose_from_homography = pose->model;
           return estimates;
@@ -167,8 +167,10 @@ class TwoViewEstimator {
 
   // Lets the two poses of a plane compete with `best`. They fit the plane equally well, so the
   // matches off it, or those that fall behind a camera, decide.
-  void TryPosesFromHomography(const Homography& plane, BestModelSoFar<Pose>& best) const {
-    const Solutions<Pose, 4> poses = PosesOfHomography(plane);
+  void TryPosesFromHomography(const ModelWithInliers<Homography>& plane,
+                              BestModelSoFar<Pose>& best) const {
+    const Solutions<Pose, 4> poses = PosesOfHomography(plane.model);
+    std::vector<ScoredModel<Pose>> optimized;
     // Each pose comes twice in a row, with both signs of its translation.
     for (const Pose* both_signs = poses.begin(); both_signs != poses.end(); both_signs += 2) {
       BestModelSoFar<Pose> start;
@@ -176,9 +178,32 @@ class TwoViewEstimator {
         KeepHigherScoringModel({pose, MsacScore(pose, matches_, max_error_px_)}, start);
       }
       if (!start) continue;
-      KeepHigherScoringModel(
-          OptimizeLocally(start->model, matches_, fit_threshold_px_, problem_.tuning.ransac), best);
+      optimized.push_back(
+          OptimizeLocally(start->model, matches_, fit_threshold_px_, problem_.tuning.ransac));
+      KeepHigherScoringModel(optimized.back(), best);
     }
+    if (best && optimized.size() == 2 && tuning_.prefer_frontal_plane)
+      BreakTieBetweenPosesOfPlane(plane, optimized[0], optimized[1], *best);
+  }
+
+  // Where noise alone would decide, the pose wins from which the plane is seen more frontally,
+  // since few features match at a grazing angle. A wall that the camera passes sideways is
+  // otherwise as often taken for a plane that it flies along.
+  void BreakTieBetweenPosesOfPlane(const ModelWithInliers<Homography>& plane,
+                                   ScoredModel<Pose> frontal, ScoredModel<Pose> grazing,
+                                   ScoredModel<Pose>& best) const {
+    Eigen::Vector3d view = Eigen::Vector3d::Zero();
+    for (const int match : plane.inliers) view += matches_.Bearings(match).first;
+    const auto frontality = [&](const Pose& pose) {
+      return std::abs(NormalOfPlane(plane.model, pose).dot(view));
+    };
+    if (frontality(frontal.model) < frontality(grazing.model)) std::swap(frontal, grazing);
+    const auto distance_from_best = [&](const Pose& pose) {
+      return (pose.rotation - best.model.rotation).norm();
+    };
+    if (distance_from_best(grazing.model) < distance_from_best(frontal.model) &&
+        best.score - frontal.score < std::sqrt(best.score))
+      best = frontal;
   }
 
   // Samples the epipole alone, from the matches off the plane, and lets the result compete with

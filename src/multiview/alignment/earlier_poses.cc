@@ -90,7 +90,8 @@ Reconstruction StartFromEarlierPoses(const Scene& scene, std::span<ScenePair> pa
   const std::vector<std::optional<CameraPose>> earlier = PosesInEarlierPiece(scene, *piece);
   Reconstruction continued = PlacedAtEarlierPoses(scene, earlier);
   RefineAndGrow(continued, tracks, runtime);
-  if (continued.CountPlaced() == scene.images.size() && IsSettled(continued, tracks, threads) &&
+  if (continued.CountPlaced() == scene.images.size() &&
+      IsSettled(scene, continued, tracks, threads) &&
       ExplainsEveryStrongPair(continued.bundle, scene, pairs, threads)) {
     return continued;
   }

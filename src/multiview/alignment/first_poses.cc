@@ -14,6 +14,7 @@ namespace tiepoint {
 namespace {
 
 // The first poses rest on about this many measurements in all, within these bounds for each image.
+// Rough poses take the lower bound.
 constexpr std::size_t kFirstMeasurements = 20'000;
 constexpr std::size_t kMinFirstMeasurementsPerImage = 300;
 constexpr std::size_t kMaxFirstMeasurementsPerImage = 1000;
@@ -65,7 +66,7 @@ Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
     std::ranges::fill(start.parallax_of_pair, 0);
   Reconstruction reconstruction = BestOfStarts(start, runtime);
   BlameMissingParallax(start, reconstruction);
-  const bool is_settled = IsSettled(reconstruction, start.tracks, runtime.threads);
+  const bool is_settled = IsSettled(scene, reconstruction, start.tracks, runtime.threads);
   return {std::move(reconstruction), is_settled};
 }
 
@@ -95,9 +96,9 @@ MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
     if (is_pair_consistent.empty() || is_pair_consistent[i] != 0) consistent[i] = pairs[i].matches;
   });
   std::erase_if(consistent, [](const MatchedPair& pair) { return pair.inliers.empty(); });
+  const std::size_t share = scene.policy.is_rough ? 0 : kFirstMeasurements / scene.images.size();
   const std::size_t per_image =
-      std::clamp(kFirstMeasurements / scene.images.size(), kMinFirstMeasurementsPerImage,
-                 kMaxFirstMeasurementsPerImage);
+      std::clamp(share, kMinFirstMeasurementsPerImage, kMaxFirstMeasurementsPerImage);
   return SceneTracks(scene, std::move(consistent), threads)
       .MeasureBest(static_cast<int>(per_image));
 }

@@ -139,7 +139,7 @@ Reconstruction StartFromKnownPoses(const Scene& scene, std::span<ScenePair> pair
       scene.policy.known_poses == KnownPoseUse::kHeld
           ? direct.CountPlaced() == scene.images.size() &&
                 2 * ConfirmedKnownImages(scene, direct).size() >= direct.anchored_images.size()
-          : IsWellSupported(direct, tracks, runtime.threads);
+          : IsWellSupported(scene, direct, tracks, runtime.threads);
   if (is_done) return direct;
 
   Reconstruction fitted = FindFirstPoses(scene, pairs, runtime);

@@ -34,8 +34,7 @@ std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_prio
 }
 
 Reconstruction::Reconstruction(const Scene& scene)
-    : why_unplaced(scene.images.size(), UnplacedReason::kTooFewPoints),
-      good_share_of_images(scene.policy.good_share_of_images) {
+    : why_unplaced(scene.images.size(), UnplacedReason::kTooFewPoints) {
   std::vector<int> image_counts(scene.cameras.size());
   for (const SceneImage& image : scene.images) {
     bundle.images.push_back({.camera = image.camera});

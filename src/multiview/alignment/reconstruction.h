@@ -43,8 +43,6 @@ struct Reconstruction {
   // These images' poses are known, which ties them together whether or not they share points. The
   // list ascends.
   std::vector<std::uint32_t> anchored_images;
-  // This is the scene's policy.
-  double good_share_of_images;
 };
 
 // Returns the intrinsics that adjustment may change from the start, which are all but the principal

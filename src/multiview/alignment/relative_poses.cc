@@ -10,6 +10,7 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kInliersForTwoViewModels = 400;
+constexpr std::size_t kInliersForRoughTwoViewModels = 128;
 constexpr std::size_t kInliersForParallax = 50;
 
 // Verification takes matches that stay at their pixels for an overlay, but no overlay has most of
@@ -34,8 +35,10 @@ Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count) {
 Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
   // The pair has been verified, perhaps with a lower threshold than the default.
   constexpr VerifyOptions kOptions{.min_inliers = 10};
+  const std::size_t count =
+      scene.policy.is_rough ? kInliersForRoughTwoViewModels : kInliersForTwoViewModels;
   return VerifyPair(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
-                    SampleUnguidedInliers(pair, kInliersForTwoViewModels), kOptions);
+                    SampleUnguidedInliers(pair, count), kOptions);
 }
 
 void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads) {

@@ -46,8 +46,8 @@ struct AlignmentPolicy {
   // Without this, the earlier poses give only the frame.
   bool starts_from_earlier_poses = false;
   std::vector<EarlierFrame> earlier_frames = {};
-  // Further starts are tried unless this share of the images are placed.
-  double good_share_of_images = 0.9;
+  // Rough poses rest on fewer matches, and may leave out more images before another start is tried.
+  bool is_rough = false;
 };
 
 struct SceneImage {

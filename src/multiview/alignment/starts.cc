@@ -12,8 +12,10 @@
 namespace tiepoint {
 namespace {
 
-// A start is good enough if it places the policy's share of the images, and this share of their
+// A start is good enough if it places this share of the images, and this share of their
 // measurements agree with it.
+constexpr double kGoodShareOfImages = 0.9;
+constexpr double kGoodShareOfImagesIfRough = 0.6;
 constexpr double kGoodShareOfMeasurements = 0.85;
 // Averaging has little to go on in a group this small, and a second start costs little.
 constexpr std::size_t kMaxImagesOfSmallGroup = 20;
@@ -79,19 +81,20 @@ void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
     RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
 }
 
-bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
-                     int threads) {
+bool IsWellSupported(const Scene& scene, const Reconstruction& reconstruction,
+                     const MeasuredTracks& tracks, int threads) {
   const std::vector<std::size_t> counts = CountTracksWithParallax(reconstruction, tracks, threads);
   const std::size_t measurements = std::reduce(counts.begin(), counts.end());
   const Bundle& bundle = reconstruction.bundle;
-  return reconstruction.CountPlaced() >=
-             reconstruction.good_share_of_images * bundle.images.size() &&
+  const double good_share = scene.policy.is_rough ? kGoodShareOfImagesIfRough : kGoodShareOfImages;
+  return reconstruction.CountPlaced() >= good_share * bundle.images.size() &&
          bundle.points.tracks.measurements.size() >= kGoodShareOfMeasurements * measurements;
 }
 
-bool IsSettled(const Reconstruction& reconstruction, const MeasuredTracks& tracks, int threads) {
+bool IsSettled(const Scene& scene, const Reconstruction& reconstruction,
+               const MeasuredTracks& tracks, int threads) {
   return reconstruction.bundle.images.size() > kMaxImagesOfSmallGroup &&
-         IsWellSupported(reconstruction, tracks, threads);
+         IsWellSupported(scene, reconstruction, tracks, threads);
 }
 
 bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder, int threads) {
@@ -116,7 +119,8 @@ Reconstruction BestOfStarts(const StartingPoint& start, const AlignmentRuntime& 
     if (!pose || (is_reached[pair.first] && is_reached[pair.second])) continue;
     const bool has_tried_enough = tried > 0 || !is_small;
     if (tried == kMaxSeedPairs) break;
-    if (has_tried_enough && IsWellSupported(best, start.tracks, runtime.threads)) break;
+    if (has_tried_enough && IsWellSupported(start.scene, best, start.tracks, runtime.threads))
+      break;
     ++tried;
     Reconstruction grown = StartFromPair(start, pair, *pose, runtime);
     for (std::size_t image = 0; image < is_reached.size(); ++image) {

@@ -26,12 +26,13 @@ void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                    const AlignmentRuntime& runtime);
 
 // Tells whether nearly all the images are placed, and most of their measurements agree.
-bool IsWellSupported(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
-                     int threads);
+bool IsWellSupported(const Scene& scene, const Reconstruction& reconstruction,
+                     const MeasuredTracks& tracks, int threads);
 
 // Tells whether a reconstruction is so large and so well supported that no other start is worth its
 // time.
-bool IsSettled(const Reconstruction& reconstruction, const MeasuredTracks& tracks, int threads);
+bool IsSettled(const Scene& scene, const Reconstruction& reconstruction,
+               const MeasuredTracks& tracks, int threads);
 
 bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder, int threads);
 

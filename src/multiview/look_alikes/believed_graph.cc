@@ -31,13 +31,13 @@ std::uint32_t OtherImageOf(const MatchedPair& pair, std::uint32_t image) {
 }  // namespace
 
 void BelievedGraph::Add(std::size_t pair) {
-  const MatchedPair& added = graph_.pairs()[pair];
+  const MatchedPair& added = graph_->pairs()[pair];
   links_by_image_[added.first].emplace(added.second, pair);
   links_by_image_[added.second].emplace(added.first, pair);
 }
 
 void BelievedGraph::Remove(std::size_t pair) {
-  const MatchedPair& removed = graph_.pairs()[pair];
+  const MatchedPair& removed = graph_->pairs()[pair];
   links_by_image_[removed.first].erase(removed.second);
   links_by_image_[removed.second].erase(removed.first);
 }
@@ -71,7 +71,7 @@ void BelievedGraph::Search(std::span<const std::uint32_t> starts, Visit visit) c
     if (!visit(step)) return;
     for (const auto& [next, pair] : links_by_image_[step.image]) {
       if (!is_reached[next])
-        front.push({step.cost + 1.0 / graph_.pairs()[pair].unguided_count, next, pair});
+        front.push({step.cost + 1.0 / graph_->pairs()[pair].unguided_count, next, pair});
     }
   }
 }
@@ -85,7 +85,7 @@ std::vector<std::size_t> BelievedGraph::PathAcross(const MatchedPair& closure) c
   std::vector<std::size_t> path;
   for (std::uint32_t image = closure.first; image != closure.second;) {
     path.push_back(next_pairs.at(image));
-    image = OtherImageOf(graph_.pairs()[path.back()], image);
+    image = OtherImageOf(graph_->pairs()[path.back()], image);
   }
   return path;
 }
@@ -93,7 +93,7 @@ std::vector<std::size_t> BelievedGraph::PathAcross(const MatchedPair& closure) c
 Subgraph BelievedGraph::SubgraphAround(std::span<const std::size_t> path) const {
   std::vector<std::uint32_t> on_path;
   for (const std::size_t pair : path)
-    on_path.insert(on_path.end(), {graph_.pairs()[pair].first, graph_.pairs()[pair].second});
+    on_path.insert(on_path.end(), {graph_->pairs()[pair].first, graph_->pairs()[pair].second});
   Subgraph around;
   Search(on_path, [&](const SearchStep& step) {
     around.images.push_back(step.image);
@@ -111,7 +111,7 @@ Subgraph BelievedGraph::SubgraphAround(std::span<const std::size_t> path) const 
   std::vector<int> pair_counts(links_by_image_.size());
   DisjointSets connected(links_by_image_.size());
   for (const std::size_t index : within) {
-    const MatchedPair& pair = graph_.pairs()[index];
+    const MatchedPair& pair = graph_->pairs()[index];
     const int stronger = std::min(pair_counts[pair.first]++, pair_counts[pair.second]++);
     if (connected.Join(pair.first, pair.second) || stronger < kPairsPerImageAroundPath)
       around.pairs.push_back(index);

@@ -26,7 +26,7 @@ struct Triangle {
 class BelievedGraph {
  public:
   explicit BelievedGraph(const MatchGraph& graph)
-      : graph_(graph), links_by_image_(graph.image_count()) {}
+      : graph_(&graph), links_by_image_(graph.image_count()) {}
 
   void Add(std::size_t pair);
   // Does nothing if the pair is not there.
@@ -47,7 +47,7 @@ class BelievedGraph {
   template <class Visit>
   void Search(std::span<const std::uint32_t> starts, Visit visit) const;
 
-  const MatchGraph& graph_;
+  const MatchGraph* graph_;
   // This has the pair that links each image with each of its neighbours.
   std::vector<boost::container::flat_map<std::uint32_t, std::size_t>> links_by_image_;
 };

@@ -11,10 +11,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "base/disjoint_sets.h"
 #include "base/pooled_for.h"
+#include "base/workers.h"
 #include "multiview/look_alikes/disputes.h"
 #include "multiview/look_alikes/triplet_check.h"
 
@@ -50,7 +50,9 @@ class LookAlikeSearch {
         trust_(MeasureTrust(graph, evidence_, context.places)),
         triplets_(graph, evidence_, runtime.threads),
         standings_(trust_.size(), Standing::kUnjudged),
-        core_(graph) {}
+        core_(graph),
+        inner_core_(graph),
+        components_(graph.image_count()) {}
 
   LookAlikes Run() {
     GrowTree();
@@ -58,18 +60,18 @@ class LookAlikeSearch {
     BelievedGraph believed = core_;
     const std::size_t max_models =
         kMaxOpenModels + graph_.image_count() / kImagesPerFurtherOpenModel;
-    for (std::size_t models = 0;; ++models) {
+    for (std::size_t models = 0;;) {
       runtime_.ThrowIfStopped();
       triplets_.BelieveConfirmed(closures_, believed);
       if (models > 0) RejectSuspectsLikeRejected(believed);
-      auto suspects = closures_ | std::views::filter(
-                                      [&](std::size_t pair) { return IsSuspect(pair, believed); });
-      if (suspects.empty()) break;
-      if (models == max_models) {
-        for (const std::size_t pair : suspects) AcceptUnjudged(pair, believed);
-        break;
-      }
-      JudgePairsAround(suspects.front(), believed);
+      std::vector<std::size_t> leaders = MostTrustedSuspectOfEachComponent(believed);
+      leaders.resize(std::min(leaders.size(), max_models - models));
+      if (leaders.empty()) break;
+      JudgePairsAround(leaders, believed);
+      models += leaders.size();
+    }
+    for (const std::size_t pair : closures_) {
+      if (IsSuspect(pair, believed)) AcceptUnjudged(pair, believed);
     }
     DisputeClosureThatNothingElseDoubts(believed);
     return {PairsThatAre(Standing::kRejected), DisputedPairs()};
@@ -98,9 +100,8 @@ class LookAlikeSearch {
       standings_[pair] = Standing::kAccepted;
     }
     SortByTrust(closures_);
-    DisjointSets connected(graph_.image_count());
     for (const std::size_t pair : closures_) {
-      if (connected.Join(PairAt(pair).first, PairAt(pair).second)) {
+      if (components_.Join(PairAt(pair).first, PairAt(pair).second)) {
         tree_.push_back(pair);
         standings_[pair] = Standing::kAccepted;
       }
@@ -113,6 +114,7 @@ class LookAlikeSearch {
   // parallax.
   void GrowCore() {
     triplets_.BelieveConfirmed(closures_, core_, 1);
+    inner_core_ = core_;
     std::vector<std::size_t> strong = closures_;
     std::erase_if(
         strong, [&](std::size_t pair) { return ShareOfInliers(pair) < kMinShareOfInliersInCore; });
@@ -163,11 +165,43 @@ class LookAlikeSearch {
     return false;
   }
 
+  std::vector<std::size_t> MostTrustedSuspectOfEachComponent(const BelievedGraph& believed) {
+    std::vector<std::size_t> suspects;
+    std::vector<bool> has_suspect(graph_.image_count());
+    for (const std::size_t pair : closures_) {
+      const std::size_t component = components_.Root(PairAt(pair).first);
+      if (has_suspect[component] || !IsSuspect(pair, believed)) continue;
+      has_suspect[component] = true;
+      suspects.push_back(pair);
+    }
+    return suspects;
+  }
+
   // Returns nothing if the closure's cycle is too long.
-  std::optional<OpenModel> ModelAround(std::size_t closure) const {
-    const std::vector<std::size_t> path = core_.PathAcross(PairAt(closure));
-    if (path.size() > kMaxPairsOnPath) return std::nullopt;
-    return OpenModel(graph_, evidence_, core_.SubgraphAround(path), context_.load_scene, runtime_);
+  std::unique_ptr<OpenModel> ModelFrom(const BelievedGraph& pairs, std::size_t closure,
+                                       int threads) const {
+    const std::vector<std::size_t> path = pairs.PathAcross(PairAt(closure));
+    if (path.size() > kMaxPairsOnPath) return nullptr;
+    return std::make_unique<OpenModel>(
+        graph_, evidence_, pairs.SubgraphAround(path), context_.load_scene,
+        AlignmentRuntime{.threads = threads, .timeline = runtime_.timeline, .stop = runtime_.stop});
+  }
+
+  // A model that contradicts the tree has been folded by false pairs in the core, and the inner
+  // core then gets its turn.
+  std::unique_ptr<OpenModel> ModelAround(std::size_t closure, int threads) const {
+    const auto count_contradictions = [&](const OpenModel& model) {
+      return std::ranges::count_if(tree_, [&](std::size_t pair) {
+        return model.CanJudge(pair) && model.ContradictsMainMotion(pair);
+      });
+    };
+    std::unique_ptr<OpenModel> model = ModelFrom(core_, closure, threads);
+    const std::ptrdiff_t contradictions = model ? count_contradictions(*model) : 0;
+    if (contradictions == 0) return model;
+    std::unique_ptr<OpenModel> inner = ModelFrom(inner_core_, closure, threads);
+    if (inner && inner->CanJudge(closure) && count_contradictions(*inner) < contradictions)
+      return inner;
+    return model;
   }
 
   // In a scene that repeats in every detail, a cycle may fail to close although nothing tells which
@@ -178,31 +212,40 @@ class LookAlikeSearch {
              !FollowsBelievedPath(PairAt(pair), believed);
     });
     if (closure == closures_.end()) return;
-    const std::optional<OpenModel> model = ModelAround(*closure);
+    const std::unique_ptr<OpenModel> model = ModelAround(*closure, runtime_.threads);
     if (model && model->CanJudge(*closure) && model->Contradicts(*closure))
       standings_[*closure] = Standing::kDisputed;
   }
 
-  // Judges every pair that the model of the leader's cycle can.
-  void JudgePairsAround(std::size_t leader, BelievedGraph& believed) {
-    if (const std::optional<OpenModel> built = ModelAround(leader)) {
-      const OpenModel& model = *built;
-      OpenMpParallelFor(standings_.size(), runtime_.threads, [&](std::size_t pair) {
-        if (IsJudged(pair) || !model.CanJudge(pair)) return;
-        standings_[pair] = model.Contradicts(pair) ? Standing::kRejected : Standing::kAccepted;
-      });
-      // Another model of the same images would fail to place them too.
-      for (const std::size_t pair : closures_) {
-        if (!IsJudged(pair) && model.Covers(pair) && IsSuspect(pair, believed))
-          AcceptUnjudged(pair, believed);
-      }
+  void JudgePairsBy(const OpenModel& model, const BelievedGraph& believed) {
+    OpenMpParallelFor(standings_.size(), runtime_.threads, [&](std::size_t pair) {
+      if (IsJudged(pair) || !model.CanJudge(pair)) return;
+      standings_[pair] = model.Contradicts(pair) ? Standing::kRejected : Standing::kAccepted;
+    });
+    // Another model of the same images would fail to place them too.
+    for (const std::size_t pair : closures_) {
+      if (!IsJudged(pair) && model.Covers(pair) && IsSuspect(pair, believed))
+        AcceptUnjudged(pair, believed);
     }
-    if (!IsJudged(leader)) AcceptUnjudged(leader, believed);
+  }
+
+  // Judges every pair that the models of the leaders' cycles can. A small model cannot keep many
+  // threads busy, so they are built side by side.
+  void JudgePairsAround(std::span<const std::size_t> leaders, BelievedGraph& believed) {
+    std::vector<std::unique_ptr<OpenModel>> models(leaders.size());
+    const int threads_per_model = std::max(1, runtime_.threads / static_cast<int>(leaders.size()));
+    ParallelFor(leaders.size(), runtime_.threads,
+                [&](std::size_t i) { models[i] = ModelAround(leaders[i], threads_per_model); });
+    for (std::size_t i = 0; i < leaders.size(); ++i) {
+      if (models[i]) JudgePairsBy(*models[i], believed);
+      if (!IsJudged(leaders[i])) AcceptUnjudged(leaders[i], believed);
+    }
     for (const std::size_t pair : closures_) {
       if (standings_[pair] == Standing::kAccepted) believed.Add(pair);
     }
     for (const std::size_t pair : PairsThatAre(Standing::kRejected)) {
       core_.Remove(pair);
+      inner_core_.Remove(pair);
       believed.Remove(pair);
     }
     ForgetJudgedClosures();
@@ -251,6 +294,9 @@ class LookAlikeSearch {
   TripletCheck triplets_;
   std::vector<Standing> standings_;
   BelievedGraph core_;
+  // This has the tree, and the pairs that close its triangles.
+  BelievedGraph inner_core_;
+  DisjointSets components_;
   // These two have the most trusted pair first.
   std::vector<std::size_t> tree_;
   std::vector<std::size_t> closures_;

@@ -12,8 +12,6 @@
 namespace tiepoint {
 namespace {
 
-// The images that one start leaves out are seldom on the cycle, and are not worth another.
-constexpr double kGoodShareOfImagesOfOpenModel = 0.6;
 constexpr std::size_t kMatchesThatJudgePair = 96;
 // A match's point may miss the other image's ray by this share of its range, since the range is
 // only that of a point nearby, and by this share of the path between the two cameras, for drift.
@@ -47,16 +45,16 @@ OpenModel::OpenModel(const MatchGraph& graph, std::span<const PairEvidence> evid
     : graph_(graph),
       evidence_(evidence),
       images_(subgraph.images),
-      scene_(load_scene(images_)),
+      loaded_(load_scene(images_)),
       ranges_(images_.size()) {
-  scene_.policy.good_share_of_images = kGoodShareOfImagesOfOpenModel;
+  loaded_.scene.policy.is_rough = true;
   std::vector<ScenePair> numbered;
   numbered.reserve(subgraph.pairs.size());
   for (const std::size_t pair : subgraph.pairs)
     numbered.push_back({SplitMatches(pair, graph.pairs()[pair].unguided_count).first});
-  const Bundle bundle = FindFirstPoses(scene_, numbered, runtime).bundle;
+  const Bundle bundle = FindFirstPoses(loaded_.scene, numbered, runtime).bundle;
   for (std::size_t i = 0; i < bundle.cameras.size(); ++i)
-    scene_.cameras[i].camera = bundle.cameras[i].camera;
+    loaded_.scene.cameras[i].camera = bundle.cameras[i].camera;
   for (const BundleImage& image : bundle.images) poses_.push_back(image.pose);
   for (std::size_t point = 0; point < bundle.points.size(); ++point) {
     for (const Measurement& seen : bundle.points.tracks[point]) {
@@ -117,9 +115,13 @@ bool OpenModel::CanJudge(std::size_t pair) const {
 bool OpenModel::Contradicts(std::size_t pair) const {
   const auto [followers, strays] = SplitMatches(pair, kMatchesThatJudgePair);
   const std::size_t sample_size = followers.inliers.size() + strays.inliers.size();
-  return 2 * CountPointsApart(followers) > followers.inliers.size() ||
-         CountPointsApart(strays) > kMaxShareOfFalseStrays * sample_size ||
-         IsRotationOff(followers);
+  return CountPointsApart(strays) > kMaxShareOfFalseStrays * sample_size ||
+         ContradictsMainMotion(pair);
+}
+
+bool OpenModel::ContradictsMainMotion(std::size_t pair) const {
+  const MatchedPair followers = SplitMatches(pair, kMatchesThatJudgePair).first;
+  return 2 * CountPointsApart(followers) > followers.inliers.size() || IsRotationOff(followers);
 }
 
 double OpenModel::RangeAt(std::uint32_t image, const Keypoint& keypoint) const {
@@ -134,8 +136,8 @@ double OpenModel::RangeAt(std::uint32_t image, const Keypoint& keypoint) const {
 std::size_t OpenModel::CountPointsApart(const MatchedPair& numbered) const {
   const std::uint32_t first = numbered.first;
   const std::uint32_t second = numbered.second;
-  const View from = scene_.ViewOf(first);
-  const View to = scene_.ViewOf(second);
+  const View from = loaded_.scene.ViewOf(first);
+  const View to = loaded_.scene.ViewOf(second);
   const Lens from_lens(*from.camera);
   const Lens to_lens(*to.camera);
   const double drift = kMaxDriftPerPathLength * path_lengths_(first, second);
@@ -154,12 +156,12 @@ std::size_t OpenModel::CountPointsApart(const MatchedPair& numbered) const {
 bool OpenModel::IsRotationOff(const MatchedPair& numbered) const {
   const Eigen::Quaterniond expected(poses_[numbered.second].rotation *
                                     poses_[numbered.first].rotation.transpose());
-  if (FitsExpectedRotation(scene_.ViewOf(numbered.first), scene_.ViewOf(numbered.second),
-                           numbered.inliers, {0, expected, kMaxRotationDriftRadians},
-                           VerifyOptions())) {
+  if (FitsExpectedRotation(loaded_.scene.ViewOf(numbered.first),
+                           loaded_.scene.ViewOf(numbered.second), numbered.inliers,
+                           {0, expected, kMaxRotationDriftRadians}, VerifyOptions())) {
     return false;
   }
-  const std::optional<RelativePose> own = FitTwoViewModels(scene_, numbered).geometry.pose;
+  const std::optional<RelativePose> own = FitTwoViewModels(loaded_.scene, numbered).geometry.pose;
   return own && RotationOf(*own).angularDistance(expected) > kMaxRotationDriftRadians;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "multiview/alignment/reconstruction.h"
 #include "multiview/alignment/runtime.h"
@@ -9,9 +10,14 @@
 
 namespace tiepoint {
 
-// Returns a scene with these images of a match graph, in their order. Their keypoints must last
-// until the next call.
-using SceneLoader = std::function<Scene(std::span<const std::uint32_t> images)>;
+// A scene, and whatever owns its keypoints.
+struct LoadedScene {
+  Scene scene;
+  std::vector<std::shared_ptr<const void>> owners = {};
+};
+
+// Returns a scene with these images of a match graph, in their order. Several threads may call it.
+using SceneLoader = std::function<LoadedScene(std::span<const std::uint32_t> images)>;
 
 // A rough model of some images from their believed pairs alone. It leaves every cycle open, so it
 // shows whether a pair that would close one is a loop closure or a look-alike: the two ends of a
@@ -28,9 +34,10 @@ class OpenModel {
   bool Covers(std::size_t pair) const;
   bool CanJudge(std::size_t pair) const;
 
-  // Tells whether the model contradicts the pair's main motion, or a substantial part of its
-  // strays, which would join the tracks of two copies as well.
+  // Tells whether the model contradicts the pair's main motion, or so many of its strays that they
+  // would join the tracks of two copies as well.
   bool Contradicts(std::size_t pair) const;
+  bool ContradictsMainMotion(std::size_t pair) const;
 
  private:
   // Where an image shows one of the model's points, and how far away that is.
@@ -51,8 +58,8 @@ class OpenModel {
   const MatchGraph& graph_;
   std::span<const PairEvidence> evidence_;
   std::vector<std::uint32_t> images_;
-  // This has the refined cameras.
-  Scene scene_;
+  // Its scene has the refined cameras.
+  LoadedScene loaded_;
   std::vector<CameraPose> poses_;
   // This is empty for an image that has no pose.
   std::vector<std::vector<RangeSample>> ranges_;

@@ -14,6 +14,7 @@
 #include "pipeline/options/stored_options.h"
 #include "pipeline/poses/known_cameras.h"
 #include "store/oriented_pairs.h"
+#include "store/scene_camera.h"
 
 namespace tiepoint {
 namespace {
@@ -23,15 +24,14 @@ PipelineSettings SettingsForAlignment(const ReadModel& database, OptionValues gi
   return ParseSettings(given);
 }
 
-SceneCamera SceneCameraOf(const ReadModel& database, CameraId id) {
+SceneCamera CheckedSceneCamera(const ReadModel& database, CameraId id) {
   const CameraRecord& record = database.catalog().cameras.at(id);
   const std::string problem =
       IsSupportedCameraModel(record.camera.model)
           ? WhyCameraIsInvalid(record.camera)
           : fmt::format("its model {} is not supported", Name(record.camera.model));
   if (!problem.empty()) database.Fail(fmt::format("camera {} cannot be aligned: {}", id, problem));
-  return {record.camera, record.focal_source == FocalSource::kUser,
-          record.focal_source == FocalSource::kExif};
+  return SceneCameraOf(record);
 }
 
 // Gives the images their cameras in the scene. The intrinsics of known poses take the place of the
@@ -53,7 +53,7 @@ class SceneCameraList {
     if (!is_new) return number->second;
     SceneCamera added = known != known_.end()
                             ? SceneCamera{known->second, !inputs_.settings.poses.are_refined}
-                            : SceneCameraOf(database_, stored);
+                            : CheckedSceneCamera(database_, stored);
     added.is_fixed |= inputs_.holds_cameras;
     const CameraId id = inputs_.context.cameras.contains(stored) ? next_id_++ : stored;
     inputs_.camera_ids.push_back(id);

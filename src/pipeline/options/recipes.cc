@@ -13,7 +13,7 @@ using enum OptionGroup;
 constexpr int kExtractionRevision = 1;
 constexpr int kMatchingRevision = 1;
 constexpr int kCalibrationRevision = 3;
-constexpr int kVerificationRevision = 3;
+constexpr int kVerificationRevision = 4;
 constexpr int kGuidedMatchingRevision = 2;
 
 // Returns the id of the recipe with the options of these groups, and stores it if it is new.

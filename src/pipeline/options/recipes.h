@@ -15,13 +15,13 @@ constexpr int kPhotoDecoderRevision = 1;
 constexpr int kBackgroundRevision = 1;
 
 // Raise this when a change to the view-graph check corrects a result.
-constexpr int kViewGraphRevision = 3;
+constexpr int kViewGraphRevision = 4;
 
 // Raise this when a change to tracks or their selection gives other tie points.
 constexpr int kPublishRevision = 1;
 
 // Raise this when a change to alignment corrects its models.
-constexpr int kAlignRevision = 2;
+constexpr int kAlignRevision = 3;
 
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);

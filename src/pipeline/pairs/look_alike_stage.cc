@@ -8,42 +8,30 @@
 #include "pipeline/pairs/image_positions.h"
 #include "pipeline/pairs/match_graph_reader.h"
 #include "pipeline/pairs/mirror_trials.h"
+#include "store/scene_camera.h"
 
 namespace tiepoint {
 namespace {
 
-// Loads parts of a scene from the store, and keeps the keypoints of the last one alive.
-class StoredSceneLoader {
- public:
-  StoredSceneLoader(std::span<const ImageId> ids, Store& store) : ids_(ids), store_(store) {}
-
-  Scene operator()(std::span<const std::uint32_t> images) {
-    const Catalog& catalog = store_.catalog();
-    keypoints_.clear();
-    Scene scene;
-    std::map<CameraId, std::uint32_t> camera_numbers;
-    for (const std::uint32_t image : images) {
-      const ImageId id = ids_[image];
-      const CameraId camera = catalog.images.at(id).camera;
-      const auto [number, is_new] = camera_numbers.emplace(camera, camera_numbers.size());
-      if (is_new) {
-        const CameraRecord& record = catalog.cameras.at(camera);
-        scene.cameras.push_back({record.camera, record.focal_source == FocalSource::kUser,
-                                 record.focal_source == FocalSource::kExif});
-      }
-      keypoints_.push_back(store_.features().KeypointsOf(id));
-      scene.images.push_back({.camera = number->second,
-                              .keypoints = keypoints_.back()->points,
-                              .pixel_size = ViewInputsOf(catalog, id).pixel_size});
-    }
-    return scene;
+// `images` are indices into `ids`.
+LoadedScene LoadScene(std::span<const std::uint32_t> images, std::span<const ImageId> ids,
+                      Store& store) {
+  const Catalog& catalog = store.catalog();
+  LoadedScene loaded;
+  std::map<CameraId, std::uint32_t> camera_numbers;
+  for (const std::uint32_t image : images) {
+    const ImageId id = ids[image];
+    const CameraId camera = catalog.images.at(id).camera;
+    const auto [number, is_new] = camera_numbers.emplace(camera, camera_numbers.size());
+    if (is_new) loaded.scene.cameras.push_back(SceneCameraOf(catalog.cameras.at(camera)));
+    const std::shared_ptr<const LoadedKeypoints> keypoints = store.features().KeypointsOf(id);
+    loaded.scene.images.push_back({.camera = number->second,
+                                   .keypoints = keypoints->points,
+                                   .pixel_size = ViewInputsOf(catalog, id).pixel_size});
+    loaded.owners.push_back(keypoints);
   }
-
- private:
-  std::span<const ImageId> ids_;
-  Store& store_;
-  std::vector<std::shared_ptr<const LoadedKeypoints>> keypoints_;
-};
+  return loaded;
+}
 
 void WarnOfMirroredImages(const std::vector<bool>& is_mirrored, std::span<const ImageId> ids,
                           const Catalog& catalog, Progress& progress) {
@@ -60,7 +48,7 @@ void WarnOfMirroredImages(const std::vector<bool>& is_mirrored, std::span<const 
 
 }  // namespace
 
-PlacedImages::PlacedImages(std::span<const ImagePair> pairs, Store& store)
+ImagesWithPlaces::ImagesWithPlaces(std::span<const ImagePair> pairs, Store& store)
     : ids(ImagesOfPairsInContentOrder(pairs, store)), places(2, ImagePlaces(ids.size())) {
   std::unordered_map<ImageId, double> ranks;
   for (const ImageId id : store.catalog().ImagesWithFeatures()) ranks.emplace(id, ranks.size());
@@ -74,7 +62,7 @@ PlacedImages::PlacedImages(std::span<const ImagePair> pairs, Store& store)
   }
 }
 
-LookAlikePairs CheckPairsForLookAlikes(const PlacedImages& images, std::vector<ImagePair> pairs,
+LookAlikePairs CheckPairsForLookAlikes(const ImagesWithPlaces& images, std::vector<ImagePair> pairs,
                                        const std::set<ImagePair>& certain, Store& store,
                                        Runtime& runtime) {
   if (std::ranges::includes(certain, pairs)) return {};
@@ -100,7 +88,7 @@ LookAlikePairs CheckPairsForLookAlikes(const PlacedImages& images, std::vector<I
   const LookAlikeContext context{
       images.places,
       [&](const MatchedPair& pair) { return certain.contains(stored_pair_of(pair)); },
-      StoredSceneLoader(images.ids, store)};
+      [&](std::span<const std::uint32_t> some) { return LoadScene(some, images.ids, store); }};
   // The steps of the models' alignment count as this stage's time, and not as stages of the job.
   StageTimeline timeline;
   const LookAlikes found = FindLookAlikes(

@@ -11,10 +11,10 @@
 namespace tiepoint {
 
 // The images among which look-alikes are sought, and where they were taken.
-struct PlacedImages {
-  PlacedImages() = default;
+struct ImagesWithPlaces {
+  ImagesWithPlaces() = default;
   // Takes the images of the pairs, with their places in name order and in space.
-  PlacedImages(std::span<const ImagePair> pairs, Store& store);
+  ImagesWithPlaces(std::span<const ImagePair> pairs, Store& store);
 
   // These are in content order.
   std::vector<ImageId> ids;
@@ -28,7 +28,7 @@ struct LookAlikePairs {
 };
 
 // Judges those of the sorted `pairs` that are not `certain`.
-LookAlikePairs CheckPairsForLookAlikes(const PlacedImages& images, std::vector<ImagePair> pairs,
+LookAlikePairs CheckPairsForLookAlikes(const ImagesWithPlaces& images, std::vector<ImagePair> pairs,
                                        const std::set<ImagePair>& certain, Store& store,
                                        Runtime& runtime);
 

@@ -157,7 +157,7 @@ ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale,
     return std::tie(pair.features_hash, catalog.images.at(pair.first).name,
                     catalog.images.at(pair.second).name);
   });
-  if (enabled) images = PlacedImages(InStoredOrder(pairs), store);
+  if (enabled) images = ImagesWithPlaces(InStoredOrder(pairs), store);
 }
 
 // The options count through each pair's recipe for verification.

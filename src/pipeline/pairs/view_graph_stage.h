@@ -30,7 +30,7 @@ struct ViewGraphInputs {
   std::vector<ContentOrderedPair> pairs;
   // These are the ones of `pairs` that the user keeps. They are accepted whatever a check says.
   std::set<ImagePair> kept;
-  PlacedImages images;
+  ImagesWithPlaces images;
 };
 
 struct ViewGraphResult {
