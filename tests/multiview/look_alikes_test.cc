@@ -150,6 +150,27 @@ TEST(LookAlikes, WithoutSurroundingsAPairIsDisputed) {
   EXPECT_FALSE(Search(graph, scene.Context()).disputed.empty());
 }
 
+TEST(LookAlikes, OnlyAFoldedModelContradictsTruePairs) {
+  LookAlikeScene scene = RowOfHouses(/*has_garden=*/true, 0);
+  const MatchGraph graph = scene.Graph();
+  const std::vector<PairEvidence> evidence = MeasurePairEvidence(graph, 1);
+  Subgraph all{std::vector<std::uint32_t>(graph.image_count()),
+               std::vector<std::size_t>(graph.pairs().size())};
+  std::iota(all.images.begin(), all.images.end(), 0);
+  std::iota(all.pairs.begin(), all.pairs.end(), 0);
+  Subgraph sound{all.images};
+  std::ranges::set_difference(all.pairs, scene.FalsePairs(graph), std::back_inserter(sound.pairs));
+  const auto count_contradictions = [&](const Subgraph& subgraph) {
+    StageTimeline timeline;
+    const OpenModel model(graph, evidence, subgraph, scene.Context().load_scene, {2, timeline});
+    return std::ranges::count_if(sound.pairs, [&](std::size_t pair) {
+      return model.CanJudge(pair) && model.ContradictsMainMotion(pair);
+    });
+  };
+  EXPECT_EQ(count_contradictions(sound), 0);
+  EXPECT_GT(count_contradictions(all), 0);
+}
+
 TEST(LookAlikes, PlacesCountOnlyIfTheyProveMeaningful) {
   LookAlikeScene scene = RowOfHouses(/*has_garden=*/true, 0);
   const MatchGraph graph = scene.Graph();
