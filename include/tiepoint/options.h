@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "tiepoint/api.h"
 #include "tiepoint/features.h"
@@ -37,8 +38,9 @@ struct FeatureOptions {
   int first_octave = -1;
   // This is the sigma of each octave's first level, in that octave's pixels.
   double initial_blur = 1.6;
-  // A keypoint needs at least this difference of Gaussians, for pixel values from 0 to 1.
-  double peak_threshold = 0.02 / 3;
+  // A keypoint needs at least this difference of Gaussians, for pixel values from 0 to 1. No value
+  // means `auto`: 0.02 / 3, and less in an image that has few features at that threshold.
+  std::optional<double> peak_threshold = std::nullopt;
   // A keypoint is dropped as lying on an edge if its principal curvatures differ by a larger ratio.
   double edge_threshold = 10;
   // A keypoint is dropped if its sigma is below this, in pixels of the full-size image.

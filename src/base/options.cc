@@ -20,8 +20,10 @@ void FeatureOptions::Validate() const {
   RequireWithin("levels", levels, 2, 8);
   RequireWithin("initial-blur", initial_blur, 0.8, 3.0);
   RequireWithin("first-octave", first_octave, -3, 6);
-  Require(peak_threshold > 0 && peak_threshold <= 1, "peak-threshold", peak_threshold,
-          "above 0 and at most 1");
+  if (peak_threshold) {
+    Require(*peak_threshold > 0 && *peak_threshold <= 1, "peak-threshold", *peak_threshold,
+            "auto, or above 0 and at most 1");
+  }
   RequireWithin("edge-threshold", edge_threshold, 1.0, 1000.0);
   RequireWithin("min-scale", min_scale, 0.0, 1000.0);
 }

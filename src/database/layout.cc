@@ -155,9 +155,12 @@ CREATE TABLE tiepoint_backgrounds (
   keypoints_hash INTEGER NOT NULL, flags BLOB);
 )";
 
+// Format 8 changed only what an option may hold.
+constexpr const char* kTablesSinceFormat8 = "";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
     kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4,
-    kTablesSinceFormat5, kTablesSinceFormat6, kTablesSinceFormat7};
+    kTablesSinceFormat5, kTablesSinceFormat6, kTablesSinceFormat7, kTablesSinceFormat8};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.

@@ -50,6 +50,13 @@ void MoveVerifiedGeometryToOwnTable(Connection& db, std::int64_t version, TableS
   db.Execute("DROP TABLE tiepoint_rejected; DROP TABLE IF EXISTS tiepoint_withheld");
 }
 
+// Turns the default peak threshold of formats 1 to 7 into today's default. The recipes keep the
+// number, which is how the next extraction knows that the features are stale.
+void MakeDefaultPeakThresholdAutomatic(Connection& db) {
+  db.Execute(R"(UPDATE tiepoint_options SET value = 'auto'
+                WHERE name = 'peak-threshold' AND value = '0.006666666666666667')");
+}
+
 }  // namespace
 
 void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage storage) {
@@ -57,6 +64,7 @@ void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage s
   if (version == 1) MigrateFromFormat1(db, storage);
   if (version <= 2) MoveVerifiedGeometryToOwnTable(db, version, storage);
   if (storage == TableStorage::kTemporary) return;
+  if (version <= 7) MakeDefaultPeakThresholdAutomatic(db);
   // Edits that the triggers have missed must be noted before those are replaced.
   if (version >= 3) RestoreLostGeometryTriggers(db);
   CreateEditTrackingTriggers(db);

@@ -24,7 +24,7 @@ namespace tiepoint::sift {
 // The limits that an extremum must pass, converted from the options to floats.
 struct DetectionThresholds {
   explicit DetectionThresholds(const FeatureOptions& options)
-      : min_peak_contrast(static_cast<float>(options.peak_threshold)),
+      : min_peak_contrast(static_cast<float>(options.peak_threshold.value_or(0.02 / 3))),
         min_sample_contrast(0.8f * min_peak_contrast),
         max_curvature_ratio(static_cast<float>(options.edge_threshold)),
         min_sigma_px(static_cast<float>(options.min_scale)) {}

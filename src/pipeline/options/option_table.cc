@@ -107,6 +107,25 @@ OptionSpec MakePathOption(std::string_view name, OptionGroup group, std::string 
           }};
 }
 
+OptionSpec PeakThresholdOption() {
+  return {"peak-threshold",
+          kFeatures,
+          "T",
+          "least contrast, for pixels from 0 to 1; auto lowers it in photos with few features",
+          [](const PipelineSettings& settings) {
+            const std::optional<double>& threshold = settings.extraction.peak_threshold;
+            return threshold ? fmt::to_string(*threshold) : "auto";
+          },
+          [](PipelineSettings& settings, std::string_view text) {
+            const std::optional<double> number = ParseNumber<double>(text);
+            if (!number && text != "auto") {
+              Fail<OptionError>(
+                  "peak-threshold is \"{}\", but must be auto or a number such as 0.005", text);
+            }
+            settings.extraction.peak_threshold = number;
+          }};
+}
+
 OptionSpec MinMotionOption() {
   OptionSpec spec = MakeNumericOption<&PipelineSettings::verify, &VerifyOptions::min_motion>(
       "min-motion", kVerification, "PX",
@@ -203,9 +222,7 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
       RestrictToFeatureType(
           kSift, MakeNumericOption<kExtraction, &Options::initial_blur>(
                      "initial-blur", kFeatures, "SIGMA", "blur of each octave's first level")),
-      RestrictToFeatureType(
-          kSift, MakeNumericOption<kExtraction, &Options::peak_threshold>(
-                     "peak-threshold", kFeatures, "T", "least contrast, for pixels from 0 to 1")),
+      RestrictToFeatureType(kSift, PeakThresholdOption()),
       RestrictToFeatureType(
           kSift, MakeNumericOption<kExtraction, &Options::edge_threshold>(
                      "edge-threshold", kFeatures, "R", "largest ratio of principal curvatures")),
