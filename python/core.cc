@@ -72,9 +72,27 @@ class ProgressBuffer final : public Progress {
   std::stop_source stop_;
 };
 
+// An extractor's identity, and the function that returns an image's FeatureArrayTuple or, once the
+// job is to end, None. Both are empty if the job has no extractor.
+using ExtractorTuple = std::pair<std::string, nb::object>;
+
+job::LearnedExtractor LearnedExtractorOf(const ExtractorTuple& extractor) {
+  if (extractor.second.is_none()) return {};
+  return {extractor.first, [&function = extractor.second](const ImageView& image) {
+            const auto* first = static_cast<const std::uint8_t*>(image.data);
+            std::vector<std::uint8_t> pixels(first, first + image.height * image.pitch_bytes);
+            const nb::gil_scoped_acquire acquired;
+            const nb::object found =
+                function(MoveIntoNumpyArray<std::uint8_t>(std::move(pixels), image.pitch_bytes));
+            if (found.is_none()) throw Interrupted();
+            return FeaturesFromArrays(nb::cast<FeatureArrayTuple>(found));
+          }};
+}
+
 // Runs the named command on its positional arguments, and returns what --json prints.
 std::string RunJob(StringRef command, const std::vector<std::string>& paths,
-                   const NamedOptions& options, const ListsTuple& given, ProgressBuffer& buffer) {
+                   const NamedOptions& options, const ListsTuple& given, ProgressBuffer& buffer,
+                   const ExtractorTuple& extractor) {
   const job::Control control = buffer.Control();
   const job::Lists lists = ListsFromTuple(given);
   const job::Path first = paths.at(0);
@@ -86,9 +104,10 @@ std::string RunJob(StringRef command, const std::vector<std::string>& paths,
   if (command == "export") return job::Export(first, rest.at(0), options, control).json;
   if (command == "report")
     return job::Report(first, rest.empty() ? job::Path() : rest[0], options, control).json;
-  const std::map<std::string, decltype(&job::Run)> from_two_paths{
-      {"run", job::Run}, {"extract", job::Extract}, {"align", job::Align}, {"import", job::Import}};
-  return from_two_paths.at(command)(first, rest.at(0), options, control, lists).json;
+  if (command == "align") return job::Align(first, rest.at(0), options, control, lists).json;
+  if (command == "import") return job::Import(first, rest.at(0), options, control, lists).json;
+  const auto run = command == "run" ? job::Run : job::Extract;
+  return run(first, rest.at(0), options, control, lists, LearnedExtractorOf(extractor)).json;
 }
 
 std::string PythonMessageOf(const Error& error) { return error.what(); }
@@ -134,6 +153,18 @@ nb::tuple ExtractFeaturesFromArray(FeatureExtractor& extractor, const nb::ndarra
   Features features;
   WithoutGil([&] { extractor.Extract(pixels, features, allowed); });
   return ToPython(std::move(features));
+}
+
+nb::object QuantiseDescriptorArray(const nb::ndarray<const float, nb::ndim<2>>& rows) {
+  if (rows.size() > 0 && ((rows.shape(1) > 1 && rows.stride(1) != 1) ||
+                          (rows.shape(0) > 1 && std::cmp_not_equal(rows.stride(0), rows.shape(1)))))
+    throw nb::value_error("descriptors on a GPU must be contiguous");
+  const Descriptors quantised = WithoutGil([&] {
+    return QuantiseDescriptors(
+        {rows.data(), rows.shape(0), rows.shape(1), rows.device_type() == nb::device::cuda::value});
+  });
+  const auto learned = quantised.As<LearnedDescriptor>();
+  return MoveIntoNumpyArray<std::int8_t>(std::vector(learned.begin(), learned.end()));
 }
 
 // A MatchGuide as Python passes it, with the fields in the same order.
@@ -222,6 +253,7 @@ void DefineModuleBindings(nb::module_& module) {
       .def("stop", &ProgressBuffer::Stop, released);
 
   module.def("read_photo", ReadPhotoAsArrays).def("verify_matches", VerifyMatchArrays);
+  module.def("quantise_descriptors", QuantiseDescriptorArray);
   nb::class_<FeatureExtractor>(module, "FeatureExtractor")
       .def("__init__", ConstructExtractorOrMatcher<FeatureExtractor, ParseFeatureOptions>)
       .def("extract", ExtractFeaturesFromArray, nb::arg("image"), nb::arg("mask").none());

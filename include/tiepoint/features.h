@@ -23,8 +23,9 @@ struct Keypoint {
   bool operator==(const Keypoint&) const = default;
 };
 
-// The method that made a set of features. Only features of one type match.
-enum class FeatureType : std::uint8_t { kSift, kSurf };
+// The method that made a set of features. Only features of one type match. Learned features come
+// from an extractor of the caller's.
+enum class FeatureType : std::uint8_t { kSift, kSurf, kLearned };
 
 // The type of the numbers in a descriptor.
 enum class ElementType : std::uint8_t { kUint8, kInt8 };
@@ -40,14 +41,16 @@ struct DescriptorLayout {
   constexpr std::size_t row_bytes() const { return width + (has_sign ? 1 : 0); }
 };
 
-// The numbers of elements in a SIFT and a SURF descriptor.
+// The numbers of elements in a SIFT, a SURF and a quantised learned descriptor.
 constexpr int kSiftSize = 128;
 constexpr int kSurfSize = 64;
+constexpr int kLearnedSize = 127;
 
 // The layout of each feature type, in the order of FeatureType.
-constexpr std::array<DescriptorLayout, 2> kDescriptorLayouts{{
+constexpr std::array<DescriptorLayout, 3> kDescriptorLayouts{{
     {.element = ElementType::kUint8, .width = kSiftSize, .has_sign = false},
     {.element = ElementType::kInt8, .width = kSurfSize, .has_sign = true},
+    {.element = ElementType::kInt8, .width = kLearnedSize, .has_sign = false},
 }};
 
 constexpr const DescriptorLayout& LayoutOf(FeatureType type) {
@@ -67,9 +70,15 @@ struct SurfDescriptor {
   bool operator==(const SurfDescriptor&) const = default;
 };
 
+// A float descriptor as QuantiseDescriptors() encodes it. Each element mixes all of its values.
+using LearnedDescriptor = std::array<std::int8_t, kLearnedSize>;
+
 // Each overload names the feature type that one kind of descriptor belongs to.
 constexpr FeatureType FeatureTypeOf(const SiftDescriptor& /*row*/) { return FeatureType::kSift; }
 constexpr FeatureType FeatureTypeOf(const SurfDescriptor& /*row*/) { return FeatureType::kSurf; }
+constexpr FeatureType FeatureTypeOf(const LearnedDescriptor& /*row*/) {
+  return FeatureType::kLearned;
+}
 
 // An image's descriptors: a matrix with a row for each feature, tagged with their feature type.
 class Descriptors {
@@ -79,7 +88,7 @@ class Descriptors {
   // Makes `count` rows of zeros.
   Descriptors(FeatureType type, std::size_t count) : type_(type) { resize(count); }
 
-  // Copies a vector of SiftDescriptor or SurfDescriptor.
+  // Copies a vector of SiftDescriptor, SurfDescriptor or LearnedDescriptor.
   template <class Row>
   Descriptors(const std::vector<Row>& rows)  // NOLINT(google-explicit-constructor)
       : type_(FeatureTypeOf(Row{})),
@@ -105,7 +114,7 @@ class Descriptors {
     return bytes().subspan(index * layout().row_bytes(), layout().row_bytes());
   }
 
-  // Returns the rows as SiftDescriptor or SurfDescriptor. Throws if they are of another type.
+  // Returns the rows as one of those three types. Throws if they are of another type.
   template <class Row>
   std::span<const Row> As() const {
     RequireRowsOf<Row>();
@@ -128,6 +137,16 @@ class Descriptors {
 
   FeatureType type_ = FeatureType::kSift;
   std::vector<std::uint8_t> bytes_;
+};
+
+// A view of float descriptors that the caller owns, row after row with no padding.
+struct FloatDescriptorView {
+  const float* data = nullptr;
+  std::size_t count = 0;
+  // The number of values in a descriptor, from 1 to 128.
+  std::size_t width = 0;
+  // This is true if `data` points into the memory of a CUDA device.
+  bool on_gpu = false;
 };
 
 // An image's features. Row i of the descriptors belongs to keypoint i.

@@ -3,6 +3,7 @@
 // The commands of the program `tiepoint` as functions, with the same names, options and results.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <stop_token>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "tiepoint/api.h"
+#include "tiepoint/image_view.h"
 #include "tiepoint/model.h"
 #include "tiepoint/options.h"
 #include "tiepoint/progress.h"
@@ -50,6 +52,17 @@ struct Lists {
   std::optional<std::vector<std::pair<std::string, std::string>>> keep_pairs = {};
 };
 
+// A source of learned features, which takes the place of SIFT. See docs/learned-features.md.
+struct LearnedExtractor {
+  // This names the network, its weights and its settings. Stored features are kept while it stays
+  // the same, and those of two identities are never matched.
+  std::string identity = {};
+  // This gets each photo in 8-bit RGB, upright and shrunk to "max-image-size". It returns features
+  // in that image's pixels, strongest first, with descriptors from QuantiseDescriptors(). It is
+  // called on one of the job's threads, and what it throws ends the job.
+  std::function<Features(const ImageView& image)> extract = {};
+};
+
 // The summary of a finished job.
 struct Result {
   // A photo that could not be read, and the reason.
@@ -72,11 +85,12 @@ using Path = std::filesystem::path;
 // Runs all stages on a folder of photos or a video, and creates the database if need be. Like every
 // job, it does only what is missing or stale.
 TIEPOINT_API Result Run(const Path& images, const Path& database, const NamedOptions& options = {},
-                        const Control& control = {}, const Lists& lists = {});
+                        const Control& control = {}, const Lists& lists = {},
+                        const LearnedExtractor& extractor = {});
 // Finds the features of a folder of photos or a video, and stores them in the database.
 TIEPOINT_API Result Extract(const Path& images, const Path& database,
                             const NamedOptions& options = {}, const Control& control = {},
-                            const Lists& lists = {});
+                            const Lists& lists = {}, const LearnedExtractor& extractor = {});
 // Chooses pairs among the database's images, and matches and verifies them.
 TIEPOINT_API Result Match(const Path& database, const NamedOptions& options = {},
                           const Control& control = {}, const Lists& lists = {});

@@ -69,6 +69,11 @@ class TIEPOINT_API FeatureExtractor {
   std::unique_ptr<State> state_;
 };
 
+// Turns float descriptors of any length into learned ones, which the matcher compares by the same
+// angles. Of 128 values the last is left out. Descriptors on a GPU are quantised there, to the same
+// bytes, after the work that is queued in CUDA's default stream. Throws if a value is not finite.
+TIEPOINT_API Descriptors QuantiseDescriptors(const FloatDescriptorView& descriptors);
+
 // The two-view geometry that limits where guided matching looks. It needs a fundamental matrix, a
 // homography or both, in the conventions of TwoViewGeometry.
 struct MatchGuide {

@@ -136,8 +136,19 @@ def _table(name: str, values: ArrayLike, kinds: str, *columns: int) -> NDArray[A
     return table
 
 
-def raw_keypoints(keypoints: ArrayLike) -> NDArray[np.float32]:
+def _plain_floats(values: Any) -> Any:
+    """Returns a PyTorch tensor of floats as contiguous float32 without gradients, on its device."""
+    is_tensor = hasattr(values, "detach") and values.is_floating_point()
+    return values.detach().float().contiguous() if is_tensor else values
+
+
+def raw_keypoints(keypoints: Any) -> NDArray[np.float32]:
     """Returns rows of x, y, scale and angle. Positions alone get the scale 0, for "unknown"."""
+    keypoints = _plain_floats(keypoints)
+    # These are PyTorch's and CuPy's ways to the host.
+    for method in ("cpu", "get"):
+        if _is_on_gpu(keypoints) and hasattr(keypoints, method):
+            keypoints = getattr(keypoints, method)()
     table = _table("keypoints", keypoints, "fiu", 4, 2)
     return np.ascontiguousarray(np.pad(table, ((0, 0), (0, 4 - table.shape[1]))), np.float32)
 
@@ -156,14 +167,29 @@ def _feature_type(rows: NDArray[Any]) -> int:
         if rows.dtype == dtype and rows.shape[1] == width:
             return feature_type
     known = " or ".join(f"{width} {dtype}" for dtype, width, _ in _core.descriptor_layouts)
-    raise TypeError(f"descriptors are {rows.shape[1]} {rows.dtype}, not {known}")
+    raise TypeError(f"descriptors are {rows.shape[1]} {rows.dtype}, not floats or {known}")
+
+
+def _quantised_if_floats(descriptors: Any) -> NDArray[Any]:
+    """Returns descriptors on the host. Floats become learned ones, on the device that has them."""
+    descriptors = _plain_floats(descriptors)
+    on_gpu = _is_on_gpu(descriptors)
+    rows = descriptors if on_gpu else np.asarray(descriptors)
+    if len(rows.shape) != 2:
+        raise ValueError(f"descriptors have the shape {tuple(rows.shape)}, not (n, width)")
+    if on_gpu:
+        if not str(rows.dtype).endswith("float32"):
+            raise TypeError(f"descriptors on a GPU are {rows.dtype}, not float32")
+        return _core.quantise_descriptors(rows.__dlpack__(stream=DLPACK_DEFAULT_STREAM))
+    if rows.dtype.kind != "f":
+        return np.asarray(rows)
+    return _core.quantise_descriptors(np.ascontiguousarray(rows, np.float32))
 
 
 def raw_features(features: Features) -> Raw:
     if not isinstance(features, Features):
         raise TypeError(f"expected Features, not {type(features).__name__}")
-    widths = (width for _, width, _ in _core.descriptor_layouts)
-    rows = _table("descriptors", features.descriptors, "fiu", *widths)
+    rows = _quantised_if_floats(features.descriptors)
     feature_type = _feature_type(rows)
     _, _, has_sign = _core.descriptor_layouts[feature_type]
     if has_sign:

@@ -8,11 +8,12 @@ take lists and dictionaries as well as files. Notices and warnings go to the log
 import json
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from . import _core
 from ._convert import Option, Path, raw_options, raw_path
+from ._extractor import Extractor, ExtractorRelay
 from ._lists import NO_LISTS, take_lists
 from ._text import printable
 
@@ -24,19 +25,25 @@ POLL_SECONDS = 0.1
 
 
 def _run_job(
-    command: str, paths: Sequence[Path], progress: Progress, options: dict[str, Option]
+    command: str,
+    paths: Sequence[Path],
+    progress: Progress,
+    options: dict[str, Option],
+    extractor: Extractor | None = None,
 ) -> Summary:
-    """Runs a command on another thread, so that this one can answer Ctrl-C and call `progress`."""
+    """Runs a command on another thread, so that this one can answer Ctrl-C and call user code."""
     log = logging.getLogger("tiepoint")
     buffer = _core.ProgressBuffer()
+    relay = ExtractorRelay(extractor)
     lists = NO_LISTS if command in ("export", "localize", "report") else take_lists(options)
     arguments = command, [raw_path(path) for path in paths], raw_options(options), lists, buffer
     with ThreadPoolExecutor(1) as pool:
         try:
-            job = pool.submit(_core.run_job, *arguments)
+            job = pool.submit(_core.run_job, *arguments, relay.raw())
+            job.add_done_callback(lambda _: relay.close())
             done = False
             while not done:
-                done = bool(wait([job], POLL_SECONDS).done)
+                done = not relay.serve(POLL_SECONDS)
                 stages, messages = buffer.take_updates()
                 for is_warning, message in messages:
                     level = logging.WARNING if is_warning else logging.INFO
@@ -46,24 +53,40 @@ def _run_job(
                         progress(*stage)
         finally:
             buffer.stop()
+            relay.close()
     summary: Summary = json.loads(job.result())
     return summary
 
 
-def run(images: Path, database: Path, *, progress: Progress = None, **options: Option) -> Summary:
+def run(
+    images: Path,
+    database: Path,
+    *,
+    extractor: Extractor | None = None,
+    progress: Progress = None,
+    **options: Option,
+) -> Summary:
     """Runs all stages on a folder of photos or a video, and does only what is missing or stale.
 
     `progress(stage, done, total)` is called about ten times a second. Ctrl-C, or an exception from
     `progress`, stops the job and keeps its finished work.
+
+    `extractor(image)` takes the place of SIFT. It gets an RGB array of uint8, and returns keypoints
+    and float descriptors, strongest first. Its attribute `identity` lets a rerun keep its features.
     """
-    return _run_job("run", [images, database], progress, options)
+    return _run_job("run", [images, database], progress, options, extractor)
 
 
 def extract(
-    images: Path, database: Path, *, progress: Progress = None, **options: Option
+    images: Path,
+    database: Path,
+    *,
+    extractor: Extractor | None = None,
+    progress: Progress = None,
+    **options: Option,
 ) -> Summary:
     """Finds the features of a folder of photos or a video, and stores them in the database."""
-    return _run_job("extract", [images, database], progress, options)
+    return _run_job("extract", [images, database], progress, options, extractor)
 
 
 def match(database: Path, *, progress: Progress = None, **options: Option) -> Summary:

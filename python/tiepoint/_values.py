@@ -53,6 +53,7 @@ class Features:
 
     A keypoint is x, y, sigma and an angle in radians; the first pixel's centre is (0.5, 0.5).
     SIFT descriptors are 128 uint8. SURF's are 64 int8, and come with the signs of the Laplacian.
+    Learned ones are given as up to 128 floats, and a database returns them as 127 int8.
     """
 
     keypoints: NDArray[np.float32]

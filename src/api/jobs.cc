@@ -55,6 +55,22 @@ job::Result RunJob(JobRequest request, const NamedOptions& options, const job::C
   return result;
 }
 
+// Runs a command that extracts features. An extractor gives the feature type, and its identity.
+job::Result RunExtractingJob(JobRequest request, NamedOptions options, const job::Control& control,
+                             const job::Lists& lists, const job::LearnedExtractor& extractor) {
+  if (extractor.extract) {
+    constexpr std::size_t kMaxIdentityBytes = 1000;
+    const std::string_view learned = Name(FeatureType::kLearned);
+    const std::string& features = options.emplace("features", learned).first->second;
+    Require(features == learned, "features", features, "left out when an extractor is given");
+    if (extractor.identity.empty() || extractor.identity.size() > kMaxIdentityBytes)
+      Fail<OptionError>("extractor needs an identity of 1 to {} bytes", kMaxIdentityBytes);
+    options["extractor"] = extractor.identity;
+    request.extractor = extractor;
+  }
+  return RunJob(std::move(request), options, control, lists);
+}
+
 JobRequest RequestFor(Command command, const job::Path& database, const job::Path& photos = {}) {
   JobRequest request;
   request.command = command;
@@ -86,13 +102,15 @@ VerifyOptions ParseVerifyOptions(const NamedOptions& options) {
 namespace job {
 
 Result Run(const Path& images, const Path& database, const NamedOptions& options,
-           const Control& control, const Lists& lists) {
-  return RunJob(RequestFor(Command::kRun, database, images), options, control, lists);
+           const Control& control, const Lists& lists, const LearnedExtractor& extractor) {
+  return RunExtractingJob(RequestFor(Command::kRun, database, images), options, control, lists,
+                          extractor);
 }
 
 Result Extract(const Path& images, const Path& database, const NamedOptions& options,
-               const Control& control, const Lists& lists) {
-  return RunJob(RequestFor(Command::kExtract, database, images), options, control, lists);
+               const Control& control, const Lists& lists, const LearnedExtractor& extractor) {
+  return RunExtractingJob(RequestFor(Command::kExtract, database, images), options, control, lists,
+                          extractor);
 }
 
 Result Match(const Path& database, const NamedOptions& options, const Control& control,

@@ -14,6 +14,7 @@
 #include "geometry/verification/verify.h"
 #include "image/photo.h"
 #include "matching/matcher.h"
+#include "matching/quantise.h"
 #include "pipeline/runtime/device_choice.h"
 #include "resources.h"
 
@@ -133,6 +134,10 @@ Matches FeatureMatcher::Match(const Features& first, const Features& second) {
 Matches FeatureMatcher::Match(const Features& first, const Features& second,
                               const MatchGuide& guide) {
   return state_->Match(first, second, &guide);
+}
+
+Descriptors QuantiseDescriptors(const FloatDescriptorView& descriptors) {
+  return QuantiseFloatDescriptors(descriptors);
 }
 
 VerifiedPair VerifyMatches(const Camera& first_camera, const std::vector<Keypoint>& first,

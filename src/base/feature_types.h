@@ -13,6 +13,8 @@ namespace tiepoint {
 // The Euclidean lengths to which SIFT and SURF descriptors are scaled.
 constexpr int kSiftDescriptorNorm = 512;
 constexpr int kSurfDescriptorNorm = 256;
+// A learned descriptor's length is 512 / sqrt(2), with the element that its zero sum implies.
+constexpr int kLearnedDescriptorNorm = 362;
 
 // These are values of the column `descriptors.type`, which COLMAP 4 added to its databases.
 constexpr int kColmapSiftDescriptorType = 0;
@@ -37,7 +39,7 @@ struct FeatureTypeInfo {
 };
 
 // The types are in the order of FeatureType. nvcc before 12.8 cannot evaluate std::to_array here.
-constexpr std::array<FeatureTypeInfo, 2> kFeatureTypes{{
+constexpr std::array<FeatureTypeInfo, 3> kFeatureTypes{{
     {.type = FeatureType::kSift,
      .name = "sift",
      .descriptor_norm = kSiftDescriptorNorm,
@@ -54,6 +56,13 @@ constexpr std::array<FeatureTypeInfo, 2> kFeatureTypes{{
      .max_octaves = 6,
      .supports_first_octave_option = false,
      .min_feature_scale_ratio_for_blur = 1.3},
+    {.type = FeatureType::kLearned,
+     .name = "learned",
+     .descriptor_norm = kLearnedDescriptorNorm,
+     .colmap_descriptor_type = kColmapUndefinedDescriptorType,
+     .max_octaves = 12,
+     .supports_first_octave_option = false,
+     .min_feature_scale_ratio_for_blur = 1.6},
 }};
 static_assert(kFeatureTypes.size() == kDescriptorLayouts.size());
 

@@ -4,7 +4,8 @@
 // Two tags say which type stored descriptors have. A row of signs is Tiepoint's own. The column
 // `descriptors.type` is COLMAP 4's, and earlier versions lack it. Where there are signs they
 // decide, because COLMAP 4 tags everything as SIFT when it adds that column to an older database.
-// Where there is neither tag, the width decides.
+// Where there is neither tag, the width decides. It always does for learned descriptors, whose
+// width no other program uses.
 
 #include "database/features.h"
 
@@ -23,6 +24,7 @@ bool HasDescriptorTypeColumn(const Connection& db) { return db.HasColumn("descri
 
 std::optional<FeatureType> IdentifyFeatureType(std::int64_t width, bool has_signs,
                                                std::optional<std::int64_t> colmap_descriptor_type) {
+  if (width == kLearnedSize) return FeatureType::kLearned;
   for (const FeatureTypeInfo& info : kFeatureTypes) {
     const DescriptorLayout& layout = LayoutOf(info.type);
     const bool tag_agrees =

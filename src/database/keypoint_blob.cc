@@ -1,16 +1,23 @@
 #include "database/keypoint_blob.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tiepoint {
 
 KeypointBlob ToBlob(std::span<const Keypoint> keypoints) {
   KeypointBlob blob;
+  // An affine shape of zeros would be singular, so keypoints without scales get none.
+  if (!keypoints.empty() &&
+      std::ranges::count(keypoints, 0.0f, &Keypoint::scale) == std::ssize(keypoints))
+    blob.columns = 2;
   blob.values.reserve(keypoints.size() * blob.columns);
   for (const Keypoint& point : keypoints) {
+    blob.values.insert(blob.values.end(), {point.x, point.y});
+    if (blob.columns == 2) continue;
     const float cosine = point.scale * std::cos(point.angle);
     const float sine = point.scale * std::sin(point.angle);
-    blob.values.insert(blob.values.end(), {point.x, point.y, cosine, -sine, sine, cosine});
+    blob.values.insert(blob.values.end(), {cosine, -sine, sine, cosine});
   }
   return blob;
 }

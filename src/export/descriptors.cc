@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tiepoint::exports {
 namespace {
@@ -30,6 +31,19 @@ std::vector<FloatSurfDescriptor> UnitLengthSurfDescriptorsOf(const Features& fea
   std::vector<FloatSurfDescriptor> rows(descriptors.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
     rows[i] = TransformAndL2Normalise(descriptors[i].values, Unchanged);
+  return rows;
+}
+
+std::vector<std::array<float, kLearnedSize + 1>> UnitLengthLearnedDescriptorsOf(
+    const Features& features) {
+  std::vector<std::array<float, kLearnedSize + 1>> rows;
+  for (const LearnedDescriptor& descriptor : features.descriptors.As<LearnedDescriptor>()) {
+    // The last value is not stored, since it makes the sum zero.
+    std::array<int, kLearnedSize + 1> values{};
+    std::ranges::copy(descriptor, values.begin());
+    values.back() = -std::accumulate(descriptor.begin(), descriptor.end(), 0);
+    rows.push_back(TransformAndL2Normalise(values, Unchanged));
+  }
   return rows;
 }
 

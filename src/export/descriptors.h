@@ -23,6 +23,11 @@ inline std::span<const SiftDescriptor> SiftDescriptorsOf(const Features& feature
 // Returns an image's SURF descriptors, each scaled to unit length.
 std::vector<FloatSurfDescriptor> UnitLengthSurfDescriptorsOf(const Features& features);
 
+// Returns an image's learned descriptors in 128 values of unit length. They have the angles of the
+// extractor's own, but another basis.
+std::vector<std::array<float, kLearnedSize + 1>> UnitLengthLearnedDescriptorsOf(
+    const Features& features);
+
 // Returns the descriptor as RootSIFT of unit length, whichever normalisation the source stored.
 FloatSiftDescriptor AsRootSift(const ExportSource& source, const SiftDescriptor& descriptor);
 

@@ -63,7 +63,14 @@ void ExportLimitChecker::RequireDistinctNameKeys(
   }
 }
 
-void ExportLimitChecker::RequireOneFeatureType() {
+void ExportLimitChecker::RequireSiftOrSurfFeaturesAlone() {
+  const auto learned =
+      std::ranges::find(source_.images, FeatureType::kLearned, &ExportedImage::feature_type);
+  if (learned != source_.images.end()) {
+    return AddBlockingProblem(fmt::format(
+        "\"{}\" has learned features, and it holds only sift or surf; choose colmap or hloc",
+        learned->name));
+  }
   const auto other =
       std::ranges::adjacent_find(source_.images, std::not_equal_to(), &ExportedImage::feature_type);
   if (other == source_.images.end()) return;

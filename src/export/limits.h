@@ -30,7 +30,7 @@ class ExportLimitChecker {
   void RequirePhotoFilesExist();
 
   // Refuses a source whose images differ in their feature type.
-  void RequireOneFeatureType();
+  void RequireSiftOrSurfFeaturesAlone();
   // Refuses a source that has features of any type but SIFT.
   void RequireSiftFeatures();
 

@@ -17,9 +17,10 @@ extern const Detector kSiftDetector, kSurfDetector;
 namespace {
 
 const Detector& DetectorOf(FeatureType type) {
-  // The detectors are listed in the order of FeatureType.
+  if (type == FeatureType::kLearned) Fail("learned features need an extractor of your own");
+  // The detectors are listed in the order of FeatureType, whose last type has none.
   constexpr std::array kDetectors{&kSiftDetector, &kSurfDetector};
-  static_assert(kDetectors.size() == kFeatureTypes.size());
+  static_assert(kDetectors.size() + 1 == kFeatureTypes.size());
   return *kDetectors.at(static_cast<std::size_t>(type));
 }
 

@@ -40,7 +40,8 @@ DotProductKernel DotProductKernelFor(InstructionSet instructions,
       embedding == DescriptorEmbedding::kSignedWithNegatedCopy) {
     return {DescriptorPacking::kSignedValuesIn16Bits, ComputeSignedDotTileAvx2};
   }
-  return {DescriptorPacking::kWidenedTo16Bits, ComputeDotTileSse2};
+  return {DescriptorPacking::kWidenedTo16Bits,
+          instructions == InstructionSet::kAvx2 ? ComputeDotTileAvx2 : ComputeDotTileSse2};
 #elif defined(__aarch64__)
   return {DescriptorPacking::kUnsignedBytes,
           instructions == InstructionSet::kNeonDot ? ComputeDotTileNeonDot : ComputeDotTileNeon};

@@ -66,6 +66,8 @@ DotProductKernel DotProductKernelFor(InstructionSet instructions, DescriptorEmbe
 // Each of these is DotProductKernel::multiply for one instruction set.
 void ComputeDotTileSse2(const PackedWordPerQuery* panel, const PackedDescriptorWord* targets,
                         DotProductTile& dots);
+void ComputeDotTileAvx2(const PackedWordPerQuery* panel, const PackedDescriptorWord* targets,
+                        DotProductTile& dots);
 void ComputeSignedDotTileAvx2(const PackedWordPerQuery* panel, const PackedDescriptorWord* targets,
                               DotProductTile& dots);
 void ComputeDotTileAvx512(const PackedWordPerQuery* panel, const PackedDescriptorWord* targets,

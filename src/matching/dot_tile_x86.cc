@@ -45,6 +45,12 @@ void ComputeDotTileSse2(const PackedWordPerQuery* panel, const PackedDescriptorW
   ComputeDotTile<Sse2MultiplyAdder, 64, 2, 4>(panel, targets, dots);
 }
 
+[[TIEPOINT_TARGET_AVX2]] void ComputeDotTileAvx2(const PackedWordPerQuery* panel,
+                                                 const PackedDescriptorWord* targets,
+                                                 DotProductTile& dots) {
+  ComputeDotTile<Avx2MultiplyAdder, 64, 4, 2>(panel, targets, dots);
+}
+
 [[TIEPOINT_TARGET_AVX2]] void ComputeSignedDotTileAvx2(const PackedWordPerQuery* panel,
                                                        const PackedDescriptorWord* targets,
                                                        DotProductTile& dots) {

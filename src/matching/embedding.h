@@ -6,6 +6,10 @@
 // 128 unsigned bytes, as SIFT has, are used as they are. 64 signed values v, as SURF has, are
 // mirrored into 128 + v and 128 - v. The product of two mirrored rows is twice that of their values
 // plus a constant, so the same searches rank them exactly.
+//
+// 127 signed values v, as learned descriptors have, get a 128th that makes their sum zero, and
+// become 128 + v. The product of two such rows is that of their values plus the same constant,
+// because the cross terms are multiples of the sums.
 
 #include <algorithm>
 #include <array>
@@ -28,19 +32,24 @@ using Descriptor = std::array<std::uint8_t, kDescriptorSize>;
 constexpr int kUnsignedDescriptorNorm = 512;
 
 // How a feature type's descriptors become the rows that the searches compare.
-enum class DescriptorEmbedding : std::uint8_t { kUnsignedAsStored, kSignedWithNegatedCopy };
+enum class DescriptorEmbedding : std::uint8_t {
+  kUnsignedAsStored,
+  kSignedWithNegatedCopy,
+  kSignedWithZeroSum
+};
 
 // The number of signed values in a mirrored row.
 constexpr int kSignedDescriptorElements = kDescriptorSize / 2;
-// The byte that stands for a value of 0 in a mirrored row.
+// The byte that stands for a signed value of 0.
 constexpr int kSignedElementBias = 128;
-// The dot product of two mirrored rows whose values are at a right angle.
+// The dot product of two rows whose signed values are at a right angle.
 constexpr int kOrthogonalSignedDescriptorsDot =
     kDescriptorSize * kSignedElementBias * kSignedElementBias;
 
 constexpr DescriptorEmbedding EmbeddingOf(const DescriptorLayout& layout) {
-  return layout.element == ElementType::kInt8 ? DescriptorEmbedding::kSignedWithNegatedCopy
-                                              : DescriptorEmbedding::kUnsignedAsStored;
+  if (layout.element == ElementType::kUint8) return DescriptorEmbedding::kUnsignedAsStored;
+  return layout.width == kDescriptorSize - 1 ? DescriptorEmbedding::kSignedWithZeroSum
+                                             : DescriptorEmbedding::kSignedWithNegatedCopy;
 }
 
 // Returns whether a feature type's descriptors have the width and length that their embedding
@@ -50,6 +59,8 @@ constexpr bool HasEmbeddableDescriptors(const FeatureTypeInfo& info) {
   if (EmbeddingOf(layout) == DescriptorEmbedding::kUnsignedAsStored) {
     return layout.width == kDescriptorSize && info.descriptor_norm == kUnsignedDescriptorNorm;
   }
+  if (EmbeddingOf(layout) == DescriptorEmbedding::kSignedWithZeroSum)
+    return info.descriptor_norm == kLearnedDescriptorNorm;
   return layout.width == kSignedDescriptorElements &&
          2 * info.descriptor_norm == kUnsignedDescriptorNorm;
 }
@@ -60,6 +71,15 @@ inline Descriptor EmbedDescriptor(DescriptorEmbedding embedding,
   Descriptor row;
   if (embedding == DescriptorEmbedding::kUnsignedAsStored) {
     std::copy_n(bytes.begin(), kDescriptorSize, row.begin());
+    return row;
+  }
+  if (embedding == DescriptorEmbedding::kSignedWithZeroSum) {
+    int sum = 0;
+    for (int i = 0; i + 1 < kDescriptorSize; ++i) {
+      row[i] = kSignedElementBias + static_cast<std::int8_t>(bytes[i]);
+      sum += row[i] - kSignedElementBias;
+    }
+    row.back() = std::clamp(kSignedElementBias - sum, 0, 255);
     return row;
   }
   for (int i = 0; i < kSignedDescriptorElements; ++i) {
@@ -78,7 +98,7 @@ constexpr int kIdenticalDescriptorsDot = kUnsignedDescriptorNorm * kUnsignedDesc
 // angle on. Rounding can make a descriptor too long, so the result is also capped at
 // kIdenticalDescriptorsDot.
 TIEPOINT_INLINE int DotOnCommonScale(DescriptorEmbedding embedding, int dot) {
-  return Clamp(embedding == DescriptorEmbedding::kSignedWithNegatedCopy
+  return Clamp(embedding != DescriptorEmbedding::kUnsignedAsStored
                    ? 2 * (dot - kOrthogonalSignedDescriptorsDot)
                    : dot,
                0, kIdenticalDescriptorsDot);

@@ -61,8 +61,10 @@ Descriptors MirroredDescriptors(const Descriptors& descriptors, bool are_upright
       return MirroredRows(descriptors.As<SiftDescriptor>(), are_upright);
     case FeatureType::kSurf:
       return MirroredRows(descriptors.As<SurfDescriptor>(), are_upright);
+    case FeatureType::kLearned:
+      break;
   }
-  return {};
+  return {descriptors.type(), 0};
 }
 
 }  // namespace tiepoint

@@ -24,6 +24,7 @@ using DescriptorSum = std::array<std::int32_t, kCodebookDescriptorElements>;
 // Returns whether ToCodebookDescriptor() can convert the descriptors of a feature type.
 constexpr bool CanConvertToCodebookDescriptor(const FeatureTypeInfo& info) {
   const DescriptorLayout& layout = LayoutOf(info.type);
+  if (layout.width == kLearnedSize) return info.descriptor_norm == kLearnedDescriptorNorm;
   const int growth = layout.element == ElementType::kInt8 ? 2 : 1;
   return growth * layout.width == kCodebookDescriptorElements &&
          growth * info.descriptor_norm == kSiftDescriptorNorm;
@@ -31,7 +32,8 @@ constexpr bool CanConvertToCodebookDescriptor(const FeatureTypeInfo& info) {
 static_assert(std::ranges::all_of(kFeatureTypes, CanConvertToCodebookDescriptor));
 
 // Unsigned elements are copied. Signed ones are doubled, and their positive and negative parts are
-// set side by side.
+// set side by side. Only the first 64 of a learned descriptor are taken, which are a random
+// projection of it with about SURF's length.
 CodebookDescriptor ToCodebookDescriptor(ElementType element, std::span<const std::uint8_t> bytes) {
   CodebookDescriptor row;
   if (element == ElementType::kUint8) {

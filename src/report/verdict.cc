@@ -163,6 +163,20 @@ void AddNoteOnStillBackground(const ReportContents& contents, ReconstructionVerd
                   count));
 }
 
+void AddAdviceOnLearnedFeatures(const ReportContents& contents, ReconstructionVerdict& verdict) {
+  const bool are_learned = std::ranges::any_of(contents.images, [](const ReportImage& image) {
+    return image.record.feature_type == FeatureType::kLearned;
+  });
+  if (are_learned || contents.pairs.empty() || !contents.HasFinishedMatching()) return;
+  if (contents.pieces.size() > 1 || contents.pairs_verified == 0 ||
+      HasPhotosThatLackMatches(contents, verdict)) {
+    AddAdvice(
+        "Learned features often match bare, dark or very different views: try `python -m "
+        "tiepoint.learned IMAGES NEW_DATABASE`, which needs PyTorch.",
+        verdict);
+  }
+}
+
 void AddAdviceOnGuessedFocalLengths(const ReportContents& contents,
                                     ReconstructionVerdict& verdict) {
   const auto guessed = std::ranges::count_if(contents.images, [&](const ReportImage& image) {
@@ -191,6 +205,7 @@ ReconstructionVerdict JudgeReconstruction(const ReportContents& contents) {
     JudgeModel(contents, verdict);
   }
   AddNoteOnStillBackground(contents, verdict);
+  AddAdviceOnLearnedFeatures(contents, verdict);
   AddAdviceOnGuessedFocalLengths(contents, verdict);
   return verdict;
 }

@@ -19,6 +19,10 @@ namespace {
 constexpr double kHardlyAnyFeaturesShareOfMedian = 0.01;
 constexpr double kFewFeaturesShareOfMedian = 0.6;
 
+// A wide baseline leaves about 3% of a photo's features as inliers, and a pair needs 15. With fewer
+// features than this, a photo may thus fail to match one that shows the same scene.
+constexpr std::size_t kMinFeaturesToCallPhotoUnrelated = 500;
+
 // A photo looks blank if its ReportImage::thumbnail_std_dev is below this.
 constexpr double kMaxStdDevOfBlankPhoto = 5;
 
@@ -43,7 +47,8 @@ constexpr WeakPhotoCause kUnpairedPhotoCause{
     "not paired", "Run `tiepoint match` to pair new photos; with a pair list, add them to it."};
 constexpr WeakPhotoCause kUnrelatedPhotoCause{
     "unrelated",
-    "Remove the unrelated photos. If they do belong, add photos between them and the rest."};
+    "Remove the unrelated photos if they show something else. If they do belong, add photos "
+    "between them and the rest."};
 constexpr WeakPhotoCause kOverlayCause{"overlay", "Hide the logo or time stamp with --masks."};
 constexpr WeakPhotoCause kLookAlikeCause{
     "look-alike", "Add photos that show the look-alike parts together with their surroundings."};
@@ -193,6 +198,10 @@ class WeakPhotoFinder {
       AddWeakPhoto(name, kOverlayCause, "it shares only something that stays put on screen");
     } else if (HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian / 2)) {
       AddPhotoWithFewFeatures(image);
+    } else if (image.keypoints.size() < kMinFeaturesToCallPhotoUnrelated) {
+      AddWeakPhoto(name, kFewFeaturesCause,
+                   fmt::format("it has only {} features, and matches no photo tried ({})",
+                               image.keypoints.size(), image.pairs.size()));
     } else {
       AddWeakPhoto(name, kUnrelatedPhotoCause,
                    fmt::format("it has {} features, but shares no view with any photo tried ({})",
@@ -237,6 +246,19 @@ std::vector<std::size_t> FindPhotosThatMayBeBlank(const ReportContents& contents
 
 void FindWeakPhotos(const ReportContents& contents, ReconstructionVerdict& verdict) {
   WeakPhotoFinder(contents, verdict).Run();
+}
+
+bool HasPhotosThatLackMatches(const ReportContents& contents,
+                              const ReconstructionVerdict& verdict) {
+  const auto is_unmatched = [](const auto& photo) {
+    return photo.cause == kFewFeaturesCause.name || photo.cause == kUnrelatedPhotoCause.name;
+  };
+  const auto is_too_weakly_matched = [](const ReportImage& image) {
+    return image.verified_pair_count > 0 && image.unplaced_reason &&
+           image.unplaced_reason != UnplacedReason::kNoParallax;
+  };
+  return std::ranges::any_of(verdict.weak_photos, is_unmatched) ||
+         std::ranges::any_of(contents.images, is_too_weakly_matched);
 }
 
 void AddAdvice(std::string_view advice, ReconstructionVerdict& verdict) {

@@ -12,6 +12,10 @@ std::vector<std::size_t> FindPhotosThatMayBeBlank(const ReportContents& contents
 // cause.
 void FindWeakPhotos(const ReportContents& contents, ReconstructionVerdict& verdict);
 
+// Tells whether a photo is left out for want of matches, and not for a fault of its own. The
+// verdict must have its weak photos.
+bool HasPhotosThatLackMatches(const ReportContents& contents, const ReconstructionVerdict& verdict);
+
 // Appends a sentence to the verdict's advice, unless it is there already.
 void AddAdvice(std::string_view advice, ReconstructionVerdict& verdict);
 

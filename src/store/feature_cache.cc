@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/feature_types.h"
 
 namespace tiepoint {
@@ -32,7 +34,9 @@ std::span<const std::uint8_t> BackgroundFlagsOf(const LoadedKeypoints& keypoints
 }  // namespace
 
 LoadedKeypoints::LoadedKeypoints(const KeypointBlob& blob)
-    : points(ToKeypoints(blob)), hash(HashOf(blob.values)) {}
+    : points(ToKeypoints(blob)),
+      hash(HashOf(blob.values)),
+      have_scales(std::ranges::count(points, 0.0f, &Keypoint::scale) == 0) {}
 
 // Only the first read waits for the queued changes, since those may hold the features that it
 // wants.
@@ -74,14 +78,14 @@ std::shared_ptr<const Descriptors> FeatureCache::DescriptorsOf(ImageId id) {
 
 std::shared_ptr<const View> FeatureCache::ViewOf(const ViewInputs& inputs) {
   const std::shared_ptr<const LoadedKeypoints> keypoints = KeypointsOf(inputs.image);
-  const View view{
-      .camera = inputs.camera,
-      .keypoints = keypoints->points,
-      .pixel_size = inputs.pixel_size,
-      .has_keypoint_scales_and_angles = inputs.extracted_keypoints_hash == keypoints->hash,
-      .focal_trusted = inputs.focal_trusted,
-      .intrinsics_given = inputs.intrinsics_given,
-      .is_on_background = BackgroundFlagsOf(*keypoints, inputs.background)};
+  const View view{.camera = inputs.camera,
+                  .keypoints = keypoints->points,
+                  .pixel_size = inputs.pixel_size,
+                  .has_keypoint_scales_and_angles =
+                      inputs.extracted_keypoints_hash == keypoints->hash && keypoints->have_scales,
+                  .focal_trusted = inputs.focal_trusted,
+                  .intrinsics_given = inputs.intrinsics_given,
+                  .is_on_background = BackgroundFlagsOf(*keypoints, inputs.background)};
   const auto held =
       std::make_shared<std::pair<View, std::shared_ptr<const LoadedKeypoints>>>(view, keypoints);
   return {held, &held->first};

@@ -18,6 +18,8 @@ struct LoadedKeypoints {
 
   std::vector<Keypoint> points;
   Hash hash;
+  // This is false if any keypoint's scale is unknown, as with most learned features.
+  bool have_scales;
 };
 
 // Keeps in host memory the features that a job used last, and reads the others when they are

@@ -9,6 +9,7 @@
 #include "base/feature_types.h"
 #include "base/workers.h"
 #include "matching/naive_matcher.h"
+#include "matching/quantise_math.h"
 #include "support/environment.h"
 
 namespace tiepoint::test {
@@ -93,10 +94,28 @@ class FeatureGenerator {
                                                                  : original.laplacian_sign)};
   }
 
+  // Returns a noisy copy, with the zero sum that the embedding relies on.
+  LearnedDescriptor Near(const LearnedDescriptor& original, float noise) {
+    double values[kDescriptorSize] = {};
+    for (int i = 0; i < kLearnedSize; ++i) {
+      values[i] = original[i] + noise * (2 * Uniform() - 1);
+    }
+    const double mean = std::accumulate(values, std::end(values), 0.0) / kDescriptorSize;
+    for (double& value : values) value -= mean;
+    const double length = std::sqrt(std::inner_product(values, std::end(values), values, 0.0));
+    int rounded[kDescriptorSize];
+    RoundToZeroSum(values, kLearnedDescriptorNorm / length, rounded);
+    LearnedDescriptor copy;
+    std::copy_n(rounded, kLearnedSize, copy.begin());
+    return copy;
+  }
+
   template <class Descriptor>
   Descriptor Any() {
     if constexpr (std::is_same_v<Descriptor, SiftDescriptor>) {
       return RandomSift();
+    } else if constexpr (std::is_same_v<Descriptor, LearnedDescriptor>) {
+      return Near(LearnedDescriptor{}, 1);
     } else {
       return Near(SurfDescriptor{{}, static_cast<std::int8_t>(Below(2) * 2 - 1)}, 1);
     }
@@ -218,6 +237,15 @@ TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
         MatchOptions{.max_distance = 0.3, .ratio = 0.5}, MatchOptions{.max_matches = 17}}) {
     ExpectEqualsNaive(*Make(options), options, 700, 900, {nullptr, &kByLine});
     ExpectEqualsNaive<SurfDescriptor>(*Make(options), options, 700, 900, {nullptr, &kByLine});
+  }
+}
+
+TEST_P(MatcherTest, EqualsNaiveSearchOfLearnedDescriptors) {
+  const MatchOptions options{.max_distance = 1.6, .ratio = 0.95};
+  const auto matcher = Make(options);
+  for (const auto& [first_count, second_count] : {std::pair{1, 33}, {33, 1}, {300, 1025}}) {
+    ExpectEqualsNaive<LearnedDescriptor>(*matcher, options, first_count, second_count,
+                                         {nullptr, &kByLine, &kByPlane, &kByBoth});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "matching/guide_band.h"
 
@@ -45,6 +46,12 @@ int Dot(const SurfDescriptor& a, const SurfDescriptor& b) {
   int sum = 0;
   for (int i = 0; i < kSurfSize; ++i) sum += a.values[i] * b.values[i];
   return 4 * sum;
+}
+
+// Returns the same for learned descriptors, whose last elements make their sums zero.
+int Dot(const LearnedDescriptor& a, const LearnedDescriptor& b) {
+  const int last = std::accumulate(a.begin(), a.end(), 0) * std::accumulate(b.begin(), b.end(), 0);
+  return 2 * std::inner_product(a.begin(), a.end(), b.begin(), last);
 }
 
 }  // namespace
@@ -94,6 +101,9 @@ template Matches MatchNaively(const TestImage&, const TestImage&, const MatchOpt
                               const Guide*);
 template Matches MatchNaively(const TestImageOf<SurfDescriptor>&,
                               const TestImageOf<SurfDescriptor>&, const MatchOptions&,
+                              const Guide*);
+template Matches MatchNaively(const TestImageOf<LearnedDescriptor>&,
+                              const TestImageOf<LearnedDescriptor>&, const MatchOptions&,
                               const Guide*);
 
 }  // namespace tiepoint::test

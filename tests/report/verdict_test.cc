@@ -198,6 +198,32 @@ TEST(Verdict, BlamesNoPhotoForPairsThatAreYetToBeMatched) {
   EXPECT_THAT(verdict.headline, HasSubstr("too early"));
 }
 
+// Judges a ring of photos and one that matches none, which all have these features.
+ReconstructionVerdict JudgeRingAndUnmatchedPhoto(FeatureType type, std::size_t features) {
+  ContentsBuilder graph(6);
+  for (std::size_t i = 0; i < 6; ++i) {
+    graph[i].keypoints.resize(features);
+    graph[i].record.feature_type = type;
+  }
+  graph.Ring(0, 5);
+  graph.Pair(0, 5, 0, PairKind::kNone, PairOutcome::kTooFewMatches);
+  graph.Place(0, 5);
+  return JudgeReconstruction(graph.Linked());
+}
+
+TEST(Verdict, CallsNoFeaturePoorPhotoUnrelated) {
+  const ReconstructionVerdict verdict = JudgeRingAndUnmatchedPhoto(FeatureType::kSift, 200);
+  EXPECT_THAT(CausesOf(verdict), ElementsAre("5 few features"));
+  EXPECT_THAT(verdict.advice, testing::Not(Contains(HasSubstr("Remove"))));
+}
+
+TEST(Verdict, SuggestsLearnedFeaturesUnlessTheyAreInUse) {
+  const auto suggests_them = Contains(HasSubstr("tiepoint.learned"));
+  EXPECT_THAT(JudgeRingAndUnmatchedPhoto(FeatureType::kSift, 2000).advice, suggests_them);
+  EXPECT_THAT(JudgeRingAndUnmatchedPhoto(FeatureType::kLearned, 2000).advice,
+              testing::Not(suggests_them));
+}
+
 TEST(Verdict, TellsTheCausesApart) {
   ContentsBuilder graph(26);
   graph.Ring(0, 20);

@@ -75,6 +75,7 @@ def test_the_library_exports_only_its_interface(prefix):
         *("ChooseDevice", "Database", "FeatureExtractor", "FeatureMatcher", "job", "ReadPhoto"),
         *("FeatureOptions", "MatchOptions", "VerifyOptions", "VerifyMatches", "Version"),
         *("ParseFeatureOptions", "ParseMatchOptions", "ParseVerifyOptions", "Localizer"),
+        "QuantiseDescriptors",
     }
     assert not [name for name in names if name.lower().startswith(("cuda", "__cuda"))]
 

@@ -46,6 +46,7 @@ OPTIONS = {
     "seed": ["1"],
     "min-motion": ["8"],
     "still-background": ["false"],
+    "second-look": ["false"],
     "guided": ["false"],
     "view-graph": ["false"],
     "tie-points": ["0", "50"],
@@ -54,6 +55,8 @@ OPTIONS = {
 OTHER_OPTIONS = {"masks", "image-list", "exclude-pairs", "keep-pairs"}
 # These are for clips, in test_video.py.
 OTHER_OPTIONS |= {"frames", "frame-rate"}
+# This needs an extractor, and is tested in tests/python/test_extractor.py.
+OTHER_OPTIONS |= {"extractor"}
 # These need a model, and are tested in test_known_poses.py and test_align.py.
 OTHER_OPTIONS |= {"poses", "refine-poses", "refine-principal-point"}
 # Setting one of these resets the others that would then be an error.

@@ -141,7 +141,7 @@ struct ViewToImageAssignment {
 };
 
 void CheckAliceVisionLimits(const ExportSource& source, ExportLimitChecker& limits) {
-  limits.RequireOneFeatureType();
+  limits.RequireSiftOrSurfFeaturesAlone();
   const ViewToImageAssignment views(source);
   std::set<CameraId> contradicted;
   for (std::size_t i = 0; i < source.images.size(); ++i) {

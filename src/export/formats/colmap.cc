@@ -27,6 +27,9 @@ void CheckColmapLimits(const ExportSource& source, ExportLimitChecker& limits) {
   if (std::ranges::count(source.images, FeatureType::kSurf, &ExportedImage::feature_type) > 0) {
     limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");
   }
+  if (std::ranges::count(source.images, FeatureType::kLearned, &ExportedImage::feature_type) > 0) {
+    limits.Warn("COLMAP's mappers take these learned features, but its matchers do not");
+  }
   // SQLite would apply an old database's write-ahead log or journal to the new file of that name.
   const std::string out = source.request.out;
   for (const std::string& log : {out + "-wal", out + "-journal"}) {

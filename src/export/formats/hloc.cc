@@ -83,6 +83,8 @@ void WriteHlocFeatures(ExportSource& source, const ExportedImage& image, Hdf5Fil
   file.Write<float>(image.name + "/scores", {count}, std::vector(count, 1.0f));
   if (image.feature_type == FeatureType::kSurf) {
     WriteHlocDescriptors(image, UnitLengthSurfDescriptorsOf(features), file);
+  } else if (image.feature_type == FeatureType::kLearned) {
+    WriteHlocDescriptors(image, UnitLengthLearnedDescriptorsOf(features), file);
   } else {
     std::vector<FloatSiftDescriptor> rows(count);
     for (std::size_t i = 0; i < count; ++i)

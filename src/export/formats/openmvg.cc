@@ -144,7 +144,7 @@ void CheckOpenMvgLimits(const ExportSource& source, ExportLimitChecker& limits) 
   if (!IsUtf8(source.photos.native()))
     limits.AddBlockingProblem(
         fmt::format("\"{}\": the photo folder's name is not UTF-8", source.photos.string()));
-  limits.RequireOneFeatureType();
+  limits.RequireSiftOrSurfFeaturesAlone();
   limits.RequireNamesStayInsideFolder();
   limits.RequireUtf8Names();
   limits.RequireDistinctNameKeys("stem", FileStemOf);

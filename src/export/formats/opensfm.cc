@@ -38,7 +38,7 @@ std::string NameWithoutFolders(const std::string& name) {
 std::string OpenSfmCameraName(CameraId id) { return fmt::format("tiepoint {}", id); }
 
 void CheckOpenSfmLimits(const ExportSource& /*source*/, ExportLimitChecker& limits) {
-  limits.RequireOneFeatureType();
+  limits.RequireSiftOrSurfFeaturesAlone();
   limits.RequireNamesStayInsideFolder();
   limits.RequireUtf8Names();
   limits.RequirePhotoFilesExist();

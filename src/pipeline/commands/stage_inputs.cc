@@ -68,7 +68,8 @@ ExtractStageInputs ExtractStageInputsOf(const Job& job, const PhotoLocation& fol
           .options = job.settings.extraction,
           .recipe = job.recipes.extraction,
           .writer = ImageWriterOptionsOf(job),
-          .caches_features = job.request.command == Command::kRun};
+          .caches_features = job.request.command == Command::kRun,
+          .extractor = {job.settings.extractor, job.request.extractor.extract}};
 }
 
 ImageWriterOptions ImageWriterOptionsOf(const Job& job) {
@@ -124,6 +125,7 @@ PairStageOptions PairStageOptionsOf(const Job& job) {
   return {.match = job.settings.match,
           .verify = job.settings.verify,
           .guided = job.settings.guided,
+          .second_look = job.settings.second_look,
           .recipes = job.recipes,
           .may_match = command != Command::kVerify && command != Command::kImport,
           .redo_matches = {.redoes_foreign_results = redoes_foreign_results},

@@ -1,5 +1,6 @@
 // A thread on each core decodes photos into a bounded queue, and a thread for each of the devices'
-// streams extracts their features. The results are stored in the order of the tasks.
+// streams extracts their features. The results are stored in the order of the tasks. A caller's
+// extractor of learned features gets one thread.
 
 #include "pipeline/images/extract_stage.h"
 
@@ -12,6 +13,7 @@
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "pipeline/images/extractors.h"
+#include "pipeline/images/learned_features.h"
 
 namespace tiepoint {
 namespace {
@@ -28,6 +30,8 @@ constexpr std::size_t kMaxPixelsPerJpegByte = 12;
 // A decoded photo, with the index of its task.
 struct DecodedPhotoOfTask : DecodedPhoto {
   std::size_t task;
+  // This is empty unless the features are learned.
+  ColourImage working_colours = {};
 };
 
 struct ExtractedPhotoFeatures {
@@ -58,6 +62,7 @@ class ExtractStage {
         store_(store),
         runtime_(runtime),
         reader_(runtime.memory().decoding_bytes),
+        colour_gate_(runtime.memory().decoding_bytes),
         decoded_photos_(runtime.memory().decoded_queue_bytes),
         writer_(inputs.writer, store) {}
 
@@ -101,8 +106,11 @@ class ExtractStage {
   }
 
  private:
+  bool IsLearned() const { return inputs_.options.features == FeatureType::kLearned; }
+
   std::vector<DeviceMemoryShare> ExtractingDevices() const {
     const std::vector<DeviceMemoryShare>& devices = runtime_.Devices();
+    if (IsLearned()) return {devices.front()};
     if (CanExtract(inputs_.options.features, devices.front().device.backend)) return devices;
     runtime_.progress().Notice(
         fmt::format("{} features are extracted on the CPU, and only matched on {}",
@@ -123,6 +131,7 @@ class ExtractStage {
   }
 
   int ConcurrentExtractionsOn(Device device) const {
+    if (IsLearned()) return 1;
     const int max_streams =
         static_cast<int>(std::min<std::size_t>(tasks_.size(), runtime_.threads()));
     if (device.backend != Backend::kCpu) return std::min(max_streams, kMaxConcurrentGpuExtractions);
@@ -140,7 +149,9 @@ class ExtractStage {
       std::optional<DecodedPhotoOfTask> decoded =
           runtime_.timeline().Time("decode", [&] { return DecodeOne(task); });
       if (!decoded) continue;
-      const std::size_t bytes = decoded->photo.pixels.size() + decoded->photo.opacity.size();
+      const ColourImage& colours = decoded->working_colours;
+      const std::size_t bytes = decoded->photo.pixels.size() + decoded->photo.opacity.size() +
+                                sizeof(Colour) * colours.width * colours.height;
       if (!runtime_.timeline().Wait(
               "decode", [&] { return decoded_photos_.Push(std::move(*decoded), bytes); }))
         return;
@@ -149,7 +160,16 @@ class ExtractStage {
 
   std::optional<DecodedPhotoOfTask> DecodeOne(std::size_t task) {
     try {
-      return DecodedPhotoOfTask{reader_.Read(*tasks_[task].source), task};
+      const PhotoSource& source = *tasks_[task].source;
+      DecodedPhotoOfTask decoded{reader_.Read(source), task};
+      if (!IsLearned()) return decoded;
+      const ImageOrigin& origin = decoded.origin;
+      decoded.working_colours =
+          WithColoursOfPhoto(source.photo, colour_gate_, [&](const ColourImage& colours) {
+            colours.RequireSize(origin.width, origin.height);
+            return UprightWorkingImageOf(colours, origin.orientation, inputs_.options);
+          });
+      return decoded;
     } catch (const Error& error) {
       QueueOutcomeForStoring(task, error.what());
       return std::nullopt;
@@ -185,6 +205,10 @@ class ExtractStage {
     const Photo& photo = decoded.photo;
     ImageOrigin origin = decoded.origin;
     Features features = WithErrorSubject(name, [&] {
+      if (IsLearned()) {
+        return ExtractLearnedFeatures(inputs_.extractor, decoded.working_colours, decoded,
+                                      inputs_.options);
+      }
       return extractors.Extract(photo.pixels.View(),
                                 {photo.opacity.View(), UprightAngle(origin.orientation)}, name);
     });
@@ -268,6 +292,7 @@ class ExtractStage {
   Runtime& runtime_;
   std::atomic<std::size_t> next_task_to_decode_ = 0;
   PhotoReader reader_;
+  MemorySemaphore colour_gate_;
   BoundedQueue<DecodedPhotoOfTask> decoded_photos_;
   // This gate counts photos instead of bytes, so that one photo can ask to be extracted alone.
   MemorySemaphore concurrent_extraction_gate_{kMaxThreads};
@@ -291,6 +316,15 @@ class ExtractStage {
 ExtractStageResult ExtractFeatures(const ExtractStageInputs& inputs, Store& store,
                                    Runtime& runtime) {
   if (inputs.tasks.empty()) return {};
+  if (inputs.options.features == FeatureType::kLearned && !inputs.extractor.extract) {
+    const std::string& identity = inputs.extractor.identity;
+    Fail(
+        "{}: {} photo(s), such as {}, need learned features, and this job lacks their extractor{}; "
+        "run `python -m tiepoint.learned` or your own script, or give --features sift to extract "
+        "all photos with SIFT",
+        store.name(), inputs.tasks.size(), inputs.tasks.front().source->name,
+        identity.empty() ? "" : fmt::format(" \"{}\"", identity));
+  }
   return ExtractStage(inputs, store, runtime).Run();
 }
 

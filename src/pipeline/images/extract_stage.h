@@ -4,6 +4,7 @@
 
 #include "pipeline/images/image_writer.h"
 #include "pipeline/runtime/runtime.h"
+#include "tiepoint/jobs.h"
 #include "tiepoint/options.h"
 
 namespace tiepoint {
@@ -17,6 +18,8 @@ struct ExtractStageInputs {
   ImageWriterOptions writer = {};
   // With this the new features also go into the store's cache, for matching to use next.
   bool caches_features = false;
+  // This makes learned features. Without its function, a task for them is an error.
+  job::LearnedExtractor extractor = {};
 };
 
 struct ExtractStageResult {

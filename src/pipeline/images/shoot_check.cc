@@ -61,6 +61,8 @@ class ChangedPhotoCheck {
     if ((allowed_change_ == AllowedPhotoChange::kTagsOnly && stored_pixels != 0) ||
         !image.feature_type)
       return false;
+    // The extractor that made learned features may not be at hand, so they cannot be compared.
+    if (image.feature_type == FeatureType::kLearned) return false;
     FeatureOptions options = options_;
     if (options.features != *image.feature_type) options = {.features = *image.feature_type};
     Features features;

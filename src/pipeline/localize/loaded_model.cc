@@ -44,6 +44,11 @@ LoadedModel::LoadedModel(const ReadModel& database, int threads, const std::stop
   ModelPiece& piece = current.model.pieces.front();
   const PipelineSettings settings =
       ParseSettings(CheckedStoredOptions(database.StoredOptions(), database.name()));
+  if (settings.extraction.features == FeatureType::kLearned) {
+    database.Fail(
+        "its features are learned, and localisation takes only SIFT and SURF; add the photos with "
+        "the same extractor, and align again");
+  }
   feature_options_ = settings.extraction;
   match_options_ = settings.match;
   const std::map<CameraId, Camera> cameras = context.RefinedCamerasOf(piece);

@@ -186,6 +186,21 @@ OptionSpec RestrictToFeatureType(FeatureType type, OptionSpec spec) {
   return spec;
 }
 
+OptionSpec RestrictToOwnDetectors(OptionSpec spec) {
+  spec.is_only_for_own_detectors = true;
+  return spec;
+}
+
+OptionSpec ExtractorOption() {
+  return {"extractor",
+          kFeatures,
+          "NAME",
+          "the identity of the extractor, which the library that runs it sets",
+          [](const PipelineSettings& settings) { return settings.extractor; },
+          [](PipelineSettings& settings, std::string_view text) { settings.extractor = text; },
+          FeatureType::kLearned};
+}
+
 std::vector<OptionSpec> FeatureOptionSpecs() {
   using enum FeatureType;
   using Options = FeatureOptions;
@@ -208,10 +223,11 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
           "max-features", kFeatures, "N", "keep exactly this many per image, or all if fewer"),
       MakeNumericOption<kExtraction, &Options::max_image_size>(
           "max-image-size", kFeatures, "PX", "shrink larger photos to this long side first"),
-      MakeNumericOption<kExtraction, &Options::octaves>("octaves", kFeatures, "N",
-                                                        "octaves to search"),
-      MakeBooleanOption<kExtraction, &Options::upright>(
-          "upright", kFeatures, "turn no feature, except to the \"up\" of EXIF"),
+      RestrictToOwnDetectors(MakeNumericOption<kExtraction, &Options::octaves>(
+          "octaves", kFeatures, "N", "octaves to search")),
+      RestrictToOwnDetectors(MakeBooleanOption<kExtraction, &Options::upright>(
+          "upright", kFeatures, "turn no feature, except to the \"up\" of EXIF")),
+      ExtractorOption(),
 
       RestrictToFeatureType(kSift, MakeNumericOption<kExtraction, &Options::levels>(
                                        "levels", kFeatures, "N", "levels per octave")),
@@ -317,6 +333,9 @@ std::vector<OptionSpec> BuildOptionTable() {
           MakeBooleanOption<&PipelineSettings::still_background>(
               "still-background", kBackgrounds,
               "ignore a still background behind an object that turns"),
+          MakeBooleanOption<&PipelineSettings::second_look>(
+              "second-look", kSecondLook,
+              "match the weak pairs of weak images again, with no ratio test"),
           MakeBooleanOption<&PipelineSettings::guided>(
               "guided", kGuiding, "match verified pairs again, guided by their geometry"),
       });

@@ -27,6 +27,7 @@ enum class OptionGroup : std::uint8_t {
   kMatching,
   kBackgrounds,
   kVerification,
+  kSecondLook,
   kGuiding,
   kViewGraph,
   kPublishing,
@@ -49,8 +50,13 @@ struct OptionSpec {
   // A recipe does not mention the option if it has this value, which means what the code did before
   // the option existed. Results from that time thus stay current.
   std::optional<std::string_view> value_omitted_from_recipes = {};
+  // If this is true, the option steers Tiepoint's own detectors, and so no learned extractor.
+  bool is_only_for_own_detectors = false;
 
-  bool AppliesTo(FeatureType type) const { return only_for_feature_type.value_or(type) == type; }
+  bool AppliesTo(FeatureType type) const {
+    if (is_only_for_own_detectors) return type != FeatureType::kLearned;
+    return only_for_feature_type.value_or(type) == type;
+  }
 };
 
 std::span<const OptionSpec> OptionTable();

@@ -13,7 +13,7 @@ using enum OptionGroup;
 constexpr int kExtractionRevision = 1;
 constexpr int kMatchingRevision = 1;
 constexpr int kCalibrationRevision = 3;
-constexpr int kVerificationRevision = 4;
+constexpr int kVerificationRevision = 5;
 constexpr int kGuidedMatchingRevision = 2;
 
 // Returns the id of the recipe with the options of these groups, and stores it if it is new.
@@ -60,13 +60,17 @@ Recipes::Recipes(Connection& db, const PipelineSettings& settings)
                                   {kPhotos, kFeatures, kPairing, kMatching, kVerification})),
       verification(FindOrAddRecipe(db, settings, "verification", kVerificationRevision,
                                    {kMatching, kVerification})),
+      second_look(FindOrAddRecipe(db, settings, "verification", kVerificationRevision,
+                                  {kMatching, kVerification, kSecondLook})),
       guided(FindOrAddRecipe(db, settings, "guided", kGuidedMatchingRevision,
                              {kMatching, kVerification, kGuiding})) {
   for (const auto& [id, recipe] : ReadRecipes(db)) {
     nlohmann::json options =
         nlohmann::json::parse(recipe.options, nullptr, /*allow_exceptions=*/false);
     if (recipe.stage == "extraction" && options.is_object())
-      descriptor_kind_by_recipe_[id] = options["features"].dump() + options["normalization"].dump();
+      descriptor_kind_by_recipe_[id] = options["features"].dump() +
+                                       options["normalization"].dump() +
+                                       options["extractor"].dump();
   }
 }
 

@@ -42,10 +42,12 @@ struct Recipes {
   RecipeId matching;
   RecipeId calibration;
   RecipeId verification;
+  // This is the recipe for verification of a pair that has had a second look.
+  RecipeId second_look;
   RecipeId guided;
 
  private:
-  // This has the feature type and the normalisation of each recipe for extraction.
+  // This has the feature type, normalisation and extractor of each recipe for extraction.
   std::map<RecipeId, std::string> descriptor_kind_by_recipe_;
 };
 

@@ -74,12 +74,15 @@ struct PipelineSettings {
   std::filesystem::path frames;
   VideoOptions video;
   FeatureOptions extraction;
+  // This is the identity of the extractor that makes learned features.
+  std::string extractor;
   CameraOptions cameras;
   KnownPoseOptions poses;
   PairingOptions pairing;
   MatchOptions match;
   VerifyOptions verify;
   bool still_background = true;
+  bool second_look = true;
   bool guided = true;
   bool view_graph = true;
   // These two are absolute. Each is empty if there is no list, or if it was given in memory.

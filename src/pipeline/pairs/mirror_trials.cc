@@ -30,6 +30,8 @@ TrialMatcher MakeTrialMatcher(std::span<const ImageId> ids, Store& store) {
     const auto [first_id, second_id] = std::pair(ids[pair.first], ids[pair.second]);
     const std::optional<FeatureType> type = store.catalog().images.at(first_id).feature_type;
     if (!type || type != store.catalog().images.at(second_id).feature_type) return 0;
+    // Learned descriptors cannot be mirrored, so a trial could tell nothing.
+    if (type == FeatureType::kLearned) return 0;
     Descriptors first = StrongestDescriptorsOf(first_id, store);
     const Descriptors second = StrongestDescriptorsOf(second_id, store);
     if (handedness == Handedness::kOpposite)

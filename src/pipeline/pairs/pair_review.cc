@@ -15,7 +15,8 @@ void RequireCompatibleDescriptorsInPairs(Store& store, const PairStageOptions& o
   if (count == 0) return;
   Fail(
       "{}: {} pair(s) cannot be matched, because their two images have descriptors of different "
-      "types or normalisations; `run` gives all one kind, with --force for another program's",
+      "types or normalisations, or of two extractors; `run` gives all one kind, with --force for "
+      "another program's",
       store.name(), count);
 }
 

@@ -99,6 +99,7 @@ struct JobRequest {
   // If this is set, `run` goes on to align the images, and writes the model to this folder.
   std::filesystem::path model = {};
   job::Lists lists = {};
+  job::LearnedExtractor extractor = {};
   ColmapCliOptions stand_in = {};
   // By the time that a request to stop returns, finished work is stored and the file is closed.
   std::stop_token stop = {};

@@ -25,6 +25,8 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "new pairs are added, and earlier ones stay until --prune";
     case OptionGroup::kMatching:
       return "matches and geometry are out of date";
+    case OptionGroup::kSecondLook:
+      return "the geometry of weak pairs is out of date";
     case OptionGroup::kGuiding:
       return "guided matches are out of date";
     case OptionGroup::kBackgrounds:
@@ -37,6 +39,28 @@ std::string_view DescribeEffectOfChanging(OptionGroup group) {
       return "the model is out of date";
     default:
       return "geometry is out of date";
+  }
+}
+
+// Gives the options that the user has not chosen the defaults of the feature type in `values`.
+// docs/learned-features.md has the reasons for those of learned features.
+void ApplyDefaultsOfFeatureType(const JobRequest& request, const OptionValues& stored,
+                                OptionValues& values) {
+  const OptionValues learned_defaults{{"max-features", "4096"},
+                                      {"max-image-size", "1024"},
+                                      {"max-distance", "1.6"},
+                                      {"ratio", "0.95"}};
+  const auto default_of = [&](const std::string& name, const OptionValues& options) {
+    const auto type = options.find("features");
+    const bool is_learned = type != options.end() && type->second == Name(FeatureType::kLearned);
+    return is_learned ? learned_defaults.at(name) : OptionNamed(name).get({});
+  };
+  for (const auto& [name, learned_default] : learned_defaults) {
+    const bool is_reset = std::ranges::count(request.reset, name) > 0;
+    const bool is_chosen = request.options.contains(name) ||
+                           (stored.contains(name) && stored.at(name) != default_of(name, stored));
+    if (is_reset || (!is_chosen && default_of(name, values) != default_of(name, stored)))
+      values[name] = default_of(name, values);
   }
 }
 
@@ -74,8 +98,10 @@ PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& pro
   if (given.contains("camera-params")) given.emplace("camera-size", "");
   OptionValues values = given;
   values.insert(stored.begin(), stored.end());
+  ApplyDefaultsOfFeatureType(request, stored, values);
   values.insert(request.stand_in.defaults.begin(), request.stand_in.defaults.end());
   PipelineSettings settings = ParseSettings(values);
+  if (settings.extraction.features != FeatureType::kLearned) settings.extractor.clear();
   values = ValuesOf(settings);
   // The stand-in's image list names photos to add. If it were stored, --prune would remove all
   // others.
