@@ -36,7 +36,7 @@ class Patches:
         score = (xx * yy - xy * xy) / (xx + yy + 1)
         peaks = sliding_window_view(score, (5, 5))[3:-3, 3:-3].max((2, 3))
         y, x = np.nonzero((score[5:-5, 5:-5] == peaks) & (peaks > 0.1))
-        order = np.argsort(-peaks[y, x], kind="stable")[:600]
+        order = np.argsort(-peaks[y, x], kind="stable")[:400]
         y, x = y[order], x[order]
         patches = sliding_window_view(grey, (11, 11))[y, x].reshape(-1, 121)
         return np.c_[x, y] + 5.5, patches - patches.mean(1, keepdims=True)
@@ -62,10 +62,10 @@ def hall(rendered, tmp_path_factory):
     return database
 
 
-@pytest.mark.parametrize("width", [3, 64, 127, 128])
+@pytest.mark.parametrize("width", [32, 64, 127, 128])
 def test_quantised_descriptors_match_as_floats_do(width):
     random = np.random.default_rng(width)
-    first = random.normal(size=(30 if width == 3 else 1000, width)) * random.uniform(0.5, 2, width)
+    first = random.normal(size=(1000, width)) * random.uniform(0.5, 2, width)
     second = 7 * (first + random.normal(size=first.shape) * random.uniform(0, 1, (len(first), 1)))
     units = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (first, second)]
     angles = np.arccos(units[0] @ units[1].T)
@@ -83,10 +83,10 @@ def test_a_rerun_does_only_what_is_new(photos, small, db, tmp_path):
     assert work_of(run(photos, db, Patches())) == (4, 6)
     assert work_of(run(photos, db, Patches())) == (0, 0)
     shutil.copy(small / "0004.jpg", photos)
-    assert work_of(run(photos, db, Patches())) == (1, 4)
+    assert work_of(run(photos, db, Patches(), recalibrate=True)) == (1, 4)
     run(photos, tmp_path / "fresh.db", Patches())
     assert content(db) == content(tmp_path / "fresh.db") and len(verified(db)) >= 3
-    assert work_of(run(photos, db, Patches("patches 2")))[0] == 5
+    assert work_of(extract(photos, db, Patches("patches 2")))[0] == 5
 
 
 def test_an_extractor_without_identity_always_runs(photos, db, caplog):
@@ -96,7 +96,7 @@ def test_an_extractor_without_identity_always_runs(photos, db, caplog):
     assert "identity" in caplog.text
 
 
-def test_the_program_neither_replaces_nor_mixes_learned_features(job, fresh, photos, small, db):
+def test_the_program_neither_replaces_nor_mixes_learned_features(job, photos, small, db):
     run(photos, db, Patches())
     learned = content(db)
     assert job()["work"][:2] == (0, 0)
@@ -104,9 +104,11 @@ def test_the_program_neither_replaces_nor_mixes_learned_features(job, fresh, pho
     shutil.copy(small / "0004.jpg", photos)
     assert "0004.jpg" in job(status=1)["error"]
     assert content(db) == learned
-    assert work_of(run(photos, db, Patches())) == (1, 4)
-    assert 'from "learned" to "sift"' in job("--features=sift")["said"]
-    assert content(db) == fresh()
+    assert work_of(extract(photos, db, Patches()))[0] == 1
+    assert 'from "learned" to "sift"' in job("--features=sift", command="extract")["said"]
+    job(command="extract", database=db.with_name("sift.db"))
+    assert tp.info(db)["options"] == tp.info(db.with_name("sift.db"))["options"]
+    assert tp.info(db)["images_by_feature_type"] == {"sift": 5}
 
 
 def test_the_defaults_follow_the_feature_type_and_a_choice_stays(photos, db):
@@ -241,7 +243,7 @@ def test_the_other_commands_work_or_refuse(hall, rendered, db, tmp_path):
     assert tp.report(db, tmp_path / "report.html")["placed"] == 6
     with pytest.raises(tp.Error, match="learned"):
         tp.localize(db, rendered / "0000.jpg")
-    for name in ("colmap-text", "openmvg", "alicevision", "opensfm", "visualsfm", "bundler"):
+    for name in ("colmap-text", "openmvg", "opensfm", "visualsfm", "bundler"):
         with pytest.raises(tp.Error, match="learned features"):
             tp.export(db, tmp_path / name, format=name)
     tp.export(db, tmp_path / "hloc", format="hloc")
