@@ -44,6 +44,8 @@ std::vector<std::pair<std::string_view, bool*>> SwitchesOf(Variant& variant) {
       {"agreement.rank_by_agreement", &tuning.agreement.rank_by_agreement},
       {"agreement.weight_by_agreement", &tuning.agreement.weight_by_agreement},
       {"agreement.weight_by_crowding", &tuning.agreement.weight_by_crowding},
+      {"patches.enabled", &tuning.patches.enabled},
+      {"significance.enabled", &tuning.significance.enabled},
       {"ransac.progressive_sampling", &tuning.ransac.progressive_sampling},
       {"ransac.extend_search", &tuning.ransac.extend_search},
       {"ransac.bail_out", &tuning.ransac.bail_out},

@@ -85,6 +85,45 @@ struct VerifierTuning {
     float crowd_radii_per_long_side = 30;
   } agreement;
 
+  // Where most matches are false, step 1 keeps only those in affine patches; see affine_patches.cc.
+  // Lengths are in units of the root of an image's area.
+  struct AffinePatches {
+    bool enabled = true;
+    // A pair that has no geometry is searched for patches if it has this many matches. Among fewer,
+    // affine agreement finds the true ones as well.
+    int min_matches = 100;
+    // A patch most likely has one of the best-ranked matches, so only these serve as seeds.
+    int max_seeds = 512;
+    // A neighbourhood has this radius at first, and each further one half of the last.
+    float widest_radius = 0.35f;
+    int radii = 4;
+    // A neighbour fits a map to within this share of the radius, so 1 in 256 does by chance.
+    float tolerance_per_radius = 1.0f / 16;
+    // Keypoints that are nearer to each other than this, a few pixels, show the same thing.
+    float same_place_radius = 0.004f;
+
+    // These two are like the tolerances of affine agreement. The map does the finer testing.
+    float similarity_tolerance_share = 0.5f;
+    float offset_tolerance_share = 0.6f;
+    // Two chance neighbours both lie within that offset less often than this.
+    double chance_of_plausible_sample = 0.13;
+    // A map stretches one direction at most this many times as much as another.
+    float max_anisotropy = 4;
+    // Without the keypoints' scales, it also magnifies or shrinks by at most this factor.
+    float max_zoom = 4;
+    // Two neighbours determine no map if they are more nearly in line with the seed than this.
+    float min_sine_of_sample = 0.2f;
+
+    // These four bound the cost of a seed.
+    int max_neighbours = 512;
+    int sampled_neighbours = 12;
+    int ample_inliers = 24;
+    int exchanged_neighbours = 64;
+
+    // Any pair may have one patch by chance, so its best must be far beyond that.
+    double max_false_alarms_of_best_patch = 1e-4;
+  } patches;
+
   // Every search of step 2 runs the same LO-RANSAC loop; see ransac.h.
   struct Ransac {
     // Draws every other sample from the best-ranked matches alone, after PROSAC. That matters in
@@ -299,6 +338,17 @@ struct VerifierTuning {
     // Each pass can reach a little further out, and this many bound the cost.
     int max_passes = 4;
   } rim;
+
+  // Step 5 tests the inliers against chance; see significance.cc.
+  struct Significance {
+    bool enabled = true;
+    // Chance never gives a model this share of the matches, so such a pair is spared the test.
+    double untested_inlier_share = 0.5;
+    // About 1% of unrelated matches fit an epipolar model, and this many measure that rate.
+    int exchanged_matches = 2048;
+    // Chance may account for this share of the inliers at most.
+    double max_chance_inlier_share = 0.25;
+  } significance;
 
   // Guided matches are accepted after verification; see guided.cc.
   struct GuidedMatchAcceptance {

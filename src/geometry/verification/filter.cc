@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "geometry/verification/affine_agreement.h"
+#include "geometry/verification/affine_patches.h"
 #include "geometry/verification/overlay.h"
 #include "geometry/verification/still_matches.h"
 
@@ -71,29 +72,52 @@ void RankByAffineAgreement(const View& first, const View& second, std::span<cons
   NormalizeMsacWeights(filtered);
 }
 
+Matches MatchesInScene(const View& first, const View& second, std::span<const Match> raw,
+                       const VerifyOptions& options, const VerifierTuning& tuning) {
+  Matches storage;
+  const std::span<const Match> moving =
+      WithoutStillMatches(first, second, raw, options.min_motion, storage);
+  return WithoutOverlay(first, second, moving, tuning.overlay);
+}
+
+// Fills `filtered` with the matches in their own order, all in the pool and with equal weights.
+void PoolAllMatches(Matches matches, int agreeing_neighbours, FilteredMatches& filtered) {
+  filtered.sampling_pool_size = static_cast<int>(matches.size());
+  for (int i = 0; i < filtered.sampling_pool_size; ++i)
+    filtered.evidence.push_back({i, agreeing_neighbours});
+  filtered.matches = std::move(matches);
+}
+
 }  // namespace
 
 FilteredMatches FilterMatches(const View& first, const View& second, std::span<const Match> raw,
                               const VerifyOptions& options, const VerifierTuning& tuning) {
-  const int min_inliers = options.min_inliers;
-  Matches storage;
-  const std::span<const Match> moving =
-      WithoutStillMatches(first, second, raw, options.min_motion, storage);
-  Matches in_scene = WithoutOverlay(first, second, moving, tuning.overlay);
+  Matches in_scene = MatchesInScene(first, second, raw, options, tuning);
   FilteredMatches filtered;
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
-  if (std::ssize(in_scene) < min_inliers) return filtered;
+  if (std::ssize(in_scene) < options.min_inliers) return filtered;
 
   filtered.has_affine_agreement =
       first.has_keypoint_scales_and_angles && second.has_keypoint_scales_and_angles;
   if (filtered.has_affine_agreement) {
-    RankByAffineAgreement(first, second, in_scene, min_inliers, tuning.agreement, filtered);
-    return filtered;
+    RankByAffineAgreement(first, second, in_scene, options.min_inliers, tuning.agreement, filtered);
+  } else {
+    PoolAllMatches(std::move(in_scene), /*agreeing_neighbours=*/0, filtered);
   }
-  filtered.sampling_pool_size = static_cast<int>(in_scene.size());
-  for (int i = 0; i < filtered.sampling_pool_size; ++i)
-    filtered.evidence.push_back({.position_in_raw_order = i});
-  filtered.matches = std::move(in_scene);
+  return filtered;
+}
+
+FilteredMatches FilterMatchesByPatches(const View& first, const View& second,
+                                       std::span<const Match> raw, const VerifyOptions& options,
+                                       const VerifierTuning& tuning) {
+  const Matches in_scene = MatchesInScene(first, second, raw, options, tuning);
+  Matches in_patches = KeepMatchesInAffinePatches(first, second, in_scene, tuning.patches);
+  FilteredMatches filtered;
+  filtered.has_affine_agreement = true;
+  filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
+  filtered.counts.coherent = static_cast<int>(in_patches.size());
+  if (std::ssize(in_patches) >= options.min_inliers)
+    PoolAllMatches(std::move(in_patches), /*agreeing_neighbours=*/1, filtered);
   return filtered;
 }
 

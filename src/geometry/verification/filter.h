@@ -18,7 +18,7 @@ namespace tiepoint {
 struct MatchEvidence {
   // Sorting by this restores the order of the raw matches.
   int position_in_raw_order;
-  // This is the match's affine agreement, or 0 if the keypoints have no scales and angles.
+  // This is the match's affine agreement, or 0 if that is unknown. It is 1 in an affine patch.
   int agreeing_neighbours = 0;
   // This is the match's weight in the MSAC score. The mean over the pool is 1.
   float msac_weight = 1;
@@ -32,7 +32,8 @@ struct FilteredMatches {
   std::vector<MatchEvidence> evidence;
   // RANSAC should sample only this many of the first matches.
   int sampling_pool_size = 0;
-  // This is false if either image's keypoints lack the scales and angles that agreement needs.
+  // This is false if nothing but the ratio test speaks for the matches, as when the keypoints lack
+  // the scales and angles that agreement needs.
   bool has_affine_agreement = false;
   // The filter sets `on_overlay` and `coherent`.
   PairMatchCounts counts;
@@ -42,5 +43,10 @@ struct FilteredMatches {
 // affine agreement.
 FilteredMatches FilterMatches(const View& first, const View& second, std::span<const Match> raw,
                               const VerifyOptions& options, const VerifierTuning& tuning);
+
+// Drops the same matches, and also those that lie in no affine patch.
+FilteredMatches FilterMatchesByPatches(const View& first, const View& second,
+                                       std::span<const Match> raw, const VerifyOptions& options,
+                                       const VerifierTuning& tuning);
 
 }  // namespace tiepoint

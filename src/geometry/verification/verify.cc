@@ -8,6 +8,7 @@
 #include "geometry/verification/collect_inliers.h"
 #include "geometry/verification/estimate.h"
 #include "geometry/verification/filter.h"
+#include "geometry/verification/significance.h"
 #include "geometry/verification/stored_geometry.h"
 
 namespace tiepoint {
@@ -44,19 +45,9 @@ Verification RejectedPairResult(const PairMatchCounts& counts, const VerifyOptio
   return {blames_overlay ? PairOutcome::kOverlay : PairOutcome::kNoConsistentGeometry, {}, counts};
 }
 
-}  // namespace
-
-Verification VerifyPair(const View& first, const View& second, std::span<const Match> matches,
-                        const VerifyOptions& options, const VerifierTuning& tuning) {
-  RequireValidKeypointIndices(first, second, matches);
-  if (std::ssize(matches) < options.min_inliers) {
-    const std::size_t fewest = std::min(first.keypoints.size(), second.keypoints.size());
-    const bool few_features = std::cmp_less(fewest, options.min_inliers);
-    return {few_features ? PairOutcome::kTooFewFeatures : PairOutcome::kTooFewMatches, {}, {}};
-  }
-
-  // 1. Filter the matches.
-  const FilteredMatches filtered = FilterMatches(first, second, matches, options, tuning);
+Verification VerifyFilteredMatches(const View& first, const View& second,
+                                   const FilteredMatches& filtered, const VerifyOptions& options,
+                                   const VerifierTuning& tuning) {
   if (filtered.matches.empty()) return RejectedPairResult(filtered.counts, options);
 
   // 2. Estimate the models.
@@ -81,6 +72,43 @@ Verification VerifyPair(const View& first, const View& second, std::span<const M
   TwoViewGeometry geometry = ToPixelGeometry(fit.models, *first.camera, *second.camera);
   geometry.inliers = std::move(inliers.matches);
   return {PairOutcome::kVerified, std::move(geometry), counts, fit.models};
+}
+
+}  // namespace
+
+Verification VerifyPair(const View& first, const View& second, std::span<const Match> matches,
+                        const VerifyOptions& options, const VerifierTuning& tuning) {
+  RequireValidKeypointIndices(first, second, matches);
+  if (std::ssize(matches) < options.min_inliers) {
+    const std::size_t fewest = std::min(first.keypoints.size(), second.keypoints.size());
+    const bool few_features = std::cmp_less(fewest, options.min_inliers);
+    return {few_features ? PairOutcome::kTooFewFeatures : PairOutcome::kTooFewMatches, {}, {}};
+  }
+
+  // 1. Filter the matches.
+  const FilteredMatches filtered = FilterMatches(first, second, matches, options, tuning);
+  Verification result = VerifyFilteredMatches(first, second, filtered, options, tuning);
+
+  // 5. Test the inliers against chance, and turn to the affine patches if they fail.
+  const bool has_model = result.outcome == PairOutcome::kVerified;
+  if (has_model && IsSupportBeyondChance(first, second, filtered.matches, result.geometry.inliers,
+                                         result.models, options, tuning)) {
+    if (!filtered.has_affine_agreement) result.counts.coherent = result.counts.inliers;
+    return result;
+  }
+  const int in_scene = static_cast<int>(matches.size()) - result.counts.on_overlay;
+  if (tuning.patches.enabled && (has_model || in_scene >= tuning.patches.min_matches))
+    return VerifyPairByPatches(first, second, matches, options, tuning);
+  return RejectedPairResult(result.counts, options);
+}
+
+Verification VerifyPairByPatches(const View& first, const View& second,
+                                 std::span<const Match> candidates, const VerifyOptions& options,
+                                 const VerifierTuning& tuning) {
+  RequireValidKeypointIndices(first, second, candidates);
+  return VerifyFilteredMatches(first, second,
+                               FilterMatchesByPatches(first, second, candidates, options, tuning),
+                               options, tuning);
 }
 
 }  // namespace tiepoint

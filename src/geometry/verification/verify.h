@@ -30,4 +30,9 @@ Verification VerifyPair(const View& first, const View& second, std::span<const M
                         const VerifyOptions& options,
                         const VerifierTuning& tuning = kDefaultVerifierTuning);
 
+// Does the same for candidates of which nearly all may be false, such as those of no ratio test.
+Verification VerifyPairByPatches(const View& first, const View& second,
+                                 std::span<const Match> candidates, const VerifyOptions& options,
+                                 const VerifierTuning& tuning = kDefaultVerifierTuning);
+
 }  // namespace tiepoint

@@ -11,6 +11,7 @@
 #include "pipeline/pairs/pair_review.h"
 #include "pipeline/pairs/plan_notice.h"
 #include "pipeline/pairs/publish_stage.h"
+#include "pipeline/pairs/second_look_stage.h"
 #include "pipeline/pairs/view_graph_stage.h"
 #include "pipeline/request/resolve_options.h"
 #include "store/stale_pairs.h"
@@ -119,6 +120,7 @@ void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
   auto [tasks, calibrations] = PrepareFirstRound(job, plan, options, scheduler);
   scheduler.Run(std::move(tasks), calibrations);
   while (plan.PlanNextRound()) scheduler.Run(FeasiblePairTasksOf(job, options, plan.round()));
+  TakeSecondLooks(options, scheduler, job.store, job.runtime);
   job.done.pairs_pruned += plan.removed_pairs();
   AddPairCountsToJob(job, scheduler);
 }
@@ -134,6 +136,7 @@ void PlanPairsForShards(Job& job, const std::optional<ImageList>& list) {
   }
   job.done.pairs_pruned += plan.removed_pairs();
   job.done.pairs_pending = CountUnfinishedPairTasks(TasksOfAllPairs(job, options));
+  if (job.done.pairs_pending == 0) TakeSecondLooks(options, scheduler, job.store, job.runtime);
   AddPairCountsToJob(job, scheduler);
 }
 
@@ -144,6 +147,7 @@ void VerifyStoredMatches(Job& job) {
   if (UpdateStillBackgrounds(job, options, tasks, scheduler)) tasks = TasksOfAllPairs(job, options);
   const std::vector<CalibrationInputs> calibrations = CalibrationsFor(job, options, tasks);
   scheduler.Run(std::move(tasks), calibrations);
+  TakeSecondLooks(options, scheduler, job.store, job.runtime);
   AddPairCountsToJob(job, scheduler);
 }
 

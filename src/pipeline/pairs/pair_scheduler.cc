@@ -216,8 +216,10 @@ class PairScheduler::Round {
       if (task->first_stage == PairStage::kVerify &&
           !calibration_sample_.contains(pair.InStoredOrder()))
         task->matches = store_.MatchesOf(pair.first, pair.second);
+      // The task is another thread's once it is queued, and a second look follows a first.
+      const bool is_counted = task->first_stage != PairStage::kSecondLook;
       if (!Enqueue(*task)) break;
-      ++count;
+      if (is_counted) ++count;
     }
     return count;
   }

@@ -73,16 +73,20 @@ PairStage FirstStageAfterMatching(const Catalog& catalog, const PairStageOptions
                                   const ContentOrderedPair& pair) {
   const PairRecord& record = catalog.pairs.at(pair.InStoredOrder());
   const Hash inputs = VerificationInputs(catalog, pair).Digest();
-  const ResultStatus geometry =
-      JudgeResult(record.verified_inlier_count, record.geometry_provenance,
-                  {options.recipes.verification, inputs});
+  const Provenance second_look{options.recipes.second_look, inputs};
+  const bool has_had_second_look = record.geometry_provenance == second_look;
+  const ResultStatus geometry = JudgeResult(
+      record.verified_inlier_count, record.geometry_provenance,
+      has_had_second_look ? second_look : Provenance{options.recipes.verification, inputs});
   if (options.redo_geometry.MustRedo(geometry)) return PairStage::kVerify;
   if (geometry == ResultStatus::kForeign || !record.IsVerified()) return PairStage::kDone;
   const ResultStatus guided =
       JudgeResult(record.guided_provenance, {options.recipes.guided, inputs});
   // The two stages' results are stored together, so with one missing the other cannot be trusted.
   if (guided == ResultStatus::kMissing) return PairStage::kVerify;
-  return guided == ResultStatus::kStale ? PairStage::kGuided : PairStage::kDone;
+  if (guided == ResultStatus::kCurrent) return PairStage::kDone;
+  // The later rounds of pairing go by the first look, which is no longer stored.
+  return has_had_second_look ? PairStage::kVerify : PairStage::kGuided;
 }
 
 std::size_t CountUnfinishedPairTasks(std::span<const PairTask> tasks) {

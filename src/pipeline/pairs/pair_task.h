@@ -15,6 +15,7 @@ struct PairStageOptions {
   MatchOptions match;
   VerifyOptions verify;
   bool guided;
+  bool second_look;
   Recipes recipes;
   // Without this, stored raw matches are verified as they are, and pairs that have none are
   // skipped.
@@ -23,8 +24,8 @@ struct PairStageOptions {
   RedoPolicy redo_geometry = {};
 };
 
-// The stages that work on one pair, in their order.
-enum class PairStage : std::uint8_t { kMatch, kVerify, kGuided, kDone };
+// The stages that work on one pair, in their order. A second look takes the place of verification.
+enum class PairStage : std::uint8_t { kMatch, kVerify, kSecondLook, kGuided, kDone };
 
 // A pair on its way through matching, verification and guided matching.
 struct PairTask {
@@ -39,7 +40,7 @@ struct PairTask {
   // This is the first stage whose result must be made. All later ones must then run too.
   PairStage first_stage = PairStage::kMatch;
   // These are the raw matches from `pair.first` to `pair.second`. They are empty until they have
-  // been found or read.
+  // been found or read. For a second look they are its candidates.
   Matches matches = {};
 };
 

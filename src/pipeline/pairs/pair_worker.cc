@@ -13,6 +13,15 @@ void PairWorker::VerifyAndGuide(PairTask task) {
   GuidedMatchingInputs verified{pair, {}};
   if (task.first_stage == PairStage::kGuided) {
     verified.verification = StoredVerification(pair);
+  } else if (task.first_stage == PairStage::kSecondLook) {
+    verified.verification = timeline.Time("verify", [&] {
+      return VerifyPairByPatches(*pair.first, *pair.second, task.matches, pair.options);
+    });
+    const PairRecord& first_look = store_.catalog().pairs.at(task.pair.InStoredOrder());
+    if (verified.verification.geometry.inliers.size() <= first_look.UnguidedInlierCount()) {
+      StoreFirstLookAsFinal(task.pair.InStoredOrder(), pair.inputs.Digest());
+      return;
+    }
   } else {
     verified.verification =
         timeline.Time("verify", [&] { return VerifyRawMatches(pair, task.matches); });
@@ -52,10 +61,29 @@ void PairWorker::StoreResults(const PairTask& task, const GuidedMatchingInputs& 
                               const Verification& guided) const {
   std::optional<RawMatches> new_matches;
   if (task.first_stage == PairStage::kMatch) new_matches = task.MatchesToStore(options_.recipes);
-  store_.PutGeometry(
-      task.pair.first, task.pair.second,
-      ToGeometryResults(verified.pair, verified.verification, guided, options_.recipes),
-      std::move(new_matches));
+  PairGeometryResults results =
+      ToGeometryResults(verified.pair, verified.verification, guided, options_.recipes);
+  if (task.first_stage == PairStage::kSecondLook) {
+    // These two stay those of the first look, because they steer which pairs are looked at.
+    const PairRecord& first_look = store_.catalog().pairs.at(task.pair.InStoredOrder());
+    results.counts.coherent = first_look.counts.coherent;
+    results.inlier_grid_masks = first_look.inlier_grid_masks;
+    if (task.pair.first > task.pair.second)
+      std::swap(results.inlier_grid_masks[0], results.inlier_grid_masks[1]);
+    results.verified_provenance.recipe = options_.recipes.second_look;
+  }
+  store_.PutGeometry(task.pair.first, task.pair.second, std::move(results), std::move(new_matches));
+  runtime_.progress().Step();
+}
+
+void PairWorker::StoreFirstLookAsFinal(ImagePair pair, Hash inputs) const {
+  const PairRecord& record = store_.catalog().pairs.at(pair);
+  PairGeometryResults results{.outcome = record.outcome.value_or(PairOutcome::kTooFewMatches),
+                              .counts = record.counts,
+                              .inlier_grid_masks = record.inlier_grid_masks};
+  if (record.IsVerified()) results = store_.GeometryResultsOf(pair.first, pair.second);
+  results.verified_provenance = {options_.recipes.second_look, inputs};
+  store_.PutGeometry(pair.first, pair.second, std::move(results), std::nullopt);
   runtime_.progress().Step();
 }
 

@@ -29,6 +29,8 @@ class PairWorker {
   Verification StoredVerification(const PairViews& pair) const;
   void StoreResults(const PairTask& task, const GuidedMatchingInputs& verified,
                     const Verification& guided) const;
+  // Records that a second look found nothing better.
+  void StoreFirstLookAsFinal(ImagePair pair, Hash inputs) const;
 
   const PairStageOptions& options_;
   Store& store_;

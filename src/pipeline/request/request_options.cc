@@ -167,6 +167,7 @@ bool CommandTakesOptionGroup(Command command, OptionGroup group) {
     case OptionGroup::kPairing:
     case OptionGroup::kMatching:
       return command == kRun || command == kMatch || command == kMerge;
+    case OptionGroup::kSecondLook:
     case OptionGroup::kGuiding:
       return command != kExtract && command != kImport;
     case OptionGroup::kAlignment:
