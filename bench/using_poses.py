@@ -89,7 +89,9 @@ def known_poses(args: argparse.Namespace, work: Path) -> None:
     truth = accuracy.read_cameras(photos.parent / "cameras.txt")
     plain = work / "plain.db"
     camera = {"camera_model": "PINHOLE", "camera_params": workloads.SURVEYED_CAMERA}
-    tp.run(photos, plain, model=work / "plain", progress=None, tie_points=0, **camera)
+    tp.run(
+        photos, plain, model=work / "plain", extractor=None, progress=None, tie_points=0, **camera
+    )
     print(f"plain alignment, calibrated: auc={auc_of(model_of(plain), truth):.3f}")
     poses = write_true_poses(truth, plain, work / "true")
     summary = tp.run(photos, work / "held.db", poses=poses, model=work / "held")

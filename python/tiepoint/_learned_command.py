@@ -71,10 +71,10 @@ def _show_progress(stage: str, done: int, total: int) -> None:
 
 
 def _describe(summary: Summary, database: str) -> str:
-    return (
-        f"{database}: {summary['images']} images, {summary['pairs_verified']} verified pairs. "
-        "`tiepoint report` judges them, and `tiepoint align` finds the poses."
-    )
+    counts = f"{database}: {summary['images']} images, {summary['pairs_verified']} verified pairs"
+    if model := summary.get("model"):
+        counts += f", {model['placed']} images placed in {model['folder']}"
+    return f"{counts}. `tiepoint report` judges the result."
 
 
 def main(make_extractor: Callable[..., Extractor]) -> int:

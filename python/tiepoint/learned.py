@@ -6,6 +6,7 @@
 
 import hashlib
 import os
+import pickle
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Aliked:
                 if weights is None
                 else torch.load(weights, map_location="cpu", weights_only=True)
             )
+        except pickle.UnpicklingError as error:
+            raise Error(f"{source}: it is not a PyTorch file of tensors alone") from error
         except Exception as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise Error(f"{source}: cannot load it as weights of {variant}: {cause}") from error

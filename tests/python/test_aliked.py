@@ -60,6 +60,14 @@ def test_the_identity_follows_the_weights_and_not_their_path(weights, tmp_path):
     assert Aliked(weights.with_name("aliked-n16rot.pth")).identity != Aliked(weights).identity
 
 
+def test_without_a_file_kornia_loads_the_weights(torch, weights, monkeypatch):
+    def load(*_, **__):
+        return torch.load(weights, map_location="cpu", weights_only=True)
+
+    monkeypatch.setattr("kornia.feature.aliked.aliked.load_state_dict_from_url", load)
+    assert Aliked().identity == Aliked(weights).identity
+
+
 def test_a_file_that_holds_other_things_than_weights_is_refused(torch, tmp_path):
     torch.save({"path": Path("a")}, tmp_path / "object.pth")
     torch.save({"other": torch.ones(1)}, tmp_path / "other.pth")
