@@ -99,6 +99,10 @@ struct VerifierTuning {
     int radii = 4;
     // A neighbour fits a map to within this share of the radius, so 1 in 256 does by chance.
     float tolerance_per_radius = 1.0f / 16;
+    // Without scales and angles the tolerance is at most this, and a neighbour fits roughly within
+    // this many times as much.
+    float max_tolerance_by_position = 0.005f;
+    float rough_fit_per_tolerance = 5;
     // Keypoints that are nearer to each other than this, a few pixels, show the same thing.
     float same_place_radius = 0.004f;
 
@@ -339,7 +343,7 @@ struct VerifierTuning {
     int max_passes = 4;
   } rim;
 
-  // Step 5 tests the inliers against chance; see significance.cc.
+  // Step 3 tests the inliers against chance; see significance.cc.
   struct Significance {
     bool enabled = true;
     // Chance never gives a model this share of the matches, so such a pair is spared the test.

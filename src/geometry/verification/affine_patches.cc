@@ -205,25 +205,41 @@ class AffinePatchSearch {
     return fits / (count * (count - 1.0));
   }
 
+  double LogFalseAlarmsOf(const FittedMap& fitted, float tolerance, float radius2) const {
+    const double searches = 1.0 * seed_count_ * tuning_.radii * fitted.maps_tried;
+    ModelSupport support{.candidates = static_cast<int>(neighbours_.size()),
+                         .inliers = fitted.inliers,
+                         .sample_size = kNeighboursPerAffineMap,
+                         .chance = std::pow(tolerance / radius2, 2),
+                         .log_models_tried = std::log(searches)};
+    if (!similarities_.empty())
+      support.log_models_tried += std::log(tuning_.chance_of_plausible_sample);
+    // Measuring the chance takes quadratic time, and can only raise it.
+    if (LogFalseAlarms(support) >= 0) return 0;
+    support.chance = std::max(support.chance, ChanceOfFit(fitted.map, tolerance));
+    const double among_all = LogFalseAlarms(support);
+    if (!similarities_.empty()) return among_all;
+    // A network's descriptor tells roughly where in the image it lies, so unrelated photos match
+    // along a smooth field. The inliers must also stand out from the neighbours that fit roughly.
+    const float ratio = tuning_.rough_fit_per_tolerance;
+    support.chance = 1 / (ratio * ratio);
+    support.candidates =
+        static_cast<int>(std::ranges::count_if(neighbours_, [&](const SeedNeighbour& one) {
+          return one.Fits(fitted.map, ratio * tolerance);
+        }));
+    return std::max(among_all, LogFalseAlarms(support));
+  }
+
   // Returns false if there are too few neighbours for any patch.
   bool TryPatch(int seed, float radius2) {
     plausible_.clear();
     std::ranges::copy_if(neighbours_, std::back_inserter(plausible_), &SeedNeighbour::is_plausible);
     if (std::ssize(plausible_) <= kNeighboursPerAffineMap) return false;
-    const float tolerance = tuning_.tolerance_per_radius * radius2;
+    float tolerance = tuning_.tolerance_per_radius * radius2;
+    if (similarities_.empty()) tolerance = std::min(tolerance, tuning_.max_tolerance_by_position);
     const FittedMap best = FitMap(tolerance);
     if (best.inliers == kNeighboursPerAffineMap) return true;
-    const double searches = 1.0 * seed_count_ * tuning_.radii * best.maps_tried;
-    ModelSupport support{
-        .candidates = static_cast<int>(neighbours_.size()),
-        .inliers = best.inliers,
-        .sample_size = kNeighboursPerAffineMap,
-        .chance = tuning_.tolerance_per_radius * tuning_.tolerance_per_radius,
-        .log_models_tried =
-            std::log(searches * (similarities_.empty() ? 1 : tuning_.chance_of_plausible_sample))};
-    if (LogFalseAlarms(support) >= 0) return true;
-    support.chance = std::max(support.chance, ChanceOfFit(best.map, tolerance));
-    const double log_false_alarms = LogFalseAlarms(support);
+    const double log_false_alarms = LogFalseAlarmsOf(best, tolerance, radius2);
     if (log_false_alarms >= 0) return true;
     lowest_log_false_alarms_ = std::min(lowest_log_false_alarms_, log_false_alarms);
     is_in_patch_[seed] = true;

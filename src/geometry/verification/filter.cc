@@ -114,6 +114,7 @@ FilteredMatches FilterMatchesByPatches(const View& first, const View& second,
   Matches in_patches = KeepMatchesInAffinePatches(first, second, in_scene, tuning.patches);
   FilteredMatches filtered;
   filtered.has_affine_agreement = true;
+  filtered.are_in_patches = true;
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
   filtered.counts.coherent = static_cast<int>(in_patches.size());
   if (std::ssize(in_patches) >= options.min_inliers)

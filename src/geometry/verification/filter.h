@@ -35,6 +35,8 @@ struct FilteredMatches {
   // This is false if nothing but the ratio test speaks for the matches, as when the keypoints lack
   // the scales and angles that agreement needs.
   bool has_affine_agreement = false;
+  // This is true if all lie in affine patches, which chance cannot explain.
+  bool are_in_patches = false;
   // The filter sets `on_overlay` and `coherent`.
   PairMatchCounts counts;
 };

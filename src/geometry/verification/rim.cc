@@ -4,7 +4,8 @@
 // A rejected match p is compared with its nearest inliers in those four dimensions, which have a
 // mean m and a covariance C. It becomes an inlier if (p - m)' (C + s^2 I)^-1 (p - m) < k^2, where k
 // is `max_sigmas` and s is max_error / k. C is thin across the hyperplane, so the test allows about
-// `max_error` in that direction, and much more along the others.
+// `max_error` in that direction, and much more along the others. Neighbours that are more than
+// `max_error` thick include false ones, and would admit ever more of those, so they admit none.
 
 #include "geometry/verification/rim.h"
 
@@ -96,7 +97,10 @@ bool PassesMahalanobisGate(const Vector4d& point,
   neighbours.colwise() -= mean;
   const Matrix4d covariance = neighbours.lazyProduct(neighbours.transpose()) / kNearestInlierCount +
                               std::pow(max_error_px / max_sigmas, 2) * Matrix4d::Identity();
-  return (point - mean).dot(covariance.inverse() * (point - mean)) < max_sigmas * max_sigmas;
+  const Matrix4d information = covariance.inverse();
+  // The trace is about the inverse of the smallest variance.
+  const bool is_thin = information.trace() * max_error_px * max_error_px > 1;
+  return is_thin && (point - mean).dot(information * (point - mean)) < max_sigmas * max_sigmas;
 }
 
 }  // namespace

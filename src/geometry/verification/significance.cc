@@ -90,20 +90,20 @@ double LogFalseAlarms(const ModelSupport& support) {
 }
 
 bool IsSupportBeyondChance(const View& first, const View& second, std::span<const Match> candidates,
-                           std::span<const Match> inliers, const TwoViewModels& models,
-                           const VerifyOptions& options, const VerifierTuning& tuning) {
-  const VerifierTuning::Significance& limits = tuning.significance;
-  if (!limits.enabled || inliers.size() >= limits.untested_inlier_share * candidates.size())
+                           const TwoViewFitProblem& problem, const TwoViewFit& fit) {
+  const VerifierTuning::Significance& limits = problem.tuning.significance;
+  if (!limits.enabled || fit.inliers.size() >= limits.untested_inlier_share * candidates.size())
     return true;
-  const auto close_inliers_of = [&](std::span<const Match> matches) {
-    return CloseInliers(models, Correspondences(first, second, matches, tuning), options, tuning);
+  const auto close_inliers_of = [&](const Correspondences& matches) {
+    return CloseInliers(fit.models, matches, problem.options, problem.tuning);
   };
-  const Matches exchanged =
-      WithPartnersExchanged(candidates, limits.exchanged_matches, options.seed);
-  const Indices close = close_inliers_of(inliers);
-  const int repeats = CountRepeats(first, second, inliers, close, options.max_error);
+  const Correspondences exchanged(
+      first, second,
+      WithPartnersExchanged(candidates, limits.exchanged_matches, problem.options.seed));
+  const Indices close = close_inliers_of(problem.matches);
+  const int repeats = CountRepeats(first, second, candidates, close, problem.options.max_error);
   const int count = static_cast<int>(candidates.size()) - repeats;
-  const int sample_size = MinimalSampleSize(models);
+  const int sample_size = MinimalSampleSize(fit.models);
   // A sample has up to three real solutions as a rule, and any number of inliers could have won.
   const ModelSupport support{
       .candidates = count,

@@ -25,10 +25,9 @@ struct ModelSupport {
 // expected to have that many inliers by chance.
 double LogFalseAlarms(const ModelSupport& support);
 
-// Tells whether the `inliers` of a pair's models are too many to be chance among its `candidates`,
-// and whether chance ones are few among them.
+// Tells whether a fit's inliers are too many to be chance, and whether chance ones are few among
+// them. `problem` must have been made from the `candidates`.
 bool IsSupportBeyondChance(const View& first, const View& second, std::span<const Match> candidates,
-                           std::span<const Match> inliers, const TwoViewModels& models,
-                           const VerifyOptions& options, const VerifierTuning& tuning);
+                           const TwoViewFitProblem& problem, const TwoViewFit& fit);
 
 }  // namespace tiepoint

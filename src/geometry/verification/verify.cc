@@ -45,9 +45,12 @@ Verification RejectedPairResult(const PairMatchCounts& counts, const VerifyOptio
   return {blames_overlay ? PairOutcome::kOverlay : PairOutcome::kNoConsistentGeometry, {}, counts};
 }
 
-Verification VerifyFilteredMatches(const View& first, const View& second,
-                                   const FilteredMatches& filtered, const VerifyOptions& options,
-                                   const VerifierTuning& tuning) {
+// Returns nothing if chance could explain the model, unless the matches are known to lie in
+// patches.
+std::optional<Verification> VerifyFilteredMatches(const View& first, const View& second,
+                                                  const FilteredMatches& filtered,
+                                                  const VerifyOptions& options,
+                                                  const VerifierTuning& tuning) {
   if (filtered.matches.empty()) return RejectedPairResult(filtered.counts, options);
 
   // 2. Estimate the models.
@@ -60,8 +63,12 @@ Verification VerifyFilteredMatches(const View& first, const View& second,
                                   .tuning = tuning};
   ModelEstimates estimates = EstimateModels(problem);
 
-  // 3. Choose the model.
+  // 3. Choose the model, and test it against chance.
   const TwoViewFit fit = ChooseModel(problem, std::move(estimates));
+  if (!filtered.are_in_patches && std::ssize(fit.inliers) >= options.min_inliers &&
+      !IsSupportBeyondChance(first, second, filtered.matches, problem, fit)) {
+    return std::nullopt;
+  }
 
   // 4. Collect the inliers.
   CollectedInliers inliers = CollectInliers(first, second, filtered, problem, fit);
@@ -71,7 +78,8 @@ Verification VerifyFilteredMatches(const View& first, const View& second,
 
   TwoViewGeometry geometry = ToPixelGeometry(fit.models, *first.camera, *second.camera);
   geometry.inliers = std::move(inliers.matches);
-  return {PairOutcome::kVerified, std::move(geometry), counts, fit.models};
+  if (!filtered.has_affine_agreement) counts.coherent = counts.inliers;
+  return Verification{PairOutcome::kVerified, std::move(geometry), counts, fit.models};
 }
 
 }  // namespace
@@ -87,28 +95,23 @@ Verification VerifyPair(const View& first, const View& second, std::span<const M
 
   // 1. Filter the matches.
   const FilteredMatches filtered = FilterMatches(first, second, matches, options, tuning);
-  Verification result = VerifyFilteredMatches(first, second, filtered, options, tuning);
-
-  // 5. Test the inliers against chance, and turn to the affine patches if they fail.
-  const bool has_model = result.outcome == PairOutcome::kVerified;
-  if (has_model && IsSupportBeyondChance(first, second, filtered.matches, result.geometry.inliers,
-                                         result.models, options, tuning)) {
-    if (!filtered.has_affine_agreement) result.counts.coherent = result.counts.inliers;
-    return result;
-  }
-  const int in_scene = static_cast<int>(matches.size()) - result.counts.on_overlay;
-  if (tuning.patches.enabled && (has_model || in_scene >= tuning.patches.min_matches))
-    return VerifyPairByPatches(first, second, matches, options, tuning);
-  return RejectedPairResult(result.counts, options);
+  std::optional<Verification> result =
+      VerifyFilteredMatches(first, second, filtered, options, tuning);
+  const bool has_many_matches =
+      std::ssize(matches) - filtered.counts.on_overlay >= tuning.patches.min_matches;
+  if (result && (result->outcome == PairOutcome::kVerified || !has_many_matches))
+    return std::move(*result);
+  if (tuning.patches.enabled) return VerifyPairByPatches(first, second, matches, options, tuning);
+  return RejectedPairResult(filtered.counts, options);
 }
 
 Verification VerifyPairByPatches(const View& first, const View& second,
                                  std::span<const Match> candidates, const VerifyOptions& options,
                                  const VerifierTuning& tuning) {
   RequireValidKeypointIndices(first, second, candidates);
-  return VerifyFilteredMatches(first, second,
-                               FilterMatchesByPatches(first, second, candidates, options, tuning),
-                               options, tuning);
+  const FilteredMatches filtered =
+      FilterMatchesByPatches(first, second, candidates, options, tuning);
+  return VerifyFilteredMatches(first, second, filtered, options, tuning).value_or(Verification());
 }
 
 }  // namespace tiepoint
