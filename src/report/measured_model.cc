@@ -25,16 +25,6 @@ double DegreesBetween(const Vector3d& a, const Vector3d& b) {
   return std::atan2(a.cross(b).norm(), a.dot(b)) * 180 / std::numbers::pi;
 }
 
-// Tells whether verification found that the camera only rotated between an image and all that it
-// matches. Alignment misses that in a burst of one view whose focal length is a guess, where it
-// finds no relative poses.
-bool HasOnlyPanoramicPairs(const ReportImage& image, const ReportContents& contents) {
-  const auto verified = std::span(image.pairs).first(image.verified_pair_count);
-  return !verified.empty() && std::ranges::all_of(verified, [&](std::size_t i) {
-    return contents.pairs[i].kind == PairKind::kPanoramic;
-  });
-}
-
 void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by_id,
                  ReportContents& contents) {
   for (std::size_t number = 0; number < aligned.model.pieces.size(); ++number) {
@@ -45,11 +35,8 @@ void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by
           number, ToCameraPose(pose), cameras.at(aligned.context.images.at(id).camera)};
     }
   }
-  for (const auto [id, reason] : aligned.model.unplaced) {
-    ReportImage& image = contents.images[index_by_id.at(id)];
-    image.unplaced_reason =
-        HasOnlyPanoramicPairs(image, contents) ? UnplacedReason::kNoParallax : reason;
-  }
+  for (const auto [id, reason] : aligned.model.unplaced)
+    contents.images[index_by_id.at(id)].unplaced_reason = reason;
 }
 
 // Returns nothing unless the pair is accepted, and its images are in one piece.

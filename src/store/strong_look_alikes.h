@@ -13,6 +13,8 @@ class StrongLookAlikes {
  public:
   explicit StrongLookAlikes(const Catalog& catalog);
 
+  bool Contains(ImagePair pair) const { return std::ranges::binary_search(pairs_, pair); }
+
   // Tells whether a pair's strays are to be left out of tracks and models. A few false ones would
   // join the tracks of two copies, and those would then be chosen first for their length. The
   // user's kept pairs and another program's stay whole.

@@ -18,15 +18,16 @@ MeasurementIndex::MeasurementIndex(const MeasuredTracks& tracks, std::size_t ima
   }
 }
 
-std::vector<std::vector<Covisibility>> FindCovisibleImages(const MeasuredTracks& tracks,
-                                                           const MeasurementIndex& index,
-                                                           int threads) {
+std::vector<std::vector<Covisibility>> FindCovisibleImages(
+    const MeasuredTracks& tracks, const MeasurementIndex& index, int threads,
+    std::span<const std::uint8_t> is_counted) {
   std::vector<std::vector<Covisibility>> covisible(index.image_count());
   OpenMpParallelFor(covisible.size(), threads, [&](std::size_t image) {
     if (index[image].empty()) return;
     std::vector<std::uint32_t> counts(covisible.size());
     std::vector<Covisibility>& others = covisible[image];
     for (const auto [track, measurement] : index[image]) {
+      if (!is_counted.empty() && is_counted[track] == 0) continue;
       for (std::uint32_t i = measurement + 1; i < tracks.starts[track + 1]; ++i) {
         const std::uint32_t other = tracks.measurements[i].image;
         if (counts[other]++ == 0) others.push_back({other, 0});

@@ -33,8 +33,9 @@ struct Covisibility {
 };
 
 // Returns, for each image, the later images with which it shares tracks, in ascending order.
-std::vector<std::vector<Covisibility>> FindCovisibleImages(const MeasuredTracks& tracks,
-                                                           const MeasurementIndex& index,
-                                                           int threads);
+// `is_counted` marks the tracks that count, and is empty for all.
+std::vector<std::vector<Covisibility>> FindCovisibleImages(
+    const MeasuredTracks& tracks, const MeasurementIndex& index, int threads,
+    std::span<const std::uint8_t> is_counted = {});
 
 }  // namespace tiepoint

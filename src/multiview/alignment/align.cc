@@ -1,6 +1,6 @@
-// Each connected group of images gets first poses, and is then finished on tracks that are built
-// again from the inliers that agree with those. The images that a group leaves over may form groups
-// of their own. docs/align.md explains the method.
+// Each connected group of images gets first poses, and more matches where those are weak. It is
+// then finished on tracks that are built again from the inliers that agree with the poses. The
+// images that a group leaves over may form groups of their own. docs/align.md explains the method.
 
 #include "multiview/alignment/align.h"
 
@@ -13,6 +13,7 @@
 #include "multiview/alignment/image_group.h"
 #include "multiview/alignment/known_poses.h"
 #include "multiview/alignment/model_piece.h"
+#include "multiview/alignment/pose_matching.h"
 #include "multiview/alignment/principal_points.h"
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/scene_tracks.h"
@@ -50,19 +51,6 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
   });
 }
 
-// Returns the groups that the unplaced images form among themselves.
-std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
-                                       const Reconstruction& reconstruction) {
-  ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
-  for (SceneImage& image : leftover.scene.images) image.known_pose.reset();
-  for (const ScenePair& pair : group.pairs) {
-    if (!reconstruction.IsPlaced(pair.matches.first) &&
-        !reconstruction.IsPlaced(pair.matches.second))
-      leftover.pairs.push_back(pair);
-  }
-  return SplitIntoConnectedGroups(std::move(leftover));
-}
-
 std::vector<std::uint32_t> NumbersBelow(std::size_t count) {
   std::vector<std::uint32_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -72,7 +60,7 @@ std::vector<std::uint32_t> NumbersBelow(std::size_t count) {
 }  // namespace
 
 SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
-                       const AlignmentRuntime& runtime) {
+                       const AlignmentRuntime& runtime, const PoseMatchingInputs& matching) {
   std::vector<ImageGroup> groups =
       SplitIntoConnectedGroups({scene, std::move(pairs), NumbersBelow(scene.images.size()),
                                 NumbersBelow(scene.cameras.size())});
@@ -90,8 +78,10 @@ SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
     Reconstruction reconstruction =
         group.scene.HasKnownPoses() ? StartFromKnownPoses(group.scene, group.pairs, for_group)
                                     : StartFromEarlierPoses(group.scene, group.pairs, for_group);
-    if (reconstruction.CountPlaced() > 0)
+    if (reconstruction.CountPlaced() > 0) {
+      MatchFromPoses(group, reconstruction, matching, for_group);
       FinishReconstruction(reconstruction, group.scene, group.pairs, for_group);
+    }
     // Finishing may have removed all images, and held poses may show no point.
     if (reconstruction.CountPlaced() > 0 && reconstruction.bundle.points.size() > 0) {
       model.pieces.push_back(PieceOf(reconstruction, group, runtime.threads));

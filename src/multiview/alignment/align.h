@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/sparse_model.h"
+#include "multiview/alignment/pose_matching_inputs.h"
 #include "multiview/alignment/runtime.h"
 #include "multiview/alignment/scene.h"
 
@@ -11,6 +12,6 @@ namespace tiepoint {
 // Known poses must have passed through ReconcileKnownPosesAndPairs(), and may still prove wrong
 // here, which is the only Error.
 SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
-                       const AlignmentRuntime& runtime);
+                       const AlignmentRuntime& runtime, const PoseMatchingInputs& matching = {});
 
 }  // namespace tiepoint

@@ -2,7 +2,7 @@
 //
 // 1. Enough of its measurements agree with the points, in number and as a share.
 // 2. Its station belongs to the largest biconnected block of the stations' covisibility graph. What
-//    hangs on a single station could have any scale.
+//    hangs on a single station could have any scale. Links that third images refute do not count.
 // 3. Its pose has a small covariance when the points are free and the other images are held.
 
 #include "multiview/alignment/evidence.h"
@@ -14,6 +14,7 @@
 #include "base/pooled_for.h"
 #include "multiview/adjustment/measurement_index.h"
 #include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/refuted_links.h"
 #include "multiview/alignment/stations.h"
 #include "multiview/alignment/triangulation.h"
 #include "multiview/biconnected_blocks.h"
@@ -54,9 +55,11 @@ void LinkAnchoredStations(const Reconstruction& reconstruction, StationGraph& st
 }
 
 // Returns the number of stations that remain.
-std::size_t RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasurementIndex& index,
-                                 int threads) {
-  StationGraph stations = FindStations(reconstruction.bundle, index, threads);
+std::size_t RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                                 const MeasurementIndex& index, int threads) {
+  StationGraph stations =
+      FindStations(reconstruction.bundle, index,
+                   FindRefutedLinks(reconstruction, tracks, threads).links, threads);
   LinkAnchoredStations(reconstruction, stations);
   const std::vector<std::uint32_t> block =
       LargestBiconnectedBlock(index.image_count(), stations.links);
@@ -148,7 +151,7 @@ void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTrack
     const MeasurementIndex index(bundle.points.tracks, bundle.images.size());
     RemoveImagesWithFewPoints(reconstruction, tracks, index, threads);
     const std::size_t stations =
-        has_lost_none() ? RemoveImagesOnHinges(reconstruction, index, threads) : 0;
+        has_lost_none() ? RemoveImagesOnHinges(reconstruction, tracks, index, threads) : 0;
     // The distance between two stations alone is the model's scale, and so it is rightly free.
     if (has_lost_none() && stations == 2) RemoveAllImagesIfPointsAreFew(reconstruction);
     if (has_lost_none() && stations > 2) RemoveImagesWithLoosePoses(reconstruction, index, threads);

@@ -104,12 +104,11 @@ class Growth {
   void AddWave(std::span<const std::uint32_t> wave) {
     // The older images are held, and so are their cameras.
     Bundle local{.cameras = bundle_.cameras, .images = bundle_.images};
-    std::vector<bool> is_camera_in_use(local.cameras.size());
+    std::vector<bool> is_camera_in_use = reconstruction_.CamerasInUse();
     for (std::size_t image = 0; image < local.images.size(); ++image) {
       if (!reconstruction_.IsPlaced(image)) continue;
       local.images[image].freedom = PoseFreedom::kFixed;
       local.cameras[local.images[image].camera].free_intrinsics.clear();
-      is_camera_in_use[local.images[image].camera] = true;
     }
     std::vector<std::optional<Resection>> resections(wave.size());
     OpenMpParallelFor(wave.size(), runtime_.threads, [&](std::size_t i) {

@@ -58,4 +58,16 @@ std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole) {
   return groups;
 }
 
+std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
+                                       const Reconstruction& reconstruction) {
+  ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
+  for (SceneImage& image : leftover.scene.images) image.known_pose.reset();
+  for (const ScenePair& pair : group.pairs) {
+    if (!reconstruction.IsPlaced(pair.matches.first) &&
+        !reconstruction.IsPlaced(pair.matches.second))
+      leftover.pairs.push_back(pair);
+  }
+  return SplitIntoConnectedGroups(std::move(leftover));
+}
+
 }  // namespace tiepoint

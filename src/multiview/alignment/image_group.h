@@ -1,6 +1,6 @@
 #pragma once
 
-#include "multiview/alignment/scene.h"
+#include "multiview/alignment/reconstruction.h"
 
 namespace tiepoint {
 
@@ -16,5 +16,9 @@ struct ImageGroup {
 // Returns the connected groups of two or more images, largest first. The images with known poses
 // share a frame, and so count as connected.
 std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole);
+
+// Returns the groups that the unplaced images form among themselves.
+std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
+                                       const Reconstruction& reconstruction);
 
 }  // namespace tiepoint

@@ -58,12 +58,11 @@ ModelPiece PieceOf(Reconstruction& reconstruction, const ImageGroup& group, int 
       residual.image = group.original_images[residual.image];
   }
   const Bundle& bundle = reconstruction.bundle;
-  std::vector<bool> is_camera_used(bundle.cameras.size());
+  const std::vector<bool> is_camera_used = reconstruction.CamerasInUse();
   for (std::size_t image = 0; image < bundle.images.size(); ++image) {
     if (!reconstruction.IsPlaced(image)) continue;
     piece.images.push_back(
         {group.original_images[image], ToAbsolutePose(bundle.images[image].pose)});
-    is_camera_used[bundle.images[image].camera] = true;
   }
   for (std::size_t camera = 0; camera < bundle.cameras.size(); ++camera) {
     if (is_camera_used[camera])

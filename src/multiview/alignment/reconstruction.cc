@@ -56,4 +56,12 @@ std::size_t Reconstruction::CountPlaced() const {
   return std::ranges::count(why_unplaced, std::optional<UnplacedReason>());
 }
 
+std::vector<bool> Reconstruction::CamerasInUse() const {
+  std::vector<bool> is_in_use(bundle.cameras.size());
+  for (std::size_t image = 0; image < bundle.images.size(); ++image) {
+    if (IsPlaced(image)) is_in_use[bundle.images[image].camera] = true;
+  }
+  return is_in_use;
+}
+
 }  // namespace tiepoint

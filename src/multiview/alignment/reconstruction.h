@@ -26,6 +26,9 @@ struct Reconstruction {
   bool IsPlaced(std::size_t image) const { return !why_unplaced[image]; }
   std::size_t CountPlaced() const;
 
+  // Marks the cameras that have a placed image.
+  std::vector<bool> CamerasInUse() const;
+
   void Place(std::size_t image, const CameraPose& pose) {
     bundle.images[image].pose = pose;
     why_unplaced[image].reset();

@@ -1,6 +1,7 @@
 #include "multiview/alignment/relative_poses.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/pooled_for.h"
 #include "geometry/cameras/lens.h"
@@ -13,13 +14,33 @@ constexpr std::size_t kInliersForTwoViewModels = 400;
 constexpr std::size_t kInliersForRoughTwoViewModels = 128;
 constexpr std::size_t kInliersForParallax = 50;
 
-// Verification takes matches that stay at their pixels for an overlay, but no overlay has most of
-// an image's features.
-bool AreCopiesOfOnePhoto(const Scene& scene, const MatchedPair& pair) {
-  const std::span<const Keypoint> first = scene.images[pair.first].keypoints;
-  const std::span<const Keypoint> second = scene.images[pair.second].keypoints;
-  const auto stays = [&](Match match) { return first[match.first] == second[match.second]; };
-  return 2 * std::ranges::count_if(pair.inliers, stays) > std::ssize(first);
+// A match that moves less than this, in pixels of the working image, moves only by noise.
+constexpr double kMaxShiftOfStillMatch = 2;
+constexpr double kMinShareOfStillMatchesOfOneView = 0.9;
+
+// Tells whether two images are copies of a photo, or a burst from a camera that stood still.
+// Verification takes matches that stay at their pixels for an overlay, but no overlay reaches most
+// of the cells in which an image has features.
+bool ShowOneView(const Scene& scene, const MatchedPair& pair) {
+  const View first = scene.ViewOf(pair.first);
+  const View second = scene.ViewOf(pair.second);
+  const auto stays = [&](Match match) {
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    return std::hypot(to.x - from.x, to.y - from.y) < kMaxShiftOfStillMatch * first.pixel_size;
+  };
+  const Matches sample = SampleUnguidedInliers(pair, kInliersForParallax);
+  if (std::ranges::count_if(sample, stays) < kMinShareOfStillMatchesOfOneView * sample.size())
+    return false;
+  const std::vector<FeatureSummary> features =
+      SummarizeKeypoints(first.keypoints, *first.camera, first.pixel_size);
+  std::bitset<kGridCellsPerImage> with_features;
+  std::bitset<kGridCellsPerImage> with_still_matches;
+  for (const FeatureSummary& feature : features) with_features.set(feature.cell);
+  for (const Match match : pair.inliers) {
+    if (stays(match)) with_still_matches.set(features[match.first].cell);
+  }
+  return 2 * with_still_matches.count() > with_features.count();
 }
 
 }  // namespace
@@ -45,8 +66,8 @@ void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int th
   OpenMpParallelFor(pairs.size(), threads, [&](std::size_t i) {
     auto& [matches, pose, is_kept] = pairs[i];
     if (pose) return;
-    pose = AreCopiesOfOnePhoto(scene, matches) ? RelativePose()
-                                               : FitTwoViewModels(scene, matches).geometry.pose;
+    pose = ShowOneView(scene, matches) ? RelativePose()
+                                       : FitTwoViewModels(scene, matches).geometry.pose;
   });
 }
 

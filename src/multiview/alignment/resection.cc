@@ -19,6 +19,9 @@ constexpr int kMinResectionTrials = 20;
 constexpr int kMaxResectionTrials = 450;
 constexpr double kResectionFailureRate = 1e-3;
 constexpr int kResectionRefinementSteps = 4;
+constexpr std::size_t kMinInliersOfRoughPose = 4;
+// Rough poses differ by at least 5 degrees.
+constexpr double kMinTurnBetweenRoughPosesRadians = 0.087;
 // The focal lengths that are tried range from a quarter of the guess to eight times it.
 constexpr double kFocalScaleStep = 1.1487;
 constexpr int kLowestFocalScalePower = -10;
@@ -43,14 +46,7 @@ class ResectionProblem {
     Random random(0);
     ScoredPose best;
     for (int trial = 0; trial < TrialsNeededFor(best); ++trial) {
-      std::array<Eigen::Vector3d, 3> bearings;
-      std::array<Eigen::Vector3d, 3> positions;
-      for (std::size_t i = 0; i < bearings.size(); ++i) {
-        const int pick = RandomBelow(random, points_.size());
-        bearings[i] = bearings_[pick];
-        positions[i] = points_[pick].position;
-      }
-      for (const CameraPose& pose : SolveP3p(bearings, positions)) {
+      for (const CameraPose& pose : PosesOfSample(random)) {
         const ScoredPose scored = Score(pose);
         if (scored.score <= best.score) continue;
         best = std::ranges::max(scored, Score(Refined(pose)), {}, &ScoredPose::score);
@@ -59,7 +55,33 @@ class ResectionProblem {
     return best;
   }
 
+  // Returns the poses of many samples, which more than their own three points fit, best first.
+  std::vector<ScoredPose> SolveSamples() const {
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
+    Random random(0);
+    std::vector<ScoredPose> poses;
+    for (int trial = 0; trial < kMaxResectionTrials; ++trial) {
+      for (const CameraPose& pose : PosesOfSample(random)) {
+        const ScoredPose scored = Score(pose);
+        if (scored.inliers >= kMinInliersOfRoughPose) poses.push_back(scored);
+      }
+    }
+    std::ranges::stable_sort(poses, std::greater(), &ScoredPose::score);
+    return poses;
+  }
+
  private:
+  Solutions<CameraPose, 4> PosesOfSample(Random& random) const {
+    std::array<Eigen::Vector3d, 3> bearings;
+    std::array<Eigen::Vector3d, 3> positions;
+    for (std::size_t i = 0; i < bearings.size(); ++i) {
+      const int pick = RandomBelow(random, points_.size());
+      bearings[i] = bearings_[pick];
+      positions[i] = points_[pick].position;
+    }
+    return SolveP3p(bearings, positions);
+  }
+
   int TrialsNeededFor(const ScoredPose& best) const {
     const double share = std::clamp(static_cast<double>(best.inliers) / points_.size(), 0.01, 0.99);
     const double trials = std::log(kResectionFailureRate) / std::log1p(-std::pow(share, 3));
@@ -140,6 +162,21 @@ std::optional<Resection> ResectWithUnknownFocalLength(const Camera& camera,
     if (WhyCameraIsInvalid(scaled).empty()) cameras.push_back(std::move(scaled));
   }
   return ResectWithBestOf(cameras, points);
+}
+
+std::vector<CameraPose> FindRoughPoses(const Camera& camera, std::span<const PointInImage> points,
+                                       std::size_t count) {
+  std::vector<CameraPose> poses;
+  if (points.size() < kMinInliersOfRoughPose) return poses;
+  for (const ScoredPose& next : ResectionProblem(camera, points).SolveSamples()) {
+    const auto is_like_next = [&](const CameraPose& pose) {
+      return Eigen::AngleAxisd(pose.rotation * next.pose.rotation.transpose()).angle() <
+             kMinTurnBetweenRoughPosesRadians;
+    };
+    if (poses.size() < count && std::ranges::none_of(poses, is_like_next))
+      poses.push_back(next.pose);
+  }
+  return poses;
 }
 
 }  // namespace tiepoint

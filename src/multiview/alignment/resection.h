@@ -23,4 +23,9 @@ std::optional<Resection> Resect(const Camera& camera, std::span<const PointInIma
 std::optional<Resection> ResectWithUnknownFocalLength(const Camera& camera,
                                                       std::span<const PointInImage> points);
 
+// Returns at most `count` poses that differ from each other, those that fit the most points first.
+// It needs only four points, and so other evidence must tell whether any of the poses is true.
+std::vector<CameraPose> FindRoughPoses(const Camera& camera, std::span<const PointInImage> points,
+                                       std::size_t count);
+
 }  // namespace tiepoint

@@ -8,6 +8,8 @@
 #include "multiview/alignment/global_positioning.h"
 #include "multiview/alignment/growth.h"
 #include "multiview/alignment/refinement.h"
+#include "multiview/alignment/refuted_links.h"
+#include "multiview/alignment/triangulation.h"
 
 namespace tiepoint {
 namespace {
@@ -55,6 +57,20 @@ Reconstruction StartFromPair(const StartingPoint& start, const MatchedPair& pair
   return reconstruction;
 }
 
+// Adjustment cannot free an image from a wrong pose that its pairs fit, but resection from the
+// others' points can.
+void RemoveRefutedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                         int threads) {
+  const std::size_t placed = reconstruction.CountPlaced();
+  for (const std::uint32_t image : FindRefutedLinks(reconstruction, tracks, threads).images) {
+    if (!std::ranges::binary_search(reconstruction.anchored_images, image))
+      reconstruction.Remove(image, UnplacedReason::kTooFewPoints);
+  }
+  if (reconstruction.CountPlaced() == placed) return;
+  reconstruction.bundle.points =
+      Triangulate(tracks, reconstruction, kMaxReprojectionError, threads).points;
+}
+
 // Returns the indices of the pairs from which a model can grow, best first.
 std::vector<std::size_t> RankSeedPairs(const StartingPoint& start) {
   std::vector<std::size_t> seeds;
@@ -76,6 +92,7 @@ std::vector<std::size_t> RankSeedPairs(const StartingPoint& start) {
 void RefineAndGrow(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                    const AlignmentRuntime& runtime) {
   RefineReconstruction(reconstruction, tracks, runtime);
+  RemoveRefutedImages(reconstruction, tracks, runtime.threads);
   RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);
   if (GrowReconstruction(reconstruction, tracks, runtime))
     RemoveUnsupportedImages(reconstruction, tracks, runtime.threads);

@@ -48,7 +48,9 @@ double MedianDepthOf(const Bundle& bundle, const MeasurementIndex& index, std::s
   return MedianOrZero(std::move(depths));
 }
 
-StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index, int threads) {
+StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index,
+                          std::span<const std::pair<std::uint32_t, std::uint32_t>> refuted,
+                          int threads) {
   const std::vector<std::vector<Covisibility>> covisible =
       FindCovisibleImages(bundle.points.tracks, index, threads);
   StationGraph graph{AssignStations(bundle, index, covisible, threads), {}};
@@ -56,8 +58,10 @@ StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index, i
     for (const auto [other, points] : covisible[image]) {
       const auto [first, second] =
           std::minmax(graph.station_of_image[image], graph.station_of_image[other]);
-      if (first != second && points >= kMinPointsOfCovisibleImages)
+      if (first != second && points >= kMinPointsOfCovisibleImages &&
+          !std::ranges::binary_search(refuted, std::pair(image, other))) {
         graph.links.push_back({first, second, points});
+      }
     }
   }
   // Of several links between two stations, the heaviest stands for all.

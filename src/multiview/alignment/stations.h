@@ -14,8 +14,11 @@ struct StationGraph {
   std::vector<WeightedLink> links;
 };
 
-// `index` must be that of the bundle's tracks.
-StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index, int threads);
+// `index` must be that of the bundle's tracks. The pairs of images in `refuted`, which ascends,
+// give no links.
+StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index,
+                          std::span<const std::pair<std::uint32_t, std::uint32_t>> refuted,
+                          int threads);
 
 // Returns the median distance from an image's centre to its points, or 0 if it has none.
 double MedianDepthOf(const Bundle& bundle, const MeasurementIndex& index, std::size_t image);

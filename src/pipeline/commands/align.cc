@@ -149,6 +149,8 @@ class Alignment {
     StoredModel result{.model = AlignImages(inputs_, runtime_, adjust),
                        .inputs = digest_,
                        .method = inputs_.MethodDigest()};
+    // Such a model is stored as out of date, so that the next alignment tries again.
+    if (inputs_.lacked_descriptors) result.inputs = HashOf(digest_);
     if (result.model.pieces.empty()) {
       Fail("{}: no photo can be placed: {}", request_.database.string(),
            ExplainWhyNothingIsPlaced(result.model));

@@ -85,6 +85,10 @@ void ReadImagesAndCameras(const ReadModel& database, AlignInputs& inputs) {
                                    .pixel_size = origin.pixel_size,
                                    .orientation = origin.orientation,
                                    .gps = database.GpsOf(id)});
+    if (record.feature_type) {
+      inputs.descriptors_hash =
+          HashOf(inputs.descriptors_hash.value_or(0), id, origin.descriptors_hash);
+    }
     if (const auto known = inputs.known_poses.find(id); known != inputs.known_poses.end())
       inputs.scene.images.back().known_pose = ToCameraPose(known->second.pose);
   }
@@ -131,6 +135,28 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
   return pairs;
 }
 
+// A pair that the user excludes counts as a look-alike, since that is what the list is for.
+std::vector<BarredPair> ReadBarredPairs(const Catalog& catalog, std::span<const ImageId> ids,
+                                        const StrongLookAlikes& look_alikes) {
+  std::unordered_map<ImageId, std::uint32_t> numbers;
+  for (const ImageId id : ids) numbers.emplace(id, numbers.size());
+  std::vector<BarredPair> barred;
+  const auto add = [&](ImagePair pair, bool may_look_alike) {
+    if (!numbers.contains(pair.first) || !numbers.contains(pair.second)) return;
+    const auto [first, second] = std::minmax(numbers.at(pair.first), numbers.at(pair.second));
+    barred.push_back({first, second, may_look_alike});
+  };
+  for (const ImagePair pair : catalog.user_pair_lists.excluded.pairs)
+    add(pair, /*may_look_alike=*/true);
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (record.IsVerified() && !record.IsAccepted() && !catalog.IsExcluded(pair))
+      add(pair, look_alikes.Contains(pair));
+  }
+  std::ranges::sort(barred, {},
+                    [](const BarredPair& pair) { return std::pair(pair.first, pair.second); });
+  return barred;
+}
+
 void RemoveDistrustedStrays(AlignInputs& inputs) {
   std::map<std::uint32_t, std::vector<FeatureSummary>> summaries;
   const auto features_of = [&](std::uint32_t image) -> std::span<const FeatureSummary> {
@@ -157,7 +183,9 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
       holds_cameras(overrides.holds_cameras),
       user_pair_lists(database.catalog().user_pair_lists),
       look_alikes(database.catalog()),
-      image_ids(database.catalog().ImagesWithFeatures()) {
+      image_ids(database.catalog().ImagesWithFeatures()),
+      barred_pairs(ReadBarredPairs(database.catalog(), image_ids, look_alikes)),
+      database_path(database.name()) {
   const KnownPoseSource source(settings.poses, overrides.options, overrides.poses);
   title_of_poses = source.title();
   known_poses =
@@ -191,6 +219,9 @@ Hash AlignInputs::Digest() const {
     if (pose) digest = HashOf(digest, pose->rotation, pose->translation);
     if (is_kept) digest = HashOf(digest, is_kept);
   }
+  for (const auto [first, second, may_look_alike] : barred_pairs)
+    digest = HashOf(digest, first, second, may_look_alike);
+  digest = HashOf(digest, descriptors_hash.value_or(0));
   if (known_poses.empty()) return digest;
   return HashOf(digest, HashOfKnownPoses(known_poses), scene.policy.known_poses);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "export/model_context.h"
+#include "multiview/alignment/pose_matching_inputs.h"
 #include "multiview/alignment/scene.h"
 #include "pipeline/poses/known_pose_source.h"
 #include "store/read_model.h"
@@ -46,6 +47,14 @@ struct AlignInputs {
   std::vector<CameraId> camera_ids;
   Scene scene;
   std::vector<ScenePair> pairs;
+  std::vector<BarredPair> barred_pairs;
+  // The descriptors stay in the database, and are read from there if alignment needs them.
+  std::filesystem::path database_path;
+  // This is empty if no image has any.
+  std::optional<Hash> descriptors_hash;
+  // Alignment sets this if it failed to read some, and its model may then be weaker than it could
+  // be.
+  bool lacked_descriptors = false;
 };
 
 // Returns the stored model. Throws if there is none, or if the database has changed since.

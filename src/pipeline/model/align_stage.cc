@@ -8,6 +8,7 @@
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/known_poses.h"
+#include "pipeline/model/stored_descriptors.h"
 
 namespace tiepoint {
 namespace {
@@ -98,13 +99,17 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
     for (; steps_done + 1 <= share * kProgressStepsOfAlignment; ++steps_done)
       runtime.progress().Step();
   };
+  StoredDescriptors descriptors(inputs);
+  PoseMatchingInputs matching{.barred_pairs = inputs.barred_pairs};
+  if (inputs.descriptors_hash) matching.open_descriptors = [&] { return descriptors.Open(); };
   const auto align = [&] {
     return AlignScene(inputs.scene, std::exchange(inputs.pairs, {}),
                       {.threads = runtime.threads(),
                        .timeline = runtime.timeline(),
                        .report_progress = report_progress,
                        .stop = runtime.stop(),
-                       .adjust = adjust});
+                       .adjust = adjust},
+                      matching);
   };
   const auto align_with_known_poses = [&] {
     runtime.timeline().Time("orient", [&] { ReconcileKnownPoses(inputs, runtime); });
@@ -114,6 +119,11 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
                           ? WithErrorSubject(inputs.title_of_poses, align_with_known_poses)
                           : align();
   report_progress(1);
+  inputs.lacked_descriptors = !descriptors.failure().empty();
+  if (inputs.lacked_descriptors) {
+    runtime.progress().Warning(
+        fmt::format("{}; so weak photos got no more matches", descriptors.failure()));
+  }
   NumberByIds(inputs, model);
   if (inputs.scene.policy.known_poses == KnownPoseUse::kHeld) {
     RestoreHeldPoses(inputs.known_poses, model);
