@@ -292,6 +292,43 @@ def test_a_database_that_is_in_use_still_gives_its_model(job, align, db, out):
     assert pycolmap.Reconstruction(out / "0").num_reg_images() == 4
 
 
+def test_a_plaster_model_under_a_long_lens_is_one_true_piece(tiepoint, align, data, db, out):
+    camera = "--camera-model=PINHOLE", "--camera-params=3310.4,3325.5,317.23,201.05"
+    tiepoint("run", data / "dino/images", db, *camera)
+    before = content(db)
+    align()
+    assert content(db) == before
+    truth = {
+        row[0]: np.array(row[7:16], float).reshape(3, 3)
+        for row in map(str.split, (data / "dino/cameras.txt").read_text().splitlines()[1:])
+    }
+    # Each of these turns the model's frame into the true one, so they must be nearly equal.
+    turns = [
+        truth[image.name] @ image.cam_from_world().rotation.matrix()
+        for image in pycolmap.Reconstruction(out / "0").images.values()
+    ]
+    assert len(turns) >= 12
+    assert min(np.trace(a.T @ b) for a in turns for b in turns) > 1 + 2 * np.cos(np.radians(5))
+
+
+def test_damaged_descriptors_give_a_warning_and_a_model_that_is_made_again(job, align, db):
+    job("--max-features=400")
+    # A bad disk fires no trigger, so the pairs stay current.
+    query = (
+        "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'descriptors'"
+    )
+    triggers = sql(db, query)
+    for name, _ in triggers:
+        sql(db, f"DROP TRIGGER {name}")
+    sql(db, "UPDATE descriptors SET data = x'00' WHERE image_id = 2")
+    for _, definition in triggers:
+        sql(db, definition)
+    for _ in range(2):
+        model = align()
+        assert model["pieces"]
+        assert "descriptors of image 2 are damaged" in model["said"]
+
+
 def test_it_aligns_a_database_that_colmap_made(align, photos, db, out):
     pycolmap.extract_features(db, photos, camera_mode=pycolmap.CameraMode.SINGLE)
     pycolmap.match_exhaustive(db)
