@@ -86,7 +86,8 @@ class StageTest : public testing::Test {
   Connection db_ = OpenDatabase(scene_.database(), DatabaseAccess::kCreate);
   Recipes recipes_{db_, PipelineSettings()};
   Store store_{std::move(db_), runtime_.timeline()};
-  PairStageOptions options_{.match = {}, .verify = {}, .guided = true, .recipes = recipes_};
+  PairStageOptions options_{
+      .match = {}, .verify = {}, .guided = true, .second_look = true, .recipes = recipes_};
   std::vector<PhotoSource> photos_;
   std::optional<MatcherPool> matchers_;
 };
