@@ -10,6 +10,7 @@
 #include "base/cpu.h"
 #include "features/extractor.h"
 #include "features/sift/cpu_strip.h"
+#include "features/sift/deep_search.h"
 #include "features/sift/describe_math.h"
 
 namespace tiepoint::sift {
@@ -31,6 +32,14 @@ struct ThreadDetectionScratch {
 void FindExtrema(CpuExecutionOptions cpu, const ImageView& image, const ScaleSpace& space,
                  std::span<const SymmetricBlurKernel> taps, const DetectionThresholds& thresholds,
                  std::span<ThreadDetectionScratch> scratch);
+
+// Measures the tiles of the working image, which FindExtrema() has stored.
+TileHistograms MeasureTiles(const ScaleSpace& space, const KeypointConstraints& constraints);
+
+// Appends those of `deep_extrema` that the plan keeps to `extrema`, the standard search's.
+void AppendDeepExtrema(const ScaleSpace& space, const DeepSearchPlan& plan,
+                       std::span<const ScaleSpaceExtremum> deep_extrema,
+                       std::vector<ScaleSpaceExtremum>& extrema);
 
 // Starts to load the pixels around an extremum into the cache, ahead of FindDominantOrientations()
 // or Describe().

@@ -39,25 +39,43 @@ class CpuSiftExtractor final : public Extractor {
       // The storage is laid out as on the GPU. The levels that the CPU never stores take no
       // physical memory, because their pages are never touched.
       space.storage = pyramid_storage_.Reserve(space.storage_floats);
-      FindExtrema(cpu_options_, image, space, level_blur_kernels_, DetectionThresholds(options_),
-                  scratch_per_thread_);
-      extrema_.reserve(InitialExtremumCapacity(space));
-      KeepHighestRankedExtrema(space, constraints);
+      FindVisibleExtrema(image, space, constraints, kStandardPeakThreshold, extrema_);
+      if (!options_.peak_threshold) SearchDeeperIfFew(image, space, constraints);
+      // Each extremum gives at least one feature, so no more than `max_features` are needed.
+      KeepHighestRanked(extrema_, options_.max_features);
     }
     OrientAllExtrema(space, constraints.upright_angle, features.keypoints);
     DescribeAllKeypoints(space, features);
   }
 
-  // Collects the threads' extrema, and keeps the best that the mask allows. Each extremum gives at
-  // least one feature, so no more than `max_features` are needed.
-  void KeepHighestRankedExtrema(const ScaleSpace& space, const KeypointConstraints& constraints) {
+  // Replaces `extrema` with those that pass the thresholds and the mask.
+  void FindVisibleExtrema(const ImageView& image, const ScaleSpace& space,
+                          const KeypointConstraints& constraints, double automatic_threshold,
+                          std::vector<ScaleSpaceExtremum>& extrema) {
+    FindExtrema(cpu_options_, image, space, level_blur_kernels_,
+                DetectionThresholds(options_, automatic_threshold), scratch_per_thread_);
+    extrema.clear();
+    extrema.reserve(InitialExtremumCapacity(space));
     for (const ThreadDetectionScratch& own : scratch_per_thread_) {
-      extrema_.insert(extrema_.end(), own.extrema.begin(), own.extrema.end());
+      extrema.insert(extrema.end(), own.extrema.begin(), own.extrema.end());
     }
-    std::erase_if(extrema_, [&](const ScaleSpaceExtremum& extremum) {
+    std::erase_if(extrema, [&](const ScaleSpaceExtremum& extremum) {
       return !constraints.MaskAllows(ToKeypoint(space, extremum, 0));
     });
-    KeepHighestRanked(extrema_, options_.max_features);
+  }
+
+  // Adds the extrema of a deep search, if the image needs one. That builds the pyramid again, which
+  // spares all other images the cost of storing its outer levels or of refining faint candidates.
+  void SearchDeeperIfFew(const ImageView& image, const ScaleSpace& space,
+                         const KeypointConstraints& constraints) {
+    deep_extrema_.reserve(InitialExtremumCapacity(space));
+    const int count = static_cast<int>(extrema_.size());
+    if (count >= EnoughExtrema(space, options_.max_features)) return;
+    const DeepSearchPlan plan =
+        PlanDeepSearch(space, options_.max_features, MeasureTiles(space, constraints), count);
+    if (plan.enough_extrema == 0) return;
+    FindVisibleExtrema(image, space, constraints, kDeepPeakThreshold, deep_extrema_);
+    AppendDeepExtrema(space, plan, deep_extrema_, extrema_);
   }
 
   // Replaces `keypoints` with one for each orientation of each extremum, up to `max_features`.
@@ -104,6 +122,7 @@ class CpuSiftExtractor final : public Extractor {
   GrowingScratchBuffer<float> pyramid_storage_;
   std::vector<ThreadDetectionScratch> scratch_per_thread_;
   std::vector<ScaleSpaceExtremum> extrema_;
+  std::vector<ScaleSpaceExtremum> deep_extrema_;
   std::vector<DominantOrientations> orientations_;
   std::vector<std::size_t> extremum_of_feature_;
 };

@@ -27,7 +27,8 @@ class CudaSiftExtractor final : public CudaExtractor<ScaleSpaceExtremum, SiftDes
                                 oriented_extrema_.Reserve(ranked.max_features)};
     return [=, this](const gpu::CudaStream& stream) {
       LaunchPyramid(image, space, level_blur_kernels_, stream, top_levels_stream_);
-      LaunchExtremumDetection(space, DetectionThresholds(options()), lists, stream.get());
+      LaunchExtremumDetection(space, DetectionThresholds(options(), kStandardPeakThreshold), lists,
+                              stream.get());
       LaunchOrientationAndDescription(space, options(), lists, stream.get());
     };
   }

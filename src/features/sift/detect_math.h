@@ -21,10 +21,14 @@
 
 namespace tiepoint::sift {
 
+// The peak threshold with which the automatic one starts. It is COLMAP's.
+constexpr double kStandardPeakThreshold = 0.02 / 3;
+
 // The limits that an extremum must pass, converted from the options to floats.
 struct DetectionThresholds {
-  explicit DetectionThresholds(const FeatureOptions& options)
-      : min_peak_contrast(static_cast<float>(options.peak_threshold.value_or(0.02 / 3))),
+  // `automatic_threshold` serves as the peak threshold if the options have none.
+  DetectionThresholds(const FeatureOptions& options, double automatic_threshold)
+      : min_peak_contrast(static_cast<float>(options.peak_threshold.value_or(automatic_threshold))),
         min_sample_contrast(0.8f * min_peak_contrast),
         max_curvature_ratio(static_cast<float>(options.edge_threshold)),
         min_sigma_px(static_cast<float>(options.min_scale)) {}
@@ -65,6 +69,8 @@ struct ScaleSpaceExtremum {
   float x;
   float y;
   float sigma;
+  // The absolute difference of Gaussians at the extremum.
+  float contrast;
   // The value of ExtremumRankingScore(), by which extrema are ranked.
   float score;
   // The sample at which refinement began.
@@ -188,6 +194,11 @@ TIEPOINT_INLINE float FineScaleThresholdFactor(const ScaleSpace& space, float wo
   return Max(1.0f, long_side / (kLongSideInNoiseSigmas * working_sigma));
 }
 
+TIEPOINT_INLINE bool ReachesPeakThreshold(const ScaleSpace& space, float contrast,
+                                          float working_sigma, float threshold) {
+  return contrast >= threshold * FineScaleThresholdFactor(space, working_sigma);
+}
+
 // Returns the score that decides which features `max_features` keeps: scale times the fourth root
 // of contrast.
 //
@@ -239,10 +250,14 @@ TIEPOINT_INLINE bool RefineExtremum(const ScaleSpace& space, const RowOf& row_of
   const float sigma = space.initial_blur_sigma *
                       exp2f((level + fit.offset_level) / space.searched_levels_per_octave);
   const float working_sigma = sigma * space.SampleSpacing(octave);
-  extremum = {x + fit.offset_x, y + fit.offset_y, sigma,
-              ExtremumRankingScore(working_sigma, fit.peak_value), candidate};
-  return fabsf(fit.peak_value) >=
-             thresholds.min_peak_contrast * FineScaleThresholdFactor(space, working_sigma) &&
+  extremum = {x + fit.offset_x,
+              y + fit.offset_y,
+              sigma,
+              fabsf(fit.peak_value),
+              ExtremumRankingScore(working_sigma, fit.peak_value),
+              candidate};
+  return ReachesPeakThreshold(space, extremum.contrast, working_sigma,
+                              thresholds.min_peak_contrast) &&
          working_sigma * space.downscale_x >= thresholds.min_sigma_px;
 }
 
