@@ -34,6 +34,8 @@ double ShareFoundIn(const std::vector<Keypoint>& keypoints, const std::vector<Ke
 void ExpectPlainKeypoints(const BackEnd& back_end, const GreyImage& image, FeatureOptions options) {
   // Without orientations, each extremum gives exactly one keypoint.
   options.upright = true;
+  // The plain detector has no deep search, which deep_search_test.cc tests.
+  options.peak_threshold = options.peak_threshold.value_or(0.02 / 3);
   const std::vector<Keypoint> plain = PlainKeypoints(image, options);
   const std::vector<Keypoint> found = ExtractWith(back_end, image.View(), options).keypoints;
   ASSERT_GE(plain.size(), 30);

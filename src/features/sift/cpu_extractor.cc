@@ -70,7 +70,7 @@ class CpuSiftExtractor final : public Extractor {
                          const KeypointConstraints& constraints) {
     deep_extrema_.reserve(InitialExtremumCapacity(space));
     const int count = static_cast<int>(extrema_.size());
-    if (count >= EnoughExtrema(space, options_.max_features)) return;
+    if (count >= PlentyOfExtrema(options_.max_features)) return;
     const DeepSearchPlan plan =
         PlanDeepSearch(space, options_.max_features, MeasureTiles(space, constraints), count);
     if (plan.enough_extrema == 0) return;

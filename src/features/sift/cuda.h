@@ -8,6 +8,7 @@
 #include <span>
 
 #include "features/cuda_extractor.h"
+#include "features/sift/deep_search.h"
 #include "features/sift/describe_math.h"
 #include "gpu/cuda.h"
 
@@ -19,6 +20,17 @@ struct OrientedExtremum {
   float angle;
 };
 
+// What the kernels of a deep search hand on to each other. It is zeroed before each image.
+struct DeepSearchState {
+  TileHistograms tiles;
+  DeepSearchPlan plan;
+  int candidate_count;
+  int faint_count;
+  SpreadGrid grid;
+  // The value of SpreadGrid::LowestKeptBin() for each cell.
+  std::array<int, kSpreadCells> lowest_kept_bins;
+};
+
 // Pointers to all the lists that SIFT's kernels use, in device memory.
 struct SiftDeviceLists : DeviceFeatureLists<ScaleSpaceExtremum, SiftDescriptor> {
   // The samples that await refinement, with room for `extremum_capacity`.
@@ -27,7 +39,27 @@ struct SiftDeviceLists : DeviceFeatureLists<ScaleSpaceExtremum, SiftDescriptor> 
   DominantOrientations* orientations;
   // The extremum and the angle of each feature, with room for `max_features`.
   OrientedExtremum* oriented_extrema;
+  DeepSearchState* deep_search;
 };
+
+// The counters, in device memory, of one search for candidates.
+struct CandidateSearchCounters {
+  // The number of candidates, which starts at zero and may go past the list's capacity.
+  int* count;
+  // If this is not null, nothing is searched while it points to zero.
+  const int* is_wanted = nullptr;
+};
+
+// Refines one of `lists.candidates`, and returns whether it passes the tests and the mask.
+TIEPOINT_INLINE bool RefineVisibleCandidate(const ScaleSpace& space,
+                                            const DetectionThresholds& thresholds,
+                                            const SiftDeviceLists& lists, int index,
+                                            ScaleSpaceExtremum& extremum) {
+  const ExtremumCandidate candidate = lists.candidates[index];
+  const auto row_of = [&](int level, int y) { return space.Level(candidate.octave, level).Row(y); };
+  return RefineExtremum(space, row_of, thresholds, candidate, extremum) &&
+         lists.constraints.MaskAllows(ToKeypoint(space, extremum, 0));
+}
 
 // Queues the kernels that build the pyramid of `image`, which points into device memory. The levels
 // that no later octave needs are made on `side`, for which `stream` waits at the end.
@@ -35,9 +67,18 @@ void LaunchPyramid(const ImageView& image, const ScaleSpace& space,
                    std::span<const SymmetricBlurKernel> taps, const gpu::CudaStream& stream,
                    const gpu::CudaStream& side);
 
+// Queues the kernel that fills `lists.candidates`.
+void LaunchCandidateSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,
+                           const SiftDeviceLists& lists, CandidateSearchCounters counters,
+                           cudaStream_t stream);
+
+// Queues the kernels that append the extrema of a deep search to `lists.extrema`, if those are few.
+void LaunchDeepSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,
+                      const SiftDeviceLists& lists, const gpu::CudaStream& stream);
+
 // Queues the kernels that fill `lists.ranked_extrema` with the highest extrema, in order.
-void LaunchExtremumDetection(const ScaleSpace& space, const DetectionThresholds& thresholds,
-                             const SiftDeviceLists& lists, cudaStream_t stream);
+void LaunchExtremumDetection(const ScaleSpace& space, const FeatureOptions& options,
+                             const SiftDeviceLists& lists, const gpu::CudaStream& stream);
 
 // Queues the kernels that fill `lists.keypoints` and `lists.descriptors` from
 // `lists.ranked_extrema`.

@@ -64,8 +64,9 @@ __host__ __device__ int SearchBlocksInOctave(const ImagePlaneLayout& layout) {
 //   levels at once. blockIdx.x runs through the octaves, and blockIdx.y picks the three levels.
 // Bound: memory bandwidth, six levels read once.
 __global__ void __launch_bounds__(kDetectionWarpsPerBlock* kWarpSize)
-    FindCandidates(const __grid_constant__ ScaleSpace space, float threshold,
-                   SiftDeviceLists lists) {
+    FindCandidates(const __grid_constant__ ScaleSpace space, float threshold, SiftDeviceLists lists,
+                   CandidateSearchCounters counters) {
+  if (counters.is_wanted != nullptr && *counters.is_wanted == 0) return;
   int octave = 0;
   int block = blockIdx.x;
   while (block >= SearchBlocksInOctave(space.octaves[octave]))
@@ -111,7 +112,7 @@ __global__ void __launch_bounds__(kDetectionWarpsPerBlock* kWarpSize)
         if ((value >= highest || value <= lowest) && fabsf(value) >= threshold &&
             is_searched_column && y > top && y < layout.height - 1 &&
             first_level + i <= space.searched_levels_per_octave) {
-          const int slot = atomicAdd(&lists.counters->candidate_count, 1);
+          const int slot = atomicAdd(counters.count, 1);
           if (slot < lists.extremum_capacity) {
             lists.candidates[slot] = ExtremumCandidate::At(x, y, octave, first_level + i);
           }
@@ -132,29 +133,33 @@ __global__ void __launch_bounds__(kRefinementThreadsPerBlock)
   const int count = Min(lists.counters->candidate_count, lists.extremum_capacity);
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     ScaleSpaceExtremum extremum;
-    const ExtremumCandidate candidate = lists.candidates[i];
-    const auto row_of = [&](int level, int y) {
-      return space.Level(candidate.octave, level).Row(y);
-    };
-    if (RefineExtremum(space, row_of, thresholds, candidate, extremum) &&
-        lists.constraints.MaskAllows(ToKeypoint(space, extremum, 0))) {
+    if (RefineVisibleCandidate(space, thresholds, lists, i, extremum))
       AppendExtremum(lists, extremum);
-    }
   }
 }
 
 }  // namespace
 
-void LaunchExtremumDetection(const ScaleSpace& space, const DetectionThresholds& thresholds,
-                             const SiftDeviceLists& lists, cudaStream_t stream) {
+void LaunchCandidateSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,
+                           const SiftDeviceLists& lists, CandidateSearchCounters counters,
+                           cudaStream_t stream) {
   dim3 grid(0, DivideRoundingUp(space.searched_levels_per_octave, kDogLevelsPerWarp));
   for (int octave = 0; octave < space.octave_count; ++octave)
     grid.x += SearchBlocksInOctave(space.octaves[octave]);
   FindCandidates<<<grid, kDetectionWarpsPerBlock * kWarpSize, 0, stream>>>(
-      space, thresholds.min_sample_contrast, lists);
-  RefineCandidates<<<kRefinementGridBlocks, kRefinementThreadsPerBlock, 0, stream>>>(
+      space, thresholds.min_sample_contrast, lists, counters);
+}
+
+void LaunchExtremumDetection(const ScaleSpace& space, const FeatureOptions& options,
+                             const SiftDeviceLists& lists, const gpu::CudaStream& stream) {
+  const DetectionThresholds thresholds(options, kStandardPeakThreshold);
+  LaunchCandidateSearch(space, thresholds, lists, {.count = &lists.counters->candidate_count},
+                        stream.get());
+  RefineCandidates<<<kRefinementGridBlocks, kRefinementThreadsPerBlock, 0, stream.get()>>>(
       space, thresholds, lists);
-  LaunchExtremumRanking(lists, stream);
+  if (!options.peak_threshold)
+    LaunchDeepSearch(space, DetectionThresholds(options, kDeepPeakThreshold), lists, stream);
+  LaunchExtremumRanking(lists, stream.get());
 }
 
 }  // namespace tiepoint::sift

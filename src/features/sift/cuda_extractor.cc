@@ -24,11 +24,11 @@ class CudaSiftExtractor final : public CudaExtractor<ScaleSpaceExtremum, SiftDes
     space.storage = pyramid_.Reserve(space.storage_floats);
     const SiftDeviceLists lists{ranked, candidates_.Reserve(ranked.extremum_capacity),
                                 orientations_.Reserve(ranked.max_features),
-                                oriented_extrema_.Reserve(ranked.max_features)};
+                                oriented_extrema_.Reserve(ranked.max_features),
+                                deep_search_.Reserve(1)};
     return [=, this](const gpu::CudaStream& stream) {
       LaunchPyramid(image, space, level_blur_kernels_, stream, top_levels_stream_);
-      LaunchExtremumDetection(space, DetectionThresholds(options(), kStandardPeakThreshold), lists,
-                              stream.get());
+      LaunchExtremumDetection(space, options(), lists, stream);
       LaunchOrientationAndDescription(space, options(), lists, stream.get());
     };
   }
@@ -39,6 +39,7 @@ class CudaSiftExtractor final : public CudaExtractor<ScaleSpaceExtremum, SiftDes
   gpu::DeviceBuffer<ExtremumCandidate> candidates_;
   gpu::DeviceBuffer<DominantOrientations> orientations_;
   gpu::DeviceBuffer<OrientedExtremum> oriented_extrema_;
+  gpu::DeviceBuffer<DeepSearchState> deep_search_;
 };
 
 }  // namespace

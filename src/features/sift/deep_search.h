@@ -3,8 +3,8 @@
 // The deep search, with which the automatic peak threshold finds more features in an image that has
 // few. The CPU and CUDA back ends both compile this file.
 //
-// Every image is first searched at kStandardPeakThreshold. If that gives fewer than
-// EnoughExtrema(), it is searched again at kDeepPeakThreshold, and each new extremum is judged:
+// Every image is first searched at kStandardPeakThreshold. If PlanDeepSearch() finds it poor, it is
+// searched again at kDeepPeakThreshold, and each new extremum is judged:
 //
 // - It is noise if it does not stand out from the image's own (see image_levels.h), and is dropped.
 // - It is strong if it would pass the standard threshold once the image's greys were stretched to
@@ -24,17 +24,20 @@ namespace tiepoint::sift {
 // Rounding makes such spots out of smooth shading, whatever the noise.
 constexpr double kDeepPeakThreshold = kStandardPeakThreshold / 10;
 
-// Returns the number of extrema that makes a deep search needless, if the mask shows the given
-// share of the image.
+// Returns the number of extrema that spares any image a deep search. Twice as many, with their
+// second orientations, still fit in `max_features`.
+TIEPOINT_INLINE int PlentyOfExtrema(int max_features) { return 2 * max_features / 5; }
+
+// Returns the number of extrema that is enough for the part of the image that the mask shows.
 //
 // Matching costs the square of the features, so this is well below what a textured photo gives: one
-// extremum to 250 pixels, or to 1,000 without upsampling. Twice the number, with the extrema's
-// second orientations, still fits in `max_features`.
+// extremum to 250 pixels, or to 1,000 without upsampling.
 TIEPOINT_INLINE int EnoughExtrema(const ScaleSpace& space, int max_features,
-                                  float visible_share = 1) {
-  const float pixels_per_extremum = space.first_octave_upsampling > 1 ? 250 : 1000;
-  const float pixels = visible_share * space.working_image.width * space.working_image.height;
-  return Min(2 * max_features / 5, static_cast<int>(pixels / pixels_per_extremum));
+                                  const TileHistograms& tiles) {
+  const int pixels_per_extremum = space.first_octave_upsampling > 1 ? 250 : 1000;
+  const std::int64_t pixels = std::int64_t{space.working_image.width} * space.working_image.height *
+                              tiles.visible_tiles / LevelTileCount(space);
+  return Min(PlentyOfExtrema(max_features), static_cast<int>(pixels / pixels_per_extremum));
 }
 
 // What a deep search of one image looks for.
@@ -46,16 +49,17 @@ struct DeepSearchPlan {
   ImageLevels levels;
 };
 
-// Plans the deep search of an image in which the standard threshold found `extremum_count` extrema.
+// Plans the deep search of an image in which the standard threshold found `extremum_count` extrema,
+// fewer than PlentyOfExtrema(). It needs one if those are not enough, or if it is dim.
 TIEPOINT_INLINE DeepSearchPlan PlanDeepSearch(const ScaleSpace& space, int max_features,
                                               const TileHistograms& tiles, int extremum_count) {
-  // Well exposed photos span about this share of the greys.
+  // Well exposed photos span about the first share of the greys, and dim ones less than the second.
   constexpr float kOrdinaryGreyRange = 0.7f;
+  constexpr float kDimGreyRange = 0.5f;
   if (tiles.varying_tiles == 0) return {};
-  const int enough = EnoughExtrema(space, max_features,
-                                   static_cast<float>(tiles.visible_tiles) / LevelTileCount(space));
-  if (extremum_count >= enough) return {};
+  const int enough = EnoughExtrema(space, max_features, tiles);
   const ImageLevels levels = ImageLevelsOf(tiles);
+  if (extremum_count >= enough && levels.grey_range >= kDimGreyRange) return {};
   const float gain = Min(1.0f, levels.grey_range / kOrdinaryGreyRange);
   return {enough, gain * static_cast<float>(kStandardPeakThreshold), levels};
 }
@@ -77,6 +81,10 @@ TIEPOINT_INLINE bool IsAboveNoise(const ScaleSpace& space, const ImageLevels& le
   constexpr float kMinSignalToNoise = 4.5f;
   // Features from this sigma up respond to the coarse bins' band.
   constexpr float kCoarseSigmaPx = 2;
+  // The corners of terraces have no scale of their own. In JPEGs of smooth shading, nearly all stay
+  // below this share of the terraces' measure.
+  constexpr float kTerraceResponse = 0.12f;
+  if (extremum.contrast < kTerraceResponse * levels.terrace_noise) return false;
   const float k2 = exp2f(2.0f / space.searched_levels_per_octave);
   const float response = sqrtf((1 + 1 / k2 - 4 / (1 + k2)) / (2 * kRadiansPerTurn));
   const float sigma = WorkingSigmaOf(space, extremum);

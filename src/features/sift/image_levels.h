@@ -12,6 +12,9 @@
 // Immerkær filters single pixels. JPEG and denoising erase just that band, and leave the coarser
 // noise that SIFT responds to. So the bins here are 4 pixels wide, which is the band of SIFT's
 // finest features, and 8, which is that of JPEG's blocks.
+//
+// Where there is little noise, JPEG and rounding turn smooth shading into flat terraces. Their
+// steps are too sparse to show in the smoothest tiles, so terraced tiles are measured apart.
 
 #include <array>
 #include <cstring>
@@ -55,10 +58,13 @@ struct TileHistograms {
   // The tiles that have more than one grey. Only these are in the histograms of noise, because a
   // clipped or painted area says nothing about the noise of the rest.
   int varying_tiles;
+  // The varying tiles that span only a few greys, and of whose bins most are flat.
+  int terraced_tiles;
   LevelHistogram darkest_grey;
   LevelHistogram brightest_grey;
   LevelHistogram fine_noise;
   LevelHistogram coarse_noise;
+  LevelHistogram terrace_noise;
 };
 
 // Returns the number of whole tiles in the working image.
@@ -98,29 +104,40 @@ TIEPOINT_INLINE void MeasureTile(const ScaleSpace& space, const KeypointConstrai
   constexpr int kCoarseSide = kLevelTileSidePx / 8;
   std::array<float, kFineSide * kFineSide> fine{};
   std::array<float, kCoarseSide * kCoarseSide> coarse{};
-  float darkest = 1;
-  float brightest = 0;
+  const auto byte_of = [](float grey) { return Min(static_cast<int>(255 * grey + 0.5f), 255); };
+  int darkest = 255;
+  int brightest = 0;
+  int flat_bins = 0;
   for (int y = 0; y < kFineSide; ++y) {
     for (int x = 0; x < kFineSide; ++x) {
       float sum = 0;
+      float low = 1;
+      float high = 0;
       for (int i = 0; i < 16; ++i) {
         const float grey = image.Row(top + 4 * y + i / 4)[left + 4 * x + i % 4];
         sum += grey;
-        darkest = Min(darkest, grey);
-        brightest = Max(brightest, grey);
+        low = Min(low, grey);
+        high = Max(high, grey);
       }
       fine[y * kFineSide + x] = sum;
       coarse[y / 2 * kCoarseSide + x / 2] += sum;
+      darkest = Min(darkest, byte_of(low));
+      brightest = Max(brightest, byte_of(high));
+      flat_bins += byte_of(low) == byte_of(high) ? 1 : 0;
     }
   }
-  const auto byte_of = [](float grey) { return Min(static_cast<int>(255 * grey + 0.5f), 255); };
   increment(histograms.visible_tiles);
-  increment(histograms.darkest_grey[byte_of(darkest)]);
-  increment(histograms.brightest_grey[byte_of(brightest)]);
-  if (byte_of(darkest) == byte_of(brightest)) return;
+  increment(histograms.darkest_grey[darkest]);
+  increment(histograms.brightest_grey[brightest]);
+  if (darkest == brightest) return;
+  const int coarse_bin = NoiseBins::BinOf(EquivalentWhiteNoise<kCoarseSide>(coarse));
   increment(histograms.varying_tiles);
   increment(histograms.fine_noise[NoiseBins::BinOf(EquivalentWhiteNoise<kFineSide>(fine))]);
-  increment(histograms.coarse_noise[NoiseBins::BinOf(EquivalentWhiteNoise<kCoarseSide>(coarse))]);
+  increment(histograms.coarse_noise[coarse_bin]);
+  constexpr int kMaxTerracedGreys = 10;
+  if (brightest - darkest > kMaxTerracedGreys || 2 * flat_bins <= kFineSide * kFineSide) return;
+  increment(histograms.terraced_tiles);
+  increment(histograms.terrace_noise[coarse_bin]);
 }
 
 // Returns the bin of the entry that has `rank` entries below it.
@@ -136,6 +153,9 @@ struct ImageLevels {
   // The standard deviations of the white noise that equals the image's in bins of 4 and 8 pixels.
   float fine_noise;
   float coarse_noise;
+  // The median of that measure, in bins of 8 pixels, over the terraced tiles. It is 0 unless they
+  // are a tenth of all.
+  float terrace_noise;
   // The distance from the darkest grey to the brightest, without the 2% most extreme tiles at each
   // end, such as lamps.
   float grey_range;
@@ -148,11 +168,15 @@ TIEPOINT_INLINE ImageLevels ImageLevelsOf(const TileHistograms& tiles) {
   const auto first_decile = [&](const LevelHistogram& noise) {
     return NoiseBins::StartOf(BinOfRank(noise, tiles.varying_tiles / 10));
   };
+  const float terrace_noise =
+      10 * tiles.terraced_tiles >= tiles.varying_tiles
+          ? NoiseBins::StartOf(BinOfRank(tiles.terrace_noise, tiles.terraced_tiles / 2))
+          : 0;
   const int extreme_tiles = tiles.visible_tiles / 50;
   const int range = BinOfRank(tiles.brightest_grey, tiles.visible_tiles - 1 - extreme_tiles) -
                     BinOfRank(tiles.darkest_grey, extreme_tiles);
   return {first_decile(tiles.fine_noise) / kFineFirstDecile,
-          first_decile(tiles.coarse_noise) / kCoarseFirstDecile, range / 255.0f};
+          first_decile(tiles.coarse_noise) / kCoarseFirstDecile, terrace_noise, range / 255.0f};
 }
 
 }  // namespace tiepoint::sift
