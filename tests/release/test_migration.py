@@ -46,7 +46,7 @@ def test_published_and_rejected_inliers_get_a_table_of_their_own(tiepoint, tmp_p
     # Only the older fixture has pairs that the view graph rejected.
     assert published and (rejected or version == 2)
     migrate(tiepoint, database)
-    assert sql(database, VERSION) == [(7,)]
+    assert sql(database, VERSION) == [(8,)]
     assert sql(database, f"SELECT {GEOMETRY} FROM two_view_geometries") == published
     with_inliers = [row for row in published if row[1] > 0]
     assert sql(database, f"SELECT {GEOMETRY} FROM tiepoint_verified") == sorted(
@@ -85,6 +85,16 @@ def test_an_old_database_gets_tie_points_and_keeps_every_inlier(tiepoint, tmp_pa
     assert content(database) == content(whole)
 
 
+@pytest.mark.parametrize(("old", "new"), [("0.006666666666666667", "auto"), ("0.005", "0.005")])
+def test_only_the_old_default_peak_threshold_becomes_automatic(tiepoint, tmp_path, old, new):
+    database = unpack(7, tmp_path)
+    option = "SELECT value FROM tiepoint_options WHERE name = 'peak-threshold'"
+    assert sql(database, option) == [("0.006666666666666667",)]
+    sql(database, "UPDATE tiepoint_options SET value = ? WHERE name = 'peak-threshold'", old)
+    tiepoint("verify", database)
+    assert sql(database, option) == [(new,)]
+
+
 def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, thorough):
     moments = random.Random(0)
     versions = set()
@@ -103,7 +113,7 @@ def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, 
             versions |= {version for (version,) in sql(database, VERSION)}
         assert content(database) == before
         migrate(tiepoint, database)
-        assert content(database) == before and sql(database, VERSION) == [(7,)]
+        assert content(database) == before and sql(database, VERSION) == [(8,)]
         check_sound(database)
     assert 1 in versions
 

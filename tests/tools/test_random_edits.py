@@ -21,7 +21,7 @@ OPTIONS = {
     "levels": ["2", "4"],
     "first-octave": ["0"],
     "initial-blur": ["1.4"],
-    "peak-threshold": ["0.01"],
+    "peak-threshold": ["0.01", "auto"],
     "edge-threshold": ["8"],
     "min-scale": ["1"],
     "normalization": ["l2"],
