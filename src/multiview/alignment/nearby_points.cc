@@ -112,7 +112,8 @@ DescribedPoints NearbyPoints::Describe(std::span<const std::uint32_t> sources,
       std::uint32_t feature = points_.tracks.measurements[measurement].feature;
       do {
         described.appearances.push_back({point, points_.positions[point], {source, feature}});
-      } while (++feature < keypoints.size() && IsFurtherOrientation(keypoints, feature));
+        ++feature;
+      } while (feature < keypoints.size() && IsFurtherOrientation(keypoints, feature));
     }
     described.descriptors.resize(described.appearances.size());
     for (std::size_t row = first_row; row < described.appearances.size(); ++row) {
