@@ -1,8 +1,10 @@
 #include "database/migration.h"
 
+#include <algorithm>
 #include <string>
 
 #include "database/images.h"
+#include "database/pairs.h"
 #include "database/settings.h"
 
 namespace tiepoint {
@@ -50,9 +52,25 @@ void MoveVerifiedGeometryToOwnTable(Connection& db, std::int64_t version, TableS
   db.Execute("DROP TABLE tiepoint_rejected; DROP TABLE IF EXISTS tiepoint_withheld");
 }
 
+// Tells whether extracting the images again would discard a pair that another program wrote.
+bool HasForeignPairsOfOwnFeatures(Connection& db) {
+  const std::map<ImageId, ImageRecord> images = ReadImages(db);
+  const auto has_own_features = [&](ImageId id) {
+    const auto found = images.find(id);
+    return found != images.end() && found->second.feature_count &&
+           !found->second.HasForeignFeatures();
+  };
+  return std::ranges::any_of(ReadPairs(db), [&](const auto& entry) {
+    const auto& [pair, record] = entry;
+    return record.IsForeign() && (has_own_features(pair.first) || has_own_features(pair.second));
+  });
+}
+
 // Turns the default peak threshold of formats 1 to 7 into today's default. The recipes keep the
-// number, which is how the next extraction knows that the features are stale.
+// number, which is how the next extraction knows that the features are stale. The number stays if
+// the change would cost another program's pairs, since every later job would then be refused.
 void MakeDefaultPeakThresholdAutomatic(Connection& db) {
+  if (HasForeignPairsOfOwnFeatures(db)) return;
   db.Execute(R"(UPDATE tiepoint_options SET value = 'auto'
                 WHERE name = 'peak-threshold' AND value = '0.006666666666666667')");
 }
@@ -64,10 +82,10 @@ void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage s
   if (version == 1) MigrateFromFormat1(db, storage);
   if (version <= 2) MoveVerifiedGeometryToOwnTable(db, version, storage);
   if (storage == TableStorage::kTemporary) return;
-  if (version <= 7) MakeDefaultPeakThresholdAutomatic(db);
   // Edits that the triggers have missed must be noted before those are replaced.
   if (version >= 3) RestoreLostGeometryTriggers(db);
   CreateEditTrackingTriggers(db);
+  if (version <= 7) MakeDefaultPeakThresholdAutomatic(db);
   db.Run("UPDATE tiepoint_meta SET value = ? WHERE name = 'format_version'", kFormatVersion);
 }
 

@@ -95,6 +95,26 @@ def test_only_the_old_default_peak_threshold_becomes_automatic(tiepoint, tmp_pat
     assert sql(database, option) == [(new,)]
 
 
+def test_run_extracts_again_with_the_automatic_threshold_and_equals_a_fresh_run(tiepoint, tmp_path):
+    old, new = unpack(7, tmp_path), tmp_path / "new.db"
+    for database in old, new:
+        words = "run", tmp_path / "photos", database, "--max-features=300", "--device=cpu", "--json"
+        summary = json.loads(tiepoint(*words, status=3).stdout)
+        assert summary["done"]["images_extracted"] == summary["images"]
+    assert content(old) == content(new)
+
+
+def test_the_old_threshold_stays_where_a_new_one_would_cost_foreign_pairs(tiepoint, tmp_path):
+    database = unpack(7, tmp_path)
+    sql(database, "UPDATE matches SET rows = 20, data = substr(data, 1, 160) WHERE rows > 20")
+    before = sql(database, "SELECT * FROM matches")
+    migrate(tiepoint, database)
+    assert sql(database, "SELECT * FROM matches") == before
+    assert not sql(
+        database, "SELECT 1 FROM tiepoint_options WHERE name LIKE 'peak%' AND value = 'auto'"
+    )
+
+
 def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, thorough):
     moments = random.Random(0)
     versions = set()

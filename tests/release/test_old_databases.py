@@ -38,6 +38,13 @@ def rows(database):
     return {table: sql(database, f"SELECT * FROM {table}") for table in COLMAP_TABLES}
 
 
+def same_threshold(database):
+    """Returns the flag that keeps SIFT's features current, which the migration would outdate."""
+    options = dict(sql(database, "SELECT name, value FROM tiepoint_options"))
+    is_sift = options.get("features") == "sift"
+    return [f"--peak-threshold={options['peak-threshold']}"] if is_sift else []
+
+
 def test_every_source_of_a_focal_length_and_a_rejected_pair_are_read(db):
     sources, outcomes = set(), set()
     for file in FORMATS.glob("1/*.db.xz"):
@@ -109,7 +116,7 @@ def test_it_can_be_aligned_in_the_frame_of_its_stored_model(photos, db, tmp_path
 
 def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, photos, db, tmp_path):
     before, pairs = rows(db), verified(db)
-    done = job(status=3)["done"]
+    done = job(*same_threshold(db), status=3)["done"]
     assert done["images_extracted"] == 0
     after = rows(db)
     for table in "images", "keypoints", "descriptors", "pose_priors":
@@ -134,9 +141,11 @@ def test_run_corrects_what_release_0_1_got_wrong(tiepoint, tmp_path, name, extra
     assert b"private-" in old.read_bytes()
     wrong = content(old)
 
+    threshold = same_threshold(old)
+
     def run(database):
         words = "run", folder / "photos", database, "--max-features=400", "--device=cpu", "--json"
-        return json.loads(tiepoint(*words).stdout)
+        return json.loads(tiepoint(*words, *threshold).stdout)
 
     corrected, fresh = run(old), run(new)
     assert corrected["done"]["images_extracted"] == extracted and content(old) != wrong
@@ -155,7 +164,7 @@ def test_run_corrects_what_release_0_1_got_wrong(tiepoint, tmp_path, name, extra
 def test_a_new_photo_leaves_the_old_results(job, photos, small, db):
     before = content(db)
     shutil.copy(small / "0003.jpg", photos / "more/new.jpg")
-    assert job(command="extract", status=3)["done"]["images_extracted"] == 1
+    assert job(*same_threshold(db), command="extract", status=3)["done"]["images_extracted"] == 1
     after = content(db)
     assert all(after[name][0] == before[name][0] for name in before if isinstance(name, tuple))
     assert all(after[name][1] == before[name][1] for name in before if isinstance(name, str))
@@ -169,7 +178,8 @@ def test_a_clip_is_not_decoded_again(tiepoint, released, tmp_path):
     os.utime(clip, (0, 0))
     before = rows(db)
     without_ffmpeg = {"PATH": str(tmp_path)}
-    summary = json.loads(tiepoint("run", clip, db, "--json", env=without_ffmpeg).stdout)
+    words = "run", clip, db, *same_threshold(db), "--json"
+    summary = json.loads(tiepoint(*words, env=without_ffmpeg).stdout)
     assert summary["pairs_verified"] > 0 and summary["done"]["images_extracted"] == 0
     assert rows(db)["matches"] == before["matches"]
 
