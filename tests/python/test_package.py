@@ -174,9 +174,14 @@ def test_other_mistakes_are_explained(pair, photos, db):
         (lambda: tp.FeatureMatcher(device="cuda:99"), tp.Error, "cuda:99"),
         (lambda: match(first, first.descriptors), TypeError, "Features"),
         (
-            lambda: match(first, change(first, descriptors=first.descriptors / 2)),
+            lambda: match(first, change(first, descriptors=first.descriptors.astype(int))),
             TypeError,
             "uint8",
+        ),
+        (
+            lambda: match(first, change(first, descriptors=first.descriptors / 2)),
+            tp.Error,
+            "sift and learned features cannot be matched",
         ),
         (
             lambda: match(first, change(first, keypoints=first.keypoints[1:])),
