@@ -17,6 +17,7 @@
 // steps are too sparse to show in the smoothest tiles, so terraced tiles are measured apart.
 
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "features/framing.h"
@@ -86,7 +87,8 @@ TIEPOINT_INLINE float EquivalentWhiteNoise(const std::array<float, kSide * kSide
     }
   }
   // The filter has the norm 6, and a bin's sum has its side times the noise of a pixel.
-  return sqrtf(squares) / (6 * (kSide - 2) * (kLevelTileSidePx / kSide));
+  constexpr int kBinSidePx = kLevelTileSidePx / kSide;
+  return sqrtf(squares) / (6 * (kSide - 2) * kBinSidePx);
 }
 
 // Measures one tile, if the mask shows its centre. `increment(counter)` must add 1 to an int.
@@ -104,7 +106,7 @@ TIEPOINT_INLINE void MeasureTile(const ScaleSpace& space, const KeypointConstrai
   constexpr int kCoarseSide = kLevelTileSidePx / 8;
   std::array<float, kFineSide * kFineSide> fine{};
   std::array<float, kCoarseSide * kCoarseSide> coarse{};
-  const auto byte_of = [](float grey) { return Min(static_cast<int>(255 * grey + 0.5f), 255); };
+  const auto byte_of = [](float grey) { return Min(static_cast<int>(rintf(255 * grey)), 255); };
   int darkest = 255;
   int brightest = 0;
   int flat_bins = 0;
