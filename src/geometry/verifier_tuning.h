@@ -347,6 +347,7 @@ struct VerifierTuning {
   struct Significance {
     bool enabled = true;
     // Chance never gives a model this share of the matches, so such a pair is spared the test.
+    // One whose keypoints have no scales and angles also needs many inliers for that.
     double untested_inlier_share = 0.5;
     // About 1% of unrelated matches fit an epipolar model, and this many measure that rate.
     int exchanged_matches = 2048;

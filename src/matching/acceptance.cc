@@ -8,18 +8,20 @@
 namespace tiepoint {
 
 MatchAcceptance::MatchAcceptance(const MatchOptions& options)
-    : options_(options),
-      angle_rad_by_dot_(kIdenticalDescriptorsDot + 1),
-      runner_up_limit_by_best_dot_(kIdenticalDescriptorsDot + 1) {
+    : options_(options), angle_rad_by_dot_(kIdenticalDescriptorsDot + 1) {
   options.Validate();
   for (int dot = 0; dot <= kIdenticalDescriptorsDot; ++dot) {
     angle_rad_by_dot_[dot] = std::acos(static_cast<double>(dot) / kIdenticalDescriptorsDot);
   }
-  int limit = 0;
-  for (int best_dot = 1; best_dot <= kIdenticalDescriptorsDot; ++best_dot) {
-    while (angle_rad_by_dot_[best_dot] < options.ratio * angle_rad_by_dot_[limit]) ++limit;
-    runner_up_limit_by_best_dot_[best_dot] =
-        angle_rad_by_dot_[best_dot] <= options.max_distance ? limit : 0;
+  for (const MatchRule rule : kMatchRules) {
+    const double ratio = rule == MatchRule::kByOptions ? options.ratio : 1;
+    std::vector<std::int32_t>& limits = limits_by_rule_[static_cast<std::size_t>(rule)];
+    limits.resize(kIdenticalDescriptorsDot + 1);
+    int limit = 0;
+    for (int best_dot = 1; best_dot <= kIdenticalDescriptorsDot; ++best_dot) {
+      while (angle_rad_by_dot_[best_dot] < ratio * angle_rad_by_dot_[limit]) ++limit;
+      limits[best_dot] = angle_rad_by_dot_[best_dot] <= options.max_distance ? limit : 0;
+    }
   }
 }
 

@@ -7,11 +7,13 @@
 // features from scale-invariant keypoints", 2004, section 7.1). Back ends work in integer dot
 // products alone and look both thresholds up in one table, so they agree exactly.
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "matching/embedding.h"
+#include "matching/match_rule.h"
 #include "tiepoint/options.h"
 
 namespace tiepoint {
@@ -40,11 +42,13 @@ class MatchAcceptance {
 
   // Returns the table for PassesDistanceAndRatioTests(). A query whose best standard dot product is
   // d passes if its runner-up's is below element d.
-  std::span<const std::int32_t> runner_up_limit_by_best_dot() const {
-    return runner_up_limit_by_best_dot_;
+  std::span<const std::int32_t> runner_up_limit_by_best_dot(MatchRule rule) const {
+    return limits_by_rule_[static_cast<std::size_t>(rule)];
   }
 
-  bool cross_check() const { return options_.cross_check; }
+  bool cross_check(MatchRule rule) const {
+    return options_.cross_check || rule == MatchRule::kMutualNearest;
+  }
 
   // Sorts matches by the ratio of their two distances and then by their first feature, and returns
   // the first `max_matches` of them.
@@ -54,7 +58,7 @@ class MatchAcceptance {
   MatchOptions options_;
   // Element d is the distance, in radians, that a standard dot product of d stands for.
   std::vector<double> angle_rad_by_dot_;
-  std::vector<std::int32_t> runner_up_limit_by_best_dot_;
+  std::array<std::vector<std::int32_t>, kMatchRules.size()> limits_by_rule_;
 };
 
 }  // namespace tiepoint

@@ -36,6 +36,7 @@ struct DescriptorSetPair {
   DescriptorEmbedding embedding;
   // The guide is null for a plain search. Otherwise both sets have their points.
   const Guide* guide;
+  MatchRule rule;
 };
 
 // Finds exact nearest neighbours on one kind of device. Several threads may share one back end.

@@ -96,9 +96,11 @@ class CudaMatchingBackend final : public MatchingBackend {
     const auto workspace = workspaces_.Borrow();
     has_hopper_search_ = TryPrepareHopperSearchKernel();
     multiprocessor_count_ = gpu::MultiprocessorCount(device);
-    const std::span<const std::int32_t> limits = acceptance_.runner_up_limit_by_best_dot();
-    workspace->stream.Copy(runner_up_limit_by_best_dot_.Reserve(limits.size()), limits.data(),
-                           limits.size());
+    for (const MatchRule rule : kMatchRules) {
+      const std::span<const std::int32_t> limits = acceptance_.runner_up_limit_by_best_dot(rule);
+      workspace->stream.Copy(limits_by_rule_[static_cast<std::size_t>(rule)].Reserve(limits.size()),
+                             limits.data(), limits.size());
+    }
     workspace->stream.Synchronize();
   }
 
@@ -157,6 +159,7 @@ class CudaMatchingBackend final : public MatchingBackend {
     DeviceDescriptorSetPair* taken = workspace.host_pairs.Reserve(kMaxImagePairsPerBatch);
     DeviceMatchBatch batch{};
     batch.guided = pairs[0].guide != nullptr;
+    const MatchRule rule = pairs[0].rule;
     double products = 0;
     for (const DescriptorSetPair& pair : pairs) {
       const DeviceDescriptorSet& first = CudaDescriptorSet::ViewOf(pair.first);
@@ -166,7 +169,7 @@ class CudaMatchingBackend final : public MatchingBackend {
                              products > kMaxDotProductsPerBatch;
       const bool full =
           batch.pair_count == kMaxImagePairsPerBatch || (batch.pair_count > 0 && too_large);
-      if (full || (pair.guide != nullptr) != batch.guided) break;
+      if (full || (pair.guide != nullptr) != batch.guided || pair.rule != rule) break;
       taken[batch.pair_count++] = {first, second, batch.query_count, pair.embedding,
                                    batch.guided ? *pair.guide : Guide{}};
       batch.query_count += first.count;
@@ -176,8 +179,8 @@ class CudaMatchingBackend final : public MatchingBackend {
     const std::size_t rows = std::max(batch.query_count, kMaxQueryDescriptorsPerBatch);
     batch.first_pair = taken[0];
     batch.pairs = workspace.pairs.Reserve(kMaxImagePairsPerBatch);
-    batch.cross_check = acceptance_.cross_check();
-    batch.runner_up_limit_by_best_dot = runner_up_limit_by_best_dot_.data();
+    batch.cross_check = acceptance_.cross_check(rule);
+    batch.runner_up_limit_by_best_dot = limits_by_rule_[static_cast<std::size_t>(rule)].data();
     batch.top_two_per_query = workspace.top_two_per_query.Reserve(rows);
     batch.matches_to_cross_check = workspace.matches_to_cross_check.Reserve(rows);
     batch.cross_check_count_per_pair =
@@ -208,7 +211,7 @@ class CudaMatchingBackend final : public MatchingBackend {
   CudaMatchWorkspacePool workspaces_;
   bool has_hopper_search_ = false;
   int multiprocessor_count_ = 0;
-  gpu::DeviceBuffer<std::int32_t> runner_up_limit_by_best_dot_;
+  std::array<gpu::DeviceBuffer<std::int32_t>, kMatchRules.size()> limits_by_rule_;
 };
 
 }  // namespace

@@ -131,7 +131,7 @@ class ExactMatcher final : public Matcher {
       ForEachSameSignPartitionPair(
           pair, [&](const SameSignFeatures& first, const SameSignFeatures& second) {
             searches.push_back({first.loaded_set.get(), second.loaded_set.get(),
-                                AsPartitioned(pair.first).embedding(), pair.guide});
+                                AsPartitioned(pair.first).embedding(), pair.guide, pair.rule});
           });
     }
     const std::vector<std::vector<ScoredMatch>> found = backend_->Search(searches);

@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/guide.h"
+#include "matching/match_rule.h"
 #include "tiepoint/device.h"
 #include "tiepoint/features.h"
 #include "tiepoint/options.h"
@@ -26,6 +27,7 @@ struct LoadedImagePair {
   const LoadedImage* second = nullptr;
   // If there is a guide, only the pairs of features that it allows compete.
   const Guide* guide = nullptr;
+  MatchRule rule = MatchRule::kByOptions;
 };
 
 // Finds the matches of pairs of images. Each image is loaded once, and may then be in many pairs.

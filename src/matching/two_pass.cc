@@ -15,7 +15,7 @@ std::vector<std::vector<ScoredMatch>> ForwardReverseMatchingBackend::Search(
 std::vector<ScoredMatch> ForwardReverseMatchingBackend::SearchOnePair(
     const DescriptorSetPair& pair) {
   const auto accepts = [&](const TwoNearestTargets& found) {
-    return PassesDistanceAndRatioTests(acceptance_.runner_up_limit_by_best_dot().data(),
+    return PassesDistanceAndRatioTests(acceptance_.runner_up_limit_by_best_dot(pair.rule).data(),
                                        pair.embedding, found.best_dot, found.runner_up_dot);
   };
   std::vector<std::uint32_t> query_indices(DescriptorCount(*pair.first));
@@ -29,7 +29,7 @@ std::vector<ScoredMatch> ForwardReverseMatchingBackend::SearchOnePair(
     passed.push_back({{i, forward[i].best_target}, forward[i].best_dot, forward[i].runner_up_dot});
     query_indices.push_back(forward[i].best_target);
   }
-  if (passed.empty() || !acceptance_.cross_check()) return passed;
+  if (passed.empty() || !acceptance_.cross_check(pair.rule)) return passed;
 
   const std::vector<TwoNearestTargets> reverse =
       FindNearest(pair, MatchDirection::kReverse, query_indices);

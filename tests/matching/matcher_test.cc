@@ -240,6 +240,22 @@ TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
   }
 }
 
+TEST_P(MatcherTest, EachPairOfABatchHasItsOwnRule) {
+  const MatchOptions options{.max_distance = 1.6, .cross_check = false};
+  const auto matcher = Make(options);
+  const auto [first, second] = generator_.Pair(700, 900);
+  const auto first_set = Load(*matcher, first);
+  const auto second_set = Load(*matcher, second);
+  const LoadedImagePair plain{first_set.get(), second_set.get()};
+  const LoadedImagePair mutual{first_set.get(), second_set.get(), nullptr,
+                               MatchRule::kMutualNearest};
+  const Matches by_options = MatchNaively(first, second, options, nullptr);
+  const Matches nearest = MatchNaively(first, second, {.max_distance = 1.6, .ratio = 1}, nullptr);
+  EXPECT_NE(by_options, nearest);
+  EXPECT_EQ(matcher->Match(std::vector{plain, mutual, mutual, plain}),
+            (std::vector{by_options, nearest, nearest, by_options}));
+}
+
 TEST_P(MatcherTest, EqualsNaiveSearchOfLearnedDescriptors) {
   const MatchOptions options{.max_distance = 1.6, .ratio = 0.95};
   const auto matcher = Make(options);

@@ -48,7 +48,9 @@ def test_a_job_equals_the_command_lines(photos, fresh, db, caplog):
     words = ("--max-features=300", "--no-guided", "--camera-model=PINHOLE")
     assert content(db) == fresh(*words, "--camera-params=288,288,160,120", status=3)
     assert [file["name"] for file in summary["skipped"]] == ["empty.jpg"]
-    assert ("extract", 5, 5) in seen and seen[-1] == ("match", 6, 6)
+    assert ("extract", 5, 5) in seen and ("match", 6, 6) in seen
+    # With so few features, the job ends with a second look at the weak pairs.
+    assert seen[-1][0] == "match" and seen[-1][1] == seen[-1][2] > 0
     assert {record.levelname for record in caplog.records} == {"INFO", "WARNING"}
 
 

@@ -128,7 +128,7 @@ def test_a_project_file_serves_each_command(stand_in, colmap, fresh, photos, db,
     subprocess.run([stand_in, "feature_extractor", "--project_path", project], check=True)
     colmap("exhaustive_matcher", "--project_path", project, "--TwoViewGeometry.max_error=2")
     assert content(db) == fresh(
-        "--cameras=image", "--max-features=300", "--max-error=2", "--no-guided"
+        "--cameras=image", "--max-features=300", "--max-error=2", "--no-guided", "--tie-points=0"
     )
     project.write_text("[SiftMatching]\nmax_ration=0.5\n")
     assert "project.ini:2: " in colmap("spatial_matcher", "--project_path", project, status=1)

@@ -19,8 +19,9 @@
 namespace tiepoint {
 namespace {
 
-// The number of distinct inliers is not counted beyond this, since that takes quadratic time.
-constexpr std::size_t kMaxDistinctInliersCounted = 256;
+// Distinct inliers are not counted beyond this, since that takes quadratic time. Nor does chance
+// give most of the matches to a model that has so many.
+constexpr std::size_t kAmpleInliers = 256;
 
 double LogBinomial(int n, int k) {
   double sum = 0;
@@ -28,13 +29,18 @@ double LogBinomial(int n, int k) {
   return sum;
 }
 
+// A match without scales and angles fits roughly within this many times the error of a close one.
+constexpr double kRoughFitPerCloseError = 8;
+
+// Returns the matches that fit closely, or to within `factor` times that error.
 Indices CloseInliers(const TwoViewModels& models, const Correspondences& matches,
-                     const VerifyOptions& options, const VerifierTuning& tuning) {
-  const double close_px = tuning.collection.close_per_max_error * options.max_error;
+                     const TwoViewFitProblem& problem, double factor = 1) {
+  const double max_error_px = factor * problem.options.max_error;
+  const double close_px = problem.tuning.collection.close_per_max_error * max_error_px;
   if (models.pose && models.fundamental_is_from_pose)
     return Inliers(*models.pose, matches, close_px);
   if (models.fundamental) return Inliers(*models.fundamental, matches, close_px);
-  return models.homography ? Inliers(*models.homography, matches, options.max_error) : Indices();
+  return models.homography ? Inliers(*models.homography, matches, max_error_px) : Indices();
 }
 
 int MinimalSampleSize(const TwoViewModels& models) {
@@ -76,7 +82,7 @@ int CountRepeats(const View& first, const View& second, std::span<const Match> m
     } else {
       distinct.push_back(match);
     }
-    if (distinct.size() == kMaxDistinctInliersCounted) break;
+    if (distinct.size() == kAmpleInliers) break;
   }
   return repeats;
 }
@@ -92,24 +98,33 @@ double LogFalseAlarms(const ModelSupport& support) {
 bool IsSupportBeyondChance(const View& first, const View& second, std::span<const Match> candidates,
                            const TwoViewFitProblem& problem, const TwoViewFit& fit) {
   const VerifierTuning::Significance& limits = problem.tuning.significance;
-  if (!limits.enabled || fit.inliers.size() >= limits.untested_inlier_share * candidates.size())
+  const bool has_shapes =
+      first.has_keypoint_scales_and_angles && second.has_keypoint_scales_and_angles;
+  const bool has_most = fit.inliers.size() >= limits.untested_inlier_share * candidates.size();
+  if (!limits.enabled || (has_most && (has_shapes || fit.inliers.size() >= kAmpleInliers)))
     return true;
-  const auto close_inliers_of = [&](const Correspondences& matches) {
-    return CloseInliers(fit.models, matches, problem.options, problem.tuning);
-  };
   const Correspondences exchanged(
       first, second,
       WithPartnersExchanged(candidates, limits.exchanged_matches, problem.options.seed));
-  const Indices close = close_inliers_of(problem.matches);
+  const Indices close = CloseInliers(fit.models, problem.matches, problem);
   const int repeats = CountRepeats(first, second, candidates, close, problem.options.max_error);
   const int count = static_cast<int>(candidates.size()) - repeats;
   const int sample_size = MinimalSampleSize(fit.models);
+  double chance = (1.0 + CloseInliers(fit.models, exchanged, problem).size()) / exchanged.size();
+  if (!has_shapes) {
+    // A network's descriptors match unrelated photos along a smooth field, which an exchange of
+    // partners destroys. Chance then shows in how densely the matches lie beside the inliers.
+    const std::size_t beside =
+        CloseInliers(fit.models, problem.matches, problem, kRoughFitPerCloseError).size() -
+        close.size();
+    chance = std::max(chance, beside / (kRoughFitPerCloseError - 1) / count);
+  }
   // A sample has up to three real solutions as a rule, and any number of inliers could have won.
   const ModelSupport support{
       .candidates = count,
       .inliers = static_cast<int>(close.size()) - repeats,
       .sample_size = sample_size,
-      .chance = (1.0 + close_inliers_of(exchanged).size()) / exchanged.size(),
+      .chance = chance,
       .log_models_tried = std::log(3.0 * count) + LogBinomial(count, sample_size)};
   return LogFalseAlarms(support) < 0 &&
          support.chance * count < limits.max_chance_inlier_share * support.inliers;

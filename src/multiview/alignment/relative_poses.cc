@@ -54,12 +54,16 @@ Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count) {
 }
 
 Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
-  // The pair has been verified, perhaps with a lower threshold than the default.
+  // The pair has been verified, perhaps with a lower threshold than the default, and is known to be
+  // beyond chance.
+  VerifierTuning tuning;
+  tuning.significance.enabled = false;
+  tuning.patches.enabled = false;
   constexpr VerifyOptions kOptions{.min_inliers = 10};
   const std::size_t count =
       scene.policy.is_rough ? kInliersForRoughTwoViewModels : kInliersForTwoViewModels;
   return VerifyPair(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
-                    SampleUnguidedInliers(pair, count), kOptions);
+                    SampleUnguidedInliers(pair, count), kOptions, tuning);
 }
 
 void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int threads) {

@@ -120,7 +120,7 @@ void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
   auto [tasks, calibrations] = PrepareFirstRound(job, plan, options, scheduler);
   scheduler.Run(std::move(tasks), calibrations);
   while (plan.PlanNextRound()) scheduler.Run(FeasiblePairTasksOf(job, options, plan.round()));
-  TakeSecondLooks(options, scheduler, job.store, job.runtime);
+  TakeSecondLooks(options, scheduler, job.store);
   job.done.pairs_pruned += plan.removed_pairs();
   AddPairCountsToJob(job, scheduler);
 }
@@ -136,7 +136,7 @@ void PlanPairsForShards(Job& job, const std::optional<ImageList>& list) {
   }
   job.done.pairs_pruned += plan.removed_pairs();
   job.done.pairs_pending = CountUnfinishedPairTasks(TasksOfAllPairs(job, options));
-  if (job.done.pairs_pending == 0) TakeSecondLooks(options, scheduler, job.store, job.runtime);
+  if (job.done.pairs_pending == 0) TakeSecondLooks(options, scheduler, job.store);
   AddPairCountsToJob(job, scheduler);
 }
 
@@ -147,7 +147,7 @@ void VerifyStoredMatches(Job& job) {
   if (UpdateStillBackgrounds(job, options, tasks, scheduler)) tasks = TasksOfAllPairs(job, options);
   const std::vector<CalibrationInputs> calibrations = CalibrationsFor(job, options, tasks);
   scheduler.Run(std::move(tasks), calibrations);
-  TakeSecondLooks(options, scheduler, job.store, job.runtime);
+  TakeSecondLooks(options, scheduler, job.store);
   AddPairCountsToJob(job, scheduler);
 }
 

@@ -7,7 +7,8 @@
 
 namespace tiepoint {
 
-// Matches a batch of pairs in one call to the device, and gives each task its raw matches.
+// Matches a batch of pairs in one call to the device, and gives each task its raw matches, or the
+// candidates of its second look.
 void FindRawMatches(std::span<PairTask* const> tasks, PairMatcher& matcher);
 
 }  // namespace tiepoint

@@ -50,7 +50,7 @@ std::vector<Matches> PairMatcher::MatchAsOneBatch(std::span<const PairToMatch> p
     const auto load = [&](ImageId id) {
       return in_use.emplace_back(Load(id, /*with_points=*/pair.guide != nullptr))->loaded.get();
     };
-    loaded_pairs.push_back({load(pair.first), load(pair.second), pair.guide});
+    loaded_pairs.push_back({load(pair.first), load(pair.second), pair.guide, pair.rule});
   }
   return matcher_->Match(loaded_pairs);
 }

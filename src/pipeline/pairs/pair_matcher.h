@@ -17,6 +17,7 @@ struct PairToMatch {
   ImageId first;
   ImageId second;
   const Guide* guide = nullptr;
+  MatchRule rule = MatchRule::kByOptions;
 };
 
 // Matches images by id. Their features stay loaded while there is room, and a GPU that runs out of

@@ -60,7 +60,7 @@ class PairScheduler::Round {
   }
 
   void Run() {
-    if (std::ranges::any_of(tasks_, &PairTask::NeedsMatching)) OpenMatchers();
+    if (std::ranges::any_of(tasks_, &PairTask::StartsWithSearch)) OpenMatchers();
     if (store_.catalog().images.size() > matchers_.cache_capacity_images())
       OrderTasksByImageBlocks(tasks_, matchers_.cache_capacity_images() / 3 + 1);
     const Tasks candidates = TasksThatMayNeedWork();
@@ -73,7 +73,9 @@ class PairScheduler::Round {
     Tasks unmatched;
     Tasks matched;
     std::ranges::partition_copy(candidates, std::back_inserter(unmatched),
-                                std::back_inserter(matched), &PairTask::NeedsMatching);
+                                std::back_inserter(matched), &PairTask::StartsWithSearch);
+    // A second look follows a first, and is not counted again.
+    const std::size_t first_looks = std::ranges::count_if(unmatched, &PairTask::NeedsMatching);
     runtime_.progress().Begin(unmatched.empty() ? "verify" : "match", candidates.size(), "pairs");
     const auto abort = [this] { verification_queue_.Abort(); };
     std::atomic<std::size_t> next_batch = 0;
@@ -82,8 +84,8 @@ class PairScheduler::Round {
         [&] { MatchAndEnqueue(unmatched, next_batch); }, abort);
     CalibrateCameras();
     WorkerThreads verifying(runtime_.threads(), [this] { VerifyQueuedPairs(); }, abort);
-    scheduler_.pairs_matched_ += unmatched.size();
-    scheduler_.pairs_checked_ += unmatched.size() + EnqueueUnfinishedForVerification(matched);
+    scheduler_.pairs_matched_ += first_looks;
+    scheduler_.pairs_checked_ += first_looks + EnqueueUnfinishedForVerification(matched);
     matching.Join();
     verification_queue_.Close();
     verifying.Join();
@@ -216,10 +218,8 @@ class PairScheduler::Round {
       if (task->first_stage == PairStage::kVerify &&
           !calibration_sample_.contains(pair.InStoredOrder()))
         task->matches = store_.MatchesOf(pair.first, pair.second);
-      // The task is another thread's once it is queued, and a second look follows a first.
-      const bool is_counted = task->first_stage != PairStage::kSecondLook;
       if (!Enqueue(*task)) break;
-      if (is_counted) ++count;
+      ++count;
     }
     return count;
   }

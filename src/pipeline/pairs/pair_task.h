@@ -30,6 +30,9 @@ enum class PairStage : std::uint8_t { kMatch, kVerify, kSecondLook, kGuided, kDo
 // A pair on its way through matching, verification and guided matching.
 struct PairTask {
   bool NeedsMatching() const { return first_stage == PairStage::kMatch; }
+  bool IsSecondLook() const { return first_stage == PairStage::kSecondLook; }
+  // Tells whether the task starts with a search for raw matches or for candidates.
+  bool StartsWithSearch() const { return NeedsMatching() || IsSecondLook(); }
 
   // Returns a copy of the task's new raw matches for the store, with their provenance.
   RawMatches MatchesToStore(const Recipes& recipes) const {

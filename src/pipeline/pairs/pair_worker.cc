@@ -13,7 +13,7 @@ void PairWorker::VerifyAndGuide(PairTask task) {
   GuidedMatchingInputs verified{pair, {}};
   if (task.first_stage == PairStage::kGuided) {
     verified.verification = StoredVerification(pair);
-  } else if (task.first_stage == PairStage::kSecondLook) {
+  } else if (task.IsSecondLook()) {
     verified.verification = timeline.Time("verify", [&] {
       return VerifyPairByPatches(*pair.first, *pair.second, task.matches, pair.options);
     });
@@ -63,7 +63,7 @@ void PairWorker::StoreResults(const PairTask& task, const GuidedMatchingInputs& 
   if (task.first_stage == PairStage::kMatch) new_matches = task.MatchesToStore(options_.recipes);
   PairGeometryResults results =
       ToGeometryResults(verified.pair, verified.verification, guided, options_.recipes);
-  if (task.first_stage == PairStage::kSecondLook) {
+  if (task.IsSecondLook()) {
     // These two stay those of the first look, because they steer which pairs are looked at.
     const PairRecord& first_look = store_.catalog().pairs.at(task.pair.InStoredOrder());
     results.counts.coherent = first_look.counts.coherent;

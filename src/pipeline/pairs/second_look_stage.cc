@@ -7,8 +7,6 @@
 #include <map>
 #include <set>
 
-#include "pipeline/pairs/match_stage.h"
-
 namespace tiepoint {
 namespace {
 
@@ -19,10 +17,6 @@ constexpr int kMinCoherentMatchesOfStrongImage = 2000;
 constexpr int kMinInliersFactorOfStrongPair = 4;
 // This bounds the cost of a weak image, however many pairs it has.
 constexpr std::size_t kSecondLooksPerImage = 8;
-// This bounds the cost of a pair. The candidates with the best ratios are kept.
-constexpr int kMaxCandidatesOfSecondLook = 4096;
-// The candidates of this many pairs are in memory at once.
-constexpr std::size_t kSecondLooksPerRound = 2048;
 
 int CoherentMatchesOf(const PairRecord& record) {
   if (record.HasForeignGeometry()) return record.verified_inlier_count.value_or(0);
@@ -81,31 +75,9 @@ std::set<ImagePair> PairsDueSecondLook(const PairStageOptions& options, Store& s
   return due;
 }
 
-// Gives each task the mutual nearest neighbours of its pair.
-void FindCandidates(std::vector<PairTask>& tasks, MatchOptions options, Store& store,
-                    Runtime& runtime) {
-  options.ratio = 1;
-  options.cross_check = true;
-  if (options.max_matches == 0 || options.max_matches > kMaxCandidatesOfSecondLook)
-    options.max_matches = kMaxCandidatesOfSecondLook;
-  MatcherPool matchers(options, store, runtime);
-  matchers.Open(tasks.size());
-  const std::size_t batch_size = matchers.pairs_per_batch();
-  ParallelFor(DivideRoundingUp(tasks.size(), batch_size), matchers.feeding_threads(),
-              [&](std::size_t index) {
-                runtime.ThrowIfStopped();
-                std::vector<PairTask*> batch;
-                for (std::size_t i = index * batch_size;
-                     i < tasks.size() && batch.size() < batch_size; ++i)
-                  batch.push_back(&tasks[i]);
-                runtime.timeline().Time("match", [&] { FindRawMatches(batch, *matchers.Next()); });
-              });
-}
-
 }  // namespace
 
-void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, Store& store,
-                     Runtime& runtime) {
+void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, Store& store) {
   if (!options.second_look) return;
   const Catalog& catalog = store.catalog();
   std::set<ImagePair> due = PairsDueSecondLook(options, store);
@@ -116,13 +88,9 @@ void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, 
       tasks.push_back({OrderByContent(store, pair), PairStage::kVerify});
     }
   }
-  scheduler.Run(std::exchange(tasks, {}));
-  for (auto pair = due.begin(); pair != due.end();) {
-    tasks.push_back({OrderByContent(store, *pair), PairStage::kSecondLook});
-    if (++pair != due.end() && tasks.size() < kSecondLooksPerRound) continue;
-    FindCandidates(tasks, options.match, store, runtime);
-    scheduler.Run(std::exchange(tasks, {}));
-  }
+  for (const ImagePair pair : due)
+    tasks.push_back({OrderByContent(store, pair), PairStage::kSecondLook});
+  scheduler.Run(std::move(tasks));
 }
 
 }  // namespace tiepoint

@@ -9,7 +9,6 @@ namespace tiepoint {
 
 // Gives a second look to the pairs that are due one and have not had it, and takes it back from
 // those that no longer are. Every pair must have had its first look.
-void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, Store& store,
-                     Runtime& runtime);
+void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, Store& store);
 
 }  // namespace tiepoint
