@@ -53,6 +53,8 @@ class ExtractorRelay:
         self._image: NDArray[np.uint8] | None = None
         self._features: Raw | None = None
         self._is_closed = False
+        self._calls_begun = 0
+        self._calls_finished = 0
 
     def raw(self) -> Raw:
         """Returns the extractor as the compiled module takes it."""
@@ -73,11 +75,16 @@ class ExtractorRelay:
             image, self._image = self._image, None
             if image is None or self._extractor is None:
                 return not self._is_closed
+        self._calls_begun += 1
         features = _checked_features(self._extractor(image))
+        self._calls_finished += 1
         with self._changed:
             self._features = features
             self._changed.notify_all()
         return True
+
+    def has_failed_on_first_image(self) -> bool:
+        return self._calls_begun > 0 and self._calls_finished == 0
 
     def close(self) -> None:
         with self._changed:

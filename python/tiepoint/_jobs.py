@@ -52,7 +52,10 @@ def _run_job(
                     for stage in stages:
                         progress(*stage)
         finally:
-            buffer.stop()
+            # A job that is stopped keeps its new options, which would then describe no features.
+            # Closing the relay alone makes it fail, and leave the database as it was.
+            if not relay.has_failed_on_first_image():
+                buffer.stop()
             relay.close()
     summary: Summary = json.loads(job.result())
     return summary

@@ -1,4 +1,4 @@
-"""ALIKED's learned features, through PyTorch and kornia: `pip install tiepoint[learned]`.
+"""ALIKED's learned features, through PyTorch and kornia, which the extra `learned` installs.
 
 `python -m tiepoint.learned IMAGES DATABASE` runs a whole job with them. ALIKED is by Zhao et al.,
 "ALIKED: a lighter keypoint and descriptor extraction network via deformable transformation", 2023.
@@ -40,7 +40,9 @@ class Aliked:
             import torch
             from kornia.feature import ALIKED
         except ImportError as error:
-            raise ImportError(f"{error}; ALIKED needs `pip install tiepoint[learned]`") from error
+            raise ImportError(
+                f"{error}; install Tiepoint as `tiepoint[learned]` for ALIKED"
+            ) from error
         network = ALIKED(variant, _MAX_CANDIDATES, _MIN_SCORE)
         source = f"the makers' {variant}" if weights is None else os.fsdecode(weights)
         # A file or a download can fail with nearly any type of exception.

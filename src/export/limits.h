@@ -29,7 +29,7 @@ class ExportLimitChecker {
   // Refuses each image whose photo is not in the photo folder.
   void RequirePhotoFilesExist();
 
-  // Refuses a source whose images differ in their feature type.
+  // Refuses a source that has learned features, or whose images differ in their feature type.
   void RequireSiftOrSurfFeaturesAlone();
   // Refuses a source that has features of any type but SIFT.
   void RequireSiftFeatures();

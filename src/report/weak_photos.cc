@@ -17,7 +17,9 @@ namespace {
 
 // A photo has hardly any features, or few, if it has at most these shares of the median photo's.
 constexpr double kHardlyAnyFeaturesShareOfMedian = 0.01;
-constexpr double kFewFeaturesShareOfMedian = 0.6;
+constexpr double kFewFeaturesShareOfMedian = 0.3;
+// The deep search gives even a blurred photo up to this share of the features of a sharp one.
+constexpr double kMaxFeaturesShareOfBlurredPhoto = 0.8;
 
 // A wide baseline leaves about 3% of a photo's features as inliers, and a pair needs 15. With fewer
 // features than this, a photo may thus fail to match one that shows the same scene.
@@ -136,7 +138,7 @@ class WeakPhotoFinder {
   bool AddIfBlankBlurredOrFeatureless(const ReportImage& image) {
     const std::string& name = image.record.name;
     if (!image.record.feature_count ||
-        !HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian))
+        !HasAtMostShareOfMedianFeatureCount(image, kMaxFeaturesShareOfBlurredPhoto))
       return false;
     const double coarseness =
         image.finest_decile_keypoint_scale / finest_decile_scale_of_sharp_photo_;
@@ -196,7 +198,7 @@ class WeakPhotoFinder {
       AddWeakPhoto(name, kThinOverlapCause, "too little of the object that turns was matched");
     } else if (outcomes.contains(PairOutcome::kOverlay)) {
       AddWeakPhoto(name, kOverlayCause, "it shares only something that stays put on screen");
-    } else if (HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian / 2)) {
+    } else if (HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian)) {
       AddPhotoWithFewFeatures(image);
     } else if (image.keypoints.size() < kMinFeaturesToCallPhotoUnrelated) {
       AddWeakPhoto(name, kFewFeaturesCause,

@@ -15,6 +15,7 @@ sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 import accuracy
 import look_alikes
+from scene_database import SceneDatabase
 
 QUICK = {"max_features": 1500, "max_image_size": 700}
 
@@ -43,11 +44,22 @@ def test_a_rendered_row_of_houses_is_unfolded(program, db, tmp_path):
 
 
 def test_the_castle_keeps_its_loop_and_its_good_pairs(data, db):
-    tp.run(data / "castle-P30/images", db, max_features=800, max_image_size=700, view_graph=False)
+    def good_pairs():
+        truth = accuracy.read_cameras(data / "castle-P30/cameras.txt")
+        figures = accuracy.score_poses(SceneDatabase(db), truth).split()
+        return int(dict(figure.split("=") for figure in figures)["good_pairs"])
+
+    few = {"max_features": 800, "max_image_size": 700}
+    tp.run(data / "castle-P30/images", db, view_graph=False, second_look=False, **few)
     before = verified(db)
     tp.verify(db, view_graph=True)
     lost = [pair for pair in before if tp.info(db, *pair)["outcome"] == "look_alike"]
     assert len(lost) <= 0.02 * len(before) and ("0001.jpg", "0029.jpg") in verified(db)
+    # A second look finds more true pairs, and also more of the facades that look alike.
+    tp.verify(db, view_graph=False, second_look=True)
+    good = good_pairs()
+    tp.verify(db, view_graph=True)
+    assert good_pairs() >= 0.99 * good and ("0001.jpg", "0029.jpg") in verified(db)
 
 
 def test_a_mirrored_photo_is_no_match(tiepoint, data, db, tmp_path):

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+import time
 
 import h5py
 import numpy as np
@@ -143,6 +144,18 @@ def test_a_failure_keeps_the_finished_work_and_mixes_nothing(photos, db, failure
     seen = []
     run(photos, db, Patches("patches 2"), progress=lambda *update: seen.append(update))
     assert ("extract", 2, 2) in seen and len(verified(db)) >= 3
+
+
+def test_a_failure_on_the_first_photo_leaves_the_database_as_it_was(photos, db):
+    def failing(_):
+        time.sleep(0.3)
+        raise MemoryError
+
+    before = tp.run(photos, db, device="cpu", max_features=300)["options"]
+    with pytest.raises(MemoryError):
+        extract(photos, db, failing)
+    assert tp.info(db)["options"] == before
+    assert tp.run(photos, db, device="cpu")["done"]["images_extracted"] == 0
 
 
 def test_the_mask_applies_before_the_limit(photos, db, tmp_path):
