@@ -185,7 +185,7 @@ bool IsOnEdge(const Fit& fit, double max_ratio) {
 std::optional<ScoredKeypoint> DetectAt(const Octave& octave, const Eigen::Vector3i& sample,
                                        int long_side, const FeatureOptions& options) {
   // Tiepoint does not refine a sample that is well below the threshold.
-  if (std::abs(octave.At(sample)) < 0.8 * options.peak_threshold.value()) return std::nullopt;
+  if (std::abs(octave.At(sample)) < 0.8 * options.peak_threshold.value_or(0)) return std::nullopt;
   if (!IsExtremum(octave, sample)) return std::nullopt;
   const std::optional<Fit> fit = Localize(octave, sample);
   if (!fit || IsOnEdge(*fit, options.edge_threshold)) return std::nullopt;
@@ -194,7 +194,7 @@ std::optional<ScoredKeypoint> DetectAt(const Octave& octave, const Eigen::Vector
   const double scale = SigmaOf(position.z(), options) * octave.step;
   // Tiepoint raises the threshold at scales below 1/1400 of the long side.
   const double threshold =
-      options.peak_threshold.value() * std::max(1.0, long_side / 1400.0 / scale);
+      options.peak_threshold.value_or(0) * std::max(1.0, long_side / 1400.0 / scale);
   if (fit->contrast < threshold || scale < options.min_scale) return std::nullopt;
   // Tiepoint ranks by scale times the fourth root of contrast, and centres the first pixel on 0.5.
   return ScoredKeypoint{

@@ -151,7 +151,8 @@ def test_a_failure_on_the_first_photo_leaves_the_database_as_it_was(photos, db):
         time.sleep(0.3)
         raise MemoryError
 
-    before = tp.run(photos, db, device="cpu", max_features=300)["options"]
+    tp.run(photos, db, device="cpu", max_features=300)
+    before = tp.info(db)["options"]
     with pytest.raises(MemoryError):
         extract(photos, db, failing)
     assert tp.info(db)["options"] == before

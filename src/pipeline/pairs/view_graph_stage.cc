@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "geometry/cameras/camera_model.h"
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
@@ -13,6 +14,18 @@
 
 namespace tiepoint {
 namespace {
+
+// With a guessed focal length, a pair's rotation is no evidence. Nor is it between two long lenses,
+// whose views are nearly affine and so fit any turn in depth (the bas-relief ambiguity).
+bool IsRotationEvidence(const Camera& first, const Camera& second) {
+  // This is a field of view of 19 degrees.
+  constexpr double kMinFocalPerLongSideOfLongLens = 3;
+  const auto is_long = [](const Camera& camera) {
+    return MeanFocal(camera) >
+           kMinFocalPerLongSideOfLongLens * std::max(camera.width, camera.height);
+  };
+  return first.focal_known && second.focal_known && !(is_long(first) && is_long(second));
+}
 
 // The view graph of some pairs, with the pair behind each of its edges.
 struct ViewGraphWithPairs {
@@ -30,9 +43,8 @@ ViewGraphWithPairs BuildViewGraph(std::span<const ContentOrderedPair> pairs, Sto
   ViewGraphWithPairs graph;
   for (const ContentOrderedPair& pair : pairs) {
     const auto pose = poses.find(pair.InStoredOrder());
-    // With a guessed focal length, a rotation is no evidence.
-    if (pose == poses.end() || !catalog.CameraOf(pair.first).focal_known ||
-        !catalog.CameraOf(pair.second).focal_known) {
+    if (pose == poses.end() ||
+        !IsRotationEvidence(catalog.CameraOf(pair.first), catalog.CameraOf(pair.second))) {
       continue;
     }
     // An edge counts its inliers before guided matching, which adds most to the pairs that least
