@@ -72,6 +72,8 @@ enum class FrameSource : std::uint8_t {
   kArbitrary = 0,
   kKnownPoses = 1,
   kKnownPositions = 2,
+  // It was centred and set upright, in the unit of a rig's given baselines.
+  kRig = 3,
 };
 
 // Images whose poses are known in one frame, with the points that they show.
