@@ -2,10 +2,13 @@
 
 #include <atomic>
 #include <map>
+#include <numbers>
 #include <set>
 
 #include "base/feature_types.h"
+#include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/align.h"
+#include "multiview/alignment/guided_resection.h"
 #include "multiview/alignment/projection_search.h"
 #include "multiview/alignment/refuted_links.h"
 #include "multiview/alignment/triangulation.h"
@@ -136,6 +139,27 @@ TEST(ProjectionSearch, PredictsItsChanceMatchesAndDropsThem) {
   EXPECT_GT(found.expected_by_chance, 100);
   EXPECT_NEAR(found.matches.size(), found.expected_by_chance, 0.35 * found.expected_by_chance);
   EXPECT_TRUE(search.FindBeyondChance(camera, scene.truth.images[1].pose, 16).empty());
+}
+
+// A long lens looks at a small, flat patch that is tilted by 30 degrees.
+TEST(IsRivalOf, IsTrueOfTheOppositeTiltButNotOfANearbyPose) {
+  std::mt19937 random(3);
+  const auto pose_at = [](double degrees) {
+    const double angle = degrees * std::numbers::pi / 180;
+    return PoseLookingAt(40 * Eigen::Vector3d(std::sin(angle), -std::cos(angle), 0), {0, 0, 0});
+  };
+  PoseHypothesis best{pose_at(30), {IdealCamera(CameraModel::kPinhole, 640, 480, 3000)}};
+  for (std::uint32_t i = 0; i < 40; ++i) {
+    const Eigen::Vector3d point = RandomVector(random, 1).cwiseProduct(Eigen::Vector3d(1, 0, 1));
+    const Eigen::Vector2f pixel =
+        Lens(best.camera.camera).Project(best.pose.InCameraFrame(point)).cast<float>();
+    PointMatch& match = best.inliers.emplace_back();
+    match.position = point;
+    match.measurement = {0, i, pixel.x(), pixel.y(), 1};
+    match.point = i;
+  }
+  EXPECT_FALSE(IsRivalOf(best, {pose_at(35), best.camera, best.inliers}));
+  EXPECT_TRUE(IsRivalOf(best, {pose_at(-30), best.camera, best.inliers}));
 }
 
 TEST(MatchFromPoses, ExtendsTracksIntoAWeakImageButNotAcrossABarredPair) {

@@ -34,6 +34,19 @@ PoseHypothesis GrownByProjection(PoseHypothesis hypothesis, ProjectionSearch& se
 
 }  // namespace
 
+// A pose that has gathered slightly other matches may stop a few degrees off, on the slope of the
+// same minimum. It then returns to the best pose when it is refined on that one's matches.
+bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
+  const auto is_turned = [&](const PoseHypothesis& one) {
+    return Eigen::AngleAxisd(one.pose.rotation * best.pose.rotation.transpose()).angle() >=
+           kMinTurnOfGuidedRivalRadians;
+  };
+  const double enough = kMinShareOfMatchesOfGuidedRival * best.inliers.size();
+  if (other.inliers.size() < enough || !is_turned(other)) return false;
+  const PoseHypothesis refined = RefinedOnMatches(other, best.inliers);
+  return refined.inliers.size() < enough || is_turned(refined);
+}
+
 std::optional<PoseHypothesis> ResectWithGuidance(const BundleCamera& camera,
                                                  std::span<const PointMatch> seeds,
                                                  ProjectionSearch& search) {
@@ -45,11 +58,7 @@ std::optional<PoseHypothesis> ResectWithGuidance(const BundleCamera& camera,
                            [](const PoseHypothesis& one) { return one.inliers.size(); });
   if (grown.empty() || grown[0].inliers.size() < kMinPointsPerImage) return std::nullopt;
   const PoseHypothesis& best = grown[0];
-  const auto is_rival = [&](const PoseHypothesis& other) {
-    return other.inliers.size() >= kMinShareOfMatchesOfGuidedRival * best.inliers.size() &&
-           Eigen::AngleAxisd(other.pose.rotation * best.pose.rotation.transpose()).angle() >=
-               kMinTurnOfGuidedRivalRadians;
-  };
+  const auto is_rival = [&](const PoseHypothesis& other) { return IsRivalOf(best, other); };
   const Lens lens(best.camera.camera);
   const auto agrees = [&](const PointMatch& seed) {
     return std::isfinite(WeightedErrorOfMatch(lens, best.pose, seed, kMaxReprojectionError));
