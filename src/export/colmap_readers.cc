@@ -4,12 +4,16 @@
 
 #include <algorithm>
 
-#include "database/native_copy.h"
 #include "geometry/cameras/camera_model.h"
 
 namespace tiepoint::exports {
 
 namespace fs = std::filesystem;
+
+bool ColmapKnowsModel(ColmapLayout layout, CameraModel model) {
+  if (layout == ColmapLayout::kVersion3Dot8) return model <= CameraModel::kThinPrismFisheye;
+  return layout == ColmapLayout::kVersion4 || model <= CameraModel::kRadTanThinPrismFisheye;
+}
 
 fs::path LinkOrConvertPhotosForColmap(const ExportSource& source, StagedOutput& out) {
   if (!source.HasPhotoFolder()) return source.photos;
@@ -39,8 +43,11 @@ std::optional<ColmapImporterCamera> ColmapImporterCameraOf(const ExportSource& s
 }
 
 fs::path WriteColmapDatabaseCopy(const ExportSource& source, StagedOutput& out) {
+  const bool needs_version_4 = std::ranges::any_of(source.cameras, [](const auto& entry) {
+    return !ColmapKnowsModel(ColmapLayout::kVersion3Dot13, entry.second.model);
+  });
   WriteCopyInColmapLayout(source.request.database, out.ReserveStagingPath("database.db"),
-                          ColmapLayout::kVersion3Dot13);
+                          needs_version_4 ? ColmapLayout::kVersion4 : ColmapLayout::kVersion3Dot13);
   return out / "database.db";
 }
 

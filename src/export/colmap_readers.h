@@ -1,7 +1,8 @@
 #pragma once
 
-// Helpers for the two formats whose files end up in COLMAP's importers: colmap-text and hloc.
+// Helpers for the formats whose files end up in COLMAP: colmap, colmap-text and hloc.
 
+#include "database/native_copy.h"
 #include "export/formats/format.h"
 
 namespace tiepoint::exports {
@@ -13,6 +14,9 @@ inline constexpr std::array kColmapPhotoFormats{
     ToolPhotoFormat{FileFormat::Kind::kJpeg}, ToolPhotoFormat{FileFormat::Kind::kPng},
     ToolPhotoFormat{FileFormat::Kind::kTiff}, ToolPhotoFormat{FileFormat::Kind::kPnm},
     ToolPhotoFormat{FileFormat::Kind::kOtherImage}};
+
+// Tells whether the COLMAP that has this layout knows the camera model.
+bool ColmapKnowsModel(ColmapLayout layout, CameraModel model);
 
 // Links or converts the exported photos, and no others, into OUT/images. Returns the folder to pass
 // to the tool: that one, or the stored photo folder if the photos are not on this machine.

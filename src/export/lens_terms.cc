@@ -17,17 +17,19 @@ bool NamedCameraParameters::HasNonZero(std::initializer_list<std::string_view> n
   return std::ranges::any_of(names, [&](std::string_view name) { return (*this)[name] != 0; });
 }
 
-bool NamedCameraParameters::IsFisheye() const {
-  return InfoOf(camera_.model).projection == Projection::kEquidistant;
-}
+bool NamedCameraParameters::IsFisheye() const { return tiepoint::IsFisheye(camera_.model); }
 
 std::string NamedCameraParameters::WhyNotBrownOrFisheyeModel() const {
-  const bool has_other_terms = HasNonZero({"omega", "d1", "d2", "d3", "sx1", "sy1"}) ||
-                               (IsFisheye() && HasNonZero({"p1", "p2"}));
+  if (IsSpherical(camera_.model)) return kNoSphericalCameras;
+  const bool has_other_terms =
+      camera_.model == CameraModel::kEucm ||
+      HasNonZero({"omega", "k", "k5", "k6", "d1", "d2", "d3", "sx1", "sy1", "sx2", "sy2"}) ||
+      (IsFisheye() && HasNonZero({"p1", "p2"}));
   return has_other_terms ? "the tool has no lens model with these distortion terms" : "";
 }
 
 std::string NamedCameraParameters::WhyNotPinholeModel() const {
+  if (IsSpherical(camera_.model)) return kNoSphericalCameras;
   return IsFisheye() || HasNonZero({"omega"}) ? "the tool cannot be told of a fisheye lens" : "";
 }
 

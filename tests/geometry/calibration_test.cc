@@ -2,7 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "geometry/cameras/camera_model.h"
+#include "geometry/calibration/model_advice.h"
+#include "geometry/cameras/lens.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {
@@ -18,19 +19,32 @@ Camera FromExif(double focal) {
   return camera;
 }
 
-// Calibrates from twelve synthetic pairs, which take the recipes in turn.
+// Twelve synthetic pairs, which take the recipes in turn.
+struct SyntheticPairs {
+  explicit SyntheticPairs(const std::vector<TwoViewRecipe>& recipes) {
+    constexpr std::size_t kPairs = 12;
+    scenes.reserve(kPairs);
+    for (std::size_t i = 0; i < kPairs; ++i) {
+      const TwoViews& views = scenes.emplace_back(recipes[i % recipes.size()], i);
+      pairs.push_back({views.First(), views.Second(), views.matches, {}});
+    }
+  }
+
+  std::vector<TwoViews> scenes;
+  std::vector<CalibrationPair> pairs;
+};
+
 Calibration CalibrateOn(const Camera& prior, const std::vector<TwoViewRecipe>& recipes,
                         int threads = 2) {
-  constexpr std::size_t kPairs = 12;
-  std::vector<TwoViews> scenes;
-  scenes.reserve(kPairs);
-  std::vector<CalibrationPair> pairs;
-  for (std::size_t i = 0; i < kPairs; ++i) {
-    const TwoViews& views = scenes.emplace_back(recipes[i % recipes.size()], i);
-    pairs.push_back({views.First(), views.Second(), views.matches, {}});
-  }
-  return Calibrate(prior, pairs, threads);
+  return Calibrate(prior, SyntheticPairs(recipes).pairs, threads);
 }
+
+std::optional<CameraModel> AdviceFor(CameraModel model, const std::vector<TwoViewRecipe>& recipes) {
+  const SyntheticPairs synthetic(recipes);
+  return FindBetterCameraModel(Calibrate(Guess(model), synthetic.pairs, 2), synthetic.pairs, 2);
+}
+
+Camera Fisheye() { return {CameraModel::kSimpleRadialFisheye, 1600, 1200, {750, 800, 600, -0.04}}; }
 
 TEST(Calibration, FindsAMissingFocalLength) {
   for (const double focal : {600, 1400, 4000}) {
@@ -45,6 +59,9 @@ TEST(Calibration, FindsTheRadialTermOfEachKindOfLens) {
   for (const Camera& truth :
        {Camera{CameraModel::kSimpleRadial, 1600, 1200, {1200, 800, 600, -0.18}},
         Camera{CameraModel::kOpenCv, 1600, 1200, {1200, 1200, 800, 600, 0.1, 0, 0, 0}},
+        Camera{CameraModel::kSimpleDivision, 1600, 1200, {1000, 800, 600, -0.25}},
+        Camera{CameraModel::kSimpleFisheye, 1600, 1200, {800, 800, 600}},
+        Camera{CameraModel::kEucm, 1600, 1200, {750, 750, 800, 600, 0.66, 1 / 0.9}},
         Camera{CameraModel::kFov, 1600, 1200, {900, 900, 800, 600, 0.9}},
         Camera{CameraModel::kSimpleRadialFisheye, 1600, 1200, {700, 800, 600, 0.08}}}) {
     SCOPED_TRACE(InfoOf(truth.model).name);
@@ -53,6 +70,41 @@ TEST(Calibration, FindsTheRadialTermOfEachKindOfLens) {
       EXPECT_NEAR(found.params[i], truth.params[i], 0.015 + 0.02 * std::abs(truth.params[i]));
     }
   }
+}
+
+TEST(Calibration, StartsAFisheyeFromHalfATurnAcrossTheDiagonal) {
+  for (const CameraModel model : {CameraModel::kOpenCvFisheye, CameraModel::kEucm}) {
+    EXPECT_NEAR(Lens(Guess(model)).Unproject({0, 0}).ray.z(), 0, 0.02) << Name(model);
+    EXPECT_FALSE(Guess(model).focal_known);
+  }
+}
+
+TEST(Calibration, NeverGivesALensThatFoldsOver) {
+  const Camera wide{CameraModel::kFov, 1600, 1200, {900, 900, 800, 600, 1.0}};
+  for (const auto& [model, truth] : {std::pair(CameraModel::kSimpleRadial, wide),
+                                     {CameraModel::kSimpleRadial, Fisheye()},
+                                     {CameraModel::kOpenCvFisheye, Fisheye()},
+                                     {CameraModel::kOpenCvFisheye, PlainCamera()}}) {
+    for (const double turn_radians : {0.0, 0.2}) {
+      const Camera found =
+          CalibrateOn(Guess(model), {{.camera = truth, .turn_radians = turn_radians}}).camera;
+      EXPECT_TRUE(Lens(found).Unproject({0, 0}).ray.allFinite()) << Name(model);
+      EXPECT_LE(found.params[InfoOf(model).IndexOf("k1")], 0.5) << Name(model);
+    }
+  }
+}
+
+TEST(Calibration, AdvisesAnotherModelOnlyIfThatPlainlyFitsBetter) {
+  using enum CameraModel;
+  const Camera barrel{kSimpleRadial, 1600, 1200, {1200, 800, 600, -0.18}};
+  EXPECT_EQ(AdviceFor(kSimpleRadial, {{.camera = Fisheye()}}), kOpenCvFisheye);
+  EXPECT_EQ(AdviceFor(kPinhole, {{.camera = Fisheye()}}), kOpenCvFisheye);
+  EXPECT_EQ(AdviceFor(kPinhole, {{.camera = barrel}}), kSimpleRadial);
+  EXPECT_EQ(AdviceFor(kSimpleRadial, {{.camera = barrel}}), std::nullopt);
+  EXPECT_EQ(AdviceFor(kPinhole, {{}}), std::nullopt);
+  EXPECT_EQ(AdviceFor(kSimpleRadial, {{.camera = FromExif(900), .turn_radians = 0.3},
+                                      {.camera = FromExif(1600), .turn_radians = 0.3}}),
+            std::nullopt);
 }
 
 TEST(Calibration, CorrectsExifOnlyIfItIsWrong) {

@@ -31,6 +31,7 @@ double MarginOfView(const Camera& camera, const Camera& pinhole) {
 
 TEST(Undistort, TheViewFillsThePhotoAndHasNoBlankPixel) {
   for (const CameraModelInfo& info : CameraModels()) {
+    if (IsSpherical(info.model)) continue;
     const Camera camera = DistortedCamera(info.model);
     for (const int max_side : {0, 333}) {
       const UndistortedCamera view =

@@ -40,6 +40,7 @@ void ExpectAllDerivatives(const Camera& camera, const CameraPose& pose, const Ve
       return Reproject(lens, moved, point, measurement).residual;
     });
   }
+  if (IsSpherical(camera.model)) return;
   for (int i = 0; i < std::ssize(camera.params); ++i) {
     const Vector2d analytic = Reproject(lens, pose, point, measurement, {&i, 1}).by_intrinsics[0];
     ExpectDerivative(analytic, [&](double step) {
@@ -60,7 +61,8 @@ TEST(Reproject, HasTheNumericDerivativesForEveryCameraModel) {
       ExpectAllDerivatives(camera, pose, RandomVector(random, 1));
     }
     ExpectAllDerivatives(camera, {}, {0, 0, 2});
-    if (info.projection == Projection::kEquidistant) ExpectAllDerivatives(camera, {}, {1, 2, -0.3});
+    if (IsFisheye(info.model) || IsSpherical(info.model))
+      ExpectAllDerivatives(camera, {}, {1, 2, -0.3});
   }
 }
 

@@ -29,7 +29,7 @@ TEST(AlignScene, RefinesEveryCameraModelFromAnIdealStart) {
     synthetic.scene.cameras[0].camera = PriorCamera(info.model, 1000, 750, 930);
     const SparseModel model = Aligned(synthetic);
     ExpectOneTruePiece(model, truth);
-    EXPECT_NEAR(model.pieces.at(0).cameras.at(0).params[0], 900, 6);
+    EXPECT_NEAR(model.pieces.at(0).cameras.at(0).params[0], truth.cameras[0].camera.params[0], 6);
     EXPECT_GE(model.pieces.at(0).points.size(), 0.98 * truth.points.size());
   }
 }

@@ -15,9 +15,9 @@ Camera DistortedCamera(CameraModel model) {
   Camera camera = IdealCamera(model, 1000, 750, 900);
   camera.focal_known = true;
   const std::map<std::string_view, double> terms{
-      {"fy", 905},   {"k1", -0.08}, {"k2", 0.02},  {"k3", 0.01},  {"k4", -0.005},
-      {"d1", 0.02},  {"d2", -0.01}, {"d3", 0.005}, {"p1", 0.002}, {"p2", -0.001},
-      {"sx1", 1e-3}, {"sy1", 2e-3}, {"omega", 0.7}};
+      {"fy", 905},   {"k1", -0.08}, {"k2", 0.02},   {"k3", 0.01},  {"k4", -0.005},
+      {"d1", 0.02},  {"d2", -0.01}, {"d3", 0.005},  {"p1", 0.002}, {"p2", -0.001},
+      {"sx1", 1e-3}, {"sy1", 2e-3}, {"omega", 0.7}, {"k", -0.1},   {"alpha", 0.55}};
   for (const auto& [name, value] : terms) {
     if (const int index = InfoOf(model).IndexOf(name); index >= 0) camera.params[index] = value;
   }

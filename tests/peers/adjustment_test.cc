@@ -15,7 +15,7 @@ namespace {
 Bundle Disturbed(Bundle bundle, std::uint32_t seed) {
   std::mt19937 random(seed);
   for (BundleCamera& one : bundle.cameras) {
-    one.camera.params[0] *= 1.003;
+    if (!IsSpherical(one.camera.model)) one.camera.params[0] *= 1.003;
     one.free_intrinsics = FreeIntrinsicsOf(one.camera);
   }
   for (BundleImage& image : bundle.images) {

@@ -5,6 +5,7 @@
 #include <ceres/rotation.h>
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 #include "geometry/cameras/camera_model.h"
@@ -15,7 +16,7 @@ namespace {
 // A camera's parameters are padded to one of these two sizes, so that the usual models pay for no
 // derivatives that they lack.
 constexpr int kFewParameters = 4;
-constexpr int kManyParameters = 12;
+constexpr int kManyParameters = 16;
 constexpr std::size_t kMaxImagesForDenseSchur = 200;
 
 // A pose is a rotation vector followed by the centre.
@@ -27,20 +28,34 @@ struct ModelTerms {
   explicit ModelTerms(const CameraModelInfo& info)
       : projection(info.projection),
         cx(info.IndexOf("cx")),
-        omega(info.IndexOf("omega")),
-        k{info.IndexOf("k1"), info.IndexOf("k2"), info.IndexOf("k3"), info.IndexOf("k4")},
+        k{info.IndexOf("k1"), info.IndexOf("k2"), info.IndexOf("k3"),
+          info.IndexOf("k4"), info.IndexOf("k5"), info.IndexOf("k6")},
         d{info.IndexOf("d1"), info.IndexOf("d2"), info.IndexOf("d3")},
-        p1(info.IndexOf("p1")),
-        sx1(info.IndexOf("sx1")) {}
+        p{info.IndexOf("p1"), info.IndexOf("p2")},
+        prism{info.IndexOf("sx1"), info.IndexOf("sy1"), info.IndexOf("sx2"), info.IndexOf("sy2")} {}
 
   Projection projection;
   int cx;
-  int omega;
-  std::array<int, 4> k;
+  std::array<int, 6> k;
   std::array<int, 3> d;
-  int p1;
-  int sx1;
+  std::array<int, 2> p;
+  std::array<int, 4> prism;
 };
+
+// Returns the factor that takes a ray's x and y to its normalised point. The projection's own
+// parameters begin at `shape`.
+template <class T>
+T NormalizingFactor(Projection projection, const std::array<T, 3>& ray, const T* shape) {
+  if (projection == Projection::kPerspective) return 1.0 / ray[2];
+  const T r = ceres::hypot(ray[0], ray[1]);
+  const T& z = ray[2];
+  if (projection == Projection::kEquidistant) return ceres::atan2(r, z) / r;
+  if (projection == Projection::kFieldOfView)
+    return ceres::atan2(2.0 * ceres::tan(shape[0] / 2.0) * r, z) / (shape[0] * r);
+  if (projection == Projection::kDivision)
+    return 2.0 / (z + ceres::sqrt(z * z - 4.0 * shape[0] * r * r));
+  return 1.0 / (shape[0] * ceres::sqrt(shape[1] * r * r + z * z) + (1.0 - shape[0]) * z);
+}
 
 template <class T>
 T RadialPolynomial(std::span<const int> terms, const T* params, const T& squared_radius) {
@@ -60,34 +75,50 @@ struct ReprojectionCost {
     const std::array<T, 3> offset{point[0] - pose[3], point[1] - pose[4], point[2] - pose[5]};
     std::array<T, 3> ray;
     ceres::AngleAxisRotatePoint(pose, offset.data(), ray.data());
-    T scale = 1.0 / ray[2];
-    if (terms->projection != Projection::kPerspective) {
-      const T off_axis = ceres::hypot(ray[0], ray[1]);
-      scale = terms->projection == Projection::kEquidistant
-                  ? ceres::atan2(off_axis, ray[2]) / off_axis
-                  : ceres::atan2(2.0 * ceres::tan(params[terms->omega] / 2.0) * off_axis, ray[2]) /
-                        (params[terms->omega] * off_axis);
-    }
-    const T u = scale * ray[0];
-    const T v = scale * ray[1];
-    const T r2 = u * u + v * v;
+    const auto [x, y] = terms->projection == Projection::kEquirectangular
+                            ? SphericalPixel(ray, params)
+                            : PlanarPixel(ray, params);
+    residual[0] = double{measurement.weight} * (x - double{measurement.x});
+    residual[1] = double{measurement.weight} * (y - double{measurement.y});
+    return true;
+  }
+
+  // Of the pixels that are whole turns apart, this gives the one nearest to the measurement.
+  template <class T>
+  std::array<T, 2> SphericalPixel(const std::array<T, 3>& ray, const T* size) const {
+    using std::numbers::pi;
+    T x = size[0] * (0.5 + ceres::atan2(ray[0], ray[2]) / (2 * pi));
+    x -= size[0] * ceres::floor((x - double{measurement.x}) / size[0] + 0.5);
+    return {x, size[1] * (0.5 + ceres::atan2(ray[1], ceres::hypot(ray[0], ray[2])) / pi)};
+  }
+
+  template <class T>
+  std::array<T, 2> PlanarPixel(const std::array<T, 3>& ray, const T* params) const {
+    const T scale = NormalizingFactor(terms->projection, ray, params + terms->cx + 2);
+    T u = scale * ray[0];
+    T v = scale * ray[1];
+    T r2 = u * u + v * v;
     T radial = RadialPolynomial(terms->k, params, r2);
     if (terms->d[0] >= 0) radial /= RadialPolynomial(terms->d, params, r2);
     T x = radial * u;
     T y = radial * v;
-    if (terms->p1 >= 0) {
-      x += 2.0 * params[terms->p1] * u * v + params[terms->p1 + 1] * (r2 + 2.0 * u * u);
-      y += 2.0 * params[terms->p1 + 1] * u * v + params[terms->p1] * (r2 + 2.0 * v * v);
+    // The model with four prism terms takes its other terms at the radially distorted point.
+    if (terms->prism[2] >= 0) {
+      u = x;
+      v = y;
+      r2 = u * u + v * v;
+      x += params[terms->prism[2]] * r2 * r2;
+      y += params[terms->prism[3]] * r2 * r2;
     }
-    if (terms->sx1 >= 0) {
-      x += params[terms->sx1] * r2;
-      y += params[terms->sx1 + 1] * r2;
+    if (terms->p[0] >= 0) {
+      x += 2.0 * params[terms->p[0]] * u * v + params[terms->p[1]] * (r2 + 2.0 * u * u);
+      y += 2.0 * params[terms->p[1]] * u * v + params[terms->p[0]] * (r2 + 2.0 * v * v);
     }
-    const double weight = measurement.weight;
-    residual[0] = weight * (params[0] * x + params[terms->cx] - double{measurement.x});
-    residual[1] =
-        weight * (params[terms->cx - 1] * y + params[terms->cx + 1] - double{measurement.y});
-    return true;
+    if (terms->prism[0] >= 0) {
+      x += params[terms->prism[0]] * r2;
+      y += params[terms->prism[1]] * r2;
+    }
+    return {params[0] * x + params[terms->cx], params[terms->cx - 1] * y + params[terms->cx + 1]};
   }
 
   const ModelTerms* terms;

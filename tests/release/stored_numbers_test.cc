@@ -22,6 +22,9 @@ TEST(StoredEnumerators, KeepTheirNumbers) {
   EXPECT_THAT(NumbersOf(kSimplePinhole, kPinhole, kSimpleRadial, kRadial, kOpenCv, kOpenCvFisheye,
                         kFullOpenCv, kFov, kSimpleRadialFisheye, kRadialFisheye, kThinPrismFisheye),
               ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10));
+  EXPECT_THAT(NumbersOf(kRadTanThinPrismFisheye, kSimpleDivision, kDivision, kSimpleFisheye,
+                        kFisheye, kEucm, kEquirectangular),
+              ElementsAre(11, 12, 13, 14, 15, 16, 17));
   EXPECT_THAT(
       NumbersOf(kNone, kOther, kCalibrated, kUncalibrated, kPlanar, kPanoramic, kPlanarOrPanoramic),
       ElementsAre(0, 1, 2, 3, 4, 5, 6));

@@ -74,7 +74,7 @@ def test_unreadable_files_are_named_and_give_status_3(tiepoint, rendered, tmp_pa
         ["--threads", "two"],
         ["--pairs", "all"],
         ["--device", "tpu"],
-        ["--camera-model", "EQUIRECTANGULAR"],
+        ["--camera-model", "DOUBLE_SPHERE"],
         ["--camera-params", "1,2,3"],
         ["--guided", "--no-guided"],
     ],

@@ -108,7 +108,7 @@ def test_what_differs_gets_one_line(extract):
         ["--SiftExtraction.max_num_features", "many"],
         ["--SiftExtraction.upright", "maybe"],
         ["--SiftExtraction.upright"],
-        ["--ImageReader.camera_model", "EQUIRECTANGULAR"],
+        ["--ImageReader.camera_model", "DOUBLE_SPHERE"],
         ["--camera_mode=4"],
         ["stray"],
     ],

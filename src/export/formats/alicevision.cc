@@ -142,6 +142,10 @@ struct ViewToImageAssignment {
 
 void CheckAliceVisionLimits(const ExportSource& source, ExportLimitChecker& limits) {
   limits.RequireSiftOrSurfFeaturesAlone();
+  for (const auto& [id, camera] : source.cameras) {
+    if (IsSpherical(camera.model))
+      limits.AddBlockingProblem(fmt::format("camera {}: {}", id, kNoSphericalCameras));
+  }
   const ViewToImageAssignment views(source);
   std::set<CameraId> contradicted;
   for (std::size_t i = 0; i < source.images.size(); ++i) {

@@ -4,8 +4,10 @@
 
 #include "base/fail.h"
 #include "database/native_copy.h"
+#include "export/colmap_readers.h"
 #include "export/conventions.h"
 #include "export/formats/format.h"
+#include "geometry/cameras/camera_model.h"
 
 namespace tiepoint::exports {
 namespace {
@@ -22,7 +24,13 @@ ColmapLayout RequestedColmapLayout(const ExportRequest& request) {
 }
 
 void CheckColmapLimits(const ExportSource& source, ExportLimitChecker& limits) {
-  RequestedColmapLayout(source.request);  // This throws if the version is unknown.
+  const ColmapLayout layout = RequestedColmapLayout(source.request);
+  for (const auto& [id, camera] : source.cameras) {
+    if (ColmapKnowsModel(layout, camera.model)) continue;
+    limits.AddBlockingProblem(
+        fmt::format("camera {} is {}, a model that COLMAP {} lacks; give --colmap-version 4", id,
+                    Name(camera.model), source.request.format_options.at("colmap-version")));
+  }
   limits.RequireOutputIsNoFolder("database file");
   if (std::ranges::count(source.images, FeatureType::kSurf, &ExportedImage::feature_type) > 0) {
     limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");

@@ -40,6 +40,7 @@ std::optional<Camera> CameraForPhoto(Camera known, int width, int height) {
     if (!HaveSameAspectRatio(known, width, height)) return std::nullopt;
     known = ResizedCamera(known, width, height);
   }
+  if (IsSpherical(known.model)) return IdealCamera(known.model, width, height, 0);
   const int cx = InfoOf(known.model).FocalCount();
   const double scale = known.width > 0 ? static_cast<double>(width) / known.width : 1;
   for (int i = 0; i < cx + 2; ++i) known.params[i] *= scale;

@@ -12,6 +12,7 @@
 #include "base/text_file.h"
 #include "export/poses/pose_file.h"
 #include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
 #include "geometry/solvers/decompose.h"
 
 namespace tiepoint {
@@ -107,6 +108,8 @@ std::optional<Camera> CameraOfTransformsFrame(const TransformsFrame& frame) {
     return static_cast<int>(std::clamp<double>(std::round(frame.NumberOrZero(key)), -1, INT32_MAX));
   };
   Camera camera{CameraModel::kPinhole, side("w"), side("h"), {}};
+  if (frame["camera_model"] == "EQUIRECTANGULAR")
+    return IdealCamera(CameraModel::kEquirectangular, camera.width, camera.height, 0);
   double fx = frame.NumberOrZero("fl_x");
   if (fx == 0) {
     const double angle = frame.NumberOrZero("camera_angle_x");

@@ -12,27 +12,17 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <optional>
 
-#include "base/pooled_for.h"
+#include "geometry/calibration/calibration_inliers.h"
 #include "geometry/calibration/lens_fit.h"
-#include "geometry/verification/verify.h"
 
 namespace tiepoint {
 namespace {
 
-// Calibration needs this many pairs, each with this many inliers.
-constexpr std::size_t kMinPairsToCalibrate = 3;
-constexpr std::size_t kMinInliersPerCalibrationPair = 40;
-// A pair's inliers are thinned to this many, which bounds the work.
-constexpr std::size_t kMaxInliersPerCalibrationPair = 160;
 // Inliers are collected and the lens is fitted at most this many times.
 constexpr int kMaxCalibrationRounds = 3;
 // Inliers are collected again if the fitted distortion divides the pairs' cost by at least this.
 constexpr double kMinCostRatioToRecollectInliers = 1.5;
-// Inliers are used out to this share of the way from the centre to a corner. One radial term cannot
-// follow a wide lens further, and trying to would spoil the focal length.
-constexpr double kMaxInlierRadiusShareOfHalfDiagonal = 0.8;
 
 // The matches determine the focal length if multiplying or dividing it by
 // `kFocalScaleForSensitivityTest` multiplies the cost by more than `kMinCostRatioToPreferFocal`.
@@ -57,56 +47,18 @@ constexpr double kMaxPoseToFundamentalCostRatio = 2.5;
 // If more than this share of the pairs disagree, they do not come from one lens.
 constexpr double kMaxShareOfPairsDisagreeingWithLens = 0.25;
 
-// Verifies a pair under `camera`, and picks the inliers to calibrate from, if it has enough.
-std::optional<CalibrationInliers> SelectCalibrationInliers(const CalibrationPair& pair,
-                                                           const Camera& camera) {
-  CalibrationInliers sample{pair.first, pair.second, {}};
-  sample.first.camera = sample.second.camera = &camera;
-  const TwoViewGeometry geometry =
-      VerifyPair(sample.first, sample.second, pair.matches, pair.options).geometry;
-  std::vector<std::pair<double, std::size_t>> order;
-  for (std::size_t i = 0; i < geometry.inliers.size(); ++i) {
-    const auto radius = [&](const Keypoint& point) {
-      return std::hypot(2 * point.x - camera.width, 2 * point.y - camera.height) /
-             std::hypot(camera.width, camera.height);
-    };
-    const double outer = std::max(radius(pair.first.keypoints[geometry.inliers[i].first]),
-                                  radius(pair.second.keypoints[geometry.inliers[i].second]));
-    if (outer < kMaxInlierRadiusShareOfHalfDiagonal) order.emplace_back(outer, i);
-  }
-  const std::size_t count = order.size();
-  if (count < kMinInliersPerCalibrationPair) return std::nullopt;
+// These focal lengths are in long sides of the image. The first go from a very wide lens to a short
+// telephoto lens, and the second from a fisheye's whole circle to an ordinary lens.
+constexpr std::array kFocalLengthGrid{0.33, 0.5, 0.75, 1.2, 1.9, 3.0};
+constexpr std::array kFisheyeFocalLengthGrid{0.22, 0.29, 0.38, 0.5, 0.66, 0.9};
 
-  // The picks are densest among the outermost inliers, which say the most about the lens.
-  std::ranges::sort(order, std::greater());
-  const std::size_t wanted = std::min(count, kMaxInliersPerCalibrationPair);
-  for (std::size_t i = 0; i < wanted; ++i) {
-    const std::size_t rank = i + (count - wanted) * i * i / (wanted * wanted);
-    sample.inliers.push_back(geometry.inliers[order[rank].second]);
-  }
-
-  return sample;
-}
-
-std::vector<CalibrationInliers> SelectCalibrationInliersOfPairs(
-    std::span<const CalibrationPair> pairs, Camera camera, int threads) {
-  camera.focal_known = false;
-  std::vector<std::optional<CalibrationInliers>> found(pairs.size());
-  OpenMpParallelFor(pairs.size(), threads,
-                    [&](std::size_t i) { found[i] = SelectCalibrationInliers(pairs[i], camera); });
-  std::vector<CalibrationInliers> samples;
-  for (std::optional<CalibrationInliers>& sample : found) {
-    if (sample) samples.push_back(std::move(*sample));
-  }
-  return samples;
-}
-
-// Tries focal lengths from a fisheye's to a short telephoto lens's, and returns the best fit. The
-// optimisation that follows can go beyond either end.
+// Returns the best fit on a grid of focal lengths. The optimisation that follows can go beyond
+// either end.
 LensFit GridSearchFocalLength(const LensFit& start) {
   const Camera& camera = start.camera();
   LensFit best = start;
-  for (const double long_sides : {0.33, 0.5, 0.75, 1.2, 1.9, 3.0}) {
+  for (const double long_sides :
+       IsFisheye(camera.model) ? kFisheyeFocalLengthGrid : kFocalLengthGrid) {
     const double focal_scale =
         long_sides * std::max(camera.width, camera.height) / MeanFocal(camera);
     LensFit fit = start.WithCamera(WithScaledFocal(camera, focal_scale));
@@ -203,7 +155,7 @@ class Calibrator {
           SumOfCosts(start.PairCostsWithFreeFundamental()) <
               kMinCostRatioToRecollectInliers * SumOfCosts(fit.PairCostsWithFreeFundamental())) {
         if (PairsAgreeOnOneLens(fit, loss_scale_px_)) return ChooseCamera(fit);
-        return {.camera = prior_camera_, .could_test_focal_prior = false};
+        return {.camera = prior_camera_, .could_test_focal_prior = false, .pairs_disagree = true};
       }
       camera = fit.camera();
     }
@@ -275,6 +227,7 @@ class Calibrator {
       const int focal_count = InfoOf(prior_camera_.model).FocalCount();
       std::copy(distorted.camera().params.begin() + focal_count, distorted.camera().params.end(),
                 result.camera.params.begin() + focal_count);
+      result.camera = WithPlausibleRadialTerm(result.camera);
     }
     return result;
   }

@@ -26,12 +26,15 @@ struct Calibration {
   bool could_test_focal_prior = true;
   // This is true if the matches determine the focal length, and it is the prior's.
   bool confirmed_focal_prior = false;
+  // This is true if no one lens of this model suits the pairs.
+  bool pairs_disagree = false;
 };
 
 // Estimates a camera's focal length and one radial term from pairs of its own images, ignoring the
 // cameras in their views. Keeps the prior's focal length if the matches agree with it or cannot
 // determine one, and the whole prior if the pairs disagree. If they refute it but determine no
-// other, the focal length becomes a guess. The result does not depend on `threads`.
+// other, the focal length becomes a guess. The lens never folds over within the image. The result
+// does not depend on `threads`.
 Calibration Calibrate(const Camera& prior, std::span<const CalibrationPair> pairs, int threads);
 
 }  // namespace tiepoint

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -10,9 +12,16 @@
 
 namespace tiepoint {
 
-// The rule that turns an angle from the optical axis into a radius, before any polynomial
-// distortion.
-enum class Projection : std::uint8_t { kPerspective, kEquidistant, kFieldOfView };
+// The rule that turns a direction into a point, before any polynomial distortion. projection.cc has
+// the formulas.
+enum class Projection : std::uint8_t {
+  kPerspective,
+  kEquidistant,
+  kFieldOfView,
+  kDivision,
+  kUnified,
+  kEquirectangular,
+};
 
 // The name, the parameters and the projection of one of COLMAP's camera models.
 struct CameraModelInfo {
@@ -25,8 +34,9 @@ struct CameraModelInfo {
 
   int ParameterCount() const;
 
-  // Returns the number of focal lengths, 1 or 2. They are the first parameters.
-  int FocalCount() const { return IndexOf("cx"); }
+  // Returns the number of focal lengths, which are the first parameters. It is 1 or 2, or 0 for a
+  // 360-degree camera, which has no principal point either.
+  int FocalCount() const { return std::max(IndexOf("cx"), 0); }
 
   // Returns the index of the parameter with this name, or -1 if the model has none.
   int IndexOf(std::string_view parameter) const;
@@ -45,12 +55,19 @@ std::string Name(CameraModel model);
 // Returns the description of a model. Throws if the model is not supported.
 const CameraModelInfo& InfoOf(CameraModel model);
 
+// Tells whether the model's images show all directions. Such a camera is known from its size alone.
+inline bool IsSpherical(CameraModel model) { return model == CameraModel::kEquirectangular; }
+
+// Tells whether the model is made for lenses that bend straight lines by design.
+bool IsFisheye(CameraModel model);
+
 // Returns a camera with no distortion and its principal point in the middle. Its focal length is
-// marked as a guess.
+// marked as a guess. A spherical camera ignores `focal_px`, and is marked as known.
 Camera IdealCamera(CameraModel model, int width, int height, double focal_px);
 
-// Returns an ideal camera with a known focal length or, if there is none, with COLMAP's guess
-// of 1.2 times the long side.
+// Returns an ideal camera with a known focal length or, if there is none, with a guess. That is
+// COLMAP's, of 1.2 times the long side, or for a fisheye the one that spans 180 degrees across the
+// diagonal.
 Camera PriorCamera(CameraModel model, int width, int height, std::optional<double> focal_px);
 
 // Returns the camera for the same view at another size. A model with one focal length takes the
@@ -60,8 +77,12 @@ Camera ResizedCamera(Camera camera, int width, int height);
 // Tells whether one size is the other scaled, allowing for the rounding of a side.
 bool HaveSameAspectRatio(const Camera& camera, int width, int height);
 
-// Returns the mean of the horizontal and vertical focal lengths, in pixels.
+// Returns the mean of the horizontal and vertical focal lengths, in pixels. For a spherical camera
+// it is the pixels per radian along the equator.
 double MeanFocal(const Camera& camera);
+
+// Returns the principal point, which for a spherical camera is the middle of the image.
+std::array<double, 2> PrincipalPoint(const Camera& camera);
 
 // These return the reason why a camera or its parameters cannot be used, or an empty string.
 std::string WhyCameraIsInvalid(const Camera& camera);

@@ -1,15 +1,16 @@
 // A projection takes a bearing to a normalised point p = (u, v). With s = u^2 + v^2, its pixel is
 //
-//   focal * (p (1 + k1 s + k2 s^2 + k3 s^3 + k4 s^4) / (1 + d1 s + d2 s^2 + d3 s^3)
-//            + 2 (q . p) p + s q + s (sx1, sy1)) + centre,   where q = (p2, p1).
+//   focal * (radial(p) + decentring(p)) + centre,   where
+//   radial(p) = p (1 + k1 s + ... + k6 s^6) / (1 + d1 s + d2 s^2 + d3 s^3),
+//   decentring(p) = 2 (q . p) p + s q + s (sx1, sy1) + s^2 (sx2, sy2),   and q = (p2, p1).
 //
-// These are the formulas of COLMAP's camera models. The distortion is inverted by Newton's method.
+// RAD_TAN_THIN_PRISM_FISHEYE has decentring(radial(p)) instead. These are the formulas of COLMAP's
+// camera models. The distortion is inverted by Newton's method.
 
 #include "geometry/cameras/lens.h"
 
 #include <Eigen/LU>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "base/fail.h"
@@ -23,11 +24,6 @@ using Eigen::Vector3d;
 
 constexpr int kMaxUndistortionNewtonSteps = 50;
 constexpr double kUndistortionSquaredTolerance = 1e-18;
-
-Bearing NanBearing() {
-  const Vector3d nan = Vector3d::Constant(std::numeric_limits<double>::quiet_NaN());
-  return {nan, nan, nan};
-}
 
 }  // namespace
 
@@ -44,37 +40,74 @@ Lens::Lens(const Camera& camera) {
     return camera.params[index];
   };
   using enum Term;
-  focal_px_ = info.FocalCount() == 1 ? Vector2d::Constant(read("f", kF))
-                                     : Vector2d(read("fx", kFx), read("fy", kFy));
-  principal_point_ = {read("cx", kCx), read("cy", kCy)};
+  if (IsSpherical(camera.model)) {
+    period_px_ = camera.params[0];
+    focal_px_ = Vector2d(period_px_ / 2, camera.params[1]) / std::numbers::pi;
+    principal_point_ = Vector2d(period_px_, camera.params[1]) / 2;
+  } else {
+    focal_px_ = info.FocalCount() == 1 ? Vector2d::Constant(read("f", kF))
+                                       : Vector2d(read("fx", kFx), read("fy", kFy));
+    principal_point_ = {read("cx", kCx), read("cy", kCy)};
+  }
   radial_numerator_coefficients_ = {read("k1", kK1), read("k2", kK2), read("k3", kK3),
-                                    read("k4", kK4)};
+                                    read("k4", kK4), read("k5", kK5), read("k6", kK6)};
   radial_denominator_coefficients_ = {read("d1", kD1), read("d2", kD2), read("d3", kD3)};
   tangential_coefficients_ = {read("p1", kP1), read("p2", kP2)};
   thin_prism_coefficients_ = {read("sx1", kSx1), read("sy1", kSy1)};
-  fov_model_angle_radians_ = read("omega", kOmega);
+  quartic_thin_prism_coefficients_ = {read("sx2", kSx2), read("sy2", kSy2)};
+  decentres_after_radial_distortion_ = camera.model == CameraModel::kRadTanThinPrismFisheye;
+  // A model has at most one of the three, and the others read as zero.
+  projection_.shape = {
+      read("omega", kFirstShape) + read("k", kFirstShape) + read("alpha", kFirstShape),
+      read("beta", kSecondShape)};
   inverse_focal_px_ = focal_px_.cwiseInverse();
   has_no_distortion_ =
       radial_numerator_coefficients_ == decltype(radial_numerator_coefficients_){} &&
       radial_denominator_coefficients_ == decltype(radial_denominator_coefficients_){} &&
-      tangential_coefficients_.isZero(0) && thin_prism_coefficients_.isZero(0);
+      tangential_coefficients_.isZero(0) && thin_prism_coefficients_.isZero(0) &&
+      quartic_thin_prism_coefficients_.isZero(0);
   const bool is_pinhole =
-      info.projection == Projection::kFieldOfView && std::abs(fov_model_angle_radians_) < 1e-6;
-  projection_ = is_pinhole ? Projection::kPerspective : info.projection;
+      info.projection == Projection::kFieldOfView && std::abs(projection_.shape[0]) < 1e-6;
+  projection_.kind = is_pinhole ? Projection::kPerspective : info.projection;
+}
+
+Lens::RadialFactor Lens::RadialFactorAt(double squared_radius) const {
+  const double s = squared_radius;
+  const auto& [k1, k2, k3, k4, k5, k6] = radial_numerator_coefficients_;
+  const auto& [d1, d2, d3] = radial_denominator_coefficients_;
+  const double per_divisor = 1 / (1 + s * (d1 + s * (d2 + s * d3)));
+  double high = k4;
+  double high_slope = 4 * k4;
+  // Only one model has the last two terms, and the others should not pay for them.
+  if (decentres_after_radial_distortion_) {
+    high += s * (k5 + s * k6);
+    high_slope += s * (5 * k5 + s * 6 * k6);
+  }
+  const double factor = (1 + s * (k1 + s * (k2 + s * (k3 + s * high)))) * per_divisor;
+  return {factor, per_divisor * (k1 + s * (2 * k2 + s * (3 * k3 + s * high_slope)) -
+                                 factor * (d1 + s * (2 * d2 + s * 3 * d3)))};
+}
+
+Vector2d Lens::Decentring(const Vector2d& point, Matrix2d& jacobian) const {
+  const double s = point.squaredNorm();
+  const Vector2d q = tangential_coefficients_.reverse();
+  const Vector2d shift = q + thin_prism_coefficients_ + s * quartic_thin_prism_coefficients_;
+  jacobian = 2 * (q.dot(point) * Matrix2d::Identity() + point * q.transpose() +
+                  (shift + s * quartic_thin_prism_coefficients_) * point.transpose());
+  return 2 * q.dot(point) * point + s * shift;
 }
 
 Vector2d Lens::Distort(const Vector2d& point, Matrix2d& jacobian) const {
-  const double u = point.x();
-  const double v = point.y();
-  const double s = u * u + v * v;
-  const auto& [k1, k2, k3, k4] = radial_numerator_coefficients_;
-  const auto& [d1, d2, d3] = radial_denominator_coefficients_;
-  const double per_divisor = 1 / (1 + s * (d1 + s * (d2 + s * d3)));
-  const double factor = (1 + s * (k1 + s * (k2 + s * (k3 + s * k4)))) * per_divisor;
-  const double slope = per_divisor * (k1 + s * (2 * k2 + s * (3 * k3 + s * 4 * k4)) -
-                                      factor * (d1 + s * (2 * d2 + s * 3 * d3)));
-  // The tangential terms are 2 (q . point) point + s q.
-  const Vector2d q(tangential_coefficients_.y(), tangential_coefficients_.x());
+  const double s = point.squaredNorm();
+  const auto [factor, slope] = RadialFactorAt(s);
+  if (decentres_after_radial_distortion_) {
+    const Vector2d shift = Decentring(factor * point, jacobian);
+    jacobian = (Matrix2d::Identity() + jacobian) *
+               (factor * Matrix2d::Identity() + 2 * slope * point * point.transpose());
+    return factor * point + shift;
+  }
+  // This is the sum of the radial part and Decentring(), with their common factors taken out.
+  const Vector2d q = tangential_coefficients_.reverse();
   const double scale = factor + 2 * q.dot(point);
   const Vector2d shift = q + thin_prism_coefficients_;
   jacobian = scale * Matrix2d::Identity() + 2 * point * (slope * point + q).transpose() +
@@ -82,65 +115,44 @@ Vector2d Lens::Distort(const Vector2d& point, Matrix2d& jacobian) const {
   return scale * point + s * shift;
 }
 
-Lens::NormalizedPoint Lens::Normalize(const Vector3d& ray) const {
-  NormalizedPoint result;
-  result.derivative_by_omega.setZero();
-  if (projection_ == Projection::kPerspective) {
-    result.point = ray.head<2>() / ray.z();
-    const double per_z = 1 / ray.z();
-    result.derivative_by_ray << per_z * Matrix2d::Identity(), -per_z * result.point;
-    return result;
-  }
-  // Both other projections have the radius atan2(stretch * off_axis, z) / rate.
-  const bool equidistant = projection_ == Projection::kEquidistant;
-  const double rate = equidistant ? 1 : fov_model_angle_radians_;
-  const double stretch = equidistant ? 1 : 2 * std::tan(rate / 2);
-  const double off_axis = std::max(ray.head<2>().norm(), 1e-12 * std::abs(ray.z()));
-  const double radius = std::atan2(stretch * off_axis, ray.z()) / rate;
-  const double per_hypotenuse = 1 / (rate * (std::pow(stretch * off_axis, 2) + ray.z() * ray.z()));
-  const double spread = radius / off_axis;
-  const Vector2d outwards = ray.head<2>() / off_axis;
-  result.point = spread * ray.head<2>();
-  result.derivative_by_ray << spread * Matrix2d::Identity() +
-                                  (stretch * ray.z() * per_hypotenuse - spread) * outwards *
-                                      outwards.transpose(),
-      -stretch * off_axis * per_hypotenuse * outwards;
-  if (!equidistant) {
-    const double stretch_by_omega = 1 + stretch * stretch / 4;
-    result.derivative_by_omega =
-        (stretch_by_omega * off_axis * ray.z() * per_hypotenuse - radius / rate) * outwards;
-  }
-  return result;
-}
-
 Vector2d Lens::DerivativeByCoefficient(Term term, const Vector2d& point) const {
   const double s = point.squaredNorm();
-  if (term == Term::kP1) return 2 * point.y() * point + Vector2d(0, s);
-  if (term == Term::kP2) return 2 * point.x() * point + Vector2d(s, 0);
-  if (term == Term::kSx1) return {s, 0};
-  if (term == Term::kSy1) return {0, s};
-  const auto& [k1, k2, k3, k4] = radial_numerator_coefficients_;
+  const Vector2d decentred =
+      decentres_after_radial_distortion_ ? RadialFactorAt(s).value * point : point;
+  const double t = decentred.squaredNorm();
+  if (term == Term::kP1) return 2 * decentred.y() * decentred + Vector2d(0, t);
+  if (term == Term::kP2) return 2 * decentred.x() * decentred + Vector2d(t, 0);
+  if (term == Term::kSx1) return {t, 0};
+  if (term == Term::kSy1) return {0, t};
+  if (term == Term::kSx2) return {t * t, 0};
+  if (term == Term::kSy2) return {0, t * t};
   const auto& [d1, d2, d3] = radial_denominator_coefficients_;
   const double per_divisor = 1 / (1 + s * (d1 + s * (d2 + s * d3)));
-  const std::array<double, 4> powers{s, s * s, s * s * s, s * s * s * s};
   const auto power_from = [&](Term first) {
-    return powers[static_cast<int>(term) - static_cast<int>(first)];
+    double power = s;
+    for (int i = static_cast<int>(first); i < static_cast<int>(term); ++i) power *= s;
+    return power;
   };
-  if (term < Term::kD1) return power_from(Term::kK1) * per_divisor * point;
-  const double factor = (1 + s * (k1 + s * (k2 + s * (k3 + s * k4)))) * per_divisor;
-  return -power_from(Term::kD1) * factor * per_divisor * point;
+  if (term >= Term::kD1)
+    return -power_from(Term::kD1) * RadialFactorAt(s).value * per_divisor * point;
+  Vector2d radial = power_from(Term::kK1) * per_divisor * point;
+  if (!decentres_after_radial_distortion_) return radial;
+  Matrix2d jacobian;
+  Decentring(decentred, jacobian);
+  return radial + jacobian * radial;
 }
 
 Vector2d Lens::Project(const Vector3d& ray) const {
-  const Vector2d point =
-      projection_ == Projection::kPerspective ? ray.head<2>() / ray.z() : Normalize(ray).point;
+  const Vector2d point = projection_.kind == Projection::kPerspective
+                             ? ray.head<2>() / ray.z()
+                             : projection_.Normalize(ray).point;
   Matrix2d unused;
   return Distort(point, unused).cwiseProduct(focal_px_) + principal_point_;
 }
 
 ProjectedRay Lens::ProjectWithDerivatives(const Vector3d& ray, std::span<const int> parameters,
                                           std::span<Vector2d> by_parameter) const {
-  const NormalizedPoint normalized = Normalize(ray);
+  const NormalizedPoint normalized = projection_.Normalize(ray);
   Matrix2d by_point;
   const Vector2d distorted = Distort(normalized.point, by_point);
   by_point = focal_px_.asDiagonal() * by_point;
@@ -156,8 +168,10 @@ ProjectedRay Lens::ProjectWithDerivatives(const Vector3d& ray, std::span<const i
         return Vector2d::UnitX();
       case Term::kCy:
         return Vector2d::UnitY();
-      case Term::kOmega:
-        return by_point * normalized.derivative_by_omega;
+      case Term::kFirstShape:
+        return by_point * normalized.derivative_by_shape.col(0);
+      case Term::kSecondShape:
+        return by_point * normalized.derivative_by_shape.col(1);
       default:
         return DerivativeByCoefficient(term, normalized.point).cwiseProduct(focal_px_);
     }
@@ -168,38 +182,10 @@ ProjectedRay Lens::ProjectWithDerivatives(const Vector3d& ray, std::span<const i
           by_point * normalized.derivative_by_ray};
 }
 
-Bearing Lens::BearingOfNormalizedPoint(const Vector2d& point) const {
-  Vector3d ray(point.x(), point.y(), 1);
-  Vector3d per_u = Vector3d::UnitX();
-  Vector3d per_v = Vector3d::UnitY();
-  if (projection_ != Projection::kPerspective) {
-    // The equidistant and FOV projections both turn the bearing by `rate` radians per unit of
-    // radius. The FOV projection then stretches z.
-    const bool equidistant = projection_ == Projection::kEquidistant;
-    const double rate = equidistant ? 1 : std::abs(fov_model_angle_radians_);
-    const double stretch = equidistant ? 1 : 2 * std::tan(rate / 2);
-    const double radius = std::max(point.norm(), 1e-9);
-    if (rate * radius >= std::numbers::pi) return NanBearing();
-    const double sine = std::sin(rate * radius);
-    const double cosine = std::cos(rate * radius);
-    const Vector2d outwards = point / radius;
-    const double spread = sine / radius;
-    ray << spread * point, stretch * cosine;
-    Vector3d radial;
-    radial << (rate * cosine - spread) * outwards, -stretch * rate * sine;
-    per_u = spread * per_u + outwards.x() * radial;
-    per_v = spread * per_v + outwards.y() * radial;
-  }
-  const double per_length = 1 / ray.norm();
-  ray *= per_length;
-  return {ray, per_length * (per_u - ray * ray.dot(per_u)),
-          per_length * (per_v - ray * ray.dot(per_v))};
-}
-
 Bearing Lens::Unproject(const Vector2d& pixel) const {
   const Vector2d distorted = (pixel - principal_point_).cwiseProduct(inverse_focal_px_);
   if (has_no_distortion_) {
-    const Bearing at = BearingOfNormalizedPoint(distorted);
+    const Bearing at = projection_.BearingOf(distorted);
     return {at.ray, at.derivative_by_x * inverse_focal_px_.x(),
             at.derivative_by_y * inverse_focal_px_.y()};
   }
@@ -214,7 +200,7 @@ Bearing Lens::Unproject(const Vector2d& pixel) const {
     }
     const Matrix2d inverse = jacobian.inverse();
     if (error.squaredNorm() < kUndistortionSquaredTolerance) {
-      const Bearing at = BearingOfNormalizedPoint(point);
+      const Bearing at = projection_.BearingOf(point);
       return {at.ray,
               (at.derivative_by_x * inverse(0, 0) + at.derivative_by_y * inverse(1, 0)) *
                   inverse_focal_px_.x(),
@@ -223,7 +209,7 @@ Bearing Lens::Unproject(const Vector2d& pixel) const {
     }
     point -= inverse * error;
   }
-  return NanBearing();
+  return Bearing::None();
 }
 
 Eigen::Matrix3d Lens::Intrinsics() const {

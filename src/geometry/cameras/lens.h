@@ -2,19 +2,12 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <cmath>
 #include <span>
 
-#include "geometry/cameras/camera_model.h"
+#include "geometry/cameras/projection.h"
 
 namespace tiepoint {
-
-// The unit vector from a camera's centre towards what a pixel shows, with its derivatives by the
-// pixel's x and y.
-struct Bearing {
-  Eigen::Vector3d ray;
-  Eigen::Vector3d derivative_by_x;
-  Eigen::Vector3d derivative_by_y;
-};
 
 // The pixel that shows a direction, with its derivatives by that direction.
 struct ProjectedRay {
@@ -34,14 +27,22 @@ class Lens {
   Eigen::Vector2d Project(const Eigen::Vector3d& ray) const;
 
   // Does the same, and sets `by_parameter[i]` to the pixel's derivative by the camera's parameter
-  // with the index `parameters[i]`.
+  // with the index `parameters[i]`. A spherical camera has no parameter to ask for.
   ProjectedRay ProjectWithDerivatives(const Eigen::Vector3d& ray, std::span<const int> parameters,
                                       std::span<Eigen::Vector2d> by_parameter) const;
 
   // Returns a pixel's bearing, which is NaN if no direction projects to that pixel.
   Bearing Unproject(const Eigen::Vector2d& pixel) const;
 
-  // Returns the matrix K, which takes bearings to undistorted pixels.
+  // Returns `pixel - from`. In a spherical image that goes across the seam if it is shorter.
+  Eigen::Vector2d Offset(const Eigen::Vector2d& pixel, const Eigen::Vector2d& from) const {
+    Eigen::Vector2d offset = pixel - from;
+    if (period_px_ > 0) offset.x() = std::remainder(offset.x(), period_px_);
+    return offset;
+  }
+
+  // Returns the matrix K, which takes bearings to undistorted pixels. That of a spherical camera is
+  // a pinhole's with the same pixels per radian.
   Eigen::Matrix3d Intrinsics() const;
 
  private:
@@ -56,6 +57,8 @@ class Lens {
     kK2,
     kK3,
     kK4,
+    kK5,
+    kK6,
     kD1,
     kD2,
     kD3,
@@ -63,19 +66,23 @@ class Lens {
     kP2,
     kSx1,
     kSy1,
-    kOmega,
+    kSx2,
+    kSy2,
+    kFirstShape,
+    kSecondShape,
   };
-  static constexpr int kMaxParameters = 12;
+  static constexpr int kMaxParameters = 16;
 
-  // A direction's normalised point, before any distortion.
-  struct NormalizedPoint {
-    Eigen::Vector2d point;
-    Eigen::Matrix<double, 2, 3> derivative_by_ray;
-    // This is zero for all but the FOV model.
-    Eigen::Vector2d derivative_by_omega;
+  // A radial factor and its derivative by the squared radius.
+  struct RadialFactor {
+    double value;
+    double slope;
   };
 
-  NormalizedPoint Normalize(const Eigen::Vector3d& ray) const;
+  RadialFactor RadialFactorAt(double squared_radius) const;
+
+  // Returns the tangential and thin-prism terms at a point, and sets their Jacobian.
+  Eigen::Vector2d Decentring(const Eigen::Vector2d& point, Eigen::Matrix2d& jacobian) const;
 
   // Returns the derivative of the distorted point by a coefficient of the polynomial distortion.
   Eigen::Vector2d DerivativeByCoefficient(Term term, const Eigen::Vector2d& point) const;
@@ -83,21 +90,21 @@ class Lens {
   // Applies the polynomial distortion to a normalised point, and sets its Jacobian there.
   Eigen::Vector2d Distort(const Eigen::Vector2d& point, Eigen::Matrix2d& jacobian) const;
 
-  // Returns the bearing of an undistorted normalised point, with its derivatives by that point.
-  Bearing BearingOfNormalizedPoint(const Eigen::Vector2d& point) const;
-
-  Projection projection_;
+  ShapedProjection projection_;
   std::array<Term, kMaxParameters> term_of_parameter_{};
   Eigen::Vector2d focal_px_;
   Eigen::Vector2d inverse_focal_px_;
   Eigen::Vector2d principal_point_;
   // The radial factor is a polynomial with these terms, divided by one with the next.
-  std::array<double, 4> radial_numerator_coefficients_{};
+  std::array<double, 6> radial_numerator_coefficients_{};
   std::array<double, 3> radial_denominator_coefficients_{};
   Eigen::Vector2d tangential_coefficients_;
   Eigen::Vector2d thin_prism_coefficients_;
-  // This is the field of view, in radians, of the FOV model.
-  double fov_model_angle_radians_ = 0;
+  Eigen::Vector2d quartic_thin_prism_coefficients_;
+  // This is the width of a spherical image, after which it repeats, and 0 for any other.
+  double period_px_ = 0;
+  // This is true if the tangential and thin-prism terms act on the radially distorted point.
+  bool decentres_after_radial_distortion_ = false;
   bool has_no_distortion_ = false;
 };
 

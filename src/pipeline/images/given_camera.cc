@@ -22,9 +22,8 @@ constexpr double kPrincipalPointOffsetTieMargin = 0.01;
 
 // Returns the principal point's larger offset from the centre, as a share of that side.
 double PrincipalPointOffsetShare(const CameraOptions& options, ImageSize size) {
-  const int cx = InfoOf(options.model).IndexOf("cx");
-  return std::max(std::abs(options.params[cx] / size.width - 0.5),
-                  std::abs(options.params[cx + 1] / size.height - 0.5));
+  const auto [x, y] = PrincipalPoint({options.model, size.width, size.height, options.params});
+  return std::max(std::abs(x / size.width - 0.5), std::abs(y / size.height - 0.5));
 }
 
 // Says why the parameters seem to be another camera model's, or returns nothing. Those would put a
@@ -62,6 +61,11 @@ bool AreIntrinsicsForAnotherImageSize(const CameraOptions& options, ImageSize si
 
 std::string WhyIntrinsicsDoNotFitSize(const CameraOptions& options, ImageSize size) {
   const Camera camera{options.model, size.width, size.height, options.params, true};
+  if (IsSpherical(camera.model)) {
+    return camera == IdealCamera(camera.model, size.width, size.height, 0)
+               ? ""
+               : "this model's parameters are the photos' width and height, and can be left out";
+  }
   if (const std::string cause = WhyParamsAreOfAnotherModel(camera); !cause.empty())
     return cause + "; is --camera-model right?";
   if (MeanFocal(camera) < kMinFocalPerLongSide * std::max(size.width, size.height))

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <deque>
 
+#include "geometry/calibration/model_advice.h"
 #include "geometry/calibration/prior_check.h"
+#include "geometry/calibration/spherical_check.h"
 #include "geometry/cameras/camera_model.h"
 #include "geometry/verification/still_matches.h"
 #include "geometry/verification/stored_geometry.h"
@@ -107,6 +109,20 @@ FocalSource FocalSourceOf(const Calibration& found, FocalSource prior_source) {
   return found.camera.focal_known ? prior_source : FocalSource::kGuess;
 }
 
+void WarnOfWrongCameraModel(CameraId id, const Calibration& found,
+                            std::span<const CalibrationPair> pairs, Runtime& runtime) {
+  if (MatchesFitSphereBetter(found.camera, pairs, runtime.threads())) {
+    runtime.progress().Warning(
+        fmt::format("camera {}: its photos seem to be spherical (360 degrees), though no tag says "
+                    "so; give --camera-model EQUIRECTANGULAR",
+                    id));
+  } else if (const auto better = FindBetterCameraModel(found, pairs, runtime.threads())) {
+    runtime.progress().Warning(
+        fmt::format("camera {}: its lens distorts more than {} can follow; give --camera-model {}",
+                    id, Name(found.camera.model), Name(*better)));
+  }
+}
+
 }  // namespace
 
 CameraRecord CalibrateCamera(const CalibrationInputs& inputs, const RawMatchLookup& matches_of,
@@ -129,6 +145,7 @@ CameraRecord CalibrateCamera(const CalibrationInputs& inputs, const RawMatchLook
         found.focal_from_matches ? fmt::format("say {:.0f} px", MeanFocal(found.camera))
                                  : "refute that, so its focal length is only a guess"));
   }
+  WarnOfWrongCameraModel(inputs.camera, found, own.pairs(), runtime);
   record.camera = found.camera;
   record.exif_focal_confirmed = found.confirmed_focal_prior;
   record.calibration_recipe = inputs.provenance.recipe;
