@@ -1,6 +1,6 @@
 add_library(tiepoint_datasets STATIC
-  captures.cc ground.cc image_files.cc renderer.cc scenes.cc survey.cc terrain.cc texture.cc
-  turntable.cc)
+  captures.cc ground.cc image_files.cc renderer.cc rig_walk.cc scenes.cc survey.cc terrain.cc texture.cc
+  spherical_walk.cc turntable.cc)
 target_include_directories(tiepoint_datasets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tiepoint_datasets
   PUBLIC tiepoint_geometry tiepoint_image

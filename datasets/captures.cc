@@ -7,7 +7,9 @@
 #include <random>
 
 #include "base/named.h"
+#include "datasets/rig_walk.h"
 #include "datasets/scenes.h"
+#include "datasets/spherical_walk.h"
 #include "datasets/terrain.h"
 #include "datasets/turntable.h"
 #include "geometry/cameras/camera_model.h"
@@ -218,6 +220,10 @@ constexpr auto kCaptures = std::to_array<NamedCapture>({
     {"tower", [](CapturePlan& plan) { return WalkRoundTower(plan, 7); }},
     {"bare-tower", [](CapturePlan& plan) { return WalkRoundTower(plan, 1.7); }},
     {"two-rooms", WalkThroughTwoRooms},
+    {"rig",
+     [](CapturePlan& plan) { return RigWalk(plan.CameraWithFocal(), plan.count, plan.seed); }},
+    {"spherical",
+     [](CapturePlan& plan) { return SphericalWalk(plan.count, plan.width, plan.seed); }},
 });
 
 }  // namespace

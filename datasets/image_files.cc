@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kJpegQuality = 92;
 
-bool WriteJpeg(const GreyImage& image, const std::filesystem::path& path) {
+bool WriteJpeg(const GreyImage& image, const std::filesystem::path& path, std::string_view xmp) {
   std::FILE* file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return false;
   jpeg_error_mgr errors{};
@@ -29,6 +29,12 @@ bool WriteJpeg(const GreyImage& image, const std::filesystem::path& path) {
   jpeg_set_defaults(&codec);
   jpeg_set_quality(&codec, kJpegQuality, TRUE);
   jpeg_start_compress(&codec, TRUE);
+  if (!xmp.empty()) {
+    const std::string segment =
+        std::string("http://ns.adobe.com/xap/1.0/") + '\0' + std::string(xmp);
+    jpeg_write_marker(&codec, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(segment.data()),
+                      segment.size());
+  }
   for (int y = 0; y < image.height(); ++y) {
     auto* row = const_cast<std::uint8_t*>(image.Row(y));
     jpeg_write_scanlines(&codec, &row, 1);
@@ -50,9 +56,10 @@ bool WritePng(const GreyImage& image, const std::filesystem::path& path) {
 
 }  // namespace
 
-void WriteImageFile(const GreyImage& image, const std::filesystem::path& path) {
+void WriteImageFile(const GreyImage& image, const std::filesystem::path& path,
+                    std::string_view xmp) {
   std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
-  if (!(path.extension() == ".jpg" ? WriteJpeg(image, path) : WritePng(image, path))) {
+  if (!(path.extension() == ".jpg" ? WriteJpeg(image, path, xmp) : WritePng(image, path))) {
     Fail("{}: cannot write the file", path.string());
   }
 }

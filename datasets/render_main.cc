@@ -13,29 +13,46 @@
 #include "base/workers.h"
 #include "datasets/captures.h"
 #include "datasets/image_files.h"
+#include "datasets/rig_walk.h"
 #include "datasets/survey.h"
+#include "geometry/cameras/lens.h"
 
 namespace tiepoint::datasets {
 namespace {
 
 namespace po = boost::program_options;
 
-// Writes the photos of a capture, and their true cameras in cameras.txt.
+constexpr std::string_view kXmpOfSphericalPhoto =
+    R"(<x:xmpmeta xmlns:x="adobe:ns:meta/">)"
+    R"(<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">)"
+    R"(<rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" )"
+    R"(GPano:ProjectionType="equirectangular"/></rdf:RDF></x:xmpmeta>)";
+
+// Writes the photos of a capture, and their true cameras in cameras.txt. A rig gets a folder for
+// each camera, and its configuration in rig.json.
 void RenderCapture(const std::filesystem::path& out, const Capture& capture) {
-  const auto name = [](std::size_t index) { return fmt::format("{:04}.jpg", index); };
+  const std::vector<std::string>& rig = capture.rig_cameras;
+  const auto name = [&](std::size_t index) {
+    if (rig.empty()) return fmt::format("{:04}.jpg", index);
+    return fmt::format("{}/{:04}.jpg", rig[index % rig.size()], index / rig.size());
+  };
   OpenMpParallelFor(capture.shots.size(), AvailableCores(), [&](std::size_t index) {
-    WriteImageFile(capture.render(index, capture.shots[index]), out / "images" / name(index));
+    const Shot& shot = capture.shots[index];
+    WriteImageFile(capture.render(index, shot), out / "images" / name(index),
+                   IsSpherical(shot.camera.model) ? kXmpOfSphericalPhoto : "");
   });
+  if (!rig.empty())
+    fmt::output_file((out / "rig.json").string()).print("{}", RigConfigurationOf(capture));
   auto truth = fmt::output_file((out / "cameras.txt").string());
   truth.print(
       "# name width height fx fy cx cy world_from_camera(9, by rows) centre(3)\n"
       "# Here the top-left pixel's centre is (0, 0).\n");
   for (std::size_t index = 0; index < capture.shots.size(); ++index) {
     const auto& [camera, world_from_camera, centre] = capture.shots[index];
+    const Eigen::Matrix3d k = Lens(camera).Intrinsics();
     const Eigen::Matrix3d by_rows = world_from_camera.transpose();
-    truth.print("{} {} {} {} {} {} {} {} {}\n", name(index), camera.width, camera.height,
-                camera.params[0], camera.params[1], camera.params[2] - 0.5, camera.params[3] - 0.5,
-                fmt::join(std::span(by_rows.data(), 9), " "),
+    truth.print("{} {} {} {} {} {} {} {} {}\n", name(index), camera.width, camera.height, k(0, 0),
+                k(1, 1), k(0, 2) - 0.5, k(1, 2) - 0.5, fmt::join(std::span(by_rows.data(), 9), " "),
                 fmt::join(std::span(centre.data(), 3), " "));
   }
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "database/frames.h"
+#include "database/rigs.h"
 
 namespace tiepoint {
 namespace {
@@ -78,10 +79,14 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
                record.calibration_pairs_hash = row.As<Hash>();
                record.is_from_other_program = row.Optional<Hash>() != HashOfCamera(record.camera);
                if (!record.is_from_other_program) return;
+               // A spherical camera has nothing to calibrate, whatever another program says.
+               if (record.camera.model == CameraModel::kEquirectangular)
+                 record.camera.focal_known = true;
                record.focal_source = GuessFocalSourceOfForeignCamera(record);
                record.exif_focal_confirmed = false;
              });
-  for (auto& [id, record] : cameras) record.shares_rig = SharesRigWithOtherSensors(db, id);
+  const std::set<CameraId> in_foreign_rigs = ReadCamerasOfForeignRigs(db);
+  for (auto& [id, record] : cameras) record.shares_rig = in_foreign_rigs.contains(id);
   return cameras;
 }
 

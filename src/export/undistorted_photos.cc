@@ -1,5 +1,6 @@
 #include "export/undistorted_photos.h"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
@@ -14,6 +15,7 @@
 #include "image/photo.h"
 #include "image/png_writer.h"
 #include "image/warp.h"
+#include "image/wrapping_warp.h"
 
 namespace tiepoint::exports {
 namespace {
@@ -21,18 +23,29 @@ namespace {
 // Bilinear samples hardly alias while they lie up to this far beyond a pixel apart.
 constexpr double kToleratedExcessOfSampleSpacing = 0.25;
 
+int SamplesPerSideFor(const CameraWithPinhole& cameras) {
+  const double shrinking = MeanFocal(cameras.camera) / MeanFocal(cameras.pinhole);
+  return std::max(1, static_cast<int>(std::ceil(shrinking - kToleratedExcessOfSampleSpacing)));
+}
+
+// Returns the map from a pinhole view's pixels to the photo's. `turn` takes directions from the
+// camera's frame to the view's.
+auto MapFromPinhole(const CameraWithPinhole& cameras, const Eigen::Matrix3d& turn) {
+  const Eigen::Matrix3d to_ray = turn.transpose() * Lens(cameras.pinhole).Intrinsics().inverse();
+  return [to_ray, lens = Lens(cameras.camera)](ImageWarp::Position pixel) {
+    const Eigen::Vector2d source = lens.Project(to_ray * Eigen::Vector3d(pixel[0], pixel[1], 1));
+    return ImageWarp::Position{source.x(), source.y()};
+  };
+}
+
 ImageWarp WarpToPinhole(const CameraWithPinhole& cameras) {
-  const auto& [camera, pinhole] = cameras;
-  const double shrinking = MeanFocal(camera) / MeanFocal(pinhole);
-  const int samples =
-      std::max(1, static_cast<int>(std::ceil(shrinking - kToleratedExcessOfSampleSpacing)));
-  const Lens lens(camera);
-  const std::vector<double>& k = pinhole.params;
-  return {pinhole.width, pinhole.height, samples, [&](ImageWarp::Position pixel) {
-            const Eigen::Vector2d source =
-                lens.Project({(pixel[0] - k[2]) / k[0], (pixel[1] - k[3]) / k[1], 1});
-            return ImageWarp::Position{source.x(), source.y()};
-          }};
+  return {cameras.pinhole.width, cameras.pinhole.height, SamplesPerSideFor(cameras),
+          MapFromPinhole(cameras, Eigen::Matrix3d::Identity())};
+}
+
+WrappingWarp WarpToCubeFace(const CameraWithPinhole& cameras, const CubeFace& face) {
+  return {cameras.pinhole.width, SamplesPerSideFor(cameras),
+          MapFromPinhole(cameras, face.rotation)};
 }
 
 // A camera's warp, which its first photo computes and its last one frees.
@@ -64,7 +77,8 @@ GreyImage ReadOpacityOf(const ExportSource& source, const ExportedImage& image) 
 }
 
 // A pixel that has any share of a hidden one is hidden.
-std::string EncodeUndistortedMask(const GreyImage& opacity, const ImageWarp& warp,
+template <class Warp>
+std::string EncodeUndistortedMask(const GreyImage& opacity, const Warp& warp,
                                   const Camera& pinhole) {
   return EncodePng(
       pinhole.width, pinhole.height, PngChannels::kGrey, [&](int y, std::uint8_t* row) {
@@ -75,20 +89,35 @@ std::string EncodeUndistortedMask(const GreyImage& opacity, const ImageWarp& war
       });
 }
 
-// Returns the bytes of the photo's file, and those of its mask's if that is wanted.
-std::pair<std::string, std::string> EncodeUndistortedFiles(const ExportSource& source,
-                                                           const UndistortedPhotoFiles& files,
-                                                           const ImageWarp& warp,
-                                                           const ColourImage& photo) {
-  const auto& [camera, pinhole] = *files.cameras;
-  photo.RequireSize(camera.width, camera.height);
+// The bytes of a view's file, and those of its mask's if that is wanted.
+using EncodedView = std::pair<std::string, std::string>;
+
+template <class Warp>
+EncodedView EncodePinholeView(const PinholeViewFiles& files, const Camera& pinhole,
+                              const Warp& warp, const ColourImage& photo,
+                              const GreyImage& opacity) {
   const auto fill_row = [&](int y, std::uint8_t* rgb) { warp.WarpRow(photo, y, rgb); };
   return {boost::iequals(files.photo.extension().string(), ".png")
               ? EncodePng(pinhole.width, pinhole.height, PngChannels::kRgb, fill_row)
               : EncodeJpeg(pinhole.width, pinhole.height, fill_row, "Undistorted by Tiepoint"),
-          files.mask.empty()
-              ? ""
-              : EncodeUndistortedMask(ReadOpacityOf(source, *files.image), warp, pinhole)};
+          files.mask.empty() ? "" : EncodeUndistortedMask(opacity, warp, pinhole)};
+}
+
+std::vector<EncodedView> EncodePinholeViews(const ExportSource& source,
+                                            const UndistortedPhotoFiles& files,
+                                            SharedWarp& shared_warp, const ColourImage& photo) {
+  const CameraWithPinhole& cameras = *files.cameras;
+  photo.RequireSize(cameras.camera.width, cameras.camera.height);
+  const GreyImage opacity = ReadOpacityOf(source, *files.image);
+  std::vector<EncodedView> encoded;
+  for (const PinholeViewFiles& view : files.views) {
+    const auto encode = [&](const auto& warp) {
+      return EncodePinholeView(view, cameras.pinhole, warp, photo, opacity);
+    };
+    encoded.push_back(view.face != nullptr ? encode(WarpToCubeFace(cameras, *view.face))
+                                           : encode(*shared_warp.TakeForPhoto(cameras)));
+  }
+  return encoded;
 }
 
 }  // namespace
@@ -99,8 +128,10 @@ void WriteUndistortedPhotos(const ExportSource& source,
   for (const UndistortedPhotoFiles& files : photos) {
     warps[files.cameras].ExpectPhoto();
     const std::filesystem::path original = source.PhotoPathOf(*files.image);
-    out.RequireValidPhotoPath(files.photo, original);
-    if (!files.mask.empty()) out.RequireValidPhotoPath(files.mask, original);
+    for (const PinholeViewFiles& view : files.views) {
+      out.RequireValidPhotoPath(view.photo, original);
+      if (!view.mask.empty()) out.RequireValidPhotoPath(view.mask, original);
+    }
   }
   MemorySemaphore gate(AvailableMemoryBytes() / 4);
   ParallelFor(photos.size(), source.threads, [&](std::size_t i) {
@@ -108,13 +139,15 @@ void WriteUndistortedPhotos(const ExportSource& source,
     const std::filesystem::path original = source.PhotoPathOf(*files.image);
     const auto encoded = WithErrorSubject(original.string(), [&] {
       return WithColoursOfPhoto(original, gate, [&](const ColourImage& photo) {
-        return EncodeUndistortedFiles(source, files,
-                                      *warps.at(files.cameras).TakeForPhoto(*files.cameras), photo);
+        return EncodePinholeViews(source, files, warps.at(files.cameras), photo);
       });
     });
-    out.Write(files.photo, [&](OutputFileWriter& file) { file.Write(encoded.first); });
-    if (!files.mask.empty())
-      out.Write(files.mask, [&](OutputFileWriter& file) { file.Write(encoded.second); });
+    for (std::size_t v = 0; v < encoded.size(); ++v) {
+      const PinholeViewFiles& view = files.views[v];
+      out.Write(view.photo, [&](OutputFileWriter& file) { file.Write(encoded[v].first); });
+      if (!view.mask.empty())
+        out.Write(view.mask, [&](OutputFileWriter& file) { file.Write(encoded[v].second); });
+    }
     source.progress().Step();
   });
 }

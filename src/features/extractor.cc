@@ -31,8 +31,7 @@ Detector::GpuExtractorFactory GpuExtractorFactoryOf(FeatureType type, Backend ba
 
 }  // namespace
 
-void Extractor::Extract(const ImageView& image, Features& features,
-                        const KeypointConstraints& constraints) {
+void RequireValidImage(const ImageView& image) {
   if (image.data == nullptr || image.width <= 0 || image.height <= 0) {
     Fail("the image has no pixels ({}x{})", image.width, image.height);
   }
@@ -40,6 +39,11 @@ void Extractor::Extract(const ImageView& image, Features& features,
   if (image.pitch_bytes < row_bytes) {
     Fail("the image's pitch is {} bytes, but a row takes {}", image.pitch_bytes, row_bytes);
   }
+}
+
+void Extractor::Extract(const ImageView& image, Features& features,
+                        const KeypointConstraints& constraints) {
+  RequireValidImage(image);
   const ImageView& mask = constraints.mask;
   if (mask.data != nullptr &&
       (mask.format != PixelFormat::kGrey8 || mask.width != image.width ||

@@ -30,6 +30,9 @@ class Extractor {
                                          Features& features) = 0;
 };
 
+// Throws if the image has no pixels, or its rows overlap.
+void RequireValidImage(const ImageView& image);
+
 // Returns whether this build has code for the feature type on the back end.
 bool CanExtract(FeatureType type, Backend backend);
 

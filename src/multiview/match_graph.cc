@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/floor_within.h"
 #include "base/orientations.h"
+#include "geometry/cameras/camera_model.h"
 
 namespace tiepoint {
 
@@ -15,6 +16,7 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
   const float columns_per_px = kGridCellsAcross / static_cast<float>(camera.width);
   const float rows_per_px = kGridCellsAcross / static_cast<float>(camera.height);
   const auto scale_steps_per_px = static_cast<float>(kFeatureScaleStepsPerPixel / pixel_size);
+  const bool is_spherical = IsSpherical(camera.model);
   std::vector<FeatureSummary> summaries(keypoints.size());
   for (std::size_t i = 0; i < keypoints.size(); ++i) {
     const Keypoint& point = keypoints[i];
@@ -23,7 +25,8 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
     summaries[i] = {
         .cell = static_cast<std::uint8_t>(row * kGridCellsAcross + column),
         .scale = static_cast<std::uint8_t>(FloorWithin(point.scale * scale_steps_per_px, 255)),
-        .repeats_position = IsFurtherOrientation(keypoints, i)};
+        .repeats_position = IsFurtherOrientation(keypoints, i),
+        .is_on_sphere = is_spherical};
   }
   return summaries;
 }

@@ -28,7 +28,9 @@ struct FeatureSummary {
   std::uint8_t scale = 0;
   // A detector gives a keypoint with several orientations a feature for each, one after the other.
   // This marks all but the first of those, since they are one point of the image.
-  bool repeats_position = false;
+  bool repeats_position : 1 = false;
+  // This marks every feature of a spherical photo, whose grid wraps round.
+  bool is_on_sphere : 1 = false;
 };
 
 constexpr double kFeatureScaleStepsPerPixel = 16;

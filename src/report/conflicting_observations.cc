@@ -31,19 +31,24 @@ CellCounts CountByCell(const ModelPoints& points, const PointIndices& chosen,
                        const Placement& image) {
   const Lens lens(image.camera);
   const Eigen::Array2d size(image.camera.width, image.camera.height);
+  const bool is_spherical = IsSpherical(image.camera.model);
   CellCounts counts = CellCounts::Zero();
   for (const std::uint32_t point : chosen) {
     const Eigen::Vector3d ray = image.pose.InCameraFrame(PositionOf(points, point));
-    if (!(ray.z() > 0)) continue;
+    if (!is_spherical && !(ray.z() > 0)) continue;
     const auto [pixel, derivative_by_ray] = lens.ProjectWithDerivatives(ray, {}, {});
     // Distortion folds some directions from outside the view into it, which shows as a mirroring.
     const Eigen::Matrix2d derivative = derivative_by_ray.leftCols<2>();
-    if (!(pixel.array() >= 0 && pixel.array() < size).all() || derivative(0, 0) <= 0 ||
-        derivative.determinant() <= 0) {
-      continue;
-    }
+    const bool is_folded =
+        !is_spherical && (derivative(0, 0) <= 0 || derivative.determinant() <= 0);
+    if (is_folded || !(pixel.array() >= 0 && pixel.array() < size).all()) continue;
     const Eigen::Vector2i cell = (pixel * kCellsAlongLongSide / size.maxCoeff()).cast<int>();
     ++counts(cell.x() + 1, cell.y() + 1);
+  }
+  if (is_spherical) {
+    // The border beyond the seam repeats the cells on its other side.
+    counts.row(0) = counts.row(kCellsAlongLongSide);
+    counts.row(kCellsAlongLongSide + 1) = counts.row(1);
   }
   return counts;
 }

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <random>
+
+#include "image/wrapping_warp.h"
 
 namespace tiepoint {
 namespace {
@@ -64,6 +67,31 @@ TEST(ImageWarp, AgreesWithPlainSamplingInColourAndGrey) {
         }
         ASSERT_NEAR(rgb[x][channel], sum / (side * side), 2) << side << " at " << x << ", " << y;
       }
+    }
+  }
+}
+
+TEST(WrappingWarp, AgreesWithPlainSamplingAcrossTheSeamAndRoundAPole) {
+  const ColourImage source = NoiseImage(96, 48);
+  // Plain sampling finds the columns beyond the seam in a copy that is three times as wide.
+  ColourImage tiled{3 * source.width, source.height,
+                    MakeLargeBuffer<Colour>(std::size_t{3} * source.width * source.height)};
+  for (int i = 0; i < tiled.width * tiled.height; ++i)
+    tiled.pixels[i] = source.pixels[i / tiled.width * source.width + i % source.width];
+  constexpr int kSide = 201;
+  const auto source_of = [](Position p) {
+    const auto [x, y] = Position{p[0] - 100.2, p[1] - 100.1};
+    return Position{48 + 48 * std::atan2(x, y) / std::numbers::pi, std::hypot(x, y) / 8};
+  };
+  const WrappingWarp warp(kSide, 1, source_of);
+  std::vector<Colour> row(kSide);
+  for (int y = 0; y < kSide; y += 4) {
+    warp.WarpRow(source, y, reinterpret_cast<std::uint8_t*>(row.data()));
+    for (int x = 0; x < kSide; ++x) {
+      const auto [u, v] = source_of({x + 0.5, y + 0.5});
+      // Noise changes by up to 255 a pixel, so this allows an error of a twentieth of one.
+      ASSERT_NEAR(row[x][x % 3], PlainBilinearSample(tiled, {u + source.width, v}, x % 3), 13)
+          << x << ", " << y;
     }
   }
 }

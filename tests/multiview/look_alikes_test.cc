@@ -234,6 +234,11 @@ TEST(LookAlikes, StraysAreTheMatchesWithTheNextCopy) {
     if (is_true) followers.push_back(pair.inliers.back());
   }
   pair.unguided_count = pair.inliers.size() / 2;
+  // In a spherical photo the same matches have merely crossed the seam.
+  std::vector<FeatureSummary> on_sphere = features;
+  for (FeatureSummary& feature : on_sphere) feature.is_on_sphere = true;
+  RemoveStrays(on_sphere, on_sphere, pair);
+  EXPECT_EQ(pair.inliers.size(), features.size());
   RemoveStrays(features, features, pair);
   EXPECT_EQ(pair.inliers, followers);
   EXPECT_EQ(pair.unguided_count, followers.size() / 2);

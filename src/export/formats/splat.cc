@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <set>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@
 #include "export/undistorted_model.h"
 #include "export/undistorted_photos.h"
 #include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
 #include "geometry/cameras/undistortion.h"
 
 namespace tiepoint::exports {
@@ -71,7 +73,7 @@ void CheckSplatLimits(const ExportSource& source, ExportLimitChecker& limits) {
   }
 }
 
-std::map<CameraId, CameraWithPinhole> ChoosePinholeViews(const ExportSource& source) {
+std::map<CameraId, CameraWithPinhole> ChoosePinholeCameras(const ExportSource& source) {
   const auto& [model, context] = *source.request.model;
   const double degrees = ParseMaxFieldOfView(source.request.format_options.at("max-field-of-view"));
   const UndistortionLimits limits{
@@ -80,6 +82,10 @@ std::map<CameraId, CameraWithPinhole> ChoosePinholeViews(const ExportSource& sou
   std::map<CameraId, CameraWithPinhole> views;
   std::size_t cut = 0;
   for (const auto& [id, camera] : context.RefinedCamerasOf(model.pieces.front())) {
+    if (IsSpherical(camera.model)) {
+      views[id] = {camera, CameraOfCubeFaces(camera, limits.max_side_px)};
+      continue;
+    }
     const std::optional<UndistortedCamera> view = Undistort(camera, limits);
     if (!view) {
       Fail("{}: camera {} cannot be centred, since its principal point is not within its photos",
@@ -92,6 +98,33 @@ std::map<CameraId, CameraWithPinhole> ChoosePinholeViews(const ExportSource& sou
     source.progress().Notice(fmt::format(
         "{} camera(s) are cut to a field of view of {} degrees; --max-field-of-view sets that", cut,
         degrees));
+  }
+  return views;
+}
+
+// An ordinary photo gives one view under its own name and id. A spherical one gives the faces of a
+// cube, which have new ids.
+std::map<ImageId, std::vector<PinholeView>> ListPinholeViews(const ExportSource& source) {
+  const ModelContext& context = source.request.model->context;
+  ImageId last_id = context.images.rbegin()->first;
+  std::set<std::string> keys;
+  for (const ExportedImage& image : source.images) keys.insert(SplatMaskPathOf(image.name));
+  std::map<ImageId, std::vector<PinholeView>> views;
+  for (const ExportedImage& image : source.images) {
+    if (!IsSpherical(context.cameras.at(context.images.at(image.id).camera).model)) {
+      views[image.id] = {{image.id, image.name}};
+      continue;
+    }
+    const fs::path path(image.name);
+    for (const CubeFace& face : CubeFaces()) {
+      const std::string name = fs::path(path).replace_filename(
+          fmt::format("{}_{}{}", path.stem().string(), face.name, path.extension().string()));
+      if (!keys.insert(SplatMaskPathOf(name)).second) {
+        Fail("{}: its view {} would be named like another photo or view; rename one of the photos",
+             source.PhotoPathOf(image).string(), name);
+      }
+      views[image.id].push_back({++last_id, name, &face});
+    }
   }
   return views;
 }
@@ -136,9 +169,9 @@ std::string TransformsJsonOf(const UndistortedPiece& undistorted, bool has_masks
 
 ShellCommands WriteSplat(ExportSource& source, StagedOutput& out) {
   const auto& [model, context] = *source.request.model;
-  const std::map<CameraId, CameraWithPinhole> views = ChoosePinholeViews(source);
+  const std::map<CameraId, CameraWithPinhole> cameras = ChoosePinholeCameras(source);
   std::map<CameraId, Camera> pinholes;
-  for (const auto& [id, view] : views) pinholes[id] = view.pinhole;
+  for (const auto& [id, one] : cameras) pinholes[id] = one.pinhole;
   const std::array<double, 3> origin = OriginForFloats(model.pieces.front());
   if (origin != std::array<double, 3>{}) {
     source.progress().Notice(
@@ -146,15 +179,17 @@ ShellCommands WriteSplat(ExportSource& source, StagedOutput& out) {
                     origin[0], origin[1], origin[2]));
   }
   const bool has_masks = HasMaskedImages(source);
-  std::map<ImageId, std::string> names;
+  const std::map<ImageId, std::vector<PinholeView>> views = ListPinholeViews(source);
   std::vector<UndistortedPhotoFiles> photos;
   for (const ExportedImage& image : source.images) {
-    names[image.id] = image.name;
-    photos.push_back({&image, &views.at(context.images.at(image.id).camera), "images/" + image.name,
-                      has_masks ? SplatMaskPathOf(image.name) : ""});
+    photos.push_back({&image, &cameras.at(context.images.at(image.id).camera)});
+    for (const PinholeView& view : views.at(image.id)) {
+      photos.back().views.push_back(
+          {"images/" + view.name, has_masks ? SplatMaskPathOf(view.name) : "", view.face});
+    }
   }
   const UndistortedPiece undistorted =
-      UndistortPiece(model.pieces.front(), context, names, pinholes, origin);
+      UndistortPiece(model.pieces.front(), context, views, pinholes, origin);
   const std::string transforms = TransformsJsonOf(undistorted, has_masks, origin);
   out.Write("transforms.json", [&](OutputFileWriter& file) { file.Write(transforms); });
   WriteColmapPiece(undistorted.piece, undistorted.context, kSplatModelFolder, out);

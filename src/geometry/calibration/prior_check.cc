@@ -88,7 +88,7 @@ class FocalPriorPairTest {
     const bool is_mixed = pair_.first.camera != pair_.second.camera;
     // A pair that a change to the other camera alone explains better says nothing against this one.
     double loss_by_other = loss_at_prior_focal_;
-    if (is_mixed) {
+    if (is_mixed && !IsSpherical(pair_.second.camera->model)) {
       for (const double focal_scale : CandidateFocalScales(*pair_.second.camera))
         loss_by_other = std::min(loss_by_other, MsacLossOfBestPose(1, focal_scale));
     }

@@ -17,6 +17,7 @@
 
 #include "base/cpu.h"
 #include "base/lanes.h"
+#include "geometry/cameras/camera_model.h"
 
 namespace tiepoint {
 namespace {
@@ -47,6 +48,8 @@ struct MatchSimilarityArrays {
   }
 
   std::vector<float> x1, y1, x2, y2, similarity_real, similarity_imaginary;
+  // This is the width of the second image if that is spherical, and 0 otherwise.
+  float period_of_x2 = 0;
 };
 
 // The squares of the limits that neighbours are tested against.
@@ -78,12 +81,18 @@ TIEPOINT_INLINE MatchNeighbourCounts CountNeighboursOfMatch(const MatchSimilarit
     const Lanes dy = offset(c.y1);
     const Lanes predicted_x = mean_real * dx - mean_imaginary * dy;
     const Lanes predicted_y = mean_imaginary * dx + mean_real * dy;
+    Lanes dx2 = offset(c.x2);
+    if (const float period = c.period_of_x2; period > 0) {
+      // Neighbours may lie on both sides of the second image's seam.
+      dx2 = dx2 > period / 2 ? dx2 - period : dx2;
+      dx2 = dx2 < -period / 2 ? dx2 + period : dx2;
+    }
     // Both tests are strict, so a match at the very same position does not count.
     const auto same_similarity =
         squared(d_real, d_imaginary) <
         limits.relative_similarity_difference * squared(mean_real, mean_imaginary);
     const auto lands_as_predicted =
-        squared(offset(c.x2) - predicted_x, offset(c.y2) - predicted_y) <
+        squared(dx2 - predicted_x, offset(c.y2) - predicted_y) <
         limits.relative_offset_error * squared(predicted_x, predicted_y);
     agreeing += (same_similarity & lands_as_predicted) ? 1.0f + Lanes{} : Lanes{};
     crowding += squared(dx, dy) < limits.crowding_radius_px ? 1.0f + Lanes{} : Lanes{};
@@ -108,6 +117,8 @@ std::vector<MatchNeighbourCounts> CountNeighbours(const View& first, const View&
   const auto index_at = [&](int rank) { return static_cast<std::uint32_t>(order[rank]); };
 
   MatchSimilarityArrays columns(count);
+  if (IsSpherical(second.camera->model))
+    columns.period_of_x2 = static_cast<float>(second.camera->width);
   for (int i = 0; i < count; ++i) {
     const Keypoint& from = first.keypoints[matches[index_at(i)].first];
     const Keypoint& to = second.keypoints[matches[index_at(i)].second];

@@ -60,6 +60,7 @@ FocalScaleRange AllowedFocalScaleRange(const TwoViewFitProblem& problem) {
   const VerifierTuning::ModelChoice& tuning = problem.tuning.choice;
   if (problem.focal_certainty == FocalLengthCertainty::kGuessed) return tuning.guessed_focal_scales;
   if (problem.focal_certainty == FocalLengthCertainty::kFromExif) return tuning.prior_focal_scales;
+  if (problem.focal_certainty == FocalLengthCertainty::kExact) return {};
   return tuning.measured_focal_scales;
 }
 

@@ -16,15 +16,21 @@ namespace tiepoint {
 namespace {
 
 // Tells whether many of the outermost inliers are missing from `close`, the ones with small errors.
-bool HasLargeErrorsAtImageRim(const TwoViewFitProblem& problem, const Indices& inliers,
+bool HasLargeErrorsAtImageRim(const View& first, const View& second,
+                              const TwoViewFitProblem& problem, const Indices& inliers,
                               const Indices& close) {
   const VerifierTuning::InlierCollection& tuning = problem.tuning.collection;
+  const bool first_has_rim = !IsSpherical(first.camera->model);
+  const bool second_has_rim = !IsSpherical(second.camera->model);
+  if (!first_has_rim && !second_has_rim) return false;
   // A bearing's z is the cosine of its angle from the optical axis, so the outermost sort first.
   std::vector<std::pair<double, int>> by_cosine;
   by_cosine.reserve(inliers.size());
   for (const int index : inliers) {
     const BearingPair bearings = problem.matches.Bearings(index);
-    by_cosine.emplace_back(std::min(bearings.first.z(), bearings.second.z()), index);
+    by_cosine.emplace_back(
+        std::min(first_has_rim ? bearings.first.z() : 1, second_has_rim ? bearings.second.z() : 1),
+        index);
   }
   const auto rim_size = static_cast<std::ptrdiff_t>(tuning.rim_inlier_share * inliers.size());
   const auto rim_end = by_cosine.begin() + rim_size;
@@ -36,7 +42,8 @@ bool HasLargeErrorsAtImageRim(const TwoViewFitProblem& problem, const Indices& i
 }
 
 // Returns the inliers with small errors if the epipolar model fits closely, and otherwise nothing.
-std::optional<Indices> LowErrorInliersIfFitIsPrecise(const TwoViewFitProblem& problem,
+std::optional<Indices> LowErrorInliersIfFitIsPrecise(const View& first, const View& second,
+                                                     const TwoViewFitProblem& problem,
                                                      const TwoViewFit& fit) {
   if (!fit.models.fundamental) return std::nullopt;
   const VerifierTuning::InlierCollection& tuning = problem.tuning.collection;
@@ -49,7 +56,8 @@ std::optional<Indices> LowErrorInliersIfFitIsPrecise(const TwoViewFitProblem& pr
   if (within(tuning.very_close_per_max_error).size() < tuning.very_close_share * close.size()) {
     return std::nullopt;
   }
-  if (tuning.keep_far_inliers_at_rim && HasLargeErrorsAtImageRim(problem, fit.inliers, close))
+  if (tuning.keep_far_inliers_at_rim &&
+      HasLargeErrorsAtImageRim(first, second, problem, fit.inliers, close))
     return std::nullopt;
   return close;
 }
@@ -83,10 +91,11 @@ CollectedInliers CollectInliers(const View& first, const View& second,
                                 const TwoViewFit& fit) {
   const VerifierTuning& tuning = problem.tuning;
   const VerifyOptions& options = problem.options;
-  const std::optional<Indices> close = LowErrorInliersIfFitIsPrecise(problem, fit);
+  const std::optional<Indices> close = LowErrorInliersIfFitIsPrecise(first, second, problem, fit);
   Indices inliers = close && tuning.collection.drop_far_inliers ? *close : fit.inliers;
 
-  const bool lenses_given = first.intrinsics_given && second.intrinsics_given;
+  const bool lenses_given = (first.intrinsics_given && second.intrinsics_given) ||
+                            problem.focal_certainty == FocalLengthCertainty::kExact;
   if (tuning.rim.enabled && !lenses_given && std::ssize(inliers) >= options.min_inliers) {
     const ImageRimInlierRecovery recovery(first, second, filtered.matches, tuning.rim);
     if (!close || recovery.RejectsTooManyMatchesAtRim(inliers, filtered.sampling_pool_size)) {

@@ -17,6 +17,7 @@
 
 #include "base/cpu.h"
 #include "base/inline.h"
+#include "geometry/cameras/camera_model.h"
 
 namespace tiepoint {
 namespace {
@@ -26,7 +27,9 @@ using Eigen::Vector4d;
 
 constexpr int kNearestInlierCount = VerifierTuning::RimInlierRecovery::kNeighbours;
 
+// A spherical photo has no rim, so all of it counts as its centre.
 double ImageHalfDiagonalPx(const Camera& camera) {
+  if (IsSpherical(camera.model)) return std::numeric_limits<double>::infinity();
   return std::hypot(camera.width, camera.height) / 2;
 }
 

@@ -41,6 +41,7 @@ enum class FocalLengthCertainty : std::uint8_t {
   kGuessed,
   kFromExif,  // It was read from EXIF, and may be wrong.
   kMeasured,  // The user gave it, or calibration found or confirmed it.
+  kExact,     // Both cameras are spherical, and so have none that could be wrong.
 };
 
 // The input of estimation and of the choice of a model. It refers to values that must outlive it.
@@ -52,6 +53,7 @@ struct TwoViewFitProblem {
 
   // Returns how many of a fundamental matrix's inliers, as a share, a pose must have to be chosen.
   double MinPoseToFundamentalInlierRatio() const {
+    if (focal_certainty == FocalLengthCertainty::kExact) return 0;
     return focal_certainty == FocalLengthCertainty::kMeasured ? tuning.choice.measured_pose_share
                                                               : tuning.choice.prior_pose_share;
   }

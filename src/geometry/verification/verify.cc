@@ -25,6 +25,8 @@ void RequireValidKeypointIndices(const View& first, const View& second,
 }
 
 FocalLengthCertainty LowerFocalCertaintyOf(const View& first, const View& second) {
+  if (IsSpherical(first.camera->model) && IsSpherical(second.camera->model))
+    return FocalLengthCertainty::kExact;
   if (!first.camera->focal_known || !second.camera->focal_known)
     return FocalLengthCertainty::kGuessed;
   if (!first.focal_trusted || !second.focal_trusted) return FocalLengthCertainty::kFromExif;

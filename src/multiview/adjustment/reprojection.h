@@ -39,7 +39,7 @@ inline std::vector<Lens> LensesOf(std::span<const BundleCamera> cameras) {
 inline Eigen::Vector2d ResidualInPixels(const Lens& lens, const CameraPose& pose,
                                         const Eigen::Vector3d& point,
                                         const Measurement& measurement) {
-  return lens.Project(pose.InCameraFrame(point)) - Eigen::Vector2d(measurement.x, measurement.y);
+  return lens.Offset(lens.Project(pose.InCameraFrame(point)), {measurement.x, measurement.y});
 }
 
 // Returns the length of the weighted residual of one of a bundle's measurements.
@@ -60,7 +60,7 @@ inline Reprojection Reproject(const Lens& lens, const CameraPose& pose,
   Reprojection result;
   const ProjectedRay projected = lens.ProjectWithDerivatives(ray, intrinsics, result.by_intrinsics);
   const Eigen::Matrix<double, 2, 3> by_ray = weight * projected.derivative_by_ray;
-  result.residual = weight * (projected.pixel - Eigen::Vector2d(measurement.x, measurement.y));
+  result.residual = weight * lens.Offset(projected.pixel, {measurement.x, measurement.y});
   result.by_point = by_ray * pose.rotation;
   result.by_turn = by_ray * CrossMatrix(-ray);
   for (std::size_t i = 0; i < intrinsics.size(); ++i) result.by_intrinsics[i] *= weight;

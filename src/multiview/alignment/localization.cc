@@ -127,8 +127,8 @@ bool FitsBetterBy(double gain, const PoseHypothesis& estimated, const PoseHypoth
 PoseHypothesis WithAllIntrinsicsFree(const PoseHypothesis& hypothesis) {
   Camera camera = hypothesis.camera.camera;
   if (const CameraModelInfo& info = InfoOf(camera.model); info.FocalCount() == 1) {
-    camera.model = info.projection == Projection::kEquidistant ? CameraModel::kOpenCvFisheye
-                                                               : CameraModel::kOpenCv;
+    camera.model = IsFisheye(camera.model) ? CameraModel::kOpenCvFisheye : CameraModel::kOpenCv;
+    if (info.projection == Projection::kDivision) camera.model = CameraModel::kDivision;
     camera.params.insert(camera.params.begin(), camera.params[0]);
     camera.params.resize(InfoOf(camera.model).ParameterCount());
   }
@@ -186,6 +186,10 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
   }
   if (cameras.prior && !HasEnoughInliers(found)) {
     found = SolveWithPrior(problem, *cameras.prior);
+  } else if (cameras.prior && IsSpherical(found[0].camera.camera.model)) {
+    // An ordinary photo may have a spherical one's shape, and a part of it then fits the sphere.
+    std::vector<PoseHypothesis> ordinary = SolveWithPrior(problem, *cameras.prior);
+    if (FitsBetterBy(kMinGainOfEstimatedCamera, ordinary[0], found[0])) found = std::move(ordinary);
   } else if (cameras.prior) {
     Camera doubted = found[0].camera.camera;
     doubted.focal_known = false;
@@ -201,8 +205,9 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
   if (std::ranges::any_of(std::span(found).subspan(1),
                           [&](const PoseHypothesis& other) { return IsRivalOf(best, other); }))
     return {LocalizationOutcome::kAmbiguous};
+  const bool may_be_crop = cameras.prior && !IsSpherical(best.camera.camera.model);
   if (std::optional<PoseHypothesis> crop =
-          cameras.prior ? RefitAsCropIfNeeded(problem, best) : std::nullopt)
+          may_be_crop ? RefitAsCropIfNeeded(problem, best) : std::nullopt)
     best = std::move(*crop);
   best = problem.RefinedOnAllMatches(std::move(best));
   if (best.inliers.size() < kMinLocalizationInliers || !IsPoseDetermined(best))

@@ -85,7 +85,7 @@ double ProjectionSearch::AddCandidate(std::uint32_t appearance, const Lens& lens
                                       std::vector<Candidate>& candidates) {
   const Eigen::Vector2d pixel =
       lens.Project(pose.InCameraFrame(points_.appearances[appearance].position));
-  const std::vector<std::uint32_t> near = FeaturesNear(pixel, radius * image_.pixel_size);
+  const std::vector<std::uint32_t> near = FeaturesNear(lens, pixel, radius * image_.pixel_size);
   if (near.empty()) return 0;
   Candidate best{kIncomparableDescriptors, appearance, 0};
   for (const std::uint32_t feature : near)
@@ -124,13 +124,14 @@ PointMatch ProjectionSearch::MatchOf(std::uint32_t appearance, std::uint32_t fea
           appearance};
 }
 
-std::vector<std::uint32_t> ProjectionSearch::FeaturesNear(const Eigen::Vector2d& pixel,
+std::vector<std::uint32_t> ProjectionSearch::FeaturesNear(const Lens& lens,
+                                                          const Eigen::Vector2d& pixel,
                                                           double radius_px) const {
   std::vector<std::uint32_t> near;
   for (auto next =
            std::ranges::lower_bound(features_by_y_, pixel.y() - radius_px, {}, &FeatureAt::y);
        next != features_by_y_.end() && next->y <= pixel.y() + radius_px; ++next) {
-    if ((Eigen::Vector2d(next->x, next->y) - pixel).squaredNorm() <= radius_px * radius_px)
+    if (lens.Offset({next->x, next->y}, pixel).squaredNorm() <= radius_px * radius_px)
       near.push_back(next->feature);
   }
   return near;

@@ -73,7 +73,8 @@ class ProjectionSearch {
   // Keeps the nearest candidates, one at most for each point and each keypoint.
   std::vector<PointMatch> DistinctMatchesOf(std::vector<Candidate> candidates) const;
 
-  std::vector<std::uint32_t> FeaturesNear(const Eigen::Vector2d& pixel, double radius_px) const;
+  std::vector<std::uint32_t> FeaturesNear(const Lens& lens, const Eigen::Vector2d& pixel,
+                                          double radius_px) const;
   int DistanceBetween(std::uint32_t appearance, std::uint32_t feature) const;
 
   // Tells whether no descriptor of the sample is nearer to the appearance than `distance`.

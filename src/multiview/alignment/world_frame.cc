@@ -4,9 +4,11 @@
 
 #include "base/disjoint_sets.h"
 #include "base/median.h"
+#include "geometry/cameras/camera_model.h"
 #include "geometry/solvers/decompose.h"
 #include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/gps_fit.h"
+#include "multiview/alignment/stations.h"
 
 namespace tiepoint {
 namespace {
@@ -38,7 +40,10 @@ Vector3d EstimateUp(const Scene& scene, const Bundle& bundle, std::span<const st
     const Vector3d top = pose.rotation.transpose() * TopOfPhoto(scene.images[image].orientation);
     const Vector3d gaze = pose.rotation.row(2);
     const Vector3d row = gaze.cross(top);
-    level += row * row.transpose() + kWeightOfLevelGaze * gaze * gaze.transpose();
+    // A spherical photo has its whole equator level, and looks neither up nor down.
+    const bool is_spherical = IsSpherical(bundle.cameras[bundle.images[image].camera].camera.model);
+    level +=
+        row * row.transpose() + (is_spherical ? 1 : kWeightOfLevelGaze) * gaze * gaze.transpose();
     motion += (pose.centre - mean_centre) * (pose.centre - mean_centre).transpose();
     // A camera that points straight along the vertical is far more often looking down.
     upwards += top - gaze / 2;
@@ -48,17 +53,9 @@ Vector3d EstimateUp(const Scene& scene, const Bundle& bundle, std::span<const st
   return vertical.dot(upwards) >= 0 ? vertical : -vertical;
 }
 
-double MedianDepthOfPoints(const Bundle& bundle) {
-  std::vector<double> depths;
-  for (std::size_t point = 0; point < bundle.points.size(); ++point) {
-    const CameraPose& pose = bundle.images[bundle.points.tracks[point][0].image].pose;
-    depths.push_back((bundle.points.positions[point] - pose.centre).norm());
-  }
-  return MedianOrZero(std::move(depths));
-}
-
-Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
+Similarity CentredAndUpright(const Scene& scene, const Reconstruction& reconstruction,
                              std::span<const std::uint32_t> placed) {
+  const Bundle& bundle = reconstruction.bundle;
   Vector3d mean_centre = Vector3d::Zero();
   for (const std::uint32_t image : placed)
     mean_centre += bundle.images[image].pose.centre / static_cast<double>(placed.size());
@@ -70,6 +67,7 @@ Similarity CentredAndUpright(const Scene& scene, const Bundle& bundle,
   const Vector3d ahead =
       up.cross(row).norm() > 0.1 ? up.cross(row).normalized() : up.unitOrthogonal();
   Similarity similarity{.scale = kMedianDepthWithoutGps / MedianDepthOfPoints(bundle)};
+  if (reconstruction.rig_unit) similarity.scale = 1 / *reconstruction.rig_unit;
   similarity.rotation << ahead.cross(up).transpose(), ahead.transpose(), up.transpose();
   similarity.translation = -similarity(mean_centre);
   return similarity;
@@ -135,6 +133,9 @@ void FitEachPartToKnownPoses(const Scene& scene, Reconstruction& reconstruction)
     for (const Measurement& measurement : tracks[point])
       parts.Join(tracks[point][0].image, measurement.image);
   }
+  for (const std::vector<MountedImage>& frame : bundle.rigs.frames) {
+    for (const MountedImage one : frame) parts.Join(frame[0].image, one.image);
+  }
   const double depth = MedianDepthOfPoints(bundle);
   std::vector<Similarity> fit_of_image(bundle.images.size());
   for (const std::vector<std::size_t>& part : parts.Sets()) {
@@ -183,10 +184,21 @@ std::optional<WorldFrame> MoveIntoEarlierFrame(const Scene& scene, Reconstructio
   if (!piece) return std::nullopt;
   const PosesWithTargets earlier =
       PlacedPosesWithTargets(reconstruction, PosesInEarlierPiece(scene, *piece));
-  if (!earlier.GiveScale(kMedianDepthWithoutGps)) return std::nullopt;
-  Transform(earlier.Fit(kMedianDepthWithoutGps), reconstruction.bundle);
+  const double depth =
+      reconstruction.rig_unit ? MedianDepthOfPoints(reconstruction.bundle) : kMedianDepthWithoutGps;
+  if (!earlier.GiveScale(depth)) return std::nullopt;
+  Similarity fit = earlier.Fit(depth);
   const auto& [source, origin] = scene.policy.earlier_frames[*piece];
   WorldFrame frame{.source = source};
+  // The rig's scale replaces one that was arbitrary, and keeps its own from drifting.
+  if (reconstruction.rig_unit &&
+      (source == FrameSource::kRig || (source == FrameSource::kArbitrary && !origin))) {
+    Vector3d mean_centre = Vector3d::Zero();
+    for (const CameraPose& pose : earlier.poses) mean_centre += pose.centre;
+    fit = fit.WithoutScale(mean_centre / static_cast<double>(earlier.poses.size()));
+    frame.source = FrameSource::kRig;
+  }
+  Transform(fit, reconstruction.bundle);
   const std::vector<LocatedImage> located = LocatedImagesOf(scene, reconstruction);
   if (origin && !located.empty()) frame.georeference = GeoreferenceAt(*origin, located);
   return frame;
@@ -198,7 +210,7 @@ bool FitToTargetPoses(const Scene& scene, std::span<const std::optional<CameraPo
                       Reconstruction& reconstruction) {
   if (PlacedPosesWithTargets(reconstruction, targets).poses.empty()) return false;
   Bundle& bundle = reconstruction.bundle;
-  Transform(CentredAndUpright(scene, bundle, PlacedImagesOf(reconstruction)), bundle);
+  Transform(CentredAndUpright(scene, reconstruction, PlacedImagesOf(reconstruction)), bundle);
   Transform(PlacedPosesWithTargets(reconstruction, targets).Fit(kMedianDepthWithoutGps), bundle);
   return true;
 }
@@ -209,13 +221,15 @@ WorldFrame MoveIntoWorldFrame(const Scene& scene, Reconstruction& reconstruction
     return {.source = FrameSource::kKnownPoses};
   }
   Bundle& bundle = reconstruction.bundle;
-  Transform(CentredAndUpright(scene, bundle, PlacedImagesOf(reconstruction)), bundle);
+  Transform(CentredAndUpright(scene, reconstruction, PlacedImagesOf(reconstruction)), bundle);
   if (std::optional<WorldFrame> earlier = MoveIntoEarlierFrame(scene, reconstruction))
     return std::move(*earlier);
-  std::optional<GpsFit> fit = FitToGps(LocatedImagesOf(scene, reconstruction));
-  if (!fit) return {};
+  const bool has_scale = reconstruction.rig_unit.has_value();
+  std::optional<GpsFit> fit = FitToGps(LocatedImagesOf(scene, reconstruction), has_scale);
+  if (!fit) return {has_scale ? FrameSource::kRig : FrameSource::kArbitrary};
   Transform(fit->similarity, bundle);
-  return {.georeference = std::move(fit->georeference)};
+  return {fit->keeps_scale ? FrameSource::kRig : FrameSource::kArbitrary,
+          std::move(fit->georeference)};
 }
 
 }  // namespace tiepoint

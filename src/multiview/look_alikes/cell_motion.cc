@@ -77,6 +77,7 @@ CellMotion FitMainMotion(std::span<const CellMatch> matches) {
 
 void RemoveStrays(std::span<const FeatureSummary> first, std::span<const FeatureSummary> second,
                   MatchedPair& pair) {
+  if (AreOnSphere(first) || AreOnSphere(second)) return;
   const CellMotion motion = FitMainMotion(SampleCellMatches(first, second, pair));
   const auto is_stray = [&](Match match) {
     return IsStray(motion, {first[match.first].cell, second[match.second].cell});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Geometry>
+#include <optional>
 
 #include "multiview/match_graph.h"
 
@@ -29,6 +30,12 @@ inline Eigen::Vector2f PositionOfCell(int cell) {
 // other does, with no need for cameras or depths.
 using CellMotion = Eigen::AffineCompact2f;
 
+// Tells whether these are the features of a spherical photo. No affine map holds for its pairs,
+// whose matches lie all round, so they have no main motion and no strays.
+inline bool AreOnSphere(std::span<const FeatureSummary> features) {
+  return !features.empty() && features.front().is_on_sphere;
+}
+
 // Fits a motion to one or more matches, by least squares.
 CellMotion FitMotion(std::span<const CellMatch> matches);
 
@@ -38,9 +45,10 @@ CellMotion FitMainMotion(std::span<const CellMatch> matches);
 // Tells whether a match is a stray, which does not follow its pair's main motion. It may be of a
 // distant background. But along a row of equal houses, one epipolar geometry fits both the true
 // matches and those with the next house.
-inline bool IsStray(const CellMotion& motion, CellMatch match) {
+inline bool IsStray(const std::optional<CellMotion>& motion, CellMatch match) {
+  if (!motion) return false;
   constexpr float kMaxCellsOff = 4;
-  const Eigen::Vector2f off = motion * PositionOfCell(match.from) - PositionOfCell(match.to);
+  const Eigen::Vector2f off = *motion * PositionOfCell(match.from) - PositionOfCell(match.to);
   return !(off.squaredNorm() <= kMaxCellsOff * kMaxCellsOff);
 }
 

@@ -132,14 +132,17 @@ class LookAlikeSearch {
     std::erase_if(closures_, [&](std::size_t pair) { return IsJudged(pair); });
   }
 
-  // Tells whether the motions along the believed path lead where a closure's matches do.
-  bool FollowsBelievedPath(const MatchedPair& closure, const BelievedGraph& believed) const {
+  // Tells whether the motions along the believed path lead where a closure's matches do. Returns
+  // nothing if a spherical photo leaves that open.
+  std::optional<bool> FollowsBelievedPath(const MatchedPair& closure,
+                                          const BelievedGraph& believed) const {
     CellMotion motion = CellMotion::Identity();
     std::uint32_t image = closure.first;
     for (const std::size_t step : believed.PathAcross(closure)) {
       const bool is_forwards = PairAt(step).first == image;
-      const CellMotion& forwards = evidence_[step].main_motion;
-      motion = (is_forwards ? forwards : forwards.inverse()) * motion;
+      const std::optional<CellMotion>& forwards = evidence_[step].main_motion;
+      if (!forwards) return std::nullopt;
+      motion = (is_forwards ? *forwards : forwards->inverse()) * motion;
       image = is_forwards ? PairAt(step).second : PairAt(step).first;
     }
     const std::vector<CellMatch> sample = SampleCellMatches(graph_, closure);
@@ -159,7 +162,7 @@ class LookAlikeSearch {
         !trust_[index].is_nearby &&
         (trust_[index].is_distant || evidence_[index].mismatch >= kMinMismatchOfSuspect);
     if (triplets_.IsRefuted(index, believed) ||
-        (is_doubted && !FollowsBelievedPath(closure, believed)))
+        (is_doubted && !FollowsBelievedPath(closure, believed).value_or(false)))
       return true;
     standings_[index] = Standing::kHarmless;
     return false;
@@ -209,7 +212,7 @@ class LookAlikeSearch {
   void DisputeClosureThatNothingElseDoubts(const BelievedGraph& believed) {
     const auto closure = std::ranges::find_if(closures_, [&](std::size_t pair) {
       return standings_[pair] == Standing::kHarmless && !trust_[pair].is_nearby &&
-             !FollowsBelievedPath(PairAt(pair), believed);
+             !FollowsBelievedPath(PairAt(pair), believed).value_or(true);
     });
     if (closure == closures_.end()) return;
     const std::unique_ptr<OpenModel> model = ModelAround(*closure, runtime_.threads);
@@ -261,7 +264,7 @@ class LookAlikeSearch {
     ForgetJudgedClosures();
   }
 
-  // A suspect that no model can judge, as in a panorama, has the benefit of the doubt.
+  // A suspect that no model can judge, as in a pure rotation, has the benefit of the doubt.
   void AcceptUnjudged(std::size_t suspect, const BelievedGraph& believed) {
     standings_[suspect] =
         triplets_.IsRefuted(suspect, believed) ? Standing::kDisputed : Standing::kAccepted;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
+#include <numbers>
 
 #include "base/pooled_for.h"
 
@@ -68,13 +70,28 @@ std::array<std::uint32_t, kGridCellsAcross> CellsNearMatches(const CellCounts& c
   return near;
 }
 
-double MismatchIn(const ImageCells& image, const CellCounts& counts, const CellMotion& motion,
+// Returns the turn about the vertical between two spherical photos, as a map between their grids.
+auto FitTurnOfSphere(std::span<const CellMatch> matches) {
+  constexpr float kRadiansPerColumn = 2 * std::numbers::pi_v<float> / kGridCellsAcross;
+  std::complex<float> sum = 0;
+  for (const auto [from, to] : matches)
+    sum += std::polar(1.0F, kRadiansPerColumn * (PositionOfCell(to) - PositionOfCell(from)).x());
+  const auto columns = static_cast<int>(std::lround(std::arg(sum) / kRadiansPerColumn));
+  return [columns](int cell) {
+    return PositionOfCell(cell / kGridCellsAcross * kGridCellsAcross +
+                          (cell + kGridCellsAcross + columns) % kGridCellsAcross);
+  };
+}
+
+// `position_in_other` takes a cell to where the other image's grid should show the same.
+template <class Map>
+double MismatchIn(const ImageCells& image, const CellCounts& counts, const Map& position_in_other,
                   const ImageCells& other) {
   const std::array<std::uint32_t, kGridCellsAcross> near = CellsNearMatches(counts);
   float sum = 0;
   for (int cell = 0; cell < kGridCellsPerImage; ++cell) {
     if ((near[cell / kGridCellsAcross] >> (cell % kGridCellsAcross) & 1) != 0) continue;
-    const Eigen::Array2f there = motion * PositionOfCell(cell);
+    const Eigen::Array2f there = position_in_other(cell);
     if (!((there >= 0).all() && (there <= kGridCellsAcross - 1).all())) continue;
     const Eigen::Array2i nearest = (there + 0.5F).cast<int>();
     sum += WeightOfCell(
@@ -104,10 +121,21 @@ std::vector<PairEvidence> MeasurePairEvidence(const MatchGraph& graph, int threa
     std::vector<CellMatch> sample = SampleCellMatches(graph, pairs[i]);
     evidence[i].distinctiveness =
         std::min(DistinctivenessIn(first, in_first), DistinctivenessIn(second, in_second));
-    evidence[i].main_motion = FitMainMotion(sample);
-    evidence[i].mismatch = MismatchIn(first, in_first, FitMotion(sample), second);
+    const bool is_spherical = AreOnSphere(graph.FeaturesOf(pairs[i].first));
+    // No simple map leads from a spherical photo to an ordinary one.
+    if (is_spherical != AreOnSphere(graph.FeaturesOf(pairs[i].second))) return;
+    if (!is_spherical) evidence[i].main_motion = FitMainMotion(sample);
+    const auto mismatch_in = [&](const ImageCells& image, const CellCounts& its_counts,
+                                 const ImageCells& other) {
+      if (is_spherical) return MismatchIn(image, its_counts, FitTurnOfSphere(sample), other);
+      const CellMotion motion = FitMotion(sample);
+      return MismatchIn(
+          image, its_counts,
+          [&](int cell) -> Eigen::Vector2f { return motion * PositionOfCell(cell); }, other);
+    };
+    evidence[i].mismatch = mismatch_in(first, in_first, second);
     for (auto& [from, to] : sample) std::swap(from, to);
-    evidence[i].mismatch += MismatchIn(second, in_second, FitMotion(sample), first);
+    evidence[i].mismatch += mismatch_in(second, in_second, first);
   });
   return evidence;
 }

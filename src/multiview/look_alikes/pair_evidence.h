@@ -16,7 +16,8 @@ struct PairEvidence {
   // This counts the cells that both images should show but in which they have no match, although
   // each matches other images there.
   double mismatch = 0;
-  CellMotion main_motion = CellMotion::Identity();
+  // A pair with a spherical photo has none.
+  std::optional<CellMotion> main_motion = {};
 };
 
 // Returns the evidence for each of the graph's pairs, from its unguided inliers.

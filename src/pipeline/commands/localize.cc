@@ -38,7 +38,9 @@ std::optional<Camera> CameraFromOptions(const CameraOptions& options, const Phot
            cause);
     return Camera{options.model, size.width, size.height, options.params};
   }
-  if (options.model == CameraOptions().model) return std::nullopt;
+  const bool overrules_tag =
+      options.is_model_named && photo.metadata.projection == PhotoProjection::kEquirectangular;
+  if (options.model == CameraOptions().model && !overrules_tag) return std::nullopt;
   Camera prior = PriorCamera(options.model, size.width, size.height, photo.metadata.focal_px);
   prior.focal_known = false;
   return prior;

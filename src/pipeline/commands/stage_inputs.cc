@@ -27,7 +27,28 @@ CameraAssignmentRules CameraAssignmentRulesOf(const Job& job) {
               RedoesForeignWork(request) && SetsCameraOptionsOrRecalibrates(request),
           .may_share_foreign_cameras =
               job.settings.cameras.params.empty() && !request.options.contains("camera-model"),
-          .camera_for_new_images = request.stand_in.existing_camera};
+          .camera_for_new_images = request.stand_in.existing_camera,
+          .rig_file = job.rig_file,
+          .are_options_for_new_photos = SetsIntrinsicsOptions(request)};
+}
+
+// The photos of a rig's camera must stay together, so they take the intrinsics of known poses only
+// if all have the same.
+void LimitKnownCamerasToWholePrefixes(const Catalog& catalog, CameraAssignmentRules& rules) {
+  if (rules.known_cameras.empty()) return;
+  std::map<const RigFileCamera*, std::optional<Camera>> shared;
+  for (const ImageId id : catalog.ImagesWithFeatures()) {
+    const std::string& name = catalog.images.at(id).name;
+    std::optional<Camera> known;
+    if (rules.known_cameras.contains(name)) known = rules.known_cameras.at(name);
+    std::optional<Camera>& of_prefix =
+        shared.emplace(rules.rig_file.CameraOf(name), known).first->second;
+    if (of_prefix != known) of_prefix.reset();
+  }
+  std::erase_if(rules.known_cameras, [&](const auto& entry) {
+    const RigFileCamera* in_rig = rules.rig_file.CameraOf(entry.first);
+    return in_rig != nullptr && !shared[in_rig];
+  });
 }
 
 KeptCameraSeverity KeptCameraSeverityOf(const Job& job) {
@@ -58,7 +79,8 @@ PhotoChangeDetectionInputs PhotoChangeDetectionInputsOf(const Job& job, const Ph
                          .prunes_missing = request.prune},
           .checks_same_collection = !request.force && !request.shard,
           .recipes = job.recipes,
-          .redo = {.redoes_foreign_results = RedoesForeignWork(request)}};
+          .redo = {.redoes_foreign_results = RedoesForeignWork(request)},
+          .cameras = CameraAssignmentRulesOf(job)};
 }
 
 ExtractStageInputs ExtractStageInputsOf(const Job& job, const PhotoLocation& folder,
@@ -67,6 +89,7 @@ ExtractStageInputs ExtractStageInputsOf(const Job& job, const PhotoLocation& fol
           .photo_folder = folder.root,
           .options = job.settings.extraction,
           .recipe = job.recipes.extraction,
+          .spherical_recipe = job.recipes.spherical_extraction,
           .writer = ImageWriterOptionsOf(job),
           .caches_features = job.request.command == Command::kRun,
           .extractor = {job.settings.extractor, job.request.extractor.extract}};
@@ -87,6 +110,7 @@ CameraAssignmentInputs CameraAssignmentInputsOf(const Job& job) {
   CameraAssignmentRules rules = CameraAssignmentRulesOf(job);
   for (const auto& [id, camera] : KnownCamerasOf(catalog, catalog.known_poses, rules.options))
     rules.known_cameras[catalog.images.at(id).name] = camera;
+  LimitKnownCamerasToWholePrefixes(catalog, rules);
   return {.rules = std::move(rules),
           .report = KeptCameraSeverityOf(job),
           .omits_pinned_images_from_warning = request.stand_in.adds_photos,

@@ -4,10 +4,32 @@
 #include <set>
 
 #include "base/fail.h"
+#include "geometry/cameras/camera_model.h"
 #include "pipeline/images/reread_stage.h"
 
 namespace tiepoint {
 namespace {
+
+// Says which recipe a stored image's features should have.
+class WantedExtractionRecipes {
+ public:
+  WantedExtractionRecipes(const PhotoChangeDetectionInputs& inputs, Store& store)
+      : recipes_(inputs.recipes), chooser_(inputs.cameras, store) {}
+
+  // The camera options do not apply to an image with a foreign camera, so either recipe will do.
+  RecipeId For(const IdentifiedPhoto& photo, const ImageRecord& image) const {
+    if (!image.origin) return recipes_.extraction;
+    const bool is_spherical =
+        chooser_.ImageKeepsForeignCamera(image, *image.origin)
+            ? image.origin->recipe == recipes_.spherical_extraction
+            : IsSpherical(chooser_.PriorFor(photo.source->name, *image.origin).camera.model);
+    return is_spherical ? recipes_.spherical_extraction : recipes_.extraction;
+  }
+
+ private:
+  const Recipes& recipes_;
+  CameraChooser chooser_;
+};
 
 // Judges an image's features, whose inputs are the contents of its photo and its mask.
 ResultStatus StatusOfStoredFeatures(const IdentifiedPhoto& photo, const ImageRecord& image,
@@ -28,13 +50,14 @@ bool NeedsRereading(const IdentifiedPhoto& photo, const ImageRecord& image) {
 
 // Returns the images whose features are stale only because the recipe has changed.
 std::set<ImageId> ImagesOutdatedByOptions(std::span<const IdentifiedPhoto> photos,
-                                          const Catalog& catalog, RecipeId recipe) {
+                                          const Catalog& catalog,
+                                          const WantedExtractionRecipes& recipes) {
   std::set<ImageId> ids;
   for (const IdentifiedPhoto& photo : photos) {
     if (!photo.id) continue;
     const ImageRecord& image = catalog.images.at(*photo.id);
     if (image.feature_count && !image.HasForeignFeatures() && photo.IsUnchanged(image) &&
-        image.origin && image.origin->recipe != recipe) {
+        image.origin && image.origin->recipe != recipes.For(photo, image)) {
       ids.insert(*photo.id);
     }
   }
@@ -96,13 +119,13 @@ void StoreFileStamps(std::span<const IdentifiedPhoto> photos, Store& store) {
 PhotoComparison ComparePhotos(const PhotoChangeDetectionInputs& inputs, Store& store,
                               Runtime& runtime) {
   const Catalog& catalog = store.catalog();
-  const RecipeId recipe = inputs.recipes.extraction;
+  const WantedExtractionRecipes recipes(inputs, store);
   const std::vector<IdentifiedPhoto> photos =
       IdentifyPhotos(inputs.photos, inputs.collection.folder.root, catalog, runtime);
   PhotoComparison comparison;
   if (inputs.checks_same_collection)
     comparison.collection = CheckSamePhotoCollection(inputs.collection, photos, store, runtime);
-  const std::set<ImageId> outdated_by_options = ImagesOutdatedByOptions(photos, catalog, recipe);
+  const std::set<ImageId> outdated_by_options = ImagesOutdatedByOptions(photos, catalog, recipes);
   if (!inputs.redo.redoes_foreign_results) RequireNoForeignPairs(outdated_by_options, store);
   if (inputs.collection.only_adds_photos)
     RequireCompatibleStoredDescriptors(outdated_by_options, inputs.recipes, store);
@@ -111,7 +134,8 @@ PhotoComparison ComparePhotos(const PhotoChangeDetectionInputs& inputs, Store& s
   std::size_t kept_foreign = 0;
   for (const IdentifiedPhoto& photo : photos) {
     const ImageRecord* image = photo.id ? &catalog.images.at(*photo.id) : nullptr;
-    if (image == nullptr || inputs.redo.MustRedo(StatusOfStoredFeatures(photo, *image, recipe))) {
+    if (image == nullptr ||
+        inputs.redo.MustRedo(StatusOfStoredFeatures(photo, *image, recipes.For(photo, *image)))) {
       comparison.tasks.push_back(photo);
       continue;
     }
@@ -129,6 +153,13 @@ PhotoComparison ComparePhotos(const PhotoChangeDetectionInputs& inputs, Store& s
   PhotoRereadResult reread = RereadPhotos(to_reread, store, runtime);
   comparison.skipped = std::move(reread.skipped);
   comparison.tasks.insert(comparison.tasks.end(), reread.tasks.begin(), reread.tasks.end());
+  // Reading a photo again may have shown that it is spherical.
+  for (const IdentifiedPhoto* photo : to_reread) {
+    const ImageRecord& image = catalog.images.at(photo->id.value_or(0));
+    if (!image.HasForeignFeatures() && image.origin &&
+        image.origin->recipe != recipes.For(*photo, image))
+      comparison.tasks.push_back(*photo);
+  }
   std::ranges::sort(comparison.tasks, {}, &PhotoExtractionTask::source);
   return comparison;
 }

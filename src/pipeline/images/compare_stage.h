@@ -2,6 +2,7 @@
 
 // The compare stage: photos and stored images in, the photos that need features out.
 
+#include "pipeline/images/camera_chooser.h"
 #include "pipeline/images/shoot_check.h"
 #include "pipeline/options/recipes.h"
 #include "store/result_status.h"
@@ -16,6 +17,8 @@ struct PhotoChangeDetectionInputs {
   bool checks_same_collection = true;
   const Recipes& recipes;
   RedoPolicy redo = {};
+  // These decide which photos are spherical, and so need other features.
+  CameraAssignmentRules cameras = {};
 };
 
 struct PhotoComparison {

@@ -12,8 +12,11 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
+#include "features/spherical_image.h"
+#include "geometry/cameras/camera_model.h"
 #include "pipeline/images/extractors.h"
 #include "pipeline/images/learned_features.h"
+#include "pipeline/images/tag_warnings.h"
 
 namespace tiepoint {
 namespace {
@@ -32,7 +35,28 @@ struct DecodedPhotoOfTask : DecodedPhoto {
   std::size_t task;
   // This is empty unless the features are learned.
   ColourImage working_colours = {};
+  // If this is true, the pixels, the opacity and the colours have margins beyond the seam.
+  bool is_spherical = false;
 };
+
+void AddSeamMargins(Photo& photo) {
+  const GreyImage pixels = std::move(photo.pixels);
+  photo.pixels = GreyImage(WidthWithSeamMargins(pixels.width()), pixels.height());
+  CopyWithSeamMargins(pixels.View(), photo.pixels.Row(0));
+  GreyImage mask(photo.pixels.width(), pixels.height());
+  WriteMaskWithSeamMargins(photo.opacity.View(), pixels.width(), pixels.height(), mask.Row(0));
+  photo.opacity = std::move(mask);
+}
+
+ColourImage WithSeamMargins(const ColourImage& photo) {
+  const int width = WidthWithSeamMargins(photo.width);
+  ColourImage wide{width, photo.height,
+                   MakeLargeBuffer<Colour>(std::size_t{1} * width * photo.height)};
+  CopyWithSeamMargins({photo.pixels.get(), photo.width, photo.height, photo.width * sizeof(Colour),
+                       PixelFormat::kRgb8},
+                      wide.pixels.get());
+  return wide;
+}
 
 struct ExtractedPhotoFeatures {
   NewImageFeatures features;
@@ -96,11 +120,7 @@ class ExtractStage {
     decoders.Join();
     decoded_photos_.Close();
     extracting.Join();
-    if (photos_without_gps_hemisphere_ > 0) {
-      runtime_.progress().Warning(fmt::format(
-          "{} photo(s) get no position, because their GPS tags do not say N or S, and E or W",
-          photos_without_gps_hemisphere_));
-    }
+    tag_warnings_.Report(runtime_.progress());
     std::ranges::copy(writer_.refused_photos(), std::back_inserter(result_.skipped));
     return std::move(result_);
   }
@@ -162,18 +182,31 @@ class ExtractStage {
     try {
       const PhotoSource& source = *tasks_[task].source;
       DecodedPhotoOfTask decoded{reader_.Read(source), task};
-      if (!IsLearned()) return decoded;
       const ImageOrigin& origin = decoded.origin;
+      decoded.is_spherical = GetsSphericalCamera(task, origin);
+      if (decoded.is_spherical) AddSeamMargins(decoded.photo);
+      if (!IsLearned()) return decoded;
       decoded.working_colours =
           WithColoursOfPhoto(source.photo, colour_gate_, [&](const ColourImage& colours) {
             colours.RequireSize(origin.width, origin.height);
+            if (decoded.is_spherical) {
+              return UprightWorkingImageOf(WithSeamMargins(colours), origin.orientation,
+                                           inputs_.options);
+            }
             return UprightWorkingImageOf(colours, origin.orientation, inputs_.options);
           });
       return decoded;
     } catch (const Error& error) {
       QueueOutcomeForStoring(task, error.what());
-      return std::nullopt;
+    } catch (const std::bad_alloc&) {
+      QueueOutcomeForStoring(task, "there is not enough memory to decode it");
     }
+    return std::nullopt;
+  }
+
+  bool GetsSphericalCamera(std::size_t task, const ImageOrigin& origin) {
+    const std::lock_guard lock(mutex_);
+    return IsSpherical(writer_.CameraModelFor(tasks_[task], origin));
   }
 
   void Extract(ExtractorPool& extractors) {
@@ -212,10 +245,12 @@ class ExtractStage {
       return extractors.Extract(photo.pixels.View(),
                                 {photo.opacity.View(), UprightAngle(origin.orientation)}, name);
     });
+    if (decoded.is_spherical) RemoveSeamMargin(origin.width, features);
     KeypointBlob blob = ToBlob(features.keypoints);
     auto keypoints = std::make_shared<const LoadedKeypoints>(blob);
-    origin.recipe = inputs_.recipe;
-    origin.pixel_size = WorkingImageDownscaleFactor(inputs_.options, origin.width, origin.height);
+    origin.recipe = decoded.is_spherical ? inputs_.spherical_recipe : inputs_.recipe;
+    origin.pixel_size =
+        WorkingImageDownscaleFactor(inputs_.options, photo.pixels.width(), origin.height);
     origin.keypoints_hash = keypoints->hash;
     features.descriptors.shrink_to_fit();
     origin.descriptors_hash = HashOf(features.descriptors.bytes());
@@ -277,7 +312,7 @@ class ExtractStage {
 
   void StoreFeatures(const PhotoExtractionTask& task, ExtractedPhotoFeatures extracted) {
     std::shared_ptr<const Descriptors> descriptors = extracted.features.descriptors;
-    photos_without_gps_hemisphere_ += extracted.features.metadata.gps_without_hemisphere ? 1 : 0;
+    tag_warnings_.AddPhoto(task.source->name, extracted.features.metadata);
     const std::optional<ImageId> id =
         writer_.Write(task.source->name, task.id, std::move(extracted.features));
     if (!id) return;
@@ -306,7 +341,7 @@ class ExtractStage {
   std::size_t next_task_to_store_ = 0;
   std::condition_variable reorder_buffer_has_room_;
   ExtractStageResult result_;
-  std::size_t photos_without_gps_hemisphere_ = 0;
+  TagWarnings tag_warnings_;
   bool may_store_ = false;
   bool aborted_ = false;
 };

@@ -15,6 +15,8 @@ struct ExtractStageInputs {
   std::filesystem::path photo_folder;
   FeatureOptions options;
   RecipeId recipe;
+  // This takes its place for the photos that get a spherical camera.
+  RecipeId spherical_recipe = 0;
   ImageWriterOptions writer = {};
   // With this the new features also go into the store's cache, for matching to use next.
   bool caches_features = false;

@@ -44,6 +44,17 @@ void ImageWriter::AllowSharingOfForeignCameras(const std::vector<PhotoExtraction
   });
 }
 
+CameraModel ImageWriter::CameraModelFor(const PhotoExtractionTask& task,
+                                        const ImageOrigin& origin) const {
+  const Catalog& catalog = store_.catalog();
+  if (task.id && camera_chooser_.ImageKeepsForeignCamera(catalog.images.at(*task.id), origin))
+    return catalog.CameraOf(*task.id).model;
+  const std::optional<CameraId> pinned = camera_chooser_.rules().camera_for_new_images;
+  if (!task.id && pinned && catalog.cameras.contains(*pinned))
+    return catalog.cameras.at(*pinned).camera.model;
+  return camera_chooser_.PriorFor(task.source->name, origin).camera.model;
+}
+
 std::optional<ImageId> ImageWriter::Write(const std::string& name, std::optional<ImageId> id,
                                           NewImageFeatures features) {
   if (id) return ReplaceFeatures(name, *id, std::move(features));
@@ -60,7 +71,10 @@ ImageId ImageWriter::AddImage(const std::string& name, NewImageFeatures features
   position.replaces = PositionUpdate::Replaces::kAnyPrior;
   const CameraId camera = pinned ? *pinned : camera_chooser_.CameraFor(name, origin);
   return store_.PutFeatures(std::nullopt,
-                            {.record = {.name = name, .camera = camera, .origin = origin},
+                            {.record = {.name = name,
+                                        .camera = camera,
+                                        .origin = origin,
+                                        .own_camera = camera_chooser_.OwnCameraOf(name, origin)},
                              .keypoints = std::move(features.keypoints),
                              .descriptors = std::move(features.descriptors),
                              .position = position});
@@ -113,7 +127,8 @@ bool ImageWriter::LosesForeignPosition(ImageId id, const NewImageFeatures& featu
     return false;
   }
   const auto has_foreign_position = [&](Connection& db) {
-    return HasForeignPosition(db, id, update.stored_exif_position_hash);
+    return HasForeignPosition(db, id, update.stored_exif_position_hash,
+                              update.stored_position_std_m);
   };
   if (!store_.Read(has_foreign_position)) return false;
   return !AreFeaturesOfSamePicture(

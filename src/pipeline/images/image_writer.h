@@ -42,6 +42,9 @@ class ImageWriter {
                                     const std::filesystem::path& photo_folder,
                                     std::size_t decoding_bytes);
 
+  // Returns the model of the camera that Write() would give the photo.
+  CameraModel CameraModelFor(const PhotoExtractionTask& task, const ImageOrigin& origin) const;
+
   // Stores the features, and returns the image's id. `id` is empty for a new image. If the features
   // would cost foreign work that must stay, it adds the photo to refused_photos() and returns
   // nothing.

@@ -96,7 +96,8 @@ Features ExtractLearnedFeatures(const job::LearnedExtractor& extractor, const Co
                                             working.width * sizeof(Colour), PixelFormat::kRgb8});
   RequireUsableFeatures(found, working);
   const ImageOrigin& origin = photo.origin;
-  const WorkingImageSize stored = WorkingImageSizeOf(options, origin.width, origin.height);
+  const WorkingImageSize stored =
+      WorkingImageSizeOf(options, photo.photo.pixels.width(), origin.height);
   const UprightFrame frame(stored, origin.orientation);
   const KeypointConstraints constraints{photo.photo.opacity.View()};
   std::vector<Keypoint> keypoints;

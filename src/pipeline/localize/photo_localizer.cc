@@ -7,6 +7,8 @@
 
 #include "base/fail.h"
 #include "base/orientations.h"
+#include "features/pixels.h"
+#include "features/spherical_image.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/scene_tracks.h"
@@ -54,7 +56,12 @@ PhotoLocalizer::PhotoLocalizer(const std::filesystem::path& database, Device dev
       matcher_(MakeMatcher(model_.match_options(), device, threads)) {}
 
 Localization PhotoLocalizer::Localize(const Photo& photo, const std::optional<Camera>& camera) {
-  return Localize(photo.pixels.View(), photo.opacity.View(), photo.metadata, camera);
+  const ImageView image = photo.pixels.View();
+  const bool is_tagged = photo.metadata.projection == PhotoProjection::kEquirectangular;
+  return Localize(image, photo.opacity.View(), photo.metadata,
+                  is_tagged && !camera ? PriorCamera(CameraModel::kEquirectangular, image.width,
+                                                     image.height, std::nullopt)
+                                       : camera);
 }
 
 Localization PhotoLocalizer::Localize(const ImageView& image, const std::optional<Camera>& camera) {
@@ -73,11 +80,12 @@ Localization PhotoLocalizer::Localize(const ImageView& image, const ImageView& m
       Fail("it is {}x{}, but its camera is {}x{}", image.width, image.height, camera->width,
            camera->height);
   }
-  extractor_->Extract(image, features_, {mask, UprightAngle(metadata.orientation)});
+  const double pixel_size = ExtractFeatures(
+      image, {mask, UprightAngle(metadata.orientation)},
+      camera ? IsSpherical(camera->model) : MayShareSphericalCamera(image, metadata));
   if (features_.keypoints.size() < kMinLocalizationInliers)
     return {LocalizationOutcome::kTooFewFeatures};
-  Search search{matcher_->Load(features_.descriptors),
-                WorkingImageDownscaleFactor(model_.feature_options(), image.width, image.height)};
+  Search search{matcher_->Load(features_.descriptors), pixel_size};
   const auto solve = [&] {
     return PublicResultOf(
         LocalizeImage(CamerasFor(image, metadata, camera, search), search.matches, threads_));
@@ -91,6 +99,34 @@ Localization PhotoLocalizer::Localize(const ImageView& image, const ImageView& m
   return MatchWithMore(model_.ImagesThatShow(result.inlier_points), kCovisibleImagesTried, search)
              ? solve()
              : result;
+}
+
+bool PhotoLocalizer::MayShareSphericalCamera(const ImageView& image,
+                                             const PhotoMetadata& metadata) const {
+  return std::ranges::any_of(model_.images(), [&](const ReferenceImage& placed) {
+    return IsSpherical(placed.camera.model) &&
+           MayShareCamera(placed, image.width, image.height, metadata);
+  });
+}
+
+// Pixels on a GPU cannot be widened here, and so lack the few features on the seam.
+double PhotoLocalizer::ExtractFeatures(const ImageView& image,
+                                       const KeypointConstraints& constraints, bool is_spherical) {
+  const FeatureOptions& options = model_.feature_options();
+  if (!is_spherical || image.on_gpu) {
+    extractor_->Extract(image, features_, constraints);
+    return WorkingImageDownscaleFactor(options, image.width, image.height);
+  }
+  RequireValidImage(image);
+  GreyImage mask(WidthWithSeamMargins(image.width), image.height);
+  WriteMaskWithSeamMargins(constraints.mask, image.width, image.height, mask.Row(0));
+  const std::size_t pitch = mask.width() * BytesPerPixel(image.format);
+  const auto pixels = MakeLargeBuffer<std::uint8_t>(pitch * image.height);
+  CopyWithSeamMargins(image, pixels.get());
+  extractor_->Extract({pixels.get(), mask.width(), image.height, pitch, image.format}, features_,
+                      {mask.View(), constraints.upright_angle});
+  RemoveSeamMargin(image.width, features_);
+  return WorkingImageDownscaleFactor(options, mask.width(), image.height);
 }
 
 bool PhotoLocalizer::MatchWithMore(std::span<const std::size_t> candidates, std::size_t count,
@@ -128,7 +164,8 @@ bool PhotoLocalizer::MatchWithMore(std::span<const std::size_t> candidates, std:
 CameraCandidates PhotoLocalizer::CamerasFor(const ImageView& image, const PhotoMetadata& metadata,
                                             const std::optional<Camera>& given,
                                             const Search& search) const {
-  if (given) return given->focal_known ? CameraCandidates{given, {}} : CameraCandidates{{}, given};
+  if (given && (given->focal_known || IsSpherical(given->model))) return {given, {}};
+  if (given) return {{}, given};
   CameraCandidates cameras{
       {}, PriorCamera(CameraModel::kSimpleRadial, image.width, image.height, metadata.focal_px)};
   std::size_t most_matches = 0;

@@ -32,6 +32,13 @@ class PhotoLocalizer {
   Localization Localize(const ImageView& image, const ImageView& mask,
                         const PhotoMetadata& metadata, const std::optional<Camera>& camera);
 
+  // Tells whether the photo could be from one of the model's spherical cameras.
+  bool MayShareSphericalCamera(const ImageView& image, const PhotoMetadata& metadata) const;
+
+  // Finds the photo's features, and returns the pixel size of the image in which it did.
+  double ExtractFeatures(const ImageView& image, const KeypointConstraints& constraints,
+                         bool is_spherical);
+
   // Matches the photo with the first `count` of the candidates that have not been tried, and
   // returns whether there were any.
   bool MatchWithMore(std::span<const std::size_t> candidates, std::size_t count, Search& search);

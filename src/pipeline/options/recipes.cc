@@ -12,14 +12,17 @@ using enum OptionGroup;
 // those that earlier code stored.
 constexpr int kExtractionRevision = 1;
 constexpr int kMatchingRevision = 1;
-constexpr int kCalibrationRevision = 3;
+constexpr int kCalibrationRevision = 4;
 constexpr int kVerificationRevision = 5;
 constexpr int kGuidedMatchingRevision = 2;
 
+constexpr const char* kSphericalKey = "spherical";
+
 // Returns the id of the recipe with the options of these groups, and stores it if it is new.
+// `options` has anything else that the results depend on.
 RecipeId FindOrAddRecipe(Connection& db, const PipelineSettings& settings, const char* stage,
-                         int revision, std::initializer_list<OptionGroup> groups) {
-  nlohmann::json options = nlohmann::json::object();
+                         int revision, std::initializer_list<OptionGroup> groups,
+                         nlohmann::json options = nlohmann::json::object()) {
   for (const OptionSpec& spec : OptionTable()) {
     if (std::ranges::count(groups, spec.group) == 0 ||
         !spec.AppliesTo(settings.extraction.features)) {
@@ -53,6 +56,11 @@ bool IsKnownFaultyVerificationRecipe(const Recipe& recipe) {
   return recipe.stage == "verification" && recipe.revision < 2;
 }
 
+bool IsSphericalExtractionRecipe(const Recipe& recipe) {
+  return nlohmann::json::parse(recipe.options, nullptr, /*allow_exceptions=*/false)
+      .contains(kSphericalKey);
+}
+
 Recipes::Recipes(Connection& db, const PipelineSettings& settings)
     : extraction(FindOrAddRecipe(db, settings, "extraction", kExtractionRevision, {kFeatures})),
       matching(FindOrAddRecipe(db, settings, "matching", kMatchingRevision, {kMatching})),
@@ -63,7 +71,9 @@ Recipes::Recipes(Connection& db, const PipelineSettings& settings)
       second_look(FindOrAddRecipe(db, settings, "verification", kVerificationRevision,
                                   {kMatching, kVerification, kSecondLook})),
       guided(FindOrAddRecipe(db, settings, "guided", kGuidedMatchingRevision,
-                             {kMatching, kVerification, kGuiding})) {
+                             {kMatching, kVerification, kGuiding})),
+      spherical_extraction(FindOrAddRecipe(db, settings, "extraction", kExtractionRevision,
+                                           {kFeatures}, {{kSphericalKey, true}})) {
   for (const auto& [id, recipe] : ReadRecipes(db)) {
     nlohmann::json options =
         nlohmann::json::parse(recipe.options, nullptr, /*allow_exceptions=*/false);

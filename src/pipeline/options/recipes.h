@@ -7,9 +7,9 @@
 
 namespace tiepoint {
 
-// Raise this when a change to decoding or to the reading of EXIF corrects a result. Every photo is
+// Raise this when a change to decoding or to the reading of tags corrects a result. Every photo is
 // then read once more, and only those whose pixels come out otherwise are extracted again.
-constexpr int kPhotoDecoderRevision = 1;
+constexpr int kPhotoDecoderRevision = 2;
 
 // Raise this when a change to the search for still backgrounds corrects a result.
 constexpr int kBackgroundRevision = 1;
@@ -21,7 +21,7 @@ constexpr int kViewGraphRevision = 4;
 constexpr int kPublishRevision = 1;
 
 // Raise this when a change to alignment corrects its models.
-constexpr int kAlignRevision = 4;
+constexpr int kAlignRevision = 5;
 
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);
@@ -29,6 +29,9 @@ bool IsCurrentVerificationRecipe(const Recipe& recipe);
 // Tells whether this is a recipe for verification with the code of release 0.1, which believed a
 // wrong EXIF focal length and a strong false pair.
 bool IsKnownFaultyVerificationRecipe(const Recipe& recipe);
+
+// Tells whether this is a recipe for extraction from a spherical photo.
+bool IsSphericalExtractionRecipe(const Recipe& recipe);
 
 // The id of today's recipe for each stage. A result that refers to another recipe is stale.
 struct Recipes {
@@ -45,6 +48,8 @@ struct Recipes {
   // This is the recipe for verification of a pair that has had a second look.
   RecipeId second_look;
   RecipeId guided;
+  // This is the recipe for extraction from a spherical photo.
+  RecipeId spherical_extraction;
 
  private:
   // This has the feature type, normalisation and extractor of each recipe for extraction.

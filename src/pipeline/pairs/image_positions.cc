@@ -5,6 +5,7 @@
 
 #include "database/positions.h"
 #include "geometry/cameras/absolute_pose.h"
+#include "geometry/cameras/camera_model.h"
 #include "geometry/cameras/earth.h"
 
 namespace tiepoint {
@@ -23,7 +24,8 @@ bool AreMostPosesKnown(const KnownPosesByImage& poses, std::span<const ImageId> 
          std::ssize(ids);
 }
 
-ImagePositions PositionsOfKnownPoses(const KnownPosesByImage& poses, std::span<const ImageId> ids) {
+ImagePositions PositionsOfKnownPoses(const Catalog& catalog, std::span<const ImageId> ids) {
+  const KnownPosesByImage& poses = catalog.known_poses;
   ImagePositions positions{std::vector<std::optional<CameraPositionMetres>>(ids.size()),
                            std::vector<std::array<double, 3>>(ids.size()), HashOfKnownPoses(poses)};
   for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -31,6 +33,10 @@ ImagePositions PositionsOfKnownPoses(const KnownPosesByImage& poses, std::span<c
     if (known == poses.end()) continue;
     const auto [rotation, centre] = ToCameraPose(known->second.pose);
     positions.positions_m[i] = {centre.x(), centre.y(), centre.z()};
+    if (IsSpherical(catalog.CameraOf(ids[i]).model)) {
+      positions.hash = HashOf(positions.hash, i);
+      continue;
+    }
     positions.directions[i] = {rotation(2, 0), rotation(2, 1), rotation(2, 2)};
   }
   return positions;

@@ -5,6 +5,7 @@
 #include "database/known_poses.h"
 #include "pairing/collection.h"
 #include "pipeline/options/settings.h"
+#include "store/catalog.h"
 
 namespace tiepoint {
 
@@ -20,8 +21,9 @@ struct ImagePositions {
 // Tells whether enough of the images have known poses for those to choose the pairs.
 bool AreMostPosesKnown(const KnownPosesByImage& poses, std::span<const ImageId> ids);
 
-// Returns the centres and the lines of sight of the images' known poses.
-ImagePositions PositionsOfKnownPoses(const KnownPosesByImage& poses, std::span<const ImageId> ids);
+// Returns the centres and the lines of sight of the images' known poses. A spherical camera looks
+// every way, so its line of sight is zero.
+ImagePositions PositionsOfKnownPoses(const Catalog& catalog, std::span<const ImageId> ids);
 
 // Returns each image's position for pairing: its GPS fix in earth-centred metres, or else what
 // another program stored in a Cartesian frame.

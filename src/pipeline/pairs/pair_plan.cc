@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "database/rigs.h"
 #include "pipeline/pairs/content_order.h"
+#include "pipeline/pairs/frame_pairs.h"
 #include "pipeline/pairs/transitive_pairs.h"
 #include "store/result_status.h"
 
@@ -45,7 +47,7 @@ void PairPlan::CollectImageNamesAndPositions() {
     // Poses and GPS are in different frames, so only one of them can serve.
     const KnownPosesByImage& poses = store_.catalog().known_poses;
     ImagePositions positions = AreMostPosesKnown(poses, image_ids_)
-                                   ? PositionsOfKnownPoses(poses, image_ids_)
+                                   ? PositionsOfKnownPoses(store_.catalog(), image_ids_)
                                    : store_.Read([&](Connection& db) {
                                        return ReadImagePositions(db, image_ids_, inputs_.positions);
                                      });
@@ -58,18 +60,34 @@ void PairPlan::CollectImageNamesAndPositions() {
   };
 }
 
+// A list takes no other pairs, and the exhaustive rule has them all.
+std::vector<ImagePair> PairPlan::PairsOfRigFrames() {
+  const auto uses = [&](std::string_view rule) {
+    return std::ranges::count(rules_.Names(), rule) > 0;
+  };
+  if (uses(kListPairingModeName) || uses("exhaustive")) return {};
+  return PairsAcrossRigCameras(store_.Read(&ReadRigsAndFrames), store_.catalog(),
+                               uses("sequential") ? inputs_.pairing.overlap : 0);
+}
+
 void PairPlan::PlanFirstRound() {
+  const std::vector<ImagePair> rig_pairs = PairsOfRigFrames();
   const auto plan = [&] {
     FirstPairingRound first = rules_.PlanFirstRound(collection_);
     for (const std::string& notice : first.notices) runtime_.progress().Notice(notice);
+    for (const ImagePair pair : rig_pairs)
+      first.pairs.push_back(
+          SortedIndexPair(index_by_id_.at(pair.first), index_by_id_.at(pair.second)));
+    if (!rig_pairs.empty()) SortAndDropRepeats(first.pairs);
     return std::move(first.pairs);
   };
   bool continues_earlier_plan = false;
   // Only a round that goes by appearance is slow enough to be worth storing.
   if (rules_.needs().signatures) {
     appearance_.emplace(image_ids_, inputs_.codebook, store_, runtime_);
-    continues_earlier_plan =
-        ReuseOrPlanRound(DigestOfFirstRoundInputs(appearance_->codebook_hash()), plan);
+    Hash digest = DigestOfFirstRoundInputs(appearance_->codebook_hash());
+    if (!rig_pairs.empty()) digest = HashOf(digest, rig_pairs);
+    continues_earlier_plan = ReuseOrPlanRound(digest, plan);
   } else {
     latest_rule_round_.pairs = ToImagePairs(plan());
     store_.DeferUntilNextChange([&] { store_.RemovePairingRounds(); });

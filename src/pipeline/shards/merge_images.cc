@@ -30,8 +30,9 @@ ExtractStageResult ShardImages::CopyFeatures(const ExtractStageInputs& inputs, S
   runtime.progress().Begin("merge", inputs.tasks.size(), "images");
   ExtractStageResult result;
   for (const PhotoExtractionTask& task : inputs.tasks) {
-    NewImageFeatures features = FeaturesOf(images_by_name_.at(task.source->name));
-    features.origin.recipe = inputs.recipe;
+    const ShardImage& image = images_by_name_.at(task.source->name);
+    NewImageFeatures features = FeaturesOf(image);
+    features.origin.recipe = image.is_spherical ? inputs.spherical_recipe : inputs.recipe;
     if (writer.Write(task.source->name, task.id, std::move(features))) ++result.extracted_images;
     runtime.progress().Step();
   }
@@ -53,6 +54,10 @@ void ShardImages::ListImagesOf(std::size_t shard_index) {
     skipped_.push_back({name, cause});
     skipped_names.insert(name);
   }
+  std::set<RecipeId> spherical_recipes;
+  for (const auto& [id, recipe] : ReadRecipes(db)) {
+    if (IsSphericalExtractionRecipe(recipe)) spherical_recipes.insert(id);
+  }
   for (const auto& [id, image] : ReadImages(db)) {
     if (skipped_names.contains(image.name)) continue;
     if (!image.origin || !image.feature_type || image.HasForeignFeatures()) {
@@ -62,7 +67,8 @@ void ShardImages::ListImagesOf(std::size_t shard_index) {
     const ImageOrigin& origin = *image.origin;
     if (origin.decoder_revision < kPhotoDecoderRevision)
       db.Fail("an older Tiepoint made it; run this shard again");
-    if (!images_by_name_.emplace(image.name, ShardImage{shard_index, id, origin}).second) continue;
+    const ShardImage listed{shard_index, id, origin, spherical_recipes.contains(origin.recipe)};
+    if (!images_by_name_.emplace(image.name, listed).second) continue;
     photos_.push_back({.name = image.name,
                        .photo = photo_folder_ / image.name,
                        .file_stamp = origin.file_stamp,

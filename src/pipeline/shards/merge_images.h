@@ -29,6 +29,8 @@ class ShardImages {
     std::size_t shard_index;
     ImageId id_in_shard;
     ImageOrigin origin;
+    // This tells whether its features were found as those of a spherical photo.
+    bool is_spherical;
   };
 
   // Returns a connection to a shard, and closes the one before it. A shard's images are neighbours

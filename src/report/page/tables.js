@@ -91,6 +91,8 @@ function distortionOf({ cornerDistortion, params, paramNames }) {
 function showCameras() {
   const sources = { guess: "a guess", exif: "from EXIF", user: "given", matches: "from the matches" };
   const focalOf = (params) => Math.round(params[0] ?? 0);
+  const isSpherical = (camera) => camera.model === "EQUIRECTANGULAR";
+  const focalText = (camera, params) => (isSpherical(camera) ? "360°" : `${formatCount(focalOf(params))} px`);
   const columns = [
     { title: "Camera", value: (camera) => camera.id },
     { title: "Model", className: "if-wide", value: (camera) => camera.model, cell: (camera) => camera.model },
@@ -98,12 +100,12 @@ function showCameras() {
     {
       title: "Focal length",
       value: (camera) => focalOf(camera.priorParams),
-      cell: (camera) => `${formatCount(focalOf(camera.priorParams))} px, ${sources[camera.source]}`,
+      cell: (camera) => focalText(camera, camera.priorParams) + (isSpherical(camera) ? "" : `, ${sources[camera.source]}`),
     },
     {
       title: "In the model",
       value: (camera) => (camera.isPlaced ? focalOf(camera.params) : 0),
-      cell: (camera) => (camera.isPlaced ? `${formatCount(focalOf(camera.params))} px` : "not placed"),
+      cell: (camera) => (camera.isPlaced ? focalText(camera, camera.params) : "not placed"),
     },
     { title: "Distortion", value: (camera) => camera.cornerDistortion ?? 0, cell: distortionOf },
     { title: "Photos", className: "number if-wide", value: (camera) => camera.images },
