@@ -3,6 +3,7 @@
 // The sets of photos that tiepoint-render can take, each with exact cameras.
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "datasets/renderer.h"
@@ -13,6 +14,8 @@ struct Capture {
   std::vector<Shot> shots;
   // This renders one of the shots, given its index too. Threads may call it at once.
   std::function<GreyImage(std::size_t, const Shot&)> render;
+  // These name the cameras of a rig, if there is one. They take the shots in turn.
+  std::vector<std::string> rig_cameras = {};
 };
 
 std::vector<std::string_view> CaptureNames();

@@ -7,6 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "export/model_rigs.h"
+#include "geometry/cameras/absolute_pose.h"
+
 namespace tiepoint {
 namespace {
 
@@ -82,34 +85,54 @@ void WritePointRecords(const ModelPoints& points, OutputFileWriter& file) {
   }
 }
 
+void WriteRigRecords(std::span<const ModelRig> rigs, OutputFileWriter& file) {
+  constexpr std::uint8_t kHasPose = 1;
+  WriteValues(file, std::uint64_t{rigs.size()});
+  for (const ModelRig& rig : rigs) {
+    WriteValues(file, IdForColmap(rig.id), static_cast<std::uint32_t>(rig.mounts.size()),
+                kCameraSensorType, IdForColmap(rig.mounts[0].camera));
+    for (const ModelMount& mount : std::span(rig.mounts).subspan(1)) {
+      const AbsolutePose pose = ToAbsolutePose(mount.pose);
+      WriteValues(file, kCameraSensorType, IdForColmap(mount.camera), kHasPose, pose.rotation,
+                  pose.translation);
+    }
+  }
+}
+
+void WriteFrameRecords(std::span<const ModelRig> rigs, const ModelPiece& piece,
+                       const ModelContext& context, OutputFileWriter& file) {
+  std::unordered_map<ImageId, AbsolutePose> poses;
+  for (const auto& [image, pose] : piece.images) poses[image] = pose;
+  std::uint64_t count = 0;
+  for (const ModelRig& rig : rigs) count += rig.frames.size();
+  WriteValues(file, count);
+  for (const ModelRig& rig : rigs) {
+    for (const auto& [id, frame_pose, images] : rig.frames) {
+      // The pose of the rig's first camera keeps its very bits.
+      const AbsolutePose pose = context.images.at(images[0]).camera == rig.mounts[0].camera
+                                    ? poses[images[0]]
+                                    : ToAbsolutePose(frame_pose);
+      WriteValues(file, IdForColmap(id), IdForColmap(rig.id), pose.rotation, pose.translation,
+                  static_cast<std::uint32_t>(images.size()));
+      for (const ImageId image : images) {
+        WriteValues(file, kCameraSensorType, IdForColmap(context.images.at(image).camera),
+                    static_cast<std::uint64_t>(image));
+      }
+    }
+  }
+}
+
 // Without these two files COLMAP makes up ids for rigs and frames, which need not be the
-// database's. That is left to it where some camera shares a rig, since the model has no poses
-// within rigs.
+// database's. That is left to it where some image has no frame.
 void WriteRigsAndFrames(const ModelPiece& piece, const ModelContext& context,
                         const fs::path& folder, StagedOutput& out) {
-  std::vector<SingleImageFrame> frames;
-  std::map<std::int64_t, CameraId> camera_of_rig;
   for (const PlacedImage& placed : piece.images) {
-    const ModelImage& image = context.images.at(placed.image);
-    if (!image.frame) return;
-    frames.push_back(*image.frame);
-    camera_of_rig[image.frame->rig] = image.camera;
+    if (!context.images.at(placed.image).frame) return;
   }
-  constexpr std::uint32_t kSensorsPerRig = 1;
-  out.Write(folder / "rigs.bin", [&](OutputFileWriter& file) {
-    WriteValues(file, std::uint64_t{camera_of_rig.size()});
-    for (const auto& [rig, camera] : camera_of_rig)
-      WriteValues(file, IdForColmap(rig), kSensorsPerRig, kCameraSensorType, IdForColmap(camera));
-  });
-  out.Write(folder / "frames.bin", [&](OutputFileWriter& file) {
-    WriteValues(file, std::uint64_t{frames.size()});
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-      const PlacedImage& placed = piece.images[i];
-      WriteValues(file, IdForColmap(frames[i].frame), IdForColmap(frames[i].rig),
-                  placed.pose.rotation, placed.pose.translation, kSensorsPerRig, kCameraSensorType,
-                  IdForColmap(camera_of_rig[frames[i].rig]), std::uint64_t{placed.image});
-    }
-  });
+  const std::vector<ModelRig> rigs = RigsOfPiece(piece, context).rigs;
+  out.Write(folder / "rigs.bin", [&](OutputFileWriter& file) { WriteRigRecords(rigs, file); });
+  out.Write(folder / "frames.bin",
+            [&](OutputFileWriter& file) { WriteFrameRecords(rigs, piece, context, file); });
 }
 
 std::string JsonOfOrigin(const GpsFix& origin) {

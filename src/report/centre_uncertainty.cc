@@ -2,7 +2,8 @@
 // which Schur's complement has eliminated the points (Triggs et al., 2000). The intrinsics that
 // alignment refines are unknowns too, because a focal length trades against the distance to the
 // scene. The seven freedoms of a similarity are held by asking that the mean shift, the mean turn
-// and the mean expansion of the poses be zero.
+// and the mean expansion of the poses be zero. The images of a rig's frame share the unknowns of
+// the first.
 
 #include "report/centre_uncertainty.h"
 
@@ -12,6 +13,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/reconstruction.h"
@@ -46,6 +48,8 @@ struct ImageUnknowns {
   const CameraUnknowns* camera;
   double pixel_size;
   std::vector<int> indices;
+  // This leads to its centre from that of the image whose shift and turn it shares.
+  Vector3d lever;
 };
 
 // The derivatives of one observation, in pixels of the working image.
@@ -82,7 +86,8 @@ ObservationJacobian JacobianOf(const ImageUnknowns& image, const Vector3d& point
       Reproject(camera.lens, image.pose, point, measurement, camera.parameters);
   RowPerUnknownOfImage<2> by_image(std::ssize(image.indices), 2);
   by_image.topRows<3>() = -unit * error.by_point.transpose();
-  by_image.middleRows<3>(3) = (error.by_turn * image.pose.rotation).transpose();
+  by_image.middleRows<3>(3) =
+      (error.by_turn * image.pose.rotation - error.by_point * CrossMatrix(image.lever)).transpose();
   for (int i = 0; i < std::ssize(camera.parameters); ++i)
     by_image.row(6 + i) = error.by_intrinsics[i];
   return {image.indices, by_image, unit * error.by_point};
@@ -118,15 +123,32 @@ void AddGaugeToSystem(std::span<const Vector3d> centres, MatrixXd& system) {
   system += gauge.transpose() * gauge / (kSigmaOfGauge * kSigmaOfGauge);
 }
 
+// Returns a number for each image's pose, in the order of the piece's images.
+std::map<std::size_t, std::size_t> NumberFramesOf(const ReportPiece& piece) {
+  std::map<std::size_t, std::size_t> first_of_frame;
+  for (const std::vector<std::size_t>& frame : piece.rigid_frames) {
+    for (const std::size_t image : frame) first_of_frame[image] = frame[0];
+  }
+  std::map<std::size_t, std::size_t> by_first;
+  std::map<std::size_t, std::size_t> by_image;
+  for (const std::size_t image : piece.images) {
+    const std::size_t first = first_of_frame.emplace(image, image).first->second;
+    by_image[image] = by_first.emplace(first, by_first.size()).first->second;
+  }
+  return by_image;
+}
+
 }  // namespace
 
 std::optional<double> LargestCentreUncertainty(const ReportPiece& piece,
                                                const ReportContents& contents) {
-  if (piece.images.size() > kMaxImagesOfDenseSystem ||
+  const std::map<std::size_t, std::size_t> frame_of_image = NumberFramesOf(piece);
+  const std::size_t frames = 1 + std::ranges::max(frame_of_image | std::views::values);
+  if (frames < 2 || frames > kMaxImagesOfDenseSystem ||
       piece.frame_source == FrameSource::kKnownPoses) {
     return std::nullopt;
   }
-  const int pose_unknowns = 6 * static_cast<int>(piece.images.size());
+  const int pose_unknowns = 6 * static_cast<int>(frames);
   std::vector<double> prior_information(pose_unknowns);
   std::map<CameraId, CameraUnknowns> cameras;
   std::map<std::size_t, ImageUnknowns> images;
@@ -142,12 +164,15 @@ std::optional<double> LargestCentreUncertainty(const ReportPiece& piece,
                                 prior_information));
     }
     const CameraUnknowns& camera = cameras.at(id);
-    const int own = 6 * static_cast<int>(images.size());
+    const CameraPose& pose = image.placement->pose;
+    const std::size_t frame = frame_of_image.at(i);
+    if (frame == centres.size()) centres.push_back(pose.centre);
+    const int own = 6 * static_cast<int>(frame);
     std::vector<int> indices{own, own + 1, own + 2, own + 3, own + 4, own + 5};
     std::ranges::copy(camera.indices, std::back_inserter(indices));
-    images.emplace(
-        i, ImageUnknowns{image.placement->pose, &camera, image.pixel_size(), std::move(indices)});
-    box.extend(centres.emplace_back(image.placement->pose.centre));
+    images.emplace(i, ImageUnknowns{pose, &camera, image.pixel_size(), std::move(indices),
+                                    pose.centre - centres[frame]});
+    box.extend(pose.centre);
   }
   const Eigen::Index size = std::ssize(prior_information);
   MatrixXd system = Eigen::VectorXd::Map(prior_information.data(), size).asDiagonal();

@@ -60,6 +60,8 @@ struct ReportPiece {
   double mean_error_working_px = 0;
   // This is what LargestCentreUncertainty() returns, for the largest piece alone.
   std::optional<double> centre_uncertainty = {};
+  // These are the sets of two or more images that a rig holds together.
+  std::vector<std::vector<std::size_t>> rigid_frames = {};
 };
 
 // What the report knows about one image.

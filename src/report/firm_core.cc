@@ -10,17 +10,24 @@ constexpr int kMaxCoresGrown = 16;
 
 // Returns no image if the two of the seed share too few points.
 std::vector<std::size_t> GrowCore(const ModelPoints& points, const PointsByImage& points_by_image,
+                                  std::span<const std::span<const std::size_t>> frame_of_image,
                                   ImageIndexPair seed) {
-  std::vector<std::size_t> core{seed.first, seed.second};
+  std::vector<std::size_t> core;
+  std::vector<bool> is_in_core(points_by_image.size());
+  const auto add = [&](std::size_t image) {
+    if (!is_in_core[image]) core.push_back(image);
+    is_in_core[image] = true;
+  };
+  add(seed.first);
+  add(seed.second);
   std::vector<std::uint32_t> core_images_by_point(points.size());
   std::vector<std::size_t> core_points_by_image(points_by_image.size());
   for (std::size_t next = 0; next < core.size(); ++next) {
+    for (const std::size_t image : frame_of_image[core[next]]) add(image);
     for (const std::uint32_t point : points_by_image[core[next]]) {
       if (++core_images_by_point[point] != 2) continue;
       for (const auto [image, feature] : points.ObservationsOf(point)) {
-        const bool is_seed = image == seed.first || image == seed.second;
-        if (++core_points_by_image[image] == kMinPointsOfFirmJoint && !is_seed)
-          core.push_back(image);
+        if (++core_points_by_image[image] == kMinPointsOfFirmJoint) add(image);
       }
     }
   }
@@ -41,15 +48,23 @@ PointsByImage IndexPointsByImage(const ModelPoints& points, std::size_t image_co
 
 std::vector<std::size_t> FindFirmCore(const ModelPoints& points,
                                       const PointsByImage& points_by_image,
-                                      std::span<const ImageIndexPair> firm_pairs) {
+                                      std::span<const ImageIndexPair> firm_pairs,
+                                      std::span<const std::vector<std::size_t>> rigid_frames) {
   std::vector<std::size_t> largest;
   std::vector<bool> is_in_a_core(points_by_image.size());
   DisjointSets connected(points_by_image.size());
   for (const auto& [first, second] : firm_pairs) connected.Join(first, second);
+  std::vector<std::span<const std::size_t>> frame_of_image(points_by_image.size());
+  for (const std::vector<std::size_t>& frame : rigid_frames) {
+    for (const std::size_t image : frame) {
+      frame_of_image[image] = frame;
+      connected.Join(frame[0], image);
+    }
+  }
   int grown = 0;
   for (const ImageIndexPair& seed : firm_pairs) {
     if (is_in_a_core[seed.first] && is_in_a_core[seed.second]) continue;
-    std::vector<std::size_t> core = GrowCore(points, points_by_image, seed);
+    std::vector<std::size_t> core = GrowCore(points, points_by_image, frame_of_image, seed);
     std::erase_if(core, [&](std::size_t image) {
       return connected.Root(image) != connected.Root(seed.first);
     });

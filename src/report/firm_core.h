@@ -8,6 +8,8 @@
 //
 // Guided matching can make many points of a false pair, and so points alone are not enough. The
 // core is also cut to the part that pairs with enough unguided inliers connect to its seed.
+//
+// A rig is a firm joint too: an image brings the others of its frame with it.
 
 #include <span>
 #include <utility>
@@ -33,6 +35,7 @@ PointsByImage IndexPointsByImage(const ModelPoints& points, std::size_t image_co
 // have kMinInliersOfFirmPair, strongest first.
 std::vector<std::size_t> FindFirmCore(const ModelPoints& points,
                                       const PointsByImage& points_by_image,
-                                      std::span<const ImageIndexPair> firm_pairs);
+                                      std::span<const ImageIndexPair> firm_pairs,
+                                      std::span<const std::vector<std::size_t>> rigid_frames = {});
 
 }  // namespace tiepoint::report

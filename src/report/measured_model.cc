@@ -8,6 +8,7 @@
 
 #include "base/median.h"
 #include "base/workers.h"
+#include "export/model_rigs.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/pose_misfit.h"
@@ -127,12 +128,26 @@ std::vector<ImageIndexPair> FirmPairsOf(std::size_t number, const ReportContents
   return pairs;
 }
 
-ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImageId& index_by_id,
-                         int threads, ReportContents& contents) {
+std::vector<std::vector<std::size_t>> RigidFramesOf(const RigsOfPiece& found,
+                                                    const IndexByImageId& index_by_id) {
+  std::vector<std::vector<std::size_t>> frames;
+  for (const ModelRig& rig : found.rigs) {
+    for (const ModelFrame& frame : rig.frames) {
+      if (frame.images.size() < 2) continue;
+      std::vector<std::size_t>& images = frames.emplace_back();
+      for (const ImageId id : frame.images) images.push_back(index_by_id.at(id));
+    }
+  }
+  return frames;
+}
+
+ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const ModelContext& context,
+                         const IndexByImageId& index_by_id, int threads, ReportContents& contents) {
+  ReportPiece measured{.frame_source = piece.frame_source,
+                       .rigid_frames = RigidFramesOf({piece, context}, index_by_id)};
   for (PointObservation& observation : piece.points.observations)
     observation.image = index_by_id.at(observation.image);
   const PointsByImage points_by_image = IndexPointsByImage(piece.points, contents.images.size());
-  ReportPiece measured{.frame_source = piece.frame_source};
   std::vector<std::size_t> point_counts;
   std::vector<double> pixel_sizes;
   for (const PlacedImage& placed : piece.images) {
@@ -141,8 +156,8 @@ ReportPiece MeasurePiece(std::size_t number, ModelPiece piece, const IndexByImag
     point_counts.push_back(points_by_image[image].size());
     pixel_sizes.push_back(contents.images[image].pixel_size());
   }
-  for (const std::size_t image :
-       FindFirmCore(piece.points, points_by_image, FirmPairsOf(number, contents)))
+  for (const std::size_t image : FindFirmCore(piece.points, points_by_image,
+                                              FirmPairsOf(number, contents), measured.rigid_frames))
     contents.images[image].is_firmly_held = true;
   AddConflictingCells(number, piece.points, points_by_image, threads, contents);
   const std::vector<float>& errors = piece.points.errors_px;
@@ -168,8 +183,8 @@ void AddMeasuredModel(ModelWithContext aligned, const ReadModel& database, int t
     contents.pairs[i].fit = MeasurePairFit(contents.pairs[i], contents, aligned.context, database);
   });
   for (ModelPiece& piece : aligned.model.pieces) {
-    contents.pieces.push_back(
-        MeasurePiece(contents.pieces.size(), std::move(piece), index_by_id, threads, contents));
+    contents.pieces.push_back(MeasurePiece(contents.pieces.size(), std::move(piece),
+                                           aligned.context, index_by_id, threads, contents));
   }
   contents.is_aligned = true;
 }

@@ -49,9 +49,10 @@ PieceView MakePieceView(const ReportPiece& piece, const ReportContents& contents
   poses.reserve(piece.images.size());
   for (const std::size_t image : piece.images)
     poses.push_back(contents.images[image].placement.value_or(Placement()).pose);
-  const Eigen::Matrix3d turn = piece.frame_source == FrameSource::kArbitrary
-                                   ? Eigen::Matrix3d::Identity()
-                                   : UprightRotationOf(poses);
+  const Eigen::Matrix3d turn =
+      piece.frame_source == FrameSource::kArbitrary || piece.frame_source == FrameSource::kRig
+          ? Eigen::Matrix3d::Identity()
+          : UprightRotationOf(poses);
   std::vector<Vector3d> centres;
   centres.reserve(poses.size());
   for (const CameraPose& pose : poses) centres.emplace_back(turn * pose.centre);

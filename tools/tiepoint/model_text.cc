@@ -1,6 +1,7 @@
 #include "model_text.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
@@ -22,8 +23,24 @@ void AddPositionsLines(const PositionsSummary& positions, LabelledLines& lines) 
   lines.AddEach("Outliers", outliers);
 }
 
+void AddRigLines(const PieceSummary& piece, LabelledLines& lines) {
+  for (const RigSummary& rig : piece.rigs) {
+    lines.Add("Rig", "{} cameras in {}, relative to that of {}", rig.mounts.size(),
+              CountWithNoun(rig.frames, "frame"), rig.mounts[0].first_name);
+    for (const RigSummary::Mount& mount : std::span(rig.mounts).subspan(1)) {
+      const CameraPose pose = ToCameraPose(mount.cam_from_rig);
+      lines.Add("", "{}: turned {:.2f} degrees, at {:.4f}, {:.4f}, {:.4f}, {}", mount.first_name,
+                Eigen::AngleAxisd(pose.rotation).angle() * 180 / std::numbers::pi, pose.centre.x(),
+                pose.centre.y(), pose.centre.z(), mount.is_as_given ? "as given" : "estimated");
+    }
+  }
+  if (!piece.loose.empty())
+    lines.Add("Loose", "not held by their rig: {}", JoinFirstFewNames(piece.loose));
+}
+
 void AddFrameLines(const PieceSummary& piece, LabelledLines& lines) {
-  if (piece.frame_source != FrameSource::kArbitrary) {
+  const bool has_scale_of_rig = piece.frame_source == FrameSource::kRig;
+  if (piece.frame_source != FrameSource::kArbitrary && !has_scale_of_rig) {
     lines.Add("Frame", "that of the known {}",
               piece.frame_source == FrameSource::kKnownPoses ? "poses" : "positions");
     if (piece.positions) AddPositionsLines(*piece.positions, lines);
@@ -32,7 +49,10 @@ void AddFrameLines(const PieceSummary& piece, LabelledLines& lines) {
     return;
   }
   const std::optional<GpsFitSummary>& gps = piece.gps;
-  if (!gps) return lines.Add("Frame", "centred and upright, at an arbitrary scale");
+  if (!gps) {
+    return lines.Add("Frame", "centred and upright, {}",
+                     has_scale_of_rig ? "in the unit of the rig" : "at an arbitrary scale");
+  }
   const GpsFix& origin = gps->origin;
   lines.Add("Frame", "metres east, north and up from {:.7f}, {:.7f}{}", origin.latitude_degrees,
             origin.longitude_degrees,
@@ -56,6 +76,7 @@ void AddModelLines(const ModelSummary& model, LabelledLines& lines) {
     if (number > 0) lines.Add("", "{}", JoinFirstFewNames(piece.names));
     if (number == 0 || piece.gps || piece.frame_source != FrameSource::kArbitrary)
       AddFrameLines(piece, lines);
+    AddRigLines(piece, lines);
   }
   std::vector<std::string> unplaced;
   unplaced.reserve(model.unplaced.size());

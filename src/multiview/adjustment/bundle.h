@@ -16,6 +16,7 @@
 
 #include "base/large_buffer.h"
 #include "geometry/solvers/models.h"
+#include "multiview/adjustment/bundle_rigs.h"
 #include "tiepoint/camera.h"
 
 namespace tiepoint {
@@ -91,6 +92,7 @@ struct Bundle {
   std::vector<BundleCamera> cameras = {};
   std::vector<BundleImage> images = {};
   MeasuredPoints points = {};
+  BundleRigs rigs = {};
 };
 
 struct AdjustmentOptions {
@@ -109,7 +111,8 @@ struct AdjustmentSummary {
   int iterations = 0;
 };
 
-// Any solver of the problem. The tests and the benchmark have a plain one on Ceres.
+// Any solver of the problem. The tests and the benchmark have a plain one on Ceres, which knows no
+// rigs.
 using BundleAdjuster = std::function<AdjustmentSummary(Bundle&, const AdjustmentOptions&)>;
 
 }  // namespace tiepoint

@@ -9,6 +9,7 @@
 
 #include "base/pooled_for.h"
 #include "multiview/adjustment/reprojection.h"
+#include "multiview/adjustment/rig_system.h"
 #include "multiview/adjustment/schur_complement.h"
 #include "tiepoint/error.h"
 
@@ -73,6 +74,7 @@ struct Estimate {
   std::vector<BundleCamera> cameras;
   std::vector<BundleImage> images;
   std::vector<Eigen::Vector3d> positions;
+  BundleRigs rigs;
 };
 
 template <int kBlockSize>
@@ -84,7 +86,12 @@ class LevenbergMarquardt {
         index_(bundle.points.tracks, bundle.images.size()),
         unknowns_(bundle, index_, kBlockSize),
         schur_(bundle.points.tracks, index_, unknowns_.layout, options.threads),
-        trial_{bundle.cameras, bundle.images, bundle.points.positions} {}
+        trial_{bundle.cameras, bundle.images, bundle.points.positions, bundle.rigs} {
+    if (bundle.rigs.frames.empty()) return;
+    rigs_.emplace(bundle, index_, unknowns_.layout);
+    rigs_->PlaceFollowers(bundle.rigs, bundle.images);
+    trial_.images = bundle.images;
+  }
 
   AdjustmentSummary Run() {
     const double initial_cost = CostOfTrial([](std::size_t /*point*/) {});
@@ -118,6 +125,7 @@ class LevenbergMarquardt {
     std::swap(bundle_.cameras, estimate.cameras);
     std::swap(bundle_.images, estimate.images);
     std::swap(bundle_.points.positions, estimate.positions);
+    std::swap(bundle_.rigs, estimate.rigs);
   }
 
   // Takes further steps from a trial whose cost is too high, and returns its new cost. Where a
@@ -149,7 +157,9 @@ class LevenbergMarquardt {
     });
     schur_.BuildReducedSystem(damping);
     AddPriors(schur_.system());
-    const std::optional<Eigen::VectorXd> steps = schur_.SolveForImages(bundle_.images);
+    const std::optional<Eigen::VectorXd> steps =
+        rigs_ ? rigs_->Solve(schur_.system(), bundle_, options_.threads, trial_.rigs.mounts)
+              : schur_.SolveForImages(bundle_.images);
     if (!steps || !MoveTrialCameras(*steps)) return kFailed;
     return CostOfTrial([&](std::size_t point) {
       trial_.positions[point] = bundle_.points.positions[point] + schur_.StepOfPoint(point, *steps);
@@ -194,6 +204,7 @@ class LevenbergMarquardt {
       pose.Move(steps.segment<3>(image * kBlockSize),
                 steps.segment<3>(image * kBlockSize + kFirstTurnSlot));
     }
+    if (rigs_) rigs_->PlaceFollowers(trial_.rigs, trial_.images);
     unknowns_.ForEachIntrinsic(bundle_, [&](std::size_t camera, const FreeIntrinsic& intrinsic,
                                             Eigen::Index image, int slot) {
       trial_.cameras[camera].camera.params[intrinsic.index] =
@@ -236,6 +247,7 @@ class LevenbergMarquardt {
   BundleUnknowns unknowns_;
   SchurComplement<2, kBlockSize> schur_;
   Estimate trial_;
+  std::optional<RigSystem> rigs_;
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 namespace tiepoint {
 
-// Refines the bundle's poses, points and free intrinsics. The result does not depend on the number
-// of threads.
+// Refines the bundle's poses, points, free intrinsics and free mounts. The result does not depend
+// on the number of threads.
 AdjustmentSummary AdjustBundle(Bundle& bundle, const AdjustmentOptions& options);
 
 }  // namespace tiepoint

@@ -18,6 +18,7 @@
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/scene_tracks.h"
 #include "multiview/alignment/triangulation.h"
+#include "multiview/rigs/rig_start.h"
 
 namespace tiepoint {
 namespace {
@@ -51,6 +52,13 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
   });
 }
 
+Reconstruction StartGroup(ImageGroup& group, const PoseMatchingInputs& matching,
+                          const AlignmentRuntime& runtime) {
+  if (group.scene.HasRigs()) return StartWithRigs(group, matching, runtime);
+  if (group.scene.HasKnownPoses()) return StartFromKnownPoses(group.scene, group.pairs, runtime);
+  return StartFromEarlierPoses(group.scene, group.pairs, runtime);
+}
+
 std::vector<std::uint32_t> NumbersBelow(std::size_t count) {
   std::vector<std::uint32_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -75,9 +83,7 @@ SparseModel AlignScene(const Scene& scene, std::vector<ScenePair> pairs,
     for_group.report_progress = [&](double share) {
       runtime.report_progress(std::min(1.0, (images_done + share * size) / scene.images.size()));
     };
-    Reconstruction reconstruction =
-        group.scene.HasKnownPoses() ? StartFromKnownPoses(group.scene, group.pairs, for_group)
-                                    : StartFromEarlierPoses(group.scene, group.pairs, for_group);
+    Reconstruction reconstruction = StartGroup(group, matching, for_group);
     if (reconstruction.CountPlaced() > 0) {
       MatchFromPoses(group, reconstruction, matching, for_group);
       FinishReconstruction(reconstruction, group.scene, group.pairs, for_group);

@@ -4,6 +4,8 @@
 // 2. Its station belongs to the largest biconnected block of the stations' covisibility graph. What
 //    hangs on a single station could have any scale. Links that third images refute do not count.
 // 3. Its pose has a small covariance when the points are free and the other images are held.
+//
+// An image of a rig also keeps its place if another of its frame passes.
 
 #include "multiview/alignment/evidence.h"
 
@@ -18,6 +20,7 @@
 #include "multiview/alignment/stations.h"
 #include "multiview/alignment/triangulation.h"
 #include "multiview/biconnected_blocks.h"
+#include "multiview/rigs/rig_frames.h"
 
 namespace tiepoint {
 namespace {
@@ -61,6 +64,7 @@ std::size_t RemoveImagesOnHinges(Reconstruction& reconstruction, const MeasuredT
       FindStations(reconstruction.bundle, index,
                    FindRefutedLinks(reconstruction, tracks, threads).links, threads);
   LinkAnchoredStations(reconstruction, stations);
+  LinkStationsOfFrames(reconstruction, stations);
   const std::vector<std::uint32_t> block =
       LargestBiconnectedBlock(index.image_count(), stations.links);
   for (std::uint32_t image = 0; image < index.image_count(); ++image) {
@@ -147,7 +151,10 @@ void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTrack
   Bundle& bundle = reconstruction.bundle;
   for (;;) {
     const std::size_t placed = reconstruction.CountPlaced();
-    const auto has_lost_none = [&] { return reconstruction.CountPlaced() == placed; };
+    const auto has_lost_none = [&] {
+      CompleteFrames(reconstruction);
+      return reconstruction.CountPlaced() == placed;
+    };
     const MeasurementIndex index(bundle.points.tracks, bundle.images.size());
     RemoveImagesWithFewPoints(reconstruction, tracks, index, threads);
     const std::size_t stations =

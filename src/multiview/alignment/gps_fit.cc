@@ -113,6 +113,21 @@ std::optional<Similarity> RefineNearUpright(std::span<const Anchor> anchors,
   return similarity;
 }
 
+// Returns the fit without its scale, if that moves the centres by less than the positions' error.
+std::optional<Similarity> RigidIfAsGood(std::span<const Anchor> anchors, const Similarity& fit) {
+  Vector3d mean = Vector3d::Zero();
+  for (const Anchor& anchor : anchors) mean += anchor.centre / static_cast<double>(anchors.size());
+  std::vector<double> shifts;
+  shifts.reserve(anchors.size());
+  for (const Anchor& anchor : anchors)
+    shifts.push_back(std::abs(fit.scale - 1) * (anchor.centre - mean).norm());
+  const double residual = TypicalGpsError(anchors, fit);
+  const bool is_survey = kMaxGpsErrorPerResidual * residual < kOrdinaryGpsErrorMetres;
+  const double error = is_survey ? residual : std::max(residual, kOrdinaryGpsErrorMetres);
+  if (MedianOrZero(std::move(shifts)) > error) return std::nullopt;
+  return fit.WithoutScale(mean);
+}
+
 }  // namespace
 
 Georeference GeoreferenceAt(const GpsFix& origin, std::span<const LocatedImage> images) {
@@ -125,7 +140,7 @@ Georeference GeoreferenceAt(const GpsFix& origin, std::span<const LocatedImage> 
   return georeference;
 }
 
-std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images) {
+std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images, bool are_metres) {
   if (images.size() < kMinAnchors) return std::nullopt;
   const GpsFix origin = MedianFix(images);
   const std::vector<Anchor> anchors = AnchorsOf(images, origin);
@@ -138,9 +153,12 @@ std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images) {
   for (const Anchor& anchor : anchors) distances.push_back(anchor.position.head<2>().norm());
   const double spread = MedianOrZero(std::move(distances));
   if (spread < kMinSpreadPerGpsError * TypicalGpsError(anchors, *refined)) return std::nullopt;
+  const std::optional<Similarity> rigid =
+      are_metres ? RigidIfAsGood(anchors, *refined) : std::nullopt;
+  const Similarity fit = rigid.value_or(*refined);
   std::vector<LocatedImage> moved(images.begin(), images.end());
-  for (LocatedImage& image : moved) image.centre = (*refined)(image.centre);
-  return GpsFit{*refined, GeoreferenceAt(origin, moved)};
+  for (LocatedImage& image : moved) image.centre = fit(image.centre);
+  return GpsFit{fit, GeoreferenceAt(origin, moved), rigid.has_value()};
 }
 
 }  // namespace tiepoint

@@ -11,6 +11,7 @@ namespace {
 ImageGroup GroupOfImages(const ImageGroup& whole, std::span<const std::size_t> images) {
   ImageGroup group;
   group.scene.policy = whole.scene.policy;
+  group.scene.mounts = whole.scene.mounts;
   std::map<std::uint32_t, std::uint32_t> new_cameras;
   for (const std::size_t image : images) new_cameras[whole.scene.images[image].camera] = 0;
   for (auto& [camera, number] : new_cameras) {
@@ -38,6 +39,11 @@ std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole) {
     first_known = first_known.value_or(image);
     connected.Join(*first_known, image);
   }
+  std::map<std::uint32_t, std::size_t> first_of_frame;
+  for (std::size_t image = 0; image < image_count; ++image) {
+    if (const std::optional<RigMembership>& member = whole.scene.images[image].rig)
+      connected.Join(first_of_frame.emplace(member->frame, image).first->second, image);
+  }
   std::vector<ImageGroup> groups;
   std::vector<std::size_t> group_of_image(image_count);
   std::vector<std::uint32_t> number_in_group(image_count);
@@ -61,7 +67,10 @@ std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole) {
 std::vector<ImageGroup> LeftoverGroups(const ImageGroup& group,
                                        const Reconstruction& reconstruction) {
   ImageGroup leftover{group.scene, {}, group.original_images, group.original_cameras};
-  for (SceneImage& image : leftover.scene.images) image.known_pose.reset();
+  for (std::size_t image = 0; image < leftover.scene.images.size(); ++image) {
+    leftover.scene.images[image].known_pose.reset();
+    if (reconstruction.IsPlaced(image)) leftover.scene.images[image].rig.reset();
+  }
   for (const ScenePair& pair : group.pairs) {
     if (!reconstruction.IsPlaced(pair.matches.first) &&
         !reconstruction.IsPlaced(pair.matches.second))

@@ -14,7 +14,7 @@ struct ImageGroup {
 };
 
 // Returns the connected groups of two or more images, largest first. The images with known poses
-// share a frame, and so count as connected.
+// share a frame, and so count as connected. So do the images that a rig took at one instant.
 std::vector<ImageGroup> SplitIntoConnectedGroups(ImageGroup whole);
 
 // Returns the groups that the unplaced images form among themselves.

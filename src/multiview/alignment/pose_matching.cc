@@ -96,7 +96,7 @@ class GuidedGrowth {
     silent.report_progress = [](double /*share*/) {};
     const auto has_look_alike = [&](std::uint32_t image) { return matcher_.HasLookAlike(image); };
     for (ImageGroup& part : LeftoverGroups(group_, reconstruction_)) {
-      if (std::ranges::none_of(part.original_images, has_look_alike) &&
+      if (!part.pairs.empty() && std::ranges::none_of(part.original_images, has_look_alike) &&
           tried_parts_.insert(part.original_images).second &&
           Join(InWholeGroup(FindFirstPoses(part.scene, part.pairs, silent), part, group_))) {
         return true;

@@ -41,7 +41,7 @@ void FreePrincipalPointsIfDetermined(Reconstruction& reconstruction,
   Bundle& bundle = reconstruction.bundle;
   AdjustRobustly(bundle, runtime);
   for (std::size_t i = 0; i < cameras.size(); ++i) cameras[i].camera = bundle.cameras[i].camera;
-  Bundle trial{std::move(cameras), bundle.images, bundle.points};
+  Bundle trial{std::move(cameras), bundle.images, bundle.points, bundle.rigs};
   const AdjustmentSummary summary = AdjustRobustly(trial, runtime);
   if (summary.final_cost < (1 - kMinShareOfCostSavedByPrincipalPoints) * summary.initial_cost)
     bundle = std::move(trial);

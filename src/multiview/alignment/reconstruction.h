@@ -46,6 +46,8 @@ struct Reconstruction {
   // These images' poses are known, which ties them together whether or not they share points. The
   // list ascends.
   std::vector<std::uint32_t> anchored_images;
+  // This is the length in the bundle of a unit of the given mounts, if the photos determine it.
+  std::optional<double> rig_unit;
 };
 
 // Returns the intrinsics that adjustment may change from the start, which are all but the principal

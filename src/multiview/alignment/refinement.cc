@@ -6,6 +6,7 @@
 #include "base/median.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/triangulation.h"
+#include "multiview/rigs/rig_frames.h"
 
 namespace tiepoint {
 namespace {
@@ -62,6 +63,7 @@ AdjustmentSummary AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime) {
   Bundle& bundle = reconstruction.bundle;
+  CompleteFrames(reconstruction);
   double tolerance = kWidestTolerance;
   Retriangulate(reconstruction, tracks, tolerance, runtime);
   std::size_t adjusted_measurements = 0;

@@ -11,6 +11,7 @@
 #include "geometry/cameras/view.h"
 #include "multiview/match_graph.h"
 #include "multiview/pose_check.h"
+#include "multiview/rigs/rig_layout.h"
 #include "tiepoint/gps.h"
 #include "tiepoint/two_view.h"
 
@@ -62,6 +63,7 @@ struct SceneImage {
   std::optional<GpsFix> gps = {};
   std::optional<CameraPose> known_pose = {};
   std::optional<EarlierPose> earlier_pose = {};
+  std::optional<RigMembership> rig = {};
 };
 
 struct Scene {
@@ -80,9 +82,14 @@ struct Scene {
                                [](const SceneImage& one) { return one.known_pose.has_value(); });
   }
 
+  bool HasRigs() const {
+    return std::ranges::any_of(images, [](const SceneImage& one) { return one.rig.has_value(); });
+  }
+
   std::vector<SceneCamera> cameras;
   std::vector<SceneImage> images;
   AlignmentPolicy policy = {};
+  std::vector<SceneMount> mounts = {};
 };
 
 // A verified pair of a scene's images. Its inliers must index their keypoints.

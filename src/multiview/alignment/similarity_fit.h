@@ -18,6 +18,11 @@ struct Similarity {
     return {pose.rotation * rotation.transpose(), (*this)(pose.centre)};
   }
 
+  // Returns the rigid motion that turns as this does, and takes `pivot` to the same place.
+  Similarity WithoutScale(const Eigen::Vector3d& pivot) const {
+    return {1, rotation, (*this)(pivot)-rotation * pivot};
+  }
+
   double scale = 1;
   Eigen::Matrix3d rotation = Eigen::Matrix3d::Identity();
   Eigen::Vector3d translation = Eigen::Vector3d::Zero();

@@ -48,6 +48,15 @@ double MedianDepthOf(const Bundle& bundle, const MeasurementIndex& index, std::s
   return MedianOrZero(std::move(depths));
 }
 
+double MedianDepthOfPoints(const Bundle& bundle) {
+  std::vector<double> depths;
+  for (std::size_t point = 0; point < bundle.points.size(); ++point) {
+    const CameraPose& pose = bundle.images[bundle.points.tracks[point][0].image].pose;
+    depths.push_back((bundle.points.positions[point] - pose.centre).norm());
+  }
+  return MedianOrZero(std::move(depths));
+}
+
 StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index,
                           std::span<const std::pair<std::uint32_t, std::uint32_t>> refuted,
                           int threads) {

@@ -23,4 +23,7 @@ StationGraph FindStations(const Bundle& bundle, const MeasurementIndex& index,
 // Returns the median distance from an image's centre to its points, or 0 if it has none.
 double MedianDepthOf(const Bundle& bundle, const MeasurementIndex& index, std::size_t image);
 
+// Returns the median distance from a point to the first image that shows it, or 0 if there is none.
+double MedianDepthOfPoints(const Bundle& bundle);
+
 }  // namespace tiepoint

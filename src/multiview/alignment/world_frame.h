@@ -16,6 +16,8 @@ struct WorldFrame {
 // 2. That of the earlier model.
 // 3. Metres east, north and up, if the placed images' GPS positions fit it.
 // 4. One in which the centres' mean is the origin, z points up, and the median depth is 10.
+//
+// A rig's scale stays in the last three, unless GPS or the user's own frame says otherwise.
 WorldFrame MoveIntoWorldFrame(const Scene& scene, Reconstruction& reconstruction);
 
 // Moves a reconstruction so that its poses fit the `targets`, of which there is one or none for

@@ -81,6 +81,27 @@ Json JsonOf(const DatabaseOverview& overview) {
   return json;
 }
 
+Json JsonOf(const RigOverview& overview) {
+  Json json{{"id", overview.id},
+            {"reference_camera", overview.rig.reference_camera},
+            {"other_cameras", Json::array()},
+            {"frames", overview.frames}};
+  for (const auto& [camera, pose] : overview.rig.other_cameras) {
+    json["other_cameras"].push_back({{"id", camera},
+                                     {"qvec", pose ? Json(pose->rotation) : Json()},
+                                     {"tvec", pose ? Json(pose->translation) : Json()}});
+  }
+  return json;
+}
+
+Json GpsJsonOf(const PosePrior& prior) {
+  if (!prior.position) return {};
+  return {{"latitude", prior.position->latitude_degrees},
+          {"longitude", prior.position->longitude_degrees},
+          {"altitude", JsonValueOrNull(prior.position->altitude_m)},
+          {"std_m", JsonValueOrNull(prior.position_std_m)}};
+}
+
 Json JsonOf(const PairReport& pair) {
   const PairMatchCounts& counts = pair.record.counts;
   const std::optional<int> verified = pair.record.InlierCount();
@@ -144,7 +165,8 @@ Json JsonOf(const PositionsSummary& positions) {
 std::string_view JsonNameOfFrame(const PieceSummary& piece) {
   if (piece.frame_source == FrameSource::kKnownPoses) return "poses";
   if (piece.frame_source == FrameSource::kKnownPositions) return "positions";
-  return piece.gps ? "gps" : "arbitrary";
+  if (piece.gps) return "gps";
+  return piece.frame_source == FrameSource::kRig ? "rig" : "arbitrary";
 }
 
 Json JsonOf(const Camera& camera) {
@@ -169,6 +191,20 @@ Json JsonOf(const LocalizedPhoto& photo) {
           {"seconds", photo.seconds}};
 }
 
+Json JsonOf(const RigSummary& rig) {
+  Json json{{"id", rig.id},
+            {"frames", rig.frames},
+            {"scale", rig.scale ? Json(*rig.scale) : Json()},
+            {"cameras", Json::array()}};
+  for (const RigSummary::Mount& mount : rig.mounts) {
+    json["cameras"].push_back({{"id", mount.camera},
+                               {"qvec", mount.cam_from_rig.rotation},
+                               {"tvec", mount.cam_from_rig.translation},
+                               {"as_given", mount.is_as_given}});
+  }
+  return json;
+}
+
 Json JsonOf(const PieceSummary& piece) {
   Json json{{"names", piece.names},
             {"points", piece.points},
@@ -179,7 +215,10 @@ Json JsonOf(const PieceSummary& piece) {
             {"frame", JsonNameOfFrame(piece)},
             {"gps", piece.gps ? JsonOf(*piece.gps) : Json()},
             {"positions", piece.positions ? JsonOf(*piece.positions) : Json()},
-            {"unconfirmed", piece.unconfirmed}};
+            {"unconfirmed", piece.unconfirmed},
+            {"rigs", Json::array()},
+            {"loose", piece.loose}};
+  for (const RigSummary& rig : piece.rigs) json["rigs"].push_back(JsonOf(rig));
   for (const RefinedCamera& camera : piece.cameras)
     json["cameras"].push_back({{"id", camera.camera}, {"params", camera.params}});
   return json;
@@ -247,6 +286,10 @@ std::string ToJson(const DatabaseReport& report) {
   json["known_poses"] = report.known_poses;
   json["listed_to_exclude"] = report.listed_to_exclude;
   json["listed_to_keep"] = report.listed_to_keep;
+  json["images_with_gps"] = report.images_with_gps;
+  json["images_with_gps_accuracy"] = report.images_with_gps_accuracy;
+  json["rigs"] = Json::array();
+  for (const RigOverview& rig : report.rigs) json["rigs"].push_back(JsonOf(rig));
   json["options"] = report.options;
   return ToIndentedAsciiJson(json);
 }
@@ -257,6 +300,8 @@ std::string ToJson(const ImageReport& report) {
             {"features", report.features},
             {"feature_type", report.feature_type ? Json(Name(*report.feature_type)) : Json()},
             {"camera", JsonOf(report.camera)},
+            {"gps", GpsJsonOf(report.prior)},
+            {"gravity", JsonValueOrNull(report.prior.gravity)},
             {"observations", tracks ? Json(tracks->observations) : Json()},
             {"mean_track_length", tracks ? Json(tracks->mean_track_length) : Json()},
             {"coverage", tracks ? Json(tracks->coverage) : Json()},

@@ -10,6 +10,7 @@
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/look_alikes/cell_motion.h"
+#include "pipeline/model/scene_rigs.h"
 #include "pipeline/options/recipes.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/poses/known_cameras.h"
@@ -71,14 +72,11 @@ class SceneCameraList {
 };
 
 void ReadImagesAndCameras(const ReadModel& database, AlignInputs& inputs) {
-  const std::map<ImageId, SingleImageFrame> frames = database.SingleImageFrames();
   SceneCameraList cameras(database, inputs);
   for (const ImageId id : inputs.image_ids) {
     const ImageRecord& record = database.catalog().images.at(id);
     const std::uint32_t camera = cameras.NumberFor(id);
-    ModelImage& image = inputs.context.images[id] = {record.name, inputs.camera_ids[camera]};
-    if (const auto frame = frames.find(id); frame != frames.end() && image.camera == record.camera)
-      image.frame = frame->second;
+    inputs.context.images[id] = {record.name, inputs.camera_ids[camera]};
     const ImageOrigin origin = record.origin.value_or(ImageOrigin());
     inputs.scene.images.push_back({.camera = camera,
                                    .keypoints = {},
@@ -193,6 +191,7 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
   scene.policy.refines_principal_points = settings.refines_principal_points;
   if (settings.poses.are_refined) scene.policy.known_poses = KnownPoseUse::kRefined;
   ReadImagesAndCameras(database, *this);
+  AddRigsToInputs(database, *this);
   OpenMpParallelFor(image_ids.size(), threads, [&](std::size_t i) {
     std::vector<Keypoint>& keypoints = context.images.at(image_ids[i]).keypoints;
     keypoints = database.KeypointsOf(image_ids[i]);
@@ -210,7 +209,7 @@ Hash AlignInputs::Digest() const {
   for (std::size_t i = 0; i < image_ids.size(); ++i) {
     const SceneImage& image = scene.images[i];
     const ModelImage& named = context.images.at(image_ids[i]);
-    const SingleImageFrame frame = named.frame.value_or(SingleImageFrame{0, 0});
+    const FrameOfImage frame = named.frame.value_or(FrameOfImage());
     digest = HashOf(digest, named.name, frame.frame, frame.rig, image.camera, image.keypoints,
                     image.pixel_size, image.orientation, HashOfPosition(image.gps));
   }
@@ -221,7 +220,7 @@ Hash AlignInputs::Digest() const {
   }
   for (const auto [first, second, may_look_alike] : barred_pairs)
     digest = HashOf(digest, first, second, may_look_alike);
-  digest = HashOf(digest, descriptors_hash.value_or(0));
+  digest = WithHashOfRigs(HashOf(digest, descriptors_hash.value_or(0)), *this);
   if (known_poses.empty()) return digest;
   return HashOf(digest, HashOfKnownPoses(known_poses), scene.policy.known_poses);
 }

@@ -8,6 +8,7 @@
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/known_poses.h"
+#include "pipeline/model/scene_rigs.h"
 #include "pipeline/model/stored_descriptors.h"
 
 namespace tiepoint {
@@ -130,6 +131,7 @@ SparseModel AlignImages(AlignInputs& inputs, Runtime& runtime, const BundleAdjus
   } else {
     ReportRefinementOfPoses(inputs.known_poses, model, runtime.progress());
   }
+  WarnAboutRigs(model, inputs, runtime.progress());
   return model;
 }
 

@@ -35,14 +35,15 @@ double MedianResidualOf(const Georeference& georeference) {
 // The frame may date from when there were too few positions to give it well, or at all.
 void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
                              Progress& progress) {
-  if (piece.frame_source != FrameSource::kArbitrary) return;
+  const bool has_scale_of_rig = piece.frame_source == FrameSource::kRig;
+  if (piece.frame_source != FrameSource::kArbitrary && !has_scale_of_rig) return;
   const auto numbers = IndicesOfIds(inputs.image_ids);
   std::vector<LocatedImage> located;
   for (const auto& [id, pose] : piece.images) {
     if (const std::optional<GpsFix>& gps = inputs.scene.images[numbers.at(id)].gps)
       located.push_back({id, ToCameraPose(pose).centre, *gps});
   }
-  const std::optional<GpsFit> fit = FitToGps(located);
+  const std::optional<GpsFit> fit = FitToGps(located, has_scale_of_rig);
   if (!fit) return;
   const double residual = MedianResidualOf(fit->georeference);
   if (piece.georeference && MedianResidualOf(*piece.georeference) < kMinGainOfNewGpsFit * residual)

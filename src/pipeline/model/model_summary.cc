@@ -1,9 +1,12 @@
 #include "pipeline/model/model_summary.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "base/median.h"
+#include "export/model_rigs.h"
+#include "geometry/cameras/absolute_pose.h"
 #include "multiview/alignment/model_piece.h"
 
 namespace tiepoint {
@@ -21,6 +24,18 @@ GpsFitSummary SummarizeGpsFit(const Georeference& georeference, const ModelConte
   return summary;
 }
 
+RigSummary SummarizeRig(const ModelRig& rig, const ModelPiece& piece, const ModelContext& context) {
+  RigSummary summary{.id = rig.id, .frames = rig.frames.size(), .scale = rig.scale};
+  for (const ModelMount& mount : rig.mounts) {
+    const auto first = std::ranges::find(piece.images, mount.camera, [&](const PlacedImage& one) {
+      return context.images.at(one.image).camera;
+    });
+    summary.mounts.push_back({mount.camera, context.images.at(first->image).name,
+                              ToAbsolutePose(mount.pose), mount.is_as_given});
+  }
+  return summary;
+}
+
 PieceSummary SummarizePiece(const ModelPiece& piece, const ModelContext& context) {
   const std::vector<float>& errors = piece.points.errors_px;
   PieceSummary summary{
@@ -34,6 +49,12 @@ PieceSummary SummarizePiece(const ModelPiece& piece, const ModelContext& context
   for (const std::uint32_t image : UnconfirmedImagesOf(piece))
     summary.unconfirmed.push_back(context.images.at(image).name);
   if (piece.georeference) summary.gps = SummarizeGpsFit(*piece.georeference, context);
+  const RigsOfPiece found(piece, context);
+  for (const ModelRig& rig : found.rigs) {
+    if (rig.mounts.size() > 1) summary.rigs.push_back(SummarizeRig(rig, piece, context));
+  }
+  for (const ImageId image : found.loose_images)
+    summary.loose.push_back(context.images.at(image).name);
   return summary;
 }
 

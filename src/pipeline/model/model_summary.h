@@ -31,6 +31,24 @@ struct PositionsSummary {
   std::vector<Residual> residuals = {};
 };
 
+// A rig of several cameras, as a piece has it.
+struct RigSummary {
+  struct Mount {
+    CameraId camera;
+    // This is the name of its first image.
+    std::string first_name;
+    AbsolutePose cam_from_rig;
+    bool is_as_given;
+  };
+
+  std::int64_t id = 0;
+  std::size_t frames = 0;
+  // The first is the rig's reference in the model.
+  std::vector<Mount> mounts = {};
+  // This is the length in the model of a unit of the given poses, if it holds a given baseline.
+  std::optional<double> scale = {};
+};
+
 struct PieceSummary {
   double MeanTrackLength() const {
     return static_cast<double>(observations) / static_cast<double>(points);
@@ -48,6 +66,9 @@ struct PieceSummary {
   std::optional<PositionsSummary> positions = {};
   // These images have their known poses, but too few points to confirm them.
   std::vector<std::string> unconfirmed = {};
+  std::vector<RigSummary> rigs = {};
+  // These images do not move with their rigs.
+  std::vector<std::string> loose = {};
 };
 
 struct ModelSummary {

@@ -100,6 +100,7 @@ bool MoveToPositions(const GivenPositions& positions, SparseModel& model, Progre
                                    number, error.what()));
       // Its frame may be that of other positions, which no longer is the largest piece's.
       ModelPiece& piece = model.pieces[number];
+      if (piece.frame_source == FrameSource::kRig) continue;
       has_changed |=
           std::exchange(piece.frame_source, FrameSource::kArbitrary) != FrameSource::kArbitrary;
     }

@@ -1,0 +1,236 @@
+// The images are first aligned as if there were no rig, in as many parts as they form. That needs
+// no mount to be known, and it measures how well the matches can be explained at all.
+//
+// The parts are then assembled and refined under the strictest of these hypotheses with which every
+// camera keeps nearly all that support:
+//
+// 1. The rig is rigid, and the given poses in it are right.
+// 2. It is rigid, and all its poses are to be estimated.
+// 3. It is not rigid.
+
+#include "multiview/rigs/rig_start.h"
+
+#include <algorithm>
+
+#include "multiview/adjustment/reprojection.h"
+#include "multiview/alignment/earlier_poses.h"
+#include "multiview/alignment/first_poses.h"
+#include "multiview/alignment/known_poses.h"
+#include "multiview/alignment/piece_joining.h"
+#include "multiview/alignment/pose_matching.h"
+#include "multiview/alignment/refinement.h"
+#include "multiview/alignment/starts.h"
+#include "multiview/alignment/triangulation.h"
+#include "multiview/rigs/rig_assembly.h"
+#include "multiview/rigs/rig_frames.h"
+
+namespace tiepoint {
+namespace {
+
+// A rig is contradicted if one of its cameras keeps less than the first share of its support, and a
+// single image is if it keeps less than the second. Either may also lose the worth of the fewest
+// points that place an image, since a free pose can fit so many false matches.
+constexpr double kMinShareOfSupportOfMount = 0.9;
+constexpr double kMinShareOfSupportOfImage = 0.5;
+
+// Returns how many of each image's measurements agree with their points. A measurement counts the
+// less the larger its error is, as in MSAC.
+std::vector<double> SupportOfImages(const Bundle& bundle) {
+  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
+  std::vector<double> support(bundle.images.size());
+  for (std::size_t point = 0; point < bundle.points.size(); ++point) {
+    for (const Measurement& measurement : bundle.points.tracks[point]) {
+      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
+      support[measurement.image] += std::max(0.0, 1 - std::pow(error / kMaxReprojectionError, 2));
+    }
+  }
+  return support;
+}
+
+std::uint32_t NumberInGroup(const ImageGroup& group, std::uint32_t original) {
+  return std::ranges::lower_bound(group.original_images, original) - group.original_images.begin();
+}
+
+// Aligns a group's images without their rigs.
+class LooseAlignment {
+ public:
+  LooseAlignment(ImageGroup& whole, const PoseMatchingInputs& matching,
+                 const AlignmentRuntime& runtime)
+      : whole_(whole), runtime_(runtime), why_unplaced_(whole.scene.images.size()) {
+    runtime_.report_progress = [](double /*share*/) {};
+    ImageGroup loose{whole.scene, std::exchange(whole.pairs, {}), whole.original_images,
+                     whole.original_cameras};
+    for (SceneImage& image : loose.scene.images) image.rig.reset();
+    double share_done = 0;
+    for (ImageGroup& connected : SplitIntoConnectedGroups(std::move(loose))) {
+      AlignGroupAndLeftovers(connected, matching);
+      for (ScenePair& pair : connected.pairs) {
+        pair.matches.first = NumberInGroup(whole, connected.original_images[pair.matches.first]);
+        pair.matches.second = NumberInGroup(whole, connected.original_images[pair.matches.second]);
+        whole.pairs.push_back(std::move(pair));
+      }
+      share_done += static_cast<double>(connected.scene.images.size()) / why_unplaced_.size();
+      runtime.report_progress(0.4 * share_done);
+    }
+    std::ranges::sort(whole.pairs, {}, [](const ScenePair& pair) {
+      return std::pair(pair.matches.first, pair.matches.second);
+    });
+    // The part with the known poses gives the frame, and so it comes first.
+    std::ranges::stable_sort(parts_, std::greater(), [](const LoosePart& part) {
+      return std::pair(part.reconstruction.anchored_images.size(),
+                       part.reconstruction.CountPlaced());
+    });
+  }
+
+  std::span<const LoosePart> parts() const { return parts_; }
+
+  // Gives the unplaced images the reasons that they had without the rig.
+  Reconstruction WithReasons(Reconstruction reconstruction) const {
+    for (std::size_t image = 0; image < why_unplaced_.size(); ++image) {
+      if (!reconstruction.IsPlaced(image))
+        reconstruction.why_unplaced[image] =
+            why_unplaced_[image].value_or(UnplacedReason::kNoPairs);
+    }
+    return reconstruction;
+  }
+
+ private:
+  void AlignGroupAndLeftovers(ImageGroup& connected, const PoseMatchingInputs& matching) {
+    std::vector<ImageGroup> leftovers = AlignPart(connected, matching);
+    for (std::size_t next = 0; next < leftovers.size(); ++next)
+      std::ranges::move(AlignPart(leftovers[next], {}), std::back_inserter(leftovers));
+  }
+
+  // Returns the groups that the part leaves over.
+  std::vector<ImageGroup> AlignPart(ImageGroup& group, const PoseMatchingInputs& matching) {
+    Reconstruction found = group.scene.HasKnownPoses()
+                               ? StartFromKnownPoses(group.scene, group.pairs, runtime_)
+                               : StartFromEarlierPoses(group.scene, group.pairs, runtime_);
+    if (found.CountPlaced() > 0 && found.CountPlaced() < group.scene.images.size())
+      MatchFromPoses(group, found, matching, runtime_);
+    for (std::size_t image = 0; image < group.scene.images.size(); ++image) {
+      std::optional<UnplacedReason>& reason =
+          why_unplaced_[NumberInGroup(whole_, group.original_images[image])];
+      if (!reason) reason = found.why_unplaced[image].value_or(UnplacedReason::kTooFewPoints);
+    }
+    if (found.CountPlaced() == 0 || found.bundle.points.size() == 0) return {};
+    Reconstruction part = InWholeGroup(found, group, whole_);
+    for (const std::uint32_t image : found.anchored_images) {
+      const std::uint32_t number = NumberInGroup(whole_, group.original_images[image]);
+      part.anchored_images.push_back(number);
+      part.bundle.images[number].freedom = found.bundle.images[image].freedom;
+    }
+    parts_.push_back({std::move(part), MedianDepthOfPoints(found.bundle)});
+    return LeftoverGroups(group, found);
+  }
+
+  const ImageGroup& whole_;
+  AlignmentRuntime runtime_;
+  std::vector<LoosePart> parts_;
+  // This is empty for an image that is in no pair.
+  std::vector<std::optional<UnplacedReason>> why_unplaced_;
+};
+
+// Holds hypotheses about the rigs against the support that the images have without them.
+class RigTrial {
+ public:
+  RigTrial(const ImageGroup& group, std::span<const LoosePart> parts,
+           const AlignmentRuntime& runtime)
+      : scene_(group.scene),
+        runtime_(runtime),
+        tracks_(runtime.timeline.Time(
+            "tracks", [&] { return FirstTracks(scene_, group.pairs, {}, runtime.threads); })),
+        loose_support_(scene_.images.size()) {
+    for (const LoosePart& part : parts) {
+      const Bundle& bundle = part.reconstruction.bundle;
+      const std::vector<double> support = SupportOfImages(
+          {bundle.cameras, bundle.images,
+           Triangulate(tracks_, part.reconstruction, kMaxReprojectionError, runtime.threads)
+               .points});
+      std::ranges::transform(support, loose_support_, loose_support_.begin(), std::plus());
+    }
+  }
+
+  // Refines and grows an assembly, and returns whether the photos bear it out.
+  bool Confirms(Reconstruction& assembly) const {
+    RefineReconstruction(assembly, tracks_, runtime_);
+    std::vector<double> support = SupportOfImages(assembly.bundle);
+    const auto has_lost = [](double now, double before, double min_share) {
+      return now + kMinPointsPerImage < min_share * before;
+    };
+    // These have an element for each mount.
+    std::vector<double> now(scene_.mounts.size());
+    std::vector<double> before(now.size());
+    std::vector<int> margins(now.size());
+    std::vector<std::uint32_t> strays;
+    for (std::uint32_t image = 0; image < support.size(); ++image) {
+      const std::optional<RigMembership>& member = scene_.images[image].rig;
+      if (!member || !assembly.IsPlaced(image)) continue;
+      // A camera may have missed its instant in one frame of five.
+      constexpr int kFittingImagesPerStray = 4;
+      if (has_lost(support[image], loose_support_[image], kMinShareOfSupportOfImage)) {
+        strays.push_back(image);
+        margins[member->mount] -= kFittingImagesPerStray;
+      } else {
+        ++margins[member->mount];
+        now[member->mount] += support[image];
+        before[member->mount] += loose_support_[image];
+      }
+    }
+    for (std::size_t mount = 0; mount < now.size(); ++mount) {
+      if (margins[mount] < 0 || has_lost(now[mount], before[mount], kMinShareOfSupportOfMount))
+        return false;
+    }
+    for (const std::uint32_t image : strays) {
+      DetachFromFrame(image, assembly.bundle.rigs);
+      assembly.Remove(image, UnplacedReason::kTooFewPoints);
+    }
+    Grow(assembly);
+    return assembly.CountPlaced() > 0;
+  }
+
+  void Grow(Reconstruction& reconstruction) const {
+    RefineAndGrow(reconstruction, tracks_, runtime_);
+  }
+
+ private:
+  const Scene& scene_;
+  const AlignmentRuntime& runtime_;
+  MeasuredTracks tracks_;
+  std::vector<double> loose_support_;
+};
+
+// Tells whether the user gave the relative pose of any two mounts.
+bool HasGivenMounts(const Scene& scene) {
+  std::vector<int> counts(scene.mounts.size());
+  return std::ranges::any_of(scene.mounts, [&](const SceneMount& mount) {
+    return mount.given && ++counts[mount.rig] > 1;
+  });
+}
+
+}  // namespace
+
+Reconstruction StartWithRigs(ImageGroup& group, const PoseMatchingInputs& matching,
+                             const AlignmentRuntime& runtime) {
+  const LooseAlignment loose(group, matching, runtime);
+  if (loose.parts().empty()) return loose.WithReasons(Reconstruction(group.scene));
+  // Known poses that show no point cannot give the other images their frame.
+  if (loose.parts().front().reconstruction.anchored_images.empty()) {
+    for (SceneImage& image : group.scene.images) image.known_pose.reset();
+  }
+  const RigTrial trial(group, loose.parts(), runtime);
+  std::vector<Reconstruction> assemblies;
+  if (HasGivenMounts(group.scene))
+    assemblies.push_back(AssembleRigs(group.scene, loose.parts(), GivenMounts::kHeld));
+  assemblies.push_back(AssembleRigs(group.scene, loose.parts(), GivenMounts::kIgnored));
+  // Wrong given poses may keep out a part that estimated ones let in.
+  std::ranges::stable_sort(assemblies, std::greater(), &Reconstruction::CountPlaced);
+  for (Reconstruction& assembly : assemblies) {
+    if (trial.Confirms(assembly)) return loose.WithReasons(std::move(assembly));
+  }
+  Reconstruction without_rigs = loose.parts().front().reconstruction;
+  trial.Grow(without_rigs);
+  return loose.WithReasons(std::move(without_rigs));
+}
+
+}  // namespace tiepoint
