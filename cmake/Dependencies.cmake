@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(exempi REQUIRED IMPORTED_TARGET exempi-2.0)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(hdf5 REQUIRED hdf5)
 pkg_check_modules(heif REQUIRED libheif>=1.15)

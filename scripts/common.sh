@@ -45,9 +45,10 @@ enable_python_package() {
 # Installs the libraries and configures $build. TIEPOINT_PRESET may name a preset other than release.
 configure() {
   install_packages cmake g++ libbenchmark-dev libboost-program-options-dev libceres-dev \
-    libeigen3-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libheif-dev \
-    libjpeg-dev libnanoflann-dev libpng-dev libsqlite3-dev libtiff-dev libutf8proc-dev libwebp-dev \
-    libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev opencl-c-headers pkg-config zlib1g-dev
+    libeigen3-dev libexempi-dev libexif-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev \
+    libheif-dev libjpeg-dev libnanoflann-dev libpng-dev libsqlite3-dev libtiff-dev libutf8proc-dev \
+    libwebp-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev opencl-c-headers \
+    pkg-config zlib1g-dev
   # CMake itself ignores CUDAARCHS once a folder has architectures.
   cmake -S "$root" -B "$build" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING \
     ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"} "${cmake_options[@]}" >&2

@@ -64,11 +64,31 @@ def digest(*parts):
     return hashlib.sha1(repr(parts).encode()).hexdigest()[:12]
 
 
+def rigs(database):
+    """By name, each image of a rig of several cameras with its frame, and its pose in the rig."""
+    rows = sql(
+        database,
+        """SELECT name, frame_id, ref_sensor_id = camera_id, sensor_from_rig
+           FROM images JOIN frame_data ON data_id = image_id JOIN frames USING (frame_id)
+             JOIN rigs USING (rig_id)
+             LEFT JOIN rig_sensors s ON s.rig_id = rigs.rig_id AND s.sensor_id = camera_id
+           WHERE rigs.rig_id IN (SELECT rig_id FROM rig_sensors) ORDER BY name""",
+    )
+    return {
+        name: {
+            "frame": [other[0] for other in rows if other[1] == frame],
+            "is_reference": bool(is_reference),
+            "pose": np.frombuffer(pose).tolist() if pose else None,
+        }
+        for name, frame, is_reference, pose in rows
+    }
+
+
 def content(database):
     """All that a mapper sees, by image name, so that ids do not matter."""
     check_sound(database)
     names = {image: name for name, image in ids(database).items()}
-    found = {}
+    found, in_rigs = {}, rigs(database)
     for name, camera, *rest in sql(
         database,
         """SELECT name, camera_id, model, params, prior_focal_length, prior_tx, k.data, d.data
@@ -76,7 +96,7 @@ def content(database):
              JOIN descriptors d USING (image_id)""",
     ):
         sharing = sql(database, "SELECT name FROM images WHERE camera_id = ? ORDER BY name", camera)
-        found[name] = digest(sharing, rest[:4]), digest(rest[4:])
+        found[name] = digest(sharing, rest[:4], in_rigs.get(name)), digest(rest[4:])
     for pair, raw, inliers, config, matrix in sql(
         database,
         """SELECT pair_id, m.data, g.data, config, F
@@ -119,5 +139,12 @@ def check_sound(database):
     assert column("image_id", "keypoints") == column("image_id", "descriptors") == images
     assert column("data_id", "frame_data") == images
     assert column("frame_id", "frames") == column("frame_id", "frame_data")
-    assert column("ref_sensor_id", "rigs") == column("camera_id", "cameras")
+    sensors = "SELECT ref_sensor_id AS sensor_id, rig_id FROM rigs"
+    sensors += " UNION ALL SELECT sensor_id, rig_id FROM rig_sensors"
+    cameras = sorted(column("camera_id", "cameras"))
+    assert sorted(sensor for sensor, _ in sql(database, sensors)) == cameras
+    in_frames = sql(
+        database, "SELECT sensor_id, rig_id FROM frame_data JOIN frames USING (frame_id)"
+    )
+    assert set(in_frames) <= set(sql(database, sensors))
     assert column("pair_id", "two_view_geometries") <= column("pair_id", "matches")

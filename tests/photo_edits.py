@@ -26,6 +26,22 @@ def rate(photo):
     add_segment(photo, b"http://ns.adobe.com/xap/1.0/\0<xmp:Rating>5</xmp:Rating>")
 
 
+def xmp_with(gpano=None, dji=None):
+    """Returns an XMP packet with these GPano and DJI tags."""
+    tags = [f'GPano:{name}="{value}"' for name, value in (gpano or {}).items()]
+    tags += [f'drone-dji:{name}="{value}"' for name, value in (dji or {}).items()]
+    return f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+      <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+        <rdf:Description rdf:about="" xmlns:GPano="http://ns.google.com/photos/1.0/panorama/"
+          xmlns:drone-dji="http://www.dji.com/drone-dji/1.0/" {" ".join(tags)}/>
+      </rdf:RDF></x:xmpmeta>""".encode()
+
+
+def add_xmp(photo, **tags):
+    """Gives a JPEG file new XMP, which takes precedence over any that it has."""
+    add_segment(photo, b"http://ns.adobe.com/xap/1.0/\0" + xmp_with(**tags))
+
+
 def exif_with(gps=None, **tags):
     """Takes tags by Pillow's names, and GPS tags by those names without "GPS"."""
     exif = Image.Exif()

@@ -3,7 +3,6 @@
 #include "database/positions.h"
 
 namespace tiepoint {
-namespace {
 
 bool HasRigFrameTables(const Connection& db) { return db.HasColumn("frame_data", "frame_id"); }
 
@@ -13,21 +12,38 @@ std::optional<std::int64_t> RigOf(Connection& db, CameraId camera) {
                          camera);
 }
 
-}  // namespace
-
 void AddRig(Connection& db, CameraId camera) {
   if (!HasRigFrameTables(db) || RigOf(db, camera)) return;
   db.Run("INSERT INTO rigs (ref_sensor_id, ref_sensor_type) VALUES (?, 0)", camera);
 }
 
-void DeleteRig(Connection& db, CameraId camera) {
-  if (HasRigFrameTables(db))
-    db.Run("DELETE FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", camera);
+void DeleteRigAndFrames(Connection& db, std::int64_t rig) {
+  db.Run("DELETE FROM frame_data WHERE frame_id IN (SELECT frame_id FROM frames WHERE rig_id = ?)",
+         rig);
+  db.Run("DELETE FROM frames WHERE rig_id = ?", rig);
+  db.Run("DELETE FROM rig_sensors WHERE rig_id = ?", rig);
+  db.Run("DELETE FROM rigs WHERE rig_id = ?", rig);
 }
 
-bool SharesRigWithOtherSensors(Connection& db, CameraId camera) {
-  return HasRigFrameTables(db) && db.QueryInteger("SELECT 1 FROM rig_sensors LIMIT 1") &&
-         db.QueryInteger("SELECT 1 FROM rig_sensors WHERE rig_id = ?", RigOf(db, camera));
+void DissolveRig(Connection& db, std::int64_t rig) {
+  if (!HasRigFrameTables(db)) return;
+  std::vector<CameraId> cameras;
+  db.ForEach(
+      R"(SELECT camera_id FROM cameras WHERE camera_id IN (
+                  SELECT ref_sensor_id FROM rigs WHERE rig_id = ?1 AND ref_sensor_type = 0
+                  UNION SELECT sensor_id FROM rig_sensors WHERE rig_id = ?1 AND sensor_type = 0))",
+      [&](QueryRow& row) { cameras.push_back(row.Integer()); }, rig);
+  DeleteRigAndFrames(db, rig);
+  for (const CameraId camera : cameras) AddRig(db, camera);
+  AddMissingRigFrames(db);
+}
+
+void DeleteRig(Connection& db, CameraId camera) {
+  if (!HasRigFrameTables(db)) return;
+  const std::optional<std::int64_t> rig = RigOf(db, camera);
+  if (rig && db.QueryInteger("SELECT 1 FROM rig_sensors WHERE rig_id = ?", rig))
+    DissolveRig(db, *rig);
+  db.Run("DELETE FROM rigs WHERE ref_sensor_id = ? AND ref_sensor_type = 0", camera);
 }
 
 void WriteFrame(Connection& db, ImageId image, CameraId camera) {
@@ -48,21 +64,6 @@ void DeleteFrame(Connection& db, ImageId image) {
   db.Run(R"(DELETE FROM frames WHERE frame_id = ?1
               AND NOT EXISTS (SELECT 1 FROM frame_data WHERE frame_id = ?1))",
          frame);
-}
-
-std::map<ImageId, SingleImageFrame> ReadSingleImageFrames(Connection& db) {
-  std::map<ImageId, SingleImageFrame> frames;
-  if (!HasRigFrameTables(db)) return frames;
-  db.ForEach(R"(SELECT image_id, frame_id, rig_id FROM images
-                  JOIN frame_data ON data_id = image_id AND sensor_type = 0
-                  JOIN frames USING (frame_id) JOIN rigs USING (rig_id)
-                WHERE ref_sensor_id = camera_id
-                  AND rig_id NOT IN (SELECT rig_id FROM rig_sensors))",
-             [&](QueryRow& row) {
-               const ImageId image = row.Integer();
-               frames[image] = {row.Integer(), row.Integer()};
-             });
-  return frames;
 }
 
 void AddMissingRigFrames(Connection& db) {

@@ -1,5 +1,7 @@
 #include "database/images.h"
 
+#include <fmt/format.h>
+
 #include "database/features.h"
 #include "database/frames.h"
 #include "database/pairs.h"
@@ -7,6 +9,59 @@
 #include "database/stored_path.h"
 
 namespace tiepoint {
+namespace {
+
+void ReadXmpValues(Connection& db, std::map<ImageId, ImageRecord>& images) {
+  const auto vector_of = [](Blob blob) -> std::optional<std::array<double, 3>> {
+    const std::optional<std::vector<double>> values = FromBlob<double>(blob, 3);
+    if (!values) return std::nullopt;
+    return std::array{(*values)[0], (*values)[1], (*values)[2]};
+  };
+  db.ForEach(R"(SELECT image_id, projection, position_std, gravity
+                FROM tiepoint_xmp JOIN images USING (image_id))",
+             [&](QueryRow& row) {
+               std::optional<ImageOrigin>& origin = images[row.Integer()].origin;
+               if (!origin) return;
+               origin->projection = row.As<PhotoProjection>();
+               origin->position_std_m = vector_of(row.Bytes());
+               origin->gravity = vector_of(row.Bytes());
+             });
+}
+
+// Most photos have none of these values, and get no row.
+void WriteXmpValues(Connection& db, ImageId id, const ImageOrigin& origin) {
+  db.Run("DELETE FROM tiepoint_xmp WHERE image_id = ?", id);
+  if (origin.projection == PhotoProjection::kUntagged && !origin.position_std_m && !origin.gravity)
+    return;
+  db.Run(
+      "INSERT INTO tiepoint_xmp (image_id, projection, position_std, gravity) VALUES (?, ?, ?, ?)",
+      id, origin.projection, AsBlob(origin.position_std_m), AsBlob(origin.gravity));
+}
+
+void ReadOwnCameras(Connection& db, std::map<ImageId, ImageRecord>& images) {
+  const auto read_row = [&](QueryRow& row) {
+    const ImageId id = row.Integer();
+    Camera camera{row.As<CameraModel>(), row.As<int>(), row.As<int>(), {}};
+    const Blob blob = row.Bytes();
+    auto params = FromBlob<double>(blob, static_cast<std::int64_t>(blob.size() / sizeof(double)));
+    if (!params) db.Fail(fmt::format("the camera options of image {} are damaged", id));
+    camera.params = std::move(*params);
+    images[id].own_camera = std::move(camera);
+  };
+  db.ForEach(R"(SELECT image_id, model, width, height, params
+                FROM tiepoint_own_cameras JOIN images USING (image_id))",
+             read_row);
+}
+
+void WriteOwnCamera(Connection& db, ImageId id, const std::optional<Camera>& camera) {
+  db.Run("DELETE FROM tiepoint_own_cameras WHERE image_id = ?", id);
+  if (!camera) return;
+  db.Run(R"(INSERT INTO tiepoint_own_cameras (image_id, model, width, height, params)
+            VALUES (?, ?, ?, ?, ?))",
+         id, camera->model, camera->width, camera->height, AsBlob(camera->params));
+}
+
+}  // namespace
 
 std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
   std::map<ImageId, ImageRecord> images;
@@ -59,6 +114,8 @@ std::map<ImageId, ImageRecord> ReadImages(Connection& db) {
                record.origin->gps_hash = row.As<Hash>();
                record.origin->digital_zoom = row.Real();
              });
+  ReadXmpValues(db, images);
+  ReadOwnCameras(db, images);
   return images;
 }
 
@@ -86,6 +143,8 @@ void WriteImage(Connection& db, ImageId id, const ImageRecord& record) {
               pixel_hash, gps_hash, digital_zoom) VALUES (?, ?, ?, ?, ?, ?, ?))",
          id, record.left_out, mask_path_override, origin.decoder_revision, origin.pixel_hash,
          origin.gps_hash, origin.digital_zoom);
+  WriteXmpValues(db, id, origin);
+  WriteOwnCamera(db, id, record.own_camera);
   if (!record.origin) return;
   db.Run(R"(REPLACE INTO tiepoint_images (image_id, file_stamp, content_hash, mask_hash, masked,
               width, height, camera_name, exif_focal_px, orientation, recipe_id, pixel_size,
@@ -116,6 +175,8 @@ void DeleteImage(Connection& db, ImageId id) {
   db.Run("DELETE FROM tiepoint_known_poses WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_pair_lists WHERE ?1 IN (pair_id / ?2, pair_id % ?2)", id,
          kPairIdBase);
+  db.Run("DELETE FROM tiepoint_xmp WHERE image_id = ?", id);
+  db.Run("DELETE FROM tiepoint_own_cameras WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_photos WHERE image_id = ?", id);
   db.Run("DELETE FROM tiepoint_images WHERE image_id = ?", id);
   db.Run("DELETE FROM images WHERE image_id = ?", id);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "base/photo_projection.h"
 #include "database/cameras.h"
 #include "tiepoint/features.h"
 
@@ -52,9 +54,13 @@ struct ImageOrigin {
   int decoder_revision = 0;
   // This hash of the decoded pixels stays the same when only the photo's tags change.
   Hash pixel_hash = 0;
-  // This stands for EXIF's position, and is 0 if there is none.
+  // This stands for the position in the photo's tags, and is 0 if there is none.
   Hash gps_hash = 0;
   double digital_zoom = 1;
+  // These three come from XMP. The last two are as in a PosePrior.
+  PhotoProjection projection = PhotoProjection::kUntagged;
+  std::optional<std::array<double, 3>> position_std_m = {};
+  std::optional<std::array<double, 3>> gravity = {};
 };
 
 // What a database holds for one image, without the arrays.
@@ -73,6 +79,9 @@ struct ImageRecord {
   // This takes the place of the option `masks` for this image, if the stand-in has since been given
   // other masks for other photos. An empty path means no masks.
   std::optional<std::filesystem::path> mask_path_override = {};
+  // This takes the place of the camera model and parameters in the options, if those have since
+  // been given for other photos. It has no parameters if none were given for this one.
+  std::optional<Camera> own_camera = {};
 
   // Tells whether another program made or changed the features.
   bool HasForeignFeatures() const {

@@ -158,9 +158,20 @@ CREATE TABLE tiepoint_backgrounds (
 // Format 8 changed only what an option may hold.
 constexpr const char* kTablesSinceFormat8 = "";
 
+constexpr const char* kTablesSinceFormat9 = R"(
+CREATE TABLE tiepoint_xmp (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  projection INTEGER NOT NULL, position_std BLOB, gravity BLOB);
+CREATE TABLE tiepoint_own_cameras (
+  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images (image_id) ON DELETE CASCADE,
+  model INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL, params BLOB);
+CREATE TABLE tiepoint_rigs (rig_id INTEGER PRIMARY KEY NOT NULL, rig_hash INTEGER NOT NULL);
+)";
+
 constexpr std::array<const char*, kFormatVersion> kTablesAddedByFormat{
-    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3, kTablesSinceFormat4,
-    kTablesSinceFormat5, kTablesSinceFormat6, kTablesSinceFormat7, kTablesSinceFormat8};
+    kTablesSinceFormat1, kTablesSinceFormat2, kTablesSinceFormat3,
+    kTablesSinceFormat4, kTablesSinceFormat5, kTablesSinceFormat6,
+    kTablesSinceFormat7, kTablesSinceFormat8, kTablesSinceFormat9};
 
 // Triggers run these statements when another program writes a row, so that no job has to read
 // every blob to find such edits.

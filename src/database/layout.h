@@ -9,7 +9,7 @@
 namespace tiepoint {
 
 // A change to what is stored needs the next number and a migration; see CONTRIBUTING.md.
-constexpr int kFormatVersion = 8;
+constexpr int kFormatVersion = 9;
 
 // Says where new tables go. A reader makes temporary ones, so that the file stays as it is.
 enum class TableStorage : std::uint8_t { kFile, kTemporary };

@@ -75,6 +75,13 @@ void MakeDefaultPeakThresholdAutomatic(Connection& db) {
                 WHERE name = 'peak-threshold' AND value = '0.006666666666666667')");
 }
 
+// Turns the default camera model of formats 1 to 8 into today's default, which differs from it only
+// for the photos that are tagged as panoramas.
+void MakeDefaultCameraModelAutomatic(Connection& db) {
+  db.Execute(R"(UPDATE tiepoint_options SET value = 'auto'
+                WHERE name = 'camera-model' AND value = 'SIMPLE_RADIAL')");
+}
+
 }  // namespace
 
 void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage storage) {
@@ -86,6 +93,7 @@ void MigrateToCurrentFormat(Connection& db, std::int64_t version, TableStorage s
   if (version >= 3) RestoreLostGeometryTriggers(db);
   CreateEditTrackingTriggers(db);
   if (version <= 7) MakeDefaultPeakThresholdAutomatic(db);
+  if (version <= 8) MakeDefaultCameraModelAutomatic(db);
   db.Run("UPDATE tiepoint_meta SET value = ? WHERE name = 'format_version'", kFormatVersion);
 }
 

@@ -119,9 +119,9 @@ void DeleteLeftOutImages(Connection& db) {
 void CopyMissingPositionPriors(const std::filesystem::path& from, Connection& copy) {
   Connection source = OpenDatabase(from, DatabaseAccess::kRead);
   for (const auto& [id, image] : ReadImages(source)) {
-    const std::optional<GpsFix> position = ReadPosition(source, id);
-    if (position && !image.left_out && !ReadPosition(copy, id))
-      AddPosition(copy, id, *position, image.origin ? image.origin->orientation : 0);
+    if (!image.left_out && !ReadPosition(copy, id))
+      AddPosePrior(copy, id, ReadPosePrior(source, id),
+                   image.origin ? image.origin->orientation : 0);
   }
 }
 

@@ -38,6 +38,19 @@ std::array<double, 3> GravityFromExifOrientation(std::int64_t orientation) {
   }
 }
 
+using PositionCovariance = std::array<double, 9>;
+
+// Returns the covariance in square metres along east, north and up, which are the axes that COLMAP
+// converts GPS positions to. Like gravity, an unknown one must be NaN.
+PositionCovariance CovarianceFromDeviations(const std::optional<std::array<double, 3>>& std_m) {
+  PositionCovariance covariance;
+  covariance.fill(std_m ? 0 : std::numeric_limits<double>::quiet_NaN());
+  if (!std_m) return covariance;
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    covariance[4 * axis] = (*std_m)[axis] * (*std_m)[axis];
+  return covariance;
+}
+
 void WritePositionToImagesTable(Connection& db, ImageId id, std::optional<double> latitude,
                                 std::optional<double> longitude, std::optional<double> altitude) {
   if (!HasPriorColumnsInImagesTable(db)) return;
@@ -49,7 +62,7 @@ struct StoredPositionPrior {
   // In a Cartesian frame, the three fields of this are x, y and z.
   GpsFix position;
   bool is_wgs84 = true;
-  bool has_covariance = false;
+  std::optional<std::vector<double>> covariance = {};
 };
 
 // Returns the image's prior in each form that the file has, the newest form last.
@@ -66,9 +79,10 @@ std::vector<StoredPositionPrior> ReadPositionPriors(Connection& db, ImageId id) 
     if (!values || !std::isfinite((*values)[0] + (*values)[1] + (*values)[2])) return;
     const bool is_wgs84 = row.Integer() == 0;
     const auto covariance = FromBlob<double>(row.Bytes(), 9);
-    priors.push_back({{(*values)[0], (*values)[1], (*values)[2]},
-                      is_wgs84,
-                      covariance && std::isfinite(covariance->front())});
+    priors.push_back(
+        {{(*values)[0], (*values)[1], (*values)[2]},
+         is_wgs84,
+         covariance && std::isfinite(covariance->front()) ? covariance : std::nullopt});
   };
   if (HasPriorColumnsInImagesTable(db)) {
     db.ForEach(R"(SELECT prior_tx, prior_ty, prior_tz FROM images
@@ -90,20 +104,22 @@ std::vector<StoredPositionPrior> ReadPositionPriors(Connection& db, ImageId id) 
 
 }  // namespace
 
-void AddPosition(Connection& db, ImageId id, const GpsFix& position, int orientation) {
+void AddPosePrior(Connection& db, ImageId id, const PosePrior& prior, int orientation) {
+  if (!prior.position) return;
+  const GpsFix& position = *prior.position;
   WritePositionToImagesTable(db, id, position.latitude_degrees, position.longitude_degrees,
                              position.altitude_m);
   if (!position.altitude_m) return;
 
   const std::array wgs84{position.latitude_degrees, position.longitude_degrees,
                          *position.altitude_m};
-  std::array<double, 9> covariance;
-  covariance.fill(std::numeric_limits<double>::quiet_NaN());
+  const PositionCovariance covariance = CovarianceFromDeviations(prior.position_std_m);
+  const std::array gravity = prior.gravity.value_or(GravityFromExifOrientation(orientation));
   if (HasPosePriorsKeyedBySensor(db)) {
     db.Run(R"(INSERT INTO pose_priors (position, coordinate_system, position_covariance, gravity,
                 corr_data_id, corr_sensor_id, corr_sensor_type)
               SELECT ?, 0, ?, ?, image_id, camera_id, 0 FROM images WHERE image_id = ?)",
-           AsBlob(wgs84), AsBlob(covariance), AsBlob(GravityFromExifOrientation(orientation)), id);
+           AsBlob(wgs84), AsBlob(covariance), AsBlob(gravity), id);
     if (HasPosePriorsKeyedByImage(db))
       db.Run("UPDATE pose_priors SET image_id = ? WHERE rowid = last_insert_rowid()", id);
   } else if (HasPosePriorsKeyedByImage(db)) {
@@ -137,6 +153,25 @@ std::optional<GpsFix> ReadPosition(Connection& db, ImageId id) {
   return position;
 }
 
+PosePrior ReadPosePrior(Connection& db, ImageId id) {
+  PosePrior result;
+  for (const auto& [position, is_wgs84, covariance] : ReadPositionPriors(db, id)) {
+    if (!is_wgs84) continue;
+    result = {position};
+    if (!covariance) continue;
+    result.position_std_m = {std::sqrt((*covariance)[0]), std::sqrt((*covariance)[4]),
+                             std::sqrt((*covariance)[8])};
+  }
+  if (!HasPosePriorsKeyedBySensor(db)) return result;
+  const auto take_gravity = [&](QueryRow& row) {
+    const auto down = FromBlob<double>(row.Bytes(), 3);
+    if (down && std::isfinite((*down)[0])) result.gravity = {(*down)[0], (*down)[1], (*down)[2]};
+  };
+  db.ForEach("SELECT gravity FROM pose_priors WHERE corr_data_id = ? AND corr_sensor_type = 0",
+             take_gravity, id);
+  return result;
+}
+
 std::optional<std::array<double, 3>> ReadCartesianPosition(Connection& db, ImageId id) {
   for (const StoredPositionPrior& prior : ReadPositionPriors(db, id)) {
     const auto [x, y, z] = prior.position;
@@ -151,9 +186,12 @@ Hash HashOfPosition(const std::optional<GpsFix>& position) {
                 position->altitude_m.has_value(), position->altitude_m.value_or(0));
 }
 
-bool HasForeignPosition(Connection& db, ImageId id, Hash own_position) {
+bool HasForeignPosition(Connection& db, ImageId id, Hash own_position,
+                        const std::optional<std::array<double, 3>>& own_std_m) {
+  const PositionCovariance own_covariance = CovarianceFromDeviations(own_std_m);
   return std::ranges::any_of(ReadPositionPriors(db, id), [&](const StoredPositionPrior& prior) {
-    return !prior.is_wgs84 || prior.has_covariance ||
+    return !prior.is_wgs84 ||
+           (prior.covariance && !std::ranges::equal(*prior.covariance, own_covariance)) ||
            HashOfPosition(prior.position) != own_position;
   });
 }
@@ -162,10 +200,10 @@ void UpdatePosition(Connection& db, ImageId id, const PositionUpdate& update) {
   using enum PositionUpdate::Replaces;
   if (update.replaces == kNothing) return;
   if (update.replaces == kPriorFromExif &&
-      HasForeignPosition(db, id, update.stored_exif_position_hash))
+      HasForeignPosition(db, id, update.stored_exif_position_hash, update.stored_position_std_m))
     return;
   DeletePosition(db, id);
-  if (update.position) AddPosition(db, id, *update.position, update.exif_orientation);
+  AddPosePrior(db, id, update.prior, update.exif_orientation);
 }
 
 void FillPosePriorColumnsOfAllVersions(Connection& db) {

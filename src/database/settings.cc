@@ -6,7 +6,7 @@ namespace tiepoint {
 
 bool IsPathOption(std::string_view name) {
   return name == "image-list" || name == "masks" || name == "frames" || name == "poses" ||
-         name == "exclude-pairs" || name == "keep-pairs";
+         name == "exclude-pairs" || name == "keep-pairs" || name == "rig";
 }
 
 OptionValues ReadOptions(Connection& db) {

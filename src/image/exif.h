@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/photo_projection.h"
 #include "tiepoint/gps.h"
 
 namespace tiepoint {
@@ -11,7 +13,7 @@ namespace tiepoint {
 // The bytes with which an EXIF block starts in a JPEG file.
 inline constexpr std::string_view kExifHeader("Exif\0\0", 6);
 
-// What a photo's EXIF tags say about its camera, its orientation and its position.
+// What a photo's EXIF and XMP tags say about its camera, its orientation and its position.
 struct PhotoMetadata {
   // A text that identifies the camera: its make, model, focal length and a hash of any serial
   // numbers. It is empty if the photo names no camera.
@@ -27,6 +29,18 @@ struct PhotoMetadata {
   // A position that lacks its N/S or E/W tag, given as if that were north or east. It could lie in
   // any of four places, so it is not used as a prior.
   std::optional<GpsFix> gps_without_hemisphere;
+
+  // The remaining fields come from XMP; see xmp.h.
+
+  PhotoProjection projection = PhotoProjection::kUntagged;
+  // The standard deviations of `gps` in metres: east, north and up.
+  std::optional<std::array<double, 3>> position_std_m;
+  // The unit vector that points down, in the camera's axes.
+  std::optional<std::array<double, 3>> gravity;
+  // This is true if `gps` is XMP's position, and EXIF has another.
+  bool overrules_exif_position = false;
+  // This is true if the photo has a panorama's or a drone's tags, but they cannot be read.
+  bool has_unreadable_xmp = false;
 };
 
 // Gives access to one of EXIF's lists of tags (image file directories), whichever library read it.

@@ -6,6 +6,7 @@
 #include "database/features.h"
 #include "database/positions.h"
 #include "database/published_geometry.h"
+#include "database/rigs.h"
 #include "database/schema.h"
 #include "store/oriented_pairs.h"
 #include "store/stale_pairs.h"
@@ -69,6 +70,10 @@ std::optional<GpsFix> ReadModel::GpsOf(ImageId id) const {
   return Read([id](Connection& db) { return ReadPosition(db, id); });
 }
 
+PosePrior ReadModel::PosePriorOf(ImageId id) const {
+  return Read([id](Connection& db) { return ReadPosePrior(db, id); });
+}
+
 Matches ReadModel::MatchesOf(ImageId from, ImageId to) const {
   return Read([&](Connection& db) { return ReadMatchesBetween(db, catalog_, from, to); });
 }
@@ -101,9 +106,7 @@ std::map<ImagePair, RelativePose> ReadModel::VerifiedPoses() const {
   return Read(&ReadVerifiedPoses);
 }
 
-std::map<ImageId, SingleImageFrame> ReadModel::SingleImageFrames() const {
-  return Read(&ReadSingleImageFrames);
-}
+RigsAndFrames ReadModel::Rigs() const { return Read(&ReadRigsAndFrames); }
 
 StoredModel ReadModel::ModelWithoutPoints() const { return Read(&ReadModelWithoutPoints); }
 

@@ -5,7 +5,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "database/frames.h"
+#include "base/pose_prior.h"
+#include "base/rigs.h"
 #include "database/job_log.h"
 #include "database/model.h"
 #include "store/catalog.h"
@@ -31,6 +32,7 @@ class ReadModel {
   std::vector<Keypoint> KeypointsOf(ImageId id) const;
   Features FeaturesOf(ImageId id) const;
   std::optional<GpsFix> GpsOf(ImageId id) const;
+  PosePrior PosePriorOf(ImageId id) const;
 
   // Returns a pair's raw matches. This and the next two run from `from` to `to`, and throw if they
   // refer to keypoints that are not there.
@@ -49,7 +51,8 @@ class ReadModel {
   // Returns the relative pose, in the stored order, of each pair that Tiepoint has verified.
   std::map<ImagePair, RelativePose> VerifiedPoses() const;
 
-  std::map<ImageId, SingleImageFrame> SingleImageFrames() const;
+  // Returns the rigs and frames, of which a layout before COLMAP 3.12's has none.
+  RigsAndFrames Rigs() const;
 
   // These three return what the functions of database/model.h read.
   StoredModel ModelWithoutPoints() const;

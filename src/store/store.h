@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <unordered_map>
 
+#include "base/rigs.h"
 #include "database/job_log.h"
 #include "database/pair_geometry.h"
 #include "database/plan.h"
@@ -117,6 +118,15 @@ class Store {
 
   // Removes images with all that belongs to them, and returns how many pairs went with them.
   std::size_t RemoveImages(std::span<const ImageId> ids);
+
+  // Replaces the rigs that Tiepoint made from a rig file, and their frames.
+  void PutOwnRigs(std::vector<ConfiguredRig> rigs);
+
+  // Puts images into one frame of a rig that has their cameras.
+  void PutFrame(RigFrame frame);
+
+  // Gives each camera of a foreign rig, which has this id, a rig of its own.
+  void DissolveForeignRig(std::int64_t id, const Rig& rig);
 
   // Replaces all known poses.
   void PutKnownPoses(KnownPosesByImage poses);

@@ -1,6 +1,8 @@
 // The parts of the store that concern cameras, images and features.
 
+#include "database/frames.h"
 #include "database/repairs.h"
+#include "database/rigs.h"
 #include "store/store.h"
 
 namespace tiepoint {
@@ -92,6 +94,21 @@ std::size_t Store::RemoveImages(std::span<const ImageId> ids) {
     });
   }
   return pairs_before - catalog_.pairs.size();
+}
+
+void Store::PutOwnRigs(std::vector<ConfiguredRig> rigs) {
+  Write([rigs = std::move(rigs)](Connection& db) { WriteOwnRigs(db, rigs); });
+}
+
+void Store::PutFrame(RigFrame frame) {
+  Write([frame = std::move(frame)](Connection& db) { WriteFrameOfImages(db, frame); });
+}
+
+void Store::DissolveForeignRig(std::int64_t id, const Rig& rig) {
+  catalog_.cameras.at(rig.reference_camera).shares_rig = false;
+  for (const RigCamera& other : rig.other_cameras)
+    catalog_.cameras.at(other.camera).shares_rig = false;
+  Write([id](Connection& db) { DissolveRig(db, id); });
 }
 
 void Store::PutKnownPoses(KnownPosesByImage poses) {

@@ -16,7 +16,7 @@ FORMATS = Path(__file__).parent / "formats"
 LAYOUT = "SELECT sql FROM sqlite_master ORDER BY name"
 COLMAP_TABLES = (
     *("cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries"),
-    *("rigs", "frames", "frame_data", "pose_priors"),
+    *("rigs", "rig_sensors", "frames", "frame_data", "pose_priors"),
 )
 
 
@@ -26,8 +26,10 @@ COLMAP_TABLES = (
 def photos(request, tmp_path, db):
     """Unpacks one database to `db`, makes its paths absolute, and copies its photos."""
     db.write_bytes(lzma.decompress(request.param.read_bytes()))
-    # The files of known poses and of pairs are absent, so the database's own copies have to serve.
-    absent = [(name, tmp_path / "absent") for name in ("poses", "exclude-pairs", "keep-pairs")]
+    # The files of poses, pairs and rigs are absent, so the database's own copies have to serve.
+    absent = [
+        (name, tmp_path / "absent") for name in ("poses", "exclude-pairs", "keep-pairs", "rig")
+    ]
     for name, path in ("masks", request.param.parent / "masks"), *absent:
         update = "UPDATE tiepoint_options SET value = ? WHERE name = ? AND value != ''"
         sql(db, update, str(path), name)

@@ -1,5 +1,6 @@
 """Writes the photos and databases that stand for a format version: write_format.py BUILD OUT."""
 
+import json
 import lzma
 import os
 import shutil
@@ -24,6 +25,25 @@ UPDATE matches SET rows = 20, data = substr(data, 1, 160) WHERE pair_id = 4 * 21
 UPDATE two_view_geometries SET rows = 0, data = NULL, config = 1 WHERE pair_id = 5 * 2147483647 + 6;
 """
 
+# The first photo has DJI's tags, with the position that its EXIF has.
+DRONE_XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:drone-dji="http://www.dji.com/drone-dji/1.0/" drone-dji:GpsLatitude="50"
+  drone-dji:GpsLongitude="7" drone-dji:AbsoluteAltitude="+100" drone-dji:RtkStdLon="0.01"
+  drone-dji:RtkStdLat="0.02" drone-dji:RtkStdHgt="0.03" drone-dji:GimbalPitchDegree="-10"
+  drone-dji:GimbalRollDegree="0"/></rdf:RDF></x:xmpmeta>"""
+
+# Three photos make one frame of this rig, and one pose in it is unknown.
+RIG = [
+    {"image_prefix": "0004", "ref_sensor": True},
+    {"image_prefix": "0005", "camera_model_name": "PINHOLE", "camera_params": [288, 288, 160, 120]},
+    {
+        "image_prefix": "more/0006",
+        "cam_from_rig_rotation": [1, 0, 0, 0],
+        "cam_from_rig_translation": [1, 0, 0],
+    },
+]
+
 
 def write_masks(masks):
     masks.mkdir()
@@ -47,7 +67,7 @@ def write_photos(build, scratch):
         gps.update({GPS.GPSLatitudeRef: "N", GPS.GPSLatitude: (50, 0, index / 10)})
         gps.update({GPS.GPSLongitudeRef: "E", GPS.GPSLongitude: (7, 0, 0), GPS.GPSAltitude: 100})
         if index < 6:
-            image.save(photos / source.name, exif=exif, quality=80)
+            image.save(photos / source.name, exif=exif, xmp=b"" if index else DRONE_XMP, quality=80)
         elif index < 8:
             image.save(photos / "more" / source.name, exif=exif, quality=80)
         else:
@@ -104,6 +124,11 @@ def write(build, out):
             (scratch / f"{name}.txt").write_text(pair)
         lists = "--exclude-pairs", scratch / "exclude.txt", "--keep-pairs", scratch / "keep.txt"
         tiepoint("run", photos, listed, "--max-features=300", *lists)
+        rigged, rig = scratch / "rigged.db", scratch / "rig.json"
+        rig.write_text(json.dumps([{"cameras": RIG}]))
+        tiepoint("run", photos, rigged, "--max-features=300", "--rig", rig)
+        # The photos outside the subfolder keep their intrinsics.
+        tiepoint("run", photos / "more", rigged, *camera[:2])
         shutil.copytree(photos, out / "photos")
         shutil.copytree(masks, out / "masks")
         for database in scratch.glob("*.db"):

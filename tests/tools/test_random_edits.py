@@ -52,9 +52,9 @@ OPTIONS = {
     "tie-points": ["0", "50"],
 }
 # The edits change what these options name.
-OTHER_OPTIONS = {"masks", "image-list", "exclude-pairs", "keep-pairs"}
+OTHER_OPTIONS = {"masks", "image-list", "exclude-pairs", "keep-pairs", "rig"}
 # These are for clips, in test_video.py.
-OTHER_OPTIONS |= {"frames", "frame-rate"}
+OTHER_OPTIONS |= {"frames", "frame-rate", "max-frames", "clips"}
 # This needs an extractor, and is tested in tests/python/test_extractor.py.
 OTHER_OPTIONS |= {"extractor"}
 # These need a model, and are tested in test_known_poses.py and test_align.py.
@@ -120,6 +120,7 @@ class Editor:
         self.masks, self.list = folder / "masks", folder / "list.txt"
         self.choices, self.unlisted = Choices(self.random), set()
         self.excluded, self.kept = folder / "excluded.txt", folder / "kept.txt"
+        self.rig, self.rig_random = folder / "rig.json", random.Random(seed)
         self.pair_random = random.Random(seed)
         shutil.copy(self.originals[4], photos / ANCHOR)
         save_mask(self.masks / f"{ANCHOR}.png", 10)
@@ -137,6 +138,13 @@ class Editor:
             count = self.pair_random.randrange(3)
             file.write_text("\n".join(pairs[:count]))
             del pairs[:count]
+        other = {"image_prefix": "sub/"}
+        if self.rig_random.random() < 0.5:
+            other |= {"cam_from_rig_rotation": [1, 0, 0, 0], "cam_from_rig_translation": [1, 0, 0]}
+        if self.rig_random.random() < 0.5:
+            other |= {"camera_model_name": "SIMPLE_PINHOLE", "camera_params": [288, 160, 120]}
+        reference = {"image_prefix": "", "ref_sensor": True}
+        self.rig.write_text(json.dumps([{"cameras": [reference, other]}]))
 
     def any_photo(self):
         return self.photos / self.random.choice(sorted(self.names() - {ANCHOR}))
@@ -251,13 +259,19 @@ def exported(program, db, out):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("seed", "has_rig"), [*((seed, False) for seed in range(8)), (8, True)])
 def test_random_edits_end_as_a_fresh_run(
-    job, fresh, program, tiepoint, photos, small, db, tmp_path, thorough, seed
+    job, fresh, program, tiepoint, photos, small, db, tmp_path, thorough, seed, has_rig
 ):
     editor = Editor(seed, photos, small, tmp_path)
     inputs = ("--masks", editor.masks, "--image-list", editor.list)
     inputs += ("--exclude-pairs", editor.excluded, "--keep-pairs", editor.kept)
+    if has_rig:
+        inputs += ("--rig", editor.rig)
+        (photos / "sub").mkdir()
+        for index in range(2):
+            shutil.copy(editor.originals[5 + index], photos / f"sub/{index:04}.jpg")
+        editor.write_list()
     out = tmp_path / "out"
     job(*inputs)
     for _ in range(20 if thorough else 2):

@@ -131,6 +131,37 @@ void AddTrackLines(const DatabaseReport& report, LabelledLines& lines) {
             100 * images[images.size() / 2].second, fmt::join(least_covered, ", "));
 }
 
+void AddGpsAndRigLines(const DatabaseReport& report, LabelledLines& lines) {
+  if (report.images_with_gps > 0) {
+    lines.Add("GPS", "{} with a position{}", CountWithNoun(report.images_with_gps, "image"),
+              report.images_with_gps_accuracy > 0
+                  ? fmt::format(", {} with its accuracy", report.images_with_gps_accuracy)
+                  : "");
+  }
+  std::vector<std::string> rigs;
+  rigs.reserve(report.rigs.size());
+  for (const auto& [id, rig, frames] : report.rigs) {
+    const auto unknown = std::ranges::count_if(
+        rig.other_cameras, [](const RigCamera& camera) { return !camera.cam_from_rig; });
+    rigs.push_back(fmt::format(
+        "{} cameras, {}; {}", rig.other_cameras.size() + 1, CountWithNoun(frames, "frame"),
+        unknown == 0 ? "all poses in the rig are given"
+                     : CountWithNoun(unknown, "pose") + " in the rig unknown"));
+  }
+  lines.AddEach("Rigs", rigs);
+}
+
+void AddPosePriorLines(const PosePrior& prior, LabelledLines& lines) {
+  if (const std::optional<GpsFix>& fix = prior.position) {
+    lines.Add("GPS", "latitude {:.8f}, longitude {:.8f}{}", fix->latitude_degrees,
+              fix->longitude_degrees,
+              fix->altitude_m ? fmt::format(", altitude {:.3f} m", *fix->altitude_m) : "");
+  }
+  if (prior.position_std_m)
+    lines.Add("Accuracy", "{:.3g} m east, north and up", fmt::join(*prior.position_std_m, ", "));
+  if (prior.gravity) lines.Add("Gravity", "{:.3f}", fmt::join(*prior.gravity, ", "));
+}
+
 // Lists how many matches the pair had at each step of matching and verification that it reached.
 std::string DescribeMatchCounts(const PairRecord& record) {
   std::vector<std::string> steps;
@@ -239,6 +270,7 @@ std::string ToText(const DatabaseReport& report) {
   LabelledLines lines;
   lines.Add("Photos", "{}", report.photo_folder);
   AddImageSummaryLines(report.overview, lines);
+  AddGpsAndRigLines(report, lines);
   AddPairSummaryLines(report.overview, lines);
   AddTrackLines(report, lines);
   if (report.listed_photos > 0)
@@ -261,6 +293,7 @@ std::string ToText(const ImageReport& report) {
   lines.Add("Image", "{}, with {} ({})", report.name, CountWithNoun(report.features, "feature"),
             report.feature_type ? Name(*report.feature_type) : "no descriptors");
   lines.Add("Camera", "{}", Describe(report.camera));
+  AddPosePriorLines(report.prior, lines);
   if (report.tracks && report.tracks->observations > 0) {
     lines.Add("Tracks", "{}, of {:.1f} images on average, which cover {:.0f}% of this one",
               report.tracks->observations, report.tracks->mean_track_length,

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "image/codecs/canvas.h"
 #include "image/photo.h"
+#include "image/xmp.h"
 
 namespace tiepoint {
 

@@ -61,6 +61,22 @@ std::string HeifExifBlock(const heif_image_handle* handle) {
   return std::string(ClampedSubstring(item, 4 + UnsignedIntegerAt(item, 0, 4)));
 }
 
+// Returns the image's XMP packet, or an empty string if it has none that can be read.
+std::string HeifXmpPacket(const heif_image_handle* handle) {
+  std::vector<heif_item_id> ids(
+      TIEPOINT_HEIF(image_handle_get_number_of_metadata_blocks)(handle, "mime"));
+  TIEPOINT_HEIF(image_handle_get_list_of_metadata_block_IDs)(handle, "mime", ids.data(),
+                                                             static_cast<int>(ids.size()));
+  for (const heif_item_id id : ids) {
+    const char* type = TIEPOINT_HEIF(image_handle_get_metadata_content_type)(handle, id);
+    if (type == nullptr || std::string_view(type) != "application/rdf+xml") continue;
+    std::string item(TIEPOINT_HEIF(image_handle_get_metadata_size)(handle, id), '\0');
+    if (TIEPOINT_HEIF(image_handle_get_metadata)(handle, id, item.data()).code == heif_error_Ok)
+      return item;
+  }
+  return {};
+}
+
 // A view of the interleaved 8-bit pixels that libheif has decoded.
 struct DecodedHeifPixels {
   void RequireSize(std::int64_t min_width, std::int64_t min_height) const {
@@ -162,7 +178,7 @@ PhotoMetadata DecodeHeic(std::string_view file, DecoderCanvas& canvas) {
   PhotoMetadata metadata = ParseExif(HeifExifBlock(primary), canvas.width(), canvas.height());
   // HEIF viewers follow the file's own properties, and ignore EXIF's orientation.
   metadata.orientation = crop.orientation;
-  return metadata;
+  return WithXmp(std::move(metadata), HeifXmpPacket(primary), canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

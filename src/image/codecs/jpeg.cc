@@ -15,7 +15,8 @@
 namespace tiepoint {
 namespace {
 
-constexpr int kJpegExifMarker = JPEG_APP0 + 1;
+// Segments with this marker hold EXIF or XMP.
+constexpr int kJpegTagsMarker = JPEG_APP0 + 1;
 // More unused bytes than this after a scan's pixels are a sign of damage. A few are allowed,
 // because some encoders leave them.
 constexpr int kMaxUnusedBytesAfterJpegScan = 32;
@@ -77,10 +78,11 @@ void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
   }
 }
 
-std::string_view JpegExifBlock(const jpeg_decompress_struct& codec) {
+// Returns what follows `header` in the first saved segment that starts with it, or nothing.
+std::string_view JpegSegmentAfter(std::string_view header, const jpeg_decompress_struct& codec) {
   for (const auto* marker = codec.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (data.starts_with(kExifHeader)) return data;
+    if (data.starts_with(header)) return data.substr(header.size());
   }
   return {};
 }
@@ -145,11 +147,12 @@ PhotoMetadata DecodeJpeg(std::string_view file, DecoderCanvas& canvas) {
       &codec, jpeg_destroy_decompress);
 
   jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-  jpeg_save_markers(&codec, kJpegExifMarker, 0xFFFF);
+  jpeg_save_markers(&codec, kJpegTagsMarker, 0xFFFF);
   jpeg_read_header(&codec, /*require_image=*/TRUE);
   DecodeJpegRows(codec, canvas);
   if (jpeg_input_complete(&codec) == FALSE) RequireJpegEndMarker(codec);
-  return ParseExif(JpegExifBlock(codec), canvas.width(), canvas.height());
+  return WithXmp(ParseExif(JpegSegmentAfter(kExifHeader, codec), canvas.width(), canvas.height()),
+                 JpegSegmentAfter(kJpegXmpHeader, codec), canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

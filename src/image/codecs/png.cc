@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include "image/codecs/decoders.h"
@@ -58,6 +59,15 @@ void DecodePngRows(const PngReader& reader, DecoderCanvas& canvas) {
   }
 }
 
+std::string_view PngXmpPacket(const PngReader& reader) {
+  png_textp texts = nullptr;
+  const int count = png_get_text(reader.png, reader.info, &texts, nullptr);
+  for (const png_text& text : std::span(texts, count)) {
+    if (std::string_view(text.key) == "XML:com.adobe.xmp") return text.text;
+  }
+  return {};
+}
+
 }  // namespace
 
 PhotoMetadata DecodePng(std::string_view file, DecoderCanvas& canvas) {
@@ -89,8 +99,9 @@ PhotoMetadata DecodePng(std::string_view file, DecoderCanvas& canvas) {
   png_uint_32 exif_size = 0;
   png_bytep exif = nullptr;
   png_get_eXIf_1(png, reader.info, &exif_size, &exif);
-  return ParseExif({reinterpret_cast<const char*>(exif), exif_size}, canvas.width(),
-                   canvas.height());
+  return WithXmp(
+      ParseExif({reinterpret_cast<const char*>(exif), exif_size}, canvas.width(), canvas.height()),
+      PngXmpPacket(reader), canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

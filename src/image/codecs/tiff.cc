@@ -357,7 +357,11 @@ PhotoMetadata DecodeTiff(std::string_view file, DecoderCanvas& canvas) {
   photo.EnterDirectory(TIFFTAG_EXIFIFD);
   TiffFile gps(file);
   gps.EnterDirectory(TIFFTAG_GPSIFD);
-  return InterpretExif(tiff, photo, gps, canvas.width(), canvas.height());
+  std::uint32_t xmp_size = 0;
+  const char* xmp = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_XMLPACKET, &xmp_size, &xmp);
+  return WithXmp(InterpretExif(tiff, photo, gps, canvas.width(), canvas.height()), {xmp, xmp_size},
+                 canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

@@ -19,14 +19,14 @@ void ThrowIfLibwebpFailed(VP8StatusCode status, std::string_view cause) {
   if (status != VP8_STATUS_OK) FailAsDamaged("WebP", cause);
 }
 
-// Returns a view of the file's EXIF chunk, which is empty if there is none.
-std::string_view WebpExifBlock(const WebPData& file) {
+// Returns a view of the file's chunk with this name, which is empty if there is none.
+std::string_view WebpChunkNamed(const char* name, const WebPData& file) {
   const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> chunks(WebPDemux(&file),
                                                                     WebPDemuxDelete);
-  WebPChunkIterator exif{};
-  if (!chunks || WebPDemuxGetChunk(chunks.get(), "EXIF", 1, &exif) == 0) return {};
-  const std::string_view block(reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size);
-  WebPDemuxReleaseChunkIterator(&exif);
+  WebPChunkIterator found{};
+  if (!chunks || WebPDemuxGetChunk(chunks.get(), name, 1, &found) == 0) return {};
+  const std::string_view block(reinterpret_cast<const char*>(found.chunk.bytes), found.chunk.size);
+  WebPDemuxReleaseChunkIterator(&found);
   return block;
 }
 
@@ -63,7 +63,8 @@ PhotoMetadata DecodeWebp(std::string_view file, DecoderCanvas& canvas) {
     canvas.PutPixels(rows.rgba + std::ptrdiff_t{y} * rows.stride,
                      {.y = y, .count = canvas.width()});
   }
-  return ParseExif(WebpExifBlock(data), canvas.width(), canvas.height());
+  return WithXmp(ParseExif(WebpChunkNamed("EXIF", data), canvas.width(), canvas.height()),
+                 WebpChunkNamed("XMP ", data), canvas.width(), canvas.height());
 }
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 #include "pipeline/commands/pair_steps.h"
 #include "pipeline/request/resolve_options.h"
+#include "pipeline/request/resolve_rig_file.h"
 
 namespace tiepoint {
 
@@ -17,7 +18,8 @@ Job::Job(const JobRequest& its_request, Progress& its_progress, Connection db,
               progress),
       earlier_options(ReadOptions(db)),
       settings(ResolveAndStoreOptions(request, progress, db)),
-      // A shard of `match` has no use for the poses, and so does not read their file.
+      // A shard of `match` has no use for the rigs or the poses, and so does not read their files.
+      rig_file(input ? RigFile() : ResolveAndStoreRigFile(request, settings.cameras, progress, db)),
       known_poses(input ? KnownPoseOptions() : settings.poses, GivenAndResetOptionValues(request),
                   request.lists.poses),
       user_pair_lists(ReadUserPairListSources(request, settings)),

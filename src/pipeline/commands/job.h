@@ -2,6 +2,7 @@
 
 #include "pipeline/commands/summary.h"
 #include "pipeline/options/recipes.h"
+#include "pipeline/options/rig_file.h"
 #include "pipeline/pairs/user_lists_stage.h"
 #include "pipeline/poses/known_pose_source.h"
 #include "pipeline/request/request.h"
@@ -38,6 +39,7 @@ struct Job {
   // These are the options that were stored before this job.
   const OptionValues earlier_options;
   const PipelineSettings settings;
+  const RigFile rig_file;
   const KnownPoseSource known_poses;
   const UserPairListSources user_pair_lists;
   const Recipes recipes;

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/file.h"
+#include "pipeline/commands/camera_steps.h"
 #include "pipeline/commands/stage_inputs.h"
+#include "pipeline/images/clip_finder.h"
 #include "pipeline/images/pinned_cameras.h"
 #include "pipeline/images/video_stage.h"
 #include "pipeline/pairs/publish_stage.h"
@@ -23,18 +26,21 @@ void AddRemovalCountsToJob(Job& job, RemovalCounts removed) {
   job.done.pairs_pruned += removed.pairs;
 }
 
-PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder) {
+PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder,
+                                      const NamePredicate& is_in_scene = {}) {
   const JobRequest& request = job.request;
   const bool sets_masks =
       request.options.contains("masks") || std::ranges::count(request.reset, "masks") > 0;
   PhotoFolderListing sources = FindPhotos({.folder = folder,
                                            .options = job.settings.photos,
                                            .ignores_mask_path_overrides = sets_masks,
-                                           .new_image_list = request.lists.image_list},
+                                           .new_image_list = request.lists.image_list,
+                                           .is_in_scene = is_in_scene},
                                           job.store, job.progress);
   if (request.lists.image_list)
     job.store.DeferUntilNextChange([&] { job.store.PutListedPhotos(sources.listed_names); });
   job.done.passed_links = sources.passed_links;
+  LimitIntrinsicsToSelectedPhotos(job, folder.subfolder, sources.photos);
   if (!sets_masks) return sources;
   // The stand-in may be given other masks for each list of photos, and the other images keep
   // theirs.
@@ -109,24 +115,83 @@ void ExtractFeaturesAndHandleMissingPhotos(Job& job, const PhotoLocation& folder
   });
 }
 
-void ExtractFeaturesFromVideo(Job& job) {
+VideoStageInputs VideoStageInputsOf(const Job& job) {
   const JobRequest& request = job.request;
-  if (request.shard) {
-    Fail("{}: a video cannot be extracted in shards; extract it whole, and then shard `match`",
-         request.photos.string());
-  }
-  VideoStageInputs video{.clip = request.photos,
-                         .frames_folder = job.settings.frames,
-                         .options = job.settings.video,
-                         .replaces_any_frame = request.force};
-  if (video.frames_folder.empty())
-    video.frames_folder = fs::path(request.database).replace_extension(".frames");
-  const FrameExtractionSummary frames = WriteChosenFrames(video, job.store, job.runtime);
-  const PhotoLocation folder{.as_given = request.photos, .root = video.frames_folder};
-  const PhotoFolderListing sources = FindPhotosAndMasks(job, folder);
+  return {.clip_or_folder = request.photos,
+          .frames_folder = job.settings.frames.empty()
+                               ? fs::path(request.database).replace_extension(".frames")
+                               : job.settings.frames,
+          .options = job.settings.video,
+          .replaces_any_frame = request.force};
+}
+
+// Treats the frames folder as the photos. The `unreadable` files are those of the given folder.
+void ExtractFeaturesFromFrames(Job& job, const SceneOfClips& scene,
+                               const std::vector<SkippedFile>& unreadable = {}) {
+  const VideoStageInputs video = VideoStageInputsOf(job);
+  const PhotoLocation folder{.as_given = job.request.photos, .root = video.frames_folder};
+  PhotoFolderListing sources =
+      FindPhotosAndMasks(job, folder, [&](const std::string& name) { return scene.Has(name); });
+  sources.unreadable.insert(sources.unreadable.end(), unreadable.begin(), unreadable.end());
   const PhotoComparison comparison = ComparePhotosWithStoredImages(job, folder, sources.photos);
-  AddRemovalCountsToJob(job, RemoveImagesOfDroppedFrames(video, frames, job.store));
+  AddRemovalCountsToJob(job, RemoveImagesOfDroppedFrames(video, scene, job.store));
   ExtractFeaturesAndHandleMissingPhotos(job, folder, sources, comparison);
+}
+
+void ExtractFeaturesFromVideo(Job& job) {
+  if (job.request.shard) {
+    Fail("{}: a video cannot be extracted in shards; extract it whole, and then shard `match`",
+         job.request.photos.string());
+  }
+  ExtractFeaturesFromFrames(job,
+                            WriteFramesOfClip(VideoStageInputsOf(job), job.store, job.runtime));
+}
+
+// Returns why the job cannot use the clips of its folder, or an empty string if it can.
+std::string_view WhyClipsArePassedOver(const Job& job, const PhotoLocation& folder,
+                                       const PhotoFolderScan& scan) {
+  const PhotoSelectionOptions& photos = job.settings.photos;
+  const bool has_list =
+      !photos.image_list.empty() || !photos.listed_names.empty() || job.request.lists.image_list;
+  if (!job.settings.video.uses_clips_in_folder) return "--no-clips is set";
+  if (job.request.stand_in.adds_photos) return "only `tiepoint` itself reads video";
+  if (job.request.shard) return "a video cannot be extracted in shards";
+  if (has_list && !scan.photos.empty()) return "an image list selects the photos";
+  if (!folder.subfolder.empty()) return "only a part of the photo folder was given";
+  if (IsSameFile(folder.root, VideoStageInputsOf(job).frames_folder))
+    return "their frames need another folder than theirs";
+  return {};
+}
+
+// Makes one scene of the folder's clips and photos. Returns false, having changed nothing, if it
+// has no clip to use.
+bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder) {
+  const fs::path& given = folder.as_given;
+  PhotoFolderScan scan = ScanPhotoFolder(given, job.settings.photos.masks, job.store.name());
+  const std::vector<std::string> clips = ClipsOtherThanLivePhotos(given, scan, job.progress);
+  if (clips.empty()) return false;
+  if (const std::string_view cause = WhyClipsArePassedOver(job, folder, scan); !cause.empty()) {
+    job.progress.Notice(fmt::format("passed over {} video(s), such as {}, since {}", clips.size(),
+                                    clips.front(), cause));
+    return false;
+  }
+  const SceneOfClips scene =
+      WriteFramesOfFolder(VideoStageInputsOf(job), scan, clips, job.store, job.runtime);
+  // Among photos a video may be a stray one, which is no cause for a script to stop.
+  for (const SkippedFile& clip : scene.unreadable_clips) {
+    if (!scan.photos.empty()) {
+      job.progress.Warning(fmt::format("passed over {}: {}", clip.name, clip.cause));
+    } else if (scene.track_folders.empty()) {
+      Fail("{}: {}", (given / clip.name).string(), clip.cause);
+    } else {
+      scan.unreadable.push_back(clip);
+    }
+  }
+  if (scene.track_folders.empty()) return false;
+  ExtractFeaturesFromFrames(job, scene, scan.unreadable);
+  job.done.other_files = scan.other_files - scene.clips_of_folder;
+  job.done.passed_links = scan.passed_links;
+  return true;
 }
 
 // Keeps the shard's share of the photos, and returns the record of the shard when it is finished.
@@ -145,6 +210,7 @@ ShardRecord KeepPhotosOfShard(PhotoFolderListing& sources, Shard shard) {
 
 void ExtractFeaturesFromFolder(Job& job) {
   const PhotoLocation folder = LocatePhotoFolder(job.request.photos, job.store, job.progress);
+  if (ExtractFeaturesFromFolderOfClips(job, folder)) return;
   PhotoFolderListing sources = FindPhotosAndMasks(job, folder);
   job.done.other_files = sources.other_files;
   std::optional<ShardRecord> finished_shard;
@@ -196,7 +262,7 @@ void PrepareImagesForPairing(Job& job) {
   job.RunAndCommitOnError([&] { UpdateKnownPoses(job); });
   job.RunAndCommitOnError(
       [&] { UpdateUserPairLists(job.user_pair_lists, job.store, job.progress); });
-  AssignCameras(CameraAssignmentInputsOf(job), job.store, job.progress);
+  AssignCamerasAndRigs(job);
 }
 
 }  // namespace tiepoint

@@ -12,6 +12,10 @@
 namespace tiepoint {
 namespace {
 
+std::string FolderOfPhotoName(const std::string& name) {
+  return std::filesystem::path(name).parent_path();
+}
+
 // Returns what the photos that share this one's camera have in common, in words.
 std::string DescribeCameraSharingGroup(CameraSharing sharing, const std::string& name,
                                        const ImageOrigin& origin) {
@@ -19,7 +23,7 @@ std::string DescribeCameraSharingGroup(CameraSharing sharing, const std::string&
   const bool is_named = !origin.camera_name.empty();
   if (sharing == kSingle) return "all photos";
   if (sharing == kImage || (sharing == kExif && !is_named)) return "photo " + name;
-  std::string folder = "folder " + std::filesystem::path(name).parent_path().string();
+  std::string folder = "folder " + FolderOfPhotoName(name);
   if (sharing == kFolder) return folder;
   std::string shared = is_named ? origin.camera_name : folder;
   if (is_named || origin.exif_focal_px)
@@ -33,15 +37,6 @@ std::string CameraTagsWithoutDigitalZoom(const ImageOrigin& origin) {
                      origin.exif_focal_px.value_or(0));
 }
 
-// Returns the text that all photos of one camera have in common. It is stored, so a change to its
-// wording gives the photos a new camera, which is calibrated anew.
-std::string CameraSharingKeyOf(const CameraOptions& options, const std::string& name,
-                               const ImageOrigin& origin) {
-  return fmt::format("{}; {}x{}; {} {}", DescribeCameraSharingGroup(options.sharing, name, origin),
-                     origin.width, origin.height, InfoOf(options.model).name,
-                     fmt::join(options.params, ","));
-}
-
 bool HaveSameImageSize(const auto& camera_or_origin, const ImageOrigin& origin) {
   return camera_or_origin.width == origin.width && camera_or_origin.height == origin.height;
 }
@@ -52,6 +47,49 @@ CameraChooser::CameraChooser(CameraAssignmentRules rules, Store& store)
     : rules_(std::move(rules)), store_(store) {
   for (const auto& [id, record] : store.catalog().cameras)
     cameras_by_sharing_key_.emplace(record.sharing_key, id);
+  const std::map<ImageId, ImageRecord>& images = store.catalog().images;
+  if (std::ranges::none_of(images,
+                           [](const auto& entry) { return entry.second.own_camera.has_value(); }))
+    return;
+  for (const auto& [id, image] : images) {
+    own_cameras_by_name_.emplace(image.name, image.own_camera);
+    std::optional<Camera>& shared =
+        own_cameras_by_folder_.emplace(FolderOfPhotoName(image.name), image.own_camera)
+            .first->second;
+    if (shared != image.own_camera) shared.reset();
+  }
+}
+
+std::optional<Camera> CameraChooser::OwnCameraOf(const std::string& name,
+                                                 const ImageOrigin& origin) const {
+  if (own_cameras_by_name_.empty()) return std::nullopt;
+  std::optional<Camera> own;
+  if (const auto stored = own_cameras_by_name_.find(name); stored != own_cameras_by_name_.end()) {
+    own = stored->second;
+  } else if (const auto of_folder = own_cameras_by_folder_.find(FolderOfPhotoName(name));
+             of_folder != own_cameras_by_folder_.end() && !rules_.are_options_for_new_photos) {
+    own = of_folder->second;
+  }
+  return own && HaveSameImageSize(*own, origin) ? own : std::nullopt;
+}
+
+bool CameraChooser::FollowsIntrinsicsOfOptions(const std::string& name,
+                                               const ImageOrigin& origin) const {
+  const RigFileCamera* in_rig = rules_.rig_file.CameraOf(name);
+  return (in_rig == nullptr || !in_rig->model) && !OwnCameraOf(name, origin) &&
+         (rules_.options.is_model_named || origin.projection != PhotoProjection::kEquirectangular);
+}
+
+// Returns the text that all photos of one camera have in common. It is stored, so a change to its
+// wording gives the photos a new camera, which is calibrated anew.
+std::string CameraChooser::SharingKeyOf(const CameraOptions& options, const std::string& name,
+                                        const ImageOrigin& origin) const {
+  const RigFileCamera* in_rig = rules_.rig_file.CameraOf(name);
+  return fmt::format("{}; {}x{}; {} {}",
+                     in_rig != nullptr ? "prefix " + in_rig->image_prefix
+                                       : DescribeCameraSharingGroup(options.sharing, name, origin),
+                     origin.width, origin.height, InfoOf(options.model).name,
+                     fmt::join(options.params, ","));
 }
 
 bool CameraChooser::ImageKeepsForeignCamera(const ImageRecord& image,
@@ -82,7 +120,7 @@ void CameraChooser::AllowSharingOfForeignCameras(const ReadImageOriginByName& re
     });
     const Camera& its = store_.catalog().cameras.at(camera).camera;
     if (!origin || !HaveSameImageSize(its, *origin)) continue;
-    offered.emplace(CameraSharingKeyOf(rules_.options, **readable, *origin), camera);
+    offered.emplace(SharingKeyOf(rules_.options, **readable, *origin), camera);
   }
   for (const auto& [sharing_key, camera] : offered) {
     if (offered.count(sharing_key) == 1) cameras_by_sharing_key_.emplace(sharing_key, camera);
@@ -90,7 +128,7 @@ void CameraChooser::AllowSharingOfForeignCameras(const ReadImageOriginByName& re
 }
 
 CameraId CameraChooser::CameraFor(const std::string& name, const ImageOrigin& origin) {
-  const std::string sharing_key = CameraSharingKeyOf(OptionsFor(name, origin), name, origin);
+  const std::string sharing_key = SharingKeyOf(OptionsFor(name, origin), name, origin);
   const auto known = cameras_by_sharing_key_.find(sharing_key);
   if (known != cameras_by_sharing_key_.end()) return known->second;
   CameraRecord record = PriorFor(name, origin);
@@ -101,11 +139,19 @@ CameraId CameraChooser::CameraFor(const std::string& name, const ImageOrigin& or
   return id;
 }
 
-// Returns the options for a photo, which lack the given intrinsics if those are for another size.
+// Returns the options for a photo. What is said of fewer photos goes before what is said of all,
+// and the intrinsics of the options are dropped if they are for another size.
 CameraOptions CameraChooser::OptionsFor(const std::string& name, const ImageOrigin& origin) const {
   CameraOptions options = rules_.options;
+  const RigFileCamera* in_rig = rules_.rig_file.CameraOf(name);
+  if (in_rig != nullptr && in_rig->model)
+    return {options.sharing, *in_rig->model, in_rig->params, {}};
+  if (const std::optional<Camera> own = OwnCameraOf(name, origin))
+    return {options.sharing, own->model, own->params, {}};
   if (const auto known = rules_.known_cameras.find(name); known != rules_.known_cameras.end())
     return {options.sharing, known->second.model, known->second.params, {}};
+  if (!options.is_model_named && origin.projection == PhotoProjection::kEquirectangular)
+    return {options.sharing, CameraModel::kEquirectangular, {}, {}};
   if (options.params.empty()) return options;
   const ImageSize size{origin.width, origin.height};
   const bool fits = sizes_with_given_intrinsics_ ? sizes_with_given_intrinsics_->contains(size)
@@ -124,6 +170,7 @@ CameraRecord CameraChooser::PriorFor(const std::string& name, const ImageOrigin&
   CameraRecord record;
   record.camera = PriorCamera(options.model, origin.width, origin.height, focal_px);
   if (focal_px) record.prior_source = FocalSource::kExif;
+  if (IsSpherical(options.model)) record.prior_source = FocalSource::kUser;
   if (!options.params.empty()) {
     record.camera.params = options.params;
     record.camera.focal_known = true;

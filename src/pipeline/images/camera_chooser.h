@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "pipeline/options/rig_file.h"
 #include "pipeline/options/settings.h"
 #include "store/store.h"
 
@@ -21,6 +22,10 @@ struct CameraAssignmentRules {
   std::optional<CameraId> camera_for_new_images = {};
   // These intrinsics came with known poses. They count as given, for the photos of these names.
   std::map<std::string, Camera> known_cameras = {};
+  // The photos of each of its prefixes share one camera, with any intrinsics that it gives.
+  RigFile rig_file = {};
+  // Without this, a new photo takes the own camera of the images in its folder, if they have one.
+  bool are_options_for_new_photos = false;
 };
 
 // Finds the camera for a photo under some rules, and adds cameras as they are needed.
@@ -52,12 +57,24 @@ class CameraChooser {
   // Returns the record that a new camera for this photo would have, without its sharing key.
   CameraRecord PriorFor(const std::string& name, const ImageOrigin& origin) const;
 
+  // Returns ImageRecord::own_camera for a photo, which may be new.
+  std::optional<Camera> OwnCameraOf(const std::string& name, const ImageOrigin& origin) const;
+
+  // Tells whether the model and the parameters of the options are for this photo.
+  bool FollowsIntrinsicsOfOptions(const std::string& name, const ImageOrigin& origin) const;
+
  private:
+  std::string SharingKeyOf(const CameraOptions& options, const std::string& name,
+                           const ImageOrigin& origin) const;
   CameraOptions OptionsFor(const std::string& name, const ImageOrigin& origin) const;
 
   CameraAssignmentRules rules_;
   Store& store_;
   std::map<std::string, CameraId> cameras_by_sharing_key_;
+  // These have the own camera of each stored image, and of each folder whose images agree on one.
+  // Both are empty if no image has one.
+  std::map<std::string, std::optional<Camera>> own_cameras_by_name_;
+  std::map<std::string, std::optional<Camera>> own_cameras_by_folder_;
   std::optional<std::set<ImageSize>> sizes_with_given_intrinsics_;
   // This has the digital zooms that occur with each combination of a camera's other EXIF tags.
   std::map<std::string, std::set<double>> digital_zooms_by_exif_tags_;

@@ -42,12 +42,17 @@ void CheckPhotoSizesAgainstCameraOptions(const CameraAssignmentInputs& inputs,
   std::set<ImageSize> sizes;
   for (const ImageId id : ids) {
     const std::optional<ImageOrigin>& origin = catalog.images.at(id).origin;
-    if (!origin) continue;
+    if (!origin || !chooser.FollowsIntrinsicsOfOptions(catalog.images.at(id).name, *origin))
+      continue;
     origins.push_back(&*origin);
     sizes.insert({origin->width, origin->height});
   }
   const std::set<ImageSize> unsuited = chooser.LearnSizesAndZoomsOfAllPhotos(origins);
   const CameraOptions& options = inputs.rules.options;
+  if (!options.params.empty() && origins.empty() && !ids.empty() &&
+      inputs.report != KeptCameraSeverity::kNone)
+    progress.Warning(
+        "--camera-params is for no photo, since the rig file or XMP gives each its model");
   if (options.params.empty() && sizes.size() > 1 && options.sharing == CameraSharing::kSingle)
     progress.Warning("the photos have different sizes, so each size has its own camera");
   for (const ImageSize size : unsuited) {

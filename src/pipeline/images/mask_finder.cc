@@ -28,30 +28,41 @@ class MaskFinder {
     }
   }
 
-  // The mask of a.jpg is a.jpg.png or else a.png, with any image's extension. Another letter case
-  // will do, unless that is how another photo is named.
+  // The mask of x/y/a.jpg is x/y/a.jpg.png or else x/y/a.png. Without either it is that of the
+  // nearest folder, x/y.png or else x.png, unless a photo has that folder's name.
   fs::path MaskOf(const std::string& name) {
     if (!is_mask_folder_) return mask_file_or_folder_;
     for (const fs::path& stem : {fs::path(name), WithoutExtension(name)}) {
-      const std::string wanted = ToNfc(stem.native());
-      const auto stem_of = [](const fs::path& file) {
-        return ToNfc(WithoutExtension(file).native());
-      };
-      std::vector<fs::path> files = index_.FindWithAnyExtension(stem);
-      std::erase_if(files, [&](const fs::path& file) {
-        return ClassifyFileName(file) != PhotoStatusByExtension::kImage ||
-               (stem_of(file) != wanted && photo_name_stems_.contains(stem_of(file)));
-      });
-      if (files.empty()) continue;
-      return mask_file_or_folder_ / std::ranges::min(files, {}, [&](const fs::path& file) {
-               return std::tuple(stem_of(file) != wanted,
-                                 CaseFolded(file.extension().native()) != ".png", file);
-             });
+      if (fs::path mask = MaskWithStem(stem); !mask.empty()) return mask;
+    }
+    for (fs::path folder = fs::path(name).parent_path(); folder.has_filename();
+         folder = folder.parent_path()) {
+      if (photo_name_stems_.contains(ToNfc(folder.native()))) continue;
+      if (fs::path mask = MaskWithStem(folder); !mask.empty()) return mask;
     }
     return {};
   }
 
  private:
+  // A mask may have any image's extension. Another letter case will do, unless that is how another
+  // photo is named.
+  fs::path MaskWithStem(const fs::path& stem) {
+    const std::string wanted = ToNfc(stem.native());
+    const auto stem_of = [](const fs::path& file) {
+      return ToNfc(WithoutExtension(file).native());
+    };
+    std::vector<fs::path> files = index_.FindWithAnyExtension(stem);
+    std::erase_if(files, [&](const fs::path& file) {
+      return ClassifyFileName(file) != PhotoStatusByExtension::kImage ||
+             (stem_of(file) != wanted && photo_name_stems_.contains(stem_of(file)));
+    });
+    if (files.empty()) return {};
+    return mask_file_or_folder_ / std::ranges::min(files, {}, [&](const fs::path& file) {
+             return std::tuple(stem_of(file) != wanted,
+                               CaseFolded(file.extension().native()) != ".png", file);
+           });
+  }
+
   fs::path mask_file_or_folder_;
   bool is_mask_folder_;
   FileNameIndex index_;

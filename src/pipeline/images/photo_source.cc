@@ -69,7 +69,10 @@ DecodedPhoto DecodePhotoAndApplyMask(const PhotoSource& source, MemorySemaphore&
                      .pixel_hash = HashOf(pixels.width(), std::span(pixels.Row(0), pixels.size()),
                                           std::span(photo.opacity.Row(0), photo.opacity.size())),
                      .gps_hash = HashOfPosition(metadata.gps),
-                     .digital_zoom = metadata.digital_zoom};
+                     .digital_zoom = metadata.digital_zoom,
+                     .projection = metadata.projection,
+                     .position_std_m = metadata.position_std_m,
+                     .gravity = metadata.gravity};
   if (mask_file) {
     WithMaskNameInErrors(source, [&] {
       const std::string mask = std::move(*mask_file).ReadAll();

@@ -4,11 +4,14 @@ namespace tiepoint {
 
 PositionUpdate PositionUpdateFor(const std::optional<ImageOrigin>& before, const ImageOrigin& now,
                                  const PhotoMetadata& metadata) {
-  PositionUpdate update{.position = metadata.gps, .exif_orientation = now.orientation};
+  PositionUpdate update{.prior = {metadata.gps, now.position_std_m, now.gravity},
+                        .exif_orientation = now.orientation};
   bool has_changed = true;
   if (before && before->decoder_revision > 0) {
     update.stored_exif_position_hash = before->gps_hash;
-    has_changed = before->gps_hash != now.gps_hash || before->orientation != now.orientation;
+    update.stored_position_std_m = before->position_std_m;
+    has_changed = before->gps_hash != now.gps_hash || before->orientation != now.orientation ||
+                  before->position_std_m != now.position_std_m || before->gravity != now.gravity;
   } else if (before) {
     // Format 1 has no hash of the position, and took one without hemispheres for north and east.
     update.stored_exif_position_hash =

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "database/features.h"
 #include "pipeline/images/position_update.h"
+#include "pipeline/images/tag_warnings.h"
 #include "pipeline/options/recipes.h"
 
 namespace tiepoint {
@@ -138,6 +139,7 @@ PhotoRereadResult RereadPhotos(const std::vector<const IdentifiedPhoto*>& photos
     runtime.progress().Step();
   });
   PhotoRereadResult result;
+  TagWarnings tag_warnings;
   for (std::size_t i = 0; i < photos.size(); ++i) {
     const ImageId id = photos[i]->id.value_or(0);
     const ImageRecord& image = store.catalog().images.at(id);
@@ -147,8 +149,10 @@ PhotoRereadResult RereadPhotos(const std::vector<const IdentifiedPhoto*>& photos
       result.skipped.push_back({image.name, readings[i].why_unusable});
     } else {
       stage.UpdateImageRecord(*photos[i], id, readings[i]);
+      tag_warnings.AddPhoto(image.name, readings[i].metadata);
     }
   }
+  tag_warnings.Report(runtime.progress());
   return result;
 }
 

@@ -33,6 +33,25 @@ TracksOrError TryToMeasureTracks(const ReadModel& database) {
   }
 }
 
+void AddPriorsAndRigs(const ReadModel& database, DatabaseReport& report) {
+  const Catalog& catalog = database.catalog();
+  for (const auto& [id, image] : catalog.images) {
+    if (image.left_out) continue;
+    const PosePrior prior = database.PosePriorOf(id);
+    report.images_with_gps += prior.position ? 1 : 0;
+    report.images_with_gps_accuracy += prior.position_std_m ? 1 : 0;
+  }
+  const RigsAndFrames stored = database.Rigs();
+  const auto is_left_out = [&](ImageId id) { return catalog.images.at(id).left_out; };
+  std::map<std::int64_t, std::size_t> frame_counts;
+  for (const auto& [id, frame] : stored.frames) {
+    if (!std::ranges::all_of(frame.images, is_left_out)) ++frame_counts[frame.rig];
+  }
+  for (const auto& [id, rig] : stored.rigs) {
+    if (!rig.other_cameras.empty()) report.rigs.push_back({id, rig, frame_counts[id]});
+  }
+}
+
 DatabaseReport InspectWholeDatabase(const ReadModel& database) {
   const Catalog& catalog = database.catalog();
   DatabaseReport report{OverviewOf(catalog),
@@ -44,6 +63,7 @@ DatabaseReport InspectWholeDatabase(const ReadModel& database) {
                         catalog.known_poses.size(),
                         catalog.user_pair_lists.excluded.pairs.size(),
                         catalog.user_pair_lists.kept.pairs.size()};
+  AddPriorsAndRigs(database, report);
   const std::optional<TrackStatistics>& tracks = report.tracks.statistics;
   if (!tracks) return report;
   for (const ImageId id : catalog.ImagesByName()) {
@@ -64,6 +84,7 @@ ImageReport InspectImage(const ReadModel& database, ImageId id) {
                      *std::ranges::find(cameras, image.camera, &CameraOverview::id),
                      {},
                      {}};
+  report.prior = database.PosePriorOf(id);
   if (std::optional<TrackStatistics> tracks = TryToMeasureTracks(database).statistics)
     report.tracks = tracks->images[id];
   for (const auto& [pair, record] : catalog.pairs) {

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/pose_prior.h"
+#include "base/rigs.h"
 #include "pipeline/info/overview.h"
 #include "store/published_tracks.h"
 
@@ -16,6 +18,13 @@ namespace tiepoint {
 struct TracksOrError {
   std::optional<TrackStatistics> statistics = {};
   std::string error = {};
+};
+
+// A rig of several cameras.
+struct RigOverview {
+  std::int64_t id = 0;
+  Rig rig;
+  std::size_t frames = 0;
 };
 
 struct DatabaseReport {
@@ -32,6 +41,10 @@ struct DatabaseReport {
   // These count the pairs in the database's copies of the two lists.
   std::size_t listed_to_exclude = 0;
   std::size_t listed_to_keep = 0;
+  // These count the images that have a GPS position, and those of them that have its accuracy too.
+  std::size_t images_with_gps = 0;
+  std::size_t images_with_gps_accuracy = 0;
+  std::vector<RigOverview> rigs = {};
 };
 
 struct PairReport {
@@ -57,6 +70,7 @@ struct ImageReport {
   std::optional<ImageTrackStatistics> tracks;
   // These are sorted by falling number of inliers, and then of raw matches.
   std::vector<PairReport> pairs;
+  PosePrior prior = {};
 };
 
 // Reports on the whole database if there are no names, on an image for one name, and on a pair for

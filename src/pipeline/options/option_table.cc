@@ -135,11 +135,22 @@ OptionSpec MinMotionOption() {
 }
 
 OptionSpec CameraModelOption() {
-  OptionSpec spec = MakeChoiceOption<&PipelineSettings::cameras, &CameraOptions::model>(
-      "camera-model", kCameras, NamesOfTableRows(CameraModels()),
-      "one of COLMAP's models 0 to 10, by name");
-  spec.value_name = "NAME";
-  return spec;
+  return {"camera-model",
+          kCameras,
+          "NAME",
+          "one of COLMAP's models; auto is SIMPLE_RADIAL, or EQUIRECTANGULAR where XMP says so",
+          [](const PipelineSettings& settings) {
+            return settings.cameras.is_model_named ? Name(settings.cameras.model) : "auto";
+          },
+          [](PipelineSettings& settings, std::string_view text) {
+            std::vector<std::string_view> choices = NamesOfTableRows(CameraModels());
+            choices.emplace_back("auto");
+            const std::size_t index = IndexOfChoice("camera-model", text, choices);
+            CameraOptions& cameras = settings.cameras;
+            cameras.is_model_named = index < CameraModels().size();
+            cameras.model =
+                cameras.is_model_named ? CameraModels()[index].model : CameraOptions().model;
+          }};
 }
 
 OptionSpec CameraParamsOption() {
@@ -201,6 +212,21 @@ OptionSpec ExtractorOption() {
           FeatureType::kLearned};
 }
 
+OptionSpec MaxFramesOption() {
+  OptionSpec spec = MakeNumericOption<&PipelineSettings::video, &VideoOptions::max_frames>(
+      "max-frames", kPhotos, "N", "use at most N frames of all videos; 0 sets no limit");
+  spec.value_omitted_from_recipes = "0";
+  return spec;
+}
+
+OptionSpec ClipsOption() {
+  OptionSpec spec =
+      MakeBooleanOption<&PipelineSettings::video, &VideoOptions::uses_clips_in_folder>(
+          "clips", kPhotos, "use the videos in a folder as well as its photos");
+  spec.value_omitted_from_recipes = "true";
+  return spec;
+}
+
 std::vector<OptionSpec> FeatureOptionSpecs() {
   using enum FeatureType;
   using Options = FeatureOptions;
@@ -217,6 +243,8 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
       MakeNumericOption<&PipelineSettings::video, &VideoOptions::frame_rate>(
           "frame-rate", kPhotos, "FPS",
           "take a video's frames at this rate; 0 picks them by motion"),
+      MaxFramesOption(),
+      ClipsOption(),
       MakeChoiceOption<kExtraction, &Options::features>(
           "features", kFeatures, NamesOfTableRows(kFeatureTypes), "the type of feature"),
       MakeNumericOption<kExtraction, &Options::max_features>(
@@ -293,6 +321,8 @@ std::vector<OptionSpec> BuildOptionTable() {
           CameraModelOption(),
           CameraParamsOption(),
           CameraSizeOption(),
+          MakePathOption<&PipelineSettings::cameras, &CameraOptions::rig_file>(
+              "rig", kCameras, "FILE", "rigs and their cameras by name prefix, in COLMAP's JSON"),
 
           MakePathOption<&PipelineSettings::poses, &KnownPoseOptions::file>(
               "poses", kKnownPoses, "PATH",

@@ -11,7 +11,7 @@
 #include "pairing/options.h"
 #include "tiepoint/camera.h"
 #include "tiepoint/options.h"
-#include "video/video.h"
+#include "video/options.h"
 
 namespace tiepoint {
 
@@ -41,6 +41,11 @@ struct CameraOptions {
   std::vector<double> params;
   // This is the size of the photos that `params` are for, if the user says.
   std::optional<ImageSize> size;
+  // Without this, `model` is only the default, and a photo that is tagged as a panorama has
+  // another.
+  bool is_model_named = false;
+  // This is the absolute path of the rig file, or empty.
+  std::filesystem::path rig_file = {};
 };
 
 // Says which photos of a folder are used, and which of their pixels. Each path is absolute or
@@ -70,7 +75,7 @@ struct PositionPriorOptions {
 // Every option that can change a result. The device and the number of threads cannot.
 struct PipelineSettings {
   PhotoSelectionOptions photos;
-  // This is the absolute path of the folder for a clip's frames, or empty for the default one.
+  // This is the absolute path of the folder for the clips' frames, or empty for the default one.
   std::filesystem::path frames;
   VideoOptions video;
   FeatureOptions extraction;

@@ -65,6 +65,7 @@ class PairPlan {
   }
 
   void CollectImageNamesAndPositions();
+  std::vector<ImagePair> PairsOfRigFrames();
   void PlanFirstRound();
   void PlanFollowUpRound();
   void PlanRoundOfAllPairs();

@@ -112,7 +112,8 @@ PipelineSettings ResolveAndStoreOptions(const JobRequest& request, Progress& pro
   ClearUserPairListsThatAreReset(given, request.lists, db);
 
   if (!given.contains("camera-params") && !settings.cameras.params.empty() &&
-      values["camera-model"] != stored.at("camera-model")) {
+      settings.cameras.model !=
+          ParseSettings({{"camera-model", stored.at("camera-model")}}).cameras.model) {
     Fail<OptionError>("camera-params must be given again, or reset, when the camera model changes");
   }
   if (settings.cameras.size && settings.cameras.params.empty())
@@ -146,6 +147,11 @@ bool SetsAnyOptionInGroup(const JobRequest& request, OptionGroup group) {
   return std::ranges::any_of(GivenAndResetOptionValues(request), [&](const auto& entry) {
     return OptionNamed(entry.first).group == group;
   });
+}
+
+bool SetsIntrinsicsOptions(const JobRequest& request) {
+  const OptionValues given = GivenAndResetOptionValues(request);
+  return given.contains("camera-model") || given.contains("camera-params");
 }
 
 }  // namespace tiepoint

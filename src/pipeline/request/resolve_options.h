@@ -20,4 +20,7 @@ bool GivesPairsWithoutPairingRule(const JobRequest& request);
 // Tells whether the request gives or resets an option of the group.
 bool SetsAnyOptionInGroup(const JobRequest& request, OptionGroup group);
 
+// Tells whether the request gives or resets the camera model or its parameters.
+bool SetsIntrinsicsOptions(const JobRequest& request);
+
 }  // namespace tiepoint
