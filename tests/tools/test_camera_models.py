@@ -1,7 +1,7 @@
 """COLMAP's camera models, from the command line to the model and the exports."""
 
-import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -18,7 +18,6 @@ NEWER_MODELS = {
     "FISHEYE": "305,304,160,120",
     "EUCM": "288,288,160,120,0.004,1.2",
 }
-KALIBR_FOCALS = {"cam0": 351.4, "cam1": 352.8, "cam2": 350.8, "cam3": 353.0, "cam4": 351.5}
 
 
 @pytest.mark.parametrize("model", NEWER_MODELS)
@@ -52,18 +51,27 @@ def test_an_export_refuses_the_models_that_its_tool_lacks(tiepoint, job, db, tmp
         out.unlink()
 
 
-def test_real_fisheyes_get_advice_and_then_their_focal_lengths(tiepoint, data, db, tmp_path):
-    photos = shutil.copytree(data / "hilti-rig/images", tmp_path / "photos")
+def cameras_of(db):
+    with pycolmap.Database.open(db) as database:
+        return database.read_all_cameras()
+
+
+def test_fisheye_photos_get_advice_and_then_their_focal_length(tiepoint, program, db, tmp_path):
+    render = [program.with_name("tiepoint-render"), tmp_path, "--images=6", "--width=640"]
+    subprocess.run([*render, "--fisheye"], check=True)
+    photos = tmp_path / "images"
     assert "--camera-model OPENCV_FISHEYE" in tiepoint("run", photos, db).stderr
+    assert np.isfinite(cameras_of(db)[0].cam_from_img(np.zeros((1, 2)))).all()
     said = tiepoint("run", photos, db, "--camera-model=OPENCV_FISHEYE").stderr
     assert "--camera-model" not in said
-    with pycolmap.Database.open(db) as database:
-        cameras = {
-            image.name[:4]: database.read_camera(image.camera_id)
-            for image in database.read_all_images()
-        }
-    assert any(camera.has_prior_focal_length for camera in cameras.values())
-    for name, camera in cameras.items():
-        assert np.isfinite(camera.cam_from_img(np.zeros((1, 2)))).all()
-        if camera.has_prior_focal_length:
-            assert camera.mean_focal_length() == pytest.approx(KALIBR_FOCALS[name], rel=0.1)
+    (camera,) = cameras_of(db)
+    assert camera.has_prior_focal_length
+    assert camera.mean_focal_length() == pytest.approx(0.4 * 576, rel=0.03)
+
+
+@pytest.mark.parametrize("model", ["SIMPLE_RADIAL", "OPENCV_FISHEYE"])
+def test_a_camera_that_stands_still_is_not_calibrated(tiepoint, data, db, model):
+    tiepoint("run", data / "hilti-rig/images/cam0", db, "--camera-model", model)
+    (camera,) = cameras_of(db)
+    assert not camera.has_prior_focal_length
+    assert not camera.params[camera.extra_params_idxs()].any()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/median.h"
 #include "base/pooled_for.h"
 #include "geometry/verification/verify.h"
 
@@ -16,6 +17,19 @@ constexpr std::size_t kMaxInliersPerCalibrationPair = 160;
 // follow a wide lens further, and trying to would spoil the focal length.
 constexpr double kMaxInlierRadiusShareOfHalfDiagonal = 0.8;
 
+// Tells whether most inliers move by less than an inlier may err. Such a pair fits any lens, and a
+// fit would only follow its noise.
+bool IsStillPair(const CalibrationPair& pair, std::span<const Match> inliers) {
+  std::vector<double> motions_px;
+  motions_px.reserve(inliers.size());
+  for (const Match& match : inliers) {
+    const Keypoint& from = pair.first.keypoints[match.first];
+    const Keypoint& to = pair.second.keypoints[match.second];
+    motions_px.push_back(std::hypot(to.x - from.x, to.y - from.y));
+  }
+  return MedianOrZero(std::move(motions_px)) < pair.options.max_error * pair.first.pixel_size;
+}
+
 // Verifies a pair under `camera`, and picks the inliers to calibrate from, if it has enough.
 std::optional<CalibrationInliers> SelectCalibrationInliers(const CalibrationPair& pair,
                                                            const Camera& camera) {
@@ -23,6 +37,7 @@ std::optional<CalibrationInliers> SelectCalibrationInliers(const CalibrationPair
   sample.first.camera = sample.second.camera = &camera;
   const TwoViewGeometry geometry =
       VerifyPair(sample.first, sample.second, pair.matches, pair.options).geometry;
+  if (IsStillPair(pair, geometry.inliers)) return std::nullopt;
   std::vector<std::pair<double, std::size_t>> order;
   for (std::size_t i = 0; i < geometry.inliers.size(); ++i) {
     const auto radius = [&](const Keypoint& point) {

@@ -31,6 +31,8 @@ int RadialParameterIndex(CameraModel model) {
 std::pair<double, double> RangeOfRadialTerm(const Camera& camera) {
   // A long lens has large terms, since its normalised points are small.
   constexpr double kLargestTerm = 5;
+  // No real pincushion moves the corners out by more than this share.
+  constexpr double kGreatestPincushion = 0.25;
   // A fisheye's k1 lies between the orthographic projection's and about the perspective one's.
   constexpr double kLeastFisheyeTerm = -1.0 / 6;
   constexpr double kGreatestFisheyeTerm = 0.5;
@@ -40,6 +42,7 @@ std::pair<double, double> RangeOfRadialTerm(const Camera& camera) {
       std::pow(kNearestFold * std::hypot(camera.width, camera.height) / 2 / MeanFocal(camera), 2);
   // The polynomial r + k1 r^3 turns back where its square is -4 / (27 k1).
   const double folding_k1 = -4 / (27 * squared_reach);
+  const double greatest_k1 = std::min(kLargestTerm, kGreatestPincushion / squared_reach);
   const CameraModelInfo& info = InfoOf(camera.model);
   switch (info.projection) {
     case Projection::kEquidistant:
@@ -47,11 +50,11 @@ std::pair<double, double> RangeOfRadialTerm(const Camera& camera) {
     case Projection::kFieldOfView:
       return {0.01, 3};
     case Projection::kDivision:
-      return {-kLargestTerm, std::min(kLargestTerm, 1 / squared_reach)};
+      return {-kLargestTerm, greatest_k1};
     case Projection::kUnified:
       return {0, std::min(1.0, 0.5 + 0.5 / (camera.params[info.IndexOf("beta")] * squared_reach))};
     default:
-      return {std::max(folding_k1, -kLargestTerm), kLargestTerm};
+      return {std::max(folding_k1, -kLargestTerm), greatest_k1};
   }
 }
 
