@@ -10,11 +10,13 @@
 #include <queue>
 #include <set>
 
+#include "base/clip_names.h"
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "image/codecs/pnm.h"
 #include "image/file_format.h"
+#include "image/photo_folder_record.h"
 #include "image/photo_names.h"
 
 namespace tiepoint {
@@ -77,6 +79,7 @@ class PhotoFolderScanner {
     std::ranges::sort(result_.photos, NaturalLess, &PhotoFile::name);
     std::ranges::sort(result_.unreadable, NaturalLess, &SkippedFile::name);
     std::ranges::sort(result_.passed_links, NaturalLess, &SkippedFile::name);
+    std::ranges::sort(result_.clips, NaturalLess);
     return std::move(result_);
   }
 
@@ -155,6 +158,8 @@ class PhotoFolderScanner {
     if (IsSameOrAncestor(real_path, root_) ||
         IsSameOrAncestor(real_path, entry.path.parent_path())) {
       result_.passed_links.push_back({entry.name, "a loop: it leads to a folder that holds it"});
+    } else if (IsSameOrAncestor(root_, PhotoFolderBehindFrames(real_path))) {
+      ++result_.other_files;
     } else if (RecordFirstVisit(entry, real_path)) {
       QueueChildren(entry, real_path);
     }
@@ -172,6 +177,8 @@ class PhotoFolderScanner {
                                      : real_path.string();
     if (!photo) {
       ++result_.other_files;
+      if (regular && HasVideoExtension(entry.name) && RecordFirstVisit(entry, identity))
+        result_.clips.push_back(entry.name);
     } else if (!regular) {
       result_.unreadable.push_back({entry.name, "not a regular file"});
     } else if (RecordFirstVisit(entry, identity)) {

@@ -29,6 +29,8 @@ struct PhotoFolderScan {
   std::size_t other_files = 0;
   // The links that were not followed: loops, second names for a file, and dangling links.
   std::vector<SkippedFile> passed_links;
+  // The files that are named as videos are. They count among the other files too.
+  std::vector<std::string> clips = {};
 };
 
 // Finds the photos under `folder`. It follows links, but takes each real file and folder once: by

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/fail.h"
+#include "image/codecs/bytes.h"
 #include "image/file_format.h"
 #include "image/photo_names.h"
 
@@ -40,14 +41,12 @@ bool IsMpegTsCutMidPacket(std::string_view start, std::size_t file_bytes) {
 Clip::Clip(const std::filesystem::path& path)
     : name_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
-  if (!file_.is_open() || fstat(file_.number(), &status) != 0) FailWithErrno(name_);
+  if (!file_.is_open() || fstat(file_.number(), &status) != 0) FailToRead();
   if (!S_ISREG(status.st_mode)) FailAsNoVideo("it is not a regular file");
 
-  std::string start(kClipBytesHashedForFingerprint, 0);
-  const ssize_t count = pread(file_.number(), start.data(), start.size(), 0);
-  if (count < 0) FailWithErrno(name_);
-  if (count == 0) FailAsNoVideo("the file is empty");
-  start.resize(count);
+  size_bytes_ = status.st_size;
+  const std::string start = ReadAt(0, kClipBytesHashedForFingerprint);
+  if (start.empty()) FailAsNoVideo("the file is empty");
 
   // Photos are refused here, because ffmpeg would take a JPEG's gain map for a second frame. A
   // Motion JPEG clip starts as a JPEG does, so only its extension tells it apart.
@@ -58,10 +57,47 @@ Clip::Clip(const std::filesystem::path& path)
   has_video_signature_ = kind == FileFormat::Kind::kVideo;
   is_cut_mid_packet_ = IsMpegTsCutMidPacket(start, status.st_size);
   fingerprint_ = HashOf(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, start);
+  content_id_ = HashOf(size_bytes_, start, ReadAt(size_bytes_ - start.size(), start.size()));
+}
+
+// The file is a list of boxes, each of which starts with its size and type. The box "moov" holds
+// more of them, and "mvhd" among those has the duration (ISO/IEC 14496-12, section 8.2.2).
+std::optional<double> Clip::MovieDurationSeconds() const {
+  constexpr int kMaxBoxesRead = 64;
+  std::uint64_t offset = 0;
+  for (int i = 0; i < kMaxBoxesRead; ++i) {
+    const std::string box = ReadAt(offset, 40);
+    const std::string_view type = ClampedSubstring(box, 4, 4);
+    if (type == "mvhd") {
+      const bool has_long_times = UnsignedIntegerAt(box, 8, 1) == 1;
+      const double ticks_per_second = UnsignedIntegerAt(box, has_long_times ? 28 : 20, 4);
+      const double ticks =
+          has_long_times ? UnsignedIntegerAt(box, 32, 8) : UnsignedIntegerAt(box, 24, 4);
+      return ticks > 0 && ticks_per_second > 0 ? std::optional(ticks / ticks_per_second)
+                                               : std::nullopt;
+    }
+    std::uint64_t size = UnsignedIntegerAt(box, 0, 4);
+    if (size == 1) size = UnsignedIntegerAt(box, 8, 8);
+    if (size < 8 || size > size_bytes_ - offset) break;
+    offset += type == "moov" ? 8 : size;
+  }
+  return std::nullopt;
+}
+
+std::string Clip::ReadAt(std::uint64_t offset, std::size_t count) const {
+  std::string bytes(count, 0);
+  const ssize_t read = pread(file_.number(), bytes.data(), count, static_cast<off_t>(offset));
+  if (read < 0) FailToRead();
+  bytes.resize(read);
+  return bytes;
+}
+
+void Clip::FailToRead() const {
+  Fail<UnreadableClip>("{}: {}", name_, std::generic_category().message(errno));
 }
 
 void Clip::FailAsNoVideo(std::string_view cause) const {
-  Fail("{}: {}; IMAGES must be a folder of photos or a video", name_, cause);
+  Fail<UnreadableClip>("{}: {}; IMAGES must be a folder of photos or a video", name_, cause);
 }
 
 }  // namespace tiepoint

@@ -72,6 +72,8 @@ void FfmpegLog::ParseInfoLine(const std::string& text) {
 void FfmpegLog::RecordError(std::string text) {
   found_oversized_frame_ |= text.find("exceeds specified max pixel count") != std::string::npos;
   found_no_video_ |= boost::contains(text, "matches no streams");
+  constexpr std::string_view kNoSuchFilter = "No such filter: ";
+  if (text.starts_with(kNoSuchFilter)) missing_filter_ = text.substr(kNoSuchFilter.size());
   boost::erase_all(text, fmt::format("{}: ", FfmpegProcess::kInputPath));
   boost::trim_if(text, [](char c) { return c == ' ' || c == '.'; });
   // Lines that start like this only repeat an earlier error, so they are dropped.

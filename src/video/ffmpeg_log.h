@@ -24,6 +24,8 @@ class FfmpegLog {
   bool found_no_video() const { return found_no_video_; }
   // Returns whether ffmpeg refused a frame for being over its `-max_pixels` limit.
   bool found_oversized_frame() const { return found_oversized_frame_; }
+  // Returns the quoted name of a filter that this build of ffmpeg lacks, or an empty string.
+  const std::string& missing_filter() const { return missing_filter_; }
 
   // Returns the last few errors and reports of damage on one line, or an empty string.
   std::string ErrorSummary() const;
@@ -39,6 +41,7 @@ class FfmpegLog {
   YCbCrMatrix colour_matrix_ = kBt601;
   bool found_no_video_ = false;
   bool found_oversized_frame_ = false;
+  std::string missing_filter_;
   std::deque<std::string> recent_errors_;
   std::string last_line_without_log_level_;
 };

@@ -15,6 +15,8 @@ namespace {
 
 // The descriptor on which ffmpeg inherits the clip. FfmpegProcess::kInputPath names it.
 constexpr int kFfmpegInputFileDescriptor = 4;
+// ffmpeg catches the usual signals, and then exits with this code.
+constexpr int kFfmpegExitCodeAfterSignal = 255;
 // The longest wait between two checks for a stop request.
 constexpr int kFfmpegPollTimeoutMs = 10;
 // The size of the pipe that carries the frames, which is the largest that Linux allows by default.
@@ -76,9 +78,21 @@ std::size_t ReadAvailableBytes(FileDescriptor& pipe, std::span<std::byte> bytes)
 
 }  // namespace
 
+std::vector<std::string> FfmpegProcess::InputArguments() {
+  return {"-nostdin",
+          "-nostats",
+          "-protocol_whitelist",
+          "file",
+          "-max_pixels",
+          std::to_string(kMaxFramePixels),
+          "-i",
+          std::string(kInputPath)};
+}
+
 FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> arguments,
                              LineHandler on_log, LineHandler on_timestamp, std::stop_token stop)
-    : stop_(std::move(stop)),
+    : clip_name_(clip.name()),
+      stop_(std::move(stop)),
       log_pipe_{std::move(on_log)},
       timestamp_pipe_{std::move(on_timestamp)} {
   const std::array files{OpenPipe(stdout_pipe_), OpenPipe(log_pipe_.read_end),
@@ -87,8 +101,9 @@ FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> argument
   fcntl(stdout_pipe_.number(), F_SETPIPE_SZ, kFfmpegOutputPipeCapacityBytes);
   const int error = SpawnFfmpeg(std::move(arguments), files, process_id_);
   if (error == ENOENT) {
-    Fail("{}: reading a video needs the program ffmpeg, which is not on PATH; install it",
-         clip.name());
+    Fail<UnreadableClip>(
+        "{}: reading a video needs the program ffmpeg, which is not on PATH; install it",
+        clip.name());
   }
   if (error != 0) FailWithErrno(clip.name() + ": cannot start ffmpeg", error);
 }
@@ -116,7 +131,10 @@ int FfmpegProcess::Wait() {
   // A batch system signals every process of a job, so ffmpeg may have ended for the same reason
   // that a stop was requested.
   if (stop_.stop_requested()) throw Interrupted();
-  return status;
+  if (WIFSIGNALED(status)) Fail("{}: ffmpeg was ended by signal {}", clip_name_, WTERMSIG(status));
+  if (WEXITSTATUS(status) == kFfmpegExitCodeAfterSignal)
+    Fail("{}: ffmpeg was ended by a signal", clip_name_);
+  return WEXITSTATUS(status);
 }
 
 bool FfmpegProcess::PollUntilOutputReadable() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <stop_token>
@@ -14,6 +15,9 @@
 
 namespace tiepoint {
 
+// The limit on a frame's size. It admits 16K video, which has 133 million pixels.
+constexpr std::int64_t kMaxFramePixels = 150'000'000;
+
 // A running ffmpeg program that reads a clip. The destructor kills it; if our own process is killed
 // instead, ffmpeg ends at its next write. Calls that wait throw Interrupted on a stop request. It
 // installs no signal handler, so it is safe inside a user's program.
@@ -24,6 +28,9 @@ class FfmpegProcess {
   static constexpr std::string_view kInputPath = "/dev/fd/4";
   // The file descriptor to which ffmpeg writes the frames' timestamps, as lines of text.
   static constexpr int kTimestampFileDescriptor = 3;
+
+  // Returns the arguments that give ffmpeg the clip, and let it open nothing but files.
+  static std::vector<std::string> InputArguments();
 
   // Receives one line of ffmpeg's text output, without its newline.
   using LineHandler = std::function<void(std::string_view)>;
@@ -40,8 +47,8 @@ class FfmpegProcess {
   // the handlers have received every line that ffmpeg wrote before those bytes.
   bool Read(std::span<std::byte> bytes);
 
-  // Waits for ffmpeg to exit, and returns its status as waitpid() gives it. Call it only after
-  // Read() has returned false.
+  // Waits for ffmpeg to exit, and returns its exit code. Call it only after Read() has returned
+  // false. Throws if a signal ended it, because its output so far must not be taken for the whole.
   int Wait();
 
  private:
@@ -59,6 +66,7 @@ class FfmpegProcess {
   // whether the standard output can be read without blocking.
   bool PollUntilOutputReadable();
 
+  std::string clip_name_;
   std::stop_token stop_;
   FileDescriptor stdout_pipe_;
   TextPipe log_pipe_;

@@ -54,15 +54,14 @@ class FixedRateKeyframeChooser final : public FrameChooser {
   FixedRateKeyframeChooser(double frames_per_second, ChosenFrameSink sink)
       : frames_per_second_(frames_per_second), sink_(std::move(sink)) {}
 
-  void Add(const SharedFrame& frame) override {
+  void Add(const SharedFrameWithCorners& current) override {
     const double interval =
-        std::floor((frame->seconds + kTimestampRoundingSlackSeconds) * frames_per_second_);
+        std::floor((current->frame->seconds + kTimestampRoundingSlackSeconds) * frames_per_second_);
     if (interval != time_interval_index_) Finish();
     time_interval_index_ = interval;
-    const double sharpness = Sharpness(frame->luma);
-    if (sharpest_candidate_ && sharpness <= max_sharpness_) return;
-    sharpest_candidate_ = frame;
-    max_sharpness_ = sharpness;
+    if (sharpest_candidate_ && current->sharpness <= max_sharpness_) return;
+    sharpest_candidate_ = current->frame;
+    max_sharpness_ = current->sharpness;
   }
 
   void Finish() override {
@@ -78,15 +77,6 @@ class FixedRateKeyframeChooser final : public FrameChooser {
   double max_sharpness_ = 0;
 };
 
-// Returns how far the view has changed between two frames, in strides. One stride is the most that
-// should lie between chosen frames.
-double ViewChangeBetween(const FrameWithCornersAndSharpness& from,
-                         const FrameWithCornersAndSharpness& to) {
-  const InterFrameMotion motion = from.pyramid.MotionTo(to.pyramid);
-  return std::max(motion.shift / kMaxShiftBetweenKeyframes,
-                  motion.lost_corner_share / kMaxLostCornerShareBetweenKeyframes);
-}
-
 // Replaces `sharpest` by `current` if that is sharper, or if there is none yet.
 void KeepSharper(SharedFrameWithCorners& sharpest, const SharedFrameWithCorners& current) {
   if (!sharpest || current->sharpness > sharpest->sharpness) sharpest = current;
@@ -95,10 +85,10 @@ void KeepSharper(SharedFrameWithCorners& sharpest, const SharedFrameWithCorners&
 // Chooses frames by how far the view has moved, as the top of this file describes.
 class MotionKeyframeChooser final : public FrameChooser {
  public:
-  explicit MotionKeyframeChooser(ChosenFrameSink sink) : sink_(std::move(sink)) {}
+  MotionKeyframeChooser(ChosenFrameSink sink, double stride_share)
+      : sink_(std::move(sink)), shift_per_stride_(stride_share * kMaxShiftBetweenKeyframes) {}
 
-  void Add(const SharedFrame& frame) override {
-    const auto current = std::make_shared<const FrameWithCornersAndSharpness>(frame);
+  void Add(const SharedFrameWithCorners& current) override {
     if (!current->pyramid.HasEnoughCorners()) {
       KeepSharper(sharpest_featureless_frame_, current);
       return;
@@ -122,6 +112,14 @@ class MotionKeyframeChooser final : public FrameChooser {
   }
 
  private:
+  // Returns how far the view has changed between two frames, in strides.
+  double ViewChangeBetween(const FrameWithCornersAndSharpness& from,
+                           const FrameWithCornersAndSharpness& to) const {
+    const InterFrameMotion motion = from.pyramid.MotionTo(to.pyramid);
+    return std::max(motion.shift / shift_per_stride_,
+                    motion.lost_corner_share / kMaxLostCornerShareBetweenKeyframes);
+  }
+
   // Returns whether the frame is suddenly so blurred that it should be set aside.
   bool IsSuddenlyBlurred(const FrameWithCornersAndSharpness& current) const {
     return previous_frame_ &&
@@ -198,6 +196,7 @@ class MotionKeyframeChooser final : public FrameChooser {
   }
 
   ChosenFrameSink sink_;
+  double shift_per_stride_;
   TurningObjectFollower object_follower_;
   SharedFrameWithCorners last_keyframe_;
   // The sharpest candidate since the last chosen frame, or null.
@@ -220,8 +219,8 @@ std::unique_ptr<FrameChooser> MakeFixedRateFrameChooser(double frames_per_second
   return std::make_unique<FixedRateKeyframeChooser>(frames_per_second, std::move(sink));
 }
 
-std::unique_ptr<FrameChooser> MakeMotionFrameChooser(ChosenFrameSink sink) {
-  return std::make_unique<MotionKeyframeChooser>(std::move(sink));
+std::unique_ptr<FrameChooser> MakeMotionFrameChooser(ChosenFrameSink sink, double stride_share) {
+  return std::make_unique<MotionKeyframeChooser>(std::move(sink), stride_share);
 }
 
 }  // namespace tiepoint

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "video/video_frame.h"
+#include "video/frame_motion.h"
 
 namespace tiepoint {
 
@@ -17,7 +17,7 @@ class FrameChooser {
   virtual ~FrameChooser() = default;
 
   // Takes the clip's next frame.
-  virtual void Add(const SharedFrame& frame) = 0;
+  virtual void Add(const SharedFrameWithCorners& current) = 0;
   // Makes the remaining choices, after the clip's last frame.
   virtual void Finish() = 0;
 };
@@ -28,7 +28,8 @@ std::unique_ptr<FrameChooser> MakeFixedRateFrameChooser(double frames_per_second
                                                         ChosenFrameSink sink);
 
 // Returns a chooser that takes the sharpest of the frames that are far enough from the last chosen
-// one to add parallax, and near enough to share most of its view.
-std::unique_ptr<FrameChooser> MakeMotionFrameChooser(ChosenFrameSink sink);
+// one to add parallax, and near enough to share most of its view. With a `stride_share` below
+// 1, the view need move only that share of the usual way.
+std::unique_ptr<FrameChooser> MakeMotionFrameChooser(ChosenFrameSink sink, double stride_share = 1);
 
 }  // namespace tiepoint

@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
-#include <cstdio>
-#include <fstream>
+#include <vector>
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "video/frame_jpeg.h"
 
 namespace tiepoint {
@@ -16,27 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFrameRecordFileName = ".tiepoint-frames";
-constexpr std::string_view kStagedFileNamePrefix = ".tiepoint-unfinished-";
-constexpr std::string_view kFrameFileNamePrefix = "frame_";
-// Every frame carries this JPEG comment, which tells it from a user's photo of the same name.
-constexpr std::string_view kJpegCommentMarkingFrames = "Tiepoint video frame";
-
-std::string FrameFileName(std::size_t number) {
-  return fmt::format("{}{:06}.jpg", kFrameFileNamePrefix, number);
-}
-
-// Returns whether the photo has the name and the JPEG comment of a frame that Tiepoint wrote.
-bool IsTiepointFrame(const fs::path& folder, const PhotoFile& photo) {
-  if (!FrameNumberOf(photo.name)) return false;
-  // A power cut can leave a frame's file empty.
-  if (photo.size_bytes == 0) return true;
-  std::ifstream file(folder / photo.name, std::ios::binary);
-  if (!file) FailWithErrno((folder / photo.name).string());
-  std::string start(64, 0);
-  file.read(start.data(), start.size());
-  return start.find(kJpegCommentMarkingFrames) != std::string::npos;
-}
+// A frame's tags take far fewer bytes than this.
+constexpr std::size_t kMaxFrameTagBytes = 1 << 17;
 
 // Returns a file's bytes, or nothing if it cannot be read or is longer than `max_bytes`.
 std::optional<std::string> TryToReadFile(const fs::path& path, std::size_t max_bytes) {
@@ -47,59 +27,28 @@ std::optional<std::string> TryToReadFile(const fs::path& path, std::size_t max_b
   }
 }
 
-// Returns the hidden path at which the new contents of `path` wait until they are moved into place.
-fs::path StagedPathOf(const fs::path& path) {
-  return path.parent_path() / (std::string(kStagedFileNamePrefix) + path.stem().string());
-}
-
-void WriteStagedFile(const fs::path& path, std::string_view bytes) {
-  std::FILE* file = std::fopen(StagedPathOf(path).c_str(), "wbe");
-  if (file == nullptr) FailWithErrno(path.string());
-  const bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
-  if (std::fclose(file) != 0 || !written) FailWithErrno(path.string());
-  CopyPermissions(path, StagedPathOf(path));
-}
-
-void MoveStagedFileIntoPlace(const fs::path& path) {
-  if (std::rename(StagedPathOf(path).c_str(), path.c_str()) != 0) FailWithErrno(path.string());
-}
-
-void RemoveFileIfPresent(const fs::path& path) {
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) FailWithErrno(path.string());
-}
-
 }  // namespace
 
-std::optional<std::size_t> FrameNumberOf(std::string_view name) {
-  if (!name.starts_with(kFrameFileNamePrefix)) return std::nullopt;
-  const std::string_view rest = name.substr(kFrameFileNamePrefix.size());
-  const auto number = ParseNumber<std::size_t>(rest.substr(0, rest.find('.')));
-  return number && name == FrameFileName(*number) ? number : std::nullopt;
+// A truncated file holds nothing that the whole one lacks, so it counts as the frame.
+bool IsFileOfFrame(const FrameFile& file, const VideoFrame& frame) {
+  const std::string bytes = EncodeFrame(frame);
+  std::optional<std::string> existing = TryToReadFile(file.path, bytes.size() + kMaxFrameTagBytes);
+  return existing && bytes.starts_with(WithoutFrameTags(std::move(*existing)));
 }
 
-VideoFrameFolder::VideoFrameFolder(fs::path path, Hash clip_and_options_hash,
-                                   FrameOverwritePolicy policy)
+VideoFrameFolder::VideoFrameFolder(fs::path path, Hash inputs, FrameOverwritePolicy policy)
     : path_(std::move(path)),
-      clip_and_options_hash_(clip_and_options_hash),
-      overwrite_policy_(policy) {
-  std::error_code reported_on_writing;
-  if (fs::exists(path_, reported_on_writing)) existing_frames_ = ListFrames();
-  for (const PhotoFile& frame : existing_frames_) {
-    if (frame.size_bytes > 0) existing_frame_names_.insert(frame.name);
-  }
-}
+      inputs_(inputs),
+      overwrite_policy_(policy),
+      existing_frames_(ListFrameFiles(path_)) {}
 
 VideoFrameFolder::~VideoFrameFolder() {
-  if (is_writing_) RemoveStagedFiles();
+  if (is_writing_) RemoveStagedFiles(path_);
 }
 
-std::optional<ClipDecodingRecord> VideoFrameFolder::StoredRecordIfUpToDate() const {
-  std::ifstream file(path_ / kFrameRecordFileName);
-  Hash hash = 0;
-  ClipDecodingRecord record{.frames_chosen = existing_frames_.size(), .damage_report = {}};
-  file >> hash >> record.frames_in_clip;
-  std::getline(file.ignore(), record.damage_report);
-  if (!file.good() || hash != HashFramesWithClipAndOptions(existing_frames_)) return std::nullopt;
+std::optional<TrackRecord> VideoFrameFolder::StoredRecordIfUpToDate() const {
+  std::optional<TrackRecord> record = ReadTrackRecord(path_);
+  if (record && record->inputs_and_frames != HashFramesWithInputs(existing_frames_)) record.reset();
   return record;
 }
 
@@ -111,114 +60,95 @@ void VideoFrameFolder::BeginWriting() try {
     Fail("{}: another run is writing frames there", path_.string());
   }
   is_writing_ = true;
-  RemoveStagedFiles();
+  RemoveStagedFiles(path_);
 } catch (const fs::filesystem_error& error) {
   FailWithErrno(path_.string(), error.code().value());
 }
 
-void VideoFrameFolder::RemoveStagedFiles() const {
-  std::error_code ignored;
-  for (fs::directory_iterator file(path_, ignored), end; file != end; file.increment(ignored)) {
-    if (file->path().filename().native().starts_with(kStagedFileNamePrefix))
-      unlink(file->path().c_str());
-  }
-}
-
 bool VideoFrameFolder::MustCompareWithExistingFile(std::size_t number) const {
+  const auto existing = existing_frames_.find(number);
   return overwrite_policy_ != FrameOverwritePolicy::kReplaceAny &&
-         existing_frame_names_.contains(FrameFileName(number));
+         existing != existing_frames_.end() && existing->second.size_bytes > 0;
 }
 
 void VideoFrameFolder::RequireExistingFileMatches(const VideoFrame& frame) {
-  const std::string name = FrameFileName(frame.number);
-  const std::string bytes = EncodeJpeg(frame, kJpegCommentMarkingFrames);
-  const std::optional<std::string> existing = TryToReadFile(path_ / name, bytes.size());
-  if (!existing || !bytes.starts_with(*existing))
-    FailToReplace(name, "it is a frame of another clip, or has been changed");
-  // A truncated file holds nothing that the whole one lacks, so it may be replaced.
-  const bool is_cut_off = existing->size() < bytes.size();
-  if (is_cut_off) WriteStagedFile(path_ / name, bytes);
+  if (!IsFileOfFrame(existing_frames_.at(frame.number), frame))
+    FailToReplace(frame.number, "it is a frame of another clip, or has been changed");
   const std::lock_guard lock(mutex_);
-  if (is_cut_off) staged_names_.insert(name);
-  names_reproduced_from_clip_.insert(name);
+  frames_reproduced_from_clip_.insert(frame.number);
 }
 
-void VideoFrameFolder::StageChosenFrame(const VideoFrame& frame) {
-  const std::string name = FrameFileName(frame.number);
-  bool is_new = false;
-  if (!MustCompareWithExistingFile(frame.number)) {
-    const std::string bytes = EncodeJpeg(frame, kJpegCommentMarkingFrames);
-    is_new = TryToReadFile(path_ / name, bytes.size()) != bytes;
-    if (is_new) WriteStagedFile(path_ / name, bytes);
-  }
-  const std::lock_guard lock(mutex_);
-  chosen_frame_names_.insert(name);
-  if (is_new) staged_names_.insert(name);
+void VideoFrameFolder::StageChosenFrame(const VideoFrame& frame) const {
+  WriteStagedFile(FramePath(path_, frame.number), EncodeFrame(frame));
 }
 
-void VideoFrameFolder::FailToReplace(const std::string& name, std::string_view cause) const {
+void VideoFrameFolder::FailToReplace(std::size_t number, std::string_view cause) const {
   Fail(
-      "{}: {}, so nothing was changed; give `run` that folder to use its frames as they are, name "
-      "another database or --frames for this clip, or give --force to replace them",
-      (path_ / name).string(), cause);
+      "{}: {}, so nothing was changed there; give `run` that folder to use its frames as they are, "
+      "give the clip another name or other --frames, or give --force to replace them",
+      existing_frames_.at(number).path.string(), cause);
 }
 
-void VideoFrameFolder::RequireFrameMayBeRemoved(const std::string& name,
-                                                const std::string& damage_report,
-                                                bool ffmpeg_succeeded) const {
-  if (overwrite_policy_ == FrameOverwritePolicy::kReplaceAny) return;
-  if (!ffmpeg_succeeded || !damage_report.empty()) {
-    FailToReplace(
-        name, fmt::format("it would go, but the clip could not be read whole ({})", damage_report));
+void VideoFrameFolder::RequireFrameMayBeRemoved(std::size_t number, const Outcome& outcome) const {
+  if (!MustCompareWithExistingFile(number)) return;
+  const std::string& damage_report = outcome.record.damage_report;
+  if (!outcome.ffmpeg_succeeded || !damage_report.empty()) {
+    FailToReplace(number, fmt::format("it would go, but the clip could not be read whole ({})",
+                                      damage_report));
   }
-  if (!names_reproduced_from_clip_.contains(name))
-    FailToReplace(name, "this clip has no such frame");
+  if (!frames_reproduced_from_clip_.contains(number))
+    FailToReplace(number, "this clip has no such frame");
   if (overwrite_policy_ == FrameOverwritePolicy::kNeverRemoveFrames)
-    FailToReplace(name, "it would go, but is another database's");
+    FailToReplace(number, "it would go, but is another database's");
 }
 
-ClipDecodingRecord VideoFrameFolder::FinishWriting(std::size_t frames_in_clip,
-                                                   const std::string& damage_report,
-                                                   bool ffmpeg_succeeded) {
-  for (const std::string& name : existing_frame_names_) {
-    if (!chosen_frame_names_.contains(name))
-      RequireFrameMayBeRemoved(name, damage_report, ffmpeg_succeeded);
+bool VideoFrameFolder::TagStagedFrame(std::size_t number, const FrameTags& tags) const {
+  const fs::path path = FramePath(path_, number);
+  const std::string untagged =
+      WithErrorSubject(path.string(), [&] { return ReadFile(StagedPathOf(path)); });
+  const std::string tagged = WithFrameTags(untagged, tags);
+  const auto existing = existing_frames_.find(number);
+  if (existing != existing_frames_.end() &&
+      TryToReadFile(existing->second.path, tagged.size()) == tagged) {
+    return false;
   }
-  RemoveFileIfPresent(path_ / kFrameRecordFileName);
-  for (const std::string& name : staged_names_) MoveStagedFileIntoPlace(path_ / name);
-  for (const PhotoFile& frame : existing_frames_) {
-    if (!chosen_frame_names_.contains(frame.name)) RemoveFileIfPresent(path_ / frame.name);
+  if (tagged.size() != untagged.size()) WriteStagedFile(path, tagged);
+  return true;
+}
+
+void VideoFrameFolder::FinishWriting(Outcome outcome) {
+  for (const auto& [number, file] : existing_frames_) {
+    if (!outcome.tags.contains(number)) RequireFrameMayBeRemoved(number, outcome);
   }
-  const std::vector<PhotoFile> kept = ListFrames();
-  if (kept.size() != chosen_frame_names_.size())
+  std::vector<std::size_t> changed;
+  for (const auto& [number, tags] : outcome.tags) {
+    if (TagStagedFrame(number, tags)) changed.push_back(number);
+  }
+  outcome.record.inputs_and_frames = 0;
+  WriteTrackRecord(path_, outcome.record);
+  for (const std::size_t number : changed) {
+    const auto existing = existing_frames_.find(number);
+    const bool is_spare =
+        existing != existing_frames_.end() ? existing->second.is_spare : outcome.adds_spares;
+    const fs::path path = FramePath(path_, number);
+    MoveInto(StagedPathOf(path), is_spare ? SpareFramePath(path_, number) : path);
+  }
+  for (const auto& [number, file] : existing_frames_) {
+    if (!outcome.tags.contains(number) && unlink(file.path.c_str()) != 0 && errno != ENOENT)
+      FailWithErrno(file.path.string());
+  }
+  const FrameFiles kept = ListFrameFiles(path_);
+  if (kept.size() != outcome.tags.size())
     Fail("{}: frames were removed or added while it was being written", path_.string());
-  if (ffmpeg_succeeded) {
-    WriteStagedFile(path_ / kFrameRecordFileName,
-                    fmt::format("{} {}\n{}\n", HashFramesWithClipAndOptions(kept), frames_in_clip,
-                                damage_report));
-    MoveStagedFileIntoPlace(path_ / kFrameRecordFileName);
-  }
-  return {.frames_in_clip = frames_in_clip,
-          .frames_chosen = kept.size(),
-          .damage_report = damage_report};
+  if (!outcome.ffmpeg_succeeded) return;
+  outcome.record.inputs_and_frames = HashFramesWithInputs(kept);
+  WriteTrackRecord(path_, outcome.record);
 }
 
-std::vector<PhotoFile> VideoFrameFolder::ListFrames() const {
-  PhotoFolderScan scan = ScanPhotoFolder(path_);
-  if (!scan.unreadable.empty()) {
-    Fail("{}: {}", (path_ / scan.unreadable[0].name).string(), scan.unreadable[0].cause);
-  }
-  for (const PhotoFile& photo : scan.photos) {
-    if (IsTiepointFrame(path_, photo)) continue;
-    Fail("{}: it holds {}, which is not a frame that Tiepoint wrote; name another with --frames",
-         path_.string(), photo.name);
-  }
-  return std::move(scan.photos);
-}
-
-Hash VideoFrameFolder::HashFramesWithClipAndOptions(const std::vector<PhotoFile>& frames) const {
-  Hash hash = clip_and_options_hash_;
-  for (const PhotoFile& frame : frames) hash = HashOf(hash, frame.name, frame.size_bytes);
+Hash VideoFrameFolder::HashFramesWithInputs(const FrameFiles& frames) const {
+  Hash hash = inputs_;
+  for (const auto& [number, file] : frames)
+    hash = HashOf(hash, FramePath({}, number).native(), file.size_bytes);
   return hash;
 }
 

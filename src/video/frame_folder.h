@@ -1,45 +1,37 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "base/file_descriptor.h"
-#include "base/hash.h"
-#include "image/photo_folder.h"
-#include "video/video.h"
+#include "video/frame_files.h"
+#include "video/frame_tags.h"
 #include "video/video_frame.h"
 
 namespace tiepoint {
 
-// The outcome of decoding a clip. It is stored beside the frames, so that a later run need not
-// decode the clip again.
-struct ClipDecodingRecord {
-  std::size_t frames_in_clip = 0;
-  std::size_t frames_chosen = 0;
-  // The signs of damage to the clip on one line, or empty for a sound clip.
-  std::string damage_report;
-};
+// Returns whether the file is this frame, or its beginning, whatever tags Tiepoint gave it.
+bool IsFileOfFrame(const FrameFile& file, const VideoFrame& frame);
 
-// The folder that holds a clip's chosen frames. New frames are staged in hidden files until the
-// whole clip has been read. A hidden record, written last, marks the folder as complete, so the
+// Writes the folder that holds a track's chosen frames. New frames are staged in hidden files until
+// the whole clip has been read. The record, written last, marks the folder as complete, so the
 // process may be killed at any moment.
 class VideoFrameFolder {
  public:
-  // Lists the frames at `path`, which need not exist. `clip_and_options_hash` identifies the clip
-  // and the options that choose its frames. Throws if the folder holds any other photos.
-  VideoFrameFolder(std::filesystem::path path, Hash clip_and_options_hash,
-                   FrameOverwritePolicy policy);
+  // Lists the frames at `path`, which need not exist. `inputs` identifies the clip and the options
+  // that choose its frames.
+  VideoFrameFolder(std::filesystem::path path, Hash inputs, FrameOverwritePolicy policy);
   ~VideoFrameFolder();
   VideoFrameFolder(const VideoFrameFolder&) = delete;
   VideoFrameFolder& operator=(const VideoFrameFolder&) = delete;
 
-  // Returns the stored record if it was written for this clip, these options and the frames that
-  // are now in the folder.
-  std::optional<ClipDecodingRecord> StoredRecordIfUpToDate() const;
+  // Returns the stored record if it was written for these inputs and the frames that are now in the
+  // folder.
+  std::optional<TrackRecord> StoredRecordIfUpToDate() const;
 
   // Creates and locks the folder, or throws if another run has the lock. Nothing on disk changes
   // before this call.
@@ -48,47 +40,47 @@ class VideoFrameFolder {
   // Returns whether the folder has a file for this frame of the clip that must pass
   // RequireExistingFileMatches().
   bool MustCompareWithExistingFile(std::size_t number) const;
-  // Throws unless the frame's existing file equals its encoding, or is a truncated copy of that,
-  // which is then repaired. Any thread may call it.
+  // Throws unless the frame's existing file equals its encoding, or is a truncated copy of that.
+  // Any thread may call it.
   void RequireExistingFileMatches(const VideoFrame& frame);
-  // Marks the frame as chosen, and stages its JPEG file unless the folder already has it. Any
-  // thread may call it.
-  void StageChosenFrame(const VideoFrame& frame);
+  // Stages the JPEG file of a chosen frame. Any thread may call it.
+  void StageChosenFrame(const VideoFrame& frame) const;
 
-  // Moves the staged frames into place, and removes the existing ones that were not chosen again.
-  // Throws before any change if the policy forbids that. The record is stored only if
-  // `ffmpeg_succeeded`, so that the next run otherwise decodes the clip again.
-  ClipDecodingRecord FinishWriting(std::size_t frames_in_clip, const std::string& damage_report,
-                                   bool ffmpeg_succeeded);
+  struct Outcome {
+    TrackRecord record;
+    // This has the tags of each chosen frame, by its number.
+    std::map<std::size_t, FrameTags> tags = {};
+    // Without this the record marks the folder as incomplete, so that the next run decodes again.
+    bool ffmpeg_succeeded = true;
+    // With this, new frames become spares until a limit on their number has been applied.
+    bool adds_spares = false;
+  };
+
+  // Tags the chosen frames and moves them into place, and removes the existing ones that were not
+  // chosen again. Throws before any change if the policy forbids that.
+  void FinishWriting(Outcome outcome);
 
  private:
-  // Returns the folder's frames. Throws if it holds a photo that Tiepoint did not write.
-  std::vector<PhotoFile> ListFrames() const;
-  // Returns a hash of the clip, the options, and the names and sizes of `frames`.
-  Hash HashFramesWithClipAndOptions(const std::vector<PhotoFile>& frames) const;
-  // Throws unless the policy allows the existing frame `name` to be removed.
-  void RequireFrameMayBeRemoved(const std::string& name, const std::string& damage_report,
-                                bool ffmpeg_succeeded) const;
-  [[noreturn]] void FailToReplace(const std::string& name, std::string_view cause) const;
-  void RemoveStagedFiles() const;
+  // Returns a hash of the inputs, and the names and sizes of `frames`.
+  Hash HashFramesWithInputs(const FrameFiles& frames) const;
+  // Throws unless the policy allows the existing frame to be removed.
+  void RequireFrameMayBeRemoved(std::size_t number, const Outcome& outcome) const;
+  [[noreturn]] void FailToReplace(std::size_t number, std::string_view cause) const;
+  // Adds the tags to a staged frame. Returns false if the folder already has those very bytes.
+  bool TagStagedFrame(std::size_t number, const FrameTags& tags) const;
 
   std::filesystem::path path_;
-  Hash clip_and_options_hash_;
+  Hash inputs_;
   FrameOverwritePolicy overwrite_policy_;
   // The frames that were in the folder when this object was made.
-  std::vector<PhotoFile> existing_frames_;
-  // The names of the existing frames whose files are not empty.
-  std::set<std::string> existing_frame_names_;
+  FrameFiles existing_frames_;
   // The open folder, on which BeginWriting() takes an exclusive flock().
   FileDescriptor lock_;
   bool is_writing_ = false;
-  // This mutex guards the three sets of names below it.
+  // This mutex guards the set below it.
   std::mutex mutex_;
-  // The names of the existing frames that have passed RequireExistingFileMatches().
-  std::set<std::string> names_reproduced_from_clip_;
-  std::set<std::string> chosen_frame_names_;
-  // The names of the frames that wait in hidden files for FinishWriting().
-  std::set<std::string> staged_names_;
+  // The existing frames that have passed RequireExistingFileMatches().
+  std::set<std::size_t> frames_reproduced_from_clip_;
 };
 
 }  // namespace tiepoint

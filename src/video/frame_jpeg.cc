@@ -45,9 +45,9 @@ void ConvertRowToRgb(const VideoFrame& frame, int y, std::uint8_t* rgb) {
 
 }  // namespace
 
-std::string EncodeJpeg(const VideoFrame& frame, std::string_view comment) {
+std::string EncodeFrame(const VideoFrame& frame) {
   const auto fill_row = [&](int y, std::uint8_t* rgb) { ConvertRowToRgb(frame, y, rgb); };
-  return EncodeJpeg(frame.luma.width(), frame.luma.height(), fill_row, comment);
+  return EncodeJpeg(frame.luma.width(), frame.luma.height(), fill_row, kJpegCommentMarkingFrames);
 }
 
 }  // namespace tiepoint

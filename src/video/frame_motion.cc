@@ -5,8 +5,8 @@
 // Tomasi, "Good Features to Track", 1994). The 8 x 8 patch around a corner is sought in the later
 // frame by zero-mean normalised cross-correlation, from coarse to fine.
 //
-// Whole pixels are precise enough, because two frames are always compared directly. No error
-// accumulates, so neither noise nor a shaking hand counts as progress.
+// Whole pixels are precise enough to choose frames, because two are always compared directly. No
+// error accumulates, so neither noise nor a shaking hand counts as progress.
 
 #include "video/frame_motion.h"
 
@@ -109,6 +109,34 @@ GreyImage MakeFinestPyramidLevel(const GreyImage& image) {
   return level;
 }
 
+// Fills a finest level with the middle of its image, magnified. Each pixel is the mean of a grid of
+// samples.
+void FillWithMagnifiedMiddle(GreyImage& level, const GreyImage& image, double magnification) {
+  constexpr int kSamplesPerSide = 3;
+  const auto sample_positions = [&](int level_size, int image_size) {
+    std::vector<int> positions(kSamplesPerSide * level_size);
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      const double from_middle = ((i + 0.5) / positions.size() - 0.5) / magnification;
+      positions[i] = static_cast<int>((0.5 + from_middle) * image_size);
+    }
+    return positions;
+  };
+  const std::vector<int> columns = sample_positions(WidthWithoutBorder(level), image.width());
+  const std::vector<int> rows = sample_positions(HeightWithoutBorder(level), image.height());
+  for (int y = 0; y < HeightWithoutBorder(level); ++y) {
+    for (int x = 0; x < WidthWithoutBorder(level); ++x) {
+      int sum = 0;
+      for (const int row : std::span(rows).subspan(kSamplesPerSide * y, kSamplesPerSide)) {
+        for (const int column : std::span(columns).subspan(kSamplesPerSide * x, kSamplesPerSide))
+          sum += image.Row(row)[column];
+      }
+      level.Row(kPyramidBorderPx + y)[kPyramidBorderPx + x] =
+          sum / (kSamplesPerSide * kSamplesPerSide);
+    }
+  }
+  ReplicateEdgesIntoBorder(level);
+}
+
 // Returns the next coarser level. It smooths with the binomial weights 1, 3, 3, 1, so that fine
 // texture does not alias.
 GreyImage HalvePyramidLevel(const GreyImage& level) {
@@ -203,6 +231,31 @@ class CorrelationPatch {
   float Correlation(const CorrelationPatch& other) const {
     return CovarianceTimesPixelCountSquared(other) /
            (scaled_standard_deviation_ * other.scaled_standard_deviation_);
+  }
+
+  // Returns how far this patch's picture has moved in `other`, as x + iy, if that is within a
+  // pixel. It takes one step of Lucas and Kanade (1981), with the mean of both patches' gradients.
+  std::complex<double> SubpixelShiftTo(const CorrelationPatch& other) const {
+    constexpr int kSide = kTrackedPatchSidePx;
+    const double gain = scaled_standard_deviation_ / other.scaled_standard_deviation_;
+    const double offset = (pixel_sum_ - gain * other.pixel_sum_) / kTrackedPatchPixelCount;
+    const auto sum_at = [&](int i) { return pixels_[i] + gain * other.pixels_[i]; };
+    double xx = 1, xy = 0, yy = 1, xt = 0, yt = 0;
+    for (int y = 1; y + 1 < kSide; ++y) {
+      for (int i = y * kSide + 1; i + 1 < (y + 1) * kSide; ++i) {
+        const double dx = (sum_at(i + 1) - sum_at(i - 1)) / 4;
+        const double dy = (sum_at(i + kSide) - sum_at(i - kSide)) / 4;
+        const double dt = pixels_[i] - gain * other.pixels_[i] - offset;
+        xx += dx * dx;
+        xy += dx * dy;
+        yy += dy * dy;
+        xt += dx * dt;
+        yt += dy * dt;
+      }
+    }
+    const double determinant = xx * yy - xy * xy;
+    return {std::clamp((yy * xt - xy * yt) / determinant, -1.0, 1.0),
+            std::clamp((xx * yt - xy * xt) / determinant, -1.0, 1.0)};
   }
 
  private:
@@ -316,8 +369,9 @@ double Sharpness(const GreyImage& image) {
   return count > 0 ? static_cast<double>(sum) / count : 0;
 }
 
-CornerPyramid::CornerPyramid(const GreyImage& image) {
+CornerPyramid::CornerPyramid(const GreyImage& image, double magnification) {
   levels_[0] = MakeFinestPyramidLevel(image);
+  if (magnification > 1) FillWithMagnifiedMiddle(levels_[0], image, magnification);
   for (int level = 1; level < kLevels; ++level)
     levels_[level] = HalvePyramidLevel(levels_[level - 1]);
   corners_ = FindCorners(levels_[0]);
@@ -337,6 +391,26 @@ InterFrameMotion CornerPyramid::MotionTo(const CornerPyramid& later) const {
   }
   return {.shift = UpperQuartile(distances) / SqrtAreaWithoutBorder(levels_[0]),
           .lost_corner_share = 1 - static_cast<double>(distances.size()) / corners_.size()};
+}
+
+std::complex<double> CornerPyramid::PositionOfCorner(std::size_t index) const {
+  const GreyImage& level = levels_[0];
+  return std::complex(corners_[index].x - WidthWithoutBorder(level) / 2.0,
+                      corners_[index].y - HeightWithoutBorder(level) / 2.0) /
+         SqrtAreaWithoutBorder(level);
+}
+
+CornerShifts CornerPyramid::TrackCornersTo(const CornerPyramid& later) const {
+  CornerShifts shifts(corners_.size());
+  for (std::size_t i = 0; i < corners_.size(); ++i) {
+    const Point corner = corners_[i];
+    const auto [shift, correlation] = TrackCorner(levels_, later.levels_, corner);
+    if (correlation < kMinMatchCorrelation) continue;
+    const CorrelationPatch found(later.levels_[0], {corner.x + shift.x, corner.y + shift.y});
+    const std::complex<double> rest = CorrelationPatch(levels_[0], corner).SubpixelShiftTo(found);
+    shifts[i] = (std::complex<double>(shift.x, shift.y) + rest) / SqrtAreaWithoutBorder(levels_[0]);
+  }
+  return shifts;
 }
 
 std::optional<MovingPart> CornerPyramid::PartMovingTo(const CornerPyramid& later) const {

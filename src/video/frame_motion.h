@@ -1,11 +1,13 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "image/pixels.h"
+#include "video/video_frame.h"
 
 namespace tiepoint {
 
@@ -36,6 +38,10 @@ struct MovingPart {
   bool reaches_edge = false;
 };
 
+// The displacement of each of a frame's corners as x + iy, divided by the square root of the
+// image's area, or nothing for a corner that was lost.
+using CornerShifts = std::vector<std::optional<std::complex<double>>>;
+
 // A small image pyramid of a frame, with corners that can be tracked into another frame's pyramid.
 class CornerPyramid {
  public:
@@ -47,7 +53,11 @@ class CornerPyramid {
     int y = 0;
   };
 
-  explicit CornerPyramid(const GreyImage& image);
+  // With a `magnification` above 1, the pyramid shows the image's middle as a zoom would.
+  explicit CornerPyramid(const GreyImage& image, double magnification = 1);
+
+  // Returns a corner's displacement from the image's centre, in the units of CornerShifts.
+  std::complex<double> PositionOfCorner(std::size_t index) const;
 
   // Returns whether there are enough corners to measure motion. A black frame or a blank wall has
   // too few.
@@ -56,6 +66,9 @@ class CornerPyramid {
   // Tracks this frame's corners into `later`, which must come from an image of the same size. It
   // follows shifts of up to about 0.15.
   InterFrameMotion MotionTo(const CornerPyramid& later) const;
+
+  // Tracks the corners as MotionTo() does, and refines those that it finds to a part of a pixel.
+  CornerShifts TrackCornersTo(const CornerPyramid& later) const;
 
   // Tracks only the corners that have left their places in `later`. Returns nothing if the camera
   // has moved.
@@ -67,5 +80,17 @@ class CornerPyramid {
   std::array<GreyImage, kLevels> levels_;
   std::vector<Point> corners_;
 };
+
+// A frame with the measurements by which it is chosen or passed over.
+struct FrameWithCornersAndSharpness {
+  explicit FrameWithCornersAndSharpness(SharedFrame decoded)
+      : frame(std::move(decoded)), pyramid(frame->luma), sharpness(Sharpness(frame->luma)) {}
+
+  SharedFrame frame;
+  CornerPyramid pyramid;
+  double sharpness;
+};
+
+using SharedFrameWithCorners = std::shared_ptr<const FrameWithCornersAndSharpness>;
 
 }  // namespace tiepoint

@@ -1,7 +1,5 @@
 #include "video/frame_reader.h"
 
-#include <sys/wait.h>
-
 #include <vector>
 
 #include "base/fail.h"
@@ -13,15 +11,22 @@ namespace {
 // The number of ffmpeg's decoding threads. It is fixed, because how a decoder conceals damage
 // depends on it.
 constexpr int kFfmpegDecoderThreads = 8;
-// ffmpeg catches the usual signals, and then exits with this code.
-constexpr int kFfmpegExitCodeAfterSignal = 255;
 constexpr std::size_t kMaxYuv4MpegHeaderBytes = 1024;
-// The limit on a frame's size. It admits 16K video, which has 133 million pixels.
-constexpr std::int64_t kMaxFramePixels = 150'000'000;
+constexpr int kMaxClipHours = 240;
+// These filters take HDR to linear light in which 1 is the reference white of 203 cd/m² (ITU-R
+// BT.2408). Möbius's curve then leaves the darker tones as they are, and compresses the highlights.
+constexpr std::string_view kToneMappingFilters =
+    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.6:desat=0,"
+    "zscale=t=bt709:m=bt709:r=tv,format=yuv420p,";
 
-// Returns the filters that give frames square pixels and 8-bit 4:2:0 samples, and print their
-// timestamps.
-std::string FfmpegFilterGraph() {
+// Returns the filters that give a track's frames their final form, in 8-bit 4:2:0 samples, and
+// print their timestamps.
+std::string FfmpegFilterGraph(const VideoTrack& track) {
+  std::string filters;
+  if (track.is_interlaced) filters += "yadif,";
+  if (track.is_hdr && !track.names_colour_space)
+    filters += "setparams=colorspace=bt2020nc:color_primaries=bt2020,";
+  if (track.is_hdr) filters += kToneMappingFilters;
   // YUV4MPEG has no timestamps, so the metadata filter prints them to a pipe of their own. It
   // prints only frames that have metadata, so each frame is first given some.
   const std::string times = fmt::format(
@@ -29,26 +34,23 @@ std::string FfmpegFilterGraph() {
       "metadata=print:key=tiepoint:direct=1:file='pipe\\:{}'",
       FfmpegProcess::kTimestampFileDescriptor);
   // The muxer logs errors for uneven timestamps, so `setpts` gives it one frame a second.
-  return "scale=round(iw*sar):ih,format=yuv420p|yuvj420p," + times + ",setpts=N/TB";
+  return filters + "scale=round(iw*sar):ih,format=yuv420p|yuvj420p," + times + ",setpts=N/TB";
 }
 
-std::vector<std::string> FfmpegArguments() {
+std::vector<std::string> FfmpegArguments(const ClipStreams& streams, const VideoTrack& track) {
   const std::vector<std::vector<std::string>> options{
-      {"-nostdin", "-hide_banner", "-nostats"},
-      {"-loglevel", "repeat+level+info"},
+      {"-hide_banner", "-loglevel", "repeat+level+info"},
       {"-threads", std::to_string(kFfmpegDecoderThreads)},
-      // The dither from 10 bits to 8 starts anew in each thread's slice, so the pixels would depend
-      // on the number of threads.
-      {"-filter_threads", "1"},
-      {"-protocol_whitelist", "file"},
+      // The dither from 10 bits to 8 starts anew in each thread's slice, so the pixels depend on
+      // the number of threads. Only tone mapping is slow enough to need several.
+      {"-filter_threads", std::to_string(track.is_hdr ? kFfmpegDecoderThreads : 1)},
       // Truncated frames are dropped, because they would show parts of the frame before.
       {"-fflags", "+discardcorrupt"},
-      {"-max_pixels", std::to_string(kMaxFramePixels)},
-      {"-i", std::string(FfmpegProcess::kInputPath)},
+      FfmpegProcess::InputArguments(),
       // The capital V selects a video stream that is not cover art.
-      {"-map", "0:V:0"},
-      {"-vf", FfmpegFilterGraph()},
-      {"-fps_mode", "passthrough"},
+      {"-map", fmt::format("0:V:{}", track.index)},
+      {"-vf", FfmpegFilterGraph(track)},
+      {streams.ffmpeg_has_fps_mode ? "-fps_mode" : "-vsync", "passthrough"},
       {"-enc_time_base", "1:1"},
       {"-f", "yuv4mpegpipe", "pipe:1"}};
   std::vector<std::string> arguments;
@@ -57,23 +59,30 @@ std::vector<std::string> FfmpegArguments() {
 }
 
 [[noreturn]] void FailAsTooLarge(const Clip& clip) {
-  Fail("{}: its frames are over the limit of {} megapixels", clip.name(),
-       kMaxFramePixels / 1'000'000);
+  Fail<UnreadableClip>("{}: its frames are over the limit of {} megapixels", clip.name(),
+                       kMaxFramePixels / 1'000'000);
 }
 
 }  // namespace
 
-VideoFrameReader::VideoFrameReader(const Clip& clip, const std::stop_token& stop)
+VideoFrameReader::VideoFrameReader(const Clip& clip, const ClipStreams& streams,
+                                   const VideoTrack& track, const std::stop_token& stop)
     : clip_(clip),
+      is_tone_mapped_(track.is_hdr),
       process_(
-          clip, FfmpegArguments(), [this](std::string_view line) { log_.AddLine(line); },
+          clip, FfmpegArguments(streams, track),
+          [this](std::string_view line) { log_.AddLine(line); },
           [this](std::string_view line) { QueueTimestamp(line); }, stop) {
   const bool has_header = ReadYuv4MpegStreamHeader();
   while (read_ahead_.size() < 2) {
     read_ahead_.push_back(has_header ? ReadFrame() : nullptr);
     if (read_ahead_.back()) continue;
-    AwaitFfmpegExit();
+    ffmpeg_exit_code_ = process_.Wait();
     FailForLackOfFrames();
+  }
+  if (duration_seconds() > kMaxClipHours * 3600) {
+    Fail<UnreadableClip>("{}: it lasts {:.0f} hours, which is over the limit of {}", clip.name(),
+                         duration_seconds() / 3600, kMaxClipHours);
   }
 }
 
@@ -81,7 +90,7 @@ SharedFrame VideoFrameReader::Next() {
   if (read_ahead_.empty()) read_ahead_.push_back(ReadFrame());
   SharedFrame frame = std::move(read_ahead_.front());
   read_ahead_.pop_front();
-  if (!frame && !ffmpeg_exit_code_) AwaitFfmpegExit();
+  if (!frame && !ffmpeg_exit_code_) ffmpeg_exit_code_ = process_.Wait();
   return frame;
 }
 
@@ -144,20 +153,9 @@ SharedFrame VideoFrameReader::ReadFrame() {
   frame->seconds =
       (static_cast<double>(pending_timestamps_us_.front()) - first_timestamp_us_) / 1e6;
   pending_timestamps_us_.pop_front();
-  frame->matrix = log_.colour_matrix();
+  frame->matrix = is_tone_mapped_ ? kBt709 : log_.colour_matrix();
   frame->full_range = full_range_;
   return frame;
-}
-
-void VideoFrameReader::AwaitFfmpegExit() {
-  const int status = process_.Wait();
-  if (WIFSIGNALED(status)) {
-    Fail("{}: ffmpeg was ended by signal {}", clip_.name(), WTERMSIG(status));
-  }
-  if (WEXITSTATUS(status) == kFfmpegExitCodeAfterSignal) {
-    Fail("{}: ffmpeg was ended by a signal", clip_.name());
-  }
-  ffmpeg_exit_code_ = WEXITSTATUS(status);
 }
 
 void VideoFrameReader::FailForLackOfFrames() const {
@@ -167,12 +165,20 @@ void VideoFrameReader::FailForLackOfFrames() const {
     clip_.FailAsNoVideo(frames_read_ == 0 ? "it has no frames" : "it is a single photo or frame");
   }
   if (log_.found_oversized_frame()) FailAsTooLarge(clip_);
+  if (!log_.missing_filter().empty()) {
+    Fail<UnreadableClip>(
+        "{}: {} needs ffmpeg's filter {}, which this ffmpeg was built without; install one that "
+        "has it, as Debian's and Ubuntu's do",
+        clip_.name(), is_tone_mapped_ ? "HDR video" : "it", log_.missing_filter());
+  }
   if (errors.find("Unrecognized option") != std::string::npos)
-    Fail("{}: video needs ffmpeg 5.1 or later (ffmpeg: {})", clip_.name(), errors);
-  if (log_.ErrorSummary().empty()) Fail("{}: ffmpeg failed: {}", clip_.name(), errors);
+    Fail<UnreadableClip>("{}: video needs ffmpeg 4.4 or later (ffmpeg: {})", clip_.name(), errors);
+  if (log_.ErrorSummary().empty())
+    Fail<UnreadableClip>("{}: ffmpeg failed: {}", clip_.name(), errors);
   if (clip_.has_video_signature() || log_.duration_seconds() > 0) {
-    Fail("{}: the clip is damaged, cut off or of a kind that ffmpeg cannot read (ffmpeg: {})",
-         clip_.name(), errors);
+    Fail<UnreadableClip>(
+        "{}: the clip is damaged, cut off or of a kind that ffmpeg cannot read (ffmpeg: {})",
+        clip_.name(), errors);
   }
   clip_.FailAsNoVideo(fmt::format("it is not a video (ffmpeg: {})", errors));
 }

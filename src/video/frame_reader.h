@@ -7,23 +7,29 @@
 #include <string>
 
 #include "video/clip.h"
+#include "video/clip_streams.h"
 #include "video/ffmpeg_log.h"
 #include "video/ffmpeg_process.h"
 #include "video/video_frame.h"
 
 namespace tiepoint {
 
-// Decodes a clip through ffmpeg, and gives each of its frames once, upright and with square pixels.
+// Decodes a video track through ffmpeg, and gives each of its frames once: upright, progressive, of
+// standard dynamic range and with square pixels.
 class VideoFrameReader {
  public:
-  // Starts ffmpeg and reads ahead. Throws unless the clip has at least two frames.
-  VideoFrameReader(const Clip& clip, const std::stop_token& stop);
+  // Starts ffmpeg and reads ahead. Throws an UnreadableClip unless the track has two frames or
+  // more.
+  VideoFrameReader(const Clip& clip, const ClipStreams& streams, const VideoTrack& track,
+                   const std::stop_token& stop);
 
   // Returns the next frame, or null after the last.
   SharedFrame Next();
 
   // Returns the duration that the clip declares, or 0 if it declares none.
   double duration_seconds() const { return log_.duration_seconds(); }
+  int width() const { return width_; }
+  int height() const { return height_; }
   std::size_t frames_read() const { return frames_read_; }
   // Returns the signs of damage to the clip on one line, or an empty string if there were none.
   std::string DamageReport() const;
@@ -42,16 +48,14 @@ class VideoFrameReader {
   bool ReadYuv4MpegStreamHeader();
   // Returns the stream's next frame, or null if the stream ends before that is complete.
   SharedFrame ReadFrame();
-  // Waits for ffmpeg and keeps its exit code. Throws if a signal ended it, because the frames so
-  // far must not then be taken for the whole clip.
-  void AwaitFfmpegExit();
   // Returns ffmpeg's errors, or its exit code if it failed without any. It is empty if all went
   // well.
   std::string FfmpegFailureText() const;
-  // Throws an Error with the likeliest reason why the file gave fewer than two frames.
+  // Throws an UnreadableClip with the likeliest reason why the file gave fewer than two frames.
   [[noreturn]] void FailForLackOfFrames() const;
 
   const Clip& clip_;
+  bool is_tone_mapped_;
   FfmpegLog log_;
   // The timestamps, in microseconds, of the frames that ffmpeg has announced but we have not read.
   std::deque<std::int64_t> pending_timestamps_us_;

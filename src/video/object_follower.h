@@ -4,21 +4,8 @@
 #include <vector>
 
 #include "video/frame_motion.h"
-#include "video/video_frame.h"
 
 namespace tiepoint {
-
-// A frame with the measurements by which it is chosen or passed over.
-struct FrameWithCornersAndSharpness {
-  explicit FrameWithCornersAndSharpness(SharedFrame decoded)
-      : frame(std::move(decoded)), pyramid(frame->luma), sharpness(Sharpness(frame->luma)) {}
-
-  SharedFrame frame;
-  CornerPyramid pyramid;
-  double sharpness;
-};
-
-using SharedFrameWithCorners = std::shared_ptr<const FrameWithCornersAndSharpness>;
 
 // Picks frames at even steps of an object that turns before a resting camera, however little of the
 // picture it fills. It picks none of something that passes through the view.

@@ -115,6 +115,27 @@ TEST(Pairing, TheFoldersOfARigMeetFrameByFrame) {
               ElementsAre(Pair(0, 1), Pair(1, 2), Pair(2, 3)));
 }
 
+TEST(Pairing, AChapterContinuesTheOneBefore) {
+  const auto continues = [](const std::string& first, const std::string& second) {
+    const ImageIndexPairs pairs = SequentialPairs(
+        {second + "/1.jpg", second + "/2.jpg", first + "/3.jpg", first + "/4.jpg"}, 1);
+    return pairs == ImageIndexPairs{{0, 1}, {0, 3}, {2, 3}};
+  };
+  EXPECT_TRUE(continues("GH010017.MP4", "GH020017.MP4"));
+  EXPECT_TRUE(continues("a/GOPR0017.MP4", "a/GP010017.MP4"));
+  EXPECT_TRUE(continues("GS010017.360.track2", "GS020017.360.track2"));
+  EXPECT_TRUE(continues("DJI_0009.MOV", "DJI_0010.MOV"));
+  EXPECT_TRUE(continues("DJI_20240131120000_0017_D.MP4", "DJI_20240131120513_0018_D.MP4"));
+  EXPECT_TRUE(continues("00000.MTS", "00001.MTS"));
+  EXPECT_FALSE(continues("GH010017.MP4", "GH010018.MP4"));
+  EXPECT_FALSE(continues("GS010017.360", "GS020017.360.track2"));
+  EXPECT_FALSE(continues("DJI_0009.MOV", "DJI_0011.MOV"));
+  EXPECT_FALSE(continues("a/DJI_0009.MOV", "b/DJI_0010.MOV"));
+  EXPECT_FALSE(continues("cam0", "cam1"));
+  EXPECT_THAT(SequentialPairs({"c3.mp4/7.jpg", "c1.mp4/8.jpg", "c2.mp4/9.jpg"}, 1),
+              ElementsAre(Pair(0, 2), Pair(1, 2)));
+}
+
 TEST(Pairing, ASlowSequenceThatReturnsHasItsLoopClosed) {
   std::vector<int> looks(400);
   for (int i = 0; i < 400; ++i) looks[i] = i < 300 ? i : 1000;

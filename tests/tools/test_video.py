@@ -125,7 +125,7 @@ def test_frames_and_their_work_outlast(tiepoint, small, photos, tmp_path, db, ev
     if event in ("other", "no frames"):
         for photo in photos.iterdir():
             ImageOps.mirror(Image.open(photo)).save(photo)
-        clip = encode(photos, tmp_path / "other.mp4")
+        clip = encode(photos, tmp_path / "other.ts").rename(clip)
     elif event in ("shorter", "cut"):
         data = clip.read_bytes()
         clip.write_bytes(data[: len(data) * 9 // 10 // 188 * 188 + (50 if event == "cut" else 0)])

@@ -71,7 +71,7 @@ std::vector<int> Choose(int count, const std::function<Shot(int)>& shot, double 
     frame->number = i;
     frame->seconds = shot(i).seconds;
     frame->luma = Render(shot(i), i);
-    chooser->Add(frame);
+    chooser->Add(std::make_shared<FrameWithCornersAndSharpness>(frame));
     std::erase_if(held, [](const auto& earlier) { return earlier.expired(); });
     EXPECT_LE(held.size(), 7);
     held.push_back(frame);

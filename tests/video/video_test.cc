@@ -17,6 +17,7 @@
 #include "image/photo_folder.h"
 #include "support/environment.h"
 #include "tiepoint/error.h"
+#include "video/scene_folder.h"
 
 namespace tiepoint::test {
 namespace {
@@ -39,6 +40,14 @@ constexpr std::string_view kFlag =
     "color=0x2040D0:s=20x20:r=10:d=0.3,format=rgb24[blue];[orange][blue]overlay=format=rgb'";
 constexpr Colour kOrange{0xE0, 0x70, 0x20};
 constexpr Colour kBlue{0x20, 0x40, 0xD0};
+
+// What a run found in a clip, and how many frames it left in the folder.
+struct WrittenFrames {
+  std::size_t frames_in_clip;
+  std::size_t frames_chosen;
+  bool reused_existing_frames;
+  bool is_clip_undamaged;
+};
 
 // Matches the result of a run that decoded the clip, and found no damage.
 auto IsFreshResult(std::size_t frame_count, const testing::Matcher<std::size_t>& chosen) {
@@ -72,8 +81,13 @@ class Video : public testing::Test {
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
   }
 
-  FrameExtractionSummary Write(const fs::path& clip, double rate = 0, int threads = 2) {
-    return WriteFrames(clip, frames, {rate}, policy, threads, progress, stop.get_token());
+  WrittenFrames Write(const fs::path& clip, double rate = 0, int threads = 2) {
+    const Clip opened(clip);
+    RequireOnlyFramesAndLinks(frames, ListFramesFolder(frames));
+    const FrameExtractionSummary summary =
+        WriteFrames({opened, frames}, {{rate}, policy, threads, progress, stop.get_token()});
+    return {summary.frames_in_clip, Names().size(), summary.reused_existing_frames,
+            summary.is_clip_undamaged};
   }
 
   std::string ErrorFor(const fs::path& clip, double rate = 0) {
@@ -135,7 +149,7 @@ class VideoWithFfmpeg : public Video {
 TEST_F(Video, RefusesAnImpossibleRate) {
   for (const double rate : {-1.0, std::nan(""), HUGE_VAL}) {
     EXPECT_THROW(VideoOptions{rate}.Validate(), OptionError);
-    EXPECT_THAT(ErrorFor("clip.mp4", rate), StartsWith("frame-rate is "));
+    EXPECT_THAT(ErrorFor(scratch.Write("clip.mp4", "data"), rate), StartsWith("frame-rate is "));
   }
 }
 
@@ -171,6 +185,7 @@ TEST_F(Video, StopsAnFfmpegThatHangs) {
 
 TEST_F(Video, DoesNotTakeAKilledFfmpegForTheEndOfTheClip) {
   ReplaceFfmpeg(
+      "case \"$*\" in *pipe:1) ;; *) exit 1 ;; esac\n"
       "echo YUV4MPEG2 W2 H2\n"
       "for i in 0 1 2; do echo frame:$i pts:$i >&3; printf 'FRAME\\nYYYYUV'; done\n"
       "kill -TERM $$");
@@ -186,9 +201,8 @@ TEST_F(Video, DoesNotTakeAKilledFfmpegForTheEndOfTheClip) {
 
 TEST_F(VideoWithFfmpeg, ChoosesByMotionTheSameOnAnyThreads) {
   const fs::path clip = MakeClip("clip.mp4", kPan);
-  const FrameExtractionSummary result = Write(clip, 0, 1);
-  EXPECT_THAT(result, IsFreshResult(20, AllOf(testing::Ge(6), testing::Le(12))));
-  EXPECT_EQ(Names().size(), result.frames_chosen);
+  const WrittenFrames result = Write(clip, 0, 1);
+  EXPECT_THAT(result, IsFreshResult(20, AllOf(testing::Ge(8), testing::Le(14))));
   EXPECT_LE(Names().front(), "frame_000002.jpg");
   EXPECT_EQ(Names().back(), "frame_000019.jpg");
   EXPECT_EQ(progress.steps_left, 0);
@@ -198,6 +212,28 @@ TEST_F(VideoWithFfmpeg, ChoosesByMotionTheSameOnAnyThreads) {
   fs::remove_all(frames);
   Write(clip, 0, 5);
   EXPECT_TRUE(Contents() == contents);
+}
+
+TEST_F(VideoWithFfmpeg, TakesShorterStridesThroughAShortMoveButNoneAtRest) {
+  // The first clip moves by 19 pixels, which is less than two strides.
+  const std::string wall(kPan.substr(0, kPan.find("4*n")));
+  EXPECT_GE(Write(MakeClip("short.mp4", wall + "n:0:exact=1")).frames_chosen, 6);
+  fs::remove_all(frames);
+  EXPECT_EQ(Write(MakeClip("still.mp4", wall + "0:0")).frames_chosen, 1);
+}
+
+TEST_F(VideoWithFfmpeg, NamesTheFilterThatHdrNeeds) {
+  const fs::path clip =
+      MakeClip("clip.mkv", kFlag,
+               "-vf format=yuv420p10le,setparams=color_trc=smpte2084:colorspace=bt2020nc "
+               "-color_trc smpte2084 "
+               "-c:v ffv1");
+  // This ffmpeg is asked for a filter that no build has.
+  ReplaceFfmpeg(fmt::format(
+      "for word; do shift; set -- \"$@\" \"$(echo \"$word\" | sed s/zscale/no_zscale/g)\"; done\n"
+      "PATH='{}' exec ffmpeg \"$@\"",
+      search_path));
+  EXPECT_THAT(ErrorFor(clip), HasSubstr("clip.mkv: HDR video needs ffmpeg's filter 'no_zscale'"));
 }
 
 TEST_F(VideoWithFfmpeg, GoesByTimeWhenTheRateVaries) {

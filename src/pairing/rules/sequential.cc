@@ -1,5 +1,5 @@
-// The sequential rule. Each folder is a sequence of its own, in the natural order of its names. An
-// image is paired with:
+// The sequential rule. Each folder is a sequence of its own, in the natural order of its names, and
+// the folders of a recording's chapters continue one another. An image is paired with:
 //
 // - the next few images of its sequence;
 // - the images with its frame number in sibling folders, which are taken for the cameras of a rig;
@@ -11,6 +11,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "pairing/rules/chapters.h"
 #include "pairing/rules/rule.h"
 
 namespace tiepoint {
@@ -41,6 +42,25 @@ std::vector<OrderedImageIndices> ImageSequencesByFolder(const ImageCollection& i
                       [&](std::size_t i) -> std::string_view { return images.names[i]; });
     sequences.push_back(std::move(sequence));
   }
+  return sequences;
+}
+
+// Returns the folders' sequences, with each chapter's appended to that of the chapter before it.
+std::vector<OrderedImageIndices> WithChaptersJoined(const ImageCollection& images,
+                                                    std::vector<OrderedImageIndices> sequences) {
+  std::map<Chapter, OrderedImageIndices*> chapters;
+  for (OrderedImageIndices& sequence : sequences) {
+    if (const auto chapter = ChapterOfFolder(fs::path(images.names[sequence[0]]).parent_path()))
+      chapters.emplace(*chapter, &sequence);
+  }
+  for (auto& [chapter, sequence] : chapters) {
+    const auto previous = chapters.find({chapter.series, chapter.number - 1});
+    if (previous == chapters.end()) continue;
+    previous->second->insert(previous->second->end(), sequence->begin(), sequence->end());
+    sequence->clear();
+    sequence = previous->second;
+  }
+  std::erase(sequences, OrderedImageIndices());
   return sequences;
 }
 
@@ -157,7 +177,7 @@ void AddSequentialAndRigPairs(const ImageCollection& images, const PairingOption
                               ImageIndexPairs& pairs) {
   const std::vector<OrderedImageIndices> sequences = ImageSequencesByFolder(images);
   const std::set<std::size_t> steps = SequentialPairOffsets(options, images.size());
-  for (const OrderedImageIndices& sequence : sequences) {
+  for (const OrderedImageIndices& sequence : WithChaptersJoined(images, sequences)) {
     for (std::size_t index = 0; index < sequence.size(); ++index) {
       for (const std::size_t step : steps) {
         if (index + step >= sequence.size()) break;
@@ -178,7 +198,8 @@ void AddLoopClosures(const ImageCollection& images, const PairingOptions& option
   std::vector<std::size_t> key_frames;
   // The exclusion keys number the images along all sequences, with a gap between two sequences.
   std::int64_t index = 0;
-  for (const OrderedImageIndices& sequence : ImageSequencesByFolder(images)) {
+  for (const OrderedImageIndices& sequence :
+       WithChaptersJoined(images, ImageSequencesByFolder(images))) {
     for (std::size_t i = 0; i < sequence.size(); ++i) {
       query.exclusion_keys[sequence[i]] = index++;
       if (i % query.max_excluded_key_distance == 0) key_frames.push_back(sequence[i]);

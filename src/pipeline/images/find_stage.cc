@@ -51,7 +51,8 @@ PhotoFolderListing FindPhotos(const FindStageInputs& inputs, const Store& store,
                           store.catalog().images, sources);
   }
   const auto is_outside = [&](const auto& file) {
-    return !file.name.starts_with(inputs.folder.subfolder);
+    return !file.name.starts_with(inputs.folder.subfolder) ||
+           (inputs.is_in_scene && !inputs.is_in_scene(file.name));
   };
   std::erase_if(sources.photos, is_outside);
   std::erase_if(sources.unreadable, is_outside);

@@ -2,6 +2,8 @@
 
 // The find stage: a folder, an image list and masks in, the photos to work on out.
 
+#include <functional>
+
 #include "pipeline/images/photo_source.h"
 #include "store/store.h"
 #include "tiepoint/progress.h"
@@ -28,6 +30,8 @@ struct FindStageInputs {
   bool ignores_mask_path_overrides = false;
   // These are names as a user wrote them. If they are given, the options must have no image list.
   std::optional<std::vector<std::string>> new_image_list = {};
+  // If this is set, the files whose names fail it are no part of the scene.
+  std::function<bool(const std::string&)> is_in_scene = {};
 };
 
 // Returns the photos with their masks. Throws if there are none, or if the list or the masks cannot

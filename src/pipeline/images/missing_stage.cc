@@ -36,9 +36,11 @@ RemovalCounts RemoveImagesWithoutForeignWork(const NamePredicate& is_unwanted, S
   std::set<ImageId> unwanted;
   for (const auto& [id, image] : store.catalog().images) {
     if (!is_unwanted(image.name) || image.HasForeignFeatures()) continue;
-    // A frame has no position of its own, so any is foreign.
-    if (!store.Read([its_id = id](Connection& db) { return HasForeignPosition(db, its_id, 0); }))
-      unwanted.insert(id);
+    const Hash own_position = image.origin ? image.origin->gps_hash : 0;
+    const auto has_foreign_position = [&, its_id = id](Connection& db) {
+      return HasForeignPosition(db, its_id, own_position);
+    };
+    if (!store.Read(has_foreign_position)) unwanted.insert(id);
   }
   for (const auto& [pair, record] : store.catalog().pairs) {
     if (!record.IsForeign()) continue;

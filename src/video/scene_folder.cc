@@ -1,0 +1,90 @@
+#include "video/scene_folder.h"
+
+#include "base/fail.h"
+#include "image/photo_folder.h"
+#include "image/photo_folder_record.h"
+
+namespace tiepoint {
+
+namespace fs = std::filesystem;
+
+FramesFolderContents ListFramesFolder(const fs::path& root) try {
+  FramesFolderContents contents;
+  std::error_code reported_on_writing;
+  if (!fs::is_directory(root, reported_on_writing)) return contents;
+  contents.photo_folder = PhotoFolderBehindFrames(root);
+  const auto add_folder = [&](const fs::path& folder, const std::string& name) {
+    if (!ListFrameFiles(folder).empty())
+      contents.track_folders[name] = ReadTrackRecord(folder).value_or(TrackRecord()).source;
+  };
+  add_folder(root, "");
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(root, fs::directory_options::skip_permission_denied)) {
+    const std::string name = entry.path().lexically_relative(root);
+    if (entry.is_symlink()) {
+      // Without the record of a photo folder, links are the user's.
+      if (!contents.photo_folder.empty()) contents.links.insert(name);
+    } else if (entry.is_directory()) {
+      add_folder(entry.path(), name);
+    }
+  }
+  return contents;
+} catch (const fs::filesystem_error& error) {
+  FailWithErrno(root.string(), error.code().value());
+}
+
+void RequireOnlyFramesAndLinks(const fs::path& root, const FramesFolderContents& contents) {
+  std::error_code reported_on_writing;
+  if (!fs::exists(root, reported_on_writing)) return;
+  const PhotoFolderScan scan = ScanPhotoFolder(root);
+  for (const SkippedFile& file : scan.unreadable) {
+    if (!contents.links.contains(file.name))
+      Fail("{}: {}", (root / file.name).string(), file.cause);
+  }
+  for (const PhotoFile& photo : scan.photos) {
+    const fs::path path = root / photo.name;
+    if (contents.links.contains(photo.name) ||
+        (FrameNumberOf(path.filename().native()) && HasMarkOfFrame(path))) {
+      continue;
+    }
+    Fail("{}: it holds {}, which is not a frame that Tiepoint wrote; name another with --frames",
+         root.string(), photo.name);
+  }
+}
+
+// The record and the links are relative, so that a project can move as a whole.
+void RecordPhotoFolder(const fs::path& root, const fs::path& photo_folder) try {
+  fs::create_directories(root);
+  if (PhotoFolderBehindFrames(root) == fs::canonical(photo_folder)) return;
+  const fs::path record = root / kPhotoFolderRecordName;
+  WriteStagedFile(record, fs::relative(photo_folder, root).native());
+  MoveInto(StagedPathOf(record), record);
+} catch (const fs::filesystem_error& error) {
+  FailWithErrno(root.string(), error.code().value());
+}
+
+void LinkPhotos(const fs::path& root, const fs::path& photo_folder,
+                const std::set<std::string>& photos,
+                const std::set<std::string>& earlier_links) try {
+  for (const std::string& name : earlier_links) {
+    std::error_code missing_or_unreadable;
+    if (fs::status(root / name, missing_or_unreadable).type() == fs::file_type::not_found)
+      fs::remove(root / name);
+  }
+  const fs::path from = fs::canonical(root);
+  const fs::path to = fs::canonical(photo_folder);
+  for (const std::string& name : photos) {
+    const fs::path link = from / name;
+    const fs::path target = (to / name).lexically_relative(link.parent_path());
+    std::error_code no_link;
+    if (fs::read_symlink(link, no_link) == target) continue;
+    if (!no_link) fs::remove(link);
+    fs::create_directories(link.parent_path());
+    fs::create_symlink(target, link);
+  }
+} catch (const fs::filesystem_error& error) {
+  Fail("{}: cannot link the photos there: {}; name another folder with --frames",
+       (error.path2().empty() ? error.path1() : error.path2()).string(), error.code().message());
+}
+
+}  // namespace tiepoint
