@@ -12,7 +12,6 @@
 
 #include <algorithm>
 
-#include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/known_poses.h"
@@ -33,17 +32,11 @@ namespace {
 constexpr double kMinShareOfSupportOfMount = 0.9;
 constexpr double kMinShareOfSupportOfImage = 0.5;
 
-// Returns how many of each image's measurements agree with their points. A measurement counts the
-// less the larger its error is, as in MSAC.
-std::vector<double> SupportOfImages(const Bundle& bundle) {
-  const std::vector<Lens> lenses = LensesOf(bundle.cameras);
-  std::vector<double> support(bundle.images.size());
-  for (std::size_t point = 0; point < bundle.points.size(); ++point) {
-    for (const Measurement& measurement : bundle.points.tracks[point]) {
-      const double error = WeightedErrorOf(bundle, lenses, point, measurement);
-      support[measurement.image] += std::max(0.0, 1 - std::pow(error / kMaxReprojectionError, 2));
-    }
-  }
+// An image's support is the number of its measurements that agree with their points. Their errors
+// do not count, since even a careful calibration of a rig is a pixel or two off.
+std::vector<double> SupportOfImages(const MeasuredPoints& points, std::size_t image_count) {
+  std::vector<double> support(image_count);
+  for (const Measurement& measurement : points.tracks.measurements) ++support[measurement.image];
   return support;
 }
 
@@ -142,11 +135,9 @@ class RigTrial {
             "tracks", [&] { return FirstTracks(scene_, group.pairs, {}, runtime.threads); })),
         loose_support_(scene_.images.size()) {
     for (const LoosePart& part : parts) {
-      const Bundle& bundle = part.reconstruction.bundle;
       const std::vector<double> support = SupportOfImages(
-          {bundle.cameras, bundle.images,
-           Triangulate(tracks_, part.reconstruction, kMaxReprojectionError, runtime.threads)
-               .points});
+          Triangulate(tracks_, part.reconstruction, kMaxReprojectionError, runtime.threads).points,
+          scene_.images.size());
       std::ranges::transform(support, loose_support_, loose_support_.begin(), std::plus());
     }
   }
@@ -154,7 +145,9 @@ class RigTrial {
   // Refines and grows an assembly, and returns whether the photos bear it out.
   bool Confirms(Reconstruction& assembly) const {
     RefineReconstruction(assembly, tracks_, runtime_);
-    std::vector<double> support = SupportOfImages(assembly.bundle);
+    const std::vector<double> support = SupportOfImages(
+        Triangulate(tracks_, assembly, kMaxReprojectionError, runtime_.threads).points,
+        scene_.images.size());
     const auto has_lost = [](double now, double before, double min_share) {
       return now + kMinPointsPerImage < min_share * before;
     };
