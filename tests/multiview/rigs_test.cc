@@ -257,7 +257,7 @@ TEST(AlignSceneWithRigs, PlacesImagesWithoutMatchesAndFramesThatLackACamera) {
 }
 
 TEST(AlignSceneWithRigs, EstimatesAGivenMountThatThePhotosContradict) {
-  for (const double degrees : {2, 90}) {
+  for (const double degrees : {1, 90}) {
     for (const RigPlan& plan : {RigPlan(), RigPlan{.gazes = {{0, 1, 0}, {0.3, 1, 0}}}}) {
       RigScene rig(RigBundle(plan), MountsAre::kGiven);
       CameraPose wrong = rig.truth.rigs.mounts[1].pose;

@@ -7,10 +7,14 @@
 // 1. The rig is rigid, and the given poses in it are right.
 // 2. It is rigid, and all its poses are to be estimated.
 // 3. It is not rigid.
+//
+// Where the cameras do not overlap, a wrong given pose bends the model and loses few points. So the
+// first must also stand a trial adjustment that frees the given poses.
 
 #include "multiview/rigs/rig_start.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/first_poses.h"
@@ -20,6 +24,7 @@
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/starts.h"
 #include "multiview/alignment/triangulation.h"
+#include "multiview/rigs/mount_fit.h"
 #include "multiview/rigs/rig_assembly.h"
 #include "multiview/rigs/rig_frames.h"
 
@@ -31,6 +36,10 @@ namespace {
 // points that place an image, since a free pose can fit so many false matches.
 constexpr double kMinShareOfSupportOfMount = 0.9;
 constexpr double kMinShareOfSupportOfImage = 0.5;
+// A given mount is contradicted if freeing it leaves less than this share of the cost, and moves it
+// by more than a careful calibration is off, which is half a degree or as much of the depth.
+constexpr double kMinShareOfCostWithFreeMounts = 0.5;
+constexpr double kMaxDeviationOfGivenMount = 0.0087;
 
 // An image's support is the number of its measurements that agree with their points. Their errors
 // do not count, since even a careful calibration of a rig is a pixel or two off.
@@ -42,6 +51,27 @@ std::vector<double> SupportOfImages(const MeasuredPoints& points, std::size_t im
 
 std::uint32_t NumberInGroup(const ImageGroup& group, std::uint32_t original) {
   return std::ranges::lower_bound(group.original_images, original) - group.original_images.begin();
+}
+
+bool FitsBetterWithFreeMounts(Bundle bundle, const AlignmentRuntime& runtime) {
+  const std::vector<BundleMount> held = bundle.rigs.mounts;
+  const double depth = MedianDepthOfPoints(bundle);
+  const auto is_far = [&](const CameraPose& a, const CameraPose& b) {
+    return DeviationOfPoses(a, b, depth) > kMaxDeviationOfGivenMount;
+  };
+  // The mount at a rig's origin stays, since it gives the rig its coordinates.
+  bool has_freed_any = false;
+  for (BundleMount& mount : bundle.rigs.mounts) {
+    if (!mount.is_fixed || (mount.pose.rotation.isIdentity() && mount.pose.centre.isZero()))
+      continue;
+    mount.is_fixed = false;
+    has_freed_any = true;
+  }
+  if (!has_freed_any) return false;
+  const AdjustmentSummary summary = AdjustRobustly(bundle, runtime);
+  return summary.final_cost < kMinShareOfCostWithFreeMounts * summary.initial_cost &&
+         !std::ranges::equal(held, bundle.rigs.mounts, std::not_fn(is_far), &BundleMount::pose,
+                             &BundleMount::pose);
 }
 
 // Aligns a group's images without their rigs.
@@ -179,7 +209,11 @@ class RigTrial {
       assembly.Remove(image, UnplacedReason::kTooFewPoints);
     }
     Grow(assembly);
-    return assembly.CountPlaced() > 0;
+    if (assembly.CountPlaced() == 0) return false;
+    // Freshly triangulated points would gain from any adjustment, which must not count for the
+    // trial.
+    AdjustRobustly(assembly.bundle, runtime_);
+    return !FitsBetterWithFreeMounts(assembly.bundle, runtime_);
   }
 
   void Grow(Reconstruction& reconstruction) const {

@@ -139,7 +139,7 @@ void WarnAboutRigs(const SparseModel& model, const AlignInputs& inputs, Progress
   if (const std::size_t divided = CountDividedFrames(model, context); divided > 0) {
     progress.Warning(fmt::format(
         "the rig cannot join the pieces that share {} frame(s): it must turn between frames, about "
-        "two axes unless its poses are given, and its cameras must be synchronised",
+        "two axes unless its true poses are given, and its cameras must be synchronised",
         divided));
   }
 }
