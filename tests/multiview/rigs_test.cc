@@ -247,6 +247,29 @@ TEST(AlignSceneWithRigs, JoinsNothingThatTheMotionLeavesOpen) {
   }
 }
 
+TEST(CalibrateHandEye, DoesNotTakeTheNoiseOfManyFramesForTurns) {
+  const CameraPose mount = PoseLookingAt({0.3, 0.1, 0.2}, {1, -1, 0});
+  const auto calibrate = [&](const Vector3d& sway) {
+    std::mt19937 random(static_cast<std::uint32_t>(100 * sway.sum()));
+    std::vector<PosesInFrame> frames(2000);
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      auto& [first, second] = frames[i];
+      first.Move(Vector3d(0.5 * i, 0, 0) + RandomVector(random, 0.2),
+                 RandomVector(random, 1).cwiseProduct(sway));
+      second = ComposedPose(first, mount);
+      for (CameraPose* pose : {&first, &second})
+        pose->Move(RandomVector(random, 0.002), RandomVector(random, 0.002));
+      second.centre /= 4;
+    }
+    return CalibrateHandEye(frames, 5, std::nullopt);
+  };
+  EXPECT_FALSE(calibrate({0, 0, 0}));
+  EXPECT_FALSE(calibrate({0, 0, 0.2}));
+  const MountFit fit = calibrate({0, 0.1, 0.2}).value_or(MountFit());
+  EXPECT_LT(DeviationOfPoses(fit.relative, mount, 5), 0.002);
+  EXPECT_NEAR(fit.scale, 4, 0.01);
+}
+
 TEST(AlignSceneWithRigs, PlacesImagesWithoutMatchesAndFramesThatLackACamera) {
   RigScene rig(RigBundle({.gazes = kStereoAndRear}), MountsAre::kUnknown);
   std::erase_if(rig.pairs, [](const ScenePair& pair) {

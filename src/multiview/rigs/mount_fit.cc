@@ -26,6 +26,11 @@ constexpr std::size_t kMaxFramesTriedAsMount = 16;
 constexpr double kInlierDeviationPerMedian = 3;
 // Motions span up to this many frames. Longer ones turn more, but each world drifts by itself.
 constexpr std::size_t kMaxFramesOfMotion = 8;
+// Motions that overlap share their errors, so this many frames are worth one independent motion.
+constexpr double kFramesPerIndependentMotion = kMaxFramesOfMotion / 2.0;
+// Noise looks like a turn too, and any number of motions would in the end take it for evidence.
+// With this bound, the turns must be several times the noise.
+constexpr double kMaxIndependentMotions = 16;
 constexpr int kHandEyeSteps = 30;
 // No pose is better than this, in radians and depths, however well a few motions agree.
 constexpr double kMinSigmaOfMotion = 1e-4;
@@ -164,9 +169,7 @@ std::optional<MountFit> CalibrateHandEye(std::span<const PosesInFrame> frames, d
     errors.reserve(motions.size());
     for (const SharedMotion& one : motions) errors.push_back(one.ResidualUnder(fit, depth).norm());
     const double sigma = std::max(kMinSigmaOfMotion, MedianOrZero(errors));
-    // The normal equations are those of an average motion. Noise looks like a turn too, and a sum
-    // over many motions would take it for evidence. The identity is a prior of a radian and a
-    // depth.
+    // These are the normal equations of an average motion, with a prior of a radian and a depth.
     HandEyeMatrix normal = sigma * sigma * HandEyeMatrix::Identity();
     HandEyeVector gradient = HandEyeVector::Zero();
     for (std::size_t i = 0; i < motions.size(); ++i) {
@@ -183,11 +186,13 @@ std::optional<MountFit> CalibrateHandEye(std::span<const PosesInFrame> frames, d
     covariance = sigma * sigma * inverse;
   }
   const double centre_variance = covariance.diagonal().segment<3>(3).sum();
-  const double limit = kMaxMountSigma * kMaxMountSigma;
+  const auto count = static_cast<double>(frames.size());
+  const double limit = kMaxMountSigma * kMaxMountSigma *
+                       std::clamp(count / kFramesPerIndependentMotion, 1.0, kMaxIndependentMotions);
   if (!(covariance.diagonal().head<3>().sum() < limit && centre_variance < limit &&
         covariance(6, 6) < limit))
     return std::nullopt;
-  fit.centre_sigma = depth * std::sqrt(centre_variance / static_cast<double>(frames.size()));
+  fit.centre_sigma = depth * std::sqrt(centre_variance / count);
   return fit;
 }
 

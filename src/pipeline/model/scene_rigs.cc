@@ -51,11 +51,11 @@ void WarnAboutGivenPoses(const ModelPiece& piece, const ModelRig& rig, const Mod
     const auto image = std::ranges::find(piece.images, worst.camera, [&](const PlacedImage& one) {
       return context.images.at(one.image).camera;
     });
-    progress.Warning(fmt::format(
-        "the photos contradict the given poses in the rig, so those were estimated; the camera of "
-        "{} is turned {:.2f} degrees from its own; check that the rig has cam_from_rig, and not "
-        "its inverse",
-        context.images.at(image->image).name, *miss * 180 / std::numbers::pi));
+    progress.Warning(
+        fmt::format("the photos contradict the given poses in the rig, so those were estimated; "
+                    "the camera of {} is turned {:.2f} degrees from its given pose; check the "
+                    "cameras' parameters, and that the poses are cam_from_rig and not its inverse",
+                    context.images.at(image->image).name, *miss * 180 / std::numbers::pi));
   } else if (rig.scale && !has_outer_frame) {
     progress.Warning(
         "the rig does not give the model its scale: its baselines are too short for the scene, or "
