@@ -46,6 +46,15 @@ FocalSource GuessFocalSourceOfForeignCamera(const CameraRecord& record) {
   return is_ideal && record.sharing_key.empty() ? FocalSource::kExif : FocalSource::kUser;
 }
 
+// COLMAP 3.13's rig_configurator writes a rig's calibration over Tiepoint's cameras, but leaves
+// their focal lengths marked as guesses. A camera in which someone has only cleared that mark stays
+// a guess.
+void MarkFocalOfRigCameraAsKnown(Hash own_hash, Camera& camera) {
+  if (camera.focal_known) return;
+  camera.focal_known = true;
+  if (HashOfCamera(camera) == own_hash) camera.focal_known = false;
+}
+
 }  // namespace
 
 std::string_view Name(FocalSource source) {
@@ -57,6 +66,7 @@ Hash HashOfCamera(const Camera& camera) {
 }
 
 std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
+  const std::set<CameraId> in_foreign_rigs = ReadCamerasOfForeignRigs(db);
   std::map<CameraId, CameraRecord> cameras;
   db.ForEach(R"(SELECT camera_id, model, width, height, params, prior_focal_length, identity,
                   prior_params, prior_source, focal_source, recipe_id, calibrated_photos, pairs_hash,
@@ -77,16 +87,18 @@ std::map<CameraId, CameraRecord> ReadCameras(Connection& db) {
                record.calibration_recipe = row.Optional<RecipeId>();
                record.calibration_photo_hashes = DecodeCameraArrayBlob<Hash>(db, id, row.Bytes());
                record.calibration_pairs_hash = row.As<Hash>();
-               record.is_from_other_program = row.Optional<Hash>() != HashOfCamera(record.camera);
+               const std::optional<Hash> own_hash = row.Optional<Hash>();
+               record.shares_rig = in_foreign_rigs.contains(id);
+               record.is_from_other_program = own_hash != HashOfCamera(record.camera);
                if (!record.is_from_other_program) return;
+               if (record.shares_rig && own_hash)
+                 MarkFocalOfRigCameraAsKnown(*own_hash, record.camera);
                // A spherical camera has nothing to calibrate, whatever another program says.
                if (record.camera.model == CameraModel::kEquirectangular)
                  record.camera.focal_known = true;
                record.focal_source = GuessFocalSourceOfForeignCamera(record);
                record.exif_focal_confirmed = false;
              });
-  const std::set<CameraId> in_foreign_rigs = ReadCamerasOfForeignRigs(db);
-  for (auto& [id, record] : cameras) record.shares_rig = in_foreign_rigs.contains(id);
   return cameras;
 }
 

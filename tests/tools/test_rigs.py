@@ -206,7 +206,9 @@ def test_colmaps_rig_stays_and_takes_new_photos(extract, job, rig, photos, small
     before, cameras = rigs(db), params(db)
     shutil.copy(small / "0006.jpg", photos / "left/10.jpg")
     shutil.copy(small / "0007.jpg", photos / "right/10.jpg")
-    job()
+    # COLMAP 3.13 leaves this mark as it was.
+    sql(db, "UPDATE cameras SET prior_focal_length = 0")
+    assert [camera["focal_source"] for camera in job()["cameras"]] == ["guess", "user"]
     assert all(rigs(db)[name] == before[name] for name in before)
     assert frames(db) == stereo(0, 1, 10, 2)
     assert params(db)["right/10.jpg"] == params(db)["right/0.jpg"] == cameras["right/0.jpg"]

@@ -1,5 +1,7 @@
 #include "pipeline/images/own_cameras.h"
 
+#include "geometry/cameras/camera_model.h"
+
 namespace tiepoint {
 namespace {
 
@@ -16,7 +18,8 @@ std::optional<Camera> CameraFromEarlierOptions(ImageId id, const RigFile& rig_fi
       (in_rig != nullptr && in_rig->model))
     return std::nullopt;
   Camera camera{record.camera.model, record.camera.width, record.camera.height, {}};
-  if (record.prior_source == FocalSource::kUser) camera.params = record.prior_params;
+  if (record.prior_source == FocalSource::kUser && !IsSpherical(camera.model))
+    camera.params = record.prior_params;
   return camera;
 }
 

@@ -18,7 +18,7 @@ PhotoKind KindOfPhoto(const Catalog& catalog, ImageId id) {
 
 bool SuitsImageAndOptions(const Camera& known, const Camera& stored, const CameraOptions& options) {
   return known.width == stored.width && known.height == stored.height &&
-         (!options.is_model_named || options.model == known.model) &&
+         (options.model == CameraOptions().model || options.model == known.model) &&
          IsSupportedCameraModel(known.model) && WhyCameraIsInvalid(known).empty();
 }
 
