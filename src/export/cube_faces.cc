@@ -3,8 +3,8 @@
 #include <Eigen/Geometry>
 #include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "base/inline.h"
 #include "geometry/cameras/camera_model.h"
 
 namespace tiepoint {
@@ -30,7 +30,7 @@ std::span<const CubeFace> CubeFaces() {
 }
 
 Camera CameraOfCubeFaces(const Camera& spherical, int max_side_px) {
-  auto side = static_cast<int>(std::ceil(2 * MeanFocal(spherical)));
+  int side = DivideRoundingUp(spherical.width, 4);
   if (max_side_px > 0) side = std::min(side, max_side_px);
   return IdealCamera(CameraModel::kPinhole, side, side, side / 2.0);
 }

@@ -19,8 +19,8 @@ struct CubeFace {
 // Returns the faces, of which the first looks along the spherical camera's own axis.
 std::span<const CubeFace> CubeFaces();
 
-// Returns the PINHOLE camera of each face. It has the photo's resolution at its centre, unless that
-// makes it larger than `max_side_px`, which may be 0 for no limit.
+// Returns the PINHOLE camera of each face. Four of them have as many pixels round the equator as
+// the photo, unless that makes them larger than `max_side_px`, which may be 0 for no limit.
 Camera CameraOfCubeFaces(const Camera& spherical, int max_side_px);
 
 }  // namespace tiepoint

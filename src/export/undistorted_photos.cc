@@ -24,7 +24,9 @@ namespace {
 constexpr double kToleratedExcessOfSampleSpacing = 0.25;
 
 int SamplesPerSideFor(const CameraWithPinhole& cameras) {
-  const double shrinking = MeanFocal(cameras.camera) / MeanFocal(cameras.pinhole);
+  const auto& [camera, pinhole] = cameras;
+  const double shrinking = IsSpherical(camera.model) ? camera.width / (4.0 * pinhole.width)
+                                                     : MeanFocal(camera) / MeanFocal(pinhole);
   return std::max(1, static_cast<int>(std::ceil(shrinking - kToleratedExcessOfSampleSpacing)));
 }
 

@@ -14,10 +14,12 @@ namespace tiepoint {
 namespace {
 
 constexpr std::size_t kMaxPairsTriedOnSphere = 8;
+// At the usual threshold, a fundamental matrix fits nearly as many matches as the sphere does.
+constexpr double kSphereCheckErrorPerMaxError = 0.375;
 // A pair speaks for the sphere if that gives it this many times the inliers, and those are this
-// share of its coherent matches. The second test tells a sphere from a fisheye.
+// share of its coherent matches. The second test fails where neither camera is right.
 constexpr double kMinGainOfSphere = 1.15;
-constexpr double kMinShareOfCoherentMatchesOnSphere = 0.7;
+constexpr double kMinShareOfCoherentMatchesOnSphere = 0.5;
 
 // The lens counts as given, so that no inlier is recovered that it does not explain.
 PairMatchCounts CountMatchesUnder(const Camera& camera, CalibrationPair pair) {
@@ -26,6 +28,7 @@ PairMatchCounts CountMatchesUnder(const Camera& camera, CalibrationPair pair) {
     view->focal_trusted = false;
     view->intrinsics_given = true;
   }
+  pair.options.max_error *= kSphereCheckErrorPerMaxError;
   const Verification found = VerifyPair(pair.first, pair.second, pair.matches, pair.options);
   return found.outcome == PairOutcome::kVerified ? found.counts : PairMatchCounts();
 }
@@ -34,7 +37,8 @@ PairMatchCounts CountMatchesUnder(const Camera& camera, CalibrationPair pair) {
 
 bool MatchesFitSphereBetter(const Camera& calibrated, std::span<const CalibrationPair> pairs,
                             int threads) {
-  const auto& [width, height] = std::pair(calibrated.width, calibrated.height);
+  const int width = calibrated.width;
+  const int height = calibrated.height;
   if (IsSpherical(calibrated.model) || std::abs(width - 2 * height) > 1) return false;
   const Camera sphere = PriorCamera(CameraModel::kEquirectangular, width, height, std::nullopt);
   std::atomic<int> verified = 0;

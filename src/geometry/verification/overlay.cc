@@ -9,8 +9,11 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <numbers>
 #include <optional>
 #include <utility>
+
+#include "geometry/cameras/lens.h"
 
 namespace tiepoint {
 namespace {
@@ -158,6 +161,23 @@ OverlayGridCellMask FindOverlayCells(const View& first, const MatchCountsByCell&
   return still_cells.count() < cells_of_camera_at_rest ? overlay : OverlayGridCellMask();
 }
 
+// The ground under a spherical camera is near, and moves far between photos. So a match that hardly
+// moves there is on the tripod or the operator, even if it sways or has no still neighbours.
+void DropMatchesOnMount(const View& first, const View& second, Matches& matches) {
+  constexpr double kMinDegreesBelowEquator = 30;
+  constexpr double kMaxSwayRadians = std::numbers::pi / 180;
+  const Lens first_lens(*first.camera);
+  const Lens second_lens(*second.camera);
+  const double highest_row = first.camera->height * (0.5 + kMinDegreesBelowEquator / 180);
+  std::erase_if(matches, [&](const Match& match) {
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    return from.y > highest_row &&
+           (first_lens.Unproject({from.x, from.y}).ray - second_lens.Unproject({to.x, to.y}).ray)
+                   .norm() < kMaxSwayRadians;
+  });
+}
+
 }  // namespace
 
 Matches WithoutOverlay(const View& first, const View& second, std::span<const Match> matches,
@@ -185,6 +205,8 @@ Matches WithoutOverlay(const View& first, const View& second, std::span<const Ma
                  size)];
     });
   }
+  if (IsSpherical(first.camera->model) && IsSpherical(second.camera->model))
+    DropMatchesOnMount(first, second, kept);
   return kept;
 }
 
