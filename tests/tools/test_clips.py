@@ -6,6 +6,7 @@ import random
 import resource
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import pycolmap
 import pytest
 from databases import content, ids, sql
 from PIL import Image
+
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
+
+from spherical import with_spherical_metadata
 
 QUICK = "--device=cpu", "--max-features=200", "--json"
 H264 = "-c:v", "libx264", "-preset", "ultrafast", "-pix_fmt", "yuv420p"
@@ -98,10 +103,12 @@ def test_clips_and_stills_of_a_real_walk_give_one_model(tiepoint, data, tmp_path
 
 
 def test_every_name_resolves_in_the_frames_folder_and_the_photos_stay_untouched(
-    run, shoot, folder, db, no_ffmpeg
+    tiepoint, run, shoot, folder, db, no_ffmpeg
 ):
     assert run(folder, EVERY_FRAME)["other_files"] == 0
     assert set(ids(db)) == visible(db.with_suffix(".frames")) == SHOOT
+    export = "export", db, folder / "out", "--format=bundler"
+    assert "it lies in the photo folder" in tiepoint(*export, status=1).stderr
     assert files(folder) == files(shoot)
     assert frames_of("a.mp4") in cameras(db) and frames_of("day/b.MOV") in cameras(db)
     assert not any(run(folder, **no_ffmpeg)["done"].values())
@@ -248,23 +255,6 @@ def test_a_zoom_starts_a_new_camera(run, small, db, tmp_path):
     assert cameras(db) == [frames_of("", [0, 1]), frames_of("", [2, 3])]
 
 
-def with_spherical_metadata(movie):
-    """Returns an MP4 file, whose index must come last, with a box of Spherical Video V1 added."""
-    box = bytes.fromhex("ffcc8263f8554a938814587a02521fdd") + (
-        b"<GSpherical:Spherical>true</GSpherical:Spherical>"
-        b"<GSpherical:Stitched>true</GSpherical:Stitched>"
-        b"<GSpherical:StitchingSoftware>a test</GSpherical:StitchingSoftware>"
-        b"<GSpherical:ProjectionType>equirectangular</GSpherical:ProjectionType>"
-    )
-    box = (len(box) + 8).to_bytes(4, "big") + b"uuid" + box
-    movie = bytearray(movie)
-    for parent in b"moov", b"trak":
-        start = movie.rindex(parent) - 4
-        size = int.from_bytes(movie[start : start + 4], "big")
-        movie[start : start + 4] = (size + len(box)).to_bytes(4, "big")
-    return movie[: start + size] + box + movie[start + size :]
-
-
 @pytest.mark.parametrize(("size", "model"), [("320x160", 17), ("320x320", 2)])
 def test_a_spherical_clip_gets_a_spherical_camera(run, small, db, tmp_path, size, model):
     clip = tmp_path / "clip.mp4"
@@ -281,11 +271,11 @@ def difference(first, second):
     return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / len(first)
 
 
-@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
-def test_hdr_is_tone_mapped(run, small, db, tmp_path, transfer):
+@pytest.mark.parametrize(("transfer", "white"), [("arib-std-b67", 203), ("smpte2084", 100)])
+def test_hdr_is_tone_mapped(run, small, tmp_path, transfer, white):
     if b" zscale " not in subprocess.run(["ffmpeg", "-filters"], capture_output=True).stdout:
         pytest.skip("this ffmpeg has no zscale")
-    to_hdr = f"zscale=pin=bt709:tin=bt709:p=bt2020:t={transfer}:m=bt2020nc:r=tv:npl=203"
+    to_hdr = f"zscale=pin=bt709:tin=bt709:p=bt2020:t={transfer}:m=bt2020nc:r=tv:npl={white}"
     tags = "-color_primaries", "bt2020", "-color_trc", transfer, "-colorspace", "bt2020nc"
     filters = f"format=gbrp,{to_hdr},format=yuv420p10le"
     ffmpeg(*part_of(small, 0, 2), "-vf", filters, *tags, "-c:v", "ffv1", tmp_path / "clip.mkv")
