@@ -137,10 +137,10 @@ Bundle DisturbedRig(Bundle bundle) {
   return bundle;
 }
 
-const std::vector<Vector3d> kStereoAndRear{{0, 1, 0}, {0.3, 1, 0}, {0.1, -1, 0.05}};
+std::vector<Vector3d> StereoAndRear() { return {{0, 1, 0}, {0.3, 1, 0}, {0.1, -1, 0.05}}; }
 
 TEST(AdjustBundleWithRigs, FindsTheMinimumOfAPlainSolver) {
-  Bundle truth = RigBundle({.gazes = kStereoAndRear, .frames = 5, .points_per_step = 3});
+  Bundle truth = RigBundle({.gazes = StereoAndRear(), .frames = 5, .points_per_step = 3});
   // The held image is of the free mount, and so its frame's other images move with that mount.
   truth.images[2].freedom = PoseFreedom::kFixed;
   Bundle tuned = DisturbedRig(truth);
@@ -171,7 +171,8 @@ enum class MountsAre : std::uint8_t { kGiven, kUnknown };
 
 // A rig's scene, with what a test asks of its model.
 struct RigScene : SyntheticScene {
-  RigScene(Bundle its_truth, MountsAre mounts) : SyntheticScene(its_truth), truth(its_truth) {
+  RigScene(const Bundle& its_truth, MountsAre mounts)
+      : SyntheticScene(its_truth), truth(its_truth) {
     scene.cameras[0].is_fixed = true;
     for (const BundleMount& mount : truth.rigs.mounts) {
       scene.mounts.emplace_back();
@@ -226,7 +227,7 @@ TEST(AlignSceneWithRigs, EstimatesTheMountsOfCamerasThatShareNoPoint) {
 }
 
 TEST(AlignSceneWithRigs, HoldsGivenMountsAndTakesTheirScale) {
-  for (const RigPlan& plan : {RigPlan(), RigPlan{.gazes = kStereoAndRear}}) {
+  for (const RigPlan& plan : {RigPlan(), RigPlan{.gazes = StereoAndRear()}}) {
     const RigScene rig(RigBundle(plan), MountsAre::kGiven);
     const ModelPiece piece = rig.AlignIntoOnePiece();
     EXPECT_EQ(piece.frame_source, FrameSource::kRig);
@@ -271,7 +272,7 @@ TEST(CalibrateHandEye, DoesNotTakeTheNoiseOfManyFramesForTurns) {
 }
 
 TEST(AlignSceneWithRigs, PlacesImagesWithoutMatchesAndFramesThatLackACamera) {
-  RigScene rig(RigBundle({.gazes = kStereoAndRear}), MountsAre::kUnknown);
+  RigScene rig(RigBundle({.gazes = StereoAndRear()}), MountsAre::kUnknown);
   std::erase_if(rig.pairs, [](const ScenePair& pair) {
     return pair.matches.first == 14 || pair.matches.second == 14;
   });
@@ -315,7 +316,7 @@ TEST(AlignSceneWithRigs, CarriesKnownPosesOverToTheOtherCameras) {
 }
 
 TEST(AlignSceneWithRigs, TurnsIntoAnEarlierFrameButKeepsTheScaleOfTheRig) {
-  RigScene rig(RigBundle({.gazes = kStereoAndRear}), MountsAre::kGiven);
+  RigScene rig(RigBundle({.gazes = StereoAndRear()}), MountsAre::kGiven);
   rig.scene.policy.earlier_frames = {{FrameSource::kRig}};
   for (std::size_t image = 0; image < rig.scene.images.size(); ++image) {
     const CameraPose& pose = rig.truth.images[image].pose;
