@@ -38,7 +38,7 @@ void AddWrappedSample(const std::uint8_t* source, int width, int height,
   const std::size_t left_offset = std::size_t{kChannels} * (right > 0 ? right - 1 : width - 1);
   const std::size_t right_offset = std::size_t{kChannels} * (right < width ? right : 0);
   for (const auto& [row, share] : {std::pair(std::max(below - 1, 0), 1 - below_share),
-                                  std::pair(std::min(below, height - 1), below_share)}) {
+                                   std::pair(std::min(below, height - 1), below_share)}) {
     const std::uint8_t* pixels = source + std::size_t{kChannels} * width * row;
     for (int c = 0; c < kChannels; ++c) {
       const float left = pixels[left_offset + c];
