@@ -12,6 +12,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/manifest.h"
+#include "base/photo_folder_record.h"
 
 namespace tiepoint {
 
@@ -127,8 +128,11 @@ bool StagedOutput::IsInEarlierOutput(const fs::path& name) const {
 }
 
 void StagedOutput::RequireValidPhotoPath(const fs::path& name, const fs::path& photo) const {
+  const auto lies_in = [&](const fs::path& folder) {
+    return !folder.empty() && (output_folder_ / name).native().starts_with((folder / "").native());
+  };
   if (!photo_folder_.empty() &&
-      (output_folder_ / name).native().starts_with(photo_folder_.native())) {
+      (lies_in(photo_folder_) || lies_in(PhotoFolderBehindFrames(photo_folder_)))) {
     Fail("{}: it lies in the photo folder, where it would be taken for a new photo",
          (output_folder_ / name).string());
   }

@@ -12,11 +12,11 @@
 
 #include "base/clip_names.h"
 #include "base/fail.h"
+#include "base/photo_folder_record.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "image/codecs/pnm.h"
 #include "image/file_format.h"
-#include "image/photo_folder_record.h"
 #include "image/photo_names.h"
 
 namespace tiepoint {

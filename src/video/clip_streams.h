@@ -31,6 +31,9 @@ struct VideoTrack {
 };
 
 struct ClipStreams {
+  // Returns the name of the option that keeps this ffmpeg from repeating or dropping frames.
+  const char* FrameSyncOption() const { return ffmpeg_has_fps_mode ? "-fps_mode" : "-vsync"; }
+
   // This is empty if ffmpeg finds no video in the file. A VideoFrameReader then says why.
   std::vector<VideoTrack> tracks;
   // This is ffmpeg's index of the first stream of subtitles that are text.

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "video/tone_mapping.h"
 
 namespace tiepoint {
 namespace {
@@ -13,20 +14,16 @@ namespace {
 constexpr int kFfmpegDecoderThreads = 8;
 constexpr std::size_t kMaxYuv4MpegHeaderBytes = 1024;
 constexpr int kMaxClipHours = 240;
-// These filters take HDR to linear light in which 1 is the reference white of 203 cd/m² (ITU-R
-// BT.2408). Möbius's curve then leaves the darker tones as they are, and compresses the highlights.
-constexpr std::string_view kToneMappingFilters =
-    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.6:desat=0,"
-    "zscale=t=bt709:m=bt709:r=tv,format=yuv420p,";
+// This is several times what the chooser, the zoom finder and the encoders ever hold together.
+constexpr std::size_t kMaxFramesInMemory = 128;
 
 // Returns the filters that give a track's frames their final form, in 8-bit 4:2:0 samples, and
 // print their timestamps.
-std::string FfmpegFilterGraph(const VideoTrack& track) {
+std::string FfmpegFilterGraph(const Clip& clip, const ClipStreams& streams, const VideoTrack& track,
+                              const std::stop_token& stop) {
   std::string filters;
   if (track.is_interlaced) filters += "yadif,";
-  if (track.is_hdr && !track.names_colour_space)
-    filters += "setparams=colorspace=bt2020nc:color_primaries=bt2020,";
-  if (track.is_hdr) filters += kToneMappingFilters;
+  if (track.is_hdr) filters += ToneMappingFilters(clip, streams, track, stop) + ",";
   // YUV4MPEG has no timestamps, so the metadata filter prints them to a pipe of their own. It
   // prints only frames that have metadata, so each frame is first given some.
   const std::string times = fmt::format(
@@ -37,7 +34,8 @@ std::string FfmpegFilterGraph(const VideoTrack& track) {
   return filters + "scale=round(iw*sar):ih,format=yuv420p|yuvj420p," + times + ",setpts=N/TB";
 }
 
-std::vector<std::string> FfmpegArguments(const ClipStreams& streams, const VideoTrack& track) {
+std::vector<std::string> FfmpegArguments(const Clip& clip, const ClipStreams& streams,
+                                         const VideoTrack& track, const std::stop_token& stop) {
   const std::vector<std::vector<std::string>> options{
       {"-hide_banner", "-loglevel", "repeat+level+info"},
       {"-threads", std::to_string(kFfmpegDecoderThreads)},
@@ -49,8 +47,8 @@ std::vector<std::string> FfmpegArguments(const ClipStreams& streams, const Video
       FfmpegProcess::InputArguments(),
       // The capital V selects a video stream that is not cover art.
       {"-map", fmt::format("0:V:{}", track.index)},
-      {"-vf", FfmpegFilterGraph(track)},
-      {streams.ffmpeg_has_fps_mode ? "-fps_mode" : "-vsync", "passthrough"},
+      {"-vf", FfmpegFilterGraph(clip, streams, track, stop)},
+      {streams.FrameSyncOption(), "passthrough"},
       {"-enc_time_base", "1:1"},
       {"-f", "yuv4mpegpipe", "pipe:1"}};
   std::vector<std::string> arguments;
@@ -69,8 +67,9 @@ VideoFrameReader::VideoFrameReader(const Clip& clip, const ClipStreams& streams,
                                    const VideoTrack& track, const std::stop_token& stop)
     : clip_(clip),
       is_tone_mapped_(track.is_hdr),
+      frame_pool_(std::make_shared<ObjectPool<VideoFrame>>(kMaxFramesInMemory)),
       process_(
-          clip, FfmpegArguments(streams, track),
+          clip, FfmpegArguments(clip, streams, track, stop),
           [this](std::string_view line) { log_.AddLine(line); },
           [this](std::string_view line) { QueueTimestamp(line); }, stop) {
   const bool has_header = ReadYuv4MpegStreamHeader();
@@ -133,13 +132,27 @@ bool VideoFrameReader::ReadYuv4MpegStreamHeader() {
   return true;
 }
 
+std::shared_ptr<VideoFrame> VideoFrameReader::BorrowFrame() {
+  // A frame may outlive the reader, so it keeps the pool alive.
+  struct Loan {
+    std::shared_ptr<ObjectPool<VideoFrame>> pool;
+    ObjectPool<VideoFrame>::Lease frame;
+  };
+  const auto make = [&] {
+    auto frame = std::make_unique<VideoFrame>();
+    frame->luma = GreyImage(width_, height_);
+    frame->blue_chroma = GreyImage((width_ + 1) / 2, (height_ + 1) / 2);
+    frame->red_chroma = GreyImage((width_ + 1) / 2, (height_ + 1) / 2);
+    return frame;
+  };
+  const auto loan = std::make_shared<Loan>(Loan{frame_pool_, frame_pool_->Borrow(make)});
+  return {loan, &*loan->frame};
+}
+
 SharedFrame VideoFrameReader::ReadFrame() {
   const std::optional<std::string> header = ReadYuv4MpegHeaderLine();
   if (!header) return nullptr;
-  auto frame = std::make_shared<VideoFrame>();
-  frame->luma = GreyImage(width_, height_);
-  frame->blue_chroma = GreyImage((width_ + 1) / 2, (height_ + 1) / 2);
-  frame->red_chroma = GreyImage((width_ + 1) / 2, (height_ + 1) / 2);
+  const std::shared_ptr<VideoFrame> frame = BorrowFrame();
   for (GreyImage* plane : {&frame->luma, &frame->blue_chroma, &frame->red_chroma}) {
     if (!process_.Read(std::as_writable_bytes(std::span(plane->Row(0), plane->size())))) {
       return nullptr;

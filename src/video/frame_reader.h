@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 
+#include "base/pool.h"
 #include "video/clip.h"
 #include "video/clip_streams.h"
 #include "video/ffmpeg_log.h"
@@ -46,6 +48,8 @@ class VideoFrameReader {
   // Takes the frames' size and range from the stream's header, such as "YUV4MPEG2 W640 H480 F25:1
   // Ip A1:1 C420jpeg XCOLORRANGE=FULL". Returns false if ffmpeg wrote none.
   bool ReadYuv4MpegStreamHeader();
+  // Returns a frame of the stream's size that nothing else holds.
+  std::shared_ptr<VideoFrame> BorrowFrame();
   // Returns the stream's next frame, or null if the stream ends before that is complete.
   SharedFrame ReadFrame();
   // Returns ffmpeg's errors, or its exit code if it failed without any. It is empty if all went
@@ -56,6 +60,8 @@ class VideoFrameReader {
 
   const Clip& clip_;
   bool is_tone_mapped_;
+  // Frames are reused, because allocating each anew fragments the heap more and more.
+  std::shared_ptr<ObjectPool<VideoFrame>> frame_pool_;
   FfmpegLog log_;
   // The timestamps, in microseconds, of the frames that ffmpeg has announced but we have not read.
   std::deque<std::int64_t> pending_timestamps_us_;

@@ -1,8 +1,8 @@
 #include "video/scene_folder.h"
 
 #include "base/fail.h"
+#include "base/photo_folder_record.h"
 #include "image/photo_folder.h"
-#include "image/photo_folder_record.h"
 
 namespace tiepoint {
 

@@ -16,9 +16,11 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -140,6 +142,8 @@ class TelemetryParser {
 
   Telemetry Finish() && {
     EndCue();
+    if (times_.empty() && telemetry_.problem.empty())
+      telemetry_.problem = source_ + ": there is no line of times, as SubRip has";
     std::ranges::stable_sort(telemetry_.positions, {}, &TelemetryCue::start_seconds);
     std::ranges::stable_sort(telemetry_.zooms, {}, &TelemetryCue::start_seconds);
     return std::move(telemetry_);
@@ -147,7 +151,8 @@ class TelemetryParser {
 
  private:
   void EndCue() try {
-    const std::string text = boost::to_lower_copy(std::exchange(text_, {}));
+    std::string text = boost::to_lower_copy(std::exchange(text_, {}));
+    boost::replace_all(text, "\u00A0", " ");
     const std::optional<GpsFix> position = PositionInCue(text);
     TelemetryCue cue{.zoom = ZoomInCue(text)};
     if (!position && cue.zoom <= 0) return;

@@ -36,6 +36,8 @@ constexpr double kMinShareOfZoomInPicture = 0.5;
 constexpr double kMinShareOfTopZoomSpeed = 0.4;
 // The steps of a zoom must change the scale by this share in all.
 constexpr double kMinScaleChangeOfZoom = 0.1;
+// A fit that leaves this much parallax has followed corners to others that only look like them.
+constexpr double kMinParallaxOfJump = 0.25;
 // A change of lens is sought at the powers of this factor, up to 5.2. The tracker bridges the rest.
 constexpr double kLensChangeSearchFactor = 1.2;
 constexpr int kLensChangeSearchSteps = 9;
@@ -45,7 +47,8 @@ bool LooksLikeZoom(const ZoomFit& fit) {
 }
 
 bool IsJump(const std::optional<ZoomFit>& fit) {
-  return !fit || std::abs(fit->log_scale) >= kMinScaleChangeOfZoom;
+  return !fit || std::abs(fit->log_scale) >= kMinScaleChangeOfZoom ||
+         fit->parallax >= kMinParallaxOfJump;
 }
 
 // Returns the logarithm of the scale at which one frame shows the middle of the other, or 0.
@@ -79,10 +82,14 @@ void ZoomFinder::Add(const SharedFrameWithCorners& current) {
     fit = FitZoom(step_start_->pyramid, current->pyramid);
   }
   if (!fit || IsJump(fit)) {
-    // The search is slow, so it is not repeated while no frame can be tracked.
-    const double log_zoom = fit_to_previous_ ? LogScaleOfLensChange(*previous_, *current) : 0;
+    // The search is slow, so it is not repeated while every frame is a jump.
+    double log_zoom = fit && LooksLikeZoom(*fit) ? fit->log_scale : 0;
+    if (log_zoom == 0 && !IsJump(fit_to_previous_))
+      log_zoom = LogScaleOfLensChange(*previous_, *current);
+    const Step before_jump{nullptr, earlier_step_.seconds, earlier_step_.log_scale_by_moving};
     EndStep(current, log_zoom, log_zoom);
-    earlier_step_ = {};
+    EndZoom();
+    earlier_step_ = before_jump;
   } else if (std::abs(fit->log_scale) >= kMaxScaleChangeInStep || fit->shift >= kMaxShiftInStep ||
              current->frame->seconds - step_start_->frame->seconds >= kMaxSecondsInStep) {
     EndStep(current, fit->log_scale, ZoomInStep(*current, *fit));
@@ -100,8 +107,7 @@ double ZoomFinder::ZoomInStep(const FrameWithCornersAndSharpness& end, const Zoo
   const double seconds = end.frame->seconds - step_start_->frame->seconds;
   const double min_zoom = std::max(kMinZoomInStep, kMinZoomPerSecond * seconds);
   if (std::abs(fit.log_scale) < min_zoom) return 0;
-  if (!earlier_step_.start || earlier_step_.seconds <= 0)
-    return LooksLikeZoom(fit) ? fit.log_scale : 0;
+  if (earlier_step_.seconds <= 0) return LooksLikeZoom(fit) ? fit.log_scale : 0;
   const double length_ratio = seconds / earlier_step_.seconds;
   const double log_scale_by_moving = length_ratio * earlier_step_.log_scale_by_moving;
   // A walk loses its parallax where a wall fills the view, but goes on at the same pace.
@@ -118,6 +124,7 @@ double ZoomFinder::ZoomInStep(const FrameWithCornersAndSharpness& end, const Zoo
                          std::abs(zoom) >= kMinShareOfTopZoomSpeed * open_zoom_.top_speed * seconds;
     return goes_on && is_plausible(zoom) ? zoom : 0;
   }
+  if (!earlier_step_.start) return 0;
   // The step after a zoom may hold its last part.
   if (!zooms_.empty() && zooms_.back().last == earlier_step_.start->frame->number) return 0;
   const std::optional<ZoomFit> change = FitChangeOfZoom(

@@ -48,7 +48,7 @@ class ZoomFinder {
   std::vector<Zoom> zooms_;
   // This joins the latest steps, for as long as they zoom in one direction.
   Zoom open_zoom_;
-  // This is the step before the current one. It has no start if it was a jump.
+  // This is the step before the current one. After a jump it is the one before that, with no start.
   Step earlier_step_;
   SharedFrameWithCorners step_start_;
   SharedFrameWithCorners previous_;

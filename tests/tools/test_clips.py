@@ -277,7 +277,8 @@ def test_hdr_is_tone_mapped(run, small, tmp_path, transfer, white):
         pytest.skip("this ffmpeg has no zscale")
     to_hdr = f"zscale=pin=bt709:tin=bt709:p=bt2020:t={transfer}:m=bt2020nc:r=tv:npl={white}"
     tags = "-color_primaries", "bt2020", "-color_trc", transfer, "-colorspace", "bt2020nc"
-    filters = f"format=gbrp,{to_hdr},format=yuv420p10le"
+    # The white square tells Tiepoint which of the two conventions the clip follows.
+    filters = f"drawbox=w=16:h=16:c=white:t=fill,format=gbrp,{to_hdr},format=yuv420p10le"
     ffmpeg(*part_of(small, 0, 2), "-vf", filters, *tags, "-c:v", "ffv1", tmp_path / "clip.mkv")
     run(tmp_path / "clip.mkv", EVERY_FRAME)
     assert difference(tmp_path / "scene.frames/frame_000000.jpg", small / "0000.jpg") < 3

@@ -36,7 +36,7 @@ TEST(Subtitles, EachOfDjisFormsGivesThePosition) {
         "F/2.8, SS 206.14, ISO 100, EV 0, GPS (8.5, -47.25, 19), D 2.8m, H 20.50m, H.S 1.00m/s",
         "F/5.6, RTK (8.5, -47.25, 15), HOME (8.4, -47.2, 50.1m), D 2.8m, H 20.50m, H.S 1.00m/s",
         "HOME(8.4,-47.2) 2017.08.05 14:11:51\nGPS(8.5,-47.25,16) BAROMETER:20.5",
-        "GPS(-47.25,8.5,0.0M) BAROMETER:20.5M"}) {
+        "GPS(-47.25,\u00A08.5,0.0M) BAROMETER:20.5M"}) {
     const Telemetry telemetry = TelemetryOfCues({cue});
     EXPECT_THAT(telemetry.PositionAt(0.5), IsFixAt(-47.25, 8.5, 20.5)) << cue;
     EXPECT_THAT(telemetry.problem, IsEmpty());
@@ -71,9 +71,10 @@ TEST(Subtitles, ACueThatCannotBeRightIsNamedAndLeftOut) {
   }
 }
 
-TEST(Subtitles, AFileOverTheLimitIsNamed) {
+TEST(Subtitles, AFileThatIsEmptyOrOverTheLimitIsNamed) {
   const ScratchFolder scratch;
-  std::filesystem::resize_file(scratch.Write("clip.srt", ""), kMaxSubtitleBytes + 1);
+  EXPECT_THAT(ReadSubtitleFile(scratch.Write("clip.srt", "")).problem, HasSubstr("clip.srt: "));
+  std::filesystem::resize_file(scratch / "clip.srt", kMaxSubtitleBytes + 1);
   EXPECT_THAT(ReadSubtitleFile(scratch / "clip.srt").problem,
               testing::AllOf(HasSubstr("clip.srt"), HasSubstr("limit")));
 }

@@ -259,6 +259,10 @@ class SceneWriter {
 
   std::string_view Advice(std::size_t frames) const {
     if (std::cmp_equal(frames, inputs_.options.max_frames)) return "give a higher --max-frames";
+    std::size_t frames_in_clips = 0;
+    for (const auto& [folder, summary] : scene_.track_folders)
+      frames_in_clips += summary ? summary->frames_in_clip : 0;
+    if (frames == frames_in_clips) return "the video has no more, so add another clip or photos";
     if (inputs_.options.frame_rate > 0) return "give a higher --frame-rate, or 0 to go by motion";
     return "the view hardly changes, so film for longer while you walk around the subject, or give "
            "a --frame-rate if only a small object moves";
