@@ -110,8 +110,10 @@ TEST(Tracks, AGraphWithoutInliersHasNone) {
 TEST(Tracks, KeypointsOutsideTheImageFallIntoItsOutermostCells) {
   const std::vector<Keypoint> keypoints{
       {-9, 1e30f, 1e30f, 0}, {std::nanf(""), 0, std::nanf(""), 0}, {160, 15, 6, 0}};
-  const std::vector<FeatureSummary> features =
-      SummarizeKeypoints(keypoints, {.width = 160, .height = 160, .params = {}}, 2);
+  std::vector<std::tuple<int, int, bool>> features;
+  for (const FeatureSummary one :
+       SummarizeKeypoints(keypoints, {.width = 160, .height = 160, .params = {}}, 2))
+    features.emplace_back(one.cell, one.scale, one.repeats_position);
   using testing::FieldsAre;
   EXPECT_THAT(features, testing::ElementsAre(FieldsAre(240, 255, false), FieldsAre(0, 0, false),
                                              FieldsAre(31, 48, false)));
