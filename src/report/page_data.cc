@@ -85,9 +85,10 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
 // which is negative for barrel distortion. It is null if no direction projects to the corner.
 Json CornerDistortionAsJson(const Camera& camera) {
   if (!IsSupportedCameraModel(camera.model) || !WhyCameraIsInvalid(camera).empty()) return {};
+  if (IsSpherical(camera.model)) return 0;
   const int cx = InfoOf(camera.model).IndexOf("cx");
-  Camera ideal = camera;
-  std::fill(ideal.params.begin() + cx + 2, ideal.params.end(), 0);
+  Camera ideal = IdealCamera(camera.model, camera.width, camera.height, 1);
+  std::copy_n(camera.params.begin(), cx + 2, ideal.params.begin());
   const Eigen::Vector2d centre(camera.params[cx], camera.params[cx + 1]);
   const Eigen::Vector3d ray = Lens(camera).Unproject(Eigen::Vector2d::Zero()).ray;
   const double share = centre.norm() / (Lens(ideal).Project(ray) - centre).norm() - 1;

@@ -17,6 +17,7 @@ constexpr double kDecentringDistortionSigma = 0.02;
 }  // namespace
 
 std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_priors) {
+  if (IsSpherical(camera.model)) return {};
   const CameraModelInfo& info = InfoOf(camera.model);
   std::vector<FreeIntrinsic> free;
   free.reserve(camera.params.size());
@@ -25,7 +26,11 @@ std::vector<FreeIntrinsic> FreeIntrinsicsOf(const Camera& camera, int focal_prio
     free.push_back({i, camera.params[i], share * camera.params[i] / std::sqrt(focal_priors)});
   const std::array decentring{info.IndexOf("p1"), info.IndexOf("p2"), info.IndexOf("sx1"),
                               info.IndexOf("sy1")};
+  // Photos do not determine the highest terms of the largest model, which stay as they are.
+  const std::array held{info.IndexOf("k5"), info.IndexOf("k6"), info.IndexOf("sx2"),
+                        info.IndexOf("sy2")};
   for (int i = info.IndexOf("cy") + 1; i < info.ParameterCount(); ++i) {
+    if (std::ranges::count(held, i) > 0) continue;
     const bool is_decentring = std::ranges::count(decentring, i) > 0;
     free.push_back(
         {i, camera.params[i], is_decentring ? kDecentringDistortionSigma : kRadialDistortionSigma});
