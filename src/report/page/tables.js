@@ -82,7 +82,8 @@ function distortionOf({ cornerDistortion, params, paramNames }) {
   const names = paramNames.split(",");
   const coefficients = names.map((name, i) => [name, params[i]]).slice(names.indexOf("cy") + 1);
   if (!paramNames) return "unknown";
-  if (coefficients.every(([, value]) => !value)) return "none";
+  // A spherical camera has no principal point, and no coefficients after it.
+  if (!names.includes("cy") || coefficients.every(([, value]) => !value)) return "none";
   const amount = cornerDistortion === null ? "" : `${Math.abs(100 * cornerDistortion).toFixed(1)}% ${cornerDistortion < 0 ? "barrel" : "pincushion"} `;
   const terms = coefficients.map(([name, value]) => `${name} = ${Number(value?.toPrecision(3))}`);
   return element("span", {}, amount, element("span", { className: "note" }, terms.join(", ")));
