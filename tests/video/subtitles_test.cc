@@ -30,8 +30,7 @@ auto IsFixAt(double latitude, double longitude, std::optional<double> altitude) 
 
 TEST(Subtitles, EachOfDjisFormsGivesThePosition) {
   for (const char* cue :
-       {"<font size=\"28\">FrameCnt: 1\n[latitude: -47.25] [longitude: 8.5] [rel_alt: 3.0 abs_alt: "
-        "20.5] </font>",
+       {"<font size=\"28\">\n[latitude: -47.25] [longitude: 8.5] [rel_alt: 3 abs_alt: 20.5]</font>",
         "[iso : 100] [latitude : -47.25] [longtitude : 8.5] [altitude: 20.500000]",
         "F/2.8, SS 206.14, ISO 100, EV 0, GPS (8.5, -47.25, 19), D 2.8m, H 20.50m, H.S 1.00m/s",
         "F/5.6, RTK (8.5, -47.25, 15), HOME (8.4, -47.2, 50.1m), D 2.8m, H 20.50m, H.S 1.00m/s",

@@ -243,6 +243,7 @@ class SceneWriter {
   SceneOfClips Finish() {
     KeepEarlierClips();
     std::vector<fs::path> folders;
+    folders.reserve(scene_.track_folders.size());
     for (const auto& [folder, summary] : scene_.track_folders) folders.push_back(PathOf(folder));
     const std::size_t frames =
         LimitFramesInUse(folders, inputs_.options.max_frames, context_.policy);
