@@ -51,29 +51,31 @@ constexpr double kMaxLostCornerShareAcrossSkippedFrames = 0.5;
 // Chooses the sharpest frame in each fixed interval of time.
 class FixedRateKeyframeChooser final : public FrameChooser {
  public:
-  FixedRateKeyframeChooser(double frames_per_second, ChosenFrameSink sink)
-      : frames_per_second_(frames_per_second), sink_(std::move(sink)) {}
+  FixedRateKeyframeChooser(double frames_per_second, ChosenFrameSink sink, FrameOfInterval wanted)
+      : frames_per_second_(frames_per_second), sink_(std::move(sink)), wanted_(wanted) {}
 
   void Add(const SharedFrameWithCorners& current) override {
     const double interval =
         std::floor((current->frame->seconds + kTimestampRoundingSlackSeconds) * frames_per_second_);
     if (interval != time_interval_index_) Finish();
     time_interval_index_ = interval;
-    if (sharpest_candidate_ && current->sharpness <= max_sharpness_) return;
-    sharpest_candidate_ = current->frame;
+    if (candidate_ && (wanted_ == FrameOfInterval::kFirst || current->sharpness <= max_sharpness_))
+      return;
+    candidate_ = current->frame;
     max_sharpness_ = current->sharpness;
   }
 
   void Finish() override {
-    if (sharpest_candidate_) sink_(std::exchange(sharpest_candidate_, nullptr));
+    if (candidate_) sink_(std::exchange(candidate_, nullptr));
   }
 
  private:
   double frames_per_second_;
   ChosenFrameSink sink_;
+  FrameOfInterval wanted_;
   // The index of the interval of time that the latest frame lies in.
   double time_interval_index_ = 0;
-  SharedFrame sharpest_candidate_;
+  SharedFrame candidate_;
   double max_sharpness_ = 0;
 };
 
@@ -215,8 +217,9 @@ class MotionKeyframeChooser final : public FrameChooser {
 }  // namespace
 
 std::unique_ptr<FrameChooser> MakeFixedRateFrameChooser(double frames_per_second,
-                                                        ChosenFrameSink sink) {
-  return std::make_unique<FixedRateKeyframeChooser>(frames_per_second, std::move(sink));
+                                                        ChosenFrameSink sink,
+                                                        FrameOfInterval wanted) {
+  return std::make_unique<FixedRateKeyframeChooser>(frames_per_second, std::move(sink), wanted);
 }
 
 std::unique_ptr<FrameChooser> MakeMotionFrameChooser(ChosenFrameSink sink, double stride_share) {

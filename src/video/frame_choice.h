@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
@@ -22,10 +23,14 @@ class FrameChooser {
   virtual void Finish() = 0;
 };
 
-// Returns a chooser that takes the sharpest frame in each interval of 1 / `frames_per_second`
-// seconds.
-std::unique_ptr<FrameChooser> MakeFixedRateFrameChooser(double frames_per_second,
-                                                        ChosenFrameSink sink);
+// Says which frame stands for an interval of time. Only the first is at the same instant in the
+// clips of all cameras of a rig.
+enum class FrameOfInterval : std::uint8_t { kSharpest, kFirst };
+
+// Returns a chooser that takes one frame in each interval of 1 / `frames_per_second` seconds.
+std::unique_ptr<FrameChooser> MakeFixedRateFrameChooser(
+    double frames_per_second, ChosenFrameSink sink,
+    FrameOfInterval wanted = FrameOfInterval::kSharpest);
 
 // Returns a chooser that takes the sharpest of the frames that are far enough from the last chosen
 // one to add parallax, and near enough to share most of its view. With a `stride_share` below

@@ -8,6 +8,16 @@ namespace tiepoint {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// Tells whether a link has the form that LinkPhotos() gives it. Any other is the user's.
+bool IsLinkAsWritten(const fs::path& link) {
+  const fs::path target = fs::read_symlink(link);
+  return target.is_relative() && target.filename() == link.filename();
+}
+
+}  // namespace
+
 FramesFolderContents ListFramesFolder(const fs::path& root) try {
   FramesFolderContents contents;
   std::error_code reported_on_writing;
@@ -23,7 +33,7 @@ FramesFolderContents ListFramesFolder(const fs::path& root) try {
     const std::string name = entry.path().lexically_relative(root);
     if (entry.is_symlink()) {
       // Without the record of a photo folder, links are the user's.
-      if (!contents.photo_folder.empty()) contents.links.insert(name);
+      if (!contents.photo_folder.empty() && IsLinkAsWritten(entry)) contents.links.insert(name);
     } else if (entry.is_directory()) {
       add_folder(entry.path(), name);
     }
@@ -66,24 +76,28 @@ void RecordPhotoFolder(const fs::path& root, const fs::path& photo_folder) try {
 void LinkPhotos(const fs::path& root, const fs::path& photo_folder,
                 const std::set<std::string>& photos,
                 const std::set<std::string>& earlier_links) try {
-  for (const std::string& name : earlier_links) {
-    std::error_code missing_or_unreadable;
-    if (fs::status(root / name, missing_or_unreadable).type() == fs::file_type::not_found)
-      fs::remove(root / name);
-  }
   const fs::path from = fs::canonical(root);
   const fs::path to = fs::canonical(photo_folder);
+  const auto target_of = [&](const std::string& name) {
+    return (to / name).lexically_relative((from / name).parent_path());
+  };
+  // A link that was left under a photo's earlier name would hide the photo from a scan.
+  for (const std::string& name : earlier_links) {
+    std::error_code missing_or_unreadable;
+    if (fs::status(from / name, missing_or_unreadable).type() == fs::file_type::not_found ||
+        fs::read_symlink(from / name) != target_of(name)) {
+      fs::remove(from / name);
+    }
+  }
   for (const std::string& name : photos) {
     const fs::path link = from / name;
-    const fs::path target = (to / name).lexically_relative(link.parent_path());
     std::error_code no_link;
-    if (fs::read_symlink(link, no_link) == target) continue;
-    if (!no_link) fs::remove(link);
+    if (fs::read_symlink(link, no_link) == target_of(name)) continue;
     fs::create_directories(link.parent_path());
-    fs::create_symlink(target, link);
+    fs::create_symlink(target_of(name), link);
   }
 } catch (const fs::filesystem_error& error) {
-  Fail("{}: cannot link the photos there: {}; name another folder with --frames",
+  Fail("{}: cannot link the photos there: {}; name other --frames, or give --no-clips",
        (error.path2().empty() ? error.path1() : error.path2()).string(), error.code().message());
 }
 

@@ -38,7 +38,7 @@ void RecordPhotoFolder(const std::filesystem::path& root,
                        const std::filesystem::path& photo_folder);
 
 // Gives each of the `photos` in `photo_folder` a link of the same name under `root`, and removes
-// the `earlier_links` that lead nowhere.
+// the `earlier_links` that lead nowhere or elsewhere.
 void LinkPhotos(const std::filesystem::path& root, const std::filesystem::path& photo_folder,
                 const std::set<std::string>& photos, const std::set<std::string>& earlier_links);
 

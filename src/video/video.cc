@@ -48,9 +48,15 @@ class ClipProgress {
   std::size_t done_seconds_ = 0;
 };
 
+FrameOfInterval FrameOfIntervalFor(const FrameExtractionContext& context) {
+  return context.has_rig && context.options.frame_rate > 0 ? FrameOfInterval::kFirst
+                                                           : FrameOfInterval::kSharpest;
+}
+
 // Returns a hash of all that decides a track's frames. Stored records depend on it.
-Hash HashOfFrameInputs(const Clip& clip, const VideoOptions& options) {
-  const Hash hash = HashOf(clip.fingerprint(), options.frame_rate);
+Hash HashOfFrameInputs(const Clip& clip, const FrameExtractionContext& context) {
+  Hash hash = HashOf(clip.fingerprint(), context.options.frame_rate);
+  if (FrameOfIntervalFor(context) == FrameOfInterval::kFirst) hash = HashOf(hash, 1);
   const std::filesystem::path subtitles = SubtitleFileOf(clip.name());
   try {
     return subtitles.empty() ? hash : HashOf(hash, HashOfFile(subtitles, kMaxSubtitleBytes));
@@ -142,7 +148,7 @@ class TrackExtractor {
     };
     const double rate = context_.options.frame_rate;
     const std::unique_ptr<FrameChooser> chooser =
-        rate > 0 ? MakeFixedRateFrameChooser(rate, encode)
+        rate > 0 ? MakeFixedRateFrameChooser(rate, encode, FrameOfIntervalFor(context_))
                  : MakeMotionFrameChooser(encode, stride_share);
     while (const SharedFrame frame = reader_->Next()) {
       progress.AdvanceTo(frame->seconds);
@@ -210,8 +216,7 @@ class TrackExtractor {
 FrameExtractionSummary WriteFrames(const TrackToExtract& track,
                                    const FrameExtractionContext& context) {
   context.options.Validate();
-  VideoFrameFolder folder(track.folder, HashOfFrameInputs(track.clip, context.options),
-                          context.policy);
+  VideoFrameFolder folder(track.folder, HashOfFrameInputs(track.clip, context), context.policy);
   std::optional<TrackRecord> stored = folder.StoredRecordIfUpToDate();
   // Release 0.1 read only the first track, with no filters or tags.
   if (stored && !stored->source && context.policy == FrameOverwritePolicy::kReplaceAny)

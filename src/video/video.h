@@ -33,6 +33,8 @@ struct FrameExtractionContext {
   int threads;
   Progress& progress;
   std::stop_token stop;
+  // With this, a frame rate gives the same instants of every clip.
+  bool has_rig = false;
 };
 
 // What WriteFrames() found in a track.

@@ -165,8 +165,38 @@ def test_a_clip_that_is_renamed_copied_or_gone_loses_nothing(run, folder, db, no
     assert visible(db.with_suffix(".frames")) == set(ids(db)) | frames_of("day/b.MOV")
 
 
-def test_another_shoots_clips_replace_nothing_unasked(run, folder, small, db, tmp_path):
+def test_a_subfolder_is_a_part_of_the_scene(run, folder, small, db, tmp_path):
     run(folder, EVERY_FRAME)
+    shutil.copy(small / "0001.jpg", folder)
+    shutil.copy(small / "0002.jpg", folder / "day")
+    run(folder / "day", "--prune")
+    assert set(ids(db)) == SHOOT | {"day/0002.jpg"}
+    run(folder)
+    run(folder, EVERY_FRAME, database=tmp_path / "fresh.db")
+    assert content(db) == content(tmp_path / "fresh.db")
+
+
+def test_photos_keep_their_work_when_the_folder_above_is_given(run, folder, db):
+    run(folder / "day", EVERY_FRAME)
+    done = run(folder)["done"]
+    assert (done["images_renamed"], done["images_extracted"]) == (4, 4)
+    assert set(ids(db)) == visible(db.with_suffix(".frames")) == SHOOT
+
+
+def test_a_users_link_among_the_frames_stays(run, folder, small, db):
+    run(folder, EVERY_FRAME)
+    (link := db.with_suffix(".frames") / "mine.jpg").symlink_to(small / "0001.jpg")
+    assert "it holds mine.jpg" in run(folder, status=1)["error"]
+    assert link.exists()
+
+
+@pytest.mark.parametrize("is_first_away", [False, True])
+def test_another_shoots_clips_replace_nothing_unasked(
+    run, folder, small, db, tmp_path, is_first_away
+):
+    run(folder, EVERY_FRAME)
+    if is_first_away:
+        folder.rename(tmp_path / "away")
     before = content(db), files(db.with_suffix(".frames"))
     (other := tmp_path / "other").mkdir()
     ffmpeg(*part_of(small, 5, 2), *H264, other / "c.mp4")
@@ -223,6 +253,21 @@ def test_each_video_track_is_a_clip(run, small, db, tmp_path):
     ffmpeg(*tracks, *H264, tmp_path / "two.mp4")
     run(tmp_path / "two.mp4", EVERY_FRAME)
     assert cameras(db) == [frames_of(""), frames_of("two.mp4.track2")]
+
+
+def test_a_rigs_clips_give_the_same_instants(run, small, db, tmp_path):
+    (folder := tmp_path / "rig").mkdir()
+    for blurred, name in enumerate(["left.mp4", "right.mp4"]):
+        blur = f"gblur=sigma=3:enable='eq(mod(n,2),{blurred})'"
+        ffmpeg(*part_of(small, 0, 4), "-vf", blur, *H264, folder / name)
+    run(folder, "--frame-rate=1")
+    assert set(ids(db)) == frames_of("left.mp4", [1, 3]) | frames_of("right.mp4", [0, 2])
+    rig = [{"image_prefix": "left.mp4/", "ref_sensor": True}, {"image_prefix": "right.mp4/"}]
+    (tmp_path / "rig.json").write_text(json.dumps([{"cameras": rig}]))
+    run(folder, "--rig", tmp_path / "rig.json")
+    assert set(ids(db)) == frames_of("left.mp4", [0, 2]) | frames_of("right.mp4", [0, 2])
+    assert sql(db, "SELECT count(*) FROM frames") == [(2,)]
+    assert "give a --frame-rate if the clips" in run(folder, "--frame-rate=0")["said"]
 
 
 @pytest.mark.parametrize("is_embedded", [False, True])

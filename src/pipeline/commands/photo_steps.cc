@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/photo_folder_record.h"
 #include "pipeline/commands/camera_steps.h"
 #include "pipeline/commands/stage_inputs.h"
 #include "pipeline/images/clip_finder.h"
@@ -115,24 +116,28 @@ void ExtractFeaturesAndHandleMissingPhotos(Job& job, const PhotoLocation& folder
   });
 }
 
-VideoStageInputs VideoStageInputsOf(const Job& job) {
+VideoStageInputs VideoStageInputsOf(const Job& job, const fs::path& clip_or_folder) {
   const JobRequest& request = job.request;
-  return {.clip_or_folder = request.photos,
+  return {.clip_or_folder = clip_or_folder,
           .frames_folder = job.settings.frames.empty()
                                ? fs::path(request.database).replace_extension(".frames")
                                : job.settings.frames,
           .options = job.settings.video,
-          .replaces_any_frame = request.force};
+          .replaces_any_frame = request.force,
+          .has_rig = !std::ranges::all_of(job.rig_file.cameras, &RigFileCamera::is_reference)};
 }
 
-// Treats the frames folder as the photos. The `unreadable` files are those of the given folder.
-void ExtractFeaturesFromFrames(Job& job, const SceneOfClips& scene,
+// Treats the frames folder, or a subfolder of it, as the photos. The `unreadable` files are those
+// of the given folder.
+void ExtractFeaturesFromFrames(Job& job, const VideoStageInputs& video, const SceneOfClips& scene,
+                               const std::string& subfolder = {},
                                const std::vector<SkippedFile>& unreadable = {}) {
-  const VideoStageInputs video = VideoStageInputsOf(job);
-  const PhotoLocation folder{.as_given = job.request.photos, .root = video.frames_folder};
+  const PhotoLocation folder{job.request.photos, video.frames_folder, subfolder};
   PhotoFolderListing sources =
       FindPhotosAndMasks(job, folder, [&](const std::string& name) { return scene.Has(name); });
-  sources.unreadable.insert(sources.unreadable.end(), unreadable.begin(), unreadable.end());
+  for (const SkippedFile& file : unreadable) {
+    if (file.name.starts_with(subfolder)) sources.unreadable.push_back(file);
+  }
   const PhotoComparison comparison = ComparePhotosWithStoredImages(job, folder, sources.photos);
   AddRemovalCountsToJob(job, RemoveImagesOfDroppedFrames(video, scene, job.store));
   ExtractFeaturesAndHandleMissingPhotos(job, folder, sources, comparison);
@@ -143,13 +148,17 @@ void ExtractFeaturesFromVideo(Job& job) {
     Fail("{}: a video cannot be extracted in shards; extract it whole, and then shard `match`",
          job.request.photos.string());
   }
-  ExtractFeaturesFromFrames(job,
-                            WriteFramesOfClip(VideoStageInputsOf(job), job.store, job.runtime));
+  const VideoStageInputs video = VideoStageInputsOf(job, job.request.photos);
+  ExtractFeaturesFromFrames(job, video, WriteFramesOfClip(video, job.store, job.runtime));
+}
+
+bool IsSourceOfFrames(const PhotoLocation& folder, const fs::path& frames_folder) {
+  return IsSameFile(folder.root, PhotoFolderBehindFrames(frames_folder));
 }
 
 // Returns why the job cannot use the clips of its folder, or an empty string if it can.
 std::string_view WhyClipsArePassedOver(const Job& job, const PhotoLocation& folder,
-                                       const PhotoFolderScan& scan) {
+                                       const fs::path& frames_folder, const PhotoFolderScan& scan) {
   const PhotoSelectionOptions& photos = job.settings.photos;
   const bool has_list =
       !photos.image_list.empty() || !photos.listed_names.empty() || job.request.lists.image_list;
@@ -157,38 +166,41 @@ std::string_view WhyClipsArePassedOver(const Job& job, const PhotoLocation& fold
   if (job.request.stand_in.adds_photos) return "only `tiepoint` itself reads video";
   if (job.request.shard) return "a video cannot be extracted in shards";
   if (has_list && !scan.photos.empty()) return "an image list selects the photos";
-  if (!folder.subfolder.empty()) return "only a part of the photo folder was given";
-  if (IsSameFile(folder.root, VideoStageInputsOf(job).frames_folder))
-    return "their frames need another folder than theirs";
+  if (!folder.subfolder.empty() && !IsSourceOfFrames(folder, frames_folder))
+    return "only a part of the photo folder was given";
+  if (IsSameFile(folder.root, frames_folder)) return "their frames need another folder than theirs";
   return {};
 }
 
 // Makes one scene of the folder's clips and photos. Returns false, having changed nothing, if it
 // has no clip to use.
 bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder) {
-  const fs::path& given = folder.as_given;
-  PhotoFolderScan scan = ScanPhotoFolder(given, job.settings.photos.masks, job.store.name());
-  const std::vector<std::string> clips = ClipsOtherThanLivePhotos(given, scan, job.progress);
+  VideoStageInputs video = VideoStageInputsOf(job, folder.as_given);
+  // The frames are always those of the whole folder, since all its clips share one limit.
+  if (IsSourceOfFrames(folder, video.frames_folder)) video.clip_or_folder = folder.root;
+  const fs::path& source = video.clip_or_folder;
+  PhotoFolderScan scan = ScanPhotoFolder(source, job.settings.photos.masks, job.store.name());
+  const std::vector<std::string> clips = ClipsOtherThanLivePhotos(source, scan, job.progress);
   if (clips.empty()) return false;
-  if (const std::string_view cause = WhyClipsArePassedOver(job, folder, scan); !cause.empty()) {
+  const std::string_view cause = WhyClipsArePassedOver(job, folder, video.frames_folder, scan);
+  if (!cause.empty()) {
     job.progress.Notice(fmt::format("passed over {} video(s), such as {}, since {}", clips.size(),
                                     clips.front(), cause));
     return false;
   }
-  const SceneOfClips scene =
-      WriteFramesOfFolder(VideoStageInputsOf(job), scan, clips, job.store, job.runtime);
+  const SceneOfClips scene = WriteFramesOfFolder(video, scan, clips, job.store, job.runtime);
   // Among photos a video may be a stray one, which is no cause for a script to stop.
   for (const SkippedFile& clip : scene.unreadable_clips) {
     if (!scan.photos.empty()) {
       job.progress.Warning(fmt::format("passed over {}: {}", clip.name, clip.cause));
     } else if (scene.track_folders.empty()) {
-      Fail("{}: {}", (given / clip.name).string(), clip.cause);
+      Fail("{}: {}", (source / clip.name).string(), clip.cause);
     } else {
       scan.unreadable.push_back(clip);
     }
   }
   if (scene.track_folders.empty()) return false;
-  ExtractFeaturesFromFrames(job, scene, scan.unreadable);
+  ExtractFeaturesFromFrames(job, video, scene, folder.subfolder, scan.unreadable);
   job.done.other_files = scan.other_files - scene.clips_of_folder;
   job.done.passed_links = scan.passed_links;
   return true;

@@ -5,11 +5,26 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/photo_folder_record.h"
 #include "base/text.h"
 
 namespace tiepoint {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// Returns the path of `given` within `root` with a slash at its end, or an empty string if it is no
+// subfolder of that. It may be a link to a folder elsewhere, or be reached through one.
+std::string SubfolderWithin(const fs::path& root, const fs::path& given) {
+  for (const fs::path& absolute : {fs::canonical(given), WithCanonicalParent(given)}) {
+    const fs::path part = absolute.lexically_relative(root);
+    if (IsSafeRelativePath(part.native())) return part.native() + '/';
+  }
+  return {};
+}
+
+}  // namespace
 
 PhotoLocation LocatePhotoFolder(const fs::path& given, Store& store, Progress& progress) {
   const fs::path stored = store.Read(&ReadPhotoFolder);
@@ -18,18 +33,20 @@ PhotoLocation LocatePhotoFolder(const fs::path& given, Store& store, Progress& p
   const auto is_in_place = [&](const auto& entry) {
     return fs::exists(stored / entry.second.name, unusable);
   };
-  // The subfolder may be a link to a folder elsewhere, or be reached through one.
-  for (const fs::path& absolute : {fs::canonical(given), WithCanonicalParent(given)}) {
-    const fs::path part = absolute.lexically_relative(stored);
-    if (!IsSafeRelativePath(part.native()) ||
-        std::ranges::none_of(store.catalog().images, is_in_place))
-      continue;
-    progress.Notice(
-        fmt::format("{} is part of the photo folder {}, which stays the mapper's image path",
-                    given.string(), stored.string()));
-    return {given, stored, part.native() + '/'};
+  PhotoLocation location{given, stored, SubfolderWithin(stored, given)};
+  // A frames folder stands for the folder of its clips, but is no part of that even if it lies
+  // there.
+  const fs::path folder_of_clips = PhotoFolderBehindFrames(stored);
+  if (location.subfolder.empty() && !folder_of_clips.empty() &&
+      PhotoFolderBehindFrames(given).empty()) {
+    location = {given, folder_of_clips, SubfolderWithin(folder_of_clips, given)};
   }
-  return {given, given};
+  if (location.subfolder.empty() || std::ranges::none_of(store.catalog().images, is_in_place))
+    return {given, given};
+  progress.Notice(
+      fmt::format("{} is part of the photo folder {}{}", given.string(), location.root.string(),
+                  location.root == stored ? ", which stays the mapper's image path" : ""));
+  return location;
 }
 
 PhotoFolderListing FindPhotos(const FindStageInputs& inputs, const Store& store,

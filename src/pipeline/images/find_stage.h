@@ -19,7 +19,7 @@ struct PhotoLocation {
 };
 
 // Takes the `given` folder as the root, unless it lies within the stored one and that still holds
-// stored photos.
+// stored photos. Within the folder that the stored frames were made from, the root is that folder.
 PhotoLocation LocatePhotoFolder(const std::filesystem::path& given, Store& store,
                                 Progress& progress);
 

@@ -56,7 +56,8 @@ class SceneWriter {
                  .policy = OverwritePolicyOf(inputs, store),
                  .threads = runtime.threads(),
                  .progress = runtime.progress(),
-                 .stop = runtime.stop()},
+                 .stop = runtime.stop(),
+                 .has_rig = inputs.has_rig},
         contents_(ListFramesFolder(root_)) {
     for (const auto& [id, image] : images_) {
       if (const auto folder = TrackFolderOfImage(image.name))
@@ -129,8 +130,8 @@ class SceneWriter {
         return false;
       }
     };
-    std::error_code missing;
-    if (inputs_.replaces_any_frame || !fs::is_directory(contents_.photo_folder, missing) ||
+    if (inputs_.replaces_any_frame || contents_.photo_folder.empty() ||
+        contents_.track_folders.empty() ||
         IsSameFile(contents_.photo_folder, inputs_.clip_or_folder) ||
         std::ranges::any_of(clips, is_known)) {
       return;
@@ -255,6 +256,11 @@ class SceneWriter {
     if (frames + scene_.photos.size() < kMinImagesWithoutAdvice)
       context_.progress.Warning(
           fmt::format("{} frame(s) are few for a model; {}", frames, Advice(frames)));
+    if (inputs_.has_rig && inputs_.options.frame_rate == 0 && folders.size() > 1) {
+      context_.progress.Warning(
+          "frames that are chosen by motion are at other instants in each clip; give a "
+          "--frame-rate if the clips are the rig's");
+    }
     return std::move(scene_);
   }
 

@@ -21,6 +21,8 @@ struct VideoStageInputs {
   VideoOptions options = {};
   // With this, frames that the stage did not write, or could not write again, may be replaced.
   bool replaces_any_frame = false;
+  // This is true if the rig file has a rig of several cameras, whose clips need the same instants.
+  bool has_rig = false;
 };
 
 // Says which files of the frames folder make up the scene. All names are relative to that folder.
