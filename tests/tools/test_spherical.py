@@ -81,6 +81,12 @@ def test_an_operator_who_sways_links_no_photos(job, photos, db):
     assert sql(db, "SELECT rows > 100 FROM matches") == [(1,)] and not verified(db)
 
 
+def test_an_ordinary_photo_that_gets_the_model_too_is_named(job, photos):
+    Image.open(photos / "0002.png").crop((0, 0, 400, 300)).save(photos / "0002.png")
+    said = job("--camera-model=EQUIRECTANGULAR", QUICK, command="extract")["said"]
+    assert "1 photo(s) get EQUIRECTANGULAR" in said and "the first is 0002.png" in said
+
+
 def test_colmaps_mapper_takes_the_database(walk, db, tmp_path):
     shutil.copy(walk / "scene.db", db)
     options = pycolmap.IncrementalPipelineOptions(extract_colors=False, random_seed=0)

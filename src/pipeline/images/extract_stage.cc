@@ -313,6 +313,11 @@ class ExtractStage {
   void StoreFeatures(const PhotoExtractionTask& task, ExtractedPhotoFeatures extracted) {
     std::shared_ptr<const Descriptors> descriptors = extracted.features.descriptors;
     tag_warnings_.AddPhoto(task.source->name, extracted.features.metadata);
+    if (const ImageOrigin& origin = extracted.features.origin;
+        origin.recipe == inputs_.spherical_recipe) {
+      tag_warnings_.AddSphericalPhoto(task.source->name, extracted.features.metadata, origin.width,
+                                      origin.height);
+    }
     const std::optional<ImageId> id =
         writer_.Write(task.source->name, task.id, std::move(extracted.features));
     if (!id) return;

@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 namespace tiepoint {
 
+void TagWarnings::Add(std::string_view warning, const std::string& name) {
+  Photos& photos = photos_by_warning_[warning];
+  if (photos.count++ == 0) photos.first_name = name;
+}
+
 void TagWarnings::AddPhoto(const std::string& name, const PhotoMetadata& metadata) {
-  const auto add = [&](std::string_view warning) {
-    Photos& photos = photos_by_warning_[warning];
-    if (photos.count++ == 0) photos.first_name = name;
-  };
+  const auto add = [&](std::string_view warning) { Add(warning, name); };
   if (metadata.gps_without_hemisphere)
     add("get no position, because their GPS tags do not say N or S, and E or W");
   if (metadata.overrules_exif_position) {
@@ -21,6 +25,17 @@ void TagWarnings::AddPhoto(const std::string& name, const PhotoMetadata& metadat
     add("are tagged as cropped or cylindrical panoramas, which no camera model fits; pad them to "
         "the whole equirectangular sphere and correct their GPano tags, or leave them out");
   }
+}
+
+void TagWarnings::AddSphericalPhoto(const std::string& name, const PhotoMetadata& metadata,
+                                    int width, int height) {
+  // Resizing may round either side by a pixel.
+  if (metadata.projection == PhotoProjection::kEquirectangular || std::abs(width - 2 * height) <= 2)
+    return;
+  Add("get EQUIRECTANGULAR, but are neither tagged as spherical nor twice as wide as high; if they "
+      "are ordinary ones, give --camera-model only with the subfolder or --image-list of the "
+      "others",
+      name);
 }
 
 void TagWarnings::Report(Progress& progress) const {

@@ -13,6 +13,9 @@ namespace tiepoint {
 class TagWarnings {
  public:
   void AddPhoto(const std::string& name, const PhotoMetadata& metadata);
+  // Takes note of a photo that gets a spherical camera, which may have been meant for others.
+  void AddSphericalPhoto(const std::string& name, const PhotoMetadata& metadata, int width,
+                         int height);
   void Report(Progress& progress) const;
 
  private:
@@ -20,6 +23,8 @@ class TagWarnings {
     std::size_t count = 0;
     std::string first_name;
   };
+
+  void Add(std::string_view warning, const std::string& name);
 
   std::map<std::string_view, Photos> photos_by_warning_;
 };
