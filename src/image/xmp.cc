@@ -29,6 +29,10 @@ constexpr const char* kDjiNamespace = "http://www.dji.com/drone-dji/1.0/";
 constexpr double kMaxPanoramaRoundingPx = 2;
 // EXIF's rounding of one position stays below this, which is about 10 cm.
 constexpr double kMaxGpsRoundingDegrees = 1e-6;
+// EXIF may round an altitude to whole metres.
+constexpr double kMaxAltitudeRoundingM = 0.5;
+// No drone flies this far from sea level.
+constexpr double kMaxDroneAltitudeM = 1e5;
 
 // The properties of one parsed packet. Exempi lets threads work on different packets at once.
 class XmpProperties {
@@ -93,11 +97,19 @@ PhotoProjection ProjectionFromGPano(const XmpProperties& xmp, int width, int hei
   return is_whole ? PhotoProjection::kEquirectangular : PhotoProjection::kPartialPanorama;
 }
 
+bool DifferByMoreThanRounding(const GpsFix& a, const GpsFix& b) {
+  return std::abs(a.latitude_degrees - b.latitude_degrees) > kMaxGpsRoundingDegrees ||
+         std::abs(a.longitude_degrees - b.longitude_degrees) > kMaxGpsRoundingDegrees ||
+         (a.altitude_m && b.altitude_m &&
+          std::abs(*a.altitude_m - *b.altitude_m) > kMaxAltitudeRoundingM);
+}
+
 // Takes DJI's position, which has more digits than EXIF's. Older drones give only its altitude.
 void AddDjiPosition(const XmpProperties& xmp, PhotoMetadata& metadata) {
   const auto latitude = xmp.FirstDjiNumber({"GpsLatitude", "Latitude"});
   const auto longitude = xmp.FirstDjiNumber({"GpsLongitude", "GpsLongtitude", "Longitude"});
-  const std::optional<double> altitude = xmp.Number(kDjiNamespace, "AbsoluteAltitude");
+  std::optional<double> altitude = xmp.Number(kDjiNamespace, "AbsoluteAltitude");
+  if (altitude && std::abs(*altitude) > kMaxDroneAltitudeM) altitude.reset();
   std::optional<GpsFix>& gps = metadata.gps;
   const bool has_fix = latitude && longitude && (*latitude != 0 || *longitude != 0) &&
                        std::abs(*latitude) <= 90 && std::abs(*longitude) <= 180;
@@ -105,10 +117,9 @@ void AddDjiPosition(const XmpProperties& xmp, PhotoMetadata& metadata) {
     if (gps && !gps->altitude_m) gps->altitude_m = altitude;
     return;
   }
-  metadata.overrules_exif_position =
-      gps && std::max(std::abs(gps->latitude_degrees - *latitude),
-                      std::abs(gps->longitude_degrees - *longitude)) > kMaxGpsRoundingDegrees;
-  gps = GpsFix{*latitude, *longitude, altitude || !gps ? altitude : gps->altitude_m};
+  const GpsFix fix{*latitude, *longitude, altitude || !gps ? altitude : gps->altitude_m};
+  metadata.overrules_exif_position = gps && DifferByMoreThanRounding(*gps, fix);
+  gps = fix;
   metadata.gps_without_hemisphere.reset();
 }
 

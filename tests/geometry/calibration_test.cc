@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "geometry/calibration/lens_fit.h"
 #include "geometry/calibration/model_advice.h"
 #include "geometry/cameras/lens.h"
 #include "support/two_views.h"
@@ -92,6 +93,12 @@ TEST(Calibration, NeverGivesALensThatFoldsOver) {
       EXPECT_LE(found.params[InfoOf(model).IndexOf("k1")], 0.5) << Name(model);
     }
   }
+}
+
+TEST(Calibration, ScalingKeepsAFirstTermThatTheSecondMakesUpFor) {
+  const Camera given{CameraModel::kRadial, 752, 480, {458, 376, 240, -0.28, 0.07}};
+  EXPECT_EQ(WithScaledFocal(given, 1), given);
+  EXPECT_DOUBLE_EQ(WithScaledFocal(given, 1.1).params[3], -0.28 * 1.1 * 1.1);
 }
 
 TEST(Calibration, AdvisesAnotherModelOnlyIfThatPlainlyFitsBetter) {

@@ -7,7 +7,7 @@ import numpy as np
 import pycolmap
 import pytest
 from databases import PAIR_BASE, content, ids, keypoints, rigs, sql
-from photo_edits import save_mask
+from photo_edits import save_mask, tag
 from PIL import Image
 
 QUICK = "--max-features=200"
@@ -93,6 +93,18 @@ def test_a_changed_moved_or_dropped_file_ends_as_a_fresh_run(job, fresh, rig, db
     assert "rig.json" in job(word, status=1)["error"]
     job("--reset=rig")
     assert content(db) == fresh(QUICK) and not rigs(db)
+
+
+def test_an_export_waits_until_a_changed_file_is_applied(job, tiepoint, rig, db, tmp_path):
+    export = "export", db, tmp_path / "copy.db", "--format=colmap", "--force"
+    job(QUICK, rig(LEFT, RIGHT))
+    for cameras in (LEFT, RIGHT | POSE), (LEFT | PINHOLE, RIGHT | POSE), (LEFT | PINHOLE,):
+        rig(*cameras)
+        assert "rig.json has changed" in tiepoint(*export, status=1).stderr
+        job()
+        tiepoint(*export)
+    (tmp_path / "rig.json").unlink()
+    tiepoint(*export)
 
 
 def test_frames_follow_the_photos(extract, fresh, rig, photos, small, db):
@@ -249,6 +261,28 @@ def test_intrinsics_for_one_camera_leave_the_others(
     assert len(ids(db)) == 7
     extract("--camera-params=300,161,119,0.01")
     assert all(values == given["right"] for values in params(db).values())
+
+
+@pytest.mark.parametrize("option", ["camera-params=280,160,120,0", "camera-model=FISHEYE"])
+def test_a_new_folder_is_told_of_another_folders_intrinsics(
+    extract, tiepoint, photos, small, db, option
+):
+    extract()
+    tiepoint("extract", photos / "left", db, f"--{option}", "--device=cpu")
+    (photos / "top").mkdir()
+    shutil.copy(small / "0006.jpg", photos / "top/0.jpg")
+    assert "a new folder, such as top/0.jpg" in extract()["said"]
+    tiepoint("extract", photos / "top", db, "--reset", option.split("=")[0], "--device=cpu")
+    assert "a new folder" not in extract()["said"]
+    assert params(db)["left/0.jpg"] != params(db)["top/0.jpg"] == params(db)["right/0.jpg"]
+
+
+def test_a_rigs_cameras_count_their_digital_zoom(extract, rig, photos, db):
+    for folder, zoom in ("left", 1.0), ("right", 2.0):
+        for photo in (photos / folder).iterdir():
+            tag(photo, Make="Maker", FocalLengthIn35mmFilm=31, DigitalZoomRatio=zoom)
+    extract(rig(LEFT, RIGHT | {"camera_model_name": "PINHOLE"}))
+    assert params(db)["right/0.jpg"][0] == pytest.approx(2 * params(db)["left/0.jpg"][0])
 
 
 def test_one_mask_serves_a_folder(extract, db, tmp_path):

@@ -132,6 +132,18 @@ def test_tags_without_meaning_are_left_out(extract, info, photos):
     assert info("both.jpg")["gps"]["altitude"] == 112.345
 
 
+@pytest.mark.parametrize(
+    ("altitude", "used", "warns"),
+    [("400.3", 400.3, False), ("352", 352, True), ("1e300", 400, False)],
+)
+def test_an_altitude_that_overrules_exifs_is_reported(extract, info, photos, altitude, used, warns):
+    tags = {"GpsLatitude": "46.5", "GpsLongitude": "6.5", "AbsoluteAltitude": altitude}
+    save(photos / "a.jpg", dji=tags)
+    tag(photos / "a.jpg", gps=position())
+    assert ("another in DJI's XMP" in extract()["said"]) == warns
+    assert info("a.jpg")["gps"]["altitude"] == used
+
+
 def sizes(full, cropped):
     names = "FullPanoWidth", "FullPanoHeight", "CroppedAreaImageWidth", "CroppedAreaImageHeight"
     return SPHERE | {

@@ -38,12 +38,15 @@ std::pair<double, double> RangeOfRadialTerm(const Camera& camera) {
   constexpr double kGreatestFisheyeTerm = 0.5;
   // The fold stays this far out, in half diagonals, so that the corners keep some resolution.
   constexpr double kNearestFold = 1.01;
+  const CameraModelInfo& info = InfoOf(camera.model);
+  // The other bounds are those of a lens with one term, and a second one can make up for the first.
+  if (const int k2 = info.IndexOf("k2"); k2 >= 0 && camera.params[k2] != 0)
+    return {-kLargestTerm, kLargestTerm};
   const double squared_reach =
       std::pow(kNearestFold * std::hypot(camera.width, camera.height) / 2 / MeanFocal(camera), 2);
   // The polynomial r + k1 r^3 turns back where its square is -4 / (27 k1).
   const double folding_k1 = -4 / (27 * squared_reach);
   const double greatest_k1 = std::min(kLargestTerm, kGreatestPincushion / squared_reach);
-  const CameraModelInfo& info = InfoOf(camera.model);
   switch (info.projection) {
     case Projection::kEquidistant:
       return {std::max(folding_k1, kLeastFisheyeTerm), kGreatestFisheyeTerm};

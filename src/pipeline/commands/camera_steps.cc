@@ -1,5 +1,7 @@
 #include "pipeline/commands/camera_steps.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "pipeline/commands/stage_inputs.h"
@@ -26,13 +28,38 @@ void ApplyIntrinsicsToAllImages(Job& job) {
       job.store);
 }
 
+// The options hold the intrinsics that were given last. Where those were for some photos only, a
+// new folder is likely to be another camera's.
+void WarnOfNewFolderTakingIntrinsics(const Job& job, const std::vector<PhotoSource>& photos) {
+  const std::map<ImageId, ImageRecord>& images = job.store.catalog().images;
+  const auto has_own_camera = [](const auto& entry) { return entry.second.own_camera.has_value(); };
+  const CameraOptions& options = job.settings.cameras;
+  if (options.params.empty() && !options.is_model_named) return;
+  if (std::ranges::none_of(images, has_own_camera)) return;
+  std::set<std::filesystem::path> folders;
+  for (const auto& [id, image] : images)
+    folders.insert(std::filesystem::path(image.name).parent_path());
+  for (const PhotoSource& source : photos) {
+    const RigFileCamera* in_rig = job.rig_file.CameraOf(source.name);
+    if ((in_rig != nullptr && in_rig->model) ||
+        folders.contains(std::filesystem::path(source.name).parent_path()))
+      continue;
+    return job.progress.Warning(fmt::format(
+        "the photos of a new folder, such as {}, get the intrinsics that were last given for "
+        "other photos; give `extract` that folder with its own --camera-model and --camera-params, "
+        "or with --reset for them",
+        source.name));
+  }
+}
+
 }  // namespace
 
 void LimitIntrinsicsToSelectedPhotos(Job& job, const std::string& subfolder,
                                      const std::vector<PhotoSource>& photos) {
   const JobRequest& request = job.request;
   // The stand-in pins the other images to their cameras instead.
-  if (!SetsIntrinsicsOptions(request) || request.stand_in.adds_photos) return;
+  if (request.stand_in.adds_photos) return;
+  if (!SetsIntrinsicsOptions(request)) return WarnOfNewFolderTakingIntrinsics(job, photos);
   const bool gives_list = request.lists.image_list || (request.options.contains("image-list") &&
                                                        !job.settings.photos.image_list.empty());
   if (!gives_list && subfolder.empty()) return ApplyIntrinsicsToAllImages(job);

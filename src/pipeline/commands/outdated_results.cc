@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "pipeline/images/rig_stage.h"
 #include "pipeline/options/recipes.h"
 #include "pipeline/pairs/user_lists_stage.h"
 
@@ -76,6 +77,7 @@ std::vector<std::string> DescribeOutdatedResults(const ReadModel& database,
   std::vector<std::string> outdated =
       DescribeChangedInputs(database.catalog(), AuditPhotosOf(database, photo_folder));
   std::ranges::move(DescribeUnappliedUserPairLists(database), std::back_inserter(outdated));
+  std::ranges::move(DescribeUnappliedRigFile(database), std::back_inserter(outdated));
   const OldReleaseResults older = JudgeOldReleaseResults(database);
   if (older == OldReleaseResults::kLikelyWrong) outdated.emplace_back(kOldReleaseResultsMessage);
   if (older == OldReleaseResults::kLikelyRight) progress.Warning(kOldReleaseResultsMessage);

@@ -181,13 +181,11 @@ CameraRecord CameraChooser::PriorFor(const std::string& name, const ImageOrigin&
   return record;
 }
 
-std::set<ImageSize> CameraChooser::LearnSizesAndZoomsOfAllPhotos(
-    std::span<const ImageOrigin* const> origins) {
-  std::set<ImageSize> sizes;
-  for (const ImageOrigin* origin : origins) {
-    sizes.insert({origin->width, origin->height});
-    digital_zooms_by_exif_tags_[CameraTagsWithoutDigitalZoom(*origin)].insert(origin->digital_zoom);
-  }
+void CameraChooser::LearnZoomOfPhoto(const ImageOrigin& origin) {
+  digital_zooms_by_exif_tags_[CameraTagsWithoutDigitalZoom(origin)].insert(origin.digital_zoom);
+}
+
+std::set<ImageSize> CameraChooser::LearnSizesOfPhotos(std::set<ImageSize> sizes) {
   if (rules_.options.params.empty()) return {};
   const std::set<ImageSize> fitting = SizesThatBestFitGivenIntrinsics(rules_.options, sizes);
   sizes_with_given_intrinsics_ = fitting;

@@ -46,10 +46,13 @@ class CameraChooser {
   // can tell what the images of such a camera have in common, so this reads one of each.
   void AllowSharingOfForeignCameras(const ReadImageOriginByName& read_origin);
 
-  // Learns what only all photos together can tell: which sizes the given intrinsics are for, and
-  // which cameras leave their digital zoom out of the focal length. Until then, each photo is
-  // judged by itself. Returns the sizes that the given intrinsics are not for.
-  std::set<ImageSize> LearnSizesAndZoomsOfAllPhotos(std::span<const ImageOrigin* const> origins);
+  // Notes a photo's digital zoom. Only all photos together tell which cameras leave that out of the
+  // focal length.
+  void LearnZoomOfPhoto(const ImageOrigin& origin);
+
+  // Learns which of the photos' sizes the given intrinsics are for, and returns the others. Until
+  // then, each photo is judged by itself.
+  std::set<ImageSize> LearnSizesOfPhotos(std::set<ImageSize> sizes);
 
   // Returns the camera for a photo. A new one is stored together with the store's next change.
   CameraId CameraFor(const std::string& name, const ImageOrigin& origin);

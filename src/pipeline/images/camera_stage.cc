@@ -38,18 +38,17 @@ ImagesByCameraPolicy GroupImagesByCameraPolicy(const CameraAssignmentInputs& inp
 void CheckPhotoSizesAgainstCameraOptions(const CameraAssignmentInputs& inputs,
                                          const std::vector<ImageId>& ids, const Catalog& catalog,
                                          CameraChooser& chooser, Progress& progress) {
-  std::vector<const ImageOrigin*> origins;
   std::set<ImageSize> sizes;
   for (const ImageId id : ids) {
     const std::optional<ImageOrigin>& origin = catalog.images.at(id).origin;
-    if (!origin || !chooser.FollowsIntrinsicsOfOptions(catalog.images.at(id).name, *origin))
-      continue;
-    origins.push_back(&*origin);
-    sizes.insert({origin->width, origin->height});
+    if (!origin) continue;
+    chooser.LearnZoomOfPhoto(*origin);
+    if (chooser.FollowsIntrinsicsOfOptions(catalog.images.at(id).name, *origin))
+      sizes.insert({origin->width, origin->height});
   }
-  const std::set<ImageSize> unsuited = chooser.LearnSizesAndZoomsOfAllPhotos(origins);
+  const std::set<ImageSize> unsuited = chooser.LearnSizesOfPhotos(sizes);
   const CameraOptions& options = inputs.rules.options;
-  if (!options.params.empty() && origins.empty() && !ids.empty() &&
+  if (!options.params.empty() && sizes.empty() && !ids.empty() &&
       inputs.report != KeptCameraSeverity::kNone)
     progress.Warning(
         "--camera-params is for no photo, since the rig file or XMP gives each its model");

@@ -5,10 +5,12 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/unicode.h"
 #include "database/rigs.h"
 #include "geometry/cameras/camera_model.h"
 #include "pipeline/images/given_camera.h"
+#include "store/read_model.h"
 
 namespace tiepoint {
 namespace {
@@ -165,6 +167,42 @@ class RigStage {
   std::set<CameraId> claimed_cameras_;
 };
 
+// Tells whether an image has other intrinsics than the file gives, though no other program chose
+// them.
+bool LacksIntrinsicsOfRigCamera(const ImageRecord& image, const RigFileCamera& camera,
+                                const Catalog& catalog) {
+  const CameraRecord& stored = catalog.cameras.at(image.camera);
+  const std::optional<ImageOrigin>& origin = image.origin;
+  if (!camera.model || stored.shares_rig || stored.is_from_other_program || !origin ||
+      origin->is_added_by_other_program() || origin->camera_edited || origin->camera_pinned)
+    return false;
+  if (stored.camera.model != *camera.model) return true;
+  if (!camera.params.empty()) return stored.prior_params != camera.params;
+  return stored.prior_source == FocalSource::kUser && !IsSpherical(*camera.model);
+}
+
+bool IsRigFileApplied(const RigFile& file, const ReadModel& database) {
+  const Catalog& catalog = database.catalog();
+  for (const auto& [camera, ids] : GroupImagesByPrefix(file, catalog)) {
+    for (const ImageId id : ids) {
+      if (LacksIntrinsicsOfRigCamera(catalog.images.at(id), *camera, catalog)) return false;
+    }
+  }
+  std::vector<Rig> own;
+  for (const auto& [id, rig] : database.Rigs().rigs) {
+    if (!rig.other_cameras.empty() && !catalog.cameras.at(rig.reference_camera).shares_rig)
+      own.push_back(rig);
+  }
+  Progress silent;
+  try {
+    return std::ranges::is_permutation(own, RigStage(file, catalog, silent).Run(), {}, {},
+                                       &ConfiguredRig::rig);
+  } catch (const Error&) {
+    // The prefixes do not have their cameras yet.
+    return false;
+  }
+}
+
 }  // namespace
 
 void RequireRigFileFitsPhotos(const RigFile& file, const Store& store, Progress& progress) {
@@ -208,6 +246,15 @@ void DissolveForeignRigsOfPrefixes(const RigFile& file, Store& store) {
 
 void AssignRigs(const RigFile& file, Store& store, Progress& progress) {
   store.PutOwnRigs(RigStage(file, store.catalog(), progress).Run());
+}
+
+std::vector<std::string> DescribeUnappliedRigFile(const ReadModel& database) {
+  const std::string path = database.StoredOptions()["rig"];
+  std::error_code unreachable;
+  if (path.empty() || !std::filesystem::exists(path, unreachable)) return {};
+  if (IsRigFileApplied(ParseRigFile(ReadTextFile(path, kMaxRigFileBytes), path), database))
+    return {};
+  return {fmt::format("{} has changed; `tiepoint match` applies it", path)};
 }
 
 }  // namespace tiepoint

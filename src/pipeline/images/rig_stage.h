@@ -8,6 +8,8 @@
 
 namespace tiepoint {
 
+class ReadModel;
+
 // Throws unless the file fits the photos: some prefix must have a photo, the photos of each must
 // have one size, and any intrinsics must be possible for that size.
 void RequireRigFileFitsPhotos(const RigFile& file, const Store& store, Progress& progress);
@@ -19,5 +21,8 @@ void DissolveForeignRigsOfPrefixes(const RigFile& file, Store& store);
 // A camera without photos is left out, and so is a rig that would take a camera from a foreign one.
 // Throws if another program's cameras do not follow the prefixes.
 void AssignRigs(const RigFile& file, Store& store, Progress& progress);
+
+// Returns a sentence if the database's rigs or their intrinsics lag behind its rig file.
+std::vector<std::string> DescribeUnappliedRigFile(const ReadModel& database);
 
 }  // namespace tiepoint
