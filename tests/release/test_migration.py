@@ -46,7 +46,7 @@ def test_published_and_rejected_inliers_get_a_table_of_their_own(tiepoint, tmp_p
     # Only the older fixture has pairs that the view graph rejected.
     assert published and (rejected or version == 2)
     migrate(tiepoint, database)
-    assert sql(database, VERSION) == [(8,)]
+    assert sql(database, VERSION) == [(9,)]
     assert sql(database, f"SELECT {GEOMETRY} FROM two_view_geometries") == published
     with_inliers = [row for row in published if row[1] > 0]
     assert sql(database, f"SELECT {GEOMETRY} FROM tiepoint_verified") == sorted(
@@ -133,7 +133,7 @@ def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, 
             versions |= {version for (version,) in sql(database, VERSION)}
         assert content(database) == before
         migrate(tiepoint, database)
-        assert content(database) == before and sql(database, VERSION) == [(8,)]
+        assert content(database) == before and sql(database, VERSION) == [(9,)]
         check_sound(database)
     assert 1 in versions
 
