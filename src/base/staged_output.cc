@@ -11,8 +11,8 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/frames_source.h"
 #include "base/manifest.h"
-#include "base/photo_folder_record.h"
 
 namespace tiepoint {
 
@@ -132,7 +132,7 @@ void StagedOutput::RequireValidPhotoPath(const fs::path& name, const fs::path& p
     return !folder.empty() && (output_folder_ / name).native().starts_with((folder / "").native());
   };
   if (!photo_folder_.empty() &&
-      (lies_in(photo_folder_) || lies_in(PhotoFolderBehindFrames(photo_folder_)))) {
+      (lies_in(photo_folder_) || lies_in(SourceFolderOfFrames(photo_folder_)))) {
     Fail("{}: it lies in the photo folder, where it would be taken for a new photo",
          (output_folder_ / name).string());
   }

@@ -12,7 +12,7 @@
 
 #include "base/clip_names.h"
 #include "base/fail.h"
-#include "base/photo_folder_record.h"
+#include "base/frames_source.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "image/codecs/pnm.h"
@@ -158,7 +158,7 @@ class PhotoFolderScanner {
     if (IsSameOrAncestor(real_path, root_) ||
         IsSameOrAncestor(real_path, entry.path.parent_path())) {
       result_.passed_links.push_back({entry.name, "a loop: it leads to a folder that holds it"});
-    } else if (IsSameOrAncestor(root_, PhotoFolderBehindFrames(real_path))) {
+    } else if (IsSameOrAncestor(root_, SourceFolderOfFrames(real_path))) {
       ++result_.other_files;
     } else if (RecordFirstVisit(entry, real_path)) {
       QueueChildren(entry, real_path);

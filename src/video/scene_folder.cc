@@ -1,7 +1,7 @@
 #include "video/scene_folder.h"
 
 #include "base/fail.h"
-#include "base/photo_folder_record.h"
+#include "base/frames_source.h"
 #include "image/photo_folder.h"
 
 namespace tiepoint {
@@ -18,11 +18,19 @@ bool IsLinkAsWritten(const fs::path& link) {
 
 }  // namespace
 
+std::optional<std::string> FramesFolderContents::RecordedFolderOf(Hash content_id,
+                                                                  int track) const {
+  for (const auto& [folder, source] : track_folders) {
+    if (source && source->content_id == content_id && source->track == track) return folder;
+  }
+  return std::nullopt;
+}
+
 FramesFolderContents ListFramesFolder(const fs::path& root) try {
   FramesFolderContents contents;
   std::error_code reported_on_writing;
   if (!fs::is_directory(root, reported_on_writing)) return contents;
-  contents.photo_folder = PhotoFolderBehindFrames(root);
+  contents.source_folder = SourceFolderOfFrames(root);
   const auto add_folder = [&](const fs::path& folder, const std::string& name) {
     if (!ListFrameFiles(folder).empty())
       contents.track_folders[name] = ReadTrackRecord(folder).value_or(TrackRecord()).source;
@@ -32,8 +40,8 @@ FramesFolderContents ListFramesFolder(const fs::path& root) try {
        fs::recursive_directory_iterator(root, fs::directory_options::skip_permission_denied)) {
     const std::string name = entry.path().lexically_relative(root);
     if (entry.is_symlink()) {
-      // Without the record of a photo folder, links are the user's.
-      if (!contents.photo_folder.empty() && IsLinkAsWritten(entry)) contents.links.insert(name);
+      // Without the record of a source folder, links are the user's.
+      if (!contents.source_folder.empty() && IsLinkAsWritten(entry)) contents.links.insert(name);
     } else if (entry.is_directory()) {
       add_folder(entry.path(), name);
     }
@@ -63,21 +71,21 @@ void RequireOnlyFramesAndLinks(const fs::path& root, const FramesFolderContents&
 }
 
 // The record and the links are relative, so that a project can move as a whole.
-void RecordPhotoFolder(const fs::path& root, const fs::path& photo_folder) try {
+void RecordSourceFolder(const fs::path& root, const fs::path& source_folder) try {
   fs::create_directories(root);
-  if (PhotoFolderBehindFrames(root) == fs::canonical(photo_folder)) return;
-  const fs::path record = root / kPhotoFolderRecordName;
-  WriteStagedFile(record, fs::relative(photo_folder, root).native());
+  if (SourceFolderOfFrames(root) == fs::canonical(source_folder)) return;
+  const fs::path record = root / kFramesSourceRecordName;
+  WriteStagedFile(record, fs::relative(source_folder, root).native());
   MoveInto(StagedPathOf(record), record);
 } catch (const fs::filesystem_error& error) {
   FailWithErrno(root.string(), error.code().value());
 }
 
-void LinkPhotos(const fs::path& root, const fs::path& photo_folder,
+void LinkPhotos(const fs::path& root, const fs::path& source_folder,
                 const std::set<std::string>& photos,
                 const std::set<std::string>& earlier_links) try {
   const fs::path from = fs::canonical(root);
-  const fs::path to = fs::canonical(photo_folder);
+  const fs::path to = fs::canonical(source_folder);
   const auto target_of = [&](const std::string& name) {
     return (to / name).lexically_relative((from / name).parent_path());
   };

@@ -19,11 +19,14 @@ namespace tiepoint {
 
 // What a frames folder holds. All names are relative to it, and its top is "".
 struct FramesFolderContents {
+  // Returns the folder whose record says that it holds this track of the clip with this content.
+  std::optional<std::string> RecordedFolderOf(Hash content_id, int track) const;
+
   // These are the folders that hold frames, each with their source if that is recorded.
   std::map<std::string, std::optional<TrackSource>> track_folders;
   std::set<std::string> links;
   // This is the folder of clips and photos that it was made from, or empty.
-  std::filesystem::path photo_folder;
+  std::filesystem::path source_folder;
 };
 
 // Lists the frames folder at `root`, which need not exist.
@@ -33,13 +36,13 @@ FramesFolderContents ListFramesFolder(const std::filesystem::path& root);
 void RequireOnlyFramesAndLinks(const std::filesystem::path& root,
                                const FramesFolderContents& contents);
 
-// Creates the frames folder, and records that it is made from `photo_folder`.
-void RecordPhotoFolder(const std::filesystem::path& root,
-                       const std::filesystem::path& photo_folder);
+// Creates the frames folder, and records that it is made from `source_folder`.
+void RecordSourceFolder(const std::filesystem::path& root,
+                        const std::filesystem::path& source_folder);
 
-// Gives each of the `photos` in `photo_folder` a link of the same name under `root`, and removes
+// Gives each of the `photos` in `source_folder` a link of the same name under `root`, and removes
 // the `earlier_links` that lead nowhere or elsewhere.
-void LinkPhotos(const std::filesystem::path& root, const std::filesystem::path& photo_folder,
+void LinkPhotos(const std::filesystem::path& root, const std::filesystem::path& source_folder,
                 const std::set<std::string>& photos, const std::set<std::string>& earlier_links);
 
 }  // namespace tiepoint

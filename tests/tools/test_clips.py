@@ -214,6 +214,30 @@ def test_frames_under_the_photo_folder_are_not_taken_twice(run, folder):
         assert set(ids(folder / name)) == SHOOT
 
 
+@pytest.mark.parametrize("pruning", [False, True])
+def test_frames_stay_the_databases_while_its_clips_are_passed_over(
+    tiepoint, run, folder, db, tmp_path, pruning
+):
+    frames = db.with_suffix(".frames") if pruning else tmp_path / "elsewhere"
+    run(folder, EVERY_FRAME, "--frames", frames)
+    run(folder, "--no-clips", *["--prune"] * pruning)
+    other, fewer = tmp_path / "other.db", ("--clips", "--max-frames=4")
+    run(folder, EVERY_FRAME, "--frames", frames, "--no-clips", database=other)
+    assert "another database's" in tiepoint("extract", folder, other, *fewer, status=1).stderr
+    assert "warning" not in run(folder, *fewer)["said"]
+    assert set(ids(db)) == visible(frames) and len(ids(db)) == 6
+
+
+def test_few_frames_of_an_earlier_release_get_the_advice_to_force(run, small, db, tmp_path):
+    clip, record = tmp_path / "still.mp4", db.with_suffix(".frames") / ".tiepoint-frames"
+    ffmpeg("-loop", 1, "-i", small / "0000.jpg", "-frames:v", 6, *H264, clip)
+    run(clip)
+    # Release 0.1 wrote only these two lines.
+    record.write_text("".join(record.read_text().splitlines(keepends=True)[:2]))
+    assert "`run --force`" in run(clip)["said"]
+    assert "the view hardly changes" in run(clip, "--force")["said"]
+
+
 def test_a_stray_video_among_photos_is_passed_over(run, folder, db, no_ffmpeg):
     photos = {"0006.jpg", "day/0007.jpg"}
     assert "passed over a.mp4: reading a video needs" in run(folder, **no_ffmpeg)["said"]

@@ -107,7 +107,29 @@ def test_a_wrong_pose_is_named_and_estimated(align, rig, out):
     assert "the camera of up/0000.jpg is turned 119." in model["said"]
     (piece,) = model["pieces"]
     assert not any(camera["as_given"] for camera in piece["rigs"][0]["cameras"])
-    assert read_model(out / "0", piece).num_rigs() == 1
+    assert read_model(out / "0", piece).num_rigs() == 1 and piece["frame"] == "arbitrary"
+
+
+def scale_baselines(rig, factor):
+    (scaled,) = json.loads(rig.read_text())
+    for camera in scaled["cameras"][1:]:
+        camera["cam_from_rig_translation"] = [
+            factor * x for x in camera["cam_from_rig_translation"]
+        ]
+    rig.write_text(json.dumps([scaled]))
+
+
+def test_another_unit_of_the_rig_is_named_as_the_cause_of_another_scale(align, rig, photos, out):
+    align()
+    for factor, unit in (1000, 1000), (0.001, 1):
+        scale_baselines(rig, factor)
+        model = align()
+        told = re.search(
+            r"is (\S+) times as large.* unit has changed.* up to (\S+)%", model["said"]
+        )
+        assert float(told[1]) == pytest.approx(factor, 0.01) and float(told[2]) < 1
+        (piece,) = model["pieces"]
+        assert scale_of(read_model(out / "0", piece), photos) == pytest.approx(unit, 0.03)
 
 
 def test_photos_of_another_instant_are_placed_on_their_own(align, photos, out):
@@ -128,11 +150,26 @@ def test_a_camera_that_is_not_synchronised_is_a_piece_of_its_own(align, photos, 
     assert [(one.num_rigs(), one.num_cameras()) for one in read] == [(1, 2), (1, 1)]
 
 
-def test_gps_in_another_unit_overrules_the_rig(align, photos):
+def tag_positions(photos, scale):
     for name, shot in true_shots(photos).items():
-        east, north, up = 20 * shot.centre
+        east, north, up = scale * shot.centre
         gps = {"LatitudeRef": "N", "Latitude": (45, 0, 10 + north / 30.87), "Altitude": 300 + up}
         tag(photos / name, gps=gps | {"LongitudeRef": "E", "Longitude": (7, 0, 10 + east / 21.9)})
+
+
+def test_a_frame_on_the_earth_stays_in_metres_when_the_rigs_unit_changes(align, rig, photos):
+    tag_positions(photos, 20)
+    scale_baselines(rig, 20)
+    assert align()["pieces"][0]["rigs"][0]["scale"] == pytest.approx(1, 1e-9)
+    scale_baselines(rig, 1000)
+    model = align()
+    (piece,) = model["pieces"]
+    assert piece["frame"] == "gps" and piece["rigs"][0]["scale"] == pytest.approx(0.001, 0.03)
+    assert "times as long as given" in model["said"]
+
+
+def test_gps_in_another_unit_overrules_the_rig(align, photos):
+    tag_positions(photos, 20)
     model = align()
     (piece,) = model["pieces"]
     assert piece["frame"] == "gps" and piece["rigs"][0]["scale"] == pytest.approx(20, rel=0.03)

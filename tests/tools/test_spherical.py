@@ -129,6 +129,22 @@ def test_the_model_is_suggested_and_a_rerun_with_it_equals_a_fresh_run(job, fres
     assert job("--reset=camera-model", command="extract")["work"][0] == 4
 
 
+@pytest.mark.parametrize("command", ["match", "verify"])
+def test_a_model_that_is_changed_without_the_photos_asks_for_a_run(job, fresh, photos, db, command):
+    Image.open(photos / "0002.png").crop((0, 0, 400, 300)).save(photos / "0002.png")
+    (photos / "0003.png").unlink()
+    few, sphere = "--max-features=300", "--camera-model=EQUIRECTANGULAR"
+    job(few)
+    plain = content(db)
+    for option, expected in (sphere, fresh(few, sphere)), ("--reset=camera-model", plain):
+        said = job(option, command=command)["said"]
+        assert "3 image(s), such as 0000.png, keep the features" in said
+        assert ("1 photo(s) get EQUIRECTANGULAR" in said) == (option == sphere)
+        again = job()
+        assert again["work"][0] == 3 and "keep the features" not in again["said"]
+        assert content(db) == expected
+
+
 def test_nothing_is_suggested_for_ordinary_photos_of_that_shape(tiepoint, rendered, db, tmp_path):
     (tmp_path / "wide").mkdir()
     for photo in sorted(rendered.iterdir())[:4]:

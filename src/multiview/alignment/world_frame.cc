@@ -175,6 +175,18 @@ std::vector<LocatedImage> LocatedImagesOf(const Scene& scene,
   return located;
 }
 
+// The rig's scale replaces one that was arbitrary, and keeps its own from drifting. A frame on the
+// earth is in metres, and so follows the rig only while GPS agrees.
+bool TakesScaleOfRig(const EarlierFrame& earlier, const Scene& scene,
+                     const Reconstruction& reconstruction) {
+  if (!reconstruction.rig_unit) return false;
+  const auto& [source, origin] = earlier;
+  if (source != FrameSource::kRig) return source == FrameSource::kArbitrary && !origin;
+  if (!origin) return true;
+  const std::optional<GpsFit> fit = FitToGps(LocatedImagesOf(scene, reconstruction), true);
+  return !fit || fit->keeps_scale;
+}
+
 // The reconstruction must be centred and upright. Returns nothing if too little of the earlier
 // model is in it to give the frame.
 std::optional<WorldFrame> MoveIntoEarlierFrame(const Scene& scene, Reconstruction& reconstruction) {
@@ -189,10 +201,9 @@ std::optional<WorldFrame> MoveIntoEarlierFrame(const Scene& scene, Reconstructio
   if (!earlier.GiveScale(depth)) return std::nullopt;
   Similarity fit = earlier.Fit(depth);
   const auto& [source, origin] = scene.policy.earlier_frames[*piece];
-  WorldFrame frame{.source = source};
-  // The rig's scale replaces one that was arbitrary, and keeps its own from drifting.
-  if (reconstruction.rig_unit &&
-      (source == FrameSource::kRig || (source == FrameSource::kArbitrary && !origin))) {
+  // A scale that the rig once gave is kept, but is the rig's only if the rig gives it again.
+  WorldFrame frame{.source = source == FrameSource::kRig ? FrameSource::kArbitrary : source};
+  if (TakesScaleOfRig(scene.policy.earlier_frames[*piece], scene, reconstruction)) {
     Vector3d mean_centre = Vector3d::Zero();
     for (const CameraPose& pose : earlier.poses) mean_centre += pose.centre;
     fit = fit.WithoutScale(mean_centre / static_cast<double>(earlier.poses.size()));

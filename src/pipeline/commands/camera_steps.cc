@@ -7,6 +7,7 @@
 #include "pipeline/commands/stage_inputs.h"
 #include "pipeline/images/foreign_frames.h"
 #include "pipeline/images/own_cameras.h"
+#include "pipeline/images/projection_check.h"
 #include "pipeline/images/rig_stage.h"
 #include "pipeline/request/request_options.h"
 #include "pipeline/request/resolve_options.h"
@@ -85,6 +86,7 @@ void AssignCamerasAndRigs(Job& job) {
   if (inputs.rules.replaces_foreign_cameras && request.options.contains("rig"))
     DissolveForeignRigsOfPrefixes(job.rig_file, job.store);
   AssignCameras(inputs, job.store, job.progress);
+  WarnOfFeaturesForOtherProjection(inputs.rules, job.recipes, job.store, job.progress);
   job.RunAndCommitOnError([&] { AssignRigs(job.rig_file, job.store, job.progress); });
   CompleteFramesOfForeignRigs(job.store);
 }

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "base/photo_folder_record.h"
+#include "base/frames_source.h"
 #include "pipeline/commands/camera_steps.h"
 #include "pipeline/commands/stage_inputs.h"
 #include "pipeline/images/clip_finder.h"
@@ -119,9 +119,8 @@ void ExtractFeaturesAndHandleMissingPhotos(Job& job, const PhotoLocation& folder
 VideoStageInputs VideoStageInputsOf(const Job& job, const fs::path& clip_or_folder) {
   const JobRequest& request = job.request;
   return {.clip_or_folder = clip_or_folder,
-          .frames_folder = job.settings.frames.empty()
-                               ? fs::path(request.database).replace_extension(".frames")
-                               : job.settings.frames,
+          .frames_folder = job.settings.frames.empty() ? DefaultFramesFolderOf(request.database)
+                                                       : job.settings.frames,
           .options = job.settings.video,
           .replaces_any_frame = request.force,
           .has_rig = !std::ranges::all_of(job.rig_file.cameras, &RigFileCamera::is_reference)};
@@ -153,7 +152,7 @@ void ExtractFeaturesFromVideo(Job& job) {
 }
 
 bool IsSourceOfFrames(const PhotoLocation& folder, const fs::path& frames_folder) {
-  return IsSameFile(folder.root, PhotoFolderBehindFrames(frames_folder));
+  return IsSameFile(folder.root, SourceFolderOfFrames(frames_folder));
 }
 
 // Returns why the job cannot use the clips of its folder, or an empty string if it can.

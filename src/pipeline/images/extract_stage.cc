@@ -315,8 +315,8 @@ class ExtractStage {
     tag_warnings_.AddPhoto(task.source->name, extracted.features.metadata);
     if (const ImageOrigin& origin = extracted.features.origin;
         origin.recipe == inputs_.spherical_recipe) {
-      tag_warnings_.AddSphericalPhoto(task.source->name, extracted.features.metadata, origin.width,
-                                      origin.height);
+      tag_warnings_.AddSphericalPhoto(task.source->name, extracted.features.metadata.projection,
+                                      origin.width, origin.height);
     }
     const std::optional<ImageId> id =
         writer_.Write(task.source->name, task.id, std::move(extracted.features));

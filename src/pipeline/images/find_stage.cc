@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "base/photo_folder_record.h"
+#include "base/frames_source.h"
 #include "base/text.h"
 
 namespace tiepoint {
@@ -36,9 +36,9 @@ PhotoLocation LocatePhotoFolder(const fs::path& given, Store& store, Progress& p
   PhotoLocation location{given, stored, SubfolderWithin(stored, given)};
   // A frames folder stands for the folder of its clips, but is no part of that even if it lies
   // there.
-  const fs::path folder_of_clips = PhotoFolderBehindFrames(stored);
+  const fs::path folder_of_clips = SourceFolderOfFrames(stored);
   if (location.subfolder.empty() && !folder_of_clips.empty() &&
-      PhotoFolderBehindFrames(given).empty()) {
+      SourceFolderOfFrames(given).empty()) {
     location = {given, folder_of_clips, SubfolderWithin(folder_of_clips, given)};
   }
   if (location.subfolder.empty() || std::ranges::none_of(store.catalog().images, is_in_place))

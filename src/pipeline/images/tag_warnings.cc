@@ -27,11 +27,10 @@ void TagWarnings::AddPhoto(const std::string& name, const PhotoMetadata& metadat
   }
 }
 
-void TagWarnings::AddSphericalPhoto(const std::string& name, const PhotoMetadata& metadata,
-                                    int width, int height) {
+void TagWarnings::AddSphericalPhoto(const std::string& name, PhotoProjection projection, int width,
+                                    int height) {
   // Resizing may round either side by a pixel.
-  if (metadata.projection == PhotoProjection::kEquirectangular || std::abs(width - 2 * height) <= 2)
-    return;
+  if (projection == PhotoProjection::kEquirectangular || std::abs(width - 2 * height) <= 2) return;
   Add("get EQUIRECTANGULAR, but are neither tagged as spherical nor twice as wide as high; if they "
       "are ordinary ones, give --camera-model only with the subfolder or --image-list of the "
       "others",

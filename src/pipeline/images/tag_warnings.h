@@ -14,7 +14,7 @@ class TagWarnings {
  public:
   void AddPhoto(const std::string& name, const PhotoMetadata& metadata);
   // Takes note of a photo that gets a spherical camera, which may have been meant for others.
-  void AddSphericalPhoto(const std::string& name, const PhotoMetadata& metadata, int width,
+  void AddSphericalPhoto(const std::string& name, PhotoProjection projection, int width,
                          int height);
   void Report(Progress& progress) const;
 

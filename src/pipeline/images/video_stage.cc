@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/clip_names.h"
-#include "base/fail.h"
 #include "base/file.h"
-#include "image/photo_names.h"
+#include "base/frames_source.h"
 #include "pipeline/images/clip_finder.h"
+#include "pipeline/images/clip_shoot_check.h"
+#include "pipeline/images/frame_advice.h"
+#include "pipeline/images/track_folder_chooser.h"
 #include "video/frame_limit.h"
 #include "video/scene_folder.h"
 
@@ -18,88 +19,68 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A scene of fewer images than this gets advice on how to have more.
-constexpr std::size_t kMinImagesWithoutAdvice = 5;
-
-bool IsStoredPhotoFolder(const fs::path& folder, Store& store) {
-  return IsSameFile(store.Read(&ReadPhotoFolder), folder);
+// Tells whether the frames are this database's. They still are after a job that passed over the
+// clips, and so made the folder of those the database's photo folder.
+bool OwnsFramesFolder(const fs::path& frames_folder, Store& store) {
+  const fs::path photo_folder = store.Read(&ReadPhotoFolder);
+  if (IsSameFile(photo_folder, frames_folder)) return true;
+  if (!IsSameFile(photo_folder, SourceFolderOfFrames(frames_folder))) return false;
+  const auto is_there = [&](const auto& track) {
+    return ReadTrackRecord(frames_folder / track.first).has_value();
+  };
+  return IsSameFile(frames_folder, DefaultFramesFolderOf(store.name())) ||
+         std::ranges::any_of(TrackFoldersInCatalog(store.catalog()), is_there);
 }
 
 FrameOverwritePolicy OverwritePolicyOf(const VideoStageInputs& inputs, Store& store) {
   if (inputs.replaces_any_frame) return FrameOverwritePolicy::kReplaceAny;
-  return IsStoredPhotoFolder(inputs.frames_folder, store)
+  return OwnsFramesFolder(inputs.frames_folder, store)
              ? FrameOverwritePolicy::kRemoveIfReproducibleFromClip
              : FrameOverwritePolicy::kNeverRemoveFrames;
-}
-
-// Returns the folder of an image that is named as a frame, and nothing for any other.
-std::optional<std::string> TrackFolderOfImage(const fs::path& name) {
-  if (!FrameNumberOf(name.filename().native())) return std::nullopt;
-  return name.parent_path();
-}
-
-// Returns the usual name of the folder for a track of the clip with this name.
-std::string TrackFolderNameOf(const std::string& clip, int track) {
-  // A hidden folder would not be searched for photos.
-  const std::string visible = IsHiddenName(clip) ? "_" + clip : clip;
-  return track == 0 ? visible : fmt::format("{}{}{}", visible, kTrackFolderSuffix, track + 1);
 }
 
 // Brings a frames folder up to date with the clips of one job.
 class SceneWriter {
  public:
-  SceneWriter(const VideoStageInputs& inputs, Store& store, Runtime& runtime)
+  SceneWriter(const VideoStageInputs& inputs, bool is_folder_given, Store& store, Runtime& runtime)
       : inputs_(inputs),
         root_(inputs.frames_folder),
-        images_(store.catalog().images),
+        catalog_(store.catalog()),
+        is_folder_given_(is_folder_given),
         context_{.options = inputs.options,
                  .policy = OverwritePolicyOf(inputs, store),
                  .threads = runtime.threads(),
                  .progress = runtime.progress(),
                  .stop = runtime.stop(),
                  .has_rig = inputs.has_rig},
-        contents_(ListFramesFolder(root_)) {
-    for (const auto& [id, image] : images_) {
-      if (const auto folder = TrackFolderOfImage(image.name))
-        is_folder_in_use_[*folder] |= !image.left_out;
-    }
-  }
+        contents_(ListFramesFolder(root_)),
+        chooser_(root_, contents_, catalog_, context_, is_folder_given) {}
 
   SceneOfClips WriteOneClip() && {
     const Clip clip(inputs_.clip_or_folder);
     RequireOnlyFramesAndLinks(root_, contents_);
     AddClip(clip, inputs_.clip_or_folder.filename());
-    for (const auto& [id, image] : images_) {
+    for (const auto& [id, image] : catalog_.images) {
       if (!image.left_out && contents_.links.contains(image.name)) scene_.photos.insert(image.name);
     }
     return Finish();
   }
 
   SceneOfClips WriteFolder(const PhotoFolderScan& scan, const std::vector<std::string>& clips) && {
-    is_folder_given_ = true;
     const fs::path& folder = inputs_.clip_or_folder;
     const auto is_usable = [&](const std::string& name) { return IsKnownOrReadable(name); };
     const auto first_usable = std::ranges::find_if(clips, is_usable);
     if (first_usable == clips.end()) return std::move(scene_);
     RequireOnlyFramesAndLinks(root_, contents_);
-    RequireSameShoot(clips);
+    RequireSameShootOfClips(inputs_, clips, contents_);
     scene_.photos = PhotosOtherThanFrames(folder, scan, clips, root_, context_);
-    RecordPhotoFolder(root_, folder);
+    RecordSourceFolder(root_, folder);
     std::for_each(first_usable, clips.end(), [&](const auto& name) { AddClipOfFolder(name); });
     LinkPhotos(root_, folder, scene_.photos, contents_.links);
     return Finish();
   }
 
  private:
-  // Returns the folder whose record says that it holds this track.
-  std::optional<std::string> RecordedFolderOf(const Clip& clip, int track) const {
-    for (const auto& [folder, source] : contents_.track_folders) {
-      if (source && source->content_id == clip.content_id() && source->track == track)
-        return folder;
-    }
-    return std::nullopt;
-  }
-
   void RecordUnreadableClip(const std::string& name, const UnreadableClip& error) {
     std::string_view cause = error.what();
     const std::string subject = (inputs_.clip_or_folder / name).string() + ": ";
@@ -112,7 +93,7 @@ class SceneWriter {
   bool IsKnownOrReadable(const std::string& name) try {
     if (contents_.track_folders.contains(name)) return true;
     const Clip clip(inputs_.clip_or_folder / name);
-    if (!RecordedFolderOf(clip, 0) && !IsClipAtTop(clip, name))
+    if (!contents_.RecordedFolderOf(clip.content_id(), 0) && !chooser_.IsClipAtTop(clip, name))
       RequireReadableClip(clip, context_.stop);
     return true;
   } catch (const UnreadableClip& error) {
@@ -120,68 +101,16 @@ class SceneWriter {
     return false;
   }
 
-  // Throws if the frames folder was made from another folder, and has none of these clips. Its
-  // links would otherwise lead to other photos of the same names.
-  void RequireSameShoot(const std::vector<std::string>& clips) const {
-    const auto is_known = [&](const std::string& name) {
-      try {
-        return RecordedFolderOf(Clip(inputs_.clip_or_folder / name), 0).has_value();
-      } catch (const UnreadableClip&) {
-        return false;
-      }
-    };
-    if (inputs_.replaces_any_frame || contents_.photo_folder.empty() ||
-        contents_.track_folders.empty() ||
-        IsSameFile(contents_.photo_folder, inputs_.clip_or_folder) ||
-        std::ranges::any_of(clips, is_known)) {
-      return;
-    }
-    Fail(
-        "{}: these are not the clips that {} was made from, which were in {}; name a new database "
-        "or other --frames, or give --force to put them in their place",
-        inputs_.clip_or_folder.string(), root_.string(), contents_.photo_folder.string());
-  }
-
-  // Tells whether the frames at the top are this clip's, or those of an earlier one of its name.
-  bool IsClipAtTop(const Clip& clip, const std::string& name) const {
-    const auto top = contents_.track_folders.find("");
-    if (top == contents_.track_folders.end() || scene_.track_folders.contains("")) return false;
-    return (top->second && top->second->name_hash == HashOf(name)) ||
-           HoldsFramesOf(root_, clip, context_);
-  }
-
-  // A clip that is named by itself goes to the top if it is the scene's first, or if the frames
-  // that were there have been deleted.
-  bool IsTopFreeFor(const std::string& usual_folder) const {
-    return !is_folder_given_ && contents_.photo_folder.empty() &&
-           !contents_.track_folders.contains("") && !is_folder_in_use_.contains(usual_folder) &&
-           (contents_.track_folders.empty() || is_folder_in_use_.contains(""));
-  }
-
-  // Returns the folder for a track's frames. That of a clip which was renamed within the given
-  // folder takes the new name, unless it is the top.
-  std::string ChooseFolderFor(const Clip& clip, const std::string& name, int track) {
-    std::string usual = TrackFolderNameOf(name, track);
-    const std::optional<std::string> recorded = RecordedFolderOf(clip, track);
-    const bool is_taken = contents_.track_folders.contains(usual);
-    if (!recorded || scene_.track_folders.contains(*recorded)) {
-      const bool is_top =
-          track == 0 && !is_taken && (IsClipAtTop(clip, name) || IsTopFreeFor(usual));
-      return is_top ? "" : usual;
-    }
-    if (!is_folder_given_ || is_taken || recorded->empty() ||
-        context_.policy == FrameOverwritePolicy::kNeverRemoveFrames) {
-      return *recorded;
-    }
-    std::error_code reported_by_move;
-    fs::create_directories((root_ / usual).parent_path(), reported_by_move);
-    MoveInto(root_ / *recorded, root_ / usual);
-    contents_.track_folders[usual] = contents_.track_folders.extract(*recorded).mapped();
-    return usual;
+  // A track has no summary if this job did not bring its frames up to date.
+  void AddToScene(const std::string& folder,
+                  const std::optional<FrameExtractionSummary>& summary = {}) {
+    auto& entry = scene_.track_folders[folder];
+    if (summary) entry = summary;
+    chooser_.Claim(folder);
   }
 
   FrameExtractionSummary AddTrack(const Clip& clip, const std::string& name, int track) {
-    const std::string folder = ChooseFolderFor(clip, name, track);
+    const std::string folder = chooser_.FolderFor(clip, name, track);
     try {
       const FrameExtractionSummary summary = WriteFrames({.clip = clip,
                                                           .folder = PathOf(folder),
@@ -190,10 +119,10 @@ class SceneWriter {
                                                           .is_from_folder = is_folder_given_,
                                                           .names_first_camera = !folder.empty()},
                                                          context_);
-      scene_.track_folders[folder] = summary;
+      AddToScene(folder, summary);
       return summary;
     } catch (const UnreadableClip&) {
-      if (contents_.track_folders.contains(folder)) scene_.track_folders.try_emplace(folder);
+      if (contents_.track_folders.contains(folder)) AddToScene(folder);
       throw;
     }
   }
@@ -223,7 +152,7 @@ class SceneWriter {
   } catch (const UnreadableClip& error) {
     RecordUnreadableClip(name, error);
     for (int track = 0; contents_.track_folders.contains(TrackFolderNameOf(name, track)); ++track)
-      scene_.track_folders.try_emplace(TrackFolderNameOf(name, track));
+      AddToScene(TrackFolderNameOf(name, track));
   }
 
   fs::path PathOf(const std::string& folder) const {
@@ -233,11 +162,10 @@ class SceneWriter {
   // Adds the clips that the database has from earlier jobs. A folder speaks for its own clips, so
   // one that it no longer holds is left out.
   void KeepEarlierClips() {
+    std::map<std::string, bool> is_in_use = TrackFoldersInCatalog(catalog_);
     for (const auto& [folder, source] : contents_.track_folders) {
-      const auto in_use = is_folder_in_use_.find(folder);
       const bool is_gone = is_folder_given_ && source && source->is_from_folder;
-      if (in_use != is_folder_in_use_.end() && in_use->second && !is_gone)
-        scene_.track_folders.try_emplace(folder);
+      if (is_in_use[folder] && !is_gone) AddToScene(folder);
     }
   }
 
@@ -253,41 +181,24 @@ class SceneWriter {
     context_.progress.Notice(
         fmt::format("{} frame(s) of {} clip(s){} are in {}, the mapper's image path", frames,
                     folders.size(), links, root_.string()));
-    if (frames + scene_.photos.size() < kMinImagesWithoutAdvice)
-      context_.progress.Warning(
-          fmt::format("{} frame(s) are few for a model; {}", frames, Advice(frames)));
-    if (inputs_.has_rig && inputs_.options.frame_rate == 0 && folders.size() > 1) {
-      context_.progress.Warning(
-          "frames that are chosen by motion are at other instants in each clip; give a "
-          "--frame-rate if the clips are the rig's");
-    }
+    WarnOfUnsuitableFrames(inputs_, scene_, frames, context_.progress);
     return std::move(scene_);
-  }
-
-  std::string_view Advice(std::size_t frames) const {
-    if (std::cmp_equal(frames, inputs_.options.max_frames)) return "give a higher --max-frames";
-    std::size_t frames_in_clips = 0;
-    for (const auto& [folder, summary] : scene_.track_folders)
-      frames_in_clips += summary ? summary->frames_in_clip : 0;
-    if (frames == frames_in_clips) return "the video has no more, so add another clip or photos";
-    if (inputs_.options.frame_rate > 0) return "give a higher --frame-rate, or 0 to go by motion";
-    return "the view hardly changes, so film for longer while you walk around the subject, or give "
-           "a --frame-rate if only a small object moves";
   }
 
   const VideoStageInputs& inputs_;
   const fs::path& root_;
-  const std::map<ImageId, ImageRecord>& images_;
+  const Catalog& catalog_;
+  const bool is_folder_given_;
   const FrameExtractionContext context_;
   FramesFolderContents contents_;
-  // This has the folders of which the database holds frames, and whether any is not left out.
-  std::map<std::string, bool> is_folder_in_use_;
-  bool is_folder_given_ = false;
+  TrackFolderChooser chooser_;
   std::map<Hash, std::string> names_by_content_;
   SceneOfClips scene_;
 };
 
 }  // namespace
+
+fs::path DefaultFramesFolderOf(fs::path database) { return database.replace_extension(".frames"); }
 
 bool SceneOfClips::Has(const std::string& name) const {
   const std::optional<std::string> folder = TrackFolderOfImage(name);
@@ -295,21 +206,23 @@ bool SceneOfClips::Has(const std::string& name) const {
 }
 
 SceneOfClips WriteFramesOfClip(const VideoStageInputs& inputs, Store& store, Runtime& runtime) {
-  return runtime.timeline().Time(
-      "video", [&] { return SceneWriter(inputs, store, runtime).WriteOneClip(); });
+  return runtime.timeline().Time("video", [&] {
+    return SceneWriter(inputs, /*is_folder_given=*/false, store, runtime).WriteOneClip();
+  });
 }
 
 SceneOfClips WriteFramesOfFolder(const VideoStageInputs& inputs, const PhotoFolderScan& scan,
                                  const std::vector<std::string>& clips, Store& store,
                                  Runtime& runtime) {
-  return runtime.timeline().Time(
-      "video", [&] { return SceneWriter(inputs, store, runtime).WriteFolder(scan, clips); });
+  return runtime.timeline().Time("video", [&] {
+    return SceneWriter(inputs, /*is_folder_given=*/true, store, runtime).WriteFolder(scan, clips);
+  });
 }
 
 RemovalCounts RemoveImagesOfDroppedFrames(const VideoStageInputs& inputs, const SceneOfClips& scene,
                                           Store& store) {
   // After a run on another folder, images of these names may be that folder's photos.
-  if (!IsStoredPhotoFolder(inputs.frames_folder, store)) return {};
+  if (!OwnsFramesFolder(inputs.frames_folder, store)) return {};
   const auto is_dropped_frame = [&](const std::string& name) {
     const fs::path path = inputs.frames_folder / name;
     const std::optional<std::size_t> number = FrameNumberOf(path.filename().native());

@@ -25,6 +25,9 @@ struct VideoStageInputs {
   bool has_rig = false;
 };
 
+// Returns where the frames go unless --frames names a folder.
+std::filesystem::path DefaultFramesFolderOf(std::filesystem::path database);
+
 // Says which files of the frames folder make up the scene. All names are relative to that folder.
 struct SceneOfClips {
   // Tells whether the file of this name is one of the scene's frames or linked photos.

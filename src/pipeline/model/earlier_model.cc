@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/median.h"
@@ -54,6 +55,46 @@ void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
                   residual));
 }
 
+// The centres of the cameras that two pieces share, as columns.
+struct SharedCentres {
+  SharedCentres(const ModelPiece& earlier, const ModelPiece& piece)
+      : before(3, piece.images.size()), after(3, piece.images.size()) {
+    std::unordered_map<std::uint32_t, Eigen::Vector3d> centres;
+    for (const auto& [id, pose] : earlier.images) centres[id] = ToCameraPose(pose).centre;
+    Eigen::Index count = 0;
+    for (const auto& [id, pose] : piece.images) {
+      if (!centres.contains(id) || !centres[id].allFinite()) continue;
+      before.col(count) = centres[id];
+      after.col(count++) = ToCameraPose(pose).centre;
+    }
+    before.conservativeResize(3, count);
+    after.conservativeResize(3, count);
+  }
+
+  // If the centres have grown or shrunk remarkably about their mean, this undoes that and returns
+  // the factor.
+  std::optional<double> UndoChangeOfScale() {
+    if (before.cols() < 2) return std::nullopt;
+    const Eigen::Vector3d earlier_mean = before.rowwise().mean();
+    const Eigen::Vector3d mean = after.rowwise().mean();
+    const double scale = (after.colwise() - mean).norm() / (before.colwise() - earlier_mean).norm();
+    if (!std::isnormal(scale) || std::abs(scale - 1) <= kMaxUnremarkableMovePerExtent)
+      return std::nullopt;
+    after = ((after.colwise() - mean) / scale).colwise() + mean;
+    return scale;
+  }
+
+  Eigen::Matrix3Xd before;
+  Eigen::Matrix3Xd after;
+};
+
+std::string DescribeScaleFromRig(const ModelPiece& earlier, double scale) {
+  return fmt::format("the model is {:.4g} times as large as before, since {}; otherwise ", scale,
+                     earlier.frame_source == FrameSource::kRig
+                         ? "the rig's baselines give another scale, as when their unit has changed"
+                         : "the rig now gives it its scale");
+}
+
 }  // namespace
 
 StoredModel ReadEarlierModel(const ReadModel& database, Hash digest) {
@@ -91,15 +132,15 @@ void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs) {
 void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
                           const AlignInputs& inputs, Progress& progress) {
   if (earlier.pieces.empty() || model.pieces.empty() || inputs.scene.HasKnownPoses()) return;
-  std::unordered_map<std::uint32_t, Eigen::Vector3d> before;
-  for (const auto& [id, pose] : earlier.pieces.front().images)
-    before[id] = ToCameraPose(pose).centre;
+  SharedCentres centres(earlier.pieces.front(), model.pieces.front());
+  const std::optional<double> scale = model.pieces.front().frame_source == FrameSource::kRig
+                                          ? centres.UndoChangeOfScale()
+                                          : std::nullopt;
   Eigen::AlignedBox3d extent;
   std::vector<double> moves;
-  for (const auto& [id, pose] : model.pieces.front().images) {
-    if (!before.contains(id) || !before[id].allFinite()) continue;
-    extent.extend(before[id]);
-    moves.push_back((ToCameraPose(pose).centre - before[id]).norm());
+  for (Eigen::Index i = 0; i < centres.before.cols(); ++i) {
+    extent.extend(centres.before.col(i));
+    moves.push_back((centres.after.col(i) - centres.before.col(i)).norm());
   }
   const double width = moves.empty() ? 0 : extent.diagonal().norm();
   // A frame that was kept cannot have moved most cameras by much of their extent.
@@ -109,10 +150,11 @@ void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
   }
   const double largest = std::ranges::max(moves) / width;
   const std::string message = fmt::format(
-      "the model keeps its frame; its {} earlier cameras have moved by up to {:.2f}% of their "
+      "{} keeps its frame; its {} earlier cameras have moved by up to {:.2f}% of their "
       "extent",
+      scale ? DescribeScaleFromRig(earlier.pieces.front(), *scale) + "it" : "the model",
       moves.size(), 100 * largest);
-  if (largest > kMaxUnremarkableMovePerExtent) {
+  if (scale || largest > kMaxUnremarkableMovePerExtent) {
     progress.Warning(message);
   } else {
     progress.Notice(message);

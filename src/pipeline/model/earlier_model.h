@@ -14,7 +14,8 @@ StoredModel ReadEarlierModel(const ReadModel& database, Hash digest);
 // Alignment starts from them only if the same method made them.
 void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs);
 
-// Tells the user how far the earlier cameras have moved, or that their frame is lost.
+// Tells the user how far the earlier cameras have moved, and whether a rig has scaled them, or that
+// their frame is lost.
 void ReportOnEarlierFrame(const SparseModel& earlier, const SparseModel& model,
                           const AlignInputs& inputs, Progress& progress);
 

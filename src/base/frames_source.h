@@ -11,12 +11,12 @@
 namespace tiepoint {
 
 // This file holds the path from the frames folder to the folder of clips and photos.
-inline constexpr const char* kPhotoFolderRecordName = ".tiepoint-source";
+inline constexpr const char* kFramesSourceRecordName = ".tiepoint-source";
 
 // Returns the folder that a frames folder was made from, or an empty path if it records none.
-inline std::filesystem::path PhotoFolderBehindFrames(const std::filesystem::path& frames_folder) {
+inline std::filesystem::path SourceFolderOfFrames(const std::filesystem::path& frames_folder) {
   std::array<char, PATH_MAX> relative{};
-  std::ifstream file(frames_folder / kPhotoFolderRecordName, std::ios::binary);
+  std::ifstream file(frames_folder / kFramesSourceRecordName, std::ios::binary);
   if (file.read(relative.data(), relative.size() - 1).gcount() == 0) return {};
   std::error_code unreachable;
   return std::filesystem::weakly_canonical(
