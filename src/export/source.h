@@ -68,6 +68,8 @@ class ExportSource {
     return database_.catalog().images.at(image.id).origin.value_or(ImageOrigin());
   }
 
+  RigsAndFrames Rigs() const { return database_.Rigs(); }
+
   Progress& progress() const { return progress_; }
 
   const ExportRequest& request;

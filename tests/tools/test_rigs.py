@@ -107,6 +107,13 @@ def test_an_export_waits_until_a_changed_file_is_applied(job, tiepoint, rig, db,
     tiepoint(*export)
 
 
+def test_an_export_for_colmap_3_8_says_that_it_drops_the_rig(job, tiepoint, rig, db, tmp_path):
+    job(QUICK, rig(LEFT, RIGHT))
+    for version in "3.8", "3.13":
+        words = tmp_path / version, "--format=colmap", "--colmap-version", version
+        assert ("no rigs" in tiepoint("export", db, *words).stderr) == (version == "3.8")
+
+
 def test_frames_follow_the_photos(extract, fresh, rig, photos, small, db):
     word = rig(LEFT, RIGHT)
     extract(word)

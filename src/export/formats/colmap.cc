@@ -31,6 +31,13 @@ void CheckColmapLimits(const ExportSource& source, ExportLimitChecker& limits) {
         fmt::format("camera {} is {}, a model that COLMAP {} lacks; give --colmap-version 4", id,
                     Name(camera.model), source.request.format_options.at("colmap-version")));
   }
+  const auto has_several_cameras = [](const auto& rig) {
+    return !rig.second.other_cameras.empty();
+  };
+  if (layout == ColmapLayout::kVersion3Dot8 &&
+      std::ranges::any_of(source.Rigs().rigs, has_several_cameras)) {
+    limits.Warn("COLMAP 3.8's database has no rigs, so its mapper places each camera on its own");
+  }
   limits.RequireOutputIsNoFolder("database file");
   if (std::ranges::count(source.images, FeatureType::kSurf, &ExportedImage::feature_type) > 0) {
     limits.Warn("COLMAP's mappers take SURF features, but its matchers do not");
