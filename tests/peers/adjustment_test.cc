@@ -23,7 +23,9 @@ Bundle Disturbed(Bundle bundle, std::uint32_t seed) {
     const Eigen::Vector3d turn = RandomVector(random, 0.001);
     if (image.freedom == PoseFreedom::kFree) image.pose.Move(shift, turn);
   }
-  for (Eigen::Vector3d& position : bundle.points.positions) position += RandomVector(random, 0.01);
+  // A spherical camera has few pixels to a degree, so its points move further for the same errors.
+  const double reach = IsSpherical(bundle.cameras[0].camera.model) ? 0.06 : 0.01;
+  for (Eigen::Vector3d& position : bundle.points.positions) position += RandomVector(random, reach);
   for (std::size_t point = 0; point < bundle.points.size(); point += 10) {
     Measurement& first = bundle.points.tracks.measurements[bundle.points.tracks.starts[point]];
     if (bundle.points.tracks[point].size() >= 5) first.x += 20;

@@ -203,10 +203,15 @@ def rig_of_kalibr(folder):
     return [{"cameras": cameras}]
 
 
-def test_a_real_rig_that_stands_still_is_held_as_calibrated(tiepoint, data, db, out, tmp_path):
+# With few features, the photos give no model without their rig.
+@pytest.mark.parametrize("features", [8192, 800])
+def test_a_real_rig_that_stands_still_is_held_as_calibrated(
+    tiepoint, data, db, out, tmp_path, features
+):
     rig = tmp_path / "rig.json"
     rig.write_text(json.dumps(rig_of_kalibr(data / "hilti-rig")))
-    done = tiepoint("run", data / "hilti-rig/images", db, "--rig", rig, "--model", out, "--json")
+    options = "--rig", rig, "--model", out, f"--max-features={features}", "--json"
+    done = tiepoint("run", data / "hilti-rig/images", db, *options)
     (piece,) = json.loads(done.stdout)["model"]["pieces"]
     assert len(piece["names"]) == 16 and piece["frame"] == "rig" and "warning" not in done.stderr
     assert [one.num_sensors() for one in read_model(out / "0", piece).rigs.values()] == [5]

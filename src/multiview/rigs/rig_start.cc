@@ -10,6 +10,9 @@
 //
 // Where the cameras do not overlap, a wrong given pose bends the model and loses few points. So the
 // first must also stand a trial adjustment that frees the given poses.
+//
+// A rig that hardly moves gives poor parts or none. So the first hypothesis has a second try, with
+// a model that grows from one frame.
 
 #include "multiview/rigs/rig_start.h"
 
@@ -24,6 +27,7 @@
 #include "multiview/alignment/refinement.h"
 #include "multiview/alignment/starts.h"
 #include "multiview/alignment/triangulation.h"
+#include "multiview/rigs/frame_start.h"
 #include "multiview/rigs/mount_fit.h"
 #include "multiview/rigs/rig_assembly.h"
 #include "multiview/rigs/rig_frames.h"
@@ -160,6 +164,7 @@ class RigTrial {
   RigTrial(const ImageGroup& group, std::span<const LoosePart> parts,
            const AlignmentRuntime& runtime)
       : scene_(group.scene),
+        pairs_(group.pairs),
         runtime_(runtime),
         tracks_(runtime.timeline.Time(
             "tracks", [&] { return FirstTracks(scene_, group.pairs, {}, runtime.threads); })),
@@ -220,8 +225,18 @@ class RigTrial {
     RefineAndGrow(reconstruction, tracks_, runtime_);
   }
 
+  // Returns the model that grows from one frame, if the photos bear it out.
+  std::optional<Reconstruction> GrowFromOneFrame() const {
+    std::optional<Reconstruction> grown = StartFromOneFrame(scene_, pairs_, runtime_.threads);
+    if (!grown) return std::nullopt;
+    Grow(*grown);
+    if (grown->CountPlaced() == 0 || !Confirms(*grown)) return std::nullopt;
+    return grown;
+  }
+
  private:
   const Scene& scene_;
+  std::span<const ScenePair> pairs_;
   const AlignmentRuntime& runtime_;
   MeasuredTracks tracks_;
   std::vector<double> loose_support_;
@@ -235,29 +250,36 @@ bool HasGivenMounts(const Scene& scene) {
   });
 }
 
+Reconstruction StrictestConfirmedModel(const Scene& scene, std::span<const LoosePart> parts,
+                                       const RigTrial& trial) {
+  if (parts.empty()) return trial.GrowFromOneFrame().value_or(Reconstruction(scene));
+  Reconstruction estimated = AssembleRigs(scene, parts, GivenMounts::kIgnored);
+  std::optional<Reconstruction> held;
+  if (HasGivenMounts(scene)) held = AssembleRigs(scene, parts, GivenMounts::kHeld);
+  // Wrong given poses may keep out a part that estimated ones let in, and then come last.
+  const std::size_t most_placed = estimated.CountPlaced();
+  const bool is_held_first = held && held->CountPlaced() >= most_placed;
+  if (held && is_held_first && trial.Confirms(*held)) return *std::move(held);
+  std::optional<Reconstruction> grown = trial.GrowFromOneFrame();
+  if (grown && grown->CountPlaced() >= most_placed) return *std::move(grown);
+  if (trial.Confirms(estimated)) return estimated;
+  if (held && !is_held_first && trial.Confirms(*held)) return *std::move(held);
+  Reconstruction without_rigs = parts.front().reconstruction;
+  trial.Grow(without_rigs);
+  return without_rigs;
+}
+
 }  // namespace
 
 Reconstruction StartWithRigs(ImageGroup& group, const PoseMatchingInputs& matching,
                              const AlignmentRuntime& runtime) {
   const LooseAlignment loose(group, matching, runtime);
-  if (loose.parts().empty()) return loose.WithReasons(Reconstruction(group.scene));
   // Known poses that show no point cannot give the other images their frame.
-  if (loose.parts().front().reconstruction.anchored_images.empty()) {
+  if (!loose.parts().empty() && loose.parts().front().reconstruction.anchored_images.empty()) {
     for (SceneImage& image : group.scene.images) image.known_pose.reset();
   }
   const RigTrial trial(group, loose.parts(), runtime);
-  std::vector<Reconstruction> assemblies;
-  if (HasGivenMounts(group.scene))
-    assemblies.push_back(AssembleRigs(group.scene, loose.parts(), GivenMounts::kHeld));
-  assemblies.push_back(AssembleRigs(group.scene, loose.parts(), GivenMounts::kIgnored));
-  // Wrong given poses may keep out a part that estimated ones let in.
-  std::ranges::stable_sort(assemblies, std::greater(), &Reconstruction::CountPlaced);
-  for (Reconstruction& assembly : assemblies) {
-    if (trial.Confirms(assembly)) return loose.WithReasons(std::move(assembly));
-  }
-  Reconstruction without_rigs = loose.parts().front().reconstruction;
-  trial.Grow(without_rigs);
-  return loose.WithReasons(std::move(without_rigs));
+  return loose.WithReasons(StrictestConfirmedModel(group.scene, loose.parts(), trial));
 }
 
 }  // namespace tiepoint
