@@ -36,8 +36,8 @@ namespace tiepoint {
 namespace {
 
 // A rig is contradicted if one of its cameras keeps less than the first share of its support, and a
-// single image is if it keeps less than the second. Either may also lose the worth of the fewest
-// points that place an image, since a free pose can fit so many false matches.
+// single image is if it keeps less than the second. Each image may also lose the fewest points
+// that place an image, since its free pose can fit so many false matches.
 constexpr double kMinShareOfSupportOfMount = 0.9;
 constexpr double kMinShareOfSupportOfImage = 0.5;
 // A given mount is contradicted if freeing it leaves less than this share of the cost, and moves it
@@ -57,25 +57,36 @@ std::uint32_t NumberInGroup(const ImageGroup& group, std::uint32_t original) {
   return std::ranges::lower_bound(group.original_images, original) - group.original_images.begin();
 }
 
-bool FitsBetterWithFreeMounts(Bundle bundle, const AlignmentRuntime& runtime) {
-  const std::vector<BundleMount> held = bundle.rigs.mounts;
-  const double depth = MedianDepthOfPoints(bundle);
-  const auto is_far = [&](const CameraPose& a, const CameraPose& b) {
-    return DeviationOfPoses(a, b, depth) > kMaxDeviationOfGivenMount;
-  };
-  // The mount at a rig's origin stays, since it gives the rig its coordinates.
+// Frees the given mounts that are `chosen`, and tells whether an adjustment then gains much. The
+// mount at a rig's origin stays, since it gives the rig its coordinates.
+bool GainsFromFreeing(const std::function<bool(std::size_t)>& chosen, Bundle& bundle,
+                      const AlignmentRuntime& runtime) {
   bool has_freed_any = false;
-  for (BundleMount& mount : bundle.rigs.mounts) {
-    if (!mount.is_fixed || (mount.pose.rotation.isIdentity() && mount.pose.centre.isZero()))
-      continue;
+  for (std::size_t i = 0; i < bundle.rigs.mounts.size(); ++i) {
+    BundleMount& mount = bundle.rigs.mounts[i];
+    const bool is_origin = mount.pose.rotation.isIdentity() && mount.pose.centre.isZero();
+    if (!mount.is_fixed || is_origin || !chosen(i)) continue;
     mount.is_fixed = false;
     has_freed_any = true;
   }
   if (!has_freed_any) return false;
   const AdjustmentSummary summary = AdjustRobustly(bundle, runtime);
-  return summary.final_cost < kMinShareOfCostWithFreeMounts * summary.initial_cost &&
-         !std::ranges::equal(held, bundle.rigs.mounts, std::not_fn(is_far), &BundleMount::pose,
-                             &BundleMount::pose);
+  return summary.final_cost < kMinShareOfCostWithFreeMounts * summary.initial_cost;
+}
+
+// A mount with few points may move far while the others' small errors make the gain. So those that
+// move far are then freed alone.
+bool FitsBetterWithFreeMounts(const Bundle& held, const AlignmentRuntime& runtime) {
+  Bundle all_free = held;
+  if (!GainsFromFreeing([](std::size_t /*mount*/) { return true; }, all_free, runtime))
+    return false;
+  const double depth = MedianDepthOfPoints(held);
+  const auto has_moved_far = [&](std::size_t mount) {
+    return DeviationOfPoses(held.rigs.mounts[mount].pose, all_free.rigs.mounts[mount].pose, depth) >
+           kMaxDeviationOfGivenMount;
+  };
+  Bundle some_free = held;
+  return GainsFromFreeing(has_moved_far, some_free, runtime);
 }
 
 // Aligns a group's images without their rigs.
@@ -183,9 +194,6 @@ class RigTrial {
     const std::vector<double> support = SupportOfImages(
         Triangulate(tracks_, assembly, kMaxReprojectionError, runtime_.threads).points,
         scene_.images.size());
-    const auto has_lost = [](double now, double before, double min_share) {
-      return now + kMinPointsPerImage < min_share * before;
-    };
     // These have an element for each mount.
     std::vector<double> now(scene_.mounts.size());
     std::vector<double> before(now.size());
@@ -196,17 +204,18 @@ class RigTrial {
       if (!member || !assembly.IsPlaced(image)) continue;
       // A camera may have missed its instant in one frame of five.
       constexpr int kFittingImagesPerStray = 4;
-      if (has_lost(support[image], loose_support_[image], kMinShareOfSupportOfImage)) {
+      const double kept = support[image] + kMinPointsPerImage;
+      if (kept < kMinShareOfSupportOfImage * loose_support_[image]) {
         strays.push_back(image);
         margins[member->mount] -= kFittingImagesPerStray;
       } else {
         ++margins[member->mount];
-        now[member->mount] += support[image];
+        now[member->mount] += kept;
         before[member->mount] += loose_support_[image];
       }
     }
     for (std::size_t mount = 0; mount < now.size(); ++mount) {
-      if (margins[mount] < 0 || has_lost(now[mount], before[mount], kMinShareOfSupportOfMount))
+      if (margins[mount] < 0 || now[mount] < kMinShareOfSupportOfMount * before[mount])
         return false;
     }
     for (const std::uint32_t image : strays) {
