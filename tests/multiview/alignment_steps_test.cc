@@ -9,6 +9,7 @@
 #include "multiview/alignment/focal_lengths.h"
 #include "multiview/alignment/global_positioning.h"
 #include "multiview/alignment/growth.h"
+#include "multiview/alignment/refinement.h"
 #include "multiview/alignment/resection.h"
 #include "multiview/alignment/triangulation.h"
 #include "multiview/biconnected_blocks.h"
@@ -46,6 +47,23 @@ TEST(Triangulate, FindsExactPointsThroughEveryLens) {
     for (std::size_t i = 0; i < found.points.size(); ++i)
       EXPECT_LT((found.points.positions[i] - truth.points.positions[i]).norm(), 1e-4);
   }
+}
+
+TEST(RefineFromWideLoss, RejoinsTwoHalvesThatTheUsualLossLeavesApart) {
+  const Bundle truth = OrbitBundle(DistortedCamera(CameraModel::kPinhole), 8, 200, 0.2, 4);
+  Reconstruction bent = PlacedAsInTruth(truth);
+  const Eigen::Matrix3d turn = Eigen::AngleAxisd(0.03, Eigen::Vector3d::UnitY()).matrix();
+  for (std::size_t image = 4; image < 8; ++image) {
+    CameraPose& pose = bent.bundle.images[image].pose;
+    pose = {pose.rotation * turn.transpose(), turn * pose.centre + Eigen::Vector3d(0, 0, 0.2)};
+  }
+  StageTimeline timeline;
+  const AlignmentRuntime runtime{.threads = 1, .timeline = timeline};
+  Reconstruction polished = bent;
+  PolishReconstruction(polished, truth.points.tracks, runtime);
+  EXPECT_GT(polished.bundle.points.size(), 1.2 * truth.points.size());
+  RefineFromWideLoss(bent, truth.points.tracks, runtime);
+  EXPECT_EQ(bent.bundle.points.tracks.starts, truth.points.tracks.starts);
 }
 
 TEST(Triangulate, DropsAnOutlierAndSplitsATrackOfTwoPoints) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "geometry/cameras/long_lens.h"
 #include "multiview/alignment/agreeing_inliers.h"
 #include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/evidence.h"
@@ -16,6 +17,7 @@
 #include "multiview/alignment/pose_matching.h"
 #include "multiview/alignment/principal_points.h"
 #include "multiview/alignment/refinement.h"
+#include "multiview/alignment/refuted_links.h"
 #include "multiview/alignment/scene_tracks.h"
 #include "multiview/alignment/triangulation.h"
 #include "multiview/rigs/rig_start.h"
@@ -28,6 +30,21 @@ namespace {
 constexpr std::size_t kLastMeasurements = 4'000'000;
 constexpr std::size_t kMinLastMeasurementsPerImage = 500;
 constexpr std::size_t kMaxLastMeasurementsPerImage = 4000;
+
+// Under a long lens, a ring of images can bend at two weak links, whose pairs fit any angle. The
+// tracks that this breaks are too far off for the usual loss to feel them.
+void StraightenRefutedLinks(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                            const AlignmentRuntime& runtime) {
+  const int threads = runtime.threads;
+  if (std::ranges::none_of(reconstruction.bundle.cameras, IsLongLens, &BundleCamera::camera) ||
+      FindRefutedLinks(reconstruction, tracks, threads).links.empty()) {
+    return;
+  }
+  Reconstruction trial = reconstruction;
+  RefineFromWideLoss(trial, tracks, runtime);
+  if (MeasureSupport(trial.bundle, threads) > MeasureSupport(reconstruction.bundle, threads))
+    reconstruction = std::move(trial);
+}
 
 void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
                           std::span<const ScenePair> pairs, const AlignmentRuntime& runtime) {
@@ -45,6 +62,7 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
   });
   runtime.report_progress(0.7);
   PolishReconstruction(reconstruction, best, runtime);
+  StraightenRefutedLinks(reconstruction, best, runtime);
   runtime.report_progress(0.9);
   RemoveUnsupportedImages(reconstruction, best, threads);
   reconstruction.bundle.points = runtime.timeline.Time("triangulate", [&] {

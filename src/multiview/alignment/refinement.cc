@@ -37,10 +37,10 @@ double MedianReprojectionError(const Bundle& bundle) {
   return MedianOrZero(std::move(errors));
 }
 
-AdjustmentSummary Adjust(Bundle& bundle, AdjustmentOptions options,
-                         const AlignmentRuntime& runtime) {
+AdjustmentSummary Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& runtime,
+                         double min_loss_scale = kMinLossScale) {
   options.loss_scale =
-      std::max(kMinLossScale, kLossScalePerMedianError * MedianReprojectionError(bundle));
+      std::max(min_loss_scale, kLossScalePerMedianError * MedianReprojectionError(bundle));
   options.threads = runtime.threads;
   options.stop = runtime.stop;
   return runtime.timeline.Time("adjust", [&] { return runtime.adjust(bundle, options); });
@@ -78,6 +78,16 @@ void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& 
     }
     AdjustRobustly(bundle, runtime);
   }
+}
+
+void RefineFromWideLoss(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                        const AlignmentRuntime& runtime) {
+  for (const double tolerance : {64, 32, 16, 8}) {
+    Retriangulate(reconstruction, tracks, tolerance, runtime);
+    Adjust(reconstruction.bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime,
+           tolerance / kTolerancePerMedianError);
+  }
+  PolishReconstruction(reconstruction, tracks, runtime);
 }
 
 void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,

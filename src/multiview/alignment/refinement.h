@@ -14,6 +14,11 @@ AdjustmentSummary AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime);
 
+// Lets even the measurements that are tens of pixels off pull on the poses, and then narrows the
+// loss step by step. This is graduated non-convexity, which can leave a shallow local minimum.
+void RefineFromWideLoss(Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                        const AlignmentRuntime& runtime);
+
 // Adjusts poses that are already good to convergence on these tracks.
 void PolishReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                           const AlignmentRuntime& runtime);

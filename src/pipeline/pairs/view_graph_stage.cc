@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "geometry/cameras/camera_model.h"
+#include "geometry/cameras/long_lens.h"
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
@@ -15,16 +15,9 @@
 namespace tiepoint {
 namespace {
 
-// With a guessed focal length, a pair's rotation is no evidence. Nor is it between two long lenses,
-// whose views are nearly affine and so fit any turn in depth (the bas-relief ambiguity).
+// With a guessed focal length, a pair's rotation is no evidence. Nor is it between two long lenses.
 bool IsRotationEvidence(const Camera& first, const Camera& second) {
-  // This is a field of view of 19 degrees.
-  constexpr double kMinFocalPerLongSideOfLongLens = 3;
-  const auto is_long = [](const Camera& camera) {
-    return MeanFocal(camera) >
-           kMinFocalPerLongSideOfLongLens * std::max(camera.width, camera.height);
-  };
-  return first.focal_known && second.focal_known && !(is_long(first) && is_long(second));
+  return first.focal_known && second.focal_known && !(IsLongLens(first) && IsLongLens(second));
 }
 
 // The view graph of some pairs, with the pair behind each of its edges.
