@@ -96,7 +96,7 @@ def test_the_manual_page_has_every_option(prefix, tiepoint):
     ("typed", "offered"),
     [
         ("ex", "extract export"),
-        ("run photos --max-f", "--max-features"),
+        ("run photos --max-f", "--max-frames --max-features"),
         ("verify a.db --max-", "--max-error"),
         ("match a.db --pairs s", "sequential spatial"),
         ("run pho", ""),
