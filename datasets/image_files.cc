@@ -8,6 +8,7 @@
 #include <jpeglib.h>
 
 #include "base/fail.h"
+#include "image/xmp.h"
 
 namespace tiepoint::datasets {
 namespace {
@@ -30,8 +31,7 @@ bool WriteJpeg(const GreyImage& image, const std::filesystem::path& path, std::s
   jpeg_set_quality(&codec, kJpegQuality, TRUE);
   jpeg_start_compress(&codec, TRUE);
   if (!xmp.empty()) {
-    const std::string segment =
-        std::string("http://ns.adobe.com/xap/1.0/") + '\0' + std::string(xmp);
+    const std::string segment = std::string(kJpegXmpHeader).append(xmp);
     jpeg_write_marker(&codec, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(segment.data()),
                       segment.size());
   }

@@ -20,7 +20,6 @@ bool NamedCameraParameters::HasNonZero(std::initializer_list<std::string_view> n
 bool NamedCameraParameters::IsFisheye() const { return tiepoint::IsFisheye(camera_.model); }
 
 std::string NamedCameraParameters::WhyNotBrownOrFisheyeModel() const {
-  if (IsSpherical(camera_.model)) return kNoSphericalCameras;
   const bool has_other_terms =
       camera_.model == CameraModel::kEucm ||
       HasNonZero({"omega", "k", "k5", "k6", "d1", "d2", "d3", "sx1", "sy1", "sx2", "sy2"}) ||
@@ -29,7 +28,6 @@ std::string NamedCameraParameters::WhyNotBrownOrFisheyeModel() const {
 }
 
 std::string NamedCameraParameters::WhyNotPinholeModel() const {
-  if (IsSpherical(camera_.model)) return kNoSphericalCameras;
   return IsFisheye() || HasNonZero({"omega"}) ? "the tool cannot be told of a fisheye lens" : "";
 }
 

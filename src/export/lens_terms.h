@@ -7,9 +7,6 @@
 
 namespace tiepoint::exports {
 
-inline constexpr const char* kNoSphericalCameras =
-    "this export cannot hold a 360-degree camera; those for COLMAP 4, hloc and splats can";
-
 // Looks up a camera's parameters by name, such as "fx" or "k1", whatever its model. The names are
 // those in camera_model.cc. The camera must outlive this object.
 class NamedCameraParameters {

@@ -94,6 +94,7 @@ void ExportLimitChecker::RequireSupportedCameras(
     const std::function<std::string(const Camera&)>& problem_of) {
   for (const auto& [id, camera] : source_.cameras) {
     std::string cause = WhyCameraParametersAreInvalid(camera.model, camera.params);
+    if (cause.empty() && IsSpherical(camera.model)) cause = kNoSphericalCameras;
     if (cause.empty()) cause = problem_of(camera);
     if (cause.empty()) continue;
     AddBlockingProblem(

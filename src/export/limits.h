@@ -6,6 +6,9 @@
 
 namespace tiepoint::exports {
 
+inline constexpr const char* kNoSphericalCameras =
+    "this export cannot hold a 360-degree camera; those for COLMAP 4, hloc and splats can";
+
 // Checks a source against the limits of an export format. It collects every problem instead of
 // throwing at the first, so that the user sees them all at once.
 class ExportLimitChecker {
@@ -39,7 +42,8 @@ class ExportLimitChecker {
   void RequireDistinctNameKeys(std::string_view what,
                                const std::function<std::string(const std::string&)>& key_of);
 
-  // Refuses each camera whose parameters are invalid, or for which `problem_of` returns a message.
+  // Refuses each camera that is spherical or has invalid parameters, or for which `problem_of`
+  // returns a message.
   void RequireSupportedCameras(const std::function<std::string(const Camera&)>& problem_of);
 
   // Throws an MultilineError that lists the recorded problems. If there are none, it sends the

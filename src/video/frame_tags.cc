@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "image/codecs/bytes.h"
 #include "image/exif_writer.h"
+#include "image/xmp.h"
 #include "video/frame_jpeg.h"
 
 namespace tiepoint {
@@ -30,8 +31,7 @@ std::string CommentDescribingTags(std::string_view segments) {
 
 std::string XmpOfWholeSphere(int height_px) {
   return fmt::format(
-      "http://ns.adobe.com/xap/1.0/{2}"
-      "<?xpacket begin='\xEF\xBB\xBF' id='W5M0MpCehiHzreSzNTczkc9d'?>"
+      "{2}<?xpacket begin='\xEF\xBB\xBF' id='W5M0MpCehiHzreSzNTczkc9d'?>"
       "<x:xmpmeta xmlns:x='adobe:ns:meta/'>"
       "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#'>"
       "<rdf:Description rdf:about='' xmlns:GPano='http://ns.google.com/photos/1.0/panorama/'"
@@ -40,7 +40,7 @@ std::string XmpOfWholeSphere(int height_px) {
       " GPano:CroppedAreaImageWidthPixels='{0}' GPano:CroppedAreaImageHeightPixels='{1}'"
       " GPano:CroppedAreaLeftPixels='0' GPano:CroppedAreaTopPixels='0'/>"
       "</rdf:RDF></x:xmpmeta><?xpacket end='w'?>",
-      2 * height_px, height_px, '\0');
+      2 * height_px, height_px, kJpegXmpHeader);
 }
 
 }  // namespace

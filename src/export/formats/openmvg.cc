@@ -149,7 +149,6 @@ void CheckOpenMvgLimits(const ExportSource& source, ExportLimitChecker& limits) 
   limits.RequireUtf8Names();
   limits.RequireDistinctNameKeys("stem", FileStemOf);
   limits.RequireSupportedCameras([&](const Camera& camera) {
-    if (IsSpherical(camera.model)) return std::string(kNoSphericalCameras);
     const NamedCameraParameters lens(camera);
     if (std::abs(lens["fx"] / lens["fy"] - 1) > kMaxRelativeFxFyDifference) {
       return std::string("its two focal lengths differ by more than 1%, and the tool has only one");

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/median.h"
 #include "base/pooled_for.h"
+#include "geometry/verification/still_matches.h"
 #include "geometry/verification/verify.h"
 
 namespace tiepoint {
@@ -20,14 +20,8 @@ constexpr double kMaxInlierRadiusShareOfHalfDiagonal = 0.8;
 // Tells whether most inliers move by less than an inlier may err. Such a pair fits any lens, and a
 // fit would only follow its noise.
 bool IsStillPair(const CalibrationPair& pair, std::span<const Match> inliers) {
-  std::vector<double> motions_px;
-  motions_px.reserve(inliers.size());
-  for (const Match& match : inliers) {
-    const Keypoint& from = pair.first.keypoints[match.first];
-    const Keypoint& to = pair.second.keypoints[match.second];
-    motions_px.push_back(std::hypot(to.x - from.x, to.y - from.y));
-  }
-  return MedianOrZero(std::move(motions_px)) < pair.options.max_error * pair.first.pixel_size;
+  return MedianMotionPx(pair.first, pair.second, inliers) <
+         pair.options.max_error * pair.first.pixel_size;
 }
 
 // Verifies a pair under `camera`, and picks the inliers to calibrate from, if it has enough.

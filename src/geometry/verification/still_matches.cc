@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/median.h"
+
 namespace tiepoint {
 namespace {
 
@@ -27,6 +29,18 @@ std::span<const Match> WithoutStillMatches(const View& first, const View& second
     return min_motion_px > 0 && std::hypot(to.x - from.x, to.y - from.y) <= min_motion_px;
   });
   return storage;
+}
+
+double MedianMotionPx(const View& first, const View& second, std::span<const Match> matches) {
+  std::vector<float> motions_px;
+  motions_px.reserve(matches.size());
+  for (const Match& match : matches) {
+    const Keypoint& from = first.keypoints[match.first];
+    const Keypoint& to = second.keypoints[match.second];
+    // Another program's keypoint may be NaN, which cannot be ordered.
+    motions_px.push_back(std::fmax(0.0f, std::hypot(to.x - from.x, to.y - from.y)));
+  }
+  return MedianOrZero(std::move(motions_px));
 }
 
 }  // namespace tiepoint

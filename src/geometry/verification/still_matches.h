@@ -18,4 +18,8 @@ std::span<const Match> WithoutStillMatches(const View& first, const View& second
                                            std::span<const Match> matches, double min_motion_px,
                                            Matches& storage);
 
+// Returns the median distance between the matches' two keypoints, in pixels of the photos, or 0 if
+// there is no match.
+double MedianMotionPx(const View& first, const View& second, std::span<const Match> matches);
+
 }  // namespace tiepoint

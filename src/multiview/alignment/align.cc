@@ -9,7 +9,6 @@
 
 #include "geometry/cameras/long_lens.h"
 #include "multiview/alignment/agreeing_inliers.h"
-#include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/evidence.h"
 #include "multiview/alignment/image_group.h"
 #include "multiview/alignment/known_poses.h"
@@ -73,8 +72,7 @@ void FinishReconstruction(Reconstruction& reconstruction, const Scene& scene,
 Reconstruction StartGroup(ImageGroup& group, const PoseMatchingInputs& matching,
                           const AlignmentRuntime& runtime) {
   if (group.scene.HasRigs()) return StartWithRigs(group, matching, runtime);
-  if (group.scene.HasKnownPoses()) return StartFromKnownPoses(group.scene, group.pairs, runtime);
-  return StartFromEarlierPoses(group.scene, group.pairs, runtime);
+  return StartFromKnownOrEarlierPoses(group.scene, group.pairs, runtime);
 }
 
 std::vector<std::uint32_t> NumbersBelow(std::size_t count) {

@@ -10,6 +10,7 @@
 #include "base/pooled_for.h"
 #include "geometry/calibration/lens_fit.h"
 #include "multiview/adjustment/measurement_index.h"
+#include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/focal_lengths.h"
 #include "multiview/alignment/starts.h"
@@ -126,8 +127,9 @@ PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pair
   return check;
 }
 
-Reconstruction StartFromKnownPoses(const Scene& scene, std::span<ScenePair> pairs,
-                                   const AlignmentRuntime& runtime) {
+Reconstruction StartFromKnownOrEarlierPoses(const Scene& scene, std::span<ScenePair> pairs,
+                                            const AlignmentRuntime& runtime) {
+  if (!scene.HasKnownPoses()) return StartFromEarlierPoses(scene, pairs, runtime);
   Reconstruction direct(scene);
   if (pairs.empty()) return direct;
   const MeasuredTracks tracks = runtime.timeline.Time(

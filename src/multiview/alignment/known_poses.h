@@ -13,8 +13,9 @@ namespace tiepoint {
 PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pairs, int threads);
 
 // Does what FindFirstPoses() does, in the frame of the known poses and starting from them. Throws
-// if they start nothing, and contradict what the images give without them.
-Reconstruction StartFromKnownPoses(const Scene& scene, std::span<ScenePair> pairs,
-                                   const AlignmentRuntime& runtime);
+// if they start nothing, and contradict what the images give without them. A scene without known
+// poses gets what StartFromEarlierPoses() gives.
+Reconstruction StartFromKnownOrEarlierPoses(const Scene& scene, std::span<ScenePair> pairs,
+                                            const AlignmentRuntime& runtime);
 
 }  // namespace tiepoint

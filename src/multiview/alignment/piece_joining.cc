@@ -21,10 +21,6 @@ constexpr std::ptrdiff_t kMinPointsOfJoiningScale = 3;
 constexpr double kMaxRelativeErrorOfJoiningScale = 0.05;
 constexpr std::size_t kMaxJoiningScalesTried = 8;
 
-std::uint32_t NumberAmong(std::span<const std::uint32_t> originals, std::uint32_t original) {
-  return std::ranges::lower_bound(originals, original) - originals.begin();
-}
-
 // Returns the ratios of distances at the places where the two pieces' keypoints are closest, but
 // for those that too few others agree with.
 std::vector<double> CandidateScalesOf(const SharedImage& shared, const CameraPose& pose) {
@@ -74,12 +70,12 @@ Reconstruction InWholeGroup(const Reconstruction& reconstruction, const ImageGro
                             const ImageGroup& whole) {
   Reconstruction result(whole.scene);
   for (std::size_t camera = 0; camera < part.original_cameras.size(); ++camera) {
-    result.bundle.cameras[NumberAmong(whole.original_cameras, part.original_cameras[camera])] =
+    result.bundle.cameras[whole.NumberOfCamera(part.original_cameras[camera])] =
         reconstruction.bundle.cameras[camera];
   }
   for (std::size_t image = 0; image < part.original_images.size(); ++image) {
     if (!reconstruction.IsPlaced(image)) continue;
-    result.Place(NumberAmong(whole.original_images, part.original_images[image]),
+    result.Place(whole.NumberOfImage(part.original_images[image]),
                  reconstruction.bundle.images[image].pose);
   }
   return result;

@@ -37,6 +37,9 @@ double MedianReprojectionError(const Bundle& bundle) {
   return MedianOrZero(std::move(errors));
 }
 
+// Returns the options of an adjustment that another will follow, and so need not converge closely.
+AdjustmentOptions RoughAdjustment() { return {.max_iterations = 30, .function_tolerance = 2e-3}; }
+
 AdjustmentSummary Adjust(Bundle& bundle, AdjustmentOptions options, const AlignmentRuntime& runtime,
                          double min_loss_scale = kMinLossScale) {
   options.loss_scale =
@@ -57,7 +60,7 @@ void Retriangulate(Reconstruction& reconstruction, const MeasuredTracks& tracks,
 }  // namespace
 
 AdjustmentSummary AdjustRobustly(Bundle& bundle, const AlignmentRuntime& runtime) {
-  return Adjust(bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime);
+  return Adjust(bundle, RoughAdjustment(), runtime);
 }
 
 void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& tracks,
@@ -84,8 +87,7 @@ void RefineFromWideLoss(Reconstruction& reconstruction, const MeasuredTracks& tr
                         const AlignmentRuntime& runtime) {
   for (const double tolerance : {64, 32, 16, 8}) {
     Retriangulate(reconstruction, tracks, tolerance, runtime);
-    Adjust(reconstruction.bundle, {.max_iterations = 30, .function_tolerance = 2e-3}, runtime,
-           tolerance / kTolerancePerMedianError);
+    Adjust(reconstruction.bundle, RoughAdjustment(), runtime, tolerance / kTolerancePerMedianError);
   }
   PolishReconstruction(reconstruction, tracks, runtime);
 }

@@ -15,7 +15,7 @@ void RefineReconstruction(Reconstruction& reconstruction, const MeasuredTracks& 
                           const AlignmentRuntime& runtime);
 
 // Lets even the measurements that are tens of pixels off pull on the poses, and then narrows the
-// loss step by step. This is graduated non-convexity, which can leave a shallow local minimum.
+// loss step by step. This is graduated non-convexity, which can escape a shallow local minimum.
 void RefineFromWideLoss(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                         const AlignmentRuntime& runtime);
 

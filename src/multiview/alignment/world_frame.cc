@@ -183,7 +183,8 @@ bool TakesScaleOfRig(const EarlierFrame& earlier, const Scene& scene,
   const auto& [source, origin] = earlier;
   if (source != FrameSource::kRig) return source == FrameSource::kArbitrary && !origin;
   if (!origin) return true;
-  const std::optional<GpsFit> fit = FitToGps(LocatedImagesOf(scene, reconstruction), true);
+  const std::optional<GpsFit> fit =
+      FitToGps(LocatedImagesOf(scene, reconstruction), /*are_metres=*/true);
   return !fit || fit->keeps_scale;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "multiview/alignment/agreeing_inliers.h"
+#include "multiview/rigs/rig_frames.h"
 
 namespace tiepoint {
 namespace {
@@ -37,16 +38,13 @@ std::optional<Reconstruction> StartFromOneFrame(const Scene& scene,
     if (!mount.given) return std::nullopt;
     rigs.mounts.push_back({*mount.given});
   }
-  std::map<std::uint32_t, std::vector<MountedImage>> frames;
+  // The given poses make one body of all mounts.
+  rigs.frames = GroupIntoFrames(scene, std::vector<std::uint32_t>(scene.mounts.size(), 0));
   for (std::uint32_t image = 0; image < scene.images.size(); ++image) {
     const std::optional<RigMembership>& member = scene.images[image].rig;
     if (!member) continue;
     if (!scene.cameras[scene.images[image].camera].camera.focal_known) return std::nullopt;
-    frames[member->frame].push_back({image, member->mount});
     if (member->frame == best_frame) start.Place(image, rigs.mounts[member->mount].pose);
-  }
-  for (auto& [frame, images] : frames) {
-    if (images.size() > 1) rigs.frames.push_back(std::move(images));
   }
 
   std::size_t agreeing = 0;

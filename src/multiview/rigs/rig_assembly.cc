@@ -65,15 +65,7 @@ class RigAssembly {
     BundleRigs& rigs = result_.bundle.rigs;
     for (std::uint32_t mount = 0; mount < mounts_.size(); ++mount)
       rigs.mounts.push_back({bodies_.PoseOf(mount), bodies_.OriginOf(mount) == mount});
-    std::vector<std::uint32_t> body_of_mount = HoldGivenMounts();
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<MountedImage>> frames;
-    for (std::uint32_t image = 0; image < scene_.images.size(); ++image) {
-      if (const std::optional<RigMembership>& member = scene_.images[image].rig)
-        frames[{member->frame, body_of_mount[member->mount]}].push_back({image, member->mount});
-    }
-    for (auto& [key, images] : frames) {
-      if (images.size() > 1) rigs.frames.push_back(std::move(images));
-    }
+    rigs.frames = GroupIntoFrames(scene_, HoldGivenMounts());
     if (information_ > 0 && UnitSigma() < kMaxRelativeSigmaOfUnit * Unit())
       result_.rig_unit = Unit();
     CompleteFrames(result_);

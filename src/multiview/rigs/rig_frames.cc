@@ -1,10 +1,27 @@
 #include "multiview/rigs/rig_frames.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
 namespace tiepoint {
+
+std::vector<std::vector<MountedImage>> GroupIntoFrames(
+    const Scene& scene, std::span<const std::uint32_t> body_of_mount) {
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<MountedImage>> by_frame_and_body;
+  for (std::uint32_t image = 0; image < scene.images.size(); ++image) {
+    if (const std::optional<RigMembership>& member = scene.images[image].rig) {
+      by_frame_and_body[{member->frame, body_of_mount[member->mount]}].push_back(
+          {image, member->mount});
+    }
+  }
+  std::vector<std::vector<MountedImage>> frames;
+  for (auto& [key, images] : by_frame_and_body) {
+    if (images.size() > 1) frames.push_back(std::move(images));
+  }
+  return frames;
+}
 
 void CompleteFrames(Reconstruction& reconstruction) {
   const Bundle& bundle = reconstruction.bundle;

@@ -7,6 +7,11 @@
 
 namespace tiepoint {
 
+// Returns the sets of two or more images that were taken at one instant by mounts of one rigid
+// body. `body_of_mount` has a number for each mount's body.
+std::vector<std::vector<MountedImage>> GroupIntoFrames(
+    const Scene& scene, std::span<const std::uint32_t> body_of_mount);
+
 // Places all images of each frame that has a placed one, where their mounts say. Held poses stay.
 void CompleteFrames(Reconstruction& reconstruction);
 

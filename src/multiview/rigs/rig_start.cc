@@ -19,7 +19,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/known_poses.h"
 #include "multiview/alignment/piece_joining.h"
@@ -51,10 +50,6 @@ std::vector<double> SupportOfImages(const MeasuredPoints& points, std::size_t im
   std::vector<double> support(image_count);
   for (const Measurement& measurement : points.tracks.measurements) ++support[measurement.image];
   return support;
-}
-
-std::uint32_t NumberInGroup(const ImageGroup& group, std::uint32_t original) {
-  return std::ranges::lower_bound(group.original_images, original) - group.original_images.begin();
 }
 
 // Frees the given mounts that are `chosen`, and tells whether an adjustment then gains much. The
@@ -103,8 +98,8 @@ class LooseAlignment {
     for (ImageGroup& connected : SplitIntoConnectedGroups(std::move(loose))) {
       AlignGroupAndLeftovers(connected, matching);
       for (ScenePair& pair : connected.pairs) {
-        pair.matches.first = NumberInGroup(whole, connected.original_images[pair.matches.first]);
-        pair.matches.second = NumberInGroup(whole, connected.original_images[pair.matches.second]);
+        pair.matches.first = whole.NumberOfImage(connected.original_images[pair.matches.first]);
+        pair.matches.second = whole.NumberOfImage(connected.original_images[pair.matches.second]);
         whole.pairs.push_back(std::move(pair));
       }
       share_done += static_cast<double>(connected.scene.images.size()) / why_unplaced_.size();
@@ -141,20 +136,18 @@ class LooseAlignment {
 
   // Returns the groups that the part leaves over.
   std::vector<ImageGroup> AlignPart(ImageGroup& group, const PoseMatchingInputs& matching) {
-    Reconstruction found = group.scene.HasKnownPoses()
-                               ? StartFromKnownPoses(group.scene, group.pairs, runtime_)
-                               : StartFromEarlierPoses(group.scene, group.pairs, runtime_);
+    Reconstruction found = StartFromKnownOrEarlierPoses(group.scene, group.pairs, runtime_);
     if (found.CountPlaced() > 0 && found.CountPlaced() < group.scene.images.size())
       MatchFromPoses(group, found, matching, runtime_);
     for (std::size_t image = 0; image < group.scene.images.size(); ++image) {
       std::optional<UnplacedReason>& reason =
-          why_unplaced_[NumberInGroup(whole_, group.original_images[image])];
+          why_unplaced_[whole_.NumberOfImage(group.original_images[image])];
       if (!reason) reason = found.why_unplaced[image].value_or(UnplacedReason::kTooFewPoints);
     }
     if (found.CountPlaced() == 0 || found.bundle.points.size() == 0) return {};
     Reconstruction part = InWholeGroup(found, group, whole_);
     for (const std::uint32_t image : found.anchored_images) {
-      const std::uint32_t number = NumberInGroup(whole_, group.original_images[image]);
+      const std::uint32_t number = whole_.NumberOfImage(group.original_images[image]);
       part.anchored_images.push_back(number);
       part.bundle.images[number].freedom = found.bundle.images[image].freedom;
     }

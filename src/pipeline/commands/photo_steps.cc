@@ -28,6 +28,7 @@ void AddRemovalCountsToJob(Job& job, RemovalCounts removed) {
 }
 
 PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder,
+                                      const PhotoFolderScan* scan,
                                       const NamePredicate& is_in_scene = {}) {
   const JobRequest& request = job.request;
   const bool sets_masks =
@@ -36,7 +37,8 @@ PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder,
                                            .options = job.settings.photos,
                                            .ignores_mask_path_overrides = sets_masks,
                                            .new_image_list = request.lists.image_list,
-                                           .is_in_scene = is_in_scene},
+                                           .is_in_scene = is_in_scene,
+                                           .scan = scan},
                                           job.store, job.progress);
   if (request.lists.image_list)
     job.store.DeferUntilNextChange([&] { job.store.PutListedPhotos(sources.listed_names); });
@@ -132,8 +134,8 @@ void ExtractFeaturesFromFrames(Job& job, const VideoStageInputs& video, const Sc
                                const std::string& subfolder = {},
                                const std::vector<SkippedFile>& unreadable = {}) {
   const PhotoLocation folder{job.request.photos, video.frames_folder, subfolder};
-  PhotoFolderListing sources =
-      FindPhotosAndMasks(job, folder, [&](const std::string& name) { return scene.Has(name); });
+  PhotoFolderListing sources = FindPhotosAndMasks(
+      job, folder, /*scan=*/nullptr, [&](const std::string& name) { return scene.Has(name); });
   for (const SkippedFile& file : unreadable) {
     if (file.name.starts_with(subfolder)) sources.unreadable.push_back(file);
   }
@@ -173,12 +175,9 @@ std::string_view WhyClipsArePassedOver(const Job& job, const PhotoLocation& fold
 
 // Makes one scene of the folder's clips and photos. Returns false, having changed nothing, if it
 // has no clip to use.
-bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder) {
-  VideoStageInputs video = VideoStageInputsOf(job, folder.as_given);
-  // The frames are always those of the whole folder, since all its clips share one limit.
-  if (IsSourceOfFrames(folder, video.frames_folder)) video.clip_or_folder = folder.root;
+bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder,
+                                      const VideoStageInputs& video, PhotoFolderScan scan) {
   const fs::path& source = video.clip_or_folder;
-  PhotoFolderScan scan = ScanPhotoFolder(source, job.settings.photos.masks, job.store.name());
   const std::vector<std::string> clips = ClipsOtherThanLivePhotos(source, scan, job.progress);
   if (clips.empty()) return false;
   const std::string_view cause = WhyClipsArePassedOver(job, folder, video.frames_folder, scan);
@@ -221,8 +220,14 @@ ShardRecord KeepPhotosOfShard(PhotoFolderListing& sources, Shard shard) {
 
 void ExtractFeaturesFromFolder(Job& job) {
   const PhotoLocation folder = LocatePhotoFolder(job.request.photos, job.store, job.progress);
-  if (ExtractFeaturesFromFolderOfClips(job, folder)) return;
-  PhotoFolderListing sources = FindPhotosAndMasks(job, folder);
+  VideoStageInputs video = VideoStageInputsOf(job, folder.as_given);
+  // The frames are always those of the whole folder, since all its clips share one limit.
+  if (IsSourceOfFrames(folder, video.frames_folder)) video.clip_or_folder = folder.root;
+  const PhotoFolderScan scan =
+      ScanPhotoFolder(video.clip_or_folder, job.settings.photos.masks, job.store.name());
+  if (!scan.clips.empty() && ExtractFeaturesFromFolderOfClips(job, folder, video, scan)) return;
+  PhotoFolderListing sources =
+      FindPhotosAndMasks(job, folder, video.clip_or_folder == folder.root ? &scan : nullptr);
   job.done.other_files = sources.other_files;
   std::optional<ShardRecord> finished_shard;
   if (job.request.shard) finished_shard = KeepPhotosOfShard(sources, *job.request.shard);

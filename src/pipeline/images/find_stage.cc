@@ -61,7 +61,7 @@ PhotoFolderListing FindPhotos(const FindStageInputs& inputs, const Store& store,
   for (auto& [id, image] : without_own_masks) image.mask_path_override.reset();
   PhotoFolderListing sources = FindPhotoSources(
       inputs.folder.root, inputs.options, store.name(),
-      inputs.ignores_mask_path_overrides ? without_own_masks : store.catalog().images);
+      inputs.ignores_mask_path_overrides ? without_own_masks : store.catalog().images, inputs.scan);
   if (!sources.mask_problem.empty()) throw Error(sources.mask_problem);
   if (inputs.new_image_list) {
     KeepPhotosInImageList(ImageList("image_list", *inputs.new_image_list), inputs.folder.root,

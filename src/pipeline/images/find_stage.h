@@ -32,6 +32,8 @@ struct FindStageInputs {
   std::optional<std::vector<std::string>> new_image_list = {};
   // If this is set, the files whose names fail it are no part of the scene.
   std::function<bool(const std::string&)> is_in_scene = {};
+  // This is a scan of the folder's root, if the job has one already.
+  const PhotoFolderScan* scan = nullptr;
 };
 
 // Returns the photos with their masks. Throws if there are none, or if the list or the masks cannot

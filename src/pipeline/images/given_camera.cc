@@ -46,9 +46,9 @@ std::string WhyParamsAreOfAnotherModel(const Camera& camera) {
 // exchanges its coordinates.
 bool AreIntrinsicsForAnotherImageSize(const CameraOptions& options, ImageSize size) {
   if (PrincipalPointOffsetShare(options, size) <= kMaxPrincipalPointOffsetShare) return false;
-  const int cx = InfoOf(options.model).IndexOf("cx");
-  const double x = options.params[cx] / size.width;
-  const double y = options.params[cx + 1] / size.height;
+  const auto [cx, cy] = PrincipalPoint({options.model, size.width, size.height, options.params});
+  const double x = cx / size.width;
+  const double y = cy / size.height;
   const bool is_at_edge_or_outside =
       PrincipalPointOffsetShare(options, size) > 0.5 - kMaxPrincipalPointOffsetShare;
   const bool is_scaled = std::abs(x - y) < 2 * kMaxPrincipalPointOffsetShare * std::max(x, y);

@@ -107,10 +107,12 @@ void KeepPhotosInImageList(const ImageList& list, const fs::path& folder,
 
 PhotoFolderListing FindPhotoSources(const fs::path& folder, const PhotoSelectionOptions& options,
                                     const fs::path& database,
-                                    const std::map<ImageId, ImageRecord>& images) {
+                                    const std::map<ImageId, ImageRecord>& images,
+                                    const PhotoFolderScan* scan) {
   if (IsSameFile(folder, options.masks))
     Fail("{}: the masks need a folder of their own", folder.string());
-  PhotoFolderScan found = ScanPhotoFolder(folder, options.masks, database);
+  PhotoFolderScan found =
+      scan != nullptr ? *scan : ScanPhotoFolder(folder, options.masks, database);
   PhotoFolderListing sources{
       {}, std::move(found.unreadable), std::move(found.passed_links), found.other_files, {}};
   for (const PhotoFile& file : found.photos) {

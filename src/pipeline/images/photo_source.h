@@ -61,11 +61,13 @@ struct PhotoFolderListing {
 };
 
 // Lists the photos in a folder that the options select, each with its mask. `images` are those that
-// `database` holds. Throws if the folder or the image list cannot be read.
+// `database` holds. Throws if the folder or the image list cannot be read. A caller that has
+// just scanned the folder passes its `scan`, and so spares a second walk.
 PhotoFolderListing FindPhotoSources(const std::filesystem::path& folder,
                                     const PhotoSelectionOptions& options,
                                     const std::filesystem::path& database,
-                                    const std::map<ImageId, ImageRecord>& images);
+                                    const std::map<ImageId, ImageRecord>& images,
+                                    const PhotoFolderScan* scan = nullptr);
 
 // Drops the photos that are not in the list. Throws if it has a name that is neither a photo's nor
 // one of the `images`.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 
 #include "geometry/calibration/model_advice.h"
@@ -35,18 +34,10 @@ double CalibrationScoreOf(Store& store, const ContentOrderedPair& pair, const Ma
   const std::span<const Match> matches =
       WithoutStillMatches(*first, *second, raw, options.min_motion, storage);
   const std::size_t count = std::min(matches.size(), kMatchesForFullCalibrationScore);
-  if (count == 0) return 0;
-  std::vector<float> motions_px(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Keypoint& from = first->keypoints[matches[i].first];
-    const Keypoint& to = second->keypoints[matches[i].second];
-    motions_px[i] = std::fmax(0.0f, std::hypot(to.x - from.x, to.y - from.y));
-  }
-  const auto median = motions_px.begin() + std::ssize(motions_px) / 2;
-  std::ranges::nth_element(motions_px, median);
+  const double motion_px = MedianMotionPx(*first, *second, matches.first(count));
   const double enough_motion_px =
       kMotionPerWidthForFullCalibrationScore * store.catalog().CameraOf(pair.first).width;
-  return std::min(1.0, *median / enough_motion_px) * count / kMatchesForFullCalibrationScore;
+  return std::min(1.0, motion_px / enough_motion_px) * count / kMatchesForFullCalibrationScore;
 }
 
 // Returns the camera as it was before any calibration, so that no camera's result depends on
