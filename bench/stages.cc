@@ -114,8 +114,10 @@ void Extract(benchmark::State& state, const Workload& workload, Device device, i
 class LoadedPairs {
  public:
   LoadedPairs(const Workload& workload, std::size_t photos, const FeatureOptions& features,
-              Device device, const MatchOptions& options)
-      : matcher(MakeMatcher(options, device)), features_(photos) {
+              Device device, const MatchOptions& options,
+              TensorCores tensor_cores = TensorCores::kUsedIfPresent)
+      : matcher(MakeMatcher(options, device, 1, BestInstructionSet(), tensor_cores)),
+        features_(photos) {
     const ImageView view = workload.View(0);
     camera_ = IdealCamera(CameraModel::kPinhole, view.width, view.height, view.width);
     const auto extractor = MakeExtractor(
@@ -160,8 +162,8 @@ class LoadedPairs {
 
 // Times the GPU's sustained matching, in batches of pairs from several threads.
 void MatchBatches(benchmark::State& state, const Workload& workload, const FeatureOptions& features,
-                  Search search) {
-  LoadedPairs pairs(workload, workload.size(), features, kGpu, {});
+                  Search search, TensorCores tensor_cores) {
+  LoadedPairs pairs(workload, workload.size(), features, kGpu, {}, tensor_cores);
   if (search == Search::kGuided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;
   const auto run = [&] {
@@ -229,9 +231,13 @@ void RunAll(const Workload& workload) {
              Crop::kTo1080p);
     Register("cuda/surf/1080p/single", Extract, workload, kGpu, 1, CappedSurf(2000),
              Crop::kTo1080p);
-    Register("cuda/match/batches", MatchBatches, workload, sift, Search::kPlain);
-    Register("cuda/match/surf_batches", MatchBatches, workload, surf, Search::kPlain);
-    Register("cuda/match/guided", MatchBatches, workload, sift, Search::kGuided);
+    using enum TensorCores;
+    Register("cuda/match/batches", MatchBatches, workload, sift, Search::kPlain, kUsedIfPresent);
+    Register("cuda/match/surf_batches", MatchBatches, workload, surf, Search::kPlain,
+             kUsedIfPresent);
+    Register("cuda/match/guided", MatchBatches, workload, sift, Search::kGuided, kUsedIfPresent);
+    Register("cuda/match/dp4a_batches", MatchBatches, workload, sift, Search::kPlain, kUnused);
+    Register("cuda/match/dp4a_guided", MatchBatches, workload, sift, Search::kGuided, kUnused);
     Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, CappedSift(2000, -1), {});
     Register("cuda/similar", SearchSignatures, workload, kGpu, 65536);
   }

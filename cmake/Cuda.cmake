@@ -5,6 +5,8 @@
 #   all      every supported family. This is the default under pip, whose wheels travel.
 #   a list   such as "86;90", in CMake's notation.
 
+include(${CMAKE_CURRENT_LIST_DIR}/CudaToolkit.cmake)
+
 # Says what the build is for. The scripts repeat the cached sentence after the compiler's output.
 function(tiepoint_report_gpus)
   string(JOIN " " sentence ${ARGN})
@@ -42,15 +44,15 @@ function(tiepoint_find_gpus result)
   set(${result} "${gpus}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to the architectures that serve `gpus`. It is "all", which holds PTX, if the toolkit
-# has no machine code for one of them, and empty if all are older than Turing.
-function(tiepoint_architectures_for gpus result)
-  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)
+# Sets `result` to the architectures that serve `gpus`, of the toolkit's capabilities `known`. It is
+# "all", which holds PTX, if a GPU is too new for the toolkit, and empty if all are too old for it.
+function(tiepoint_architectures_for gpus known result)
+  list(GET known 0 oldest)
   set(architectures "")
   foreach(gpu ${gpus})
-    if(gpu LESS 75)
+    if(gpu LESS oldest)
       continue()
-    elseif(NOT known MATCHES "sm_${gpu}\n")
+    elseif(NOT gpu IN_LIST known)
       set(architectures all)
       break()
     endif()
@@ -88,26 +90,38 @@ endif()
 find_package(CUDAToolkit 12 QUIET)
 if(NOT CUDAToolkit_FOUND)
   tiepoint_report_gpus("Tiepoint is built without CUDA, because there is no CUDA Toolkit 12 or later."
-    "To use an NVIDIA GPU, install it (https://developer.nvidia.com/cuda-downloads) and run this again.")
+    "To use an NVIDIA GPU, use the wheel, or install the toolkit that docs/install.md gives for your"
+    "driver and card, and run this again.")
   return()
 endif()
 
+tiepoint_capabilities_of_toolkit(known)
 if(architectures STREQUAL "native")
-  tiepoint_architectures_for("${gpus}" architectures)
+  tiepoint_architectures_for("${gpus}" "${known}" architectures)
   if(NOT architectures)
-    tiepoint_report_gpus("Tiepoint is built without CUDA, because this machine's GPU is older than"
-      "Turing. To build for another machine's, run this again with CUDAARCHS=all.")
+    tiepoint_report_gpus("Tiepoint is built without CUDA, because this machine's GPU is too old for"
+      "CUDA ${CUDAToolkit_VERSION}. Pascal and Volta cards work with the wheel, or with CUDA 12 and a"
+      "new build folder. Older cards work with --device opencl.")
     return()
   endif()
+  tiepoint_warn_of_old_driver()
 endif()
 if(architectures MATCHES "^all(-major)?$")
   # These give machine code for each family, and PTX that the driver compiles for any later one.
-  set(architectures 75-real 80 90a-real)
-  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND architectures 100-real 120-real)
+  set(architectures "")
+  foreach(architecture 60-real 61-real 70-real 75-real 80 90a-real 100-real 120-real)
+    string(REGEX MATCH "^[0-9]+" capability ${architecture})
+    if(capability IN_LIST known)
+      list(APPEND architectures ${architecture})
+    endif()
+  endforeach()
+  set(oldest_family Turing)
+  if(60 IN_LIST known)
+    set(oldest_family Pascal)
   endif()
-  tiepoint_report_gpus("Tiepoint is built for every NVIDIA GPU from Turing on.")
+  tiepoint_report_gpus("Tiepoint is built for every NVIDIA GPU from ${oldest_family} on.")
 else()
+  tiepoint_require_architectures("${architectures}" "${known}")
   tiepoint_report_gpus("Tiepoint is built for the CUDA architectures" ${architectures} "alone."
     "To build for every NVIDIA GPU, run this again with CUDAARCHS=all.")
 endif()
@@ -115,11 +129,13 @@ endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "CUDA compiler" FORCE)
 endif()
+tiepoint_require_working_nvcc()
 set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+# CMake 3.22 appends to a variable of this name while it tests the compiler.
+unset(architectures)
 enable_language(CUDA)
 # Plain 90 would lose the matcher's Hopper kernel.
-list(TRANSFORM architectures REPLACE "^90(-real)?$" 90a-real)
-set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90(-real)?$" 90a-real)
 
 # CMake before 3.25.2 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

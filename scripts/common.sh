@@ -35,6 +35,21 @@ install_python_packages() {
   exclusively "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1"
 }
 
+require_micromamba() {
+  command -v micromamba >/dev/null && return
+  echo "This needs micromamba, to install compilers from conda-forge; put it on the PATH." >&2
+  return 1
+}
+
+# Makes the folder $2 the conda environment that the file $1 describes, unless it is that already.
+install_conda_environment() {
+  cmp --silent "$1" "$2/environment.yml" && return
+  require_micromamba
+  rm -rf "$2"
+  micromamba create --quiet --yes --prefix "$2" --file "$1" >&2
+  cp "$1" "$2/environment.yml"
+}
+
 # Makes later builds include the Python package, as the tests and the linters need.
 enable_python_package() {
   install_packages python3-dev

@@ -126,6 +126,8 @@ def decode(program):
             (folder / "file").write_bytes(content)
             words = [program.with_name("tiepoint-decode"), folder / "file", folder]
             done = subprocess.run(words, capture_output=True, text=True)
+            if "built without libheif" in done.stderr:
+                pytest.skip("this build has no libheif")
             assert done.returncode == int(fails), done.stderr
             assert done.stderr.count("\n") == int(fails), "a library printed " + done.stderr
             if fails:

@@ -1,5 +1,7 @@
 """Turns photos into verified matches, in a database that COLMAP opens."""
 
+import _tiepoint_launcher
+
 from ._core import DeviceMemoryError, Error, OptionError
 from ._core import version as __version__
 from ._database import Database
@@ -66,3 +68,5 @@ __all__ = [
     "verify",
     "verify_matches",
 ]
+
+_tiepoint_launcher.offer_ffmpeg_of_extra()

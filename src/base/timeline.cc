@@ -4,7 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#if TIEPOINT_HAS_CUDA
+// Some packages of the CUDA Toolkit leave out NVTX, which only names the stages for a profiler.
+#if TIEPOINT_HAS_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #endif
 
@@ -13,13 +14,13 @@ namespace tiepoint {
 StageTimeline::ScopedStageTimer::ScopedStageTimer(StageTimeline& timeline, const char* stage,
                                                   bool busy)
     : timeline_(timeline), stage_(stage), busy_(busy), begin_seconds_(timeline.Seconds()) {
-#if TIEPOINT_HAS_CUDA
+#ifdef NVTX_VERSION
   if (busy_) nvtxRangePushA(stage);
 #endif
 }
 
 StageTimeline::ScopedStageTimer::~ScopedStageTimer() {
-#if TIEPOINT_HAS_CUDA
+#ifdef NVTX_VERSION
   if (busy_) nvtxRangePop();
 #endif
   const double end = timeline_.Seconds();

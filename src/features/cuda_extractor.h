@@ -88,16 +88,18 @@ class CudaExtractor : public Extractor {
                          std::size_t capacity) {
     kernel_graph_.reset();
     const int max_features = options_.max_features;
-    const KernelLauncher launch =
-        PrepareKernels(image, {.constraints = constraints,
-                               .counters = ranking_counters_.data(),
-                               .extremum_capacity = static_cast<int>(capacity),
-                               .extrema = extrema_.Reserve(capacity),
-                               .extrema_by_score_bin = extrema_by_score_bin_.Reserve(capacity),
-                               .max_features = max_features,
-                               .ranked_extrema = ranked_extrema_.data(),
-                               .keypoints = keypoints_.data(),
-                               .descriptors = descriptors_.data()});
+    // CUDA 12.0 cannot compile designated initialisers in a template.
+    DeviceFeatureLists<Extremum, Descriptor> lists{};
+    lists.constraints = constraints;
+    lists.counters = ranking_counters_.data();
+    lists.extremum_capacity = static_cast<int>(capacity);
+    lists.extrema = extrema_.Reserve(capacity);
+    lists.extrema_by_score_bin = extrema_by_score_bin_.Reserve(capacity);
+    lists.max_features = max_features;
+    lists.ranked_extrema = ranked_extrema_.data();
+    lists.keypoints = keypoints_.data();
+    lists.descriptors = descriptors_.data();
+    const KernelLauncher launch = PrepareKernels(image, lists);
     kernel_graph_ = std::make_unique<gpu::CudaGraph>(stream_, [&] {
       stream_.Zero(ranking_counters_.data(), 1);
       launch(stream_);

@@ -27,6 +27,12 @@ struct CudaDeviceList {
 // Lists the CUDA devices. It creates no context, and so is cheap.
 CudaDeviceList ListCudaDevices();
 
+// Returns what ListCudaDevices() does for one device. Throws if its properties cannot be read.
+CudaDevice DescribeCudaDevice(int index);
+
+// Returns whether the card has tensor cores that multiply bytes.
+bool HasIntegerTensorCores(const CudaDevice& device);
+
 // Creates the device's context, which takes about a quarter of a second. Throws, with the cause, if
 // the device is missing or this build has no code for it.
 void OpenCudaDevice(int index);

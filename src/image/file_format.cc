@@ -77,8 +77,9 @@ FileFormat FormatByIsoMediaBrand(std::string_view file) {
     }
     return false;
   };
-  if (has_any({"avif", "avis"})) return {kOtherImage, "AVIF"};
-  if (has_any({"heic", "heix", "heim", "heis", "mif1"})) return {kHeic, "HEIC"};
+  if (has_any({"avis"})) return {kOtherImage, "animated AVIF"};
+  if (has_any({"avif"})) return {kHeif, kAvifFormatName};
+  if (has_any({"heic", "heix", "heim", "heis", "mif1"})) return {kHeif, "HEIC"};
   return {kVideo, "MP4 or QuickTime"};
 }
 

@@ -9,7 +9,8 @@ namespace tiepoint {
 struct FileFormat {
   // The first six kinds are those that Tiepoint decodes.
   enum class Kind : std::uint8_t {
-    kHeic,
+    // The container of HEIC and of AVIF.
+    kHeif,
     kJpeg,
     kPng,
     kPnm,
@@ -27,6 +28,8 @@ struct FileFormat {
   // The format's name for messages, such as "Canon CR2". It is empty for an unknown format.
   std::string_view name;
 };
+
+inline constexpr std::string_view kAvifFormatName = "AVIF";
 
 // Identifies a file by its bytes. The first few are enough, except to tell some RAW files from the
 // TIFF files whose container they share.

@@ -21,8 +21,15 @@ PhotoMetadata RunDecoderForFormat(std::string_view file, DecoderCanvas& canvas) 
   using enum FileFormat::Kind;
   const FileFormat format = FormatOf(file);
   switch (format.kind) {
-    case kHeic:
-      return DecodeHeic(file, canvas);
+    case kHeif:
+#if TIEPOINT_HAS_LIBHEIF
+      return DecodeHeif(file, canvas);
+#else
+      Fail(
+          "it is in the {} format, and this Tiepoint was built without libheif; use the wheel, "
+          "build again with libheif 1.15 or later, or convert it to JPEG",
+          format.name);
+#endif
     case kJpeg:
       return DecodeJpeg(file, canvas);
     case kPng:
@@ -44,7 +51,7 @@ PhotoMetadata RunDecoderForFormat(std::string_view file, DecoderCanvas& canvas) 
       break;
   }
   if (file.empty()) Fail("the file is empty");
-  Fail("not a JPEG, PNG, TIFF, WebP, PNM or HEIC file; if it is an image, convert it to one");
+  Fail("not a JPEG, PNG, TIFF, WebP, PNM, HEIC or AVIF file; if it is an image, convert it to one");
 }
 
 // Decodes the file into `canvas`, and does so again if its values call for another value range.

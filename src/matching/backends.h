@@ -10,6 +10,7 @@
 #include "base/guide.h"
 #include "matching/acceptance.h"
 #include "matching/direction.h"
+#include "matching/tensor_cores.h"
 
 namespace tiepoint {
 
@@ -59,7 +60,7 @@ class MatchingBackend {
 std::unique_ptr<MatchingBackend> MakeCpuMatchingBackend(const MatchAcceptance& acceptance,
                                                         int threads, InstructionSet instructions);
 std::unique_ptr<MatchingBackend> MakeCudaMatchingBackend(const MatchAcceptance& acceptance,
-                                                         int device);
+                                                         int device, TensorCores tensor_cores);
 std::unique_ptr<MatchingBackend> MakeOpenClMatchingBackend(const MatchAcceptance& acceptance,
                                                            int device);
 

@@ -5,6 +5,7 @@
 
 #include "base/pool.h"
 #include "gpu/cuda.h"
+#include "gpu/devices.h"
 #include "matching/backends.h"
 #include "matching/cuda_search.h"
 
@@ -91,10 +92,13 @@ class CudaDescriptorSet final : public LoadedDescriptorSet {
 
 class CudaMatchingBackend final : public MatchingBackend {
  public:
-  CudaMatchingBackend(const MatchAcceptance& acceptance, int device)
+  CudaMatchingBackend(const MatchAcceptance& acceptance, int device, TensorCores tensor_cores)
       : acceptance_(acceptance), workspaces_(device) {
     const auto workspace = workspaces_.Borrow();
-    has_hopper_search_ = TryPrepareHopperSearchKernel();
+    uses_tensor_cores_ = tensor_cores == TensorCores::kUsedIfPresent &&
+                         gpu::HasIntegerTensorCores(gpu::DescribeCudaDevice(device)) &&
+                         HasMmaSearchKernel();
+    has_hopper_search_ = uses_tensor_cores_ && TryPrepareHopperSearchKernel();
     multiprocessor_count_ = gpu::MultiprocessorCount(device);
     for (const MatchRule rule : kMatchRules) {
       const std::span<const std::int32_t> limits = acceptance_.runner_up_limit_by_best_dot(rule);
@@ -202,13 +206,16 @@ class CudaMatchingBackend final : public MatchingBackend {
         std::max(1, std::min({multiprocessor_count_ * (hopper ? 1 : 2) / blocks, kMaxBlocksPerQuery,
                               DivideRoundingUp(max_targets, kTargetsPerCudaTile),
                               kMaxQueryDescriptorsPerBatch / std::max(1, batch.query_count)}));
-    const auto launch_search = hopper ? LaunchHopperNeighbourSearch : LaunchMmaNeighbourSearch;
+    const auto launch_search = hopper               ? LaunchHopperNeighbourSearch
+                               : uses_tensor_cores_ ? LaunchMmaNeighbourSearch
+                                                    : LaunchDp4aNeighbourSearch;
     if (forward || batch.cross_check) launch_search(batch, direction, workspace.stream.get());
     LaunchResolveMatchesKernel(batch, direction, workspace.stream.get());
   }
 
   const MatchAcceptance& acceptance_;
   CudaMatchWorkspacePool workspaces_;
+  bool uses_tensor_cores_ = false;
   bool has_hopper_search_ = false;
   int multiprocessor_count_ = 0;
   std::array<gpu::DeviceBuffer<std::int32_t>, kMatchRules.size()> limits_by_rule_;
@@ -217,8 +224,8 @@ class CudaMatchingBackend final : public MatchingBackend {
 }  // namespace
 
 std::unique_ptr<MatchingBackend> MakeCudaMatchingBackend(const MatchAcceptance& acceptance,
-                                                         int device) {
-  return std::make_unique<CudaMatchingBackend>(acceptance, device);
+                                                         int device, TensorCores tensor_cores) {
+  return std::make_unique<CudaMatchingBackend>(acceptance, device, tensor_cores);
 }
 
 }  // namespace tiepoint

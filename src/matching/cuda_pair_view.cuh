@@ -3,6 +3,7 @@
 // The matcher's kernels share a block's view of its pair, and the copying of tiles to shared
 // memory.
 
+#include "gpu/cuda_kernel.cuh"
 #include "gpu/cuda_warp.cuh"
 #include "matching/cuda_search.h"
 #include "matching/guide_band.h"
@@ -13,6 +14,7 @@ namespace tiepoint {
 constexpr int kUint4sPerDescriptor = kDescriptorSize / sizeof(uint4);
 // A quad is the group of lanes that share a query in a tensor-core instruction.
 constexpr int kLanesPerMmaRow = 4;
+constexpr int kTargetsPerChunk = kTargetsPerCudaTile / kLanesPerMmaRow;
 
 // These return the index of this lane's quad in the warp, and of the lane in its quad.
 __device__ __forceinline__ int QuadIndex() { return gpu::LaneIndex() / kLanesPerMmaRow; }
@@ -25,9 +27,34 @@ __device__ __forceinline__ const uint4* SegmentsOf(const DeviceDescriptorSet& se
 // Returns the index of the i-th target of the chunk that begins at `chunk`.
 __device__ __forceinline__ int TargetOfChunk(int chunk, int i) { return chunk + i / 2 * 8 + i % 2; }
 
+// Adds the four products of two words' bytes to `sum`. The P100 is the one Pascal without dp4a.
+__device__ __forceinline__ unsigned AddDot(unsigned a, unsigned b, unsigned sum) {
+#if __CUDA_ARCH__ >= 610
+  return __dp4a(a, b, sum);
+#else
+  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+  return sum;
+#endif
+}
+
 // Adds the dot product of two segments to `sum`.
 __device__ __forceinline__ unsigned AddDot(uint4 a, uint4 b, unsigned sum) {
-  return __dp4a(a.x, b.x, __dp4a(a.y, b.y, __dp4a(a.z, b.z, __dp4a(a.w, b.w, sum))));
+  return AddDot(a.x, b.x, AddDot(a.y, b.y, AddDot(a.z, b.z, AddDot(a.w, b.w, sum))));
+}
+
+// Sets bit i of a query's word in `in_band` if the i-th target of the chunk is in its band.
+template <int kRows>
+__device__ __forceinline__ void MarkTargetsInBand(const EpipolarBandTerms (&query_terms)[kRows],
+                                                  const EpipolarBandTerms* tile_terms, int chunk,
+                                                  unsigned (&in_band)[kRows]) {
+#pragma unroll
+  for (int i = 0; i < kTargetsPerChunk; ++i) {
+    const EpipolarBandTerms target_terms = tile_terms[TargetOfChunk(chunk, i)];
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      if (AreInEpipolarBand(query_terms[r], target_terms)) in_band[r] |= 1U << i;
+    }
+  }
 }
 
 // Merges the results of the lanes that are a multiple of `stride` apart, within each run of `width`
@@ -39,8 +66,13 @@ __device__ __forceinline__ void MergeLanes(TopTwoChunkMaxima& found, int stride,
   }
 }
 
-// The queries and targets that a block works on. blockIdx.y picks the pair, and blockIdx.z the
-// split.
+// Returns the grid of a search. blockIdx.y picks the pair, and blockIdx.z the split.
+inline dim3 SearchGridOf(const DeviceMatchBatch& batch, int queries_per_block) {
+  return dim3(DivideRoundingUp(batch.max_queries_per_pair, queries_per_block), batch.pair_count,
+              batch.blocks_per_query);
+}
+
+// The queries and targets that a block works on.
 template <MatchDirection kDirection>
 struct BlockMatchView {
   static constexpr bool kForward = kDirection == MatchDirection::kForward;
@@ -62,6 +94,17 @@ struct BlockMatchView {
   __device__ int FirstTargetOfSplit(int split) const {
     return DivideRoundingUp(targets.count, kTargetsPerCudaTile) * split / batch.blocks_per_query *
            kTargetsPerCudaTile;
+  }
+
+  // Returns a target's terms. The padding at the end of a set is in no band.
+  __device__ EpipolarBandTerms TermsOfTarget(int target) const {
+    if (target >= targets.count) return {0, 0, -INFINITY};
+    return BandTermsOfTarget(pair.guide, kDirection, targets.points[target]);
+  }
+
+  __device__ bool AgreeWithHomography(int query, int target) const {
+    return tiepoint::AgreeWithHomography(pair.guide, kDirection, queries.points[query],
+                                         targets.points[target]);
   }
 
   __device__ TopTwoChunkMaxima& TopTwoOf(int split, int row) const {

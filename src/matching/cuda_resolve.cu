@@ -85,7 +85,7 @@ __device__ TopTwoChunkMaxima FindExactTopTwo(const BlockMatchView<kDirection>& v
 // Bound: the latency of dependent reads.
 template <MatchDirection kDirection>
 __global__ void __launch_bounds__(kWarpsPerResolveKernelBlock* kWarpSize)
-    Resolve(const __grid_constant__ DeviceMatchBatch batch, int warp_rows) {
+    Resolve(const TIEPOINT_GRID_CONSTANT DeviceMatchBatch batch, int warp_rows) {
   const BlockMatchView<kDirection> view(batch);
   if (!view.kForward && blockIdx.x + threadIdx.x == 0)
     batch.match_count_per_pair[blockIdx.y] = view.query_count;

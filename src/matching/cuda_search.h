@@ -1,12 +1,12 @@
 #pragma once
 
-// Exact nearest neighbours on the integer tensor cores, in two steps for each direction.
+// Exact nearest neighbours from integer dot products, in two steps for each direction.
 //
-// No dot product is stored. Targets come in tiles of 128. A lane sees two of every eight targets,
-// and its 32 targets of one tile are a chunk. The search keeps only each query's two highest chunk
-// maxima. The second of those bounds the runner-up from below, which is enough to fail most
-// queries. For the rest, resolving scans the best chunk again to find the target and the true
-// runner-up.
+// No dot product is stored. Targets come in tiles of 128. A lane of a tensor-core instruction sees
+// two of every eight targets, and its 32 targets of one tile are a chunk. The search keeps only
+// each query's two highest chunk maxima. The second of those bounds the runner-up from below, which
+// is enough to fail most queries. For the rest, resolving scans the best chunk again to find the
+// target and the true runner-up.
 //
 // One launch takes a batch of pairs. A row is one query's slot in the batch's arrays.
 
@@ -96,8 +96,14 @@ struct DeviceMatchBatch {
 // that is loaded, but a guided search needs registers for its test.
 TIEPOINT_INLINE constexpr int QueriesPerCudaBlock(bool guided) { return guided ? 256 : 512; }
 
-// Starts a plain or guided search, which fills `top_two_per_query`. It runs on any GPU from Turing
-// on.
+// Starts a plain or guided search, which fills `top_two_per_query`. It runs on any GPU.
+void LaunchDp4aNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
+                               cudaStream_t stream);
+
+// Returns whether the code that the current device runs was compiled for Turing or later.
+bool HasMmaSearchKernel();
+
+// Starts the same search on the tensor cores. It needs HasMmaSearchKernel().
 void LaunchMmaNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                               cudaStream_t stream);
 

@@ -174,7 +174,7 @@ __device__ void SearchBlock(const DeviceMatchBatch& /*batch*/) {}
 // Bound: the tensor cores.
 template <MatchDirection kDirection>
 __global__ void __launch_bounds__(kLaunchBoundThreads, 1)
-    HopperSearch(const __grid_constant__ DeviceMatchBatch batch) {
+    HopperSearch(const TIEPOINT_GRID_CONSTANT DeviceMatchBatch batch) {
   SearchBlock<kDirection>(batch);
 }
 
@@ -201,8 +201,7 @@ bool TryPrepareHopperSearchKernel() {
 
 void LaunchHopperNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                                  cudaStream_t stream) {
-  const dim3 grid(DivideRoundingUp(batch.max_queries_per_pair, kHopperQueriesPerBlock),
-                  batch.pair_count, batch.blocks_per_query);
+  const dim3 grid = SearchGridOf(batch, kHopperQueriesPerBlock);
   HopperSearchKernelFor(
       direction)<<<grid, kHopperThreadsPerBlock, kSharedMemoryBytesPerBlock, stream>>>(batch);
 }

@@ -1,5 +1,6 @@
 // The plain and guided searches on the mma instruction, which every GPU from Turing on has.
 
+#include "gpu/cuda.h"
 #include "matching/cuda_pair_view.cuh"
 
 namespace tiepoint {
@@ -17,7 +18,7 @@ __device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 l
       "{%0,%1,%2,%3};"
       : "+r"(dots[0]), "+r"(dots[1]), "+r"(dots[2]), "+r"(dots[3])
       : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(target.x), "r"(target.y));
-#else
+#elif __CUDA_ARCH__ >= 750
   const auto step = [](int& even, int& odd, unsigned query_word, unsigned target_word) {
     asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
         : "+r"(even), "+r"(odd)
@@ -27,6 +28,9 @@ __device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint2 upper, uint2 l
   step(dots[2], dots[3], lower.x, target.x);
   step(dots[0], dots[1], upper.y, target.y);
   step(dots[2], dots[3], lower.y, target.y);
+#else
+  // HasMmaSearchKernel() keeps the host from launching code that was compiled for an older GPU.
+  __trap();
 #endif
 }
 
@@ -71,23 +75,13 @@ __device__ __forceinline__ void SearchTileByHomography(
     int (&maxima)[kRows]) {
   const int chunk = 2 * LaneInQuad();
   unsigned in_band[kRows] = {};
-#pragma unroll
-  for (int i = 0; i < kTargetsPerCudaTile / kLanesPerMmaRow; ++i) {
-    const EpipolarBandTerms target_terms = tile_terms[TargetOfChunk(chunk, i)];
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      if (AreInEpipolarBand(query_terms[r], target_terms)) in_band[r] |= 1U << i;
-    }
-  }
+  MarkTargetsInBand(query_terms, tile_terms, chunk, in_band);
 #pragma unroll
   for (int r = 0; r < kRows; ++r) {
     for (unsigned bits = in_band[r]; bits != 0; bits &= bits - 1) {
       const int query = view.QueryOf(first_row + 8 * r + QuadIndex());
       const int target = TargetOfChunk(tile + chunk, __ffs(bits) - 1);
-      if (!AgreeWithHomography(view.pair.guide, kDirection, view.queries.points[query],
-                               view.targets.points[target])) {
-        continue;
-      }
+      if (!view.AgreeWithHomography(query, target)) continue;
       unsigned dot = 0;
 #pragma unroll 2
       for (int segment = 0; segment < kUint4sPerDescriptor; ++segment) {
@@ -99,21 +93,13 @@ __device__ __forceinline__ void SearchTileByHomography(
   }
 }
 
-// Returns a target's terms. The padding at the end of a set is in no band.
-template <MatchDirection kDirection>
-__device__ __forceinline__ EpipolarBandTerms TermsOfTarget(const BlockMatchView<kDirection>& view,
-                                                           int target) {
-  if (target >= view.targets.count) return {0, 0, -INFINITY};
-  return BandTermsOfTarget(view.pair.guide, kDirection, view.targets.points[target]);
-}
-
 // Finds each query's two highest chunk maxima.
 // Split: each warp holds its queries in registers, while the block streams the targets of its
 //   split through shared memory.
 // Bound: the tensor cores; when guided, the arithmetic of the guide's test.
 template <MatchDirection kDirection, bool kGuided>
 __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
-    MmaSearch(const __grid_constant__ DeviceMatchBatch batch) {
+    MmaSearch(const TIEPOINT_GRID_CONSTANT DeviceMatchBatch batch) {
   constexpr int kRows = QueriesPerCudaBlock(kGuided) * kLanesPerMmaRow / kMmaThreadsPerBlock;
   __shared__ uint4 tiles[2][kTargetsPerCudaTile * kUint4sPerDescriptor];
   alignas(16) __shared__ EpipolarBandTerms tile_terms[2][kGuided ? kTargetsPerCudaTile : 1];
@@ -132,7 +118,7 @@ __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
     StartCopyToSharedMemory<kMmaThreadsPerBlock>(view.targets, first, kTargetsPerCudaTile,
                                                  tiles[buffer]);
     if (kGuided && threadIdx.x < kTargetsPerCudaTile) {
-      tile_terms[buffer][threadIdx.x] = TermsOfTarget(view, first + threadIdx.x);
+      tile_terms[buffer][threadIdx.x] = view.TermsOfTarget(first + threadIdx.x);
     }
   };
   start_tile(begin, 0);
@@ -173,15 +159,22 @@ __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
 
 template <bool kGuided>
 void LaunchMmaKernel(const DeviceMatchBatch& batch, MatchDirection direction, cudaStream_t stream) {
-  const dim3 grid(DivideRoundingUp(batch.max_queries_per_pair, QueriesPerCudaBlock(kGuided)),
-                  batch.pair_count, batch.blocks_per_query);
   const auto kernel = direction == MatchDirection::kForward
                           ? MmaSearch<MatchDirection::kForward, kGuided>
                           : MmaSearch<MatchDirection::kReverse, kGuided>;
-  kernel<<<grid, kMmaThreadsPerBlock, 0, stream>>>(batch);
+  kernel<<<SearchGridOf(batch, QueriesPerCudaBlock(kGuided)), kMmaThreadsPerBlock, 0, stream>>>(
+      batch);
 }
 
 }  // namespace
+
+bool HasMmaSearchKernel() {
+  cudaFuncAttributes attributes{};
+  gpu::ThrowIfCudaFailed(
+      cudaFuncGetAttributes(&attributes, MmaSearch<MatchDirection::kForward, /*kGuided=*/true>),
+      "loading kernels");
+  return attributes.ptxVersion >= 75;
+}
 
 void LaunchMmaNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                               cudaStream_t stream) {

@@ -77,13 +77,14 @@ void ForEachSameSignPartitionPair(const LoadedImagePair& pair, const Visit& visi
 
 std::unique_ptr<MatchingBackend> MakeMatchingBackend(const MatchAcceptance& acceptance,
                                                      Device device, int threads,
-                                                     InstructionSet instructions) {
+                                                     InstructionSet instructions,
+                                                     [[maybe_unused]] TensorCores tensor_cores) {
   if (device.backend == Backend::kCpu)
     return MakeCpuMatchingBackend(acceptance, threads, instructions);
   if (device.backend == Backend::kOpenCl)
     return MakeOpenClMatchingBackend(acceptance, device.index);
 #if TIEPOINT_HAS_CUDA
-  return MakeCudaMatchingBackend(acceptance, device.index);
+  return MakeCudaMatchingBackend(acceptance, device.index, tensor_cores);
 #else
   Fail("this build was made without CUDA");
 #endif
@@ -91,9 +92,10 @@ std::unique_ptr<MatchingBackend> MakeMatchingBackend(const MatchAcceptance& acce
 
 class ExactMatcher final : public Matcher {
  public:
-  ExactMatcher(const MatchOptions& options, Device device, int threads, InstructionSet instructions)
+  ExactMatcher(const MatchOptions& options, Device device, int threads, InstructionSet instructions,
+               TensorCores tensor_cores)
       : acceptance_(options),
-        backend_(MakeMatchingBackend(acceptance_, device, threads, instructions)) {}
+        backend_(MakeMatchingBackend(acceptance_, device, threads, instructions, tensor_cores)) {}
 
   bool CopiesDescriptors() const override { return backend_->CopiesDescriptors(); }
 
@@ -179,8 +181,8 @@ class ExactMatcher final : public Matcher {
 }  // namespace
 
 std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device, int threads,
-                                     InstructionSet instructions) {
-  return std::make_unique<ExactMatcher>(options, device, threads, instructions);
+                                     InstructionSet instructions, TensorCores tensor_cores) {
+  return std::make_unique<ExactMatcher>(options, device, threads, instructions, tensor_cores);
 }
 
 std::size_t LoadedBytesPerFeature(FeatureType type) {

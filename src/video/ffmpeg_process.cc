@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/fail.h"
 
@@ -38,10 +39,16 @@ FileDescriptor OpenPipe(FileDescriptor& read_end) {
   return DuplicateForChildProcess(FileDescriptor(ends[1]));
 }
 
+// Returns the program that TIEPOINT_FFMPEG names, or else the name to look for on PATH.
+std::string FfmpegProgram() {
+  const char* named = std::getenv("TIEPOINT_FFMPEG");
+  return named != nullptr && *named != '\0' ? named : "ffmpeg";
+}
+
 // Starts ffmpeg with `files` as its descriptors 1, 2 and so on. Returns 0, or an errno value.
 int SpawnFfmpeg(std::vector<std::string> arguments, std::span<const FileDescriptor> files,
                 pid_t& process_id) {
-  std::string program = "ffmpeg";
+  std::string program = FfmpegProgram();
   std::vector<char*> argv{program.data()};
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
@@ -102,8 +109,9 @@ FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> argument
   const int error = SpawnFfmpeg(std::move(arguments), files, process_id_);
   if (error == ENOENT) {
     Fail<UnreadableClip>(
-        "{}: reading a video needs the program ffmpeg, which is not on PATH; install it",
-        clip.name());
+        "{}: reading a video needs the program {}, which was not found; install ffmpeg or the "
+        "extra tiepoint[video], or give its path in TIEPOINT_FFMPEG",
+        clip.name(), FfmpegProgram());
   }
   if (error != 0) FailWithErrno(clip.name() + ": cannot start ffmpeg", error);
 }

@@ -29,7 +29,7 @@ void ParseAsFile(std::string_view file) {
     const bool plausible = IsPlausiblePnm(file, std::ssize(file));
     Expect(DecodePhoto(file).pixels.size() > 0 && plausible);
     Expect(DecodeMask(file).width() == DecodeColours(file).width);
-  } else if (kind == FileFormat::Kind::kHeic) {
+  } else if (kind == FileFormat::Kind::kHeif) {
     const HeifCrop frame = ReadHeifCrop(file);
     Expect(frame.left >= 0 && frame.top >= 0 && frame.orientation >= 1 && frame.orientation <= 8);
   }

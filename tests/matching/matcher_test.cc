@@ -173,7 +173,8 @@ class FeatureGenerator {
 class MatcherTest : public BackEndTest {
  protected:
   static std::unique_ptr<Matcher> Make(const MatchOptions& options = {}, int threads = 2) {
-    return MakeMatcher(options, GetParam().device, threads, GetParam().set);
+    return MakeMatcher(options, GetParam().device, threads, GetParam().set,
+                       GetParam().tensor_cores);
   }
 
   template <class Descriptor>
@@ -428,7 +429,13 @@ TEST_P(MatcherTest, GuidedMatchingWithoutPointsIsAnError) {
   EXPECT_THAT(ErrorOf([&] { Run(*Make(), set, set, &kByLine); }), HasSubstr("needs a point"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, MatcherTest, testing::ValuesIn(AllBackEnds()), NameOf);
+std::vector<BackEnd> AllMatchingBackEnds() {
+  std::vector<BackEnd> back_ends = AllBackEnds();
+  back_ends.push_back({.device = kGpu, .tensor_cores = TensorCores::kUnused});
+  return back_ends;
+}
+
+INSTANTIATE_TEST_SUITE_P(, MatcherTest, testing::ValuesIn(AllMatchingBackEnds()), NameOf);
 
 }  // namespace
 }  // namespace tiepoint::test

@@ -19,6 +19,16 @@ constexpr int kFewParameters = 4;
 constexpr int kManyParameters = 16;
 constexpr std::size_t kMaxImagesForDenseSchur = 200;
 
+// Keeps the parameters of a block that have the indices `held` constant.
+void HoldParameters(const std::vector<int>& held, double* block, ceres::Problem& problem) {
+  const int size = problem.ParameterBlockSize(block);
+#if CERES_VERSION_MAJOR == 2 && CERES_VERSION_MINOR == 0
+  problem.SetParameterization(block, new ceres::SubsetParameterization(size, held));
+#else
+  problem.SetManifold(block, new ceres::SubsetManifold(size, held));
+#endif
+}
+
 // A pose is a rotation vector followed by the centre.
 using PoseBlock = std::array<double, 6>;
 using CameraBlock = std::array<double, kManyParameters>;
@@ -149,7 +159,7 @@ void ConstrainCamera(const BundleCamera& camera, double* block, ceres::Problem& 
     priors[intrinsic.index] = intrinsic.prior;
   }
   problem.AddResidualBlock(new ceres::NormalPrior(weights, priors), nullptr, block);
-  problem.SetManifold(block, new ceres::SubsetManifold(size, held));
+  HoldParameters(held, block, problem);
 }
 
 ceres::Solver::Options SolverOptionsFor(const Bundle& bundle, const AdjustmentOptions& options) {
@@ -200,7 +210,7 @@ AdjustmentSummary AdjustBundleWithCeres(Bundle& bundle, const AdjustmentOptions&
     if (bundle.images[i].freedom == PoseFreedom::kFixed)
       problem.SetParameterBlockConstant(poses[i].data());
     if (bundle.images[i].freedom == PoseFreedom::kRotationOnly)
-      problem.SetManifold(poses[i].data(), new ceres::SubsetManifold(6, {3, 4, 5}));
+      HoldParameters({3, 4, 5}, poses[i].data(), problem);
   }
   ceres::Solver::Summary summary;
   ceres::Solve(SolverOptionsFor(bundle, options), &problem, &summary);

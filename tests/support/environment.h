@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/cpu.h"
+#include "matching/tensor_cores.h"
 #include "tiepoint/device.h"
 #include "tiepoint/features.h"
 
@@ -20,6 +21,7 @@ struct BackEnd {
   Device device;
   InstructionSet set = BestInstructionSet();
   FeatureType type = FeatureType::kSift;
+  TensorCores tensor_cores = TensorCores::kUsedIfPresent;
 };
 
 inline constexpr Device kCpu{Backend::kCpu};

@@ -12,7 +12,7 @@ from PIL import Image
 pillow_heif.register_heif_opener()
 
 WIDTH, HEIGHT = 150, 100
-WITH_EXIF = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"]
+WITH_EXIF = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF"]
 # What undoes each of EXIF's orientations.
 UNDO = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -60,6 +60,30 @@ def as_deep_png(samples):
 def as_pnm(samples, white=65535):
     header = f"P{5 if samples.ndim == 2 else 6} {samples.shape[1]} {samples.shape[0]} {white}\n"
     return header.encode() + samples.astype(">u2" if white > 255 else "u1").tobytes()
+
+
+def as_heic_of_ios_18(image):
+    """iOS 18 has a gain map and EXIF refer to two images, which libheif refuses before 1.18.
+    Here the alpha channel of `image` stands for the gain map."""
+
+    def grow(start, count):
+        struct.pack_into(">I", content, start, struct.unpack_from(">I", content, start)[0] + count)
+
+    exif = Image.Exif()
+    exif[0x010F] = "Apple"
+    both = {"save_all": True, "append_images": [image.convert("RGB")], "exif": exif.tobytes()}
+    content = bytearray(saved(image, "HEIF", **both))
+    second_id = content[content.rindex(b"hvc1", 0, content.index(b"iprp")) - 4 :][:2]
+    for kind in b"auxl", b"cdsc":
+        start = content.index(kind, content.index(b"iref")) - 4
+        content[start + 11] = 2
+        content[start + 14 : start + 14] = second_id
+        for box in start, content.index(b"iref") - 4, content.index(b"meta") - 4:
+            grow(box, 2)
+    # The last brand makes room for the two ids, so that the pixels stay at their offsets.
+    grow(0, -4)
+    del content[content[3] : content[3] + 4]
+    return bytes(content)
 
 
 def stored_pixels(content, orientation=1):

@@ -50,7 +50,7 @@ WRITTEN = [
     ("TIFF", "YCbCr", {"compression": "tiff_lzw", "strip_size": 4000}),
     ("TIFF", "1", {"compression": "group4"}),
     *[("WEBP", mode, {"lossless": exact}) for mode in ("RGB", "RGBA") for exact in (False, True)],
-    *[("HEIF", mode, {}) for mode in ("L", "RGB", "RGBA")],
+    *[(kind, mode, {}) for kind in ("HEIF", "AVIF") for mode in ("L", "RGB", "RGBA")],
 ]
 
 

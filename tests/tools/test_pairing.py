@@ -25,7 +25,10 @@ def photos(survey, tmp_path):
 def test_retrieval_finds_the_overlapping_pairs_and_says_what_it_does(job, survey, db):
     summary = job(*RETRIEVAL)
     assert "pairing 100 images (retrieval)" in summary["said"]
-    assert "roughly" in summary["said"] and "round 2" in summary["said"]
+    assert (
+        "pair(s) to match and more in later rounds" in summary["said"]
+        and "round 2" in summary["said"]
+    )
     truth = {tuple(line.split()) for line in (survey / "overlaps.txt").read_text().splitlines()}
     assert len(truth & pairs_in(db, 15)) >= 0.95 * len(truth)
     assert summary["pairs_verified"] > summary["pairs_matched"] / 2

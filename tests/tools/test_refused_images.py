@@ -1,20 +1,25 @@
 """Which image files the decoders refuse as damaged or unsupported, and the cause that they give."""
 
+import re
 import struct
 import subprocess
 
 import numpy as np
 import pytest
 from image_files import (
+    as_heic_of_ios_18,
+    assert_shows,
     picture,
     saved,
+    stored_pixels,
+    tolerance,
 )
 from PIL import Image
 
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [("GIF", "GIF"), ("BMP", "BMP"), ("AVIF", "AVIF"), ("JPEG2000", "JPEG 2000"), ("QOI", "QOI")],
+    [("GIF", "GIF"), ("BMP", "BMP"), ("JPEG2000", "JPEG 2000"), ("QOI", "QOI")],
 )
 def test_other_formats_are_named(decode, kind, name):
     assert f"in the {name} format" in decode(saved(picture(), kind), fails=True)
@@ -23,6 +28,8 @@ def test_other_formats_are_named(decode, kind, name):
 def test_an_animation_is_named(decode):
     content = saved(picture(), "WEBP", save_all=True, append_images=[picture("L")])
     assert "animated WebP" in decode(content, fails=True)
+    content = saved(picture(), "AVIF", save_all=True, append_images=[picture("L")])
+    assert "animated AVIF" in decode(content, fails=True)
 
 
 @pytest.mark.parametrize(
@@ -91,19 +98,12 @@ def test_a_progressive_jpeg_that_ends_between_scans_is_cut_off(decode):
     assert "cut off" in decode(content[: content.rindex(b"\xff\xda")], fails=True)
 
 
-def test_a_heic_file_that_needs_a_newer_libheif_is_not_called_damaged(program, tmp_path):
-    # iOS 18 has a gain map refer to two images, which libheif refuses before 1.18.
-    content = saved(picture("RGBA"), "HEIF")
-    at = content.index(b"auxl", content.index(b"iref")) - 4
-    reference = content[at : at + 14]
-    grown = struct.pack(">I", 16) + reference[4:10] + struct.pack(">H", 2) + 2 * reference[12:]
-    content = bytearray(content[:at] + grown + content[at + 14 :])
-    for box in b"meta", b"iref":
-        start = content.index(box) - 4
-        struct.pack_into(">I", content, start, struct.unpack_from(">I", content, start)[0] + 2)
+def test_a_heic_file_of_ios_18_is_read_or_asks_for_a_newer_libheif(decode, program, tmp_path):
+    content = as_heic_of_ios_18(picture("RGBA"))
     (tmp_path / "a.heic").write_bytes(content)
     words = [program.with_name("tiepoint-decode"), tmp_path / "a.heic", tmp_path]
     said = subprocess.run(words, capture_output=True, text=True).stderr
-    if "auxiliary" not in said and "1.18" not in said:
-        pytest.skip("this machine's libheif is new enough")
-    assert "needs libheif 1.18 or later" in said and "damaged" not in said
+    if re.search(r"this machine has 1\.1[5-7]", said):
+        assert "needs libheif 1.18 or later" in said and "damaged" not in said
+    else:
+        assert_shows(decode(content), stored_pixels(content), *tolerance(content))

@@ -46,6 +46,11 @@ def test_running_again_follows_the_options(tiepoint, small, tmp_path, db):
 def test_a_missing_ffmpeg_and_a_damaged_clip_are_named(tiepoint, small, tmp_path, db):
     clip = encode(small, tmp_path / "clip.mp4")
     assert "ffmpeg" in tiepoint("run", clip, db, status=1, env={"PATH": str(tmp_path)}).stderr
+    named = {"PATH": str(tmp_path), "TIEPOINT_FFMPEG": str(tmp_path / "gone")}
+    assert str(tmp_path / "gone") in tiepoint("run", clip, db, status=1, env=named).stderr
+    named["TIEPOINT_FFMPEG"] = shutil.which("ffmpeg")
+    tiepoint("extract", clip, tmp_path / "named.db", env=named)
+    assert ids(tmp_path / "named.db")
     clip.write_bytes(clip.read_bytes()[:5000])
     assert "clip.mp4" in tiepoint("run", clip, db, status=1).stderr
     assert not db.exists() and not (tmp_path / "scene.frames").exists()

@@ -3,6 +3,7 @@
 
 #include "features/cuda_rank.cuh"
 #include "features/sift/cuda.h"
+#include "gpu/cuda_kernel.cuh"
 
 namespace tiepoint::sift {
 namespace {
@@ -24,7 +25,7 @@ __device__ __forceinline__ void ForEachIndexInGrid(int count, const Work& work) 
 // Measures the tiles of an image that may have too few extrema.
 // Split: a thread per tile.
 // Bound: the latency of scattered reads.
-__global__ void MeasureTilesOfPoorImage(const __grid_constant__ ScaleSpace space,
+__global__ void MeasureTilesOfPoorImage(const TIEPOINT_GRID_CONSTANT ScaleSpace space,
                                         SiftDeviceLists lists) {
   if (lists.counters->extremum_count >= PlentyOfExtrema(lists.max_features)) return;
   ForEachIndexInGrid(LevelTileCount(space), [&](int tile) {
@@ -34,7 +35,7 @@ __global__ void MeasureTilesOfPoorImage(const __grid_constant__ ScaleSpace space
 
 // Makes the plan, which stays empty if no tile was measured.
 // Split: one thread.
-__global__ void MakeDeepSearchPlan(const __grid_constant__ ScaleSpace space,
+__global__ void MakeDeepSearchPlan(const TIEPOINT_GRID_CONSTANT ScaleSpace space,
                                    SiftDeviceLists lists) {
   DeepSearchState& deep = *lists.deep_search;
   deep.plan = PlanDeepSearch(space, lists.max_features, deep.tiles, lists.counters->extremum_count);
@@ -45,8 +46,8 @@ __global__ void MakeDeepSearchPlan(const __grid_constant__ ScaleSpace space,
 // Split: a thread per candidate.
 // Bound: the latency of scattered reads.
 __global__ void __launch_bounds__(kDeepSearchThreadsPerBlock)
-    RefineDeepCandidates(const __grid_constant__ ScaleSpace space, DetectionThresholds thresholds,
-                         SiftDeviceLists lists) {
+    RefineDeepCandidates(const TIEPOINT_GRID_CONSTANT ScaleSpace space,
+                         DetectionThresholds thresholds, SiftDeviceLists lists) {
   DeepSearchState& deep = *lists.deep_search;
   ForEachIndexInGrid(Min(deep.candidate_count, lists.extremum_capacity), [&](int i) {
     ScaleSpaceExtremum extremum;
@@ -61,7 +62,7 @@ __global__ void __launch_bounds__(kDeepSearchThreadsPerBlock)
 
 // Counts the strong extrema of each cell, and then finds the faintest that each cell keeps.
 // Split: one block, first with a thread per extremum, and then with a thread per cell.
-__global__ void ChooseFaintExtrema(const __grid_constant__ ScaleSpace space,
+__global__ void ChooseFaintExtrema(const TIEPOINT_GRID_CONSTANT ScaleSpace space,
                                    SiftDeviceLists lists) {
   DeepSearchState& deep = *lists.deep_search;
   if (deep.plan.enough_extrema == 0) return;
@@ -81,7 +82,7 @@ __global__ void ChooseFaintExtrema(const __grid_constant__ ScaleSpace space,
 
 // Appends the faint extrema that their cells keep.
 // Split: a thread per faint extremum.
-__global__ void AppendChosenFaintExtrema(const __grid_constant__ ScaleSpace space,
+__global__ void AppendChosenFaintExtrema(const TIEPOINT_GRID_CONSTANT ScaleSpace space,
                                          SiftDeviceLists lists) {
   const DeepSearchState& deep = *lists.deep_search;
   ForEachIndexInGrid(deep.faint_count, [&](int i) {

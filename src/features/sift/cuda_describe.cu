@@ -2,6 +2,7 @@
 // pixels' votes to histograms in shared memory.
 
 #include "features/sift/cuda.h"
+#include "gpu/cuda_kernel.cuh"
 #include "gpu/cuda_warp.cuh"
 
 namespace tiepoint::sift {
@@ -74,7 +75,7 @@ __device__ __forceinline__ void ForEachPixel(const KeypointPixelWindow& window, 
 // Split: a warp per extremum.
 // Bound: the latency of scattered reads.
 __global__ void __launch_bounds__(kDescriptionThreadsPerBlock)
-    Orient(const __grid_constant__ ScaleSpace space, SiftDeviceLists lists) {
+    Orient(const TIEPOINT_GRID_CONSTANT ScaleSpace space, SiftDeviceLists lists) {
   __shared__ SharedMemoryHistogram<kOrientationBins + 1> all_votes[kDescriptionWarpsPerBlock];
   __shared__ float all_sums[kDescriptionWarpsPerBlock][2][kOrientationBins];
   const int index = blockIdx.x * kDescriptionWarpsPerBlock + WarpIndex();
@@ -151,7 +152,7 @@ __device__ __forceinline__ void SpreadVoteOverCells(const DescriptorVote& vote, 
 // Split: a block per feature. Its first warp then normalises, with four elements to a lane.
 // Bound: shared-memory atomics.
 __global__ void __launch_bounds__(kDescriptionThreadsPerBlock)
-    Describe(const __grid_constant__ ScaleSpace space, Normalization normalization,
+    Describe(const TIEPOINT_GRID_CONSTANT ScaleSpace space, Normalization normalization,
              SiftDeviceLists lists) {
   __shared__ SharedMemoryHistogram<kPaddedHistogramBins> votes;
   const int index = blockIdx.x;

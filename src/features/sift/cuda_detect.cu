@@ -3,6 +3,7 @@
 
 #include "features/cuda_rank.cuh"
 #include "features/sift/cuda.h"
+#include "gpu/cuda_kernel.cuh"
 #include "gpu/cuda_warp.cuh"
 
 namespace tiepoint::sift {
@@ -64,8 +65,8 @@ __host__ __device__ int SearchBlocksInOctave(const ImagePlaneLayout& layout) {
 //   levels at once. blockIdx.x runs through the octaves, and blockIdx.y picks the three levels.
 // Bound: memory bandwidth, six levels read once.
 __global__ void __launch_bounds__(kDetectionWarpsPerBlock* kWarpSize)
-    FindCandidates(const __grid_constant__ ScaleSpace space, float threshold, SiftDeviceLists lists,
-                   CandidateSearchCounters counters) {
+    FindCandidates(const TIEPOINT_GRID_CONSTANT ScaleSpace space, float threshold,
+                   SiftDeviceLists lists, CandidateSearchCounters counters) {
   if (counters.is_wanted != nullptr && *counters.is_wanted == 0) return;
   int octave = 0;
   int block = blockIdx.x;
@@ -128,7 +129,7 @@ __global__ void __launch_bounds__(kDetectionWarpsPerBlock* kWarpSize)
 // Split: a thread per candidate.
 // Bound: the latency of scattered reads.
 __global__ void __launch_bounds__(kRefinementThreadsPerBlock)
-    RefineCandidates(const __grid_constant__ ScaleSpace space, DetectionThresholds thresholds,
+    RefineCandidates(const TIEPOINT_GRID_CONSTANT ScaleSpace space, DetectionThresholds thresholds,
                      SiftDeviceLists lists) {
   const int count = Min(lists.counters->candidate_count, lists.extremum_capacity);
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {

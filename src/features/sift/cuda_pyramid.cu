@@ -3,6 +3,7 @@
 
 #include "features/grey.h"
 #include "features/sift/cuda.h"
+#include "gpu/cuda_kernel.cuh"
 
 namespace tiepoint::sift {
 namespace {
@@ -94,7 +95,7 @@ __device__ __forceinline__ float BlurredValueAt(const SymmetricBlurKernel& taps,
 // Bound: memory bandwidth, 8 bytes per pixel.
 template <int kRadius, class Source>
 __global__ void __launch_bounds__(kBlurTileColumns)
-    Blur(Source source, const __grid_constant__ SymmetricBlurKernel taps, ImagePlane out,
+    Blur(Source source, const TIEPOINT_GRID_CONSTANT SymmetricBlurKernel taps, ImagePlane out,
          ImagePlane halved) {
   constexpr int kHalo = BlurHaloColumns(kRadius);
   __shared__ alignas(16) float tile[kBlurTileRows][kBlurTileColumns];

@@ -5,6 +5,7 @@
 #include "features/surf/cuda.h"
 #include "features/surf/gpu_grids.h"
 #include "features/surf/gpu_steps.h"
+#include "gpu/cuda_kernel.cuh"
 
 namespace tiepoint::surf {
 namespace {
@@ -46,7 +47,7 @@ __global__ void ComputeResponses(IntegralImage image, SurfOctave octave, SurfOct
                          finer_responses, responses);
 }
 
-__global__ void FindPeaks(const __grid_constant__ SurfPyramidLayout layout, SurfOctave octave,
+__global__ void FindPeaks(const TIEPOINT_GRID_CONSTANT SurfPyramidLayout layout, SurfOctave octave,
                           const float* responses, float threshold, SurfDeviceLists lists) {
   for (int layer = 1; layer + 1 < octave.layer_count; ++layer) {
     HessianPeak peak;
@@ -58,7 +59,7 @@ __global__ void FindPeaks(const __grid_constant__ SurfPyramidLayout layout, Surf
   }
 }
 
-__global__ void Describe(const __grid_constant__ SurfPyramidLayout layout, bool upright,
+__global__ void Describe(const TIEPOINT_GRID_CONSTANT SurfPyramidLayout layout, bool upright,
                          SurfDeviceLists lists) {
   __shared__ PeakDescriptionScratch scratch;
   const int index = blockIdx.x;

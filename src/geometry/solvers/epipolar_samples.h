@@ -56,12 +56,12 @@ class MinimalSampleBearings {
       all[kSampleSize + i / 9][i % 9] = Quad{} + kFillers[i];
     std::array<QuadMatrix, 9 - kSampleSize> basis;
 #pragma GCC unroll 1
-    for (std::size_t i = 0; i < all.size(); ++i) {
+    for (std::size_t i = 0; i < 9; ++i) {
       QuadMatrix done;
       Copy<9>(all[i].data(), done.data());
       const Quad per_square = 1 / Dot(done, done);
 #pragma GCC unroll 1
-      for (std::size_t j = i + 1; j < all.size(); ++j) {
+      for (std::size_t j = i + 1; j < 9; ++j) {
         AddMultiple(-Dot(done, all[j]) * per_square, done, all[j]);
       }
       if (i < kSampleSize) continue;

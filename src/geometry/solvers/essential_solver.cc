@@ -97,8 +97,10 @@ TIEPOINT_INLINE void PolynomialDotProduct(const Factors& a, const EssentialRowOr
   std::array<Quad, kSize> sum;
 #pragma GCC unroll 20
   for (Quad& term : sum) term = Quad{};
+  // GCC 11 does not unroll a loop whose condition calls a function.
+  constexpr std::size_t kTermCount = kIndices.size();
 #pragma GCC unroll 10
-  for (std::size_t i = 0; i < kIndices.size(); ++i) {
+  for (std::size_t i = 0; i < kTermCount; ++i) {
 #pragma GCC unroll 3
     for (std::size_t k = 0; k < 3; ++k) {
 #pragma GCC unroll 4

@@ -11,7 +11,7 @@ namespace tiepoint {
 
 // Each of these decodes the bytes of a file of one format into `canvas`, and returns the file's
 // metadata. It throws an Error with the cause if the file is damaged, truncated or unsupported.
-PhotoMetadata DecodeHeic(std::string_view file, DecoderCanvas& canvas);
+PhotoMetadata DecodeHeif(std::string_view file, DecoderCanvas& canvas);
 PhotoMetadata DecodeJpeg(std::string_view file, DecoderCanvas& canvas);
 PhotoMetadata DecodePng(std::string_view file, DecoderCanvas& canvas);
 PhotoMetadata DecodePnm(std::string_view file, DecoderCanvas& canvas);

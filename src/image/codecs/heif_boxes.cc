@@ -11,6 +11,7 @@
 
 #include "image/codecs/bytes.h"
 #include "image/codecs/decoders.h"
+#include "image/file_format.h"
 
 namespace tiepoint {
 namespace {
@@ -47,30 +48,33 @@ std::vector<HeifBox> ParseHeifBoxes(std::string_view bytes) {
   return boxes;
 }
 
-// Returns the body of the first box of this type, or throws if there is none.
-std::string_view BodyOfFirstBox(const std::vector<HeifBox>& boxes, std::string_view type) {
+// Returns the body of the first box of this type, or throws if there is none. `format` is the
+// file's, for the message.
+std::string_view BodyOfFirstBox(const std::vector<HeifBox>& boxes, std::string_view type,
+                                std::string_view format) {
   const auto box = std::ranges::find(boxes, type, &HeifBox::type);
-  if (box == boxes.end()) FailAsDamaged("HEIC", fmt::format("it has no '{}' box", type));
+  if (box == boxes.end()) FailAsDamaged(format, fmt::format("it has no '{}' box", type));
   return box->body;
 }
 
 // Returns the primary image's properties, in the order in which they apply. `meta` is the body of
 // the 'meta' box.
-std::vector<HeifBox> PropertiesOfMainImage(std::string_view meta) {
+std::vector<HeifBox> PropertiesOfMainImage(std::string_view meta, std::string_view format) {
   const std::vector<HeifBox> boxes =
       ParseHeifBoxes(ClampedSubstring(meta, kHeifBoxVersionAndFlagsBytes));
   const auto id_bytes = [](std::string_view body) {
     return UnsignedIntegerAt(body, 0, 1) == 0 ? 2 : 4;
   };
-  const std::string_view primary = BodyOfFirstBox(boxes, "pitm");
+  const std::string_view primary = BodyOfFirstBox(boxes, "pitm", format);
   const std::uint64_t main_id =
       UnsignedIntegerAt(primary, kHeifBoxVersionAndFlagsBytes, id_bytes(primary));
-  const std::vector<HeifBox> tables = ParseHeifBoxes(BodyOfFirstBox(boxes, "iprp"));
-  const std::vector<HeifBox> all_properties = ParseHeifBoxes(BodyOfFirstBox(tables, "ipco"));
+  const std::vector<HeifBox> tables = ParseHeifBoxes(BodyOfFirstBox(boxes, "iprp", format));
+  const std::vector<HeifBox> all_properties =
+      ParseHeifBoxes(BodyOfFirstBox(tables, "ipco", format));
 
   // Each entry of 'ipma' is an image's id, a count, and that many indices into `all_properties`.
   // They count from 1, and their top bit is a flag.
-  const std::string_view associations = BodyOfFirstBox(tables, "ipma");
+  const std::string_view associations = BodyOfFirstBox(tables, "ipma", format);
   const bool has_wide_indices = UnsignedIntegerAt(associations, 3, 1) % 2 == 1;
   const std::size_t index_bytes = has_wide_indices ? 2 : 1;
   std::vector<HeifBox> properties;
@@ -113,18 +117,18 @@ constexpr std::array<DisplayAxesInStoredImage, 8> kAxesByExifOrientation{{{{1, 0
 // Narrows `crop` by a 'clap' property. That holds four fractions, along the current `axes`: a
 // width, a height, and the two offsets of the centre.
 void ApplyCleanAperture(std::string_view aperture, const DisplayAxesInStoredImage& axes,
-                        HeifCrop& crop) {
+                        std::string_view format, HeifCrop& crop) {
   std::array<double, 4> values{};
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::uint64_t denominator = UnsignedIntegerAt(aperture, 8 * i + 4, 4);
-    if (denominator == 0) FailAsDamaged("HEIC", "its crop is not valid");
+    if (denominator == 0) FailAsDamaged(format, "its crop is not valid");
     values[i] = static_cast<std::int32_t>(UnsignedIntegerAt(aperture, 8 * i, 4)) /
                 static_cast<double>(denominator);
   }
   const auto crop_along = [&](int axis, std::int64_t& start, std::int64_t& size) {
     const std::int64_t kept = std::llround(values[axes.x[axis] != 0 ? 0 : 1]);
     const double shift = values[2] * axes.x[axis] + values[3] * axes.y[axis];
-    if (kept < 1 || kept > size) FailAsDamaged("HEIC", "its crop is not valid");
+    if (kept < 1 || kept > size) FailAsDamaged(format, "its crop is not valid");
     const auto margin = static_cast<std::int64_t>(shift + (size - kept) / 2.0);
     start += std::clamp<std::int64_t>(margin, 0, size - kept);
     size = kept;
@@ -136,6 +140,7 @@ void ApplyCleanAperture(std::string_view aperture, const DisplayAxesInStoredImag
 }  // namespace
 
 HeifCrop ReadHeifCrop(std::string_view file) {
+  const std::string_view format = FormatOf(file).name;
   const std::vector<HeifBox> boxes = ParseHeifBoxes(file);
   // Some phones append data that is not a box, so only 'meta' and 'mdat' must be complete.
   const auto has_complete = [&](std::string_view type) {
@@ -143,11 +148,12 @@ HeifCrop ReadHeifCrop(std::string_view file) {
         boxes, [&](const HeifBox& box) { return box.type == type && box.is_complete; });
   };
   if (!has_complete("meta") || (boxes.back().type == "mdat" && !boxes.back().is_complete)) {
-    FailAsCutOff("HEIC");
+    FailAsCutOff(format);
   }
-  const std::vector<HeifBox> properties = PropertiesOfMainImage(BodyOfFirstBox(boxes, "meta"));
+  const std::vector<HeifBox> properties =
+      PropertiesOfMainImage(BodyOfFirstBox(boxes, "meta", format), format);
   const std::string_view size =
-      ClampedSubstring(BodyOfFirstBox(properties, "ispe"), kHeifBoxVersionAndFlagsBytes);
+      ClampedSubstring(BodyOfFirstBox(properties, "ispe", format), kHeifBoxVersionAndFlagsBytes);
   HeifCrop crop{.width = static_cast<std::int64_t>(UnsignedIntegerAt(size, 0, 4)),
                 .height = static_cast<std::int64_t>(UnsignedIntegerAt(size, 4, 4))};
   GreyImage::CheckSize(crop.width, crop.height);
@@ -156,7 +162,7 @@ HeifCrop ReadHeifCrop(std::string_view file) {
   for (const HeifBox& property : properties) {
     const std::uint64_t setting = UnsignedIntegerAt(property.body, 0, 1);
     if (property.type == "clap") {
-      ApplyCleanAperture(property.body, axes, crop);
+      ApplyCleanAperture(property.body, axes, format, crop);
     } else if (property.type == "irot") {
       for (std::uint64_t turn = 0; turn < setting % 4; ++turn) axes.TurnAnticlockwise();
     } else if (property.type == "imir") {

@@ -12,10 +12,6 @@
 namespace tiepoint {
 namespace {
 
-// The largest single allocation that libtiff may make, so that a false count in a tag cannot claim
-// the machine's memory.
-constexpr tmsize_t kMaxLibtiffAllocationBytes = tmsize_t{1} << 30;
-
 // Returns a field's value at `index`, if it has a finite one. libtiff gives a counted array for a
 // tag that it does not know, and a single value or a plain array for one that it does.
 template <class Value>
@@ -25,7 +21,7 @@ std::optional<double> TiffFieldValueAt(TIFF* tiff, const TIFFField* field, std::
   Value single{};
   Value* values = &single;
   int found = 0;
-  if (TIFFFieldIsAnonymous(field) != 0) {
+  if (IsAnonymousField(field)) {
     found = TIFFGetField(tiff, tag, &count, &values);
   } else if (count == 1) {
     found = TIFFGetField(tiff, tag, &single);
@@ -36,29 +32,17 @@ std::optional<double> TiffFieldValueAt(TIFF* tiff, const TIFFField* field, std::
   return values[index];
 }
 
-using TiffOpenOptionsPointer = std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)>;
-
-TiffOpenOptionsPointer MakeTiffOpenOptions(TIFFErrorHandlerExtR on_error,
-                                           TIFFErrorHandlerExtR on_warning, void* handle) {
-  TiffOpenOptionsPointer options(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
-  if (!options) throw std::bad_alloc();
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, handle);
-  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, handle);
-  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMaxLibtiffAllocationBytes);
-  return options;
-}
-
 }  // namespace
 
 std::pair<std::int64_t, std::int64_t> TiffFile::DeclaredSize(int descriptor) {
-  const auto ignore = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
+  const auto ignore = [](void*, const char*, const char*, va_list) {};
+  LibtiffOpener opener(ignore, ignore, nullptr);
   const off_t position = lseek(descriptor, 0, SEEK_CUR);
   lseek(descriptor, 0, SEEK_SET);
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   // In the mode, 'm' turns memory mapping off and 'D' defers reading the table of strips.
-  if (TIFF* tiff = TIFFFdOpenExt(descriptor, "TIFF", "rmD",
-                                 MakeTiffOpenOptions(ignore, ignore, nullptr).get())) {
+  if (TIFF* tiff = opener.Open(descriptor, "rmD")) {
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
     TIFFCleanup(tiff);
@@ -91,17 +75,11 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
 }
 
 void TiffFile::Open(const char* mode) {
-  const TiffOpenOptionsPointer options =
-      MakeTiffOpenOptions(RecordError, RecordWarningIfPixelsAreLost, this);
-  const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return 0; };
-  const auto close = [](thandle_t) { return 0; };
   const auto size = [](thandle_t handle) -> toff_t {
     return FromClientHandle(handle).bytes_.size();
   };
-  const auto unmap = [](thandle_t, void*, toff_t) {};
   read_offset_ = 0;
-  tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, ReadCallback, write, SeekCallback, close, size,
-                                MapFileCallback, unmap, options.get()));
+  tiff_.reset(opener_.Open({ReadCallback, SeekCallback, size, MapFileCallback}, mode));
 }
 
 void TiffFile::ThrowIfLibtiffFailed(bool succeeded) const {
@@ -125,7 +103,7 @@ const TIFFField* TiffFile::FindField(int tag) const {
 std::string TiffFile::Text(int tag) const {
   const TIFFField* field = FindField(tag);
   if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII) return {};
-  if (TIFFFieldIsAnonymous(field) != 0) {
+  if (IsAnonymousField(field)) {
     std::uint32_t count = 0;
     const char* letters = nullptr;
     TIFFGetField(get(), tag, &count, &letters);
@@ -149,8 +127,8 @@ std::optional<double> TiffFile::Number(int tag, std::size_t index) const {
     case TIFF_RATIONAL:
     case TIFF_SRATIONAL:
     case TIFF_DOUBLE:
-      return TIFFFieldSetGetSize(field) == 8 ? TiffFieldValueAt<double>(get(), field, index)
-                                             : TiffFieldValueAt<float>(get(), field, index);
+      return IsFieldOfDoubles(field) ? TiffFieldValueAt<double>(get(), field, index)
+                                     : TiffFieldValueAt<float>(get(), field, index);
     default:
       return std::nullopt;
   }
@@ -178,20 +156,19 @@ int TiffFile::MapFileCallback(thandle_t handle, void** start, toff_t* size) {
   return 1;
 }
 
-int TiffFile::RecordError(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
-                          va_list arguments) {
+void TiffFile::RecordError(void* handle, const char* /*module*/, const char* format,
+                           va_list arguments) {
   auto& error = FromClientHandle(handle).first_error_;
   if (error.front() == '\0') std::vsnprintf(error.data(), error.size(), format, arguments);
-  return 1;
 }
 
 // Handles libtiff's warnings. Those of the JPEG, PackBits and fax codecs count as errors, because
 // these report lost pixels only as warnings.
-int TiffFile::RecordWarningIfPixelsAreLost(TIFF* tiff, void* handle, const char* module,
-                                           const char* format, va_list arguments) {
+void TiffFile::RecordWarningIfPixelsAreLost(void* handle, const char* module, const char* format,
+                                            va_list arguments) {
   const std::string_view codec = module != nullptr ? module : "";
   const bool lost = codec == "JPEGLib" || codec == "PackBitsDecode" || codec.starts_with("Fax");
-  return lost ? RecordError(tiff, handle, module, format, arguments) : 1;
+  if (lost) RecordError(handle, module, format, arguments);
 }
 
 }  // namespace tiepoint

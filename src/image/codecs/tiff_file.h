@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 
+#include "image/codecs/libtiff_opener.h"
 #include "image/exif.h"
 
 namespace tiepoint {
@@ -57,10 +58,9 @@ class TiffFile : public ExifDirectory {
   static tmsize_t ReadCallback(thandle_t handle, void* out, tmsize_t count);
   static toff_t SeekCallback(thandle_t handle, toff_t offset, int origin);
   static int MapFileCallback(thandle_t handle, void** start, toff_t* size);
-  static int RecordError(TIFF* tiff, void* handle, const char* module, const char* format,
-                         va_list arguments);
-  static int RecordWarningIfPixelsAreLost(TIFF* tiff, void* handle, const char* module,
-                                          const char* format, va_list arguments);
+  static void RecordError(void* handle, const char* module, const char* format, va_list arguments);
+  static void RecordWarningIfPixelsAreLost(void* handle, const char* module, const char* format,
+                                           va_list arguments);
 
   std::string_view bytes_;
   std::uint64_t read_offset_ = 0;
@@ -69,6 +69,7 @@ class TiffFile : public ExifDirectory {
   // This is false if EnterDirectory() found no directory.
   bool has_tags_ = true;
   std::array<char, 256> first_error_{};
+  LibtiffOpener opener_{RecordError, RecordWarningIfPixelsAreLost, this};
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 

@@ -1,6 +1,7 @@
 #include "pipeline/commands/pair_steps.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -9,7 +10,6 @@
 #include "pipeline/pairs/background_stage.h"
 #include "pipeline/pairs/listed_pairs.h"
 #include "pipeline/pairs/pair_review.h"
-#include "pipeline/pairs/plan_notice.h"
 #include "pipeline/pairs/publish_stage.h"
 #include "pipeline/pairs/second_look_stage.h"
 #include "pipeline/pairs/view_graph_stage.h"
@@ -53,7 +53,11 @@ void AnnouncePlanIfPairsAreUnmatched(Job& job, const PairPlan& plan,
   const std::size_t unmatched = plan.round().size() == job.store.catalog().pairs.size()
                                     ? count_unmatched(round_tasks)
                                     : count_unmatched(TasksOfAllPairs(job, options));
-  if (unmatched > 0) AnnouncePlan(plan, unmatched, job.store.catalog(), job.runtime);
+  if (unmatched == 0) return;
+  job.runtime.progress().Notice(
+      fmt::format("pairing {} images ({}): {} pair(s) to match{}", plan.image_count(),
+                  fmt::join(plan.rules().Names(), ", "), unmatched,
+                  plan.rules().needs().follow_up_rounds ? " and more in later rounds" : ""));
 }
 
 // Returns true if the tasks must be listed again.

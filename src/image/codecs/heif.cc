@@ -10,6 +10,7 @@
 #include "image/codecs/bytes.h"
 #include "image/codecs/decoders.h"
 #include "image/codecs/heif_boxes.h"
+#include "image/file_format.h"
 
 namespace tiepoint {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 // Returns libheif, which is loaded on first use because it would double the program's start-up
 // time.
 const SharedLibrary& Libheif() {
-  static const SharedLibrary library("libheif.so.1", "a HEIC file");
+  static const SharedLibrary library("libheif.so.1", "a HEIC or AVIF file");
   return library;
 }
 
@@ -29,9 +30,9 @@ template <class T, class Released = T>
 using LibheifPointer = std::unique_ptr<T, void (*)(Released*)>;
 
 // Turns a libheif error into an Error that tells damage from a limit of this machine's libheif.
-void ThrowIfLibheifFailed(const heif_error& error) {
+void ThrowIfLibheifFailed(const heif_error& error, std::string_view format) {
   if (error.code == heif_error_Ok) return;
-  if (error.subcode == heif_suberror_End_of_data) FailAsCutOff("HEIC");
+  if (error.subcode == heif_suberror_End_of_data) FailAsCutOff(format);
   // Versions before 1.18 refuse the gain map that iOS 18 adds, with one of these messages.
   for (const char* known_message :
        {"Too many auxiliary image references", "Metadata not correctly assigned"}) {
@@ -46,17 +47,26 @@ void ThrowIfLibheifFailed(const heif_error& error) {
       error.code == heif_error_Plugin_loading_error) {
     Fail("this machine's libheif cannot decode it ({}); convert it to JPEG", error.message);
   }
-  FailAsDamaged("HEIC", error.message);
+  FailAsDamaged(format, error.message);
+}
+
+// Throws unless libheif has a decoder for the codec of HEIC or of AVIF, whichever `format` names.
+void RequireDecoderFor(std::string_view format) {
+  const bool is_avif = format == kAvifFormatName;
+  const auto codec = is_avif ? heif_compression_AV1 : heif_compression_HEVC;
+  if (TIEPOINT_HEIF(have_decoder_for_format)(codec) != 0) return;
+  Fail("this machine's libheif has no decoder for {}; install libheif-plugin-{}", format,
+       is_avif ? "dav1d" : "libde265");
 }
 
 // Returns the image's EXIF block, or an empty string if it has none.
-std::string HeifExifBlock(const heif_image_handle* handle) {
+std::string HeifExifBlock(const heif_image_handle* handle, std::string_view format) {
   heif_item_id id = 0;
   if (TIEPOINT_HEIF(image_handle_get_list_of_metadata_block_IDs)(handle, "Exif", &id, 1) < 1) {
     return {};
   }
   std::string item(TIEPOINT_HEIF(image_handle_get_metadata_size)(handle, id), '\0');
-  ThrowIfLibheifFailed(TIEPOINT_HEIF(image_handle_get_metadata)(handle, id, item.data()));
+  ThrowIfLibheifFailed(TIEPOINT_HEIF(image_handle_get_metadata)(handle, id, item.data()), format);
   // The item starts with four bytes that give the offset of the EXIF data after them.
   return std::string(ClampedSubstring(item, 4 + UnsignedIntegerAt(item, 0, 4)));
 }
@@ -81,10 +91,12 @@ std::string HeifXmpPacket(const heif_image_handle* handle) {
 struct DecodedHeifPixels {
   void RequireSize(std::int64_t min_width, std::int64_t min_height) const {
     if (width < min_width || height < min_height) {
-      FailAsDamaged("HEIC", "it has fewer pixels than its header says");
+      FailAsDamaged(format, "it has fewer pixels than its header says");
     }
   }
 
+  // The name of the file's format, for messages.
+  std::string_view format;
   const std::uint8_t* start = nullptr;
   int stride_bytes = 0;
   int width = 0;
@@ -124,7 +136,7 @@ void PutInStoredOrientation(const DecodedHeifPixels& rows, const HeifCrop& crop,
 }
 
 void DecodeHeifPixels(const heif_image_handle* handle, const HeifCrop& crop,
-                      DecoderCanvas& canvas) {
+                      std::string_view format, DecoderCanvas& canvas) {
   const bool has_alpha = TIEPOINT_HEIF(image_handle_has_alpha_channel)(handle) != 0;
   canvas.Start(crop.width, crop.height,
                {.colour_channels = 3, .has_alpha = has_alpha, .is_lossy = true});
@@ -142,10 +154,11 @@ void DecodeHeifPixels(const heif_image_handle* handle, const HeifCrop& crop,
       handle, &decoded, heif_colorspace_RGB,
       has_alpha ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB, options.get());
   const LibheifPointer<heif_image, const heif_image> image(decoded, &TIEPOINT_HEIF(image_release));
-  ThrowIfLibheifFailed(error);
+  ThrowIfLibheifFailed(error, format);
 
   constexpr heif_channel kPlane = heif_channel_interleaved;
-  DecodedHeifPixels rows{.width = TIEPOINT_HEIF(image_get_width)(decoded, kPlane),
+  DecodedHeifPixels rows{.format = format,
+                         .width = TIEPOINT_HEIF(image_get_width)(decoded, kPlane),
                          .height = TIEPOINT_HEIF(image_get_height)(decoded, kPlane)};
   rows.start = TIEPOINT_HEIF(image_get_plane_readonly)(decoded, kPlane, &rows.stride_bytes);
   if (has_alpha) {
@@ -157,25 +170,28 @@ void DecodeHeifPixels(const heif_image_handle* handle, const HeifCrop& crop,
 
 }  // namespace
 
-PhotoMetadata DecodeHeic(std::string_view file, DecoderCanvas& canvas) {
+PhotoMetadata DecodeHeif(std::string_view file, DecoderCanvas& canvas) {
+  const std::string_view format = FormatOf(file).name;
   const HeifCrop crop = ReadHeifCrop(file);
   static const heif_error started = TIEPOINT_HEIF(init)(nullptr);
-  ThrowIfLibheifFailed(started);
-  if (TIEPOINT_HEIF(have_decoder_for_format)(heif_compression_HEVC) == 0)
-    Fail("this machine's libheif has no HEVC decoder; install libheif-plugin-libde265");
+  ThrowIfLibheifFailed(started, format);
+  RequireDecoderFor(format);
   const LibheifPointer<heif_context> context(TIEPOINT_HEIF(context_alloc)(),
                                              &TIEPOINT_HEIF(context_free));
   // libheif gets no threads of its own, because the caller already decodes a photo on each thread.
   TIEPOINT_HEIF(context_set_max_decoding_threads)(context.get(), 0);
   ThrowIfLibheifFailed(TIEPOINT_HEIF(context_read_from_memory_without_copy)(
-      context.get(), file.data(), file.size(), nullptr));
+                           context.get(), file.data(), file.size(), nullptr),
+                       format);
   heif_image_handle* primary = nullptr;
-  ThrowIfLibheifFailed(TIEPOINT_HEIF(context_get_primary_image_handle)(context.get(), &primary));
+  ThrowIfLibheifFailed(TIEPOINT_HEIF(context_get_primary_image_handle)(context.get(), &primary),
+                       format);
   const LibheifPointer<heif_image_handle, const heif_image_handle> handle(
       primary, &TIEPOINT_HEIF(image_handle_release));
 
-  DecodeHeifPixels(primary, crop, canvas);
-  PhotoMetadata metadata = ParseExif(HeifExifBlock(primary), canvas.width(), canvas.height());
+  DecodeHeifPixels(primary, crop, format, canvas);
+  PhotoMetadata metadata =
+      ParseExif(HeifExifBlock(primary, format), canvas.width(), canvas.height());
   // HEIF viewers follow the file's own properties, and ignore EXIF's orientation.
   metadata.orientation = crop.orientation;
   return WithXmp(std::move(metadata), HeifXmpPacket(primary), canvas.width(), canvas.height());
