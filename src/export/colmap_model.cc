@@ -141,7 +141,8 @@ std::string JsonOfOrigin(const GpsFix& origin) {
       {"unit", "metre"},
       {"latitude", origin.latitude_degrees},
       {"longitude", origin.longitude_degrees},
-      {"altitude", origin.altitude_m ? nlohmann::ordered_json(*origin.altitude_m) : nlohmann::ordered_json()}};
+      {"altitude",
+       origin.altitude_m ? nlohmann::ordered_json(*origin.altitude_m) : nlohmann::ordered_json()}};
   return json.dump(2) + "\n";
 }
 

@@ -109,7 +109,7 @@ std::vector<Octave> BuildOctaves(const GreyImage& image, const FeatureOptions& o
       octave.differences.emplace_back(gaussians[level] - gaussians[level - 1]);
     }
     octaves.push_back(std::move(octave));
-    const auto even = Eigen::seq(0, Eigen::last, 2);
+    const auto even = Eigen::seq(0, Eigen::indexing::last, 2);
     first = gaussians[options.levels](even, even);
   }
   return octaves;

@@ -87,9 +87,9 @@ def test_the_extra_reads_a_clip_for_the_program_and_for_python(root, small):
 
 
 def test_errors_reach_python_and_the_other_programs_start(root):
-    script = (
-        "import tiepoint\ntry: tiepoint.info('/gone.db')\nexcept tiepoint.Error as error: print(error)"
-    )
+    script = """import tiepoint
+try: tiepoint.info('/gone.db')
+except tiepoint.Error as error: print(error)"""
     assert "gone.db" in inside(root, f'/venv/bin/python -c "{script}"')
     inside(root, "/venv/bin/tiepoint-colmap database_creator --database_path /d.db; test -s /d.db")
     assert "usage" in inside(root, "/venv/bin/tiepoint-slurm --help")

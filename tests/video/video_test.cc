@@ -238,10 +238,11 @@ TEST_F(VideoWithFfmpeg, NamesTheFilterThatHdrNeeds) {
 
 TEST_F(VideoWithFfmpeg, GoesByTimeWhenTheRateVaries) {
   // The clip has ten frames in its first tenth of a second, and then one a second.
-  const fs::path clip =
-      MakeClip("clip.mkv", kPan,
-               "-vf 'settb=1/100,setpts=if(lt(N\\,10)\\,N\\,100*(N-9))' -fps_mode passthrough "
-               "-enc_time_base 1:100 -c:v ffv1");
+  const fs::path clip = MakeClip(
+      "clip.mkv", kPan,
+      "-vf 'settb=1/100,setpts=if(lt(N\\,10)\\,N\\,100*(N-9))' "
+      "$(ffmpeg -v 0 -h long | grep -q fps_mode && echo -fps_mode || echo -vsync) passthrough "
+      "-enc_time_base 1:100 -c:v ffv1");
   EXPECT_THAT(Write(clip, 1), IsFreshResult(20, 11));
   EXPECT_EQ(Names().at(1), "frame_000010.jpg");
   EXPECT_THAT(Write(clip, 500), IsFreshResult(20, 20));

@@ -60,9 +60,10 @@ class MinimalSampleBearings {
       QuadMatrix done;
       Copy<9>(all[i].data(), done.data());
       const Quad per_square = 1 / Dot(done, done);
+      const QuadMatrix* const end = all.data() + all.size();
 #pragma GCC unroll 1
-      for (std::size_t j = i + 1; j < 9; ++j) {
-        AddMultiple(-Dot(done, all[j]) * per_square, done, all[j]);
+      for (QuadMatrix* later = all.data() + i + 1; later != end; ++later) {
+        AddMultiple(-Dot(done, *later) * per_square, done, *later);
       }
       if (i < kSampleSize) continue;
       const Quad per_length = Sqrt(per_square);

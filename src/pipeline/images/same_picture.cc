@@ -53,7 +53,8 @@ bool AreFeaturesOfSamePicture(Features first, Features second, int long_side) {
     std::array<Eigen::Index, 3> sample{};
     for (Eigen::Index& index : sample) index = static_cast<Eigen::Index>(random() % matches.size());
     const Eigen::Matrix<double, 2, 3> affine =
-        to(Eigen::all, sample) * Eigen::Matrix3d(from(Eigen::all, sample)).inverse();
+        to(Eigen::indexing::all, sample) *
+        Eigen::Matrix3d(from(Eigen::indexing::all, sample)).inverse();
     const auto inliers = ((affine * from - to).colwise().norm().array() < max_error).count();
     if (inliers >= kMinAffineInlierShareForSamePicture * matches.size()) return true;
   }
