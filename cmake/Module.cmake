@@ -6,8 +6,12 @@ target_compile_options(tiepoint_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-psabi>"
   # Without errno and traps, loops that hold a square root or a select can be vectorised.
   "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd;-fno-math-errno;-fno-trapping-math>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall,-Wextra>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
+if(NOT SKBUILD)
+  # A profiler needs the kernels' line numbers, which would make a wheel far larger.
+  target_compile_options(tiepoint_flags INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
+endif()
 if(TIEPOINT_WERROR)
   target_compile_options(tiepoint_flags INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>"

@@ -86,10 +86,12 @@ def test_the_extra_reads_a_clip_for_the_program_and_for_python(root, small):
     assert inside(root, f'/venv/bin/python -c "{script}"') == "8\n"
 
 
-def test_errors_reach_python_and_the_other_programs_start(root):
+def test_errors_reach_python_and_the_other_programs_start(root, small):
     script = """import tiepoint
 try: tiepoint.info('/gone.db')
 except tiepoint.Error as error: print(error)"""
     assert "gone.db" in inside(root, f'/venv/bin/python -c "{script}"')
-    inside(root, "/venv/bin/tiepoint-colmap database_creator --database_path /d.db; test -s /d.db")
+    shutil.copytree(small, root / "small")
+    extract = "feature_extractor --database_path /d.db --image_path /small"
+    inside(root, f"/venv/bin/tiepoint-colmap {extract}; test -s /d.db")
     assert "usage" in inside(root, "/venv/bin/tiepoint-slurm --help")
