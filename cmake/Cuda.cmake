@@ -89,9 +89,10 @@ endif()
 
 find_package(CUDAToolkit 12 QUIET)
 if(NOT CUDAToolkit_FOUND)
+  tiepoint_forget_toolkit()
   tiepoint_report_gpus("Tiepoint is built without CUDA, because there is no CUDA Toolkit 12 or later."
-    "To use an NVIDIA GPU, use the wheel, or install the toolkit that docs/install.md gives for your"
-    "driver and card, and run this again.")
+    "To use an NVIDIA GPU, use the wheel, or install a toolkit (see docs/install.md), put its nvcc"
+    "first on the PATH, and run this again.")
   return()
 endif()
 
@@ -99,13 +100,14 @@ tiepoint_capabilities_of_toolkit(known)
 if(architectures STREQUAL "native")
   tiepoint_architectures_for("${gpus}" "${known}" architectures)
   if(NOT architectures)
+    tiepoint_forget_toolkit()
     tiepoint_report_gpus("Tiepoint is built without CUDA, because this machine's GPU is too old for"
-      "CUDA ${CUDAToolkit_VERSION}. Pascal and Volta cards work with the wheel, or with CUDA 12 and a"
-      "new build folder. Older cards work with --device opencl.")
+      "CUDA ${CUDAToolkit_VERSION}. Pascal and Volta cards work with the wheel, or with CUDA 12."
+      "Older cards work with --device opencl.")
     return()
   endif()
-  tiepoint_warn_of_old_driver()
 endif()
+tiepoint_warn_of_old_driver()
 if(architectures MATCHES "^all(-major)?$")
   # These give machine code for each family, and PTX that the driver compiles for any later one.
   set(architectures "")

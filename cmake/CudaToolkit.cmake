@@ -1,5 +1,15 @@
 # Asks the CUDA Toolkit that was found what it can compile, and stops with advice if that is nothing.
 
+# Removes the toolkit from the cache, so that the next run finds the one that the user has chosen
+# since. A CUDAToolkit_ROOT that the user gave stays.
+function(tiepoint_forget_toolkit)
+  get_cmake_property(cached CACHE_VARIABLES)
+  list(FILTER cached INCLUDE REGEX "^(CUDA_|CUDAToolkit_[^R]|CMAKE_CUDA_COMPILER$)")
+  foreach(variable ${cached})
+    unset(${variable} CACHE)
+  endforeach()
+endfunction()
+
 # Sets `result` to the compute capabilities that the toolkit has machine code for, such as "75;80",
 # in rising order. Those before Pascal are left out, because the kernels are not written for them.
 function(tiepoint_capabilities_of_toolkit result)
@@ -8,7 +18,9 @@ function(tiepoint_capabilities_of_toolkit result)
   list(FILTER known EXCLUDE REGEX "^[1-5].$")
   list(SORT known COMPARE NATURAL)
   if(NOT known)
-    message(FATAL_ERROR "${CUDAToolkit_NVCC_EXECUTABLE} does not run, or lists no GPU. Install the "
+    set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
+    tiepoint_forget_toolkit()
+    message(FATAL_ERROR "${nvcc} does not run, or lists no GPU. Install the "
       "CUDA Toolkit again, or give CMake -DTIEPOINT_CUDA=OFF to build without it.")
   endif()
   set(${result} "${known}" PARENT_SCOPE)
@@ -20,6 +32,7 @@ function(tiepoint_require_architectures architectures known)
     string(REGEX MATCH "^[0-9]+" capability ${architecture})
     if(NOT capability IN_LIST known)
       list(JOIN known ", " choices)
+      tiepoint_forget_toolkit()
       message(FATAL_ERROR "Tiepoint cannot be built for the CUDA architecture ${architecture} with "
         "CUDA ${CUDAToolkit_VERSION}. Pascal and Volta (60 to 70) need CUDA 12, and Blackwell (100 "
         "and 120) needs 12.8 or later. Install such a toolkit, or set CUDAARCHS to native, to all, "
@@ -52,17 +65,13 @@ function(tiepoint_require_working_nvcc)
   if(NOT status EQUAL 0)
     string(SUBSTRING "${said}" 0 1000 said)
     string(REPLACE "\n" "\n  " said "${said}")
-    # The toolkit is forgotten, so that the next run finds the one that the user has chosen since.
     set(nvcc ${CMAKE_CUDA_COMPILER})
-    get_cmake_property(cached CACHE_VARIABLES)
-    list(FILTER cached INCLUDE REGEX "^(CUDA_|CUDAToolkit_[^R]|CMAKE_CUDA_COMPILER$)")
-    foreach(variable ${cached})
-      unset(${variable} CACHE)
-    endforeach()
+    tiepoint_forget_toolkit()
     message(FATAL_ERROR "CUDA ${CUDAToolkit_VERSION} (${nvcc}) cannot compile on this machine:\n"
       "  ${said}\n"
       "If it refuses the version of GCC, install one that it accepts, and name that, as in "
-      "CUDAHOSTCXX=g++-12. Otherwise install a newer toolkit, and put its nvcc first on the PATH. "
+      "CUDAHOSTCXX=g++-12. If it fails at cospi or sinpi, it is too old for this glibc: use your "
+      "distribution's own package of it, or CUDA 13. Put the toolkit's nvcc first on the PATH. "
       "To build for the CPU and OpenCL alone, give CMake -DTIEPOINT_CUDA=OFF, or the scripts "
       "TIEPOINT_PRESET=cpu. The wheel needs no toolkit; see docs/install.md.")
   endif()
@@ -81,7 +90,7 @@ function(tiepoint_warn_of_old_driver)
   endif()
   if(driver AND driver LESS needed)
     message(WARNING "CUDA ${CUDAToolkit_VERSION} needs NVIDIA's driver ${needed} or later, and this "
-      "machine has ${driver}, so this build will not use its GPU. Update the driver. With driver 525 "
+      "machine has ${driver}, so this build will not use this machine's GPU. Update the driver. With driver 525 "
       "or later, you can instead use the wheel, or build in a new folder with CUDA 12.")
   endif()
 endfunction()

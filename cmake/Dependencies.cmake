@@ -9,12 +9,14 @@ find_package(fmt REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(nanoflann REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenCLHeaders REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PNG REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+
+# Older packages of these headers have no description for CMake.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(exempi REQUIRED IMPORTED_TARGET exempi-2.0)

@@ -15,7 +15,7 @@ dependencies:
   - make
   - ninja
   - pkg-config
-  # Python 3.12 has the oldest stable ABI that nanobind can use.
+  # Any Python will do, since the module keeps to the stable ABI of 3.10.
   - python=3.12
   - pip
 
@@ -35,7 +35,7 @@ dependencies:
   - liblzma-devel
   - libpng
   # SQLite's other build links ICU, which is larger than the rest of the wheel.
-  - libsqlite=*=h0*
+  - libsqlite=3.53.4=h0737f62_103
   - libutf8proc
   - libwebp-base
   - xxhash

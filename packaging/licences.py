@@ -1,9 +1,12 @@
-"""Gathers the licences of all that the wheel holds of other projects, in a folder for each."""
+"""Gathers the licences of all that the wheel holds of other projects, in a folder for each.
+
+A file named `source` gives the exact package, so that its source code can be found.
+"""
 
 import argparse
 import json
 import shutil
-from importlib.metadata import distribution
+from importlib.metadata import files
 from pathlib import Path
 
 # The packages of conda-forge whose code is in the wheel. SQLite is in the public domain.
@@ -11,6 +14,7 @@ CONDA_PACKAGES = [
     "ceres-solver",
     "cuda-cccl_linux-64",
     "cuda-cudart-static_linux-64",
+    "cuda-nvtx-dev",
     "eigen",
     "libboost-headers",
     "libdav1d7",
@@ -39,16 +43,24 @@ def main() -> None:
 
     shutil.copytree(arguments.libraries / "licences", arguments.out)
     records = [json.loads(file.read_bytes()) for file in arguments.tools.glob("conda-meta/*.json")]
-    unpacked = {record["name"]: Path(record["extracted_package_dir"]) for record in records}
+    records_by_name = {record["name"]: record for record in records}
     for name in CONDA_PACKAGES:
-        shutil.copytree(unpacked[name] / "info/licenses", arguments.out / name)
+        record = records_by_name[name]
+        shutil.copytree(
+            Path(record["extracted_package_dir"], "info/licenses"), arguments.out / name
+        )
+        source = f"conda-forge's {name} {record['version']}, build {record['build']}\n"
+        (arguments.out / name / "source").write_text(source)
+    shutil.copy(
+        arguments.tools / "share/doc/libjpeg-turbo/README.ijg", arguments.out / "libjpeg-turbo"
+    )
     # These are the terms of libstdc++ and libgomp.
     shutil.copytree(arguments.tools / "share/licenses/gcc-libs", arguments.out / "gcc")
     for name in "GPL-3", "LGPL-3":
         shutil.copy(Path("/usr/share/common-licenses") / name, arguments.out)
-    nanobind = str(distribution("nanobind").read_text("licenses/LICENSE"))
+    (licence,) = (file for file in files("nanobind") or [] if file.match("licenses/LICENSE"))
     (arguments.out / "nanobind").mkdir()
-    (arguments.out / "nanobind/LICENSE").write_text(nanobind)
+    shutil.copy(licence.locate(), arguments.out / "nanobind")
 
 
 if __name__ == "__main__":

@@ -64,6 +64,10 @@ configure() {
     libheif-dev libjpeg-dev libnanoflann-dev libpng-dev libsqlite3-dev libtiff-dev libutf8proc-dev \
     libwebp-dev libxxhash-dev libzip-dev ninja-build nlohmann-json3-dev opencl-c-headers \
     pkg-config zlib1g-dev
+  # Newer systems have libheif's decoders in packages of their own.
+  if dpkg -L libheif1 2>/dev/null | grep -E 'libheif\.so\.1\.(1[6-9]|[2-9][0-9])' >/dev/null; then
+    install_packages libheif-plugin-dav1d libheif-plugin-libde265
+  fi
   # CMake itself ignores CUDAARCHS once a folder has architectures.
   cmake -S "$root" -B "$build" --preset "${TIEPOINT_PRESET:-release}" --log-level=WARNING \
     ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"} "${cmake_options[@]}" >&2

@@ -16,6 +16,11 @@ BUILD = Path(os.environ.get("TIEPOINT_BUILD", Path(__file__).parents[1] / "build
 sys.path.append(str(BUILD / "python"))
 
 
+def skip_if_libheif_was_missed(done):
+    if "built without libheif" in done.stderr:
+        pytest.skip("this build has no libheif")
+
+
 @pytest.fixture(scope="session")
 def program():
     return BUILD / "tiepoint"
@@ -27,6 +32,7 @@ def tiepoint(program):
 
     def run(*words, status=0, **options):
         done = subprocess.run([program, *words], capture_output=True, text=True, **options)
+        skip_if_libheif_was_missed(done)
         assert done.returncode == status, done.stderr
         return done
 
@@ -126,8 +132,7 @@ def decode(program):
             (folder / "file").write_bytes(content)
             words = [program.with_name("tiepoint-decode"), folder / "file", folder]
             done = subprocess.run(words, capture_output=True, text=True)
-            if "built without libheif" in done.stderr:
-                pytest.skip("this build has no libheif")
+            skip_if_libheif_was_missed(done)
             assert done.returncode == int(fails), done.stderr
             assert done.stderr.count("\n") == int(fails), "a library printed " + done.stderr
             if fails:

@@ -32,7 +32,12 @@ __device__ __forceinline__ unsigned AddDot(unsigned a, unsigned b, unsigned sum)
 #if __CUDA_ARCH__ >= 610
   return __dp4a(a, b, sum);
 #else
-  for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+  // vmad picks the bytes itself. With shifts, the compiler would keep every query unpacked, and run
+  // out of registers.
+  asm("vmad.u32.u32.u32 %0, %1.b0, %2.b0, %0; vmad.u32.u32.u32 %0, %1.b1, %2.b1, %0;"
+      "vmad.u32.u32.u32 %0, %1.b2, %2.b2, %0; vmad.u32.u32.u32 %0, %1.b3, %2.b3, %0;"
+      : "+r"(sum)
+      : "r"(a), "r"(b));
   return sum;
 #endif
 }

@@ -109,11 +109,11 @@ FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> argument
   const int error = SpawnFfmpeg(std::move(arguments), files, process_id_);
   if (error == ENOENT) {
     Fail<UnreadableClip>(
-        "{}: reading a video needs the program {}, which was not found; install ffmpeg or the "
-        "extra tiepoint[video], or give its path in TIEPOINT_FFMPEG",
+        "{}: reading a video needs the program {}, which was not found; install ffmpeg (with pip, "
+        "the extra tiepoint[video]), or give its path in TIEPOINT_FFMPEG",
         clip.name(), FfmpegProgram());
   }
-  if (error != 0) FailWithErrno(clip.name() + ": cannot start ffmpeg", error);
+  if (error != 0) FailWithErrno(clip.name() + ": cannot start " + FfmpegProgram(), error);
 }
 
 FfmpegProcess::~FfmpegProcess() {

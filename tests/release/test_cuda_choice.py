@@ -56,6 +56,15 @@ def test_pascal_is_built_where_the_toolkit_has_it(configure, toolkit):
         assert "chose [] OFF" in said and "or with CUDA 12" in said
 
 
+def test_a_toolkit_that_was_too_old_is_not_remembered(configure, tmp_path):
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text("#!/bin/sh\necho 'Cuda compilation tools, release 11.5, V11.5.119'\n")
+    nvcc.chmod(0o755)
+    assert "no CUDA Toolkit 12 or later" in configure("8.6")
+    nvcc.unlink()
+    assert "chose [86-real] ON" in configure("8.6")
+
+
 def test_an_old_driver_is_named(configure):
     said = configure("8.6", driver="470.82")
     assert "chose [86-real] ON" in said and "has 470" in said and "Update the driver" in said

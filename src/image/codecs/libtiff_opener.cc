@@ -68,7 +68,8 @@ LibtiffOpener::LibtiffOpener(MessageHandler on_error, MessageHandler on_warning,
       on_warning_(on_warning),
       client_(client),
       outer_(std::exchange(opener_of_this_thread, this)) {
-  // This libtiff has one pair of handlers for the whole process. Messages about the files of other
+  // This libtiff cannot limit its allocations, so only the limits on an image's size protect it.
+  // It has one pair of handlers for the whole process. Messages about the files of other
   // code in the process go on to the handlers that it had.
   static const TIFFErrorHandler other_errors =
       TIFFSetErrorHandler([](const char* module, const char* format, va_list arguments) {

@@ -12,7 +12,8 @@
 namespace tiepoint {
 
 // Opens a TIFF file so that libtiff's messages about it go to two handlers, and are not printed. It
-// must outlive the file, and both must stay on the thread that made them.
+// must outlive the file, and both must stay on the thread that made them. Openers must
+// be destroyed in the reverse order of their making.
 class LibtiffOpener {
  public:
   // Takes one message. `client` is the constructor's, and `module` may be null.
