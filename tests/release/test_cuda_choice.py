@@ -39,7 +39,7 @@ def configure(toolkit, tmp_path):
         smi = tmp_path / "nvidia-smi"
         smi.write_text(f"#!/bin/sh\ncase $1 in *cap) echo {capability};; *) echo {driver};; esac\n")
         smi.chmod(0o755)
-        env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDAARCHS": ""} | variables
+        env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", **variables}
         words = ["cmake", "-S", tmp_path, "-B", tmp_path / "out", "-GNinja"]
         done = subprocess.run(words, capture_output=True, text=True, env=env)
         assert done.returncode == status, done.stderr

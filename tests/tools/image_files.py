@@ -126,6 +126,8 @@ def tolerance(content):
     """The largest and the mean difference that two correct decoders can show."""
     if content.startswith(b"\xff\xd8"):
         return 32, 0.5  # The stored grey is not that of colours that were clipped.
+    if content[4:12] == b"ftypavif":
+        return 12, 1.25  # libheif repeats the chroma, and Pillow's libavif interpolates it.
     if content[4:8] == b"ftyp":
         return 48, 1.0  # Versions of libheif enlarge the chroma differently.
     return 1, 0.6  # Pillow cuts 16 bits down to 8, and Tiepoint rounds.
