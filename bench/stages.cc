@@ -237,7 +237,6 @@ void RunAll(const Workload& workload) {
              kUsedIfPresent);
     Register("cuda/match/guided", MatchBatches, workload, sift, Search::kGuided, kUsedIfPresent);
     Register("cuda/match/dp4a_batches", MatchBatches, workload, sift, Search::kPlain, kUnused);
-    Register("cuda/match/dp4a_guided", MatchBatches, workload, sift, Search::kGuided, kUnused);
     Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, CappedSift(2000, -1), {});
     Register("cuda/similar", SearchSignatures, workload, kGpu, 65536);
   }

@@ -1,5 +1,5 @@
 // The CUDA back end keeps sets in device memory, gathers pairs into batches, and launches the
-// kernels that cuda_search.h describes.
+// kernels that cuda_search.h and cuda_guided_search.h describe.
 
 #include <algorithm>
 
@@ -7,15 +7,16 @@
 #include "gpu/cuda.h"
 #include "gpu/devices.h"
 #include "matching/backends.h"
+#include "matching/cuda_guided_search.h"
 #include "matching/cuda_search.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr int kMaxImagePairsPerBatch = 256;
-// A batch of several pairs has at most this many rows. Each takes 28 bytes of device memory, and 16
-// of pinned memory.
-constexpr int kMaxQueryDescriptorsPerBatch = 1 << 19;
+// A batch of several pairs has at most this many rows. Each takes 28 bytes of device memory, 17
+// more once there has been a guided batch, and 16 of pinned memory.
+constexpr int kMaxRowsPerBatch = 1 << 19;
 // A batch of several pairs has at most this many dot products, because a GPU that drives a display
 // is reset if it is busy for seconds.
 constexpr double kMaxDotProductsPerBatch = 8e9;
@@ -38,6 +39,12 @@ struct CudaMatchWorkspace {
   gpu::DeviceBuffer<int> cross_check_count_per_pair;
   gpu::PinnedBuffer<ScoredMatch> results;
   gpu::PinnedBuffer<int> match_count_per_pair;
+
+  // A guided batch uses these too.
+  gpu::PinnedBuffer<DeviceGuidedPair> host_guided_pairs;
+  gpu::DeviceBuffer<DeviceGuidedPair> guided_pairs;
+  gpu::DeviceBuffer<AngleSortedFeature> sorted_features;
+  gpu::DeviceBuffer<AngleBucketBounds> bucket_bounds;
 };
 
 // Lends workspaces to threads, and makes their device the borrower's current one.
@@ -90,6 +97,43 @@ class CudaDescriptorSet final : public LoadedDescriptorSet {
   DeviceDescriptorSet view_{};
 };
 
+// The pairs that one launch takes. Either all of them are guided or none is, and they have one
+// rule.
+struct BatchPlan {
+  // Takes as many of the first candidates as fit.
+  explicit BatchPlan(std::span<const DescriptorSetPair> candidates)
+      : is_guided(candidates[0].guide != nullptr), rule(candidates[0].rule) {
+    for (const DescriptorSetPair& pair : candidates) {
+      const DeviceDescriptorSet& first = CudaDescriptorSet::ViewOf(pair.first);
+      const DeviceDescriptorSet& second = CudaDescriptorSet::ViewOf(pair.second);
+      const int rows = is_guided
+                           ? DeviceGuidedPair::RowsOf(first) + DeviceGuidedPair::RowsOf(second)
+                           : first.count;
+      const double products = static_cast<double>(first.count) * second.count;
+      const bool too_large =
+          row_count + rows > kMaxRowsPerBatch || product_count + products > kMaxDotProductsPerBatch;
+      const bool full = pairs.size() == kMaxImagePairsPerBatch || (!pairs.empty() && too_large);
+      if (full || (pair.guide != nullptr) != is_guided || pair.rule != rule) break;
+      pairs.push_back({first, second, row_count, pair.embedding});
+      row_count += rows;
+      product_count += products;
+      max_first_size = std::max(max_first_size, first.count);
+      max_second_size = std::max(max_second_size, second.count);
+    }
+  }
+
+  // Growing a buffer waits for the whole device, so each starts at the size of a full batch.
+  std::size_t RowsToReserve() const { return std::max(row_count, kMaxRowsPerBatch); }
+
+  bool is_guided;
+  MatchRule rule;
+  std::vector<DeviceDescriptorSetPair> pairs;
+  int row_count = 0;
+  double product_count = 0;
+  int max_first_size = 0;
+  int max_second_size = 0;
+};
+
 class CudaMatchingBackend final : public MatchingBackend {
  public:
   CudaMatchingBackend(const MatchAcceptance& acceptance, int device, TensorCores tensor_cores)
@@ -126,87 +170,96 @@ class CudaMatchingBackend final : public MatchingBackend {
  private:
   // Searches as many of the first pairs as fit in one batch, and returns their matches.
   std::vector<std::vector<ScoredMatch>> SearchOneBatch(std::span<const DescriptorSetPair> pairs) {
+    const BatchPlan plan(pairs);
     const auto workspace = workspaces_.Borrow();
-    const DeviceMatchBatch batch = MakeBatch(pairs, *workspace);
-    const std::span<const DeviceDescriptorSetPair> taken(workspace->host_pairs.data(),
-                                                         batch.pair_count);
-    double products = 0;
-    int max_targets = 0;
-    for (const DeviceDescriptorSetPair& pair : taken) {
-      products += static_cast<double>(pair.first.count) * pair.second.count;
-      max_targets = std::max(max_targets, pair.second.count);
+    const ScoredMatch* results = workspace->results.Reserve(plan.RowsToReserve());
+    const int* match_counts = workspace->match_count_per_pair.Reserve(kMaxImagePairsPerBatch);
+    workspace->matches_to_cross_check.Reserve(plan.RowsToReserve());
+    workspace->cross_check_count_per_pair.Reserve(kMaxImagePairsPerBatch);
+    if (plan.is_guided) {
+      LaunchGuidedBatch(plan, pairs, *workspace);
+    } else {
+      LaunchPlainBatch(plan, *workspace);
     }
-    if (taken.size() > 1) {
-      workspace->stream.Copy(workspace->pairs.data(), taken.data(), taken.size());
-    }
-    LaunchSearchAndResolveKernels(batch, MatchDirection::kForward, max_targets, *workspace);
-    LaunchSearchAndResolveKernels(batch, MatchDirection::kReverse, batch.max_queries_per_pair,
-                                  *workspace);
-    if (products < kMinDotProductsForBlockingSync) {
+    if (plan.product_count < kMinDotProductsForBlockingSync) {
       workspace->stream.Synchronize();
     } else {
       workspace->stream.SleepUntilIdle();
     }
 
-    std::vector<std::vector<ScoredMatch>> matches(taken.size());
-    for (std::size_t i = 0; i < taken.size(); ++i) {
-      const std::span results(batch.results + taken[i].first_row, batch.match_count_per_pair[i]);
-      matches[i].assign(results.begin(), results.end());
+    std::vector<std::vector<ScoredMatch>> matches(plan.pairs.size());
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      const std::span found(results + plan.pairs[i].first_row, match_counts[i]);
+      matches[i].assign(found.begin(), found.end());
       std::erase_if(matches[i], [](const ScoredMatch& match) { return match.best_dot == 0; });
     }
     return matches;
   }
 
-  // Returns a batch of as many of the first pairs as fit, and lists them in the workspace.
-  DeviceMatchBatch MakeBatch(std::span<const DescriptorSetPair> pairs,
-                             CudaMatchWorkspace& workspace) const {
-    DeviceDescriptorSetPair* taken = workspace.host_pairs.Reserve(kMaxImagePairsPerBatch);
-    DeviceMatchBatch batch{};
-    batch.guided = pairs[0].guide != nullptr;
-    const MatchRule rule = pairs[0].rule;
-    double products = 0;
-    for (const DescriptorSetPair& pair : pairs) {
-      const DeviceDescriptorSet& first = CudaDescriptorSet::ViewOf(pair.first);
-      const DeviceDescriptorSet& second = CudaDescriptorSet::ViewOf(pair.second);
-      products += static_cast<double>(first.count) * second.count;
-      const bool too_large = batch.query_count + first.count > kMaxQueryDescriptorsPerBatch ||
-                             products > kMaxDotProductsPerBatch;
-      const bool full =
-          batch.pair_count == kMaxImagePairsPerBatch || (batch.pair_count > 0 && too_large);
-      if (full || (pair.guide != nullptr) != batch.guided || pair.rule != rule) break;
-      taken[batch.pair_count++] = {first, second, batch.query_count, pair.embedding,
-                                   batch.guided ? *pair.guide : Guide{}};
-      batch.query_count += first.count;
-      batch.max_queries_per_pair = std::max(batch.max_queries_per_pair, first.count);
+  const std::int32_t* RunnerUpLimitsOf(MatchRule rule) const {
+    return limits_by_rule_[static_cast<std::size_t>(rule)].data();
+  }
+
+  // `pairs` begins with those of the plan, and supplies their guides.
+  void LaunchGuidedBatch(const BatchPlan& plan, std::span<const DescriptorSetPair> pairs,
+                         CudaMatchWorkspace& workspace) const {
+    const std::size_t count = plan.pairs.size();
+    const std::size_t rows = plan.RowsToReserve();
+    const DeviceGuidedBatch batch{
+        .pairs = workspace.guided_pairs.Reserve(kMaxImagePairsPerBatch),
+        .pair_count = static_cast<int>(count),
+        .max_set_size = std::max(plan.max_first_size, plan.max_second_size),
+        .cross_check = acceptance_.cross_check(plan.rule),
+        .runner_up_limit_by_best_dot = RunnerUpLimitsOf(plan.rule),
+        .sorted_features = workspace.sorted_features.Reserve(rows),
+        .bucket_bounds = workspace.bucket_bounds.Reserve(rows / kFeaturesPerCudaBucket),
+        .forward_matches = workspace.matches_to_cross_check.data(),
+        .results = workspace.results.data(),
+        .match_count_per_pair = workspace.cross_check_count_per_pair.data()};
+    DeviceGuidedPair* staged = workspace.host_guided_pairs.Reserve(kMaxImagePairsPerBatch);
+    for (std::size_t i = 0; i < count; ++i) staged[i] = {plan.pairs[i], *pairs[i].guide};
+    workspace.stream.Copy(workspace.guided_pairs.data(), staged, count);
+    LaunchGuidedSearch(batch, workspace.stream.get());
+    workspace.stream.Copy(workspace.match_count_per_pair.data(), batch.match_count_per_pair, count);
+  }
+
+  void LaunchPlainBatch(const BatchPlan& plan, CudaMatchWorkspace& workspace) const {
+    const std::size_t count = plan.pairs.size();
+    const DeviceMatchBatch batch{
+        .first_pair = plan.pairs[0],
+        .pairs = workspace.pairs.Reserve(kMaxImagePairsPerBatch),
+        .pair_count = static_cast<int>(count),
+        .query_count = plan.row_count,
+        .max_queries_per_pair = plan.max_first_size,
+        .cross_check = acceptance_.cross_check(plan.rule),
+        .runner_up_limit_by_best_dot = RunnerUpLimitsOf(plan.rule),
+        .blocks_per_query = 1,
+        .top_two_per_query = workspace.top_two_per_query.Reserve(plan.RowsToReserve()),
+        .matches_to_cross_check = workspace.matches_to_cross_check.data(),
+        .cross_check_count_per_pair = workspace.cross_check_count_per_pair.data(),
+        .results = workspace.results.data(),
+        .match_count_per_pair = workspace.match_count_per_pair.data()};
+    if (count > 1) {
+      DeviceDescriptorSetPair* staged = workspace.host_pairs.Reserve(kMaxImagePairsPerBatch);
+      std::ranges::copy(plan.pairs, staged);
+      workspace.stream.Copy(workspace.pairs.data(), staged, count);
     }
-    // Growing a buffer waits for the whole device, so each starts at the size of a full batch.
-    const std::size_t rows = std::max(batch.query_count, kMaxQueryDescriptorsPerBatch);
-    batch.first_pair = taken[0];
-    batch.pairs = workspace.pairs.Reserve(kMaxImagePairsPerBatch);
-    batch.cross_check = acceptance_.cross_check(rule);
-    batch.runner_up_limit_by_best_dot = limits_by_rule_[static_cast<std::size_t>(rule)].data();
-    batch.top_two_per_query = workspace.top_two_per_query.Reserve(rows);
-    batch.matches_to_cross_check = workspace.matches_to_cross_check.Reserve(rows);
-    batch.cross_check_count_per_pair =
-        workspace.cross_check_count_per_pair.Reserve(kMaxImagePairsPerBatch);
-    batch.results = workspace.results.Reserve(rows);
-    batch.match_count_per_pair = workspace.match_count_per_pair.Reserve(kMaxImagePairsPerBatch);
-    return batch;
+    LaunchSearchAndResolveKernels(batch, MatchDirection::kForward, plan.max_second_size, workspace);
+    LaunchSearchAndResolveKernels(batch, MatchDirection::kReverse, plan.max_first_size, workspace);
   }
 
   // Starts the search in one direction, and the resolving of what it finds.
   void LaunchSearchAndResolveKernels(DeviceMatchBatch batch, MatchDirection direction,
                                      int max_targets, const CudaMatchWorkspace& workspace) const {
-    const bool hopper = has_hopper_search_ && !batch.guided;
     const bool forward = direction == MatchDirection::kForward;
     // Only the device knows how many rows await the cross-check, but it is seldom over a quarter.
     const int rows = std::max(1, forward ? batch.query_count : batch.query_count / 4);
-    const int blocks = DivideRoundingUp(rows, QueriesPerCudaBlock(batch.guided));
-    batch.blocks_per_query =
-        std::max(1, std::min({multiprocessor_count_ * (hopper ? 1 : 2) / blocks, kMaxBlocksPerQuery,
-                              DivideRoundingUp(max_targets, kTargetsPerCudaTile),
-                              kMaxQueryDescriptorsPerBatch / std::max(1, batch.query_count)}));
-    const auto launch_search = hopper               ? LaunchHopperNeighbourSearch
+    const int blocks = DivideRoundingUp(rows, kQueriesPerCudaBlock);
+    batch.blocks_per_query = std::max(
+        1, std::min({multiprocessor_count_ * (has_hopper_search_ ? 1 : 2) / blocks,
+                     kMaxBlocksPerQuery, DivideRoundingUp(max_targets, kTargetsPerCudaTile),
+                     kMaxRowsPerBatch / std::max(1, batch.query_count)}));
+    const auto launch_search = has_hopper_search_   ? LaunchHopperNeighbourSearch
                                : uses_tensor_cores_ ? LaunchMmaNeighbourSearch
                                                     : LaunchDp4aNeighbourSearch;
     if (forward || batch.cross_check) launch_search(batch, direction, workspace.stream.get());

@@ -6,7 +6,6 @@
 #include "gpu/cuda_kernel.cuh"
 #include "gpu/cuda_warp.cuh"
 #include "matching/cuda_search.h"
-#include "matching/guide_band.h"
 
 namespace tiepoint {
 
@@ -22,6 +21,15 @@ __device__ __forceinline__ int LaneInQuad() { return gpu::LaneIndex() % kLanesPe
 
 __device__ __forceinline__ const uint4* SegmentsOf(const DeviceDescriptorSet& set, int index) {
   return reinterpret_cast<const uint4*>(set.descriptors + index);
+}
+
+using DescriptorInRegisters = uint4[kUint4sPerDescriptor];
+
+__device__ __forceinline__ void LoadDescriptor(const DeviceDescriptorSet& set, int index,
+                                               DescriptorInRegisters& descriptor) {
+#pragma unroll
+  for (int segment = 0; segment < kUint4sPerDescriptor; ++segment)
+    descriptor[segment] = __ldg(SegmentsOf(set, index) + segment);
 }
 
 // Returns the index of the i-th target of the chunk that begins at `chunk`.
@@ -47,21 +55,6 @@ __device__ __forceinline__ unsigned AddDot(uint4 a, uint4 b, unsigned sum) {
   return AddDot(a.x, b.x, AddDot(a.y, b.y, AddDot(a.z, b.z, AddDot(a.w, b.w, sum))));
 }
 
-// Sets bit i of a query's word in `in_band` if the i-th target of the chunk is in its band.
-template <int kRows>
-__device__ __forceinline__ void MarkTargetsInBand(const EpipolarBandTerms (&query_terms)[kRows],
-                                                  const EpipolarBandTerms* tile_terms, int chunk,
-                                                  unsigned (&in_band)[kRows]) {
-#pragma unroll
-  for (int i = 0; i < kTargetsPerChunk; ++i) {
-    const EpipolarBandTerms target_terms = tile_terms[TargetOfChunk(chunk, i)];
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      if (AreInEpipolarBand(query_terms[r], target_terms)) in_band[r] |= 1U << i;
-    }
-  }
-}
-
 // Merges the results of the lanes that are a multiple of `stride` apart, within each run of `width`
 // lanes. Every lane gets the merged result.
 __device__ __forceinline__ void MergeLanes(TopTwoChunkMaxima& found, int stride, int width) {
@@ -72,8 +65,8 @@ __device__ __forceinline__ void MergeLanes(TopTwoChunkMaxima& found, int stride,
 }
 
 // Returns the grid of a search. blockIdx.y picks the pair, and blockIdx.z the split.
-inline dim3 SearchGridOf(const DeviceMatchBatch& batch, int queries_per_block) {
-  return dim3(DivideRoundingUp(batch.max_queries_per_pair, queries_per_block), batch.pair_count,
+inline dim3 SearchGridOf(const DeviceMatchBatch& batch) {
+  return dim3(DivideRoundingUp(batch.max_queries_per_pair, kQueriesPerCudaBlock), batch.pair_count,
               batch.blocks_per_query);
 }
 
@@ -99,17 +92,6 @@ struct BlockMatchView {
   __device__ int FirstTargetOfSplit(int split) const {
     return DivideRoundingUp(targets.count, kTargetsPerCudaTile) * split / batch.blocks_per_query *
            kTargetsPerCudaTile;
-  }
-
-  // Returns a target's terms. The padding at the end of a set is in no band.
-  __device__ EpipolarBandTerms TermsOfTarget(int target) const {
-    if (target >= targets.count) return {0, 0, -INFINITY};
-    return BandTermsOfTarget(pair.guide, kDirection, targets.points[target]);
-  }
-
-  __device__ bool AgreeWithHomography(int query, int target) const {
-    return tiepoint::AgreeWithHomography(pair.guide, kDirection, queries.points[query],
-                                         targets.points[target]);
   }
 
   __device__ TopTwoChunkMaxima& TopTwoOf(int split, int row) const {

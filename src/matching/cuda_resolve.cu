@@ -35,10 +35,6 @@ __device__ TopTwoChunkMaxima RescanChunk(const BlockMatchView<kDirection>& view,
                 __shfl_xor_sync(kFullWarpMask, upper ? dots[i] : dots[i + half], half);
     }
   }
-  if (view.batch.guided && !GuideAllows(view.pair.guide, kDirection, view.queries.points[query],
-                                        view.targets.points[TargetOfChunk(chunk, LaneIndex())])) {
-    dots[0] = 0;
-  }
   // A product takes 23 bits, which leaves room below it for the lane.
   const int key = dots[0] * kWarpSize + LaneIndex();
   const int best_dot = gpu::WarpMax(key);

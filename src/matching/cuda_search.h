@@ -1,6 +1,7 @@
 #pragma once
 
-// Exact nearest neighbours from integer dot products, in two steps for each direction.
+// Exact nearest neighbours from integer dot products, in two steps for each direction. This is the
+// plain search; cuda_guided_search.h has the guided one.
 //
 // No dot product is stored. Targets come in tiles of 128. A lane of a tensor-core instruction sees
 // two of every eight targets, and its 32 targets of one tile are a chunk. The search keeps only
@@ -14,7 +15,7 @@
 
 #include <cstdint>
 
-#include "base/guide.h"
+#include "base/guide_point.h"
 #include "matching/acceptance.h"
 #include "matching/direction.h"
 
@@ -22,6 +23,9 @@ namespace tiepoint {
 
 // The number of targets in a tile. Sets are padded with zeros to a multiple of it.
 constexpr int kTargetsPerCudaTile = 128;
+// The number of queries that a block searches. More of them make better use of each target that is
+// loaded.
+constexpr int kQueriesPerCudaBlock = 512;
 
 // A LoadedDescriptorSet's arrays in device memory.
 struct DeviceDescriptorSet {
@@ -37,7 +41,6 @@ struct DeviceDescriptorSetPair {
   // The pair's rows in the batch begin here. It has one for each descriptor of the first set.
   int first_row;
   DescriptorEmbedding embedding;
-  Guide guide;
 };
 
 // The two highest chunk maxima of one query.
@@ -71,8 +74,6 @@ struct DeviceMatchBatch {
   // The number of rows of all pairs together.
   int query_count;
   int max_queries_per_pair;
-  // Either all pairs of a batch are guided, or none is.
-  bool guided;
   bool cross_check;
   const std::int32_t* runner_up_limit_by_best_dot;
 
@@ -92,11 +93,7 @@ struct DeviceMatchBatch {
   int* match_count_per_pair;
 };
 
-// Returns the number of queries that a block searches. More of them make better use of each target
-// that is loaded, but a guided search needs registers for its test.
-TIEPOINT_INLINE constexpr int QueriesPerCudaBlock(bool guided) { return guided ? 256 : 512; }
-
-// Starts a plain or guided search, which fills `top_two_per_query`. It runs on any GPU.
+// Starts a search, which fills `top_two_per_query`. It runs on any GPU.
 void LaunchDp4aNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                                cudaStream_t stream);
 
@@ -111,7 +108,7 @@ void LaunchMmaNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection dire
 // LaunchHopperNeighbourSearch() ready to use.
 bool TryPrepareHopperSearchKernel();
 
-// Starts a faster form of the plain search, which only a Hopper can run.
+// Starts a faster form of the search, which only a Hopper can run.
 void LaunchHopperNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                                  cudaStream_t stream);
 

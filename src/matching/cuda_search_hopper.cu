@@ -8,7 +8,6 @@ namespace tiepoint {
 namespace {
 
 constexpr int kHopperThreadsPerBlock = 512;
-constexpr int kHopperQueriesPerBlock = QueriesPerCudaBlock(/*guided=*/false);
 // A stage is the targets between two barriers. It is large, since barriers idle the tensor cores.
 constexpr int kTargetsPerSharedBuffer = 4 * kTargetsPerCudaTile;
 constexpr int kUint4sPerSharedBuffer = kTargetsPerSharedBuffer * kUint4sPerDescriptor;
@@ -25,7 +24,7 @@ constexpr int kQueriesPerWgmma = 64;
 // A warp group is the four warps that issue an instruction together.
 constexpr int kThreadsPerWarpGroup = 4 * gpu::kWarpSize;
 constexpr int kQuerySlabsPerWarpGroup =
-    kHopperQueriesPerBlock / kQueriesPerWgmma / (kHopperThreadsPerBlock / kThreadsPerWarpGroup);
+    kQueriesPerCudaBlock / kQueriesPerWgmma / (kHopperThreadsPerBlock / kThreadsPerWarpGroup);
 constexpr int kWgmmaStepsPerDescriptor = kDescriptorSize / 32;
 
 // A lane's products of two queries with its chunk of a tile.
@@ -93,11 +92,11 @@ __device__ __forceinline__ void SearchBlock(const DeviceMatchBatch& batch) {
 
   const BlockMatchView<kDirection> view(batch);
   view.ClearMatchesToCrossCheck();
-  if (blockIdx.x * kHopperQueriesPerBlock >= view.query_count) return;
+  if (blockIdx.x * kQueriesPerCudaBlock >= view.query_count) return;
   // The shuffle tells the compiler that all lanes of the warp have the same value.
   const int group_row = __shfl_sync(
       gpu::kFullWarpMask,
-      blockIdx.x * kHopperQueriesPerBlock +
+      blockIdx.x * kQueriesPerCudaBlock +
           threadIdx.x / kThreadsPerWarpGroup * kQuerySlabsPerWarpGroup * kQueriesPerWgmma,
       0);
   const auto row_of = [&](int slab, int lower) {
@@ -201,7 +200,7 @@ bool TryPrepareHopperSearchKernel() {
 
 void LaunchHopperNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                                  cudaStream_t stream) {
-  const dim3 grid = SearchGridOf(batch, kHopperQueriesPerBlock);
+  const dim3 grid = SearchGridOf(batch);
   HopperSearchKernelFor(
       direction)<<<grid, kHopperThreadsPerBlock, kSharedMemoryBytesPerBlock, stream>>>(batch);
 }

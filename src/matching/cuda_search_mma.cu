@@ -1,4 +1,4 @@
-// The plain and guided searches on the mma instruction, which every GPU from Turing on has.
+// The plain search on the mma instruction, which every GPU from Turing on has.
 
 #include "gpu/cuda.h"
 #include "matching/cuda_pair_view.cuh"
@@ -40,11 +40,10 @@ __device__ __forceinline__ void MultiplyAdd(int (&dots)[4], uint4 upper, uint4 l
   MultiplyAdd(dots, uint2{upper.z, upper.w}, {lower.z, lower.w}, {target.z, target.w});
 }
 
-// Finds each row's highest dot product in the lane's chunk of a tile. A target counts only if
-// `allowed(row, index in the tile)` is true.
-template <int kRows, class Allowed>
+// Finds each row's highest dot product in the lane's chunk of a tile.
+template <int kRows>
 __device__ __forceinline__ void SearchTile(const uint4 (&queries)[kRows][2], const uint4* tile,
-                                           const Allowed& allowed, int (&maxima)[kRows]) {
+                                           int (&maxima)[kRows]) {
 #pragma unroll 4
   for (int step = 0; step < kTargetsPerCudaTile; step += 8) {
     const uint4 front =
@@ -57,38 +56,7 @@ __device__ __forceinline__ void SearchTile(const uint4 (&queries)[kRows][2], con
       MultiplyAdd(dots, queries[r][0], queries[r + 1][0], front);
       MultiplyAdd(dots, queries[r][1], queries[r + 1][1], back);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        if (allowed(r + i / 2, step + 2 * LaneInQuad() + i % 2)) {
-          maxima[r + i / 2] = max(maxima[r + i / 2], dots[i]);
-        }
-      }
-    }
-  }
-}
-
-// Does SearchTile()'s work for a guide that has a homography, which allows few targets of the band.
-// The lane lists those in the band, and then tests and multiplies them one by one.
-template <MatchDirection kDirection, int kRows>
-__device__ __forceinline__ void SearchTileByHomography(
-    const BlockMatchView<kDirection>& view, int first_row, int tile,
-    const EpipolarBandTerms (&query_terms)[kRows], const EpipolarBandTerms* tile_terms,
-    int (&maxima)[kRows]) {
-  const int chunk = 2 * LaneInQuad();
-  unsigned in_band[kRows] = {};
-  MarkTargetsInBand(query_terms, tile_terms, chunk, in_band);
-#pragma unroll
-  for (int r = 0; r < kRows; ++r) {
-    for (unsigned bits = in_band[r]; bits != 0; bits &= bits - 1) {
-      const int query = view.QueryOf(first_row + 8 * r + QuadIndex());
-      const int target = TargetOfChunk(tile + chunk, __ffs(bits) - 1);
-      if (!view.AgreeWithHomography(query, target)) continue;
-      unsigned dot = 0;
-#pragma unroll 2
-      for (int segment = 0; segment < kUint4sPerDescriptor; ++segment) {
-        dot = AddDot(__ldg(SegmentsOf(view.queries, query) + segment),
-                     __ldg(SegmentsOf(view.targets, target) + segment), dot);
-      }
-      maxima[r] = max(maxima[r], static_cast<int>(dot));
+      for (int i = 0; i < 4; ++i) maxima[r + i / 2] = max(maxima[r + i / 2], dots[i]);
     }
   }
 }
@@ -96,42 +64,33 @@ __device__ __forceinline__ void SearchTileByHomography(
 // Finds each query's two highest chunk maxima.
 // Split: each warp holds its queries in registers, while the block streams the targets of its
 //   split through shared memory.
-// Bound: the tensor cores; when guided, the arithmetic of the guide's test.
-template <MatchDirection kDirection, bool kGuided>
+// Bound: the tensor cores.
+template <MatchDirection kDirection>
 __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
     MmaSearch(const TIEPOINT_GRID_CONSTANT DeviceMatchBatch batch) {
-  constexpr int kRows = QueriesPerCudaBlock(kGuided) * kLanesPerMmaRow / kMmaThreadsPerBlock;
+  constexpr int kRows = kQueriesPerCudaBlock * kLanesPerMmaRow / kMmaThreadsPerBlock;
   __shared__ uint4 tiles[2][kTargetsPerCudaTile * kUint4sPerDescriptor];
-  alignas(16) __shared__ EpipolarBandTerms tile_terms[2][kGuided ? kTargetsPerCudaTile : 1];
 
   const BlockMatchView<kDirection> view(batch);
   view.ClearMatchesToCrossCheck();
-  if (blockIdx.x * QueriesPerCudaBlock(kGuided) >= view.query_count) return;
-  const int first_row = blockIdx.x * QueriesPerCudaBlock(kGuided) + gpu::WarpIndex() * 8 * kRows;
+  if (blockIdx.x * kQueriesPerCudaBlock >= view.query_count) return;
+  const int first_row = blockIdx.x * kQueriesPerCudaBlock + gpu::WarpIndex() * 8 * kRows;
   const int begin = view.FirstTargetOfSplit(blockIdx.z);
   const int end = view.FirstTargetOfSplit(blockIdx.z + 1);
-  const Guide& guide = view.pair.guide;
-  [[maybe_unused]] const bool has_homography = kGuided && HasHomography(guide);
 
   const auto start_tile = [&](int first, int buffer) {
     if (first == end) return;
     StartCopyToSharedMemory<kMmaThreadsPerBlock>(view.targets, first, kTargetsPerCudaTile,
                                                  tiles[buffer]);
-    if (kGuided && threadIdx.x < kTargetsPerCudaTile) {
-      tile_terms[buffer][threadIdx.x] = view.TermsOfTarget(first + threadIdx.x);
-    }
   };
   start_tile(begin, 0);
 
   uint4 queries[kRows][2];
-  EpipolarBandTerms terms[kRows];
 #pragma unroll
   for (int r = 0; r < kRows; ++r) {
     const int query = view.QueryOf(first_row + 8 * r + QuadIndex());
     queries[r][0] = __ldg(SegmentsOf(view.queries, query) + 2 * LaneInQuad());
     queries[r][1] = __ldg(SegmentsOf(view.queries, query) + 2 * LaneInQuad() + 1);
-    if constexpr (kGuided)
-      terms[r] = BandTermsOfQuery(guide, kDirection, view.queries.points[query]);
   }
 
   TopTwoChunkMaxima found[kRows];
@@ -142,14 +101,7 @@ __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
     if (first_row >= view.query_count) continue;
 
     int maxima[kRows] = {};
-    const auto search = [&](auto allowed) { SearchTile(queries, tiles[buffer], allowed, maxima); };
-    if constexpr (!kGuided) {
-      search([](int, int) { return true; });
-    } else if (has_homography) {
-      SearchTileByHomography(view, first_row, tile, terms, tile_terms[buffer], maxima);
-    } else {
-      search([&](int r, int t) { return AreInEpipolarBand(terms[r], tile_terms[buffer][t]); });
-    }
+    SearchTile(queries, tiles[buffer], maxima);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) found[r].Add(maxima[r], tile + 2 * LaneInQuad());
   }
@@ -157,32 +109,20 @@ __global__ void __launch_bounds__(kMmaThreadsPerBlock, 2)
   for (int r = 0; r < kRows; ++r) view.Store(first_row + 8 * r + QuadIndex(), found[r]);
 }
 
-template <bool kGuided>
-void LaunchMmaKernel(const DeviceMatchBatch& batch, MatchDirection direction, cudaStream_t stream) {
-  const auto kernel = direction == MatchDirection::kForward
-                          ? MmaSearch<MatchDirection::kForward, kGuided>
-                          : MmaSearch<MatchDirection::kReverse, kGuided>;
-  kernel<<<SearchGridOf(batch, QueriesPerCudaBlock(kGuided)), kMmaThreadsPerBlock, 0, stream>>>(
-      batch);
-}
-
 }  // namespace
 
 bool HasMmaSearchKernel() {
   cudaFuncAttributes attributes{};
-  gpu::ThrowIfCudaFailed(
-      cudaFuncGetAttributes(&attributes, MmaSearch<MatchDirection::kForward, /*kGuided=*/true>),
-      "loading kernels");
+  gpu::ThrowIfCudaFailed(cudaFuncGetAttributes(&attributes, MmaSearch<MatchDirection::kForward>),
+                         "loading kernels");
   return attributes.ptxVersion >= 75;
 }
 
 void LaunchMmaNeighbourSearch(const DeviceMatchBatch& batch, MatchDirection direction,
                               cudaStream_t stream) {
-  if (batch.guided) {
-    LaunchMmaKernel</*kGuided=*/true>(batch, direction, stream);
-  } else {
-    LaunchMmaKernel</*kGuided=*/false>(batch, direction, stream);
-  }
+  const auto kernel = direction == MatchDirection::kForward ? MmaSearch<MatchDirection::kForward>
+                                                            : MmaSearch<MatchDirection::kReverse>;
+  kernel<<<SearchGridOf(batch), kMmaThreadsPerBlock, 0, stream>>>(batch);
 }
 
 }  // namespace tiepoint

@@ -31,6 +31,28 @@ struct DeepSearchState {
   std::array<int, kSpreadCells> lowest_kept_bins;
 };
 
+// Marks the samples that may be an extremum within their own level of the difference of Gaussians.
+// The blurs find these while they hold the pixels anyway, so that the search for candidates need
+// not read the whole pyramid again.
+//
+// There is a byte for every four floats of the pyramid, of which those of the searched levels are
+// used. Bit i marks the i-th sample if it reaches the standard threshold, and bit 4 + i if it
+// reaches the deep one. A blur does not see beyond its tile, so a few more samples are marked.
+struct LevelExtremumMarks {
+  static constexpr int kSamplesPerByte = 4;
+
+  // Returns the byte of the sample that lies where `gaussian` does in its level.
+  TIEPOINT_INLINE std::uint8_t* ByteOf(const ScaleSpace& space, const float* gaussian) const {
+    return bytes + (gaussian - space.storage) / kSamplesPerByte;
+  }
+
+  std::uint8_t* bytes = nullptr;
+  float standard_threshold = 0;
+  float deep_threshold = 0;
+};
+
+enum class SearchDepth : std::uint8_t { kStandard, kDeep };
+
 // Pointers to all the lists that SIFT's kernels use, in device memory.
 struct SiftDeviceLists : DeviceFeatureLists<ScaleSpaceExtremum, SiftDescriptor> {
   // The samples that await refinement, with room for `extremum_capacity`.
@@ -40,6 +62,7 @@ struct SiftDeviceLists : DeviceFeatureLists<ScaleSpaceExtremum, SiftDescriptor> 
   // The extremum and the angle of each feature, with room for `max_features`.
   OrientedExtremum* oriented_extrema;
   DeepSearchState* deep_search;
+  LevelExtremumMarks marks;
 };
 
 // The counters, in device memory, of one search for candidates.
@@ -61,16 +84,16 @@ TIEPOINT_INLINE bool RefineVisibleCandidate(const ScaleSpace& space,
          lists.constraints.MaskAllows(ToKeypoint(space, extremum, 0));
 }
 
-// Queues the kernels that build the pyramid of `image`, which points into device memory. The levels
-// that no later octave needs are made on `side`, for which `stream` waits at the end.
+// Queues the kernels that build the pyramid of `image`, which points into device memory, and fill
+// `marks`. The levels that no later octave needs are made on `side`, for which `stream` waits at
+// the end.
 void LaunchPyramid(const ImageView& image, const ScaleSpace& space,
-                   std::span<const SymmetricBlurKernel> taps, const gpu::CudaStream& stream,
-                   const gpu::CudaStream& side);
+                   std::span<const SymmetricBlurKernel> taps, const LevelExtremumMarks& marks,
+                   const gpu::CudaStream& stream, const gpu::CudaStream& side);
 
 // Queues the kernel that fills `lists.candidates`.
-void LaunchCandidateSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,
-                           const SiftDeviceLists& lists, CandidateSearchCounters counters,
-                           cudaStream_t stream);
+void LaunchCandidateSearch(const ScaleSpace& space, SearchDepth depth, const SiftDeviceLists& lists,
+                           CandidateSearchCounters counters, cudaStream_t stream);
 
 // Queues the kernels that append the extrema of a deep search to `lists.extrema`, if those are few.
 void LaunchDeepSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,

@@ -102,7 +102,7 @@ void LaunchDeepSearch(const ScaleSpace& space, const DetectionThresholds& thresh
   stream.Zero(deep, 1);
   MeasureTilesOfPoorImage<<<kBlocks, kThreads, 0, stream.get()>>>(space, lists);
   MakeDeepSearchPlan<<<1, 1, 0, stream.get()>>>(space, lists);
-  LaunchCandidateSearch(space, thresholds, lists,
+  LaunchCandidateSearch(space, SearchDepth::kDeep, lists,
                         {.count = &deep->candidate_count, .is_wanted = &deep->plan.enough_extrema},
                         stream.get());
   RefineDeepCandidates<<<kBlocks, kThreads, 0, stream.get()>>>(space, thresholds, lists);

@@ -1,5 +1,5 @@
-// SIFT's detection on CUDA; detect_math.h has the formulas. One kernel streams through the pyramid
-// and lists the candidates, and a second refines them.
+// SIFT's detection on CUDA; detect_math.h has the formulas. One kernel lists the candidates among
+// the samples that the blurs have marked, and a second refines them.
 
 #include "features/cuda_rank.cuh"
 #include "features/sift/cuda.h"
@@ -9,119 +9,110 @@
 namespace tiepoint::sift {
 namespace {
 
-using gpu::kFullWarpMask;
 using gpu::kWarpSize;
 
-constexpr int kDetectionWarpsPerBlock = 8;
-// The number of columns that a warp searches. Its first and last lanes only supply neighbours.
-constexpr int kSearchColumnsPerWarp = kWarpSize - 2;
-// The number of rows that a warp searches. With two rows of halo, they make a whole number of
-// batches.
-constexpr int kSearchRowsPerWarp = 30;
-// The number of rows that are loaded together, so that enough reads overlap.
-constexpr int kSearchRowsLoadedTogether = 4;
-// The number of difference levels that a warp searches at once.
-constexpr int kDogLevelsPerWarp = 3;
+constexpr int kSearchThreadsPerBlock = 256;
+// A thread reads the marks of this many samples at once. Every row has a whole number of them.
+constexpr int kSamplesPerMarkWord = sizeof(std::uint64_t) * LevelExtremumMarks::kSamplesPerByte;
+static_assert(kRowAlignmentFloats % kSamplesPerMarkWord == 0);
+// A warp takes this many words for each of its lanes, so that it finds marks enough to occupy them.
+constexpr int kMarkWordsPerThread = 8;
+constexpr int kMarkWordsPerBlock = kMarkWordsPerThread * kSearchThreadsPerBlock;
 constexpr int kRefinementGridBlocks = 1024;
 constexpr int kRefinementThreadsPerBlock = 128;
 
-// A sample's difference of Gaussians, with the highest and lowest of the nine differences around it
-// in its row: three columns of three levels.
-struct DogRowExtremes {
-  float centre;
-  float highest;
-  float lowest;
-};
+// Returns the number of blocks with which FindCandidates() searches one level of an octave.
+__host__ __device__ int SearchBlocksInLevel(const ImagePlaneLayout& layout) {
+  return DivideRoundingUp(static_cast<int>(layout.size() / kSamplesPerMarkWord),
+                          kMarkWordsPerBlock);
+}
 
-__device__ __forceinline__ float Max3(float a, float b, float c) { return fmaxf(fmaxf(a, b), c); }
-__device__ __forceinline__ float Min3(float a, float b, float c) { return fminf(fminf(a, b), c); }
+// Returns a word's marks for one depth, with bit i for its i-th sample.
+__device__ __forceinline__ unsigned MarksOfWord(uint2 word, SearchDepth depth) {
+  const auto pack = [&](unsigned bytes) {
+    const unsigned nibbles = bytes >> (depth == SearchDepth::kDeep ? 4 : 0) & 0x0F0F0F0F;
+    return __byte_perm(nibbles | nibbles >> 4, 0, 0x4420);
+  };
+  return pack(word.x) | pack(word.y) << 16;
+}
 
-// Returns the summary of a lane's sample from its four Gaussian levels. The adjacent lanes supply
-// the adjacent columns.
-__device__ __forceinline__ DogRowExtremes DogRowExtremesOfLane(const float* gaussians) {
+// Returns whether a marked sample is a candidate. Most fail against the two samples at the same
+// place in the adjacent levels, which takes a third of the reads.
+__device__ __forceinline__ bool IsCandidate(const ScaleSpace& space, int octave, int level, int x,
+                                            int y) {
+  const ImagePlaneLayout& layout = space.octaves[octave];
+  if (x < 1 || y < 1 || x > layout.width - 2 || y > layout.height - 2) return false;
+  const auto row_of = [&](int gaussian, int row) { return space.Level(octave, gaussian).Row(row); };
+  float gaussians[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) gaussians[i] = __ldg(row_of(level - 1 + i, y) + x);
   const float finer = gaussians[1] - gaussians[0];
   const float centre = gaussians[2] - gaussians[1];
   const float coarser = gaussians[3] - gaussians[2];
-  const float high = Max3(finer, centre, coarser);
-  const float low = Min3(finer, centre, coarser);
-  return {
-      centre,
-      Max3(__shfl_up_sync(kFullWarpMask, high, 1), high, __shfl_down_sync(kFullWarpMask, high, 1)),
-      Min3(__shfl_up_sync(kFullWarpMask, low, 1), low, __shfl_down_sync(kFullWarpMask, low, 1))};
+  if (centre > 0 ? centre < fmaxf(finer, coarser) : centre > fminf(finer, coarser)) return false;
+  return DogNeighbourhood(row_of, level, x, y).IsExtremum();
 }
 
-__host__ __device__ int SearchBlocksAcrossOctave(const ImagePlaneLayout& layout) {
-  return DivideRoundingUp(layout.width - 2, kDetectionWarpsPerBlock * kSearchColumnsPerWarp);
-}
-
-// Returns the number of blocks with which FindCandidates() searches an octave.
-__host__ __device__ int SearchBlocksInOctave(const ImagePlaneLayout& layout) {
-  return SearchBlocksAcrossOctave(layout) * DivideRoundingUp(layout.height - 2, kSearchRowsPerWarp);
-}
-
-// Lists the samples that pass `threshold` and are a maximum or a minimum among their 26 neighbours.
-// Ties pass too, and RefineExtremum() breaks them.
-// Split: a warp walks down a strip of 30 columns, with a lane of halo on each side, through three
-//   levels at once. blockIdx.x runs through the octaves, and blockIdx.y picks the three levels.
-// Bound: memory bandwidth, six levels read once.
-__global__ void __launch_bounds__(kDetectionWarpsPerBlock* kWarpSize)
-    FindCandidates(const TIEPOINT_GRID_CONSTANT ScaleSpace space, float threshold,
+// Lists the marked samples that are a maximum or a minimum among their 26 neighbours.
+// Split: a warp takes a run of words. Its lanes queue their marked samples in shared memory, and
+//   test them whenever there is one for each lane. blockIdx.x runs through the octaves, and
+//   blockIdx.y picks the level.
+// Bound: the latency of scattered reads.
+__global__ void __launch_bounds__(kSearchThreadsPerBlock)
+    FindCandidates(const TIEPOINT_GRID_CONSTANT ScaleSpace space, SearchDepth depth,
                    SiftDeviceLists lists, CandidateSearchCounters counters) {
+  __shared__ unsigned queues[kSearchThreadsPerBlock / kWarpSize][2 * kWarpSize];
   if (counters.is_wanted != nullptr && *counters.is_wanted == 0) return;
   int octave = 0;
   int block = blockIdx.x;
-  while (block >= SearchBlocksInOctave(space.octaves[octave]))
-    block -= SearchBlocksInOctave(space.octaves[octave++]);
-  const ImagePlaneLayout layout = space.octaves[octave];
-  const int left =
-      (block % SearchBlocksAcrossOctave(layout) * kDetectionWarpsPerBlock + gpu::WarpIndex()) *
-      kSearchColumnsPerWarp;
-  if (left >= layout.width - 2) return;
-  const int x = left + gpu::LaneIndex();
-  const bool is_searched_column =
-      gpu::LaneIndex() > 0 && gpu::LaneIndex() <= kSearchColumnsPerWarp && x < layout.width - 1;
-  const int top = block / SearchBlocksAcrossOctave(layout) * kSearchRowsPerWarp;
-  const int first_level = 1 + blockIdx.y * kDogLevelsPerWarp;
-
-  const float* columns[kDogLevelsPerWarp + 3];
+  while (block >= SearchBlocksInLevel(space.octaves[octave]))
+    block -= SearchBlocksInLevel(space.octaves[octave++]);
+  const int level = 1 + blockIdx.y;
+  const ImagePlane plane = space.Level(octave, level);
+  const auto* words = reinterpret_cast<const uint2*>(lists.marks.ByteOf(space, plane.data));
+  const int word_count = static_cast<int>(space.octaves[octave].size() / kSamplesPerMarkWord);
+  const int first_word = block * kMarkWordsPerBlock +
+                         gpu::WarpIndex() * kMarkWordsPerThread * kWarpSize + gpu::LaneIndex();
+  unsigned marks[kMarkWordsPerThread];
 #pragma unroll
-  for (int i = 0; i < kDogLevelsPerWarp + 3; ++i) {
-    const int level = Min(first_level - 1 + i, space.searched_levels_per_octave + 2);
-    columns[i] = space.Level(octave, level).data + Min(x, layout.width - 1);
+  for (int i = 0; i < kMarkWordsPerThread; ++i) {
+    const int word = first_word + i * kWarpSize;
+    marks[i] = word < word_count ? MarksOfWord(__ldg(words + word), depth) : 0;
   }
 
-  DogRowExtremes above[kDogLevelsPerWarp] = {};
-  DogRowExtremes middle[kDogLevelsPerWarp] = {};
-  for (int batch = top; batch < Min(top + kSearchRowsPerWarp + 2, layout.height);
-       batch += kSearchRowsLoadedTogether) {
-    float gaussians[kSearchRowsLoadedTogether][kDogLevelsPerWarp + 3];
+  unsigned* const queue = queues[gpu::WarpIndex()];
+  int queued = 0;
+  bool has_more = true;
+  while (has_more || queued > 0) {
+    // Each lane takes its next marked sample, if it has one left.
+    constexpr unsigned kNoSample = ~0U;
+    unsigned sample = kNoSample;
 #pragma unroll
-    for (int row = 0; row < kSearchRowsLoadedTogether; ++row) {
-      const std::size_t at = std::size_t(Min(batch + row, layout.height - 1)) * layout.pitch;
-#pragma unroll
-      for (int i = 0; i < kDogLevelsPerWarp + 3; ++i) gaussians[row][i] = __ldg(columns[i] + at);
+    for (int i = 0; i < kMarkWordsPerThread; ++i) {
+      if (sample != kNoSample || marks[i] == 0) continue;
+      sample = unsigned(first_word + i * kWarpSize) * kSamplesPerMarkWord + __ffs(marks[i]) - 1;
+      marks[i] &= marks[i] - 1;
     }
-#pragma unroll
-    for (int row = 0; row < kSearchRowsLoadedTogether; ++row) {
-      const int y = batch + row - 1;
-#pragma unroll
-      for (int i = 0; i < kDogLevelsPerWarp; ++i) {
-        const DogRowExtremes below = DogRowExtremesOfLane(gaussians[row] + i);
-        const float value = middle[i].centre;
-        const float highest = Max3(above[i].highest, middle[i].highest, below.highest);
-        const float lowest = Min3(above[i].lowest, middle[i].lowest, below.lowest);
-        if ((value >= highest || value <= lowest) && fabsf(value) >= threshold &&
-            is_searched_column && y > top && y < layout.height - 1 &&
-            first_level + i <= space.searched_levels_per_octave) {
-          const int slot = atomicAdd(counters.count, 1);
-          if (slot < lists.extremum_capacity) {
-            lists.candidates[slot] = ExtremumCandidate::At(x, y, octave, first_level + i);
-          }
-        }
-        above[i] = middle[i];
-        middle[i] = below;
+    const unsigned takers = __ballot_sync(gpu::kFullWarpMask, sample != kNoSample);
+    if (sample != kNoSample)
+      queue[queued + __popc(takers & ((1U << gpu::LaneIndex()) - 1))] = sample;
+    queued += __popc(takers);
+    has_more = takers != 0;
+    __syncwarp();
+    if (has_more && queued < kWarpSize) continue;
+
+    if (gpu::LaneIndex() < queued) {
+      sample = queue[queued - 1 - gpu::LaneIndex()];
+      const int x = sample % plane.pitch;
+      const int y = sample / plane.pitch;
+      if (IsCandidate(space, octave, level, x, y)) {
+        const int slot = atomicAdd(counters.count, 1);
+        if (slot < lists.extremum_capacity)
+          lists.candidates[slot] = ExtremumCandidate::At(x, y, octave, level);
       }
     }
+    queued = Max(queued - kWarpSize, 0);
+    __syncwarp();
   }
 }
 
@@ -141,21 +132,19 @@ __global__ void __launch_bounds__(kRefinementThreadsPerBlock)
 
 }  // namespace
 
-void LaunchCandidateSearch(const ScaleSpace& space, const DetectionThresholds& thresholds,
-                           const SiftDeviceLists& lists, CandidateSearchCounters counters,
-                           cudaStream_t stream) {
-  dim3 grid(0, DivideRoundingUp(space.searched_levels_per_octave, kDogLevelsPerWarp));
+void LaunchCandidateSearch(const ScaleSpace& space, SearchDepth depth, const SiftDeviceLists& lists,
+                           CandidateSearchCounters counters, cudaStream_t stream) {
+  dim3 grid(0, space.searched_levels_per_octave);
   for (int octave = 0; octave < space.octave_count; ++octave)
-    grid.x += SearchBlocksInOctave(space.octaves[octave]);
-  FindCandidates<<<grid, kDetectionWarpsPerBlock * kWarpSize, 0, stream>>>(
-      space, thresholds.min_sample_contrast, lists, counters);
+    grid.x += SearchBlocksInLevel(space.octaves[octave]);
+  FindCandidates<<<grid, kSearchThreadsPerBlock, 0, stream>>>(space, depth, lists, counters);
 }
 
 void LaunchExtremumDetection(const ScaleSpace& space, const FeatureOptions& options,
                              const SiftDeviceLists& lists, const gpu::CudaStream& stream) {
   const DetectionThresholds thresholds(options, kStandardPeakThreshold);
-  LaunchCandidateSearch(space, thresholds, lists, {.count = &lists.counters->candidate_count},
-                        stream.get());
+  LaunchCandidateSearch(space, SearchDepth::kStandard, lists,
+                        {.count = &lists.counters->candidate_count}, stream.get());
   RefineCandidates<<<kRefinementGridBlocks, kRefinementThreadsPerBlock, 0, stream.get()>>>(
       space, thresholds, lists);
   if (!options.peak_threshold)

@@ -22,12 +22,18 @@ class CudaSiftExtractor final : public CudaExtractor<ScaleSpaceExtremum, SiftDes
       const DeviceFeatureLists<ScaleSpaceExtremum, SiftDescriptor>& ranked) override {
     ScaleSpace space = LayOutScaleSpace(options(), image.width, image.height);
     space.storage = pyramid_.Reserve(space.storage_floats);
-    const SiftDeviceLists lists{ranked, candidates_.Reserve(ranked.extremum_capacity),
+    const LevelExtremumMarks marks{
+        marks_.Reserve(space.storage_floats / LevelExtremumMarks::kSamplesPerByte),
+        DetectionThresholds(options(), kStandardPeakThreshold).min_sample_contrast,
+        DetectionThresholds(options(), kDeepPeakThreshold).min_sample_contrast};
+    const SiftDeviceLists lists{ranked,
+                                candidates_.Reserve(ranked.extremum_capacity),
                                 orientations_.Reserve(ranked.max_features),
                                 oriented_extrema_.Reserve(ranked.max_features),
-                                deep_search_.Reserve(1)};
+                                deep_search_.Reserve(1),
+                                marks};
     return [=, this](const gpu::CudaStream& stream) {
-      LaunchPyramid(image, space, level_blur_kernels_, stream, top_levels_stream_);
+      LaunchPyramid(image, space, level_blur_kernels_, marks, stream, top_levels_stream_);
       LaunchExtremumDetection(space, options(), lists, stream);
       LaunchOrientationAndDescription(space, options(), lists, stream.get());
     };
@@ -36,6 +42,7 @@ class CudaSiftExtractor final : public CudaExtractor<ScaleSpaceExtremum, SiftDes
   std::vector<SymmetricBlurKernel> level_blur_kernels_;
   gpu::CudaStream top_levels_stream_;
   gpu::DeviceBuffer<float> pyramid_;
+  gpu::DeviceBuffer<std::uint8_t> marks_;
   gpu::DeviceBuffer<ExtremumCandidate> candidates_;
   gpu::DeviceBuffer<DominantOrientations> orientations_;
   gpu::DeviceBuffer<OrientedExtremum> oriented_extrema_;

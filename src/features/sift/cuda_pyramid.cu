@@ -3,6 +3,7 @@
 
 #include "features/grey.h"
 #include "features/sift/cuda.h"
+#include "features/sift/cuda_marks.cuh"
 #include "gpu/cuda_kernel.cuh"
 
 namespace tiepoint::sift {
@@ -11,6 +12,9 @@ namespace {
 // The width of a block's tile, with its halo. A block has a thread for each column.
 constexpr int kBlurTileColumns = 256;
 constexpr int kBlurTileRows = 32;
+// The pass along the rows gives each thread a quad of four adjacent pixels, in this many rows.
+constexpr int kQuadsPerTileRow = kBlurTileColumns / 4;
+constexpr int kQuadRowsPerThread = kBlurTileRows * kQuadsPerTileRow / kBlurTileColumns;
 
 // Converts the uploaded pixels to the working image.
 // Split: a thread per column of kGreyConversionRowsPerThread rows.
@@ -88,75 +92,120 @@ __device__ __forceinline__ float BlurredValueAt(const SymmetricBlurKernel& taps,
   return sum;
 }
 
-// Applies both passes of a Gaussian blur with clamped edges. If `halved` has data, it receives the
-// even samples of the result, which start the next octave.
-// Split: a block per tile. Each thread filters one column in registers, into shared memory, and
-//   then four adjacent pixels of a row at a time.
-// Bound: memory bandwidth, 8 bytes per pixel.
-template <int kRadius, class Source>
-__global__ void __launch_bounds__(kBlurTileColumns)
-    Blur(Source source, const TIEPOINT_GRID_CONSTANT SymmetricBlurKernel taps, ImagePlane out,
-         ImagePlane halved) {
+// What a blur writes.
+struct BlurOutputs {
+  ImagePlane blurred;
+  // If this has data, it receives the even samples of `blurred`, which start the next octave.
+  ImagePlane halved = {};
+  // If these have bytes, they begin at the input's level, and receive the marks of the difference
+  // between `blurred` and the input.
+  LevelExtremumMarks marks = {};
+};
+
+// Returns four adjacent pixels of a blurred row. `in_tile` points to the halo on their left.
+template <int kRadius>
+__device__ __forceinline__ float4 BlurredQuad(const SymmetricBlurKernel& taps,
+                                              const float* in_tile) {
   constexpr int kHalo = BlurHaloColumns(kRadius);
+  alignas(16) float row[4 + 2 * kHalo];
+#pragma unroll
+  for (int k = 0; k < 4 + 2 * kHalo; k += 4)
+    *reinterpret_cast<float4*>(row + k) = *reinterpret_cast<const float4*>(in_tile + k);
+  const float* centre = row + kHalo;
+  return {BlurredValueAt<kRadius>(taps, centre), BlurredValueAt<kRadius>(taps, centre + 1),
+          BlurredValueAt<kRadius>(taps, centre + 2), BlurredValueAt<kRadius>(taps, centre + 3)};
+}
+
+// Applies both passes of a Gaussian blur with clamped edges, and fills each row up to its pitch.
+// Split: a block per tile. Each thread filters one column in registers, into shared memory, and
+//   then a quad in each of its rows.
+// Bound: memory bandwidth, 8 bytes per pixel.
+template <int kRadius, bool kMarks, class Source>
+__global__ void __launch_bounds__(kBlurTileColumns)
+    Blur(Source source, const TIEPOINT_GRID_CONSTANT SymmetricBlurKernel taps,
+         BlurOutputs outputs) {
+  constexpr int kOutputColumns = BlurOutputColumnsPerTile(kRadius);
   __shared__ alignas(16) float tile[kBlurTileRows][kBlurTileColumns];
-  const int left = blockIdx.x * BlurOutputColumnsPerTile(kRadius);
+  const ImagePlane out = outputs.blurred;
+  const int left = blockIdx.x * kOutputColumns;
   const int top = blockIdx.y * kBlurTileRows;
 
-  const int source_x = Clamp<int>(left - kHalo + threadIdx.x, 0, out.width - 1);
+  const int source_x = Clamp<int>(left - BlurHaloColumns(kRadius) + threadIdx.x, 0, out.width - 1);
   BlurTileColumn<kRadius> column;
   source.template Read<kRadius>(source_x, top, column);
 #pragma unroll
   for (int i = 0; i < kBlurTileRows; ++i) {
     tile[i][threadIdx.x] = BlurredValueAt<kRadius>(taps, column + i + kRadius);
   }
+
+  const int offset = threadIdx.x % kQuadsPerTileRow * 4;
+  const int first_row = threadIdx.x / kQuadsPerTileRow * kQuadRowsPerThread;
+  const int x = left + offset;
+  const bool has_quads = offset < kOutputColumns && x < out.pitch;
+  const int row_count = has_quads ? out.height - top - first_row : 0;
+  // These first hold the input's quads, and then the differences.
+  [[maybe_unused]] float4 differences[kQuadRowsPerThread] = {};
+  if constexpr (kMarks) {
+#pragma unroll
+    for (int i = 0; i < kQuadRowsPerThread; ++i) {
+      const float* input = source.plane.Row(top + first_row + i) + x;
+      if (i < row_count) differences[i] = __ldg(reinterpret_cast<const float4*>(input));
+    }
+  }
   __syncthreads();
 
-  constexpr int kQuadsPerRow = kBlurTileColumns / 4;
-  const int offset = threadIdx.x % kQuadsPerRow * 4;
-  const int x = left + offset;
-  if (offset >= BlurOutputColumnsPerTile(kRadius) || x >= out.width) return;
-#pragma unroll 2
-  for (int i = threadIdx.x / kQuadsPerRow; i < Min(kBlurTileRows, out.height - top); i += 4) {
-    alignas(16) float row[4 + 2 * kHalo];
-#pragma unroll
-    for (int k = 0; k < 4 + 2 * kHalo; k += 4) {
-      *reinterpret_cast<float4*>(row + k) = *reinterpret_cast<const float4*>(&tile[i][offset + k]);
-    }
-    const float* centre = row + kHalo;
-    const float4 quad{
-        BlurredValueAt<kRadius>(taps, centre), BlurredValueAt<kRadius>(taps, centre + 1),
-        BlurredValueAt<kRadius>(taps, centre + 2), BlurredValueAt<kRadius>(taps, centre + 3)};
-    const int y = top + i;
+#pragma unroll(kMarks ? kQuadRowsPerThread : 2)
+  for (int i = 0; i < kQuadRowsPerThread; ++i) {
+    if (i >= row_count) break;
+    const float4 quad = BlurredQuad<kRadius>(taps, &tile[first_row + i][offset]);
+    const int y = top + first_row + i;
     *reinterpret_cast<float4*>(out.Row(y) + x) = quad;
-    if (halved.data != nullptr && y % 2 == 0) {
-      *reinterpret_cast<float2*>(halved.Row(y / 2) + x / 2) = {quad.x, quad.z};
+    if (outputs.halved.data != nullptr && i % 2 == 0 && x < out.width)
+      *reinterpret_cast<float2*>(outputs.halved.Row(y / 2) + x / 2) = {quad.x, quad.z};
+    if constexpr (kMarks) {
+      const float4 input = differences[i];
+      differences[i] = {quad.x - input.x, quad.y - input.y, quad.z - input.z, quad.w - input.w};
     }
+  }
+
+  if constexpr (kMarks) {
+    __syncthreads();
+    const std::size_t first_quad = (std::size_t(top + first_row) * out.pitch + x) / 4;
+    MarkLevelExtrema<kQuadsPerTileRow, kBlurTileColumns>(
+        differences, outputs.marks, reinterpret_cast<float4*>(tile), [&](int i, unsigned byte) {
+          if (i < row_count) outputs.marks.bytes[first_quad + i * (out.pitch / 4)] = byte;
+        });
   }
 }
 
 // Queues Blur(), compiled for the first of the listed radii that is wide enough for `taps`.
-template <int kRadius, int... kWider, class Source>
-void LaunchBlur(Source source, const SymmetricBlurKernel& taps, ImagePlane out, ImagePlane halved,
+template <bool kMarks, int kRadius, int... kWider, class Source>
+void LaunchBlur(Source source, const SymmetricBlurKernel& taps, const BlurOutputs& outputs,
                 cudaStream_t stream) {
   if constexpr (sizeof...(kWider) > 0) {
-    if (taps.radius > kRadius) return LaunchBlur<kWider...>(source, taps, out, halved, stream);
+    if (taps.radius > kRadius) return LaunchBlur<kMarks, kWider...>(source, taps, outputs, stream);
   }
-  const dim3 grid(DivideRoundingUp(out.width, BlurOutputColumnsPerTile(kRadius)),
-                  DivideRoundingUp(out.height, kBlurTileRows));
-  Blur<kRadius><<<grid, kBlurTileColumns, 0, stream>>>(source, taps, out, halved);
+  const dim3 grid(DivideRoundingUp(outputs.blurred.pitch, BlurOutputColumnsPerTile(kRadius)),
+                  DivideRoundingUp(outputs.blurred.height, kBlurTileRows));
+  Blur<kRadius, kMarks><<<grid, kBlurTileColumns, 0, stream>>>(source, taps, outputs);
 }
 
 // Queues the blur that makes one level from a stored plane.
-void LaunchPyramidLevelBlur(ImagePlane in, const SymmetricBlurKernel& taps, ImagePlane out,
-                            ImagePlane halved, cudaStream_t stream) {
-  LaunchBlur<4, 5, 6, 8, 10, 16, kMaxBlurRadiusPx>(StoredBlurInput{in}, taps, out, halved, stream);
+void LaunchPyramidLevelBlur(ImagePlane in, const SymmetricBlurKernel& taps,
+                            const BlurOutputs& outputs, cudaStream_t stream) {
+  const StoredBlurInput source{in};
+  if (outputs.marks.bytes != nullptr) {
+    LaunchBlur</*kMarks=*/true, 5, 6, 8, 16, kMaxBlurRadiusPx>(source, taps, outputs, stream);
+  } else {
+    LaunchBlur</*kMarks=*/false, 4, 6, 10, 16, kMaxBlurRadiusPx>(source, taps, outputs, stream);
+  }
 }
 
 }  // namespace
 
 void LaunchPyramid(const ImageView& image, const ScaleSpace& space,
-                   std::span<const SymmetricBlurKernel> taps, const gpu::CudaStream& stream,
-                   const gpu::CudaStream& side) {
+                   std::span<const SymmetricBlurKernel> taps, const LevelExtremumMarks& marks,
+                   const gpu::CudaStream& stream, const gpu::CudaStream& side) {
   const ImagePlane working = space.WorkingImage();
   const dim3 grid(DivideRoundingUp(working.width, kBlurTileColumns),
                   DivideRoundingUp(working.height, kGreyConversionRowsPerThread));
@@ -165,22 +214,27 @@ void LaunchPyramid(const ImageView& image, const ScaleSpace& space,
 
   const auto blur_upsampled = [&](auto source) {
     // The first filter has a radius of at most 9, for the largest `initial_blur` of 3.
-    LaunchBlur<4, 9>(source, taps[0], space.Level(0, 0), {}, stream.get());
+    LaunchBlur</*kMarks=*/false, 4, 9>(source, taps[0], {space.Level(0, 0)}, stream.get());
   };
   if (space.first_octave_upsampling == 1)
-    LaunchPyramidLevelBlur(working, taps[0], space.Level(0, 0), {}, stream.get());
+    LaunchPyramidLevelBlur(working, taps[0], {space.Level(0, 0)}, stream.get());
   if (space.first_octave_upsampling == 2) blur_upsampled(UpsampledBlurInput<2>{working});
   if (space.first_octave_upsampling == 4) blur_upsampled(UpsampledBlurInput<4>{working});
   if (space.first_octave_upsampling == 8) blur_upsampled(UpsampledBlurInput<8>{working});
   for (int octave = 0; octave < space.octave_count; ++octave) {
     for (int level = 1; level < space.searched_levels_per_octave + 3; ++level) {
-      const bool starts_next =
-          level == space.searched_levels_per_octave && octave + 1 < space.octave_count;
-      if (level == space.searched_levels_per_octave + 1) side.WaitFor(stream);
-      LaunchPyramidLevelBlur(space.Level(octave, level - 1), taps[level],
-                             space.Level(octave, level),
-                             starts_next ? space.Level(octave + 1, 0) : ImagePlane{},
-                             level > space.searched_levels_per_octave ? side.get() : stream.get());
+      const int searched = space.searched_levels_per_octave;
+      const ImagePlane in = space.Level(octave, level - 1);
+      BlurOutputs outputs{space.Level(octave, level)};
+      if (level == searched && octave + 1 < space.octave_count)
+        outputs.halved = space.Level(octave + 1, 0);
+      if (level >= 2 && level <= searched + 1) {
+        outputs.marks = marks;
+        outputs.marks.bytes = marks.ByteOf(space, in.data);
+      }
+      if (level == searched + 1) side.WaitFor(stream);
+      LaunchPyramidLevelBlur(in, taps[level], outputs,
+                             level > searched ? side.get() : stream.get());
     }
   }
   stream.WaitFor(side);
