@@ -130,7 +130,7 @@ void CopyMissingPositionPriors(const std::filesystem::path& from, Connection& co
 void WriteCopyInColmapLayout(const std::filesystem::path& from, const std::filesystem::path& to,
                              ColmapLayout layout) {
   Connection db(to, Connection::Mode::kCreate);
-  db.Execute("PRAGMA page_size = 65536; PRAGMA secure_delete = ON");
+  db.Execute("PRAGMA page_size = 16384; PRAGMA secure_delete = ON");
   db.Run("ATTACH ? AS source", SqliteFileNameOrUri(from));
   db.Execute("BEGIN");
   CreateColmapTables(db);

@@ -37,6 +37,7 @@ PairGeometryResults ReadVerifiedAndGuidedRows(Connection& db, ImagePair pair) {
 
 TwoViewGeometry PairGeometryResults::Combined() const {
   TwoViewGeometry combined = guided;
+  combined.inliers.reserve(verified.inliers.size() + guided.inliers.size());
   combined.inliers.insert(combined.inliers.begin(), verified.inliers.begin(),
                           verified.inliers.end());
   return combined;

@@ -70,8 +70,9 @@ Connection OpenDatabase(const std::filesystem::path& path, DatabaseAccess access
     db.Execute("PRAGMA temp_store = MEMORY; BEGIN");
   } else {
     if (!IsWritable(path)) db.Fail("the file or its folder is read-only");
-    // Large pages suit blobs of a megabyte. This has no effect on a file that has tables.
-    db.Execute("PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE");
+    // Larger pages would suit the features, but a pair's row costs the rewriting of its whole page.
+    // The size has no effect on a file that has tables.
+    db.Execute("PRAGMA page_size = 16384; PRAGMA locking_mode = EXCLUSIVE");
     // Users pass the file on, so what is deleted is overwritten.
     db.Execute("PRAGMA cache_size = -16384; PRAGMA secure_delete = ON; BEGIN EXCLUSIVE");
   }

@@ -101,6 +101,7 @@ Connection::Connection(const std::filesystem::path& path, Mode mode)
   handle_.reset(handle);
   ThrowUnlessOk(status);
   sqlite3_busy_timeout(handle, kDatabaseLockTimeoutMs);
+  ThrowUnlessOk(sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, &file_));
 }
 
 void Connection::Execute(const char* sql) {
@@ -108,6 +109,12 @@ void Connection::Execute(const char* sql) {
 }
 
 bool Connection::InTransaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
+
+// This goes through SQLite's own descriptor, because closing another would drop the file's locks.
+void Connection::FlushFileToDisk() const {
+  if (file_->pMethods->xSync(file_, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+    Fail(fmt::format("a write failed: {}", std::generic_category().message(errno)));
+}
 
 bool Connection::HasColumn(const char* table, const char* column, const char* schema) const {
   const int status = sqlite3_table_column_metadata(handle_.get(), schema, table, column, nullptr,

@@ -16,6 +16,7 @@
 #include <vector>
 
 struct sqlite3;
+struct sqlite3_file;
 struct sqlite3_stmt;
 
 namespace tiepoint {
@@ -123,6 +124,10 @@ class Connection {
 
   bool InTransaction() const;
 
+  // Waits until the disk has what SQLite has written to the file so far, which commits nothing. Any
+  // thread may call this while another uses the connection.
+  void FlushFileToDisk() const;
+
   // Returns the file's path as the user gave it, for messages.
   const std::string& name() const { return name_; }
 
@@ -174,6 +179,7 @@ class Connection {
   std::string name_;
   std::filesystem::path folder_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  sqlite3_file* file_ = nullptr;
   std::unordered_map<const char*, Statement> prepared_statements_;
 };
 

@@ -1,6 +1,7 @@
 #include "database/writer.h"
 
 #include "base/fail.h"
+#include "database/background_flusher.h"
 #include "database/migration.h"
 
 namespace tiepoint {
@@ -44,7 +45,7 @@ void DatabaseWriter::DeferUntilNextPost(Task task) {
 }
 
 void DatabaseWriter::CommitInBackground() {
-  Post([](Connection& db) { db.Execute("COMMIT; BEGIN"); });
+  Post([this](Connection&) { is_commit_wanted_ = true; });
 }
 
 void DatabaseWriter::Finish() {
@@ -78,17 +79,24 @@ void DatabaseWriter::RunWriterThread() {
 }
 
 void DatabaseWriter::RunTasks(Connection& db) {
+  BackgroundFlusher flusher(db);
   Stopwatch since_commit;
   while (const auto task = timeline_.Wait("write", [&] { return tasks_.Pop(); })) {
     timeline_.Time("write", [&] {
       (*task)(db);
       // A read that fails can end the transaction, and later tasks would build on what was lost.
       if (!db.InTransaction()) db.Fail("a write failed; is the disk full?");
-      if (since_commit.Seconds() < kCommitIntervalSeconds) return;
+      if (!std::exchange(is_commit_wanted_, false) &&
+          since_commit.Seconds() < kCommitIntervalSeconds) {
+        flusher.StartIfDue();
+        return;
+      }
+      flusher.Await();
       db.Execute("COMMIT; BEGIN");
       since_commit = {};
     });
   }
+  flusher.Await();
 }
 
 void DatabaseWriter::ThrowIfFailed() {

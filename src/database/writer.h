@@ -78,6 +78,8 @@ class DatabaseWriter {
   std::mutex mutex_;
   std::exception_ptr failure_;
   std::vector<Task> deferred_tasks_;
+  // Only the writing thread uses this.
+  bool is_commit_wanted_ = false;
   std::atomic<bool> finishing_ = false;
   std::atomic<bool> interrupted_ = false;
   std::promise<void> closed_promise_;

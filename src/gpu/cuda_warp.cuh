@@ -34,6 +34,18 @@ __device__ __forceinline__ int WarpMax(int value) {
 #endif
 }
 
+// Returns the union of `bits` over the warp. Every lane must call it.
+__device__ __forceinline__ unsigned WarpOr(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kFullWarpMask, bits);
+#else
+  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+    bits |= __shfl_xor_sync(kFullWarpMask, bits, distance);
+  }
+  return bits;
+#endif
+}
+
 // Returns the sum of `value` over the block's threads before this one. Every thread of the block
 // must call it, and only once in a kernel, because its shared memory is not reset.
 __device__ __forceinline__ int BlockExclusiveSum(int value) {

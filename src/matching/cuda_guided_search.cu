@@ -40,15 +40,6 @@ struct SortedSet {
   AngleBucketBounds* bounds;
 };
 
-// Reads a struct of 16 bytes with one instruction.
-template <class T>
-__device__ __forceinline__ T ReadWhole(const T* from) {
-  const uint4 bytes = __ldg(reinterpret_cast<const uint4*>(from));
-  T value;
-  memcpy(&value, &bytes, sizeof value);
-  return value;
-}
-
 __device__ __forceinline__ bool CanBeInBand(EpipolarBandTerms terms) {
   return terms.squared_angle_tolerance >= 0 && !isnan(terms.x) && !isnan(terms.y);
 }
@@ -126,55 +117,123 @@ __global__ void __launch_bounds__(kSortThreadsPerBlock) SortByAngle(DeviceGuided
   }
 }
 
-// Calls `visit(index)` for each target in the band of this lane's query. The whole warp must call
-// this. Its lanes go through the targets in step, so that one read serves them all.
+// What a warp keeps in shared memory, so that each of its lanes can read it all.
+struct WarpWorkspace {
+  AngleBucketBounds bounds[kWarpSize];
+  // These three are of one bucket of targets.
+  AngleSortedFeature features[kFeaturesPerCudaBucket];
+  GuidedMatchingKeypoint points[kFeaturesPerCudaBucket];
+  DescriptorInRegisters descriptors[kFeaturesPerCudaBucket];
+};
+
+// Returns a mask whose bit i is test(i).
+template <class Test>
+__device__ __forceinline__ unsigned BitMaskWhere(const Test& test) {
+  unsigned mask = 0;
+#pragma unroll 8
+  for (int i = 0; i < kWarpSize; ++i) mask |= test(i) ? 1U << i : 0;
+  return mask;
+}
+
+template <class Work>
+__device__ __forceinline__ void ForEachSetBit(unsigned mask, const Work& work) {
+  for (; mask != 0; mask &= mask - 1) work(__ffs(mask) - 1);
+}
+
+// Calls `visit(bucket)`, in all lanes, for each bucket that the band of any lane's query may reach.
 template <class Visit>
-__device__ __forceinline__ void ForEachTargetInBand(EpipolarBandTerms query,
-                                                    const SortedSet& targets, const Visit& visit) {
+__device__ __forceinline__ void ForEachBucketNearBands(EpipolarBandTerms query,
+                                                       const SortedSet& targets,
+                                                       WarpWorkspace& shared, const Visit& visit) {
   // This is NaN for a query that is in no band, and so near no bucket.
   const float query_reach = sqrtf(query.squared_angle_tolerance);
-  for (int bucket = 0; bucket < targets.rows / kFeaturesPerCudaBucket; ++bucket) {
-    const AngleBucketBounds bounds = ReadWhole(targets.bounds + bucket);
-    const bool is_near =
-        fabsf(query.x * bounds.x + query.y * bounds.y) <= query_reach + bounds.reach;
-    if (!__any_sync(kFullWarpMask, is_near)) continue;
-    for (int i = 0; i < kFeaturesPerCudaBucket; ++i) {
-      const AngleSortedFeature target =
-          ReadWhole(targets.features + bucket * kFeaturesPerCudaBucket + i);
-      if (AreInEpipolarBand(query, target.terms)) visit(target.index);
-      __syncwarp();
-    }
+  const int bucket_count = targets.rows / kFeaturesPerCudaBucket;
+  for (int first = 0; first < bucket_count; first += kWarpSize) {
+    const int own = first + LaneIndex();
+    __syncwarp();
+    shared.bounds[LaneIndex()] =
+        own < bucket_count ? targets.bounds[own] : AngleBucketBounds{0, 0, -INFINITY};
+    __syncwarp();
+    const unsigned near = BitMaskWhere([&](int i) {
+      const AngleBucketBounds bounds = shared.bounds[i];
+      return fabsf(query.x * bounds.x + query.y * bounds.y) <= query_reach + bounds.reach;
+    });
+    ForEachSetBit(gpu::WarpOr(near), [&](int i) { visit(first + i); });
   }
+}
+
+// Copies to shared memory the descriptors of those of the bucket's features that are `wanted`.
+__device__ __forceinline__ void CopyDescriptorsOfBucket(const DeviceDescriptorSet& set,
+                                                        unsigned wanted, WarpWorkspace& shared) {
+  constexpr int kFeaturesPerStep = kWarpSize / kUint4sPerDescriptor;
+  const int segment = LaneIndex() % kUint4sPerDescriptor;
+#pragma unroll
+  for (int first = 0; first < kFeaturesPerCudaBucket; first += kFeaturesPerStep) {
+    const int i = first + LaneIndex() / kUint4sPerDescriptor;
+    if ((wanted >> i & 1) == 0) continue;
+    StartCopyOfSegment(SegmentsOf(set, shared.features[i].index) + segment,
+                       &shared.descriptors[i][segment]);
+  }
+  AwaitCopies();
+  __syncwarp();
+}
+
+// Adds four sums of their own, since each dp4a of one sum would wait for the last.
+__device__ __forceinline__ int DotOf(const DescriptorInRegisters& a,
+                                     const DescriptorInRegisters& b) {
+  uint4 sums{};
+#pragma unroll
+  for (int segment = 0; segment < kUint4sPerDescriptor; ++segment) {
+    const uint4 own = a[segment];
+    const uint4 other = b[segment];
+    sums = {AddDot(own.x, other.x, sums.x), AddDot(own.y, other.y, sums.y),
+            AddDot(own.z, other.z, sums.z), AddDot(own.w, other.w, sums.w)};
+  }
+  return static_cast<int>(sums.x + sums.y + sums.z + sums.w);
 }
 
 // Finds each query's two nearest among the targets that the guide allows, and applies the
 // thresholds. The last direction to be searched stores the matches.
-// Split: a thread per query, which it holds in registers. blockIdx.y picks the pair.
-// Bound: the latency of reading the targets.
+// Split: a thread per query, which it holds in registers. The lanes of a warp go through the
+//   targets in step, so that one read serves them all. blockIdx.y picks the pair.
+// Bound: the multiprocessors.
 template <MatchDirection kDirection>
 __global__ void __launch_bounds__(kGuidedSearchThreadsPerBlock)
     GuidedSearch(DeviceGuidedBatch batch) {
+  __shared__ WarpWorkspace workspaces[kGuidedSearchThreadsPerBlock / kWarpSize];
+  WarpWorkspace& shared = workspaces[gpu::WarpIndex()];
   const DeviceGuidedPair& pair = batch.pairs[blockIdx.y];
   const SortedSet queries(batch, pair, kDirection);
   const SortedSet targets(batch, pair, Opposite(kDirection));
   const int row = blockIdx.x * kGuidedSearchThreadsPerBlock + threadIdx.x;
   if (row >= queries.rows) return;
-  const AngleSortedFeature query = ReadWhole(queries.features + row);
+  const AngleSortedFeature query = queries.features[row];
   DescriptorInRegisters descriptor;
   LoadDescriptor(queries.set, max(query.index, 0), descriptor);
   const GuidedMatchingKeypoint point = queries.set.points[max(query.index, 0)];
-  const Guide guide = pair.guide;
+  const Guide& guide = pair.guide;
+  const bool has_homography = HasHomography(guide);
 
   TwoNearestTargets found;
-  ForEachTargetInBand(query.terms, targets, [&](int target) {
-    if (!AgreeWithHomography(guide, kDirection, point, targets.set.points[target])) return;
-    DescriptorInRegisters other;
-    LoadDescriptor(targets.set, target, other);
-    unsigned dot = 0;
-#pragma unroll
-    for (int segment = 0; segment < kUint4sPerDescriptor; ++segment)
-      dot = AddDot(descriptor[segment], other[segment], dot);
-    found.Add(static_cast<int>(dot), target);
+  ForEachBucketNearBands(query.terms, targets, shared, [&](int bucket) {
+    const AngleSortedFeature own = targets.features[bucket * kFeaturesPerCudaBucket + LaneIndex()];
+    __syncwarp();
+    shared.features[LaneIndex()] = own;
+    if (has_homography) shared.points[LaneIndex()] = targets.set.points[max(own.index, 0)];
+    __syncwarp();
+    unsigned allowed = BitMaskWhere([&](int i) {
+      const AngleSortedFeature target = shared.features[i];
+      return AreInEpipolarBand(query.terms, target.terms);
+    });
+    ForEachSetBit(has_homography ? allowed : 0, [&](int i) {
+      if (!AgreeWithHomography(guide, kDirection, point, shared.points[i])) allowed ^= 1U << i;
+    });
+    const unsigned allowed_for_any = gpu::WarpOr(allowed);
+    CopyDescriptorsOfBucket(targets.set, allowed_for_any, shared);
+    ForEachSetBit(allowed_for_any, [&](int i) {
+      const int dot = DotOf(descriptor, shared.descriptors[i]);
+      found.Add((allowed >> i & 1) != 0 ? dot : 0, shared.features[i].index);
+    });
   });
   if (query.index < 0) return;
 

@@ -125,6 +125,18 @@ __device__ __forceinline__ int SwizzledSegmentIndex(int target, int segment) {
   return target * kUint4sPerDescriptor + (segment ^ target % kUint4sPerDescriptor);
 }
 
+// Starts to copy one segment to shared memory.
+__device__ __forceinline__ void StartCopyOfSegment(const uint4* from, uint4* to) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(from)
+               : "memory");
+#else
+  *to = __ldg(from);
+#endif
+}
+
 // Starts to copy `count` targets, a whole number of tiles, to shared memory. All kThreads of the
 // block must call this.
 template <int kThreads>
@@ -135,16 +147,8 @@ __device__ __forceinline__ void StartCopyToSharedMemory(const DeviceDescriptorSe
   uint4* to = shared + SwizzledSegmentIndex(threadIdx.x / kUint4sPerDescriptor,
                                             threadIdx.x % kUint4sPerDescriptor);
   const uint4* from = SegmentsOf(set, first) + threadIdx.x;
-  for (int i = 0; i < count * kUint4sPerDescriptor; i += kThreads) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                     static_cast<unsigned>(__cvta_generic_to_shared(to + i))),
-                 "l"(from + i)
-                 : "memory");
-#else
-    to[i] = __ldg(from + i);
-#endif
-  }
+  for (int i = 0; i < count * kUint4sPerDescriptor; i += kThreads)
+    StartCopyOfSegment(from + i, to + i);
 }
 
 // Waits for the copies that this thread started. A barrier must follow, to wait for the others'.

@@ -42,7 +42,8 @@ class FeatureCache {
   // Returns the image's descriptors, and throws unless there is one for each keypoint.
   std::shared_ptr<const Descriptors> DescriptorsOf(ImageId id);
 
-  // Frees the descriptors. Any that are wanted later are read again.
+  // These free the keypoints and the descriptors. Any that are wanted later are read again.
+  void ForgetKeypoints() { keypoints_.Clear(); }
   void ForgetDescriptors() { descriptors_.Clear(); }
 
   // Returns an image as geometry sees it. The pointer keeps the view's keypoints alive.

@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "database/pair_geometry.h"
+#include "database/pairs.h"
 
 namespace tiepoint {
 
@@ -15,22 +15,12 @@ class RecentInliers {
   explicit RecentInliers(std::size_t capacity_bytes) : room_(capacity_bytes / sizeof(Match)) {}
 
   // Replaces what is kept for the pair.
-  void Put(ImagePair pair, const PairGeometryResults& results) {
+  void Put(ImagePair pair, Matches inliers) {
     Take(pair);
-    const std::size_t count = results.verified.inliers.size() + results.guided.inliers.size();
-    if (count == 0 || !Reserve(count)) return;
-    Matches inliers = results.Combined().inliers;
     const std::lock_guard lock(mutex_);
+    if (inliers.empty() || inliers.size() > room_) return;
+    room_ -= inliers.size();
     by_pair_id_.emplace(pair.Id(), std::move(inliers));
-  }
-
-  // Returns the first `count` of the pair's inliers if they are kept.
-  std::optional<Matches> CopyFirst(ImagePair pair, std::size_t count) {
-    const std::lock_guard lock(mutex_);
-    const auto entry = by_pair_id_.find(pair.Id());
-    if (entry == by_pair_id_.end()) return std::nullopt;
-    const std::span<const Match> first = std::span(entry->second).first(count);
-    return Matches(first.begin(), first.end());
   }
 
   // Returns the pair's inliers if they are kept, and forgets them.
@@ -43,13 +33,6 @@ class RecentInliers {
   }
 
  private:
-  bool Reserve(std::size_t count) {
-    const std::lock_guard lock(mutex_);
-    if (count > room_) return false;
-    room_ -= count;
-    return true;
-  }
-
   std::mutex mutex_;
   std::size_t room_;
   std::unordered_map<std::int64_t, Matches> by_pair_id_;

@@ -32,6 +32,20 @@ void Store::DeferUntilNextChange(const std::function<void()>& make_changes) {
 }
 
 void Store::Write(DatabaseWriter::Task task, std::size_t bytes, const char* stage) {
+  ++unwritten_changes_beyond_pairs_;
+  Enqueue(
+      [this, task = std::move(task)](Connection& db) {
+        task(db);
+        --unwritten_changes_beyond_pairs_;
+      },
+      bytes, stage);
+}
+
+void Store::WritePairs(DatabaseWriter::Task task, std::size_t bytes, const char* stage) {
+  Enqueue(std::move(task), bytes, stage);
+}
+
+void Store::Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* stage) {
   if (is_deferring_changes_) {
     writer_.DeferUntilNextPost(std::move(task));
   } else {
@@ -41,7 +55,7 @@ void Store::Write(DatabaseWriter::Task task, std::size_t bytes, const char* stag
 
 void Store::PutPairingRound(int number, const PairingRound& round) {
   if (number == 0) catalog_.first_pairing_round = round.pairs;
-  Write([number, round](Connection& db) { WritePairingRound(db, number, round); });
+  WritePairs([number, round](Connection& db) { WritePairingRound(db, number, round); });
 }
 
 void Store::RemovePairingRounds() {

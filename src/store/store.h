@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <set>
 #include <stop_token>
 #include <unordered_map>
@@ -82,6 +83,14 @@ class Store {
     return reader_.ReadAheadOfQueuedWrites(query);
   }
 
+  // Returns `query(connection)`, which sees every earlier change but those to pairs. A large job
+  // has seconds' worth of those queued, and this waits for them only if another change is queued
+  // too.
+  template <class Query>
+  auto ReadAllButPairs(const Query& query) {
+    return unwritten_changes_beyond_pairs_ == 0 ? ReadAheadOfQueuedWrites(query) : Read(query);
+  }
+
   // Returns the hash that stands for an image's features in the provenance of its pairs. It is for
   // one thread, once the job has stored all of its new features.
   Hash FeaturesHashOf(ImageId id);
@@ -95,8 +104,9 @@ class Store {
   // the file is.
   std::vector<Matches> VerifiedInliersOf(std::span<const ImagePair> pairs);
 
-  // Does the same without the guided inliers, and leaves in memory those that are there.
-  std::vector<Matches> UnguidedInliersOf(std::span<const ImagePair> pairs);
+  // Takes back a pair's inliers, which VerifiedInliersOf() returned and which now run from `from`
+  // to `to`. If there is room, the next call need not read them again.
+  void KeepVerifiedInliers(ImageId from, ImageId to, Matches inliers);
 
   // Cameras and images.
 
@@ -206,12 +216,19 @@ class Store {
   // Queues a change for the file. See DatabaseWriter::Post().
   void Write(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
+  // Does the same for a change to nothing but pairs, their results and the plan.
+  void WritePairs(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
+
+  void Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* stage);
+
   // Updates the catalog for new raw matches, and returns the task that stores them.
   DatabaseWriter::Task CatalogMatchesAndMakeWriteTask(ImageId from, ImageId to, RawMatches matches);
 
   std::string name_;
   Catalog catalog_;
   StageTimeline& timeline_;
+  // The writing thread counts this down, and so it must outlive that.
+  std::atomic<std::size_t> unwritten_changes_beyond_pairs_ = 0;
   DatabaseWriter writer_;
   DatabaseReader reader_;
   FeatureCache features_;

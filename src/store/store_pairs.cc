@@ -54,19 +54,8 @@ std::vector<Matches> Store::VerifiedInliersOf(std::span<const ImagePair> pairs) 
   return inliers;
 }
 
-std::vector<Matches> Store::UnguidedInliersOf(std::span<const ImagePair> pairs) {
-  std::vector<Matches> inliers(pairs.size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const std::size_t count = catalog_.pairs.at(pairs[i]).UnguidedInlierCount();
-    if (std::optional<Matches> recent = recent_inliers_.CopyFirst(pairs[i], count)) {
-      inliers[i] = std::move(*recent);
-    } else {
-      inliers[i] = std::move(VerifiedInliersOf(pairs.subspan(i, 1)).front());
-      inliers[i].resize(std::min(count, inliers[i].size()));
-      inliers[i].shrink_to_fit();
-    }
-  }
-  return inliers;
+void Store::KeepVerifiedInliers(ImageId from, ImageId to, Matches inliers) {
+  recent_inliers_.Put(ImagePair::Of(from, to), ReversedIfIdsDescend(std::move(inliers), from, to));
 }
 
 std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
@@ -75,7 +64,7 @@ std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
     if (catalog_.pairs.try_emplace(pair).second) added.push_back(pair);
   }
   const std::size_t count = added.size();
-  Write([added = std::move(added)](Connection& db) {
+  WritePairs([added = std::move(added)](Connection& db) {
     for (const ImagePair pair : added) AddPairToPlan(db, pair);
   });
   return count;
@@ -83,7 +72,7 @@ std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
 
 void Store::RemovePairs(std::vector<ImagePair> pairs) {
   for (const ImagePair pair : pairs) catalog_.pairs.erase(pair);
-  Write([pairs = std::move(pairs)](Connection& db) {
+  WritePairs([pairs = std::move(pairs)](Connection& db) {
     for (const ImagePair pair : pairs) DeletePair(db, pair);
   });
 }
@@ -108,7 +97,7 @@ DatabaseWriter::Task Store::CatalogMatchesAndMakeWriteTask(ImageId from, ImageId
 
 void Store::PutMatches(ImageId from, ImageId to, RawMatches matches) {
   const std::size_t bytes = matches.matches.size() * sizeof(Match);
-  Write(CatalogMatchesAndMakeWriteTask(from, to, std::move(matches)), bytes, "match");
+  WritePairs(CatalogMatchesAndMakeWriteTask(from, to, std::move(matches)), bytes, "match");
 }
 
 void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
@@ -122,7 +111,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 
   const ImagePair pair = ImagePair::Of(from, to);
   PairRecord& record = catalog_.pairs.at(pair);
-  recent_inliers_.Put(pair, results);
+  recent_inliers_.Put(pair, results.Combined().inliers);
   // A pair that is verified again keeps its verdict until the next one.
   if (inlier_count == 0) {
     record.is_disputed = false;
@@ -140,7 +129,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
   record.outcome = results.outcome;
   record.counts = results.counts;
   record.inlier_grid_masks = results.inlier_grid_masks;
-  Write(
+  WritePairs(
       [pair, is_rejected, had_published_row, write_matches = std::move(write_matches),
        results = std::move(results)](Connection& db) {
         if (write_matches) write_matches(db);
@@ -154,7 +143,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 void Store::SetVerdict(ImagePair pair, PairVerdict verdict) {
   PairRecord& record = catalog_.pairs.at(pair);
   record.SetVerdict(verdict);
-  Write([pair, record](Connection& db) { WritePairVerdict(db, pair, record); });
+  WritePairs([pair, record](Connection& db) { WritePairVerdict(db, pair, record); });
 }
 
 void Store::PutUserPairLists(UserPairLists lists) {
@@ -171,7 +160,7 @@ bool Store::PublishAllInliers(ImagePair pair) {
   if (record.published_inlier_count == record.verified_inlier_count) return false;
   record.published_inlier_count = record.verified_inlier_count;
   record.selection_hash.reset();
-  Write([pair, owner = OwnerOf(record)](Connection& db) {
+  WritePairs([pair, owner = OwnerOf(record)](Connection& db) {
     tiepoint::PublishAllInliers(db, pair, owner);
   });
   return true;
@@ -187,9 +176,9 @@ bool Store::PublishSelectedInliers(ImageId from, ImageId to, Matches inliers) {
   record.published_inlier_count = inliers.size();
   record.selection_hash = hash;
   const std::size_t bytes = inliers.size() * sizeof(Match);
-  Write([pair, owner = OwnerOf(record), inliers = std::move(inliers)](
-            Connection& db) { tiepoint::PublishSelectedInliers(db, pair, owner, inliers); },
-        bytes, "publish");
+  WritePairs([pair, owner = OwnerOf(record), inliers = std::move(inliers)](
+                 Connection& db) { tiepoint::PublishSelectedInliers(db, pair, owner, inliers); },
+             bytes, "publish");
   return true;
 }
 
@@ -198,7 +187,8 @@ void Store::Unpublish(ImagePair pair) {
   if (record.published_inlier_count && !record.IsPublished()) return;
   record.published_inlier_count = 0;
   record.selection_hash.reset();
-  Write([pair, owner = OwnerOf(record)](Connection& db) { PublishNoInliers(db, pair, owner); });
+  WritePairs(
+      [pair, owner = OwnerOf(record)](Connection& db) { PublishNoInliers(db, pair, owner); });
 }
 
 }  // namespace tiepoint

@@ -388,6 +388,29 @@ TEST_P(MatcherTest, EqualsNaiveSearchOverTheWholeSphere) {
   }
 }
 
+TEST_P(MatcherTest, EqualsNaiveSearchWhereAGuideAllowsAllOrNothing) {
+  const auto [first, second] = generator_.Pair(700, 900);
+  const auto matcher = Make();
+  const Guide allows_all = ShiftGuide(1e6, 0);
+  EXPECT_TRUE(Run(*matcher, first, second, &allows_all) ==
+              MatchNaively(first, second, {}, nullptr));
+  Guide allows_nothing = kByLine;
+  allows_nothing.first_epipolar_factor[0].x = NAN;
+  EXPECT_THAT(Run(*matcher, first, second, &allows_nothing), IsEmpty());
+}
+
+TEST_P(MatcherTest, MatchesOfEqualRatiosAreInTheOrderOfTheirFirstFeatures) {
+  // Each of these descriptors is at a right angle to all the others.
+  TestImage image;
+  Matches expected;
+  for (std::uint32_t i = 0; i < kSiftSize / 2; ++i) {
+    SiftDescriptor& descriptor = image.descriptors.emplace_back();
+    descriptor[2 * i] = descriptor[2 * i + 1] = 255;
+    expected.push_back({i, i});
+  }
+  EXPECT_EQ(Run(*Make({.max_distance = 1.5}), image, image), expected);
+}
+
 TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
   const auto matcher = Make({}, 1);
   std::vector<std::pair<TestImage, TestImage>> pairs;

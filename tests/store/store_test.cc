@@ -181,6 +181,24 @@ TEST_F(StoreTest, ResultsRunInTheOrderThatTheCallerNames) {
   EXPECT_EQ(store_.catalog().pairs.at(kPair).inlier_grid_masks, InlierGridMasks({2, 1}));
 }
 
+TEST_F(StoreTest, InliersThatAreGivenBackAreReturnedInTheStoredOrder) {
+  store_.PutGeometry(2, 1, VerifiedResults());
+  const std::vector<Matches> stored{{{1, 0}, {3, 2}, {5, 4}}};
+  EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
+  store_.KeepVerifiedInliers(2, 1, VerifiedResults().Combined().inliers);
+  EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
+  // By now they come from the file.
+  EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
+}
+
+TEST_F(StoreTest, AReadOfAllButPairsSeesOtherChangesThatAreQueuedBehindPairs) {
+  for (Hash digest = 1; digest <= 20; ++digest) {
+    for (int i = 0; i < 50; ++i) store_.PutGeometry(1, 2, VerifiedResults());
+    store_.PutViewGraphDigest(digest);
+    EXPECT_EQ(store_.ReadAllButPairs(&ReadViewGraphDigest), digest);
+  }
+}
+
 TEST_F(StoreTest, AChangeThatIsHeldBackIsLostWithoutANextOne) {
   store_.Read(&ReadOptions);
   store_.DeferUntilNextChange([&] { store_.PutOptions({{"seed", "1"}}); });

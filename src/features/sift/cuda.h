@@ -48,6 +48,7 @@ struct LevelExtremumMarks {
 
   std::uint8_t* bytes = nullptr;
   float standard_threshold = 0;
+  // This is no higher than the standard one.
   float deep_threshold = 0;
 };
 

@@ -82,6 +82,10 @@ __host__ __device__ constexpr int BlurOutputColumnsPerTile(int radius) {
   return kBlurTileColumns - 2 * BlurHaloColumns(radius);
 }
 
+// Returns how many blocks the compiler must leave registers for. The radii of the default options
+// need few enough for four, whose reads then overlap with each other's arithmetic.
+constexpr int BlurBlocksPerMultiprocessor(int radius) { return radius <= 10 ? 4 : 1; }
+
 // Returns the filtered value at `centre`, whose neighbours lie beside it in memory.
 template <int kRadius>
 __device__ __forceinline__ float BlurredValueAt(const SymmetricBlurKernel& taps,
@@ -121,7 +125,7 @@ __device__ __forceinline__ float4 BlurredQuad(const SymmetricBlurKernel& taps,
 //   then a quad in each of its rows.
 // Bound: memory bandwidth, 8 bytes per pixel.
 template <int kRadius, bool kMarks, class Source>
-__global__ void __launch_bounds__(kBlurTileColumns)
+__global__ void __launch_bounds__(kBlurTileColumns, BlurBlocksPerMultiprocessor(kRadius))
     Blur(Source source, const TIEPOINT_GRID_CONSTANT SymmetricBlurKernel taps,
          BlurOutputs outputs) {
   constexpr int kOutputColumns = BlurOutputColumnsPerTile(kRadius);
@@ -156,7 +160,7 @@ __global__ void __launch_bounds__(kBlurTileColumns)
 
 #pragma unroll(kMarks ? kQuadRowsPerThread : 2)
   for (int i = 0; i < kQuadRowsPerThread; ++i) {
-    if (i >= row_count) break;
+    if (i >= row_count) continue;
     const float4 quad = BlurredQuad<kRadius>(taps, &tile[first_row + i][offset]);
     const int y = top + first_row + i;
     *reinterpret_cast<float4*>(out.Row(y) + x) = quad;

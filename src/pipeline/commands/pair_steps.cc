@@ -83,6 +83,14 @@ std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRou
   return {std::move(tasks), std::move(calibrations)};
 }
 
+// Only of another program's pairs does this need more than the catalog has.
+std::set<ImagePair> FindStalePairs(Store& store) {
+  const auto find = [&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); };
+  const auto is_foreign = [](const auto& entry) { return entry.second.HasForeignGeometry(); };
+  return std::ranges::any_of(store.catalog().pairs, is_foreign) ? store.Read(find)
+                                                                : store.ReadAllButPairs(find);
+}
+
 std::optional<ImageList> PairListFromMemory(std::string title,
                                             const decltype(job::Lists::pair_list)& pairs) {
   if (!pairs) return std::nullopt;
@@ -118,6 +126,7 @@ void AddPairCountsToJob(Job& job, const PairScheduler& scheduler) {
 }
 
 void PlanAndMatchPairs(Job& job, const std::optional<ImageList>& list) {
+  job.runtime.ReturnFreedMemory();
   const PairStageOptions options = PairStageOptionsOf(job);
   PairPlan plan = StartPairPlan(job, list);
   PairScheduler scheduler(options, job.store, job.runtime);
@@ -156,10 +165,11 @@ void VerifyStoredMatches(Job& job) {
 }
 
 void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
+  if (job.request.is_only_user_of_cuda) job.runtime.CloseDevicesInBackground();
+  job.runtime.ReturnFreedMemory();
   Store& store = job.store;
   StageTimeline& timeline = job.runtime.timeline();
-  const std::set<ImagePair> stale =
-      store.Read([&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); });
+  const std::set<ImagePair> stale = FindStalePairs(store);
   const std::size_t changed_exclusions = MarkExcludedPairs(store);
   ViewGraphResult checked;
   if (pair_work == PairWork::kFinished) {

@@ -1,5 +1,5 @@
-// A thread on each core decodes photos into a bounded queue, and a thread for each of the devices'
-// streams extracts their features. The results are stored in the order of the tasks. A caller's
+// A thread on each core decodes photos into a bounded queue, and threads for the devices'
+// streams extract their features. The results are stored in the order of the tasks. A caller's
 // extractor of learned features gets one thread.
 
 #include "pipeline/images/extract_stage.h"
@@ -116,7 +116,11 @@ class ExtractStage {
       const gpu::MemoryBudget::Scope scope(devices[own].budget);
       Extract(extractors[own]);
     };
-    WorkerThreads extracting(streams * static_cast<int>(devices.size()), extract, abort);
+    // A second thread for each of a GPU's streams keeps it busy while the first hashes its
+    // features.
+    const bool is_on_gpu = !IsLearned() && devices.front().device.backend != Backend::kCpu;
+    WorkerThreads extracting((is_on_gpu ? 2 : 1) * streams * static_cast<int>(devices.size()),
+                             extract, abort);
     decoders.Join();
     decoded_photos_.Close();
     extracting.Join();

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "base/pooled_for.h"
 #include "multiview/look_alikes/look_alikes.h"
 #include "pipeline/pairs/image_positions.h"
 #include "pipeline/pairs/match_graph_reader.h"
@@ -53,7 +54,7 @@ ImagesWithPlaces::ImagesWithPlaces(std::span<const ImagePair> pairs, Store& stor
   std::unordered_map<ImageId, double> ranks;
   for (const ImageId id : store.catalog().ImagesWithFeatures()) ranks.emplace(id, ranks.size());
   const ImagePositions positions =
-      store.Read([&](Connection& db) { return ReadImagePositions(db, ids, {}); });
+      store.ReadAllButPairs([&](Connection& db) { return ReadImagePositions(db, ids, {}); });
   hash = positions.hash;
   for (std::size_t i = 0; i < ids.size(); ++i) {
     places[0][i] = Eigen::Vector3d(ranks[ids[i]], 0, 0);
@@ -70,7 +71,7 @@ LookAlikePairs CheckPairsForLookAlikes(const ImagesWithPlaces& images, std::vect
     return store.catalog().pairs.at(pair).UnguidedInlierCount() == 0;
   });
   MatchGraph graph =
-      ReadMatchGraph(images.ids, pairs, store.UnguidedInliersOf(pairs), store, runtime.threads());
+      ReadMatchGraph(images.ids, pairs, store.VerifiedInliersOf(pairs), store, runtime.threads());
   const auto stored_pair_of = [&](const MatchedPair& pair) {
     return ImagePair::Of(images.ids[pair.first], images.ids[pair.second]);
   };
@@ -97,6 +98,11 @@ LookAlikePairs CheckPairsForLookAlikes(const ImagesWithPlaces& images, std::vect
     result.rejected.insert(stored_pair_of(graph.pairs()[i]));
   for (const std::size_t i : found.disputed)
     result.disputed.insert(stored_pair_of(graph.pairs()[i]));
+  std::vector<MatchedPair> used = graph.TakePairs();
+  OpenMpParallelForInChunks(used.size(), runtime.threads(), [&](std::size_t i) {
+    store.KeepVerifiedInliers(images.ids[used[i].first], images.ids[used[i].second],
+                              std::move(used[i].inliers));
+  });
   return result;
 }
 

@@ -25,6 +25,8 @@ std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime&
     store.features().ForgetDescriptors();
     MatchGraph graph = ReadMatchGraph(inputs.images, inputs.pairs,
                                       store.VerifiedInliersOf(inputs.pairs), store, threads);
+    store.features().ForgetKeypoints();
+    runtime.ReturnFreedMemory();
     store.CommitInBackground();
     graph.EditPairs([&](MatchedPair& pair) {
       const ImagePair stored = ImagePair::Of(inputs.images[pair.first], inputs.images[pair.second]);

@@ -28,6 +28,10 @@ struct ViewGraphWithPairs {
 
 ViewGraphWithPairs BuildViewGraph(std::span<const ContentOrderedPair> pairs, Store& store) {
   const Catalog& catalog = store.catalog();
+  const auto is_evidence = [&](const ContentOrderedPair& pair) {
+    return IsRotationEvidence(catalog.CameraOf(pair.first), catalog.CameraOf(pair.second));
+  };
+  if (std::ranges::none_of(pairs, is_evidence)) return {};
   const std::map<ImagePair, RelativePose> poses = store.Read(&ReadVerifiedPoses);
   std::map<ImageId, std::size_t> indices;
   const auto index_of = [&](ImageId id) {
@@ -35,11 +39,9 @@ ViewGraphWithPairs BuildViewGraph(std::span<const ContentOrderedPair> pairs, Sto
   };
   ViewGraphWithPairs graph;
   for (const ContentOrderedPair& pair : pairs) {
+    if (!is_evidence(pair)) continue;
     const auto pose = poses.find(pair.InStoredOrder());
-    if (pose == poses.end() ||
-        !IsRotationEvidence(catalog.CameraOf(pair.first), catalog.CameraOf(pair.second))) {
-      continue;
-    }
+    if (pose == poses.end()) continue;
     // An edge counts its inliers before guided matching, which adds most to the pairs that least
     // deserve it.
     graph.views.edges.push_back(
@@ -81,46 +83,56 @@ std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pa
 // The verdict on each pair so far. Every check sees only the pairs that the earlier ones left.
 class PairVerdicts {
  public:
-  explicit PairVerdicts(const ViewGraphInputs& inputs) : inputs_(inputs) {
-    for (const ContentOrderedPair& pair : inputs.pairs)
-      by_pair_.emplace(pair.InStoredOrder(), PairVerdict::kAccepted);
-  }
+  explicit PairVerdicts(const ViewGraphInputs& inputs)
+      : inputs_(inputs), verdicts_(inputs.pairs.size(), PairVerdict::kAccepted) {}
 
   // Gives the verdict to all of the pairs but those that the user keeps.
   void Give(PairVerdict verdict, const std::set<ImagePair>& pairs) {
-    for (const ImagePair pair : pairs) {
-      if (!inputs_.kept.contains(pair)) by_pair_.at(pair) = verdict;
+    for (const auto& [pair, index] : inputs_.indices_in_stored_order) {
+      if (pairs.contains(pair) && !inputs_.kept.contains(pair)) verdicts_[index] = verdict;
     }
   }
 
-  // Returns the pairs that no check has rejected, in the order of the inputs.
-  std::vector<ContentOrderedPair> RemainingPairs() const {
-    std::vector<ContentOrderedPair> remaining = inputs_.pairs;
-    std::erase_if(remaining, [&](const ContentOrderedPair& pair) {
-      const PairVerdict verdict = by_pair_.at(pair.InStoredOrder());
-      return verdict != PairVerdict::kAccepted && verdict != PairVerdict::kDisputed;
-    });
+  // These two return the pairs that no check has rejected.
+  std::vector<ContentOrderedPair> RemainingPairsInInputOrder() const {
+    std::vector<ContentOrderedPair> remaining;
+    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
+      if (Remains(index)) remaining.push_back(inputs_.pairs[index]);
+    }
+    return remaining;
+  }
+  std::vector<ImagePair> RemainingPairsInStoredOrder() const {
+    std::vector<ImagePair> remaining;
+    for (const auto& [pair, index] : inputs_.indices_in_stored_order) {
+      if (Remains(index)) remaining.push_back(pair);
+    }
     return remaining;
   }
 
-  const std::map<ImagePair, PairVerdict>& by_pair() const { return by_pair_; }
+  // Stores the verdicts that have changed, and returns how many those are.
+  std::size_t StoreChanges(Store& store) const {
+    std::size_t changed = 0;
+    for (const auto& [pair, index] : inputs_.indices_in_stored_order) {
+      if (verdicts_[index] == inputs_.records[index]->Verdict()) continue;
+      store.SetVerdict(pair, verdicts_[index]);
+      ++changed;
+    }
+    return changed;
+  }
 
  private:
-  const ViewGraphInputs& inputs_;
-  std::map<ImagePair, PairVerdict> by_pair_;
-};
+  bool Remains(std::size_t index) const {
+    return verdicts_[index] == PairVerdict::kAccepted || verdicts_[index] == PairVerdict::kDisputed;
+  }
 
-std::vector<ImagePair> InStoredOrder(std::span<const ContentOrderedPair> pairs) {
-  std::vector<ImagePair> stored(pairs.size());
-  std::ranges::transform(pairs, stored.begin(), &ContentOrderedPair::InStoredOrder);
-  std::ranges::sort(stored);
-  return stored;
-}
+  const ViewGraphInputs& inputs_;
+  std::vector<PairVerdict> verdicts_;
+};
 
 // The pairs that the user keeps are beyond doubt, and so are those that known poses have passed.
 void JudgeLookAlikes(const ViewGraphInputs& inputs, bool are_poses_sound, PairVerdicts& verdicts,
                      Store& store, Runtime& runtime) {
-  const std::vector<ImagePair> pairs = InStoredOrder(verdicts.RemainingPairs());
+  const std::vector<ImagePair> pairs = verdicts.RemainingPairsInStoredOrder();
   const KnownPosesByImage& poses = store.catalog().known_poses;
   std::set<ImagePair> certain = inputs.kept;
   for (const ImagePair pair : pairs) {
@@ -133,36 +145,43 @@ void JudgeLookAlikes(const ViewGraphInputs& inputs, bool are_poses_sound, PairVe
   verdicts.Give(PairVerdict::kDisputed, found.disputed);
 }
 
-// Stores the verdicts that have changed, and returns how many those are.
-std::size_t StoreVerdicts(const std::map<ImagePair, PairVerdict>& verdicts, Store& store) {
-  std::size_t changed = 0;
-  for (const auto& [pair, verdict] : verdicts) {
-    if (verdict == store.catalog().pairs.at(pair).Verdict()) continue;
-    store.SetVerdict(pair, verdict);
-    ++changed;
-  }
-  return changed;
-}
-
 }  // namespace
 
 ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale, bool enabled,
                                  const VerifyOptions& verify_options)
     : is_enabled(enabled), options(verify_options) {
   const Catalog& catalog = store.catalog();
+  struct Entry {
+    ContentOrderedPair pair;
+    const PairRecord* record;
+    std::size_t stored_position;
+  };
+  std::vector<Entry> entries;
+  std::vector<ImagePair> stored;
   for (const auto& [pair, record] : catalog.pairs) {
     if (!record.IsVerified() || !record.geometry_provenance || stale.contains(pair) ||
         catalog.IsExcluded(pair)) {
       continue;
     }
-    pairs.push_back(OrderByContent(store, pair));
+    entries.push_back({OrderByContent(store, pair), &record, stored.size()});
+    stored.push_back(pair);
     if (catalog.IsKept(pair)) kept.insert(pair);
   }
-  std::ranges::sort(pairs, {}, [&](const ContentOrderedPair& pair) {
-    return std::tie(pair.features_hash, catalog.images.at(pair.first).name,
-                    catalog.images.at(pair.second).name);
+  const auto names_of = [&](const ContentOrderedPair& pair) {
+    return std::tie(catalog.images.at(pair.first).name, catalog.images.at(pair.second).name);
+  };
+  std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
+    if (a.pair.features_hash != b.pair.features_hash)
+      return a.pair.features_hash < b.pair.features_hash;
+    return names_of(a.pair) < names_of(b.pair);
   });
-  if (enabled) images = ImagesWithPlaces(InStoredOrder(pairs), store);
+  indices_in_stored_order.resize(entries.size());
+  for (const auto& [pair, record, position] : entries) {
+    indices_in_stored_order[position] = {stored[position], pairs.size()};
+    pairs.push_back(pair);
+    records.push_back(record);
+  }
+  if (enabled) images = ImagesWithPlaces(stored, store);
 }
 
 // The options count through each pair's recipe for verification.
@@ -170,8 +189,9 @@ Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
   Hash digest = HashOf(is_enabled, kViewGraphRevision, images.hash);
   if (!catalog.known_poses.empty())
     digest = HashOf(digest, HashOfKnownPoses(catalog.known_poses), known_pose_use);
-  for (const ContentOrderedPair& pair : pairs) {
-    const PairRecord& record = catalog.pairs.at(pair.InStoredOrder());
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const ContentOrderedPair& pair = pairs[i];
+    const PairRecord& record = *records[i];
     const Provenance verified = record.geometry_provenance.value_or(Provenance());
     digest = HashOf(digest, pair.first, pair.second, verified.recipe, verified.inputs,
                     record.guided_provenance.value_or(Provenance()).recipe, record.counts.inliers,
@@ -182,7 +202,7 @@ Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
 
 ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime) {
   const Catalog& catalog = store.catalog();
-  const Provenance stored{.inputs = store.Read(&ReadViewGraphDigest).value_or(0)};
+  const Provenance stored{.inputs = store.ReadAllButPairs(&ReadViewGraphDigest).value_or(0)};
   if (JudgeResult(stored, {.inputs = inputs.Digest(catalog)}) == ResultStatus::kCurrent) return {};
   ViewGraphResult result;
   PairVerdicts verdicts(inputs);
@@ -194,9 +214,10 @@ ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runt
     // The rotations would side with a fold that has more pairs than the truth, so they come last.
     JudgeLookAlikes(inputs, result.contradiction_of_poses.empty(), verdicts, store, runtime);
     verdicts.Give(PairVerdict::kContradictsRotations,
-                  FindContradictedPairs(verdicts.RemainingPairs(), inputs.options, store, runtime));
+                  FindContradictedPairs(verdicts.RemainingPairsInInputOrder(), inputs.options,
+                                        store, runtime));
   }
-  result.changed_verdicts = StoreVerdicts(verdicts.by_pair(), store);
+  result.changed_verdicts = verdicts.StoreChanges(store);
   // Without the digest, the next job finds the contradiction again.
   if (result.contradiction_of_poses.empty()) store.PutViewGraphDigest(inputs.Digest(catalog));
   return result;

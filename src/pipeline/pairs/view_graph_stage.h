@@ -28,6 +28,10 @@ struct ViewGraphInputs {
   KnownPoseUse known_pose_use = KnownPoseUse::kHeld;
   // These are in an order that depends on their content, and for copies of a photo on their names.
   std::vector<ContentOrderedPair> pairs;
+  // This has the catalog's record of each of `pairs`, since finding them in that order is slow.
+  std::vector<const PairRecord*> records;
+  // This lists the same pairs in the stored order, each with its index in `pairs`.
+  std::vector<std::pair<ImagePair, std::size_t>> indices_in_stored_order;
   // These are the ones of `pairs` that the user keeps. They are accepted whatever a check says.
   std::set<ImagePair> kept;
   ImagesWithPlaces images;

@@ -1,17 +1,21 @@
 #include "pipeline/runtime/runtime.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/allowance.h"
 #include "base/file.h"
+#include "gpu/devices.h"
 #include "pipeline/runtime/device_choice.h"
 
 namespace tiepoint {
 
 // The caps are where more memory stops helping. The queue of decoded photos then keeps every core
 // busy while a GPU starts up, and the system's own cache holds the descriptors that ours does not.
+// The inliers need no cap, because building tracks takes them all into memory anyway.
 HostMemoryPlan::HostMemoryPlan(std::size_t total_bytes)
     : write_queue_bytes(std::min(total_bytes / 32, 256 * kMebibyte)),
       decoding_bytes(total_bytes / 8),
@@ -19,10 +23,10 @@ HostMemoryPlan::HostMemoryPlan(std::size_t total_bytes)
       extractor_bytes(total_bytes / 2),
       reorder_buffer_bytes(std::min(total_bytes / 32, 256 * kMebibyte)),
       keypoint_cache_bytes(total_bytes / 10),
-      descriptor_cache_bytes(std::min(total_bytes / 8, 2048 * kMebibyte)),
+      descriptor_cache_bytes(std::min(total_bytes / 8, 512 * kMebibyte)),
       matcher_cache_bytes(total_bytes / 5),
       match_queue_bytes(std::min(total_bytes / 16, 128 * kMebibyte)),
-      recent_inlier_bytes(std::min(total_bytes / 32, 256 * kMebibyte)) {}
+      recent_inlier_bytes(total_bytes / 16) {}
 
 Runtime::Runtime(RuntimeOptions options, Progress& progress)
     : options_(std::move(options)),
@@ -49,6 +53,23 @@ const std::vector<DeviceMemoryShare>& Runtime::Devices() {
         {info.device, std::min(limit, info.memory_bytes / sharers), gpu::MemoryBudget(limit)});
   }
   return devices_;
+}
+
+void Runtime::CloseDevicesInBackground() {
+  std::set<int> cuda_indices;
+  for (const DeviceMemoryShare& share : devices_) {
+    if (share.device.backend == Backend::kCuda) cuda_indices.insert(share.device.index);
+  }
+  if (cuda_indices.empty()) return;
+  closing_thread_ = std::jthread([cuda_indices] {
+    for (const int index : cuda_indices) gpu::CloseCudaDevice(index);
+  });
+}
+
+void Runtime::ReturnFreedMemory() const {
+  // It takes some hundredths of a second, and a short job has little to return.
+  constexpr double kMinSecondsOfJob = 3;
+  if (timeline_.Seconds() > kMinSecondsOfJob) malloc_trim(0);
 }
 
 }  // namespace tiepoint
