@@ -27,7 +27,11 @@ FeatureSpans FeaturesOf(const DescriptorSetPair& pair, const LoadedDescriptorSet
 class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
  public:
   CpuMatchingBackend(const MatchAcceptance& acceptance, int threads, InstructionSet instructions)
-      : ForwardReverseMatchingBackend(acceptance), threads_(threads), instructions_(instructions) {}
+      : ForwardReverseMatchingBackend(acceptance),
+        threads_(threads),
+        instructions_(instructions),
+        runner_up_limits_(acceptance.runner_up_limit_by_best_dot(MatchRule::kByOptions)),
+        min_accepted_dots_(runner_up_limits_) {}
 
   std::unique_ptr<LoadedDescriptorSet> Load(std::span<const Descriptor> descriptors) override {
     auto set = std::make_unique<CpuDescriptorSet>();
@@ -44,33 +48,97 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
       const DescriptorSetPair& pair, MatchDirection direction,
       std::span<const std::uint32_t> query_indices) override {
     const FeatureSpans queries = FeaturesOf(pair, pair.Queries(direction));
-    const std::unique_ptr<CpuNeighbourSearch> search = MakeSearch(pair, direction);
+    const FeatureSpans targets = FeaturesOf(pair, pair.Targets(direction));
+    if (pair.guide != nullptr) {
+      return FindAll(*MakeGuidedNeighbourSearch(targets, *pair.guide, direction, instructions_),
+                     queries, query_indices);
+    }
+    if (const auto search = MakePrefilteredSearchIfFaster(pair, targets, query_indices.size())) {
+      // With no ratio test, screening would reject few queries.
+      return pair.rule == MatchRule::kByOptions ? ScreenAndFindRest(*search, queries, query_indices)
+                                                : FindAll(*search, queries, query_indices);
+    }
+    return FindAll(*MakeTiledNeighbourSearch(targets, pair.embedding, instructions_), queries,
+                   query_indices);
+  }
+
+  std::vector<TwoNearestTargets> FindRivals(const DescriptorSetPair& pair,
+                                            std::span<const std::uint32_t> query_indices,
+                                            std::span<const std::int32_t> min_dots) override {
+    const auto search =
+        MakePrefilteredSearchIfFaster(pair, FeaturesOf(pair, *pair.first), query_indices.size());
+    if (!search) return FindNearest(pair, MatchDirection::kReverse, query_indices);
+    const FeatureSpans queries = FeaturesOf(pair, *pair.second);
+    return InBatches(query_indices, [&](auto batch, auto* found) {
+      search->FindRivals(queries, batch, &min_dots[batch.data() - query_indices.data()], found);
+    });
+  }
+
+  // Returns null if the search cannot be prefiltered, or is too small to gain from that.
+  std::unique_ptr<CpuScreeningSearch> MakePrefilteredSearchIfFaster(
+      [[maybe_unused]] const DescriptorSetPair& pair, [[maybe_unused]] const FeatureSpans& targets,
+      [[maybe_unused]] std::size_t query_count) const {
+#ifdef __x86_64__
+    // Below either of these, all products take less time than the projections.
+    constexpr std::size_t kMinQueries = 48;
+    constexpr std::size_t kMinProducts = 1 << 19;
+    if (instructions_ == InstructionSet::kAvx2 && pair.guide == nullptr &&
+        pair.embedding == DescriptorEmbedding::kUnsignedAsStored && query_count >= kMinQueries &&
+        query_count * targets.descriptors.size() >= kMinProducts) {
+      return MakePrefilteredNeighbourSearch(targets);
+    }
+#endif
+    return nullptr;
+  }
+
+  // Shares the queries among the threads, which call `find(batch, results)` for each batch.
+  template <class Find>
+  std::vector<TwoNearestTargets> InBatches(std::span<const std::uint32_t> query_indices,
+                                           const Find& find) const {
     std::vector<TwoNearestTargets> found(query_indices.size());
 #pragma omp parallel for num_threads(threads_) schedule(dynamic)
     for (std::size_t at = 0; at < query_indices.size(); at += kQueriesPerCpuBatch) {
       const std::size_t count =
           std::min<std::size_t>(kQueriesPerCpuBatch, query_indices.size() - at);
-      search->Find(queries, query_indices.subspan(at, count), &found[at]);
+      find(query_indices.subspan(at, count), &found[at]);
     }
     return found;
   }
 
-  std::unique_ptr<CpuNeighbourSearch> MakeSearch(const DescriptorSetPair& pair,
-                                                 MatchDirection direction) const {
-    const FeatureSpans targets = FeaturesOf(pair, pair.Targets(direction));
-    if (pair.guide != nullptr)
-      return MakeGuidedNeighbourSearch(targets, *pair.guide, direction, instructions_);
-#ifdef __x86_64__
-    if (instructions_ == InstructionSet::kAvx2 &&
-        pair.embedding == DescriptorEmbedding::kUnsignedAsStored) {
-      return MakePrefilteredNeighbourSearch(targets);
+  std::vector<TwoNearestTargets> FindAll(const CpuNeighbourSearch& search,
+                                         const FeatureSpans& queries,
+                                         std::span<const std::uint32_t> query_indices) const {
+    return InBatches(query_indices,
+                     [&](auto batch, auto* found) { search.Find(queries, batch, found); });
+  }
+
+  // Finds the true two nearest targets of only those queries that screening does not reject.
+  std::vector<TwoNearestTargets> ScreenAndFindRest(
+      const CpuScreeningSearch& search, const FeatureSpans& queries,
+      std::span<const std::uint32_t> query_indices) const {
+    std::vector<TwoNearestTargets> found = InBatches(query_indices, [&](auto batch, auto* results) {
+      search.Screen(queries, batch, min_accepted_dots_, results);
+    });
+    std::vector<std::size_t> rest_positions;
+    std::vector<std::uint32_t> rest_indices;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (PassesDistanceAndRatioTests(runner_up_limits_.data(),
+                                      DescriptorEmbedding::kUnsignedAsStored, found[i].best_dot,
+                                      found[i].runner_up_dot)) {
+        rest_positions.push_back(i);
+        rest_indices.push_back(query_indices[i]);
+      }
     }
-#endif
-    return MakeTiledNeighbourSearch(targets, pair.embedding, instructions_);
+    const std::vector<TwoNearestTargets> rest = FindAll(search, queries, rest_indices);
+    for (std::size_t i = 0; i < rest.size(); ++i) found[rest_positions[i]] = rest[i];
+    return found;
   }
 
   int threads_;
   InstructionSet instructions_;
+  // These two are the thresholds of MatchRule::kByOptions.
+  std::span<const std::int32_t> runner_up_limits_;
+  MinAcceptedDots min_accepted_dots_;
 };
 
 }  // namespace

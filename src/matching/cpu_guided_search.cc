@@ -35,11 +35,6 @@ TIEPOINT_INLINE std::uint32_t BitMaskWhere(const Test& test) {
   return word;
 }
 
-template <class Work>
-TIEPOINT_INLINE void ForEachSetBit(std::uint32_t word, const Work& work) {
-  for (; word != 0; word &= word - 1) work(std::countr_zero(word));
-}
-
 std::uint32_t LowestBits(std::size_t count) {
   return count >= kBitsPerMask ? ~0U : (1U << count) - 1;
 }

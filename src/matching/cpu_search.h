@@ -2,6 +2,9 @@
 
 // The CPU matcher's three ways to find a query's two nearest targets. All are exact.
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -38,6 +41,12 @@ class Int16Descriptor {
   alignas(32) std::array<std::int16_t, kDescriptorSize> elements_;
 };
 
+// Calls `work(i)` for each bit i that is set in the word, from the lowest up.
+template <class Word, class Work>
+TIEPOINT_INLINE void ForEachSetBit(Word word, const Work& work) {
+  for (; word != 0; word &= word - 1) work(std::countr_zero(word));
+}
+
 // Searches one set of targets, which it holds in the layout that it needs. Several threads may
 // share one search.
 class CpuNeighbourSearch {
@@ -50,14 +59,53 @@ class CpuNeighbourSearch {
                     TwoNearestTargets* found) const = 0;
 };
 
+// The acceptance tests turned round: the dot product that a nearest target needs to be accepted.
+class MinAcceptedDots {
+ public:
+  // Takes the table of MatchAcceptance, whose elements never fall.
+  explicit MinAcceptedDots(std::span<const std::int32_t> runner_up_limit_by_best_dot) {
+    for (int step = 0; step < std::ssize(min_dots_); ++step) {
+      min_dots_[step] = static_cast<std::int32_t>(
+          std::ranges::upper_bound(runner_up_limit_by_best_dot, step * kDotsPerStep) -
+          runner_up_limit_by_best_dot.begin());
+    }
+  }
+
+  // Returns a dot product below which no target is accepted if its runner-up has `dot` or more.
+  TIEPOINT_INLINE std::int32_t WithRunnerUp(std::int32_t dot) const {
+    return min_dots_[Min(dot, kIdenticalDescriptorsDot) / kDotsPerStep];
+  }
+
+ private:
+  // The table is coarse so that it stays in the first-level cache.
+  static constexpr int kDotsPerStep = 256;
+  std::array<std::int32_t, kIdenticalDescriptorsDot / kDotsPerStep + 1> min_dots_{};
+};
+
+// A search that can tell which queries have no match for less than it costs to find their two
+// nearest targets. Most queries have none.
+class CpuScreeningSearch : public CpuNeighbourSearch {
+ public:
+  // Works as Find() does, but may leave out a target that would not be accepted with the best so
+  // far as its runner-up. If the tests reject a query's result, they reject its true one too:
+  // either its best target was left out, or the true runner-up is at least as near as this one.
+  virtual void Screen(const FeatureSpans& queries, std::span<const std::uint32_t> query_indices,
+                      const MinAcceptedDots& min_accepted_dots, TwoNearestTargets* found) const = 0;
+
+  // Works as Find() does, but may leave out the targets whose product with query q is below
+  // `min_dots[q]`.
+  virtual void FindRivals(const FeatureSpans& queries, std::span<const std::uint32_t> query_indices,
+                          const std::int32_t* min_dots, TwoNearestTargets* found) const = 0;
+};
+
 // Returns a search that computes every dot product.
 std::unique_ptr<CpuNeighbourSearch> MakeTiledNeighbourSearch(const FeatureSpans& targets,
                                                              DescriptorEmbedding embedding,
                                                              InstructionSet instructions);
 
-// Returns a search for AVX2, which multiplies bytes exactly only if they have seven bits. It rules
-// most targets out by their halved elements, and needs the plain embedding.
-std::unique_ptr<CpuNeighbourSearch> MakePrefilteredNeighbourSearch(const FeatureSpans& targets);
+// Returns a search for AVX2 that rules most targets out by their projections. It needs the plain
+// embedding, and at least one target.
+std::unique_ptr<CpuScreeningSearch> MakePrefilteredNeighbourSearch(const FeatureSpans& targets);
 
 // Returns a search that computes only the dot products that the guide allows.
 std::unique_ptr<CpuNeighbourSearch> MakeGuidedNeighbourSearch(const FeatureSpans& targets,

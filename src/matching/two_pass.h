@@ -31,10 +31,19 @@ class ForwardReverseMatchingBackend : public MatchingBackend {
   // Returns the number of descriptors in a set that this back end loaded.
   virtual std::size_t DescriptorCount(const LoadedDescriptorSet& set) const = 0;
 
-  // Returns the two nearest targets of each query that `query_indices` lists.
+  // Returns the two nearest targets of each query that `query_indices` lists. For a query whose
+  // nearest target fails the thresholds, any result that fails them too will do.
   virtual std::vector<TwoNearestTargets> FindNearest(
       const DescriptorSetPair& pair, MatchDirection direction,
       std::span<const std::uint32_t> query_indices) = 0;
+
+  // Searches in reverse as FindNearest() does, but may leave out the targets whose product with
+  // query i, on the common scale, is below `min_dots[i]`.
+  virtual std::vector<TwoNearestTargets> FindRivals(const DescriptorSetPair& pair,
+                                                    std::span<const std::uint32_t> query_indices,
+                                                    std::span<const std::int32_t> /*min_dots*/) {
+    return FindNearest(pair, MatchDirection::kReverse, query_indices);
+  }
 
   std::vector<ScoredMatch> SearchOnePair(const DescriptorSetPair& pair);
 

@@ -241,6 +241,14 @@ TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
   }
 }
 
+// There are enough matches for the cross-check to be prefiltered too.
+TEST_P(MatcherTest, CrossChecksManyMatchesAsNaiveSearchDoes) {
+  for (const MatchOptions& options :
+       {MatchOptions{}, MatchOptions{.max_distance = 1.6, .ratio = 1}}) {
+    ExpectEqualsNaive(*Make(options), options, 2000, 2000, {nullptr});
+  }
+}
+
 TEST_P(MatcherTest, EachPairOfABatchHasItsOwnRule) {
   const MatchOptions options{.max_distance = 1.6, .cross_check = false};
   const auto matcher = Make(options);
@@ -302,10 +310,10 @@ TEST_P(MatcherTest, TwoFeatureTypesAreAnError) {
               HasSubstr("sift and surf"));
 }
 
-// A screen by halved elements is tightest where every element rounds the wrong way, and a sparse
-// descriptor of even elements is the longest that it can take.
+// The targets differ from their queries by less than a prefilter's rounding. The first image has
+// enough features for the search to be prefiltered.
 TEST_P(MatcherTest, StaysExactWhereRoundingIsWorst) {
-  auto [first, second] = generator_.Pair(64, 600);
+  auto [first, second] = generator_.Pair(900, 600);
   for (int j = 0; j < 600; ++j) {
     SiftDescriptor& query = first.descriptors[j % 64];
     for (int i = 0; i < kSiftSize; ++i) {
