@@ -1,10 +1,11 @@
 // SIFT's detection on the CPU. Each octave is divided into regions, which threads take. A thread
 // builds all levels of its region a few rows at a time (see cpu_strip.h), and searches each row
-// while it is in the cache: first with a cheap, vectorised test, and then with RefineExtremum().
+// while it is in the cache: first with two cheap, vectorised tests, and then with RefineExtremum().
 
 #include <omp.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "features/grey.h"
@@ -27,27 +28,63 @@ void ConvertToGrey(CpuExecutionOptions cpu, const ImageView& image, const ScaleS
   }
 }
 
-// Sets `flags[i]` to 1 if sample `left + i` of row `y` passes the threshold and is an extremum
-// among its 6 nearest neighbours, and otherwise to 0. Few samples remain for the test against all
-// 26.
-TIEPOINT_INLINE void FlagLikelyExtrema(const PyramidStrip& strip, int level, int y, int left,
-                                       int count, float threshold, std::uint8_t* flags) {
-  const auto row = [&](int ds, int dy) { return strip.Row(level + ds, y + dy) + left; };
-  const std::array<const float*, 3> lower{row(0, -1), row(0, 0), row(0, 1)};
-  const std::array<const float*, 3> upper{row(1, -1), row(1, 0), row(1, 1)};
-  const float* finest = row(-1, 0);
-  const float* coarsest = row(2, 0);
-#pragma omp simd
-  for (int x = 0; x < RoundUp(count, kRowAlignmentFloats); ++x) {
-    const auto at = [&](int dx, int dy) { return upper[dy + 1][x + dx] - lower[dy + 1][x + dx]; };
+// The four Gaussian levels around a searched row, from its column `left` on.
+class RowOfDifferences {
+ public:
+  TIEPOINT_INLINE RowOfDifferences(const PyramidStrip& strip, int level, int y, int left) {
+    const auto row = [&](int ds, int dy) { return strip.Row(level + ds, y + dy) + left; };
+    lower_ = {row(0, -1), row(0, 0), row(0, 1)};
+    upper_ = {row(1, -1), row(1, 0), row(1, 1)};
+    finest_ = row(-1, 0);
+    coarsest_ = row(2, 0);
+  }
+
+  TIEPOINT_INLINE bool ReachesThreshold(int x, float threshold) const {
+    return std::abs(At(x, 0)) >= threshold;
+  }
+
+  // Returns whether a sample passes the threshold and is an extremum among its 6 nearest
+  // neighbours. Few samples remain for the test against all 26.
+  TIEPOINT_INLINE bool IsLikelyExtremum(int x, float threshold) const {
     const auto over_neighbours = [&](auto pick, float limit) {
-      return pick(pick(pick(at(-1, 0), at(1, 0)), pick(at(0, -1), at(0, 1))),
-                  pick(pick(lower[1][x] - finest[x], coarsest[x] - upper[1][x]), limit));
+      return pick(pick(pick(At(x - 1, 0), At(x + 1, 0)), pick(At(x, -1), At(x, 1))),
+                  pick(pick(lower_[1][x] - finest_[x], coarsest_[x] - upper_[1][x]), limit));
     };
     const float highest = over_neighbours([](float a, float b) { return Max(a, b); }, threshold);
     const float lowest = over_neighbours([](float a, float b) { return Min(a, b); }, -threshold);
-    flags[x] = Max(at(0, 0) - highest, lowest - at(0, 0)) >= 0 ? 1 : 0;
+    return Max(At(x, 0) - highest, lowest - At(x, 0)) >= 0;
   }
+
+ private:
+  TIEPOINT_INLINE float At(std::ptrdiff_t x, int dy) const {
+    return upper_[dy + 1][x] - lower_[dy + 1][x];
+  }
+
+  std::array<const float*, 3> lower_, upper_;
+  const float* finest_;
+  const float* coarsest_;
+};
+
+// A run is as many adjacent samples as have their one-byte flags in a 64-bit word.
+constexpr int kSamplesPerRun = 8;
+using RunStarts = std::array<int, kPyramidStripColumns / kSamplesPerRun>;
+
+// Lists the runs, among `count` samples, in which one reaches the threshold, and returns their
+// number. In most photos few do.
+TIEPOINT_INLINE int ListRunsWithContrast(const RowOfDifferences& row, int count, float threshold,
+                                         RunStarts& starts) {
+  std::array<std::uint8_t, kPyramidStripColumns> flags;
+#pragma omp simd
+  for (int x = 0; x < RoundUp(count, kRowAlignmentFloats); ++x)
+    flags[x] = row.ReachesThreshold(x, threshold) ? 1 : 0;
+  int listed = 0;
+  for (int x = 0; x < count; x += kSamplesPerRun) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &flags[x], sizeof word);
+    starts[listed] = x;
+    listed += word != 0 ? 1 : 0;
+  }
+  return listed;
 }
 
 // Appends the extrema in row `y` of a region, from all searched levels, to `scratch.extrema`.
@@ -58,20 +95,33 @@ TIEPOINT_INLINE void FindExtremaInRow(const ScaleSpace& space,
   const int left = std::max(region.left, 1);
   const int count = std::min(region.right, space.octaves[octave].width - 1) - left;
   const auto row_of = [&](int level, int row) { return scratch.strip.Row(level, row); };
-  std::array<std::uint8_t, kPyramidStripColumns + 1> flags;
-  const auto next_flag = [&](int from) {
-    const void* found = std::memchr(flags.data() + from, 1, count + 1 - from);
-    return static_cast<int>(static_cast<const std::uint8_t*>(found) - flags.data());
-  };
+  const float threshold = thresholds.min_sample_contrast;
+  RunStarts starts;
+  // These are the flags of the listed runs, one after the other. They are as wide as the samples,
+  // so that a run's fill one vector.
+  std::array<std::int32_t, kPyramidStripColumns + 1> flags;
   for (int level = 1; level <= space.searched_levels_per_octave; ++level) {
-    FlagLikelyExtrema(scratch.strip, level, y, left, count, thresholds.min_sample_contrast,
-                      flags.data());
+    const RowOfDifferences row(scratch.strip, level, y, left);
+    const int runs = ListRunsWithContrast(row, count, threshold, starts);
+    for (int run = 0; run < runs; ++run) {
+      const int start = starts[run];
+#pragma omp simd
+      for (int i = 0; i < kSamplesPerRun; ++i)
+        flags[run * kSamplesPerRun + i] = row.IsLikelyExtremum(start + i, threshold) ? 1 : 0;
+    }
+    const int end = runs * kSamplesPerRun;
     // A sentinel ends the search for the next flag.
-    flags[count] = 1;
-    for (int i = next_flag(0); i < count; i = next_flag(i + 1)) {
+    flags[end] = 1;
+    const auto next_flag = [&](int from) {
+      const void* found = std::memchr(&flags[from], 1, (end + 1 - from) * sizeof flags[0]);
+      return static_cast<int>(static_cast<const std::int32_t*>(found) - flags.data());
+    };
+    for (int i = next_flag(0); i < end; i = next_flag(i + 1)) {
+      const int x = starts[i / kSamplesPerRun] + i % kSamplesPerRun;
       ScaleSpaceExtremum extremum{};
-      if (RefineExtremum(space, row_of, thresholds,
-                         ExtremumCandidate::At(left + i, y, octave, level), extremum)) {
+      if (x < count &&
+          RefineExtremum(space, row_of, thresholds,
+                         ExtremumCandidate::At(left + x, y, octave, level), extremum)) {
         scratch.extrema.push_back(extremum);
       }
     }

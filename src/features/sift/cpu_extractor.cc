@@ -2,6 +2,8 @@
 // that it keeps.
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include "base/large_buffer.h"
 #include "features/ranking.h"
@@ -15,6 +17,8 @@ namespace {
 // description read.
 constexpr float kOrientationPrefetchRadiusSigmas = 5;
 constexpr float kDescriptorPrefetchRadiusSigmas = 9;
+// Extrema are visited from left to right in bands of this height, about that of a descriptor.
+constexpr int kRowsPerBandOfExtrema = 64;
 
 class CpuSiftExtractor final : public Extractor {
  public:
@@ -25,6 +29,7 @@ class CpuSiftExtractor final : public Extractor {
         scratch_per_thread_(cpu.threads) {
     orientations_.reserve(options.max_features);
     extremum_of_feature_.reserve(options.max_features);
+    memory_order_.reserve(options.max_features);
   }
 
  private:
@@ -83,13 +88,13 @@ class CpuSiftExtractor final : public Extractor {
                         std::vector<Keypoint>& keypoints) {
     orientations_.assign(extrema_.size(), {1, {upright_angle, 0}});
     if (!options_.upright) {
-#pragma omp parallel for num_threads(cpu_options_.threads) schedule(dynamic, 64)
-      for (std::size_t i = 0; i < extrema_.size(); ++i) {
-        if (i + 1 < extrema_.size())
-          PrefetchPixelsAround(space, extrema_[i + 1], kOrientationPrefetchRadiusSigmas);
-        orientations_[i] =
-            FindDominantOrientations(space, extrema_[i], cpu_options_.instruction_set);
-      }
+      ForEachInMemoryOrder(
+          space, extrema_.size(), kOrientationPrefetchRadiusSigmas,
+          [&](std::size_t i) -> const ScaleSpaceExtremum& { return extrema_[i]; },
+          [&](std::size_t i) {
+            orientations_[i] =
+                FindDominantOrientations(space, extrema_[i], cpu_options_.instruction_set);
+          });
     }
     keypoints.clear();
     keypoints.reserve(options_.max_features);
@@ -103,16 +108,37 @@ class CpuSiftExtractor final : public Extractor {
     }
   }
 
-  void DescribeAllKeypoints(const ScaleSpace& space, Features& features) const {
+  void DescribeAllKeypoints(const ScaleSpace& space, Features& features) {
     const auto descriptors =
         ResizeFeatures<SiftDescriptor>(features, features.keypoints.size(), options_.max_features);
+    const auto extremum_of = [&](std::size_t i) -> const ScaleSpaceExtremum& {
+      return extrema_[extremum_of_feature_[i]];
+    };
+    ForEachInMemoryOrder(space, features.keypoints.size(), kDescriptorPrefetchRadiusSigmas,
+                         extremum_of, [&](std::size_t i) {
+                           Describe(space, extremum_of(i), features.keypoints[i].angle,
+                                    options_.normalization, cpu_options_.instruction_set,
+                                    descriptors[i]);
+                         });
+  }
+
+  // Calls `work(i)` for each i below `count`, in the order in which the pixels around
+  // `extremum_of(i)` lie in the pyramid. Those that neighbours share are then still in the cache.
+  template <class ExtremumOf, class Work>
+  void ForEachInMemoryOrder(const ScaleSpace& space, std::size_t count,
+                            float prefetch_radius_sigmas, const ExtremumOf& extremum_of,
+                            const Work& work) {
+    memory_order_.resize(count);
+    std::iota(memory_order_.begin(), memory_order_.end(), 0);
+    std::ranges::sort(memory_order_, {}, [&](std::uint32_t i) {
+      const ExtremumCandidate sample = extremum_of(i).start_sample;
+      return std::tuple(sample.octave, sample.level, sample.y / kRowsPerBandOfExtrema, sample.x);
+    });
 #pragma omp parallel for num_threads(cpu_options_.threads) schedule(dynamic, 64)
-    for (std::size_t i = 0; i < features.keypoints.size(); ++i) {
-      if (i + 1 < features.keypoints.size())
-        PrefetchPixelsAround(space, extrema_[extremum_of_feature_[i + 1]],
-                             kDescriptorPrefetchRadiusSigmas);
-      Describe(space, extrema_[extremum_of_feature_[i]], features.keypoints[i].angle,
-               options_.normalization, cpu_options_.instruction_set, descriptors[i]);
+    for (std::size_t at = 0; at < count; ++at) {
+      if (at + 1 < count)
+        PrefetchPixelsAround(space, extremum_of(memory_order_[at + 1]), prefetch_radius_sigmas);
+      work(memory_order_[at]);
     }
   }
 
@@ -125,6 +151,7 @@ class CpuSiftExtractor final : public Extractor {
   std::vector<ScaleSpaceExtremum> deep_extrema_;
   std::vector<DominantOrientations> orientations_;
   std::vector<std::size_t> extremum_of_feature_;
+  std::vector<std::uint32_t> memory_order_;
 };
 
 }  // namespace

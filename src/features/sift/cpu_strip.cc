@@ -1,7 +1,13 @@
 #include "features/sift/cpu_strip.h"
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include <algorithm>
 #include <memory>
+#include <type_traits>
+#include <utility>
 
 #include "base/lanes.h"
 
@@ -10,25 +16,47 @@ namespace {
 
 // The number of adjacent samples that are filtered at once.
 constexpr int kSamplesPerBlurChunk = kRowAlignmentFloats;
+// A blur computes this many vectors together: a chunk of one row, or one vector of as many rows.
+constexpr int kVectorsPerBlur = kSamplesPerBlurChunk / kFloatsPerSimdVector;
+static_assert(kRowsBlurredTogether % kVectorsPerBlur == 0);
 // Refinement reads samples up to this many pixels from its candidate.
 constexpr int kRefinementReadRadiusPx = kMaxRefinementPixelMoves + 1;
 constexpr SymmetricBlurKernel kNoBlur{0, {1}};
 
-// Filters kSamplesPerBlurChunk adjacent samples into `out`. `source(k)` must point at the samples
-// that lie k steps from them, along the filter's direction.
-template <class Source>
-TIEPOINT_INLINE void BlurChunkOfSamples(const SymmetricBlurKernel& taps, const Source& source,
-                                        float* out) {
-  constexpr int kVectors = kSamplesPerBlurChunk / kFloatsPerSimdVector;
-  Lanes sums[kVectors];
-  const Lanes* centre = reinterpret_cast<const Lanes*>(source(0));
-  for (int i = 0; i < kVectors; ++i) sums[i] = taps.weights[0] * centre[i];
-  for (int k = 1; k <= taps.radius; ++k) {
-    const Lanes* before = reinterpret_cast<const Lanes*>(source(-k));
-    const Lanes* after = reinterpret_cast<const Lanes*>(source(k));
-    for (int i = 0; i < kVectors; ++i) sums[i] += taps.weights[k] * (before[i] + after[i]);
+// The filters of the default options have these radii, for which the blur is unrolled.
+using DefaultBlurRadii = std::integer_sequence<int, 4, 5, 6, 8, 10>;
+
+// Calls `work(value)`, with the value as a compile-time constant if it is one of kValues.
+template <int... kValues, class Work>
+TIEPOINT_INLINE void WithConstantIfOneOf(int value,
+                                         std::integer_sequence<int, kValues...> /*values*/,
+                                         const Work& work) {
+  const auto work_if_equal = [&](auto constant) {
+    if (value == constant) work(constant);
+    return value == constant;
+  };
+  if (!(work_if_equal(std::integral_constant<int, kValues>()) || ...)) work(value);
+}
+
+// Filters kVectorsPerBlur vectors of samples. `source(i, k)` must point at the samples that lie k
+// steps from vector i along the filter's direction, and `out(i)` at the place for its result. With
+// a constant radius the loops are unrolled, and samples that several vectors share are loaded once.
+template <class Radius, class Source, class Out>
+TIEPOINT_INLINE void BlurVectors(const SymmetricBlurKernel& taps, Radius radius,
+                                 const Source& source, const Out& out) {
+  const auto at = [&](int i, int k) { return *reinterpret_cast<const Lanes*>(source(i, k)); };
+  const int last = radius;
+  Lanes sums[kVectorsPerBlur];
+  // Adding zero keeps this product from being fused with the next sum, in place of that sum's own.
+#pragma GCC unroll 4
+  for (int i = 0; i < kVectorsPerBlur; ++i) sums[i] = taps.weights[0] * at(i, 0) + 0.0f;
+#pragma GCC unroll 10
+  for (int k = 1; k <= last; ++k) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectorsPerBlur; ++i) sums[i] += taps.weights[k] * (at(i, -k) + at(i, k));
   }
-  for (int i = 0; i < kVectors; ++i) reinterpret_cast<Lanes*>(out)[i] = sums[i];
+#pragma GCC unroll 4
+  for (int i = 0; i < kVectorsPerBlur; ++i) *reinterpret_cast<Lanes*>(out(i)) = sums[i];
 }
 
 // Writes the samples from `left` up to `right` of row `y` of `in` upsampled bilinearly by kFactor.
@@ -48,6 +76,24 @@ TIEPOINT_INLINE void UpsampleRow(const ImagePlane& in, int y, int left, int righ
     for (int i = 0; i < kFactor; ++i) row[x * kFactor + i] = value + i * rise;
   }
   if (right % kFactor != 0) row[end * kFactor] = column(end);
+}
+
+// Copies whole, aligned cache lines. On x86-64 it neither reads the lines that it overwrites nor
+// keeps them in the cache, which the rings need.
+TIEPOINT_INLINE void CopyPastCache(const float* from, int count, float* to) {
+#ifdef __x86_64__
+  constexpr int kFloatsPerStore = 4;
+  for (int i = 0; i < count; i += kFloatsPerStore) _mm_stream_ps(to + i, _mm_load_ps(from + i));
+#else
+  std::copy_n(from, count, to);
+#endif
+}
+
+// Makes what CopyPastCache() has written visible to other threads.
+void FinishCopiesPastCache() {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace
@@ -122,12 +168,16 @@ void PyramidStrip::ComputeRowsUpTo(int end, InstructionSet set) {
       if (row_end == end) break;
     }
   });
+  if (end == region_.bottom) FinishCopiesPastCache();
 }
 
 void PyramidStrip::ComputeRingRowsUpTo(int ring, int end) {
   const int top = level_rings_[ring].next_row_to_compute;
   if (top >= end) return;
-  if (ring > 0) BlurRows(ring, top, end);
+  if (ring > 0) {
+    WithConstantIfOneOf(BlurKernelOfLevel(ring - 1).radius, DefaultBlurRadii(),
+                        [&](auto radius) { BlurRows(ring, top, end, radius); });
+  }
   for (int y = top; y < end; ++y) {
     if (ring == 0) {
       LoadSourceRow(y);
@@ -158,22 +208,26 @@ void PyramidStrip::LoadSourceRow(int y) const {
 
 // The Gaussian is separable: it is applied down the columns into `vertically_blurred_rows_`, and
 // then along the rows.
-void PyramidStrip::BlurRows(int ring, int top, int bottom) {
+template <class Radius>
+void PyramidStrip::BlurRows(int ring, int top, int bottom, Radius radius) {
   const RowRingBuffer in = level_rings_[ring - 1];
   const RowRingBuffer out = level_rings_[ring];
-  const SymmetricBlurKernel& taps = BlurKernelOfLevel(ring - 1);
+  // This is a copy, so that the compiler knows that no store changes the weights.
+  const SymmetricBlurKernel taps = BlurKernelOfLevel(ring - 1);
   std::array<const float*, kRowsBlurredTogether + 2 * kMaxBlurRadiusPx> sources;
   std::array<float*, kRowsBlurredTogether> band;
-  for (int i = 0; i < bottom - top + 2 * taps.radius; ++i) {
+  for (int i = 0; i < kRowsBlurredTogether + 2 * taps.radius; ++i) {
     sources[i] = in.Row(Clamp(top + i - taps.radius, 0, octave_layout_.height - 1));
   }
   for (int i = 0; i < kRowsBlurredTogether; ++i) band[i] = vertically_blurred_rows_.Row(i);
 
-  for (int x = std::max(in.left, 0); x < std::min(in.right, octave_layout_.width);
-       x += kSamplesPerBlurChunk) {
-    for (int y = 0; y < bottom - top; ++y) {
-      const float* const* centre = &sources[y + taps.radius];
-      BlurChunkOfSamples(taps, [&](int k) { return centre[k] + x; }, band[y] + x);
+  const int right = std::min(in.right, octave_layout_.width);
+  for (int x = std::max(in.left, 0); x < right; x += kFloatsPerSimdVector) {
+    // The last step may go past `bottom`, into rows of `band` that are not used.
+    for (int y = 0; y < bottom - top; y += kVectorsPerBlur) {
+      BlurVectors(
+          taps, radius, [&](int i, int k) { return sources[y + i + radius + k] + x; },
+          [&](int i) { return band[y + i] + x; });
     }
   }
   for (int y = top; y < bottom; ++y) {
@@ -185,7 +239,9 @@ void PyramidStrip::BlurRows(int ring, int top, int bottom) {
     float* blurred = out.Row(y);
     for (int x = std::max(out.left, 0); x < std::min(out.right, octave_layout_.width);
          x += kSamplesPerBlurChunk) {
-      BlurChunkOfSamples(taps, [&](int k) { return row + x + k; }, blurred + x);
+      BlurVectors(
+          taps, radius, [&](int i, int k) { return row + x + i * kFloatsPerSimdVector + k; },
+          [&](int i) { return blurred + x + i * kFloatsPerSimdVector; });
     }
   }
 }
@@ -195,8 +251,8 @@ void PyramidStrip::StoreRowInPyramid(int level, int y) const {
       y >= region_.bottom)
     return;
   const float* row = Row(level, y);
-  std::copy(row + region_.left, row + region_.right,
-            scale_space_->Level(octave_, level).Row(y) + region_.left);
+  CopyPastCache(row + region_.left, RoundUp(region_.right - region_.left, kCacheLineFloats),
+                scale_space_->Level(octave_, level).Row(y) + region_.left);
   // The even samples of level `levels` are the next octave's level 0.
   if (level < scale_space_->searched_levels_per_octave || y % 2 != 0 ||
       octave_ + 1 == scale_space_->octave_count)

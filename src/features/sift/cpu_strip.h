@@ -75,7 +75,9 @@ class PyramidStrip {
   // Copies or upsamples row `y` of the octave's source image into ring 0.
   void LoadSourceRow(int y) const;
   // Computes the rows of a ring from `top` up to `bottom` by blurring the ring before it.
-  void BlurRows(int ring, int top, int bottom);
+  // `radius` is that of the ring's filter, as an int or as a compile-time constant.
+  template <class Radius>
+  void BlurRows(int ring, int top, int bottom, Radius radius);
   // Copies a finished row into the pyramid's storage, if a later step reads it from there.
   void StoreRowInPyramid(int level, int y) const;
   // Returns the filter that makes a level. After the first octave, level 0 needs no blur.
