@@ -46,6 +46,9 @@ class MatchAcceptance {
     return limits_by_rule_[static_cast<std::size_t>(rule)];
   }
 
+  // Returns the ratio of MatchRule::kByOptions.
+  double ratio() const { return options_.ratio; }
+
   bool cross_check(MatchRule rule) const {
     return options_.cross_check || rule == MatchRule::kMutualNearest;
   }

@@ -31,7 +31,8 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
         threads_(threads),
         instructions_(instructions),
         runner_up_limits_(acceptance.runner_up_limit_by_best_dot(MatchRule::kByOptions)),
-        min_accepted_dots_(runner_up_limits_) {}
+        min_accepted_dots_(runner_up_limits_),
+        has_ratio_test_(acceptance.ratio() < 1) {}
 
   std::unique_ptr<LoadedDescriptorSet> Load(std::span<const Descriptor> descriptors) override {
     auto set = std::make_unique<CpuDescriptorSet>();
@@ -55,8 +56,9 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
     }
     if (const auto search = MakePrefilteredSearchIfFaster(pair, targets, query_indices.size())) {
       // With no ratio test, screening would reject few queries.
-      return pair.rule == MatchRule::kByOptions ? ScreenAndFindRest(*search, queries, query_indices)
-                                                : FindAll(*search, queries, query_indices);
+      return pair.rule == MatchRule::kByOptions && has_ratio_test_
+                 ? ScreenAndFindRest(*search, queries, query_indices)
+                 : FindAll(*search, queries, query_indices);
     }
     return FindAll(*MakeTiledNeighbourSearch(targets, pair.embedding, instructions_), queries,
                    query_indices);
@@ -79,11 +81,13 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
       [[maybe_unused]] const DescriptorSetPair& pair, [[maybe_unused]] const FeatureSpans& targets,
       [[maybe_unused]] std::size_t query_count) const {
 #ifdef __x86_64__
-    // Below either of these, all products take less time than the projections.
+    // Below any of these, all products take less time than the projections.
     constexpr std::size_t kMinQueries = 48;
+    constexpr std::size_t kMinTargets = 1024;
     constexpr std::size_t kMinProducts = 1 << 19;
     if (instructions_ == InstructionSet::kAvx2 && pair.guide == nullptr &&
         pair.embedding == DescriptorEmbedding::kUnsignedAsStored && query_count >= kMinQueries &&
+        targets.descriptors.size() >= kMinTargets &&
         query_count * targets.descriptors.size() >= kMinProducts) {
       return MakePrefilteredNeighbourSearch(targets);
     }
@@ -136,9 +140,10 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
 
   int threads_;
   InstructionSet instructions_;
-  // These two are the thresholds of MatchRule::kByOptions.
+  // These are the thresholds of MatchRule::kByOptions.
   std::span<const std::int32_t> runner_up_limits_;
   MinAcceptedDots min_accepted_dots_;
+  bool has_ratio_test_;
 };
 
 }  // namespace

@@ -241,10 +241,12 @@ TEST_P(MatcherTest, EqualsNaiveSearchWithOtherOptions) {
   }
 }
 
-// There are enough matches for the cross-check to be prefiltered too.
-TEST_P(MatcherTest, CrossChecksManyMatchesAsNaiveSearchDoes) {
+// There are enough features and matches for the search and its cross-check to be prefiltered.
+TEST_P(MatcherTest, EqualsNaiveSearchOfLargeSetsWithOtherOptions) {
   for (const MatchOptions& options :
-       {MatchOptions{}, MatchOptions{.max_distance = 1.6, .ratio = 1}}) {
+       {MatchOptions{.cross_check = false}, MatchOptions{.max_distance = 1.6, .ratio = 1},
+        MatchOptions{.max_distance = 1.6, .ratio = 0.95},
+        MatchOptions{.max_distance = 0.3, .ratio = 0.5}}) {
     ExpectEqualsNaive(*Make(options), options, 2000, 2000, {nullptr});
   }
 }
@@ -310,10 +312,10 @@ TEST_P(MatcherTest, TwoFeatureTypesAreAnError) {
               HasSubstr("sift and surf"));
 }
 
-// The targets differ from their queries by less than a prefilter's rounding. The first image has
+// The targets differ from their queries by less than a prefilter's rounding. The images have
 // enough features for the search to be prefiltered.
 TEST_P(MatcherTest, StaysExactWhereRoundingIsWorst) {
-  auto [first, second] = generator_.Pair(900, 600);
+  auto [first, second] = generator_.Pair(600, 1100);
   for (int j = 0; j < 600; ++j) {
     SiftDescriptor& query = first.descriptors[j % 64];
     for (int i = 0; i < kSiftSize; ++i) {
