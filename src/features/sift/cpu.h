@@ -27,6 +27,9 @@ struct ThreadDetectionScratch {
   std::vector<ScaleSpaceExtremum> extrema;
 };
 
+// Stores the working image, which is the image in greys and shrunk if need be.
+void ConvertToGrey(CpuExecutionOptions cpu, const ImageView& image, const ScaleSpace& space);
+
 // Builds the pyramid and finds its extrema, which it leaves in the threads' `scratch` in no
 // particular order. It stores only the levels that orientation and description read.
 void FindExtrema(CpuExecutionOptions cpu, const ImageView& image, const ScaleSpace& space,

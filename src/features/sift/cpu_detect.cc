@@ -8,7 +8,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "features/grey.h"
 #include "features/sift/cpu.h"
 
 namespace tiepoint::sift {
@@ -16,17 +15,6 @@ namespace {
 
 // Regions are at least this tall, because each recomputes the rows of halo above and below it.
 constexpr int kMinRowsPerOctaveRegion = 128;
-
-void ConvertToGrey(CpuExecutionOptions cpu, const ImageView& image, const ScaleSpace& space) {
-  const ImagePlane out = space.WorkingImage();
-  const WorkingImageSize working{out.width, out.height, space.downscale_x, space.downscale_y};
-#pragma omp parallel for num_threads(cpu.threads) schedule(static)
-  for (int y = 0; y < out.height; ++y) {
-    Vectorized(cpu.instruction_set, [&, image, row = out.Row(y)] {
-      ForEachGreyOfRow(image, working, y, [=](int x, float grey) { row[x] = grey; });
-    });
-  }
-}
 
 // The four Gaussian levels around a searched row, from its column `left` on.
 class RowOfDifferences {
