@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -20,8 +21,6 @@ constexpr int kFfmpegInputFileDescriptor = 4;
 constexpr int kFfmpegExitCodeAfterSignal = 255;
 // The longest wait between two checks for a stop request.
 constexpr int kFfmpegPollTimeoutMs = 10;
-// The size of the pipe that carries the frames, which is the largest that Linux allows by default.
-constexpr int kFfmpegOutputPipeCapacityBytes = 1 << 20;
 
 // Returns a duplicate of `file` whose number is above all those that the child gets, so that
 // setting up one of the child's descriptors cannot close the source of another.
@@ -35,6 +34,16 @@ FileDescriptor DuplicateForChildProcess(const FileDescriptor& file) {
 FileDescriptor OpenPipe(FileDescriptor& read_end) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) FailWithErrno("cannot start ffmpeg");
+  read_end = FileDescriptor(ends[0]);
+  return DuplicateForChildProcess(FileDescriptor(ends[1]));
+}
+
+// Does the same with a pair of sockets, which carry frames for less CPU time than a pipe does:
+// Linux allocates a pipe's memory a page at a time.
+FileDescriptor OpenSocketPair(FileDescriptor& read_end) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    FailWithErrno("cannot start ffmpeg");
   read_end = FileDescriptor(ends[0]);
   return DuplicateForChildProcess(FileDescriptor(ends[1]));
 }
@@ -102,10 +111,8 @@ FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> argument
       stop_(std::move(stop)),
       log_pipe_{std::move(on_log)},
       timestamp_pipe_{std::move(on_timestamp)} {
-  const std::array files{OpenPipe(stdout_pipe_), OpenPipe(log_pipe_.read_end),
+  const std::array files{OpenSocketPair(stdout_pipe_), OpenPipe(log_pipe_.read_end),
                          OpenPipe(timestamp_pipe_.read_end), DuplicateForChildProcess(clip.file())};
-  // A larger pipe only makes reading faster, so a failure to enlarge it is ignored.
-  fcntl(stdout_pipe_.number(), F_SETPIPE_SZ, kFfmpegOutputPipeCapacityBytes);
   const int error = SpawnFfmpeg(std::move(arguments), files, process_id_);
   if (error == ENOENT) {
     Fail<UnreadableClip>(

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/cpu.h"
 #include "video/video_frame.h"
 
 namespace tiepoint {
@@ -12,10 +13,11 @@ inline constexpr std::string_view kJpegCommentMarkingFrames = "Tiepoint video fr
 // A frame's file starts with this many bytes of JFIF header and comment.
 inline constexpr std::size_t kFrameHeaderBytes = 24 + kJpegCommentMarkingFrames.size();
 
-// Returns the frame as a colour JPEG file with no tags.
+// Returns the frame as a colour JPEG file with no tags. `instructions` change only the speed.
 //
 // A rerun recognises a stored frame by encoding it again and comparing the bytes. Any change to
 // them would make users' frames look like those of another clip.
-std::string EncodeFrame(const VideoFrame& frame);
+std::string EncodeFrame(const VideoFrame& frame,
+                        InstructionSet instructions = BestInstructionSet());
 
 }  // namespace tiepoint

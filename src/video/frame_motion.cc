@@ -17,6 +17,7 @@
 #include <numeric>
 #include <span>
 
+#include "base/cpu.h"
 #include "base/median.h"
 
 namespace tiepoint {
@@ -62,6 +63,13 @@ constexpr int kPartSearchRadiusPx = 8;
 constexpr std::size_t kMinCornersOfMovingPart = 4;
 // Changed corners that lie beyond this many of the part's radii are put down to noise.
 constexpr double kMaxCornerDistancePerPartRadius = 1.5;
+
+// Runs loops that are compiled for this CPU's widest vectors. Their results do not depend on that.
+template <class Loops>
+auto OnWidestVectors(const Loops& loops) {
+  static const InstructionSet kInstructions = BestInstructionSet();
+  return Vectorized(kInstructions, loops);
+}
 
 // Returns the width of a level without its border.
 int WidthWithoutBorder(const GreyImage& level) { return level.width() - 2 * kPyramidBorderPx; }
@@ -143,34 +151,61 @@ GreyImage HalvePyramidLevel(const GreyImage& level) {
   const int width = (WidthWithoutBorder(level) + 1) / 2,
             height = (HeightWithoutBorder(level) + 1) / 2;
   GreyImage half(width + 2 * kPyramidBorderPx, height + 2 * kPyramidBorderPx);
+  const std::ptrdiff_t pitch = level.width();
   for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
+    const std::uint8_t* in = level.Row(kPyramidBorderPx + 2 * y) + kPyramidBorderPx;
+    std::uint8_t* out = half.Row(kPyramidBorderPx + y) + kPyramidBorderPx;
+#pragma omp simd
+    for (std::ptrdiff_t x = 0; x < width; ++x) {
       const auto across = [&](int down) {
-        const std::uint8_t* row =
-            level.Row(kPyramidBorderPx + 2 * y + down) + kPyramidBorderPx + 2 * x;
+        const std::uint8_t* row = in + down * pitch + 2 * x;
         return row[-1] + 3 * (row[0] + row[1]) + row[2];
       };
-      half.Row(kPyramidBorderPx + y)[kPyramidBorderPx + x] =
-          (across(-1) + 3 * (across(0) + across(1)) + across(2) + 32) / 64;
+      out[x] = (across(-1) + 3 * (across(0) + across(1)) + across(2) + 32) / 64;
     }
   }
   ReplicateEdgesIntoBorder(half);
   return half;
 }
 
+// The pixels of a patch, row after row. The compiler multiplies and adds 16-bit values in one step.
+using PatchPixels = std::array<std::int16_t, kTrackedPatchPixelCount>;
+
+// Returns the patch whose top left is at (x, y) of the padded level.
+PatchPixels PatchAt(const GreyImage& level, int x, int y) {
+  static_assert(kTrackedPatchSidePx == sizeof(std::uint64_t));
+  using TwoRows [[gnu::vector_size(2 * kTrackedPatchSidePx)]] = std::uint64_t;
+  using Bytes [[gnu::vector_size(2 * kTrackedPatchSidePx)]] = std::uint8_t;
+  using Words [[gnu::vector_size(4 * kTrackedPatchSidePx)]] = std::int16_t;
+  const auto row = [&](int down) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, level.Row(y + down) + x, sizeof bytes);
+    return bytes;
+  };
+  PatchPixels pixels;
+  // Two rows are widened together, so that the pixels are stored in whole vectors.
+  for (int down = 0; down < kTrackedPatchSidePx; down += 2) {
+    const TwoRows rows{row(down), row(down + 1)};
+    const Words words = __builtin_convertvector(Bytes(rows), Words);
+    std::memcpy(&pixels[down * kTrackedPatchSidePx], &words, sizeof words);
+  }
+  return pixels;
+}
+
+int SumOfProducts(const PatchPixels& a, const PatchPixels& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0);
+}
+
 // Returns the smaller eigenvalue of the mean structure tensor of the patch around `point`.
 float CornerStrength(const GreyImage& level, Point point) {
-  int xx = 0, xy = 0, yy = 0;
-  for (int y = point.y; y < point.y + kTrackedPatchSidePx; ++y) {
-    const std::uint8_t* row = level.Row(y) + point.x;
-    for (int x = 0; x < kTrackedPatchSidePx; ++x) {
-      const int dx = row[x + 1] - row[x - 1];
-      const int dy = row[x + level.width()] - row[x - level.width()];
-      xx += dx * dx;
-      xy += dx * dy;
-      yy += dy * dy;
-    }
-  }
+  const auto differences_along = [&](int x, int y) {
+    PatchPixels after = PatchAt(level, point.x + x, point.y + y);
+    std::ranges::transform(after, PatchAt(level, point.x - x, point.y - y), after.begin(),
+                           std::minus<std::int16_t>());
+    return after;
+  };
+  const PatchPixels dx = differences_along(1, 0), dy = differences_along(0, 1);
+  const int xx = SumOfProducts(dx, dx), xy = SumOfProducts(dx, dy), yy = SumOfProducts(dy, dy);
   return (xx + yy - std::hypot<float>(xx - yy, 2 * xy)) / (2 * kTrackedPatchPixelCount);
 }
 
@@ -217,12 +252,10 @@ class CorrelationPatch {
  public:
   // Copies the patch around `centre`, which is in coordinates without the border. The border is
   // half a patch wide, so in the padded level the same coordinates are the patch's top left.
-  CorrelationPatch(const GreyImage& level, Point centre) {
-    for (int y = 0; y < kTrackedPatchSidePx; ++y) {
-      std::memcpy(&pixels_[y * kTrackedPatchSidePx], level.Row(centre.y + y) + centre.x,
-                  kTrackedPatchSidePx);
-    }
-    pixel_sum_ = std::accumulate(pixels_.begin(), pixels_.end(), 0);
+  CorrelationPatch(const GreyImage& level, Point centre)
+      : pixels_(PatchAt(level, centre.x, centre.y)),
+        pixel_sum_(std::accumulate(pixels_.begin(), pixels_.end(), std::int16_t{0},
+                                   std::plus<std::int16_t>())) {
     scaled_standard_deviation_ =
         std::sqrt(static_cast<float>(CovarianceTimesPixelCountSquared(*this)) + 1);
   }
@@ -261,12 +294,11 @@ class CorrelationPatch {
  private:
   // Returns the covariance of the two patches' pixels, times the square of kTrackedPatchPixelCount.
   int CovarianceTimesPixelCountSquared(const CorrelationPatch& other) const {
-    const int products =
-        std::inner_product(pixels_.begin(), pixels_.end(), other.pixels_.begin(), 0);
-    return kTrackedPatchPixelCount * products - pixel_sum_ * other.pixel_sum_;
+    return kTrackedPatchPixelCount * SumOfProducts(pixels_, other.pixels_) -
+           pixel_sum_ * other.pixel_sum_;
   }
 
-  std::array<std::uint8_t, kTrackedPatchPixelCount> pixels_;
+  PatchPixels pixels_;
   int pixel_sum_;
   // The pixels' standard deviation times kTrackedPatchPixelCount, kept above 0 for a flat patch.
   float scaled_standard_deviation_;
@@ -287,12 +319,14 @@ PatchShift FindBestPatchShift(const GreyImage& from, const GreyImage& to, Point 
   const int right = std::min(centre.x + radius_px, WidthWithoutBorder(to) - 1);
   const int bottom = std::min(centre.y + radius_px, HeightWithoutBorder(to) - 1);
   PatchShift best{guess};
-  for (int y = std::max(centre.y - radius_px, 0); y <= bottom; ++y) {
-    for (int x = std::max(centre.x - radius_px, 0); x <= right; ++x) {
-      const float correlation = patch.Correlation(CorrelationPatch(to, {x, y}));
-      if (correlation > best.correlation) best = {{x - position.x, y - position.y}, correlation};
+  OnWidestVectors([&] {
+    for (int y = std::max(centre.y - radius_px, 0); y <= bottom; ++y) {
+      for (int x = std::max(centre.x - radius_px, 0); x <= right; ++x) {
+        const float correlation = patch.Correlation(CorrelationPatch(to, {x, y}));
+        if (correlation > best.correlation) best = {{x - position.x, y - position.y}, correlation};
+      }
     }
-  }
+  });
   return best;
 }
 
@@ -351,6 +385,21 @@ MovingPart DiscFilledBy(std::span<const Point> corners) {
   return part;
 }
 
+std::int64_t SumOfSquaredDifferences(const std::uint8_t* a, const std::uint8_t* b, int count) {
+  // The sum of this many fits 32 bits, in which the compiler adds twice as many at once.
+  constexpr int kMaxTermsPerSum = 1 << 15;
+  std::int64_t total = 0;
+  for (int first = 0; first < count; first += kMaxTermsPerSum) {
+    std::int32_t sum = 0;
+    for (int x = first, end = std::min(first + kMaxTermsPerSum, count); x < end; ++x) {
+      const auto difference = static_cast<std::int16_t>(a[x] - b[x]);
+      sum += difference * difference;
+    }
+    total += sum;
+  }
+  return total;
+}
+
 }  // namespace
 
 double Sharpness(const GreyImage& image) {
@@ -360,21 +409,23 @@ double Sharpness(const GreyImage& image) {
   for (int y = 0; y + 1 < image.height(); y += step) {
     const std::uint8_t* row = image.Row(y);
     const std::uint8_t* below = image.Row(y + 1);
-    for (int x = 0; x + 1 < image.width(); ++x) {
-      const int dx = row[x + 1] - row[x], dy = below[x] - row[x];
-      sum += dx * dx + dy * dy;
-    }
+    sum += OnWidestVectors([&] {
+      return SumOfSquaredDifferences(row, row + 1, image.width() - 1) +
+             SumOfSquaredDifferences(row, below, image.width() - 1);
+    });
     count += 2 * (image.width() - 1);
   }
   return count > 0 ? static_cast<double>(sum) / count : 0;
 }
 
 CornerPyramid::CornerPyramid(const GreyImage& image, double magnification) {
-  levels_[0] = MakeFinestPyramidLevel(image);
-  if (magnification > 1) FillWithMagnifiedMiddle(levels_[0], image, magnification);
-  for (int level = 1; level < kLevels; ++level)
-    levels_[level] = HalvePyramidLevel(levels_[level - 1]);
-  corners_ = FindCorners(levels_[0]);
+  OnWidestVectors([&] {
+    levels_[0] = MakeFinestPyramidLevel(image);
+    if (magnification > 1) FillWithMagnifiedMiddle(levels_[0], image, magnification);
+    for (int level = 1; level < kLevels; ++level)
+      levels_[level] = HalvePyramidLevel(levels_[level - 1]);
+    corners_ = FindCorners(levels_[0]);
+  });
 }
 
 bool CornerPyramid::HasEnoughCorners() const {

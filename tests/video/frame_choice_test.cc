@@ -110,6 +110,14 @@ TEST(FrameMotion, TakesImagesOfAnyShape) {
   }
 }
 
+TEST(FrameMotion, SharpnessHoldsTheLargestDifferencesOfAVeryWideImage) {
+  GreyImage chequers(70'000, 2);
+  for (int y = 0; y < chequers.height(); ++y) {
+    for (int x = 0; x < chequers.width(); ++x) chequers.Row(y)[x] = (x + y) % 2 * 255;
+  }
+  EXPECT_EQ(Sharpness(chequers), 255 * 255);
+}
+
 TEST(ChooseByMotion, SpansAPanInEvenSteps) {
   const auto chosen = Choose(60, [](int i) { return Shot{.x = 3.0 * i}; });
   EXPECT_THAT(Gaps(chosen), Each(AllOf(Ge(4), Le(8))));
