@@ -12,6 +12,7 @@
 #define TIEPOINT_INLINE static inline
 #define TIEPOINT_INTEGER(name, value) enum { name = (value) }
 #define TIEPOINT_REAL(name, value) __constant float name = (value)
+#define TIEPOINT_CONST_REF(Type) const struct Type
 #define TIEPOINT_GLOBAL __global
 #define TIEPOINT_LOCAL __local
 #define TIEPOINT_KERNEL_BODY static inline
@@ -24,10 +25,14 @@
 #define sqrtf sqrt
 #define cosf cos
 #define sinf sin
+#define ceilf ceil
+#define exp2f exp2
 
 typedef char int8_t;
+typedef uchar uint8_t;
 typedef ushort uint16_t;
 typedef uint uint32_t;
+typedef ulong uint64_t;
 
 #else
 
@@ -41,6 +46,9 @@ typedef uint uint32_t;
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define TIEPOINT_INTEGER(name, value) constexpr int name = (value)
 #define TIEPOINT_REAL(name, value) constexpr float name = (value)
+// TIEPOINT_CONST_REF is the type of a parameter that is a structure, and is only read. OpenCL has
+// no references, and takes it by value.
+#define TIEPOINT_CONST_REF(Type) const Type&
 // NOLINTEND(bugprone-macro-parentheses)
 // OpenCL needs a pointer's address space: TIEPOINT_GLOBAL is the device's memory, and
 // TIEPOINT_LOCAL is the memory that a group of threads shares. C++ and CUDA need neither.

@@ -1,33 +1,26 @@
 #pragma once
 
 // Converts the caller's pixels, in any format, to the working image: the greys from 0 to 1 in which
-// a detector finds features. Every back end compiles these functions.
+// a detector finds features. The CPU and CUDA back ends compile these functions.
 
 #include <cstdint>
 #include <cstring>
 
 #include "base/inline.h"
+#include "features/grey_math.h"
 #include "features/working_size.h"
 #include "tiepoint/image_view.h"
 
 namespace tiepoint {
-
-constexpr float kByteToUnitGrey = 1.0f / 255;
 
 // Reads float number `index` of a row. Values outside 0 to 1 are clamped, and NaN reads as 0.
 TIEPOINT_INLINE float ReadFloatChannel(const std::uint8_t* row, int index) {
   float value = 0;
   // The row's pitch may leave the float unaligned.
   memcpy(&value, row + index * sizeof(float), sizeof(float));
-  return value > 0 ? Min(value, 1.0f) : 0.0f;
+  return ClampFloatChannel(value);
 }
 
-// Returns the grey of a colour, with the weights of ITU-R BT.601.
-TIEPOINT_INLINE float Luma(float red, float green, float blue) {
-  return 0.299f * red + 0.587f * green + 0.114f * blue;
-}
-
-// Returns the grey of a pixel of the full-size image, from 0 to 1.
 TIEPOINT_INLINE float GreyAt(const ImageView& image, int x, int y) {
   const auto* row = static_cast<const std::uint8_t*>(image.data) + y * image.pitch_bytes;
   const int red = 3 * x;
@@ -42,25 +35,6 @@ TIEPOINT_INLINE float GreyAt(const ImageView& image, int x, int y) {
       return Luma(ReadFloatChannel(row, red), ReadFloatChannel(row, red + 1),
                   ReadFloatChannel(row, red + 2));
   }
-}
-
-// Returns pixel (x, y) of the image shrunk by the given factors. It is the mean over the area that
-// the pixel covers, so the edges of the two images coincide.
-TIEPOINT_INLINE float DownscaledGreyAt(const ImageView& image, float downscale_x, float downscale_y,
-                                       int x, int y) {
-  const float left = x * downscale_x;
-  const float top = y * downscale_y;
-  const float right = Min<float>((x + 1) * downscale_x, image.width);
-  const float bottom = Min<float>((y + 1) * downscale_y, image.height);
-  float sum = 0;
-  for (int row = static_cast<int>(top); row < bottom; ++row) {
-    const float height = Min<float>(row + 1, bottom) - Max<float>(row, top);
-    for (int column = static_cast<int>(left); column < right; ++column) {
-      const float width = Min<float>(column + 1, right) - Max<float>(column, left);
-      sum += width * height * GreyAt(image, column, row);
-    }
-  }
-  return sum / ((right - left) * (bottom - top));
 }
 
 // Calls `visit(x, grey)` for each pixel in row `y` of the working image. The CPU uses it, and gets

@@ -4,10 +4,13 @@
 
 namespace tiepoint {
 
+constexpr int ChannelsPerPixel(PixelFormat format) {
+  return format == PixelFormat::kRgb8 || format == PixelFormat::kRgbFloat ? 3 : 1;
+}
+
 constexpr std::size_t BytesPerPixel(PixelFormat format) {
-  const bool colour = format == PixelFormat::kRgb8 || format == PixelFormat::kRgbFloat;
   const bool floats = format == PixelFormat::kGreyFloat || format == PixelFormat::kRgbFloat;
-  return (colour ? 3 : 1) * (floats ? sizeof(float) : 1);
+  return ChannelsPerPixel(format) * (floats ? sizeof(float) : 1);
 }
 
 }  // namespace tiepoint

@@ -2,10 +2,12 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "base/shared_library.h"
 
@@ -101,6 +103,23 @@ bool SupportsOpenClC12(cl_device_id device) try {
   return false;
 }
 
+OpenClDeviceInfo DescribeOpenClDevice(cl_device_id id) {
+  OpenClDeviceInfo info{
+      QueryOpenClText(TIEPOINT_CL(clGetDeviceInfo), id, CL_DEVICE_NAME),
+      QueryOpenClText(TIEPOINT_CL(clGetPlatformInfo),
+                      QueryDeviceProperty<cl_platform_id>(id, CL_DEVICE_PLATFORM),
+                      CL_PLATFORM_NAME),
+      QueryDeviceProperty<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+      ' ' + QueryOpenClText(TIEPOINT_CL(clGetDeviceInfo), id, CL_DEVICE_EXTENSIONS) + ' '};
+  // Another driver for the same cards may answer this query too, but has another compiler.
+  if (info.platform.starts_with("NVIDIA") && info.HasExtension("cl_nv_device_attribute_query")) {
+    info.nvidia_compute_capability =
+        10 * QueryDeviceProperty<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+        QueryDeviceProperty<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+  }
+  return info;
+}
+
 OpenClDeviceListWithIds FindOpenClDevices() try {
   OpenClDeviceListWithIds found;
   for (cl_platform_id platform : QueryOpenClIds<cl_platform_id>(TIEPOINT_CL(clGetPlatformIDs))) {
@@ -110,14 +129,7 @@ OpenClDeviceListWithIds FindOpenClDevices() try {
   }
   std::ranges::stable_partition(found.ids,
                                 [](cl_device_id id) { return IsOfType(id, CL_DEVICE_TYPE_GPU); });
-  for (cl_device_id id : found.ids) {
-    found.devices.push_back(
-        {QueryOpenClText(TIEPOINT_CL(clGetDeviceInfo), id, CL_DEVICE_NAME),
-         QueryOpenClText(TIEPOINT_CL(clGetPlatformInfo),
-                         QueryDeviceProperty<cl_platform_id>(id, CL_DEVICE_PLATFORM),
-                         CL_PLATFORM_NAME),
-         QueryDeviceProperty<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE)});
-  }
+  std::ranges::transform(found.ids, std::back_inserter(found.devices), DescribeOpenClDevice);
   if (found.ids.empty())
     found.why_no_devices = "no OpenCL driver offers a device of version 1.2 or later";
   return found;
@@ -147,39 +159,59 @@ Object OpenClObjectOf(const auto& handle) {
 
 const OpenClDeviceList& ListOpenClDevices() { return CachedOpenClDevices(); }
 
-const OpenClProgram& OpenClProgram::For(int device, const char* source) {
+struct OpenClContext {
+  explicit OpenClContext(int device)
+      : device_id(OpenClDeviceIdAt(device)),
+        handle(CreateOpenClObject("opening the device", TIEPOINT_CL(clCreateContext), nullptr, 1,
+                                  &device_id, nullptr, nullptr)) {
+    if (IsOfType(device_id, CL_DEVICE_TYPE_CPU)) shared_cpu_command_queue = CommandQueue();
+  }
+
+  // Returns the shared queue if there is one, and otherwise a new one.
+  std::shared_ptr<void> CommandQueue() const {
+    if (shared_cpu_command_queue) return shared_cpu_command_queue;
+    return CreateOpenClObject("creating a queue", TIEPOINT_CL(clCreateCommandQueue),
+                              OpenClObjectOf<cl_context>(handle), device_id, 0);
+  }
+
+  cl_device_id device_id;
+  OpenClObjectHandle handle;
+  // The one command queue that every OpenClQueue shares if the device is a CPU, and otherwise null.
+  // There one kernel takes every core anyway, and PoCL may abort if a kernel runs in two queues at
+  // once with different sizes.
+  std::shared_ptr<void> shared_cpu_command_queue;
+};
+
+const OpenClProgram& OpenClProgram::For(int device, const char* source,
+                                        const std::string& options) {
+  using Key = std::tuple<int, const char*, std::string>;
   static std::mutex mutex;
-  // The programs are never destroyed, because the driver may be gone by the time that the process
-  // exits.
-  static auto& programs = *new std::map<std::pair<int, const char*>, OpenClProgram>();
+  // The contexts and programs are never destroyed, because the driver may be gone by the time that
+  // the process exits.
+  static auto& contexts = *new std::map<int, OpenClContext>();
+  static auto& programs = *new std::map<Key, OpenClProgram>();
   const std::lock_guard lock(mutex);
-  const auto known = programs.find({device, source});
-  if (known != programs.end()) return known->second;
-  return programs.emplace(std::pair(device, source), OpenClProgram(device, source)).first->second;
+  const Key key(device, source, options);
+  if (const auto known = programs.find(key); known != programs.end()) return known->second;
+  const OpenClContext& context = contexts.try_emplace(device, device).first->second;
+  return programs.emplace(key, OpenClProgram(context, source, options)).first->second;
 }
 
-OpenClProgram::OpenClProgram(int device, const char* source)
-    : device_id_(OpenClDeviceIdAt(device)), context_(nullptr, nullptr), program_(nullptr, nullptr) {
-  auto* id = static_cast<cl_device_id>(device_id_);
-  context_ = CreateOpenClObject("opening the device", TIEPOINT_CL(clCreateContext), nullptr, 1, &id,
-                                nullptr, nullptr);
-  program_ = CreateOpenClObject("loading kernels", TIEPOINT_CL(clCreateProgramWithSource),
-                                OpenClObjectOf<cl_context>(context_), 1, &source, nullptr);
+OpenClProgram::OpenClProgram(const OpenClContext& context, const char* source,
+                             const std::string& options)
+    : context_(&context),
+      program_(CreateOpenClObject("loading kernels", TIEPOINT_CL(clCreateProgramWithSource),
+                                  OpenClObjectOf<cl_context>(context.handle), 1, &source,
+                                  nullptr)) {
   auto* program = OpenClObjectOf<cl_program>(program_);
-  const cl_int status =
-      TIEPOINT_CL(clBuildProgram)(program, 1, &id, "-cl-std=CL1.2 -w", nullptr, nullptr);
+  const cl_int status = TIEPOINT_CL(clBuildProgram)(program, 1, &context.device_id,
+                                                    (options + " -w").c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     Fail("the OpenCL driver cannot compile Tiepoint's kernels:\n{}",
-         QueryOpenClText(TIEPOINT_CL(clGetProgramBuildInfo), program, id, CL_PROGRAM_BUILD_LOG));
+         QueryOpenClText(TIEPOINT_CL(clGetProgramBuildInfo), program, context.device_id,
+                         CL_PROGRAM_BUILD_LOG));
   }
   ThrowIfOpenClFailed(status, "compiling kernels");
-  if (IsOfType(id, CL_DEVICE_TYPE_CPU)) shared_cpu_command_queue_ = CreateCommandQueue();
-}
-
-std::shared_ptr<void> OpenClProgram::CreateCommandQueue() const {
-  return CreateOpenClObject("creating a queue", TIEPOINT_CL(clCreateCommandQueue),
-                            OpenClObjectOf<cl_context>(context_),
-                            static_cast<cl_device_id>(device_id_), 0);
 }
 
 OpenClKernel::OpenClKernel(const OpenClProgram& program, const char* name)
@@ -187,9 +219,7 @@ OpenClKernel::OpenClKernel(const OpenClProgram& program, const char* name)
                                  OpenClObjectOf<cl_program>(program.program_), name)) {}
 
 OpenClQueue::OpenClQueue(const OpenClProgram& program)
-    : context_(program.context_.get()),
-      queue_(program.shared_cpu_command_queue_ ? program.shared_cpu_command_queue_
-                                               : program.CreateCommandQueue()) {}
+    : context_(program.context_->handle.get()), queue_(program.context_->CommandQueue()) {}
 
 void OpenClQueue::SetArgumentBytes(const OpenClKernel& kernel, int index,
                                    std::span<const std::byte> bytes) {
@@ -231,6 +261,31 @@ void OpenClQueue::UploadBytes(std::span<const std::byte> bytes, UntypedOpenClBuf
   // The queue is finished explicitly, because a blocking write would not promise other queues that
   // the data has arrived.
   ThrowIfOpenClFailed(TIEPOINT_CL(clFinish)(queue), "copying to the device");
+}
+
+void OpenClQueue::UploadRows(const void* first_row, std::size_t row_bytes, std::size_t pitch_bytes,
+                             std::size_t rows, OpenClBuffer<std::byte>& to) const {
+  if (pitch_bytes == row_bytes)
+    return UploadBytes({static_cast<const std::byte*>(first_row), rows * row_bytes}, to);
+  ReserveBytes(to, rows * row_bytes);
+  auto* queue = OpenClObjectOf<cl_command_queue>(queue_);
+  const std::array<std::size_t, 3> origin{};
+  const std::array<std::size_t, 3> region{row_bytes, rows, 1};
+  ThrowIfOpenClFailed(
+      TIEPOINT_CL(clEnqueueWriteBufferRect)(queue, OpenClObjectOf<cl_mem>(to.memory_), CL_FALSE,
+                                            origin.data(), origin.data(), region.data(), row_bytes,
+                                            0, pitch_bytes, 0, first_row, 0, nullptr, nullptr),
+      "copying to the device");
+  ThrowIfOpenClFailed(TIEPOINT_CL(clFinish)(queue), "copying to the device");
+}
+
+void OpenClQueue::CopyBytes(const UntypedOpenClBuffer& from, std::size_t bytes,
+                            UntypedOpenClBuffer& to, std::size_t offset_bytes) const {
+  ThrowIfOpenClFailed(TIEPOINT_CL(clEnqueueCopyBuffer)(OpenClObjectOf<cl_command_queue>(queue_),
+                                                       OpenClObjectOf<cl_mem>(from.memory_),
+                                                       OpenClObjectOf<cl_mem>(to.memory_), 0,
+                                                       offset_bytes, bytes, 0, nullptr, nullptr),
+                      "copying on the device");
 }
 
 void OpenClQueue::DownloadBytes(const UntypedOpenClBuffer& from, std::span<std::byte> bytes) const {

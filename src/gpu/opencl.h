@@ -18,6 +18,14 @@ struct OpenClDeviceInfo {
   std::string name;
   std::string platform;
   std::size_t memory_bytes = 0;
+  // The names of the device's extensions, with a space before and after each.
+  std::string extensions;
+  // Ten times the compute capability of a device of NVIDIA's driver, and 0 for any other.
+  int nvidia_compute_capability = 0;
+
+  bool HasExtension(const std::string& extension) const {
+    return extensions.find(' ' + extension + ' ') != std::string::npos;
+  }
 };
 
 // The usable OpenCL devices of this machine, or the reason why there are none.
@@ -36,26 +44,24 @@ const OpenClDeviceList& ListOpenClDevices();
 // OpenCL's.
 using OpenClObjectHandle = std::unique_ptr<void, void (*)(void*)>;
 
-// A program that has been compiled for one device, with the context that it runs in.
+// The context of one device, which all its programs share because it is slow to create.
+struct OpenClContext;
+
+// A program that has been compiled for one device.
 class OpenClProgram {
  public:
-  // Returns `source` compiled for the device. It is compiled once in a process, and recognised by
-  // its address. Throws, with the cause, if it cannot be compiled.
-  static const OpenClProgram& For(int device, const char* source);
+  // Returns `source` compiled for the device with the compiler's `options`. It is compiled once in
+  // a process, and recognised by its address. Throws, with the cause, if it cannot be compiled.
+  static const OpenClProgram& For(int device, const char* source,
+                                  const std::string& options = "-cl-std=CL1.2");
 
  private:
   friend class OpenClKernel;
   friend class OpenClQueue;
-  OpenClProgram(int device, const char* source);
-  std::shared_ptr<void> CreateCommandQueue() const;
+  OpenClProgram(const OpenClContext& context, const char* source, const std::string& options);
 
-  void* device_id_;
-  OpenClObjectHandle context_;
+  const OpenClContext* context_;
   OpenClObjectHandle program_;
-  // The one command queue that every OpenClQueue shares if the device is a CPU, and otherwise null.
-  // There one kernel takes every core anyway, and PoCL may abort if a kernel runs in two queues at
-  // once with different sizes.
-  std::shared_ptr<void> shared_cpu_command_queue_;
 };
 
 // One kernel of a program. It holds the arguments of its next launch, so each thread needs its own.
@@ -99,6 +105,17 @@ class OpenClQueue {
     UploadBytes(std::as_bytes(values), to);
   }
 
+  // Copies rows of `row_bytes`, which begin `pitch_bytes` apart, to the buffer without their gaps.
+  void UploadRows(const void* first_row, std::size_t row_bytes, std::size_t pitch_bytes,
+                  std::size_t rows, OpenClBuffer<std::byte>& to) const;
+
+  // Queues a copy of the first `count` elements of `from` into `to`, from its element `offset` on.
+  template <class T>
+  void Copy(const OpenClBuffer<T>& from, std::size_t count, OpenClBuffer<T>& to,
+            std::size_t offset) const {
+    CopyBytes(from, count * sizeof(T), to, offset * sizeof(T));
+  }
+
   // Fills `values` from the start of the buffer, once all queued work is done.
   template <class T>
   void Download(const OpenClBuffer<T>& from, std::span<T> values) const {
@@ -130,6 +147,8 @@ class OpenClQueue {
   void Enqueue(const OpenClKernel& kernel, std::array<int, 2> groups, int group_size) const;
   void ReserveBytes(UntypedOpenClBuffer& memory, std::size_t bytes) const;
   void UploadBytes(std::span<const std::byte> bytes, UntypedOpenClBuffer& to) const;
+  void CopyBytes(const UntypedOpenClBuffer& from, std::size_t bytes, UntypedOpenClBuffer& to,
+                 std::size_t offset_bytes) const;
   void DownloadBytes(const UntypedOpenClBuffer& from, std::span<std::byte> bytes) const;
 
   void* context_;

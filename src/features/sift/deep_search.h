@@ -1,7 +1,7 @@
 #pragma once
 
 // The deep search, with which the automatic peak threshold finds more features in an image that has
-// few. The CPU and CUDA back ends both compile this file.
+// few. All back ends compile this file, OpenCL for its host.
 //
 // Every image is first searched at kStandardPeakThreshold. If PlanDeepSearch() finds it poor, it is
 // searched again at kDeepPeakThreshold, and each new extremum is judged:
@@ -66,7 +66,7 @@ TIEPOINT_INLINE DeepSearchPlan PlanDeepSearch(const ScaleSpace& space, int max_f
 
 // Returns an extremum's sigma in working pixels.
 TIEPOINT_INLINE float WorkingSigmaOf(const ScaleSpace& space, const ScaleSpaceExtremum& extremum) {
-  return extremum.sigma * space.SampleSpacing(extremum.start_sample.octave);
+  return extremum.sigma * SampleSpacingOf(space, extremum.start_sample.octave);
 }
 
 // Returns whether an extremum stands out from the noise.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "features/sift/cpu.h"
+#include "features/sift/opencl.h"
 
 #if TIEPOINT_HAS_CUDA
 #include "features/sift/cuda.h"
@@ -26,6 +27,7 @@ extern const Detector kSiftDetector{
 #if TIEPOINT_HAS_CUDA
     .make_cuda_extractor = sift::MakeCudaExtractor,
 #endif
+    .make_opencl_extractor = sift::MakeOpenClExtractor,
 };
 
 }  // namespace tiepoint

@@ -1,7 +1,7 @@
 #pragma once
 
-// Measures an image's noise and its range of greys, which say how faint a feature of it may be. The
-// CPU and CUDA back ends both compile this file.
+// Measures an image's noise and its range of greys, which say how faint a feature of it may be. All
+// back ends compile this file, OpenCL for its host.
 //
 // The working image is cut into tiles. In each, pixels are averaged in square bins, and the bins
 // are filtered with [1 -2 1] across and down, which cancels shading and straight upright edges

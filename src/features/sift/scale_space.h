@@ -5,8 +5,8 @@
 //
 // The input is shrunk, if need be, to the working image. The first octave is that image upsampled
 // bilinearly by 2^-first_octave, and each later octave keeps the even samples of level `levels` of
-// the one before. So sample i of an octave lies on working pixel i * SampleSpacing(octave), and no
-// octave is shifted. An octave has levels + 3 Gaussian levels, and in its own pixels level l has
+// the one before. So sample i of an octave lies on working pixel i * SampleSpacingOf(octave), and
+// no octave is shifted. An octave has levels + 3 Gaussian levels, and in its own pixels level l has
 // the blur
 //
 //   sigma(l) = initial_blur_sigma * 2^(l / levels).
@@ -82,10 +82,6 @@ struct ScaleSpace {
     const ImagePlaneLayout& layout = octaves[octave];
     return {storage + layout.offset_floats + level * layout.size(), layout.width, layout.height,
             layout.pitch};
-  }
-  // Returns the distance between an octave's samples, in working pixels.
-  TIEPOINT_INLINE float SampleSpacing(int octave) const {
-    return static_cast<float>(1 << octave) / first_octave_upsampling;
   }
 };
 
