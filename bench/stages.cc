@@ -120,8 +120,7 @@ class LoadedPairs {
         features_(photos) {
     const ImageView view = workload.View(0);
     camera_ = IdealCamera(CameraModel::kPinhole, view.width, view.height, view.width);
-    const auto extractor = MakeExtractor(
-        features, CanExtract(features.features, device.backend) ? device : kCpu, AvailableCores());
+    const auto extractor = MakeExtractor(features, device, AvailableCores());
     for (std::size_t i = 0; i < photos; ++i) {
       extractor->Extract(workload.View(i), features_[i]);
       sets_.push_back(matcher->Load(features_[i].descriptors));
@@ -161,9 +160,9 @@ class LoadedPairs {
 };
 
 // Times the GPU's sustained matching, in batches of pairs from several threads.
-void MatchBatches(benchmark::State& state, const Workload& workload, const FeatureOptions& features,
-                  Search search, TensorCores tensor_cores) {
-  LoadedPairs pairs(workload, workload.size(), features, kGpu, {}, tensor_cores);
+void MatchBatches(benchmark::State& state, const Workload& workload, Device device,
+                  const FeatureOptions& features, Search search, TensorCores tensor_cores) {
+  LoadedPairs pairs(workload, workload.size(), features, device, {}, tensor_cores);
   if (search == Search::kGuided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;
   const auto run = [&] {
@@ -232,17 +231,32 @@ void RunAll(const Workload& workload) {
     Register("cuda/surf/1080p/single", Extract, workload, kGpu, 1, CappedSurf(2000),
              Crop::kTo1080p);
     using enum TensorCores;
-    Register("cuda/match/batches", MatchBatches, workload, sift, Search::kPlain, kUsedIfPresent);
-    Register("cuda/match/surf_batches", MatchBatches, workload, surf, Search::kPlain,
+    Register("cuda/match/batches", MatchBatches, workload, kGpu, sift, Search::kPlain,
              kUsedIfPresent);
-    Register("cuda/match/guided", MatchBatches, workload, sift, Search::kGuided, kUsedIfPresent);
-    Register("cuda/match/dp4a_batches", MatchBatches, workload, sift, Search::kPlain, kUnused);
-    Register("cuda/match/dp4a_guided", MatchBatches, workload, sift, Search::kGuided, kUnused);
+    Register("cuda/match/surf_batches", MatchBatches, workload, kGpu, surf, Search::kPlain,
+             kUsedIfPresent);
+    Register("cuda/match/guided", MatchBatches, workload, kGpu, sift, Search::kGuided,
+             kUsedIfPresent);
+    Register("cuda/match/dp4a_batches", MatchBatches, workload, kGpu, sift, Search::kPlain,
+             kUnused);
+    Register("cuda/match/dp4a_guided", MatchBatches, workload, kGpu, sift, Search::kGuided,
+             kUnused);
     Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, CappedSift(2000, -1), {});
     Register("cuda/similar", SearchSignatures, workload, kGpu, 65536);
   }
   if (!opencl::ListOpenClDevices().devices.empty()) {
+    Register("opencl/sift/full/sustained", Extract, workload, kOpenCl, kStreams, sift, Crop::kNone);
+    Register("opencl/sift/full/single", Extract, workload, kOpenCl, 1, sift, Crop::kNone);
     Register("opencl/surf/full/sustained", Extract, workload, kOpenCl, kStreams, surf, Crop::kNone);
+    using enum TensorCores;
+    Register("opencl/match/batches", MatchBatches, workload, kOpenCl, sift, Search::kPlain,
+             kUsedIfPresent);
+    Register("opencl/match/surf_batches", MatchBatches, workload, kOpenCl, surf, Search::kPlain,
+             kUsedIfPresent);
+    Register("opencl/match/guided", MatchBatches, workload, kOpenCl, sift, Search::kGuided,
+             kUsedIfPresent);
+    Register("opencl/match/unpacked_batches", MatchBatches, workload, kOpenCl, sift, Search::kPlain,
+             kUnused);
     Register("opencl/match/one_pair", MatchOnePair, workload, kOpenCl, sift, {});
     Register("opencl/match/one_surf_pair", MatchOnePair, workload, kOpenCl, surf, {});
   }

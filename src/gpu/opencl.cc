@@ -142,11 +142,16 @@ const OpenClDeviceListWithIds& CachedOpenClDevices() {
   return found;
 }
 
-cl_device_id OpenClDeviceIdAt(int index) {
+void RequireOpenClDevice(int index) {
   const OpenClDeviceListWithIds& found = CachedOpenClDevices();
-  if (index >= 0 && index < std::ssize(found.ids)) return found.ids[index];
+  if (index >= 0 && index < std::ssize(found.ids)) return;
   Fail("{}",
        found.why_no_devices.empty() ? "there is no such OpenCL device" : found.why_no_devices);
+}
+
+cl_device_id OpenClDeviceIdAt(int index) {
+  RequireOpenClDevice(index);
+  return CachedOpenClDevices().ids[index];
 }
 
 // Returns the OpenCL object that a handle owns, with its own type.
@@ -158,6 +163,11 @@ Object OpenClObjectOf(const auto& handle) {
 }  // namespace
 
 const OpenClDeviceList& ListOpenClDevices() { return CachedOpenClDevices(); }
+
+const OpenClDeviceInfo& OpenClDeviceAt(int index) {
+  RequireOpenClDevice(index);
+  return CachedOpenClDevices().devices[index];
+}
 
 struct OpenClContext {
   explicit OpenClContext(int device)

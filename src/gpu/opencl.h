@@ -40,6 +40,9 @@ struct OpenClDeviceList {
 // same one.
 const OpenClDeviceList& ListOpenClDevices();
 
+// Returns one device of that list. Throws, with the cause, if there is none with this index.
+const OpenClDeviceInfo& OpenClDeviceAt(int index);
+
 // An owning pointer to an OpenCL object. Its type is erased, so that this header needs none of
 // OpenCL's.
 using OpenClObjectHandle = std::unique_ptr<void, void (*)(void*)>;

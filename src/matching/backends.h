@@ -62,6 +62,6 @@ std::unique_ptr<MatchingBackend> MakeCpuMatchingBackend(const MatchAcceptance& a
 std::unique_ptr<MatchingBackend> MakeCudaMatchingBackend(const MatchAcceptance& acceptance,
                                                          int device, TensorCores tensor_cores);
 std::unique_ptr<MatchingBackend> MakeOpenClMatchingBackend(const MatchAcceptance& acceptance,
-                                                           int device);
+                                                           int device, TensorCores tensor_cores);
 
 }  // namespace tiepoint

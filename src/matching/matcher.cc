@@ -78,11 +78,11 @@ void ForEachSameSignPartitionPair(const LoadedImagePair& pair, const Visit& visi
 std::unique_ptr<MatchingBackend> MakeMatchingBackend(const MatchAcceptance& acceptance,
                                                      Device device, int threads,
                                                      InstructionSet instructions,
-                                                     [[maybe_unused]] TensorCores tensor_cores) {
+                                                     TensorCores tensor_cores) {
   if (device.backend == Backend::kCpu)
     return MakeCpuMatchingBackend(acceptance, threads, instructions);
   if (device.backend == Backend::kOpenCl)
-    return MakeOpenClMatchingBackend(acceptance, device.index);
+    return MakeOpenClMatchingBackend(acceptance, device.index, tensor_cores);
 #if TIEPOINT_HAS_CUDA
   return MakeCudaMatchingBackend(acceptance, device.index, tensor_cores);
 #else

@@ -55,7 +55,7 @@ class Matcher {
 
 // Returns a matcher that finds exact nearest neighbours, in memory that is linear in the number of
 // features. Every device gives the same matches in the same order. Only the CPU uses `threads` and
-// `instructions`, and only CUDA `tensor_cores`.
+// `instructions`, and only CUDA and OpenCL `tensor_cores`.
 std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device, int threads = 1,
                                      InstructionSet instructions = BestInstructionSet(),
                                      TensorCores tensor_cores = TensorCores::kUsedIfPresent);

@@ -1,98 +1,135 @@
-// The OpenCL back end keeps sets in device memory, and launches the kernel in opencl_search.cl.
+// The OpenCL back end keeps sets in device memory, and searches a batch of pairs with one list of
+// tasks for each direction. The host applies the thresholds between the two.
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 #include "base/pool.h"
-#include "gpu/opencl.h"
-#include "matching/guide_band.h"
-#include "matching/opencl_shape.h"
+#include "matching/opencl_batch.h"
+#include "matching/opencl_dot.h"
 #include "matching/two_pass.h"
 
 namespace tiepoint {
-
-extern const char* const kOpenClSearchSource;
-
 namespace {
 
 // At most this many threads use the device at once.
 constexpr int kMaxConcurrentOpenClMatchers = 4;
-// One launch computes about this many dot products at most, because a GPU that drives a display is
-// reset if it is busy for seconds.
-constexpr std::size_t kMaxDotProductsPerLaunch = 250'000'000;
+// One launch compares about this many pairs of descriptors at most, because a GPU that drives a
+// display is reset if it is busy for seconds.
+constexpr std::int64_t kMaxDotProductsPerLaunch = 600'000'000;
 
-// The kernel's tiling is written for these sizes, and it writes the neighbours as three integers.
-static_assert(kClDescriptorsPerTile == 64 && kClMatcherWorkGroupSize == 128 &&
+// The plain kernel's tiling is written for these sizes, and both write the neighbours as three
+// integers.
+static_assert(kClQueriesPerPlainGroup == 64 && kClMatcherWorkGroupSize == 128 &&
               sizeof(TwoNearestTargets) == 12);
 
-// The queue and the scratch memory that one thread needs for a launch.
-struct OpenClMatchWorkspace {
+// The queue and the scratch memory with which one thread searches a batch.
+class OpenClMatchWorkspace {
+ public:
   explicit OpenClMatchWorkspace(const opencl::OpenClProgram& program)
-      : queue(program), find_nearest_kernel(program, "FindNearest") {}
+      : queue_(program),
+        plain_kernel_(program, "FindNearest"),
+        guided_kernel_(program, "FindNearestInBand") {}
 
-  opencl::OpenClQueue queue;
-  opencl::OpenClKernel find_nearest_kernel;
-  opencl::OpenClBuffer<std::uint32_t> query_indices;
-  opencl::OpenClBuffer<EpipolarBandTerms> query_terms;
-  opencl::OpenClBuffer<EpipolarBandTerms> target_terms;
-  opencl::OpenClBuffer<Float3> homography_mapped_bearings;
-  opencl::OpenClBuffer<GuidedMatchingKeypoint> second_image_points;
-  opencl::OpenClBuffer<TwoNearestTargets> nearest_targets;
-};
+  const opencl::OpenClQueue& queue() const { return queue_; }
 
-struct OpenClDescriptorSet final : LoadedDescriptorSet {
-  void SetGuidedMatchingKeypoints(std::span<const GuidedMatchingKeypoint> new_points) override {
-    points.assign(new_points.begin(), new_points.end());
+  // Gives the device all that the searches of a batch read, in both directions.
+  void Stage(const OpenClBatch& batch) {
+    Upload(batch.guide_arrays().band_terms, band_terms_);
+    Upload(batch.guide_arrays().transferred_bearings, transferred_bearings_);
+    Upload(batch.guide_arrays().second_points, second_points_);
+    Reserve(descriptors_, batch.descriptor_count());
+    for (const auto& [set, first_descriptor] : batch.sets())
+      queue_.Copy(set->descriptors, set->count, descriptors_, first_descriptor);
   }
 
-  opencl::OpenClBuffer<Descriptor> descriptors;
-  int count = 0;
-  std::vector<GuidedMatchingKeypoint> points;
+  // Returns the two nearest targets of each row of a plan for the staged batch. The next call
+  // overwrites them.
+  std::span<const TwoNearestTargets> FindNearest(const OpenClBatch& batch, MatchDirection direction,
+                                                 const OpenClSearchPlan& plan) {
+    Upload(plan.tasks, tasks_);
+    Upload(plan.query_of_row, query_of_row_);
+    Reserve(nearest_, plan.query_of_row.size());
+    for (int first = 0, end = 0; first < std::ssize(plan.tasks); first = end) {
+      for (std::int64_t products = 0;
+           end < std::ssize(plan.tasks) && products < kMaxDotProductsPerLaunch; ++end)
+        products += std::int64_t{plan.tasks[end].row_count} * plan.tasks[end].targets.count;
+      const auto launch = [&](const opencl::OpenClKernel& kernel, const auto&... arguments) {
+        queue_.Launch(kernel, {end - first, 1}, kClMatcherWorkGroupSize, tasks_, first,
+                      descriptors_, query_of_row_, nearest_, arguments...);
+      };
+      if (batch.guided()) {
+        launch(guided_kernel_, direction == MatchDirection::kForward ? 1 : 0, band_terms_,
+               transferred_bearings_, second_points_);
+      } else {
+        launch(plain_kernel_);
+      }
+    }
+    host_nearest_.resize(std::max(host_nearest_.size(), plan.query_of_row.size()));
+    const std::span found(host_nearest_.data(), plan.query_of_row.size());
+    queue_.Download(nearest_, found);
+    return found;
+  }
+
+ private:
+  // Freeing a buffer may wait for the whole device, so each grows in large steps.
+  template <class T>
+  void Reserve(opencl::OpenClBuffer<T>& buffer, std::size_t count) const {
+    if (count > 0) queue_.Reserve(buffer, std::bit_ceil(count));
+  }
+
+  template <class T>
+  void Upload(const std::vector<T>& values, opencl::OpenClBuffer<T>& buffer) const {
+    Reserve(buffer, values.size());
+    queue_.Upload<T>(values, buffer);
+  }
+
+  opencl::OpenClQueue queue_;
+  opencl::OpenClKernel plain_kernel_;
+  opencl::OpenClKernel guided_kernel_;
+  opencl::OpenClBuffer<Descriptor> descriptors_;
+  opencl::OpenClBuffer<EpipolarBandTerms> band_terms_;
+  opencl::OpenClBuffer<Float3> transferred_bearings_;
+  opencl::OpenClBuffer<GuidedMatchingKeypoint> second_points_;
+  opencl::OpenClBuffer<OpenClSearchTask> tasks_;
+  opencl::OpenClBuffer<std::uint32_t> query_of_row_;
+  opencl::OpenClBuffer<TwoNearestTargets> nearest_;
+  std::vector<TwoNearestTargets> host_nearest_;
 };
 
-const OpenClDescriptorSet& AsOpenClSet(const LoadedDescriptorSet* set) {
-  return dynamic_cast<const OpenClDescriptorSet&>(*set);
+// Returns the plan that searches from every feature of each pair's first set.
+OpenClSearchPlan PlanForwardSearch(const OpenClBatch& batch) {
+  OpenClSearchPlan plan;
+  std::vector<std::uint32_t> queries;
+  for (std::size_t i = 0; i < batch.pairs().size(); ++i) {
+    queries.resize(batch.FirstSetSize(i));
+    std::iota(queries.begin(), queries.end(), 0);
+    batch.AppendQueries(i, MatchDirection::kForward, queries, plan);
+  }
+  return plan;
 }
 
-// Uploads what the kernel needs to test a guide. The host computes the band's terms, because OpenCL
-// need not round a division or a root correctly.
-void UploadGuide(const DescriptorSetPair& pair, MatchDirection direction,
-                 std::span<const std::uint32_t> query_indices, OpenClMatchWorkspace& workspace) {
-  const Guide& guide = *pair.guide;
-  const std::vector<GuidedMatchingKeypoint>& queries = AsOpenClSet(&pair.Queries(direction)).points;
-  const std::vector<GuidedMatchingKeypoint>& targets = AsOpenClSet(&pair.Targets(direction)).points;
-  std::vector<EpipolarBandTerms> query_terms(query_indices.size());
-  std::ranges::transform(query_indices, query_terms.begin(), [&](std::uint32_t query) {
-    return BandTermsOfQuery(guide, direction, queries[query]);
-  });
-  workspace.queue.Upload<EpipolarBandTerms>(query_terms, workspace.query_terms);
-  std::vector<EpipolarBandTerms> target_terms(targets.size());
-  std::ranges::transform(targets, target_terms.begin(), [&](const GuidedMatchingKeypoint& target) {
-    return BandTermsOfTarget(guide, direction, target);
-  });
-  workspace.queue.Upload<EpipolarBandTerms>(target_terms, workspace.target_terms);
-  if (!HasHomography(guide)) return;
-
-  const std::vector<GuidedMatchingKeypoint>& first = AsOpenClSet(pair.first).points;
-  std::vector<Float3> homography_mapped_bearings(first.size());
-  std::ranges::transform(
-      first, homography_mapped_bearings.begin(),
-      [&](const GuidedMatchingKeypoint& point) { return TransferByHomography(guide, point); });
-  workspace.queue.Upload<Float3>(homography_mapped_bearings, workspace.homography_mapped_bearings);
-  workspace.queue.Upload<GuidedMatchingKeypoint>(AsOpenClSet(pair.second).points,
-                                                 workspace.second_image_points);
-}
-
-class OpenClMatchingBackend final : public ForwardReverseMatchingBackend {
+class OpenClMatchingBackend final : public MatchingBackend {
  public:
-  OpenClMatchingBackend(const MatchAcceptance& acceptance, int device)
-      : ForwardReverseMatchingBackend(acceptance),
-        program_(opencl::OpenClProgram::For(device, kOpenClSearchSource)) {}
+  OpenClMatchingBackend(const MatchAcceptance& acceptance, const opencl::OpenClProgram& program)
+      : acceptance_(acceptance), program_(program) {}
 
   std::unique_ptr<LoadedDescriptorSet> Load(std::span<const Descriptor> descriptors) override {
     auto set = std::make_unique<OpenClDescriptorSet>();
-    Borrow()->queue.Upload(descriptors, set->descriptors);
+    Borrow()->queue().Upload(descriptors, set->descriptors);
     set->count = static_cast<int>(descriptors.size());
     return set;
+  }
+
+  std::vector<std::vector<ScoredMatch>> Search(std::span<const DescriptorSetPair> pairs) override {
+    std::vector<std::vector<ScoredMatch>> matches(pairs.size());
+    for (std::size_t done = 0; done < pairs.size();) {
+      const OpenClBatch batch(pairs.subspan(done));
+      SearchOneBatch(batch, std::span(matches).subspan(done, batch.pairs().size()));
+      done += batch.pairs().size();
+    }
+    return matches;
   }
 
  private:
@@ -100,51 +137,32 @@ class OpenClMatchingBackend final : public ForwardReverseMatchingBackend {
     return workspaces_.Borrow([&] { return std::make_unique<OpenClMatchWorkspace>(program_); });
   }
 
-  std::size_t DescriptorCount(const LoadedDescriptorSet& set) const override {
-    return AsOpenClSet(&set).count;
-  }
-
-  std::vector<TwoNearestTargets> FindNearest(
-      const DescriptorSetPair& pair, MatchDirection direction,
-      std::span<const std::uint32_t> query_indices) override {
-    const std::size_t targets = DescriptorCount(pair.Targets(direction));
-    const std::size_t max_queries =
-        RoundUp<std::size_t>(kMaxDotProductsPerLaunch / targets + 1, kClDescriptorsPerTile);
-    std::vector<TwoNearestTargets> found(query_indices.size());
-    for (std::size_t at = 0; at < query_indices.size(); at += max_queries) {
-      const std::size_t count = std::min(max_queries, query_indices.size() - at);
-      Launch(pair, direction, query_indices.subspan(at, count),
-             std::span(found).subspan(at, count));
-    }
-    return found;
-  }
-
-  void Launch(const DescriptorSetPair& pair, MatchDirection direction,
-              std::span<const std::uint32_t> query_indices, std::span<TwoNearestTargets> found) {
+  // Fills `matches` with those of each pair of the batch.
+  void SearchOneBatch(const OpenClBatch& batch, std::span<std::vector<ScoredMatch>> matches) {
+    const std::span<const DescriptorSetPair> pairs = batch.pairs();
+    const OpenClSearchPlan forward = PlanForwardSearch(batch);
     const auto workspace = Borrow();
-    const opencl::OpenClQueue& queue = workspace->queue;
-    queue.Upload(query_indices, workspace->query_indices);
-    const bool guided = pair.guide != nullptr;
-    if (guided) UploadGuide(pair, direction, query_indices, *workspace);
+    workspace->Stage(batch);
+    std::span<const TwoNearestTargets> found =
+        workspace->FindNearest(batch, MatchDirection::kForward, forward);
+    OpenClSearchPlan reverse;
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      matches[i] = MatchesThatPass(acceptance_, pairs[i], found.first(batch.FirstSetSize(i)));
+      found = found.subspan(batch.FirstSetSize(i));
+      if (acceptance_.cross_check(pairs[i].rule))
+        batch.AppendQueries(i, MatchDirection::kReverse, ChosenTargetsOf(matches[i]), reverse);
+    }
 
-    const OpenClDescriptorSet& queries = AsOpenClSet(&pair.Queries(direction));
-    const OpenClDescriptorSet& targets = AsOpenClSet(&pair.Targets(direction));
-    const int count = static_cast<int>(query_indices.size());
-    const bool mirrored = pair.embedding == DescriptorEmbedding::kSignedWithNegatedCopy;
-    queue.Reserve(workspace->nearest_targets, count);
-    queue.Launch(
-        workspace->find_nearest_kernel, {DivideRoundingUp(count, kClDescriptorsPerTile), 1},
-        kClMatcherWorkGroupSize, queries.descriptors, workspace->query_indices, count,
-        targets.descriptors, targets.count, mirrored ? kSignedDescriptorElements : kDescriptorSize,
-        mirrored ? float{kSignedElementBias} : 0.0f, mirrored ? 2 : 1,
-        mirrored ? kOrthogonalSignedDescriptorsDot : 0,
-        direction == MatchDirection::kForward ? 1 : 0, guided ? 1 : 0, workspace->query_terms,
-        workspace->target_terms, guided ? pair.guide->max_transfer_error_px : 0.0f,
-        workspace->homography_mapped_bearings, workspace->second_image_points,
-        workspace->nearest_targets);
-    queue.Download<TwoNearestTargets>(workspace->nearest_targets, found);
+    found = workspace->FindNearest(batch, MatchDirection::kReverse, reverse);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (!acceptance_.cross_check(pairs[i].rule)) continue;
+      const std::size_t count = matches[i].size();
+      matches[i] = MutualMatches(acceptance_, pairs[i], matches[i], found.first(count));
+      found = found.subspan(count);
+    }
   }
 
+  const MatchAcceptance& acceptance_;
   const opencl::OpenClProgram& program_;
   ObjectPool<OpenClMatchWorkspace> workspaces_{kMaxConcurrentOpenClMatchers};
 };
@@ -152,8 +170,12 @@ class OpenClMatchingBackend final : public ForwardReverseMatchingBackend {
 }  // namespace
 
 std::unique_ptr<MatchingBackend> MakeOpenClMatchingBackend(const MatchAcceptance& acceptance,
-                                                           int device) {
-  return std::make_unique<OpenClMatchingBackend>(acceptance, device);
+                                                           int device, TensorCores tensor_cores) {
+  std::vector<std::string> options;
+  if (tensor_cores == TensorCores::kUsedIfPresent)
+    options = PackedDotCompilerOptions(opencl::OpenClDeviceAt(device));
+  return std::make_unique<OpenClMatchingBackend>(acceptance,
+                                                 CompileOpenClSearches(device, options));
 }
 
 }  // namespace tiepoint

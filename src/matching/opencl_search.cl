@@ -1,6 +1,7 @@
-// Exact nearest neighbours in plain OpenCL 1.2. Floats hold every sum of products of bytes exactly,
-// and multiply faster than integers on any GPU. The program's text has opencl_shape.h and
-// guide_math.h before this file.
+// The plain search for exact nearest neighbours on OpenCL. A launch takes a list of tasks, which
+// may be of many pairs.
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(kClMatcherWorkGroupSize, 1, 1))) void
 
 // This struct and AddNeighbour() are the twins of TwoNearestTargets in two_pass.h.
 struct TwoNearestTargets {
@@ -15,98 +16,105 @@ static void AddNeighbour(struct TwoNearestTargets* found, int dot, uint target) 
   found->best_dot = max(found->best_dot, dot);
 }
 
-// Copies 16 elements of a descriptor, less `centre`, into a column of a tile in local memory.
-static void CopyElementsToLocalMemory(__global const uchar* row, float centre,
-                                      __local float* column) {
-  float values[16];
-  vstore16(convert_float16(vload16(0, row)) - centre, 0, values);
-  for (int k = 0; k < 16; ++k) column[k * kClDescriptorsPerTile] = values[k];
+// The TwoNearestTargets of eight queries, side by side.
+struct TwoNearestOfEight {
+  int8 best_dots;
+  int8 runner_up_dots;
+  int8 best_targets;
+};
+
+static void AddNeighbourOfEight(struct TwoNearestOfEight* found, uint8 dots, int target) {
+  found->best_targets = as_int8(dots) > found->best_dots ? (int8)target : found->best_targets;
+  found->runner_up_dots = max(found->runner_up_dots, min(found->best_dots, as_int8(dots)));
+  found->best_dots = max(found->best_dots, as_int8(dots));
 }
 
-// Finds the two nearest targets of each listed query. It multiplies the first `length` elements of
-// the descriptors, less `centre`, and takes `scale` times that plus `zero` for their dot product.
-// If `guided`, only the targets in a query's band compete. Unless `max_transfer_error_px` is 0,
-// they must also fit the homography, by which `transferred` was made from the first image's
-// bearings.
-//
-// Split: a group per tile of queries goes through the tiles of targets, 32 elements at a time. An
-//   item multiplies 4 queries by 8 targets.
-// Bound: arithmetic.
-__kernel __attribute__((reqd_work_group_size(kClMatcherWorkGroupSize, 1, 1))) void FindNearest(
-    __global const uchar* queries, __global const uint* query_indices, int query_count,
-    __global const uchar* targets, int target_count, int length, float centre, int scale, int zero,
-    int forward, int guided, __global const struct EpipolarBandTerms* query_terms,
-    __global const struct EpipolarBandTerms* target_terms, float max_transfer_error_px,
-    __global const struct Float3* transferred,
-    __global const struct GuidedMatchingKeypoint* second_points,
-    __global struct TwoNearestTargets* results) {
-  __local float query_tile[32 * kClDescriptorsPerTile];
-  __local float target_tile[32 * kClDescriptorsPerTile];
-  __local struct TwoNearestTargets partial[kClDescriptorsPerTile][8];
+static __global const uint4* SegmentsOf(__global const uint4* descriptors,
+                                        struct OpenClSetInBatch set, int index) {
+  return descriptors + (size_t)(set.first_descriptor + index) * kSegmentsPerDescriptor;
+}
+
+// A tile in local memory has the first words of all its descriptors, then the second ones, and so
+// on. Each item multiplies 8 of the queries by 4 of the targets.
+TIEPOINT_INTEGER(kDescriptorsPerTile, kClQueriesPerPlainGroup);
+TIEPOINT_INTEGER(kItemsAcrossQueries, kDescriptorsPerTile / 8);
+TIEPOINT_INTEGER(kItemsAcrossTargets, kDescriptorsPerTile / 4);
+
+// Copies this item's half of a descriptor to its place in a tile, or zeros unless `exists`.
+static void CopyHalfToTile(__global const uint4* segments, bool exists, __local uint* tile) {
+  const int first = get_local_id(0) / kDescriptorsPerTile * (kSegmentsPerDescriptor / 2);
+#pragma unroll
+  for (int i = 0; i < kSegmentsPerDescriptor / 2; ++i) {
+    const uint4 words = segments[first + i] & (exists ? ~0u : 0u);
+    __local uint* to =
+        tile + 4 * (first + i) * kDescriptorsPerTile + get_local_id(0) % kDescriptorsPerTile;
+    to[0] = words.x;
+    to[kDescriptorsPerTile] = words.y;
+    to[2 * kDescriptorsPerTile] = words.z;
+    to[3 * kDescriptorsPerTile] = words.w;
+  }
+}
+
+// Multiplies eight queries of one tile by four targets of another, from `first_target` on.
+static void SearchFourTargets(__local const uint8* queries, __local const uint4* targets,
+                              int first_target, struct TwoNearestOfEight* found) {
+  uint8 a = 0, b = 0, c = 0, d = 0;
+#pragma unroll 8
+  for (int word = 0; word < kWordsPerDescriptor; ++word) {
+    const uint8 of_queries = queries[word * kItemsAcrossQueries];
+    const uint4 of_targets = targets[word * kItemsAcrossTargets];
+    a = AddDots8(of_queries, (uint8)of_targets.x, a);
+    b = AddDots8(of_queries, (uint8)of_targets.y, b);
+    c = AddDots8(of_queries, (uint8)of_targets.z, c);
+    d = AddDots8(of_queries, (uint8)of_targets.w, d);
+  }
+  AddNeighbourOfEight(found, a, first_target);
+  AddNeighbourOfEight(found, b, first_target + 1);
+  AddNeighbourOfEight(found, c, first_target + 2);
+  AddNeighbourOfEight(found, d, first_target + 3);
+}
+
+// Finds the two nearest targets of each row's query.
+// Split: a group per task keeps its tile of queries, and goes through the tiles of targets. At the
+//   end an item per query merges what the others have found.
+// Bound: the rate of the dot products.
+KERNEL FindNearest(__global const struct OpenClSearchTask* tasks, int first_task,
+                   __global const uint4* descriptors, __global const uint* query_of_row,
+                   __global struct TwoNearestTargets* results) {
+  __local uint8 tiles[2 * kWordsPerDescriptor * kItemsAcrossQueries];
+  __local uint8* query_tile = tiles;
+  __local uint4* target_tile = (__local uint4*)(tiles + kWordsPerDescriptor * kItemsAcrossQueries);
+  const struct OpenClSearchTask task = tasks[first_task + get_group_id(0)];
   const int item = get_local_id(0);
-  const int first_row = get_group_id(0) * kClDescriptorsPerTile;
-  const int own_queries = item / 8 * 4;
-  const int own_targets = item % 8 * 8;
-  const int staged_row = item % kClDescriptorsPerTile;
-  const int staged_part = item / kClDescriptorsPerTile * 16;
+  const int copied = item % kDescriptorsPerTile;
+  const int own_queries = item % kItemsAcrossQueries;
+  const int own_targets = item / kItemsAcrossQueries;
 
-  // Rows past the end repeat the last, and are never counted.
-  __global const uchar* query =
-      queries + 128 * (size_t)query_indices[min(first_row + staged_row, query_count - 1)];
-  struct TwoNearestTargets found[4] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
-  for (int tile = 0; tile < target_count; tile += kClDescriptorsPerTile) {
-    __global const uchar* target = targets + 128 * (size_t)min(tile + staged_row, target_count - 1);
-    float8 sums[4] = {(float8)(0), (float8)(0), (float8)(0), (float8)(0)};
-    for (int slice = 0; slice < length; slice += 32) {
-      CopyElementsToLocalMemory(query + slice + staged_part, centre,
-                                query_tile + staged_part * kClDescriptorsPerTile + staged_row);
-      CopyElementsToLocalMemory(target + slice + staged_part, centre,
-                                target_tile + staged_part * kClDescriptorsPerTile + staged_row);
-      barrier(CLK_LOCAL_MEM_FENCE);
-      float8 a = sums[0], b = sums[1], c = sums[2], d = sums[3];
-      for (int k = 0; k < 32; ++k) {
-#pragma OPENCL FP_CONTRACT ON
-        const float4 q = vload4(0, query_tile + k * kClDescriptorsPerTile + own_queries);
-        const float8 t = vload8(0, target_tile + k * kClDescriptorsPerTile + own_targets);
-        a += q.x * t;
-        b += q.y * t;
-        c += q.z * t;
-        d += q.w * t;
-      }
-      sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
-      barrier(CLK_LOCAL_MEM_FENCE);
-    }
-#pragma unroll
-    for (int q = 0; q < 4; ++q) {
-      const int8 products = convert_int8(sums[q]) * scale + zero;
-      if (!any(products > found[q].runner_up_dot)) continue;
-      int dots[8];
-      vstore8(products, 0, dots);
-      const int row = min(first_row + own_queries + q, query_count - 1);
-#pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        const int t = tile + own_targets + i;
-        if (t >= target_count || dots[i] <= found[q].runner_up_dot) continue;
-        if (guided && !AreInEpipolarBand(query_terms[row], target_terms[t])) continue;
-        if (max_transfer_error_px != 0 &&
-            !ProjectsNearPoint(transferred[forward ? query_indices[row] : t],
-                               second_points[forward ? t : query_indices[row]],
-                               max_transfer_error_px)) {
-          continue;
-        }
-        AddNeighbour(&found[q], dots[i], t);
-      }
-    }
+  // Rows past the end repeat the last, and are never stored. Targets past the end are zeros, whose
+  // products never count.
+  const int query = query_of_row[task.first_row + min(copied, task.row_count - 1)];
+  CopyHalfToTile(SegmentsOf(descriptors, task.queries, query), /*exists=*/true,
+                 (__local uint*)query_tile);
+  struct TwoNearestOfEight found = {(int8)0, (int8)0, (int8)0};
+  for (int tile = 0; tile < task.targets.count; tile += kDescriptorsPerTile) {
+    CopyHalfToTile(
+        SegmentsOf(descriptors, task.targets, min(tile + copied, task.targets.count - 1)),
+        tile + copied < task.targets.count, (__local uint*)target_tile);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SearchFourTargets(query_tile + own_queries, target_tile + own_targets, tile + 4 * own_targets,
+                      &found);
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  for (int q = 0; q < 4; ++q) partial[own_queries + q][item % 8] = found[q];
+  // The tiles' memory is free now, and holds the items' results.
+  ((__local struct TwoNearestOfEight*)tiles)[item] = found;
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (item < kClDescriptorsPerTile && first_row + item < query_count) {
-    struct TwoNearestTargets merged = partial[item][0];
-    for (int i = 1; i < 8; ++i) {
-      AddNeighbour(&merged, partial[item][i].best_dot, partial[item][i].best_target);
-      merged.runner_up_dot = max(merged.runner_up_dot, partial[item][i].runner_up_dot);
-    }
-    results[first_row + item] = merged;
+  if (item >= task.row_count) return;
+  struct TwoNearestTargets merged = {0, 0, 0};
+  for (int other = item / 8; other < kClMatcherWorkGroupSize; other += kItemsAcrossQueries) {
+    __local const int* partial = (__local const int*)(tiles + 3 * other) + item % 8;
+    AddNeighbour(&merged, partial[0], partial[16]);
+    merged.runner_up_dot = max(merged.runner_up_dot, partial[8]);
   }
+  results[task.first_row + item] = merged;
 }

@@ -3,6 +3,47 @@
 #include <numeric>
 
 namespace tiepoint {
+namespace {
+
+bool PassesThresholds(const MatchAcceptance& acceptance, const DescriptorSetPair& pair,
+                      const TwoNearestTargets& found) {
+  return PassesDistanceAndRatioTests(acceptance.runner_up_limit_by_best_dot(pair.rule).data(),
+                                     pair.embedding, found.best_dot, found.runner_up_dot);
+}
+
+}  // namespace
+
+std::vector<ScoredMatch> MatchesThatPass(const MatchAcceptance& acceptance,
+                                         const DescriptorSetPair& pair,
+                                         std::span<const TwoNearestTargets> forward) {
+  std::vector<ScoredMatch> passed;
+  for (std::uint32_t i = 0; i < forward.size(); ++i) {
+    if (!PassesThresholds(acceptance, pair, forward[i])) continue;
+    passed.push_back({{i, forward[i].best_target}, forward[i].best_dot, forward[i].runner_up_dot});
+  }
+  return passed;
+}
+
+std::vector<std::uint32_t> ChosenTargetsOf(std::span<const ScoredMatch> matches) {
+  std::vector<std::uint32_t> targets;
+  targets.reserve(matches.size());
+  for (const ScoredMatch& scored : matches) targets.push_back(scored.match.second);
+  return targets;
+}
+
+std::vector<ScoredMatch> MutualMatches(const MatchAcceptance& acceptance,
+                                       const DescriptorSetPair& pair,
+                                       std::span<const ScoredMatch> matches,
+                                       std::span<const TwoNearestTargets> reverse) {
+  std::vector<ScoredMatch> mutual;
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    if (PassesThresholds(acceptance, pair, reverse[i]) &&
+        reverse[i].best_target == matches[i].match.first) {
+      mutual.push_back(matches[i]);
+    }
+  }
+  return mutual;
+}
 
 std::vector<std::vector<ScoredMatch>> ForwardReverseMatchingBackend::Search(
     std::span<const DescriptorSetPair> pairs) {
@@ -14,32 +55,13 @@ std::vector<std::vector<ScoredMatch>> ForwardReverseMatchingBackend::Search(
 
 std::vector<ScoredMatch> ForwardReverseMatchingBackend::SearchOnePair(
     const DescriptorSetPair& pair) {
-  const auto accepts = [&](const TwoNearestTargets& found) {
-    return PassesDistanceAndRatioTests(acceptance_.runner_up_limit_by_best_dot(pair.rule).data(),
-                                       pair.embedding, found.best_dot, found.runner_up_dot);
-  };
   std::vector<std::uint32_t> query_indices(DescriptorCount(*pair.first));
   std::iota(query_indices.begin(), query_indices.end(), 0);
-  const std::vector<TwoNearestTargets> forward =
-      FindNearest(pair, MatchDirection::kForward, query_indices);
-  std::vector<ScoredMatch> passed;
-  query_indices.clear();
-  for (std::uint32_t i = 0; i < forward.size(); ++i) {
-    if (!accepts(forward[i])) continue;
-    passed.push_back({{i, forward[i].best_target}, forward[i].best_dot, forward[i].runner_up_dot});
-    query_indices.push_back(forward[i].best_target);
-  }
+  std::vector<ScoredMatch> passed = MatchesThatPass(
+      acceptance_, pair, FindNearest(pair, MatchDirection::kForward, query_indices));
   if (passed.empty() || !acceptance_.cross_check(pair.rule)) return passed;
-
-  const std::vector<TwoNearestTargets> reverse =
-      FindNearest(pair, MatchDirection::kReverse, query_indices);
-  std::vector<ScoredMatch> mutual;
-  for (std::size_t i = 0; i < passed.size(); ++i) {
-    if (accepts(reverse[i]) && reverse[i].best_target == passed[i].match.first) {
-      mutual.push_back(passed[i]);
-    }
-  }
-  return mutual;
+  return MutualMatches(acceptance_, pair, passed,
+                       FindNearest(pair, MatchDirection::kReverse, ChosenTargetsOf(passed)));
 }
 
 }  // namespace tiepoint

@@ -18,6 +18,21 @@ struct TwoNearestTargets {
   }
 };
 
+// Returns the matches of the forward search's queries whose nearest targets pass the thresholds.
+std::vector<ScoredMatch> MatchesThatPass(const MatchAcceptance& acceptance,
+                                         const DescriptorSetPair& pair,
+                                         std::span<const TwoNearestTargets> forward);
+
+// Returns the second feature of each match. Those are the queries of the reverse search.
+std::vector<std::uint32_t> ChosenTargetsOf(std::span<const ScoredMatch> matches);
+
+// Returns the matches that pass the cross-check. `reverse` has the nearest targets of their
+// ChosenTargetsOf().
+std::vector<ScoredMatch> MutualMatches(const MatchAcceptance& acceptance,
+                                       const DescriptorSetPair& pair,
+                                       std::span<const ScoredMatch> matches,
+                                       std::span<const TwoNearestTargets> reverse);
+
 // The base of a back end whose device only finds nearest neighbours. The host applies the
 // thresholds to a forward search, and then searches in reverse from only the features it matched.
 class ForwardReverseMatchingBackend : public MatchingBackend {

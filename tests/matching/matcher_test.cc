@@ -9,6 +9,7 @@
 #include "base/feature_types.h"
 #include "base/workers.h"
 #include "matching/naive_matcher.h"
+#include "matching/opencl_dot.h"
 #include "matching/quantise_math.h"
 #include "support/environment.h"
 
@@ -172,6 +173,16 @@ class FeatureGenerator {
 
 class MatcherTest : public BackEndTest {
  protected:
+  void SetUp() override {
+    BackEndTest::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    if (GetParam().device.backend == Backend::kOpenCl &&
+        GetParam().tensor_cores == TensorCores::kUnused &&
+        PackedDotCompilerOptions(opencl::OpenClDeviceAt(0)).empty()) {
+      GTEST_SKIP() << "this device's ordinary search is the unpacked one";
+    }
+  }
+
   static std::unique_ptr<Matcher> Make(const MatchOptions& options = {}, int threads = 2) {
     return MakeMatcher(options, GetParam().device, threads, GetParam().set,
                        GetParam().tensor_cores);
@@ -409,12 +420,37 @@ TEST_P(MatcherTest, BatchesFromSeveralThreadsGiveEachPairItsOwnMatches) {
   ParallelFor(4, 4, [&](std::size_t) { EXPECT_EQ(matcher->Match(loaded_pairs), expected); });
 }
 
+TEST_P(MatcherTest, EachPairOfABatchHasItsOwnGuideAndMayShareItsImages) {
+  const auto matcher = Make();
+  const auto [first, second] = generator_.Pair(300, 200);
+  const auto [third, fourth] = generator_.Pair<SurfDescriptor>(150, 260);
+  const std::array sets{Load(*matcher, first), Load(*matcher, second), Load(*matcher, third),
+                        Load(*matcher, fourth)};
+  std::vector<LoadedImagePair> pairs;
+  std::vector<Matches> expected;
+  for (const Guide* guide : {&kByPlane, &kByLine, &kByBoth, static_cast<const Guide*>(nullptr)}) {
+    pairs.insert(pairs.end(), {{sets[0].get(), sets[1].get(), guide},
+                               {sets[2].get(), sets[3].get(), guide},
+                               {sets[1].get(), sets[0].get(), guide},
+                               {sets[0].get(), sets[0].get(), guide}});
+    expected.insert(
+        expected.end(),
+        {MatchNaively(first, second, {}, guide), MatchNaively(third, fourth, {}, guide),
+         MatchNaively(second, first, {}, guide), MatchNaively(first, first, {}, guide)});
+  }
+  EXPECT_EQ(matcher->Match(pairs), expected);
+}
+
 TEST_P(MatcherTest, AFullBatchEqualsNaiveSearch) {
   const auto matcher = Make();
   const auto [first, second] = generator_.Pair(1025, 300);
   const auto first_set = Load(*matcher, first);
   const auto second_set = Load(*matcher, second);
-  const std::size_t count = GetParam().device.backend == Backend::kCuda ? 1100 : 3;
+  // These counts are more than one batch of each GPU back end holds.
+  const Backend backend = GetParam().device.backend;
+  const std::size_t count = backend == Backend::kCuda     ? 1100
+                            : backend == Backend::kOpenCl ? 260
+                                                          : 3;
   for (const Guide* guide : {static_cast<const Guide*>(nullptr), &kByLine}) {
     const std::vector<LoadedImagePair> loaded_pairs(count,
                                                     {first_set.get(), second_set.get(), guide});
@@ -432,6 +468,7 @@ TEST_P(MatcherTest, GuidedMatchingWithoutPointsIsAnError) {
 std::vector<BackEnd> AllMatchingBackEnds() {
   std::vector<BackEnd> back_ends = AllBackEnds();
   back_ends.push_back({.device = kGpu, .tensor_cores = TensorCores::kUnused});
+  back_ends.push_back({.device = kOpenCl, .tensor_cores = TensorCores::kUnused});
   return back_ends;
 }
 

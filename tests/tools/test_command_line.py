@@ -119,11 +119,11 @@ def test_without_an_opencl_driver_only_opencl_fails(tiepoint, rendered, tmp_path
     assert "(surf)" in tiepoint(*words, env=env).stdout
 
 
-def test_sift_on_opencl_says_where_it_is_extracted(tiepoint, rendered, tmp_path):
+def test_sift_is_extracted_and_matched_on_opencl(tiepoint, rendered, tmp_path):
     if why := json.loads(tiepoint("devices", "--json").stdout)["why_no_opencl"]:
         pytest.skip(why)
     done = tiepoint("run", rendered, tmp_path / "scene.db", "--device=opencl", "--max-features=500")
-    assert "sift features are extracted on the CPU" in done.stderr and "on opencl:0" in done.stdout
+    assert "on the CPU" not in done.stderr and "on opencl:0" in done.stdout
 
 
 def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):

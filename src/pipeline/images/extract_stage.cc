@@ -131,11 +131,7 @@ class ExtractStage {
   std::vector<DeviceMemoryShare> ExtractingDevices() const {
     const std::vector<DeviceMemoryShare>& devices = runtime_.Devices();
     if (IsLearned()) return {devices.front()};
-    if (CanExtract(inputs_.options.features, devices.front().device.backend)) return devices;
-    runtime_.progress().Notice(
-        fmt::format("{} features are extracted on the CPU, and only matched on {}",
-                    Name(inputs_.options.features), runtime_.device_names()));
-    return {DeviceMemoryShare{{}, 0, gpu::MemoryBudget()}};
+    return devices;
   }
 
   ExtractorPool::ExtractorFactory ExtractorFactoryFor(Device device, int streams) const {

@@ -49,10 +49,7 @@ PhotoLocalizer::PhotoLocalizer(const std::filesystem::path& database, Device dev
     : threads_(threads),
       model_(ReadModel(database), threads, stop),
       extracts_on_cuda_(device.backend == Backend::kCuda),
-      extractor_(MakeExtractor(
-          model_.feature_options(),
-          CanExtract(model_.feature_options().features, device.backend) ? device : Device(),
-          threads)),
+      extractor_(MakeExtractor(model_.feature_options(), device, threads)),
       matcher_(MakeMatcher(model_.match_options(), device, threads)) {}
 
 Localization PhotoLocalizer::Localize(const Photo& photo, const std::optional<Camera>& camera) {

@@ -35,7 +35,7 @@ void MatcherPool::Open(std::size_t expected_pairs) {
   matchers_.clear();
   for (const DeviceMemoryShare& device : devices)
     matchers_.push_back(runtime_.timeline().Time("match", [&] { return MakeMatcherOn(device); }));
-  if (backend == Backend::kCuda)
+  if (backend != Backend::kCpu)
     pairs_per_batch_ =
         std::clamp<std::size_t>(cache_capacity_images() / 8, 1, kMaxPairsPerGpuMatchingBatch);
 }
