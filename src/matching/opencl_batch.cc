@@ -34,16 +34,18 @@ OpenClBatch::OpenClBatch(std::span<const DescriptorSetPair> pairs) : pairs_(pair
   for (const DescriptorSetPair& pair : pairs) {
     const OpenClDescriptorSet& first = AsOpenClSet(pair.first);
     const OpenClDescriptorSet& second = AsOpenClSet(pair.second);
-    paired_descriptors += first.count + second.count;
-    const bool fits =
-        placed_pairs_.size() < kMaxPairsPerOpenClBatch &&
-        descriptor_count_ + first.count + second.count <= kMaxDescriptorsPerOpenClBatch &&
-        paired_descriptors <= kMaxPairedDescriptorsPerOpenClBatch;
+    const int count = first.count + second.count;
+    const bool fits = placed_pairs_.size() < kMaxPairsPerOpenClBatch &&
+                      descriptor_count_ + count <= kMaxDescriptorsPerOpenClBatch &&
+                      paired_descriptors + count <= kMaxPairedDescriptorsPerOpenClBatch;
     if (!placed_pairs_.empty() && (!fits || (pair.guide != nullptr) != guided())) break;
     placed_pairs_.push_back({Place(first), Place(second)});
-    if (guided()) AppendGuideArrays(pair, placed_pairs_.back());
+    paired_descriptors += count;
   }
   pairs_ = pairs.first(placed_pairs_.size());
+  if (!guided()) return;
+  guide_arrays_.band_terms.reserve(paired_descriptors);
+  for (std::size_t i = 0; i < pairs_.size(); ++i) AppendGuideArrays(pairs_[i], placed_pairs_[i]);
 }
 
 OpenClSetInBatch OpenClBatch::Place(const OpenClDescriptorSet& set) {

@@ -87,8 +87,10 @@ KERNEL FindNearest(__global const struct OpenClSearchTask* tasks, int first_task
   const struct OpenClSearchTask task = tasks[first_task + get_group_id(0)];
   const int item = get_local_id(0);
   const int copied = item % kDescriptorsPerTile;
-  const int own_queries = item % kItemsAcrossQueries;
-  const int own_targets = item / kItemsAcrossQueries;
+  // Neighbouring items read the same queries and adjacent targets, which spares local memory any
+  // bank conflict.
+  const int own_queries = item / kItemsAcrossTargets;
+  const int own_targets = item % kItemsAcrossTargets;
 
   // Rows past the end repeat the last, and are never stored. Targets past the end are zeros, whose
   // products never count.
@@ -111,7 +113,9 @@ KERNEL FindNearest(__global const struct OpenClSearchTask* tasks, int first_task
   barrier(CLK_LOCAL_MEM_FENCE);
   if (item >= task.row_count) return;
   struct TwoNearestTargets merged = {0, 0, 0};
-  for (int other = item / 8; other < kClMatcherWorkGroupSize; other += kItemsAcrossQueries) {
+  for (int i = 0; i < kItemsAcrossTargets; ++i) {
+    // These are this query's element of each of the three vectors that another item left.
+    const int other = item / 8 * kItemsAcrossTargets + i;
     __local const int* partial = (__local const int*)(tiles + 3 * other) + item % 8;
     AddNeighbour(&merged, partial[0], partial[16]);
     merged.runner_up_dot = max(merged.runner_up_dot, partial[8]);

@@ -165,7 +165,7 @@ class LimitsTest : public BackEndTest {
     BackEndTest::SetUp();
     if (IsSkipped()) return;
     scene_.AddWalk(7);
-    // SURF is extracted on every kind of device.
+    // SURF needs so little memory that no photo moves to the CPU, where its features may differ.
     request_ = scene_.RequestFor(
         Command::kRun, {{"features", "surf"}, {"pairs", "retrieval"}, {"neighbours", "2"}});
     request_.devices = {GetParam().device};
@@ -199,6 +199,24 @@ TEST_P(LimitsTest, TwoWorkersChangeNothing) {
 
 INSTANTIATE_TEST_SUITE_P(, LimitsTest,
                          testing::Values(BackEnd{kCpu}, BackEnd{kOpenCl}, BackEnd{kGpu}), NameOf);
+
+using SiftBudgetTest = BackEndTest;
+
+TEST_P(SiftBudgetTest, AnImageBeyondTheBudgetIsRefusedAndSpoilsNoLaterOne) {
+  const gpu::MemoryBudget budget(16 << 20);
+  const gpu::MemoryBudget::Scope scope(budget);
+  const auto extractor = MakeExtractor({.max_features = 100}, GetParam().device);
+  const GreyImage small = RenderedImage(160, 120);
+  Features before;
+  extractor->Extract(small.View(), before);
+  ASSERT_EQ(before.keypoints.size(), 100);
+  Features after;
+  EXPECT_THROW(extractor->Extract(RenderedImage(640, 480).View(), after), DeviceMemoryError);
+  extractor->Extract(small.View(), after);
+  EXPECT_TRUE(after == before);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SiftBudgetTest, testing::Values(BackEnd{kOpenCl}), NameOf);
 
 #if TIEPOINT_HAS_CUDA
 

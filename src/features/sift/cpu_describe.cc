@@ -1,4 +1,4 @@
-// SIFT's orientations and descriptors on the CPU; describe_math.h has the formulas.
+// SIFT's orientations and descriptors on the CPU; vote_math.h has the formulas.
 //
 // A histogram cannot be filled with vector instructions, so the work has three passes. The
 // gradients around a keypoint are gathered into flat lists, their votes are computed in vectors,
