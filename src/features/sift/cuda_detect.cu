@@ -50,7 +50,7 @@ __device__ __forceinline__ bool IsCandidate(const ScaleSpace& space, int octave,
   const float centre = gaussians[2] - gaussians[1];
   const float coarser = gaussians[3] - gaussians[2];
   if (centre > 0 ? centre < fmaxf(finer, coarser) : centre > fminf(finer, coarser)) return false;
-  return DogNeighbourhood(row_of, level, x, y).IsExtremum();
+  return IsCentreAnExtremum(ReadDogNeighbourhood(row_of, level, x, y));
 }
 
 // Lists the marked samples that are a maximum or a minimum among their 26 neighbours.
