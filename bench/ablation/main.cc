@@ -48,6 +48,8 @@ std::vector<std::pair<std::string_view, bool*>> SwitchesOf(Variant& variant) {
       {"significance.enabled", &tuning.significance.enabled},
       {"ransac.progressive_sampling", &tuning.ransac.progressive_sampling},
       {"ransac.extend_search", &tuning.ransac.extend_search},
+      {"ransac.shorten_search", &tuning.ransac.shorten_search},
+      {"ransac.screen_on_subset", &tuning.ransac.screen_on_subset},
       {"ransac.bail_out", &tuning.ransac.bail_out},
       {"ransac.local_optimization", &tuning.ransac.local_optimization},
       {"ransac.optimize_runners_up", &tuning.ransac.optimize_runners_up},

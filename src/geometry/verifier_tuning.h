@@ -149,6 +149,13 @@ struct VerifierTuning {
     bool extend_search = true;
     // An extended search may make this many times the usual limit of trials.
     int extended_trial_factor = 3;
+    // Allows fewer trials once a model has ample inliers. Among so many, local optimisation reaches
+    // the best model from any rough start, whereas a weak pair needs a lucky sample.
+    bool shorten_search = true;
+
+    // Compares minimal models on a random subset of the matches. Their scores only decide which are
+    // optimised, and vary more with the sample's noise than with the subset.
+    bool screen_on_subset = true;
 
     // Stops scoring a model as soon as it is unlikely to win (Capel's bail-out test).
     bool bail_out = true;
@@ -190,8 +197,17 @@ struct VerifierTuning {
     RansacTrialLimits coherent_pool_trials{30, 350};
     // A useful model has this share of `min_inliers` in such a pool, which misses some inliers.
     double coherent_pool_min_support_share = 0.5;
+    // This many inliers in such a pool are ample, and the search then makes this many trials at
+    // most.
+    int ample_inliers = 60;
+    int max_trials_with_ample_inliers = 150;
     // These apply to keypoints without scales and angles, whose pool is all the raw matches.
     RansacTrialLimits raw_pool_trials{100, 5000};
+    // Minimal models are screened on at most this many of the pool's matches.
+    int max_screening_matches = 256;
+    // A pool of fewer than this is joined by the next best matches, since a weak pair needs them
+    // all.
+    int min_screening_matches = 64;
     // Seven-point samples give many more runners-up than five-point ones, so they are limited.
     int fundamental_max_runners_up = 4;
     // Discards an essential matrix by a quick upper bound on its score, before it is decomposed.

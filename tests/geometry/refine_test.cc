@@ -6,6 +6,8 @@
 
 #include "geometry/estimation/manifolds.h"
 #include "geometry/estimation/ransac.h"
+#include "geometry/estimation/residuals.h"
+#include "geometry/solvers/decompose.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {
@@ -14,52 +16,130 @@ namespace {
 using Eigen::Matrix3d;
 using Eigen::Vector3d;
 
+// Returns the weighted errors of a matrix, computed one by one in doubles.
+Eigen::ArrayXd PlainErrors(GeometricErrorKind kind, const Matrix3d& matrix, const TwoViews& views) {
+  const Lens lens(views.camera);
+  std::vector<double> errors;
+  for (const Match& match : views.matches) {
+    const Keypoint& from = views.first[match.first];
+    const Keypoint& to = views.second[match.second];
+    const Bearing a = lens.Unproject({from.x, from.y});
+    const Bearing b = lens.Unproject({to.x, to.y});
+    const double weight = std::sqrt(2 / (2 + (from.scale * from.scale + to.scale * to.scale) / 64));
+    if (kind == GeometricErrorKind::kEpipolar) {
+      const Eigen::Vector4d gradient(
+          b.ray.dot(matrix * a.derivative_by_x), b.ray.dot(matrix * a.derivative_by_y),
+          b.derivative_by_x.dot(matrix * a.ray), b.derivative_by_y.dot(matrix * a.ray));
+      errors.push_back(weight * b.ray.dot(matrix * a.ray) / gradient.norm());
+    } else {
+      Matrix3d basis;
+      basis << b.derivative_by_x, b.derivative_by_y, b.ray;
+      const Eigen::Vector2d offset = (basis.inverse() * matrix * a.ray).hnormalized();
+      errors.insert(errors.end(), {weight * offset.x(), weight * offset.y()});
+    }
+  }
+  return Eigen::Map<Eigen::ArrayXd>(errors.data(), std::ssize(errors));
+}
+
 template <class Manifold>
-void ExpectTrueJacobian(const Manifold& manifold, const Correspondences& matches) {
-  // The step is large because the residuals are computed in floats.
-  constexpr double kStep = 1e-4;
-  const int rows = ResidualCount(Manifold::kErrorKind, matches);
-  const Eigen::VectorXd at = Eigen::VectorXd::LinSpaced(Manifold::kParameterCount, -0.004, 0.005);
-  Eigen::VectorXd residuals(rows);
-  Eigen::VectorXd before(rows);
-  Eigen::VectorXd after(rows);
-  Eigen::MatrixXd jacobian(rows, Manifold::kParameterCount);
+void ExpectTrueDerivatives(const Manifold& manifold, const TwoViews& views) {
+  constexpr int kCount = Manifold::kParameterCount;
+  constexpr double kStep = 1e-6;
+  const Correspondences matches(views.First(), views.Second(), views.matches);
+  const Eigen::VectorXd at = Eigen::VectorXd::LinSpaced(kCount, -0.004, 0.005);
+  const Matrix3d matrix = manifold.MatrixAtParameters(at.data());
+  const std::array derivatives = manifold.DerivativesAtParameters(at.data());
+  const Eigen::ArrayXd errors = PlainErrors(Manifold::kErrorKind, matrix, views);
+  Eigen::MatrixXd jacobian(errors.size(), kCount);
+  for (int i = 0; i < kCount; ++i) {
+    const Eigen::VectorXd moved = at + kStep * Eigen::VectorXd::Unit(kCount, i);
+    const Matrix3d after = manifold.MatrixAtParameters(moved.data());
+    EXPECT_LT(((after - matrix) / kStep - derivatives[i]).norm(), 1e-4) << i;
+    jacobian.col(i) = (PlainErrors(Manifold::kErrorKind, after, views) - errors) / kStep;
+  }
+
   for (const double scale : {1e6, 10.0}) {
-    const auto cost_at = [&](const Eigen::VectorXd& parameters, Eigen::VectorXd& out,
-                             double* slopes) {
-      return EvaluateManifold(manifold, parameters.data(), matches, scale, out.data(), slopes);
-    };
-    cost_at(at, residuals, jacobian.data());
-    for (int i = 0; i < Manifold::kParameterCount; ++i) {
-      const Eigen::VectorXd step = kStep * Eigen::VectorXd::Unit(Manifold::kParameterCount, i);
-      const double rise = cost_at(at + step, after, nullptr) - cost_at(at - step, before, nullptr);
-      const double size = jacobian.col(i).norm();
-      EXPECT_NEAR(rise / (4 * kStep), jacobian.col(i).dot(residuals),
-                  0.01 * size * residuals.norm())
+    const Eigen::ArrayXd weights = (1 + (errors / scale).square()).inverse();
+    const double cost = (weights * errors.square()).sum();
+    NormalEquations equations;
+    EXPECT_NEAR(EvaluateManifold(manifold, at.data(), matches, scale, &equations), cost,
+                1e-4 * cost);
+    EXPECT_NEAR(EvaluateManifold(manifold, at.data(), matches, scale, nullptr), cost, 1e-4 * cost);
+    const Eigen::VectorXd residuals = weights * errors;
+    const Eigen::MatrixXd slopes = jacobian.array().colwise() * weights;
+    for (int i = 0; i < kCount; ++i) {
+      const double tolerance = 0.005 * slopes.col(i).norm();
+      EXPECT_NEAR(equations.gradient[i], slopes.col(i).dot(residuals), tolerance * residuals.norm())
           << i;
-      // With no loss to speak of, the derivatives are those of the residuals themselves.
-      if (scale > 10) {
-        EXPECT_LT(((after - before) / (2 * kStep) - jacobian.col(i)).norm(), 0.02 * size) << i;
+      for (int j = i; j < kCount; ++j) {
+        EXPECT_NEAR(equations.hessian[i][j], slopes.col(i).dot(slopes.col(j)),
+                    tolerance * slopes.col(j).norm())
+            << i << " " << j;
       }
     }
   }
+
+  if (Manifold::kErrorKind != GeometricErrorKind::kEpipolar) return;
+  Eigen::MatrixXd slopes(RoundUp(matches.size(), kFloatsPerSimdVector), kCount);
+  Eigen::ArrayXd residuals = EpipolarResiduals(matrix, matches, derivatives, slopes.data());
+  residuals.head(errors.size()) -= errors;
+  slopes.topRows(errors.size()) -= jacobian;
+  EXPECT_LT(residuals.matrix().norm(), 1e-4 * errors.matrix().norm());
+  for (int i = 0; i < kCount; ++i)
+    EXPECT_LT(slopes.col(i).norm(), 0.005 * jacobian.col(i).norm()) << i;
 }
 
 TEST(Residuals, JacobiansEqualFiniteDifferences) {
   for (int seed = 0; seed < 10; ++seed) {
-    TwoViewRecipe recipe{.inliers = 45, .outliers = 0, .noise_px = 5};
+    TwoViewRecipe recipe{.inliers = 45 + 30 * seed, .outliers = 0, .noise_px = 5};
     if (seed % 2 == 1) recipe.camera = IdealCamera(CameraModel::kRadialFisheye, 1600, 1200, 700);
     const TwoViews moved(recipe, seed);
-    const Correspondences epipolar(moved.First(), moved.Second(), moved.matches);
-    ExpectTrueJacobian(PoseManifold(moved.truth), epipolar);
-    ExpectTrueJacobian(FundamentalManifold({moved.truth.Essential()}), epipolar);
+    ExpectTrueDerivatives(PoseManifold(moved.truth), moved);
+    ExpectTrueDerivatives(PoseManifold(moved.truth, /*max_rotation_radians=*/0.01), moved);
+    ExpectTrueDerivatives(FundamentalManifold({moved.truth.Essential()}), moved);
 
     recipe.baseline = 0;
     const TwoViews rotated(recipe, seed);
-    const Correspondences transfer(rotated.First(), rotated.Second(), rotated.matches);
-    ExpectTrueJacobian(HomographyManifold({rotated.truth.rotation}), transfer);
-    ExpectTrueJacobian(PureRotationManifold({rotated.truth.rotation}, {0.5, 2}), transfer);
+    ExpectTrueDerivatives(HomographyManifold({rotated.truth.rotation}), rotated);
+    ExpectTrueDerivatives(PureRotationManifold({rotated.truth.rotation}, {0.5, 2}), rotated);
   }
+}
+
+TEST(LeastSquares, SolvesALinearProblemOfEachSize) {
+  Dice dice(0);
+  for (int count = 1; count <= kMaxLeastSquaresParameters; ++count) {
+    Eigen::MatrixXd jacobian(20, count);
+    Eigen::VectorXd truth(count);
+    for (double& value : jacobian.reshaped()) value = dice.Normal();
+    for (double& value : truth) value = dice.Normal();
+    const auto evaluate = [&](const double* parameters, NormalEquations* equations) {
+      const Eigen::VectorXd residuals =
+          jacobian * (Eigen::VectorXd::Map(parameters, count) - truth);
+      for (int i = 0; i < count && equations != nullptr; ++i) {
+        equations->gradient[i] = jacobian.col(i).dot(residuals);
+        for (int j = i; j < count; ++j)
+          equations->hessian[i][j] = jacobian.col(i).dot(jacobian.col(j));
+      }
+      return residuals.squaredNorm();
+    };
+    const LeastSquaresVector found = MinimizeLeastSquares(
+        {.parameter_count = count, .max_iterations = 1, .cost_change_tolerance = 0}, evaluate);
+    for (int i = 0; i < count; ++i) EXPECT_NEAR(found[i], truth[i], 1e-4) << count;
+  }
+}
+
+TEST(Correspondences, ASubsetEqualsItsMatchesAlone) {
+  const TwoViews views({}, 0);
+  const Correspondences all(views.First(), views.Second(), views.matches);
+  Indices chosen;
+  Matches every_other;
+  for (int i = 0; i < 42; ++i) chosen.push_back(7 * i);
+  for (int i = 0; i < 42; i += 2) every_other.push_back(views.matches[chosen[i]]);
+  const Correspondences subset = all.Subset(chosen, 21);
+  const Correspondences alone(views.First(), views.Second(), every_other);
+  ASSERT_EQ(subset.size(), alone.size());
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(subset.blocks()), std::as_bytes(alone.blocks())));
+  EXPECT_EQ(all.Subset({}).size(), 0);
 }
 
 TEST(Scoring, EqualsPlainErrorsInPixels) {
@@ -93,6 +173,21 @@ TEST(Scoring, APoseNeedsItsPointsInFront) {
   const Correspondences matches(views.First(), views.Second(), views.matches);
   EXPECT_EQ(Inliers(views.truth, matches, 2).size(), 300);
   EXPECT_LT(Inliers(Pose{views.truth.rotation, -views.truth.translation}, matches, 2).size(), 30);
+}
+
+TEST(Scoring, APointMayLieBehindByTwiceTheThreshold) {
+  // Each of these distant points has a parallax of some pixels, on the wrong side.
+  const Camera camera = PlainCamera();
+  const std::vector<Keypoint> first(3, {800, 600});
+  const std::vector<Keypoint> second{{799, 600}, {797, 600}, {791, 600}};
+  const Correspondences matches({&camera, first}, {&camera, second},
+                                Matches{{0, 0}, {1, 1}, {2, 2}});
+  const Pose pose{Matrix3d::Identity(), Vector3d::UnitX()};
+  MatchErrors errors(matches);
+  EXPECT_NEAR(MsacScore(pose, matches, 1, errors), 1, 1e-3);
+  EXPECT_EQ(errors.Inliers(1), Indices({0}));
+  EXPECT_EQ(errors.Inliers(2), Indices({0, 1}));
+  EXPECT_EQ(errors.InliersAmong(std::array{2, 1}, 2), Indices({1}));
 }
 
 TEST(Scoring, AnEssentialMatrixBoundsItsScoreClosely) {
@@ -133,6 +228,17 @@ TEST(Scoring, TheBoundDismissesNoSolvedPoseThatWouldWin) {
     }
   }
   EXPECT_GT(winners, 100);
+}
+
+TEST(Ransac, ScreensOnAnEvenSelectionInARandomOrder) {
+  Indices all(100);
+  std::iota(all.begin(), all.end(), 0);
+  Random random(0);
+  Indices selection = ShuffledSelection(all, 10, random);
+  EXPECT_FALSE(std::ranges::is_sorted(selection));
+  std::ranges::sort(selection);
+  EXPECT_EQ(selection, Indices({0, 10, 20, 30, 40, 50, 60, 70, 80, 90}));
+  EXPECT_TRUE(std::ranges::is_permutation(ShuffledSelection(all, 256, random), all));
 }
 
 TEST(Refine, ReturnsToTheTruthDespiteOutliers) {

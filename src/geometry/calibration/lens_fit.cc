@@ -6,6 +6,8 @@
 #include "base/pooled_for.h"
 #include "geometry/estimation/manifolds.h"
 #include "geometry/estimation/refine.h"
+#include "geometry/estimation/residuals.h"
+#include "geometry/solvers/decompose.h"
 #include "geometry/verification/choose_model.h"
 #include "geometry/verification/estimate.h"
 
@@ -17,7 +19,7 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 // At these parameters a manifold gives its starting model.
-constexpr std::array<double, kMaxLeastSquaresParameters> kZeroManifoldParameters{};
+constexpr LeastSquaresVector kZeroManifoldParameters{};
 
 // Returns the index of the parameter that holds the radial term, or -1 if the model has none.
 int RadialParameterIndex(CameraModel model) {
@@ -70,8 +72,6 @@ Camera WithRadialDistortionAdded(Camera camera, double change) {
   return WithPlausibleRadialTerm(std::move(camera));
 }
 
-// A loss scale this large leaves every error as it is.
-constexpr double kLossScaleForPlainLeastSquaresPx = 1e9;
 // A point that the lens cannot unproject gets this error, which makes it as bad as any outlier.
 constexpr double kErrorWhenUnprojectionFailsPx = 1e9;
 // A pose that starts near its minimum converges within this many iterations.
@@ -81,9 +81,12 @@ constexpr int kMaxPoseRefinementIterations = 8;
 template <class Manifold>
 ArrayXd UnweightedResiduals(const Manifold& manifold, const Correspondences& bearings,
                             double* jacobian = nullptr) {
-  ArrayXd errors(ResidualCount(Manifold::kErrorKind, bearings));
-  EvaluateManifold(manifold, kZeroManifoldParameters.data(), bearings,
-                   kLossScaleForPlainLeastSquaresPx, errors.data(), jacobian);
+  const double* const start = kZeroManifoldParameters.data();
+  const Eigen::Matrix3d matrix = manifold.MatrixAtParameters(start);
+  ArrayXd errors =
+      jacobian == nullptr
+          ? EpipolarResiduals(matrix, bearings)
+          : EpipolarResiduals(matrix, bearings, manifold.DerivativesAtParameters(start), jacobian);
   for (int i = 0; i < bearings.size(); ++i) {
     if (!std::isfinite(bearings.Bearings(i).first.dot(bearings.Bearings(i).second)))
       errors[i] = kErrorWhenUnprojectionFailsPx;
@@ -91,7 +94,7 @@ ArrayXd UnweightedResiduals(const Manifold& manifold, const Correspondences& bea
   return errors;
 }
 
-// Returns the weights w of the Geman-McClure cost, which residuals.h defines.
+// Returns the weights w of the Geman-McClure cost, which robust_cost.h defines.
 ArrayXd RobustWeights(const ArrayXd& errors, double loss_scale_px) {
   return (1 + (errors / loss_scale_px).square()).inverse();
 }
@@ -246,14 +249,15 @@ LensFit LensFit::Optimized(FreeLensParameters free) const {
     first_rows.push_back(first_rows.back() +
                          RoundUp<int>(sample.inliers.size(), kFloatsPerSimdVector));
   }
-  const int rows = first_rows.back();
+  VectorXd residuals(first_rows.back());
+  MatrixXd jacobian(residuals.size(), count);
 
-  const auto evaluate = [&](const double* parameters, double* residuals, double* jacobian) {
+  const auto evaluate = [&](const double* parameters, NormalEquations* equations) {
     std::vector<double> costs(pairs_.size());
     const Camera camera = camera_at(parameters);
     const double focal_scale = MeanFocal(camera) / MeanFocal(fit.camera_);
-    // The solver asks for a Jacobian only at a step that it has accepted, so the fit follows it.
-    if (jacobian != nullptr) fit.camera_ = camera;
+    // The solver asks for equations only at a step that it has accepted, so the fit follows it.
+    if (equations != nullptr) fit.camera_ = camera;
     OpenMpParallelFor(pairs_.size(), threads_, [&](std::size_t pair) {
       const Correspondences bearings = BearingsOf(pair, camera);
       const Pose pose =
@@ -264,9 +268,9 @@ LensFit LensFit::Optimized(FreeLensParameters free) const {
           own_rows, PoseManifold::kParameterCount);
       const ArrayXd errors = UnweightedResiduals(manifold, bearings, by_pose.data());
       const ArrayXd weights = RobustWeights(errors, loss_scale_px_);
-      Eigen::Map<ArrayXd>(residuals + first_rows[pair], own_rows) = errors * weights;
+      residuals.segment(first_rows[pair], own_rows) = errors * weights;
       costs[pair] = (errors.square() * weights).sum();
-      if (jacobian == nullptr) return;
+      if (equations == nullptr) return;
 
       fit.pair_poses_[pair] = pose;
       by_pose.array().colwise() *= weights;
@@ -282,17 +286,21 @@ LensFit LensFit::Optimized(FreeLensParameters free) const {
         const VectorXd slope = (rise.abs() < kErrorWhenUnprojectionFailsPx / 2)
                                    .select(weights * rise / (2 * kStep), 0);
         // Only the part of the slope that no change of pose can absorb goes into the Jacobian.
-        Eigen::Map<MatrixXd>(jacobian, rows, count).col(i).segment(first_rows[pair], own_rows) =
+        jacobian.col(i).segment(first_rows[pair], own_rows) =
             slope - by_pose * normal.solve(by_pose.transpose() * slope);
       }
     });
+    for (int i = 0; i < count && equations != nullptr; ++i) {
+      equations->gradient[i] = jacobian.col(i).dot(residuals);
+      for (int j = i; j < count; ++j)
+        equations->hessian[i][j] = jacobian.col(i).dot(jacobian.col(j));
+    }
     return std::reduce(costs.begin(), costs.end());
   };
   const LeastSquaresProblem problem{
-      .residual_count = rows,
       .parameter_count = count,
       .max_iterations = 12,
-      .cost_change_tolerance = 2e-5 * loss_scale_px_ * loss_scale_px_};
+      .cost_change_tolerance = 2e-5 * residuals.size() * loss_scale_px_ * loss_scale_px_};
   const Camera best = camera_at(MinimizeLeastSquares(problem, evaluate).data());
   const bool is_slight = IsSmallFocalChange(MeanFocal(best) / MeanFocal(camera_));
   fit.SetCamera(best, is_slight ? PoseSearch::kLocal : PoseSearch::kGlobal);

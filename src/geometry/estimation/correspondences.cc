@@ -1,49 +1,47 @@
 #include "geometry/estimation/correspondences.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
+
+#include "base/cpu.h"
+#include "geometry/estimation/keypoint_lanes.h"
+#include "geometry/estimation/lane_algebra.h"
 
 namespace tiepoint {
 namespace {
 
-constexpr int kFloatsPerMatchBlock = sizeof(MatchBlock) / sizeof(float);
+constexpr std::size_t kVectorsPerMatchBlock = sizeof(MatchBlock) / sizeof(Lanes);
+constexpr Lanes kLaneNumbers{0, 1, 2, 3, 4, 5, 6, 7};
 
-float* AsFloatArray(MatchBlock& block) { return reinterpret_cast<float*>(&block); }
-const float* AsFloatArray(const MatchBlock& block) {
-  return reinterpret_cast<const float*>(&block);
+Lanes* VectorsOf(MatchBlock& block) { return reinterpret_cast<Lanes*>(&block); }
+
+// Returns an upper bound on the squared angle by which a step of one pixel turns each bearing.
+TIEPOINT_INLINE Lanes MaxSquaredRadiansPerPixel(const BearingLanes& bearing) {
+  const Lanes by_x = Dot(bearing.derivative_by_x, bearing.derivative_by_x);
+  const Lanes by_y = Dot(bearing.derivative_by_y, bearing.derivative_by_y);
+  const Lanes mixed = Dot(bearing.derivative_by_x, bearing.derivative_by_y);
+  return (by_x > by_y ? by_x : by_y) + (mixed < 0 ? -mixed : mixed);
 }
 
-void StoreInLane(const Eigen::Vector3d& vector, int lane, VectorLanes& out) {
-  out.x[lane] = static_cast<float>(vector.x());
-  out.y[lane] = static_cast<float>(vector.y());
-  out.z[lane] = static_cast<float>(vector.z());
+// Returns the variance of keypoints' positions, in units of the finest features' variance.
+TIEPOINT_INLINE Lanes KeypointPositionVariance(const View& view, const Lanes& scale,
+                                               const VerifierTuning::ModelEstimation& tuning) {
+  if (!view.has_keypoint_scales_and_angles || !tuning.weight_by_scale) return Lanes{} + 1;
+  const Lanes relative =
+      scale * static_cast<float>(1 / (view.pixel_size * tuning.scale_of_doubled_variance_px));
+  return 1 + relative * relative;
 }
 
-// Unprojects a keypoint, stores its bearing in one lane of `out`, and returns it.
-Bearing StoreBearing(const Lens& lens, const View& view, std::uint32_t index, int lane,
-                     BearingLanes& out) {
-  Bearing bearing = lens.Unproject({view.keypoints[index].x, view.keypoints[index].y});
-  bearing.derivative_by_x *= view.pixel_size;
-  bearing.derivative_by_y *= view.pixel_size;
-  StoreInLane(bearing.ray, lane, out.ray);
-  StoreInLane(bearing.derivative_by_x, lane, out.derivative_by_x);
-  StoreInLane(bearing.derivative_by_y, lane, out.derivative_by_y);
-  return bearing;
-}
-
-// Returns an upper bound on the squared angle by which a step of one pixel turns the bearing.
-double MaxSquaredRadiansPerPixel(const Bearing& bearing) {
-  return std::max(bearing.derivative_by_x.squaredNorm(), bearing.derivative_by_y.squaredNorm()) +
-         std::abs(bearing.derivative_by_x.dot(bearing.derivative_by_y));
-}
-
-// Returns the variance of a keypoint's position, in units of the finest features' variance.
-double KeypointPositionVariance(const View& view, std::uint32_t index,
-                                const VerifierTuning::ModelEstimation& tuning) {
-  if (!view.has_keypoint_scales_and_angles || !tuning.weight_by_scale) return 1;
-  const double scale = view.keypoints[index].scale / view.pixel_size;
-  return 1 + scale * scale /
-                 (tuning.scale_of_doubled_variance_px * tuning.scale_of_doubled_variance_px);
+// Fills in what follows from a block's bearings.
+TIEPOINT_INLINE void SetPixelConversions(MatchBlock& block) {
+  const BearingLanes& to = block.second;
+  const VectorLanes across_y = Cross(to.derivative_by_y, to.ray);
+  const Lanes per_area = 1 / Dot(to.derivative_by_x, across_y);
+  block.bearing_change_to_pixel_x = per_area * across_y;
+  block.bearing_change_to_pixel_y = per_area * Cross(to.ray, to.derivative_by_x);
+  block.algebraic_to_pixel_error_bound =
+      1 / (MaxSquaredRadiansPerPixel(block.first) + MaxSquaredRadiansPerPixel(to));
 }
 
 double RadiansPerPixel(const View& view) { return view.pixel_size / MeanFocal(*view.camera); }
@@ -53,48 +51,62 @@ double RadiansPerPixel(const View& view) { return view.pixel_size / MeanFocal(*v
 Correspondences::Correspondences(int size, double radians_per_pixel)
     : size_(size),
       radians_per_pixel_(radians_per_pixel),
-      blocks_(DivideRoundingUp(size, kFloatsPerSimdVector)) {
-  if (size > 0) {
-    std::fill_n(AsFloatArray(blocks_.back()), kFloatsPerMatchBlock,
-                std::numeric_limits<float>::quiet_NaN());
-  }
-}
+      blocks_(DivideRoundingUp(size, kFloatsPerSimdVector)) {}
 
 Correspondences::Correspondences(const View& first, const View& second,
                                  std::span<const Match> matches, const VerifierTuning& tuning)
     : Correspondences(static_cast<int>(matches.size()),
                       (RadiansPerPixel(first) + RadiansPerPixel(second)) / 2) {
-  const Lens first_lens(*first.camera);
-  const Lens second_lens(*second.camera);
-  for (int i = 0; i < size_; ++i) {
-    MatchBlock& block = blocks_[i / kFloatsPerSimdVector];
-    const int lane = i % kFloatsPerSimdVector;
-    const Bearing from = StoreBearing(first_lens, first, matches[i].first, lane, block.first);
-    const Bearing to = StoreBearing(second_lens, second, matches[i].second, lane, block.second);
-    const Eigen::Vector3d across_y = to.derivative_by_y.cross(to.ray);
-    const double per_area = 1 / to.derivative_by_x.dot(across_y);
-    StoreInLane(per_area * across_y, lane, block.bearing_change_to_pixel_x);
-    StoreInLane(per_area * to.ray.cross(to.derivative_by_x), lane, block.bearing_change_to_pixel_y);
-    block.algebraic_to_pixel_error_bound[lane] =
-        static_cast<float>(1 / (MaxSquaredRadiansPerPixel(from) + MaxSquaredRadiansPerPixel(to)));
-    block.msac_weight[lane] = 1;
-    const double variance = KeypointPositionVariance(first, matches[i].first, tuning.estimation) +
-                            KeypointPositionVariance(second, matches[i].second, tuning.estimation);
-    block.residual_weight[lane] = static_cast<float>(std::sqrt(2 / variance));
-  }
+  const LensForLanes first_lens(*first.camera, first.pixel_size);
+  const LensForLanes second_lens(*second.camera, second.pixel_size);
+  Vectorized(BestInstructionSet(), [&] {
+    std::span<const Match> rest = matches;
+    for (MatchBlock& block : blocks_) {
+      const KeypointLanes from = GatherKeypoints(first, rest, &Match::first);
+      const KeypointLanes to = GatherKeypoints(second, rest, &Match::second);
+      rest = rest.subspan(Min<std::size_t>(kFloatsPerSimdVector, rest.size()));
+      first_lens.Unproject(from.x, from.y, block.first);
+      second_lens.Unproject(to.x, to.y, block.second);
+      block.msac_weight = Lanes{} + 1;
+      block.squared_residual_weight =
+          2 / (KeypointPositionVariance(first, from.scale, tuning.estimation) +
+               KeypointPositionVariance(second, to.scale, tuning.estimation));
+      SetPixelConversions(block);
+    }
+    PadLastBlock();
+  });
+}
+
+void Correspondences::PadLastBlock() {
+  const auto used = static_cast<float>(size_ % kFloatsPerSimdVector);
+  if (used == 0) return;
+  Lanes* const vectors = VectorsOf(blocks_.back());
+  for (std::size_t i = 0; i < kVectorsPerMatchBlock; ++i)
+    vectors[i] = kLaneNumbers < used ? vectors[i] : std::numeric_limits<float>::quiet_NaN();
 }
 
 Correspondences Correspondences::Subset(std::span<const int> chosen, int max_size) const {
   Correspondences subset(std::min(static_cast<int>(chosen.size()), max_size), radians_per_pixel_);
-  for (unsigned i = 0; i < static_cast<unsigned>(subset.size_); ++i) {
-    const unsigned index =
-        chosen[std::ssize(chosen) <= max_size ? i : i * chosen.size() / max_size];
-    const float* from =
-        AsFloatArray(blocks_[index / kFloatsPerSimdVector]) + index % kFloatsPerSimdVector;
-    float* to = AsFloatArray(subset.blocks_[i / kFloatsPerSimdVector]) + i % kFloatsPerSimdVector;
-#pragma GCC unroll 32
-    for (int k = 0; k < kFloatsPerMatchBlock; k += kFloatsPerSimdVector) to[k] = from[k];
-  }
+  if (subset.size_ == 0) return subset;
+  // The stride through `chosen` is in fixed point, which saves a division for each match.
+  const std::uint64_t stride = (std::uint64_t{chosen.size()} << 32) / subset.size_;
+  Vectorized(BestInstructionSet(), [&] {
+    int next = 0;
+    for (MatchBlock& block : subset.blocks_) {
+      std::array<const float*, kFloatsPerSimdVector> sources;
+#pragma GCC unroll 8
+      for (const float*& source : sources) {
+        const unsigned index = chosen[Min(next++, subset.size_ - 1) * stride >> 32];
+        source = reinterpret_cast<const float*>(&blocks_[index / kFloatsPerSimdVector]) +
+                 index % kFloatsPerSimdVector;
+      }
+      for (std::size_t i = 0; i < kVectorsPerMatchBlock; ++i) {
+        VectorsOf(block)[i] =
+            LanesOf([&](int lane) { return sources[lane][i * kFloatsPerSimdVector]; });
+      }
+    }
+    subset.PadLastBlock();
+  });
   return subset;
 }
 

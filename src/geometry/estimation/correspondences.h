@@ -5,26 +5,12 @@
 #include <vector>
 
 #include "base/lanes.h"
-#include "geometry/cameras/lens.h"
+#include "geometry/cameras/bearing_lanes.h"
 #include "geometry/cameras/view.h"
 #include "geometry/solvers/models.h"
 #include "geometry/verifier_tuning.h"
 
 namespace tiepoint {
-
-// Eight 3D vectors, one in each SIMD lane.
-struct VectorLanes {
-  Lanes x;
-  Lanes y;
-  Lanes z;
-};
-
-// Eight Bearing values, one in each SIMD lane.
-struct BearingLanes {
-  VectorLanes ray;
-  VectorLanes derivative_by_x;
-  VectorLanes derivative_by_y;
-};
 
 // All that scoring and refinement read about eight matches. Lanes past the last match hold NaN,
 // which no test accepts.
@@ -40,9 +26,9 @@ struct alignas(32) MatchBlock {
   VectorLanes bearing_change_to_pixel_y;
   // This is the match's weight in the MSAC score, which is 1 unless it is set.
   Lanes msac_weight;
-  // This multiplies the match's error in least squares. It is less for larger features, which are
-  // located less precisely.
-  Lanes residual_weight;
+  // This multiplies the match's squared error in least squares. It is less for larger features,
+  // which are located less precisely.
+  Lanes squared_residual_weight;
   // This is 1 / (a^2 + b^2), where a step of one pixel turns the two bearings by at most a and b.
   // It turns an algebraic error into a lower bound on the error in pixels.
   Lanes algebraic_to_pixel_error_bound;
@@ -83,6 +69,9 @@ class Correspondences {
 
  private:
   Correspondences(int size, double radians_per_pixel);
+
+  // Fills the lanes past the last match with NaN.
+  void PadLastBlock();
 
   int size_;
   double radians_per_pixel_;

@@ -24,6 +24,10 @@ TIEPOINT_INLINE Lanes Dot(const VectorLanes& a, const VectorLanes& b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+TIEPOINT_INLINE VectorLanes Cross(const VectorLanes& a, const VectorLanes& b) {
+  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
 TIEPOINT_INLINE VectorLanes operator*(const Lanes& s, const VectorLanes& v) {
   return {s * v.x, s * v.y, s * v.z};
 }
@@ -44,6 +48,23 @@ TIEPOINT_INLINE VectorLanes operator*(const VectorLanes& v, const FloatMatrix3x3
           m[2] * v.x + m[5] * v.y + m[8] * v.z};
 }
 
+// Eight matrices of the form left * right'.
+struct OuterProductLanes {
+  TIEPOINT_INLINE OuterProductLanes(const VectorLanes& left, const VectorLanes& right)
+      : top(left.x * right), middle(left.y * right), bottom(left.z * right) {}
+
+  // Returns the Frobenius inner products with one matrix.
+  TIEPOINT_INLINE Lanes Dot(const FloatMatrix3x3& matrix) const {
+    const auto& m = matrix.m;
+    return m[0] * top.x + m[1] * top.y + m[2] * top.z + m[3] * middle.x + m[4] * middle.y +
+           m[5] * middle.z + m[6] * bottom.x + m[7] * bottom.y + m[8] * bottom.z;
+  }
+
+  VectorLanes top;
+  VectorLanes middle;
+  VectorLanes bottom;
+};
+
 // The value of the epipolar constraint, second' * matrix * first, and its derivatives by the four
 // pixel coordinates.
 struct SampsonErrorTerms {
@@ -62,6 +83,17 @@ struct SampsonErrorTerms {
            derivative_by_x2 * derivative_by_x2 + derivative_by_y2 * derivative_by_y2;
   }
   TIEPOINT_INLINE Lanes SquaredError() const { return constraint * constraint / SquaredGradient(); }
+
+  // Returns both bearings after the least motion in pixels that meets the constraint, to first
+  // order. The error's derivative by the matrix is second * first' over the gradient's length.
+  TIEPOINT_INLINE std::array<VectorLanes, 2> CorrectedBearings(
+      const MatchBlock& block, const Lanes& per_squared_gradient) const {
+    const Lanes step = -constraint * per_squared_gradient;
+    return {block.first.ray + step * derivative_by_x1 * block.first.derivative_by_x +
+                step * derivative_by_y1 * block.first.derivative_by_y,
+            block.second.ray + step * derivative_by_x2 * block.second.derivative_by_x +
+                step * derivative_by_y2 * block.second.derivative_by_y};
+  }
 
   Lanes constraint;
   Lanes derivative_by_x1;

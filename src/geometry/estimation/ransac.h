@@ -3,15 +3,17 @@
 // Locally optimised RANSAC (Chum, Matas and Kittler, 2003), for any model that can be scored and
 // refined.
 //
-// A trial draws a minimal sample from a pool of matches, solves it, and gives each solution its
-// MSAC score on all the matches. A solution that beats the earlier ones, or comes close, is
-// refitted to the matches near it. The search ends when a better model is unlikely to turn up.
+// A trial draws a minimal sample from a pool of matches, solves it, and screens each solution by
+// its MSAC score on some of the matches. A solution that beats the earlier ones, or comes close, is
+// refitted to the matches near it, and scored on all. The search ends when a better model is
+// unlikely to turn up.
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <optional>
-#include <random>
+#include <utility>
 
 #include "geometry/estimation/refine.h"
 #include "geometry/estimation/scoring.h"
@@ -20,7 +22,21 @@
 
 namespace tiepoint {
 
-using Random = std::mt19937_64;
+// The generator SplitMix64. Its state is one number, so seeding it for each pair costs nothing.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t operator()() {
+    state_ += 0x9E3779B97F4A7C15;
+    std::uint64_t bits = (state_ ^ state_ >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return bits ^ bits >> 31;
+  }
+
+ private:
+  std::uint64_t state_;
+};
 
 // Returns an integer from 0 to `bound` - 1. Unlike the standard distributions, it gives the same
 // sequence with every C++ library.
@@ -39,6 +55,8 @@ struct ScoredModel {
 struct RansacOptions {
   // Samples are drawn from the matches with these indices, which come likeliest first.
   std::span<const int> sampling_pool;
+  // Minimal models are screened on the matches with these indices.
+  Indices screening_matches;
   double threshold_px;
   // A model with fewer inliers in the pool is of no use, so no trials are spent looking for one.
   int min_inliers_in_pool;
@@ -47,24 +65,32 @@ struct RansacOptions {
   int max_runner_up_refinements = std::numeric_limits<int>::max();
   // The search may exceed `trials.max` once a model has this many inliers in the pool.
   int min_inliers_to_exceed_max_trials = std::numeric_limits<int>::max();
+  // Once a model has this many inliers in the pool, the next limit applies instead.
+  int ample_inliers = std::numeric_limits<int>::max();
+  int max_trials_with_ample_inliers = 0;
 };
 
 // Refits a model to a bounded subset of the matches near it, for as long as its score rises.
+// `errors` become those of the result.
 template <class Model>
 ScoredModel<Model> OptimizeLocally(const Model& start, const Correspondences& matches,
-                                   double threshold_px, const VerifierTuning::Ransac& tuning) {
-  ScoredModel<Model> best{start, MsacScore(start, matches, threshold_px)};
+                                   double threshold_px, const VerifierTuning::Ransac& tuning,
+                                   MatchErrors& errors) {
+  ScoredModel<Model> best{start, MsacScore(start, matches, threshold_px, errors)};
   if (!tuning.local_optimization) return best;
   const RefineOptions options{.loss_scale_px = tuning.local_loss_scale_per_threshold * threshold_px,
                               .max_iterations = tuning.local_max_iterations};
+  MatchErrors new_errors(matches);
   for (int round = 0; round < tuning.local_max_rounds; ++round) {
-    const Indices nearby =
-        Inliers(best.model, matches, tuning.local_band_per_threshold * threshold_px);
+    const Indices nearby = errors.Inliers(tuning.local_band_per_threshold * threshold_px);
     const Model refined =
         Refine(best.model, matches.Subset(nearby, tuning.local_max_matches), options);
-    const float score = MsacScore(refined, matches, threshold_px);
+    const float score = MsacScore(refined, matches, threshold_px, new_errors);
     const bool rose_markedly = score > tuning.local_min_score_ratio * best.score;
-    if (score > best.score) best = {refined, score};
+    if (score > best.score) {
+      best = {refined, score};
+      std::swap(errors, new_errors);
+    }
     if (!rose_markedly) break;
   }
   return best;
@@ -96,10 +122,24 @@ inline double RansacTrialsNeeded(int support, int sample_size, const RansacOptio
   const double needed =
       tuning.trial_factor * tuning.log_miss_probability / std::log1p(-clean_sample_probability);
   int max_trials = options.trials.max;
-  if (tuning.extend_search && support >= options.min_inliers_to_exceed_max_trials) {
+  if (tuning.shorten_search && support >= options.ample_inliers) {
+    max_trials = options.max_trials_with_ample_inliers;
+  } else if (tuning.extend_search && support >= options.min_inliers_to_exceed_max_trials) {
     max_trials *= tuning.extended_trial_factor;
   }
   return std::clamp<double>(needed, options.trials.min, max_trials);
+}
+
+// Returns at most `max_size` of the indices, evenly spread among them, and in a random order. The
+// bail-out test can then judge a model by any first few.
+inline Indices ShuffledSelection(std::span<const int> indices, int max_size, Random& random) {
+  Indices selection(std::min<std::size_t>(indices.size(), max_size));
+  for (std::size_t i = 0; i < selection.size(); ++i) {
+    const int other = RandomBelow(random, i + 1);
+    selection[i] = selection[other];
+    selection[other] = indices[i * indices.size() / selection.size()];
+  }
+  return selection;
 }
 
 // Draws the samples of a batch of trials, the first of which has the number `trial`. Every other
@@ -129,21 +169,16 @@ SampleBatch<kSampleSize> DrawSamples(const Correspondences& matches, std::span<c
 }
 
 // Returns the best model that the search finds, if it finds any. `solve` takes a batch of samples
-// and returns their models. If it also takes a score, it may leave out those that cannot beat it.
+// and returns their models. If it also takes matches and a score, it may leave out the models that
+// cannot beat that score on them.
 template <class Model, int kSampleSize, class Solve>
 std::optional<ScoredModel<Model>> Ransac(const Correspondences& matches,
                                          const RansacOptions& options,
                                          const VerifierTuning::Ransac& tuning, const Solve& solve,
                                          Random& random) {
   if (std::ssize(options.sampling_pool) < kSampleSize) return std::nullopt;
-  std::vector<bool> in_pool(matches.size());
-  for (const int index : options.sampling_pool) in_pool[index] = true;
-  const auto support_of = [&](const Model& model) {
-    const Indices inliers =
-        Inliers(model, matches, tuning.support_band_per_threshold * options.threshold_px);
-    return std::ranges::count_if(inliers, [&](int index) { return in_pool[index]; });
-  };
-
+  const Correspondences screening = matches.Subset(options.screening_matches);
+  MatchErrors errors(matches);
   std::optional<ScoredModel<Model>> best;
   float best_minimal_score = 0;
   int runners_up = 0;
@@ -158,7 +193,7 @@ std::optional<ScoredModel<Model>> Ransac(const Correspondences& matches,
     if constexpr (requires { solve(samples); }) {
       return solve(samples);
     } else {
-      return solve(samples, score_to_beat());
+      return solve(samples, screening, score_to_beat());
     }
   };
   double trials = RansacTrialsNeeded(/*support=*/0, kSampleSize, options, tuning);
@@ -167,7 +202,7 @@ std::optional<ScoredModel<Model>> Ransac(const Correspondences& matches,
         DrawSamples<kSampleSize>(matches, options.sampling_pool, trial, tuning, random);
     for (const Model& model : models_of(samples)) {
       const float score =
-          MsacScore(model, matches, options.threshold_px, tuning.bail_out ? score_to_beat() : 0);
+          MsacScore(model, screening, options.threshold_px, tuning.bail_out ? score_to_beat() : 0);
       if (score <= score_to_beat()) continue;
       if (score <= best_minimal_score) {
         if (tuning.skip_duplicates && best &&
@@ -178,10 +213,12 @@ std::optional<ScoredModel<Model>> Ransac(const Correspondences& matches,
       }
       best_minimal_score = std::max(score, best_minimal_score);
       const ScoredModel<Model> optimized =
-          OptimizeLocally(model, matches, options.threshold_px, tuning);
+          OptimizeLocally(model, matches, options.threshold_px, tuning, errors);
       if (best && optimized.score <= best->score) continue;
       best = optimized;
-      trials = RansacTrialsNeeded(support_of(optimized.model), kSampleSize, options, tuning);
+      const Indices support = errors.InliersAmong(
+          options.sampling_pool, tuning.support_band_per_threshold * options.threshold_px);
+      trials = RansacTrialsNeeded(static_cast<int>(support.size()), kSampleSize, options, tuning);
     }
   }
   return best;

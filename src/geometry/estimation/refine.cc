@@ -10,14 +10,13 @@ template <class Manifold>
 auto RefineOnManifold(const Manifold& manifold, const Correspondences& matches,
                       RefineOptions options) {
   const LeastSquaresProblem problem{
-      .residual_count = ResidualCount(Manifold::kErrorKind, matches),
       .parameter_count = Manifold::kParameterCount,
       .max_iterations = options.max_iterations,
-      .cost_change_tolerance = 1e-5 * options.loss_scale_px * options.loss_scale_px};
-  const auto evaluate = [&](const double* parameters, double* residuals, double* jacobian) {
+      .cost_change_tolerance =
+          1e-5 * matches.size() * options.loss_scale_px * options.loss_scale_px};
+  const auto evaluate = [&](const double* parameters, NormalEquations* equations) {
     return Vectorized(BestInstructionSet(), [&] {
-      return EvaluateManifold(manifold, parameters, matches, options.loss_scale_px, residuals,
-                              jacobian);
+      return EvaluateManifold(manifold, parameters, matches, options.loss_scale_px, equations);
     });
   };
   return manifold.ModelAtParameters(MinimizeLeastSquares(problem, evaluate).data());

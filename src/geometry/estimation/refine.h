@@ -1,6 +1,6 @@
 #pragma once
 
-// Robust least squares from a nearby start. residuals.h defines the cost, and manifolds.h the
+// Robust least squares from a nearby start. robust_cost.h defines the cost, and manifolds.h the
 // parameters. No result costs more than its start.
 
 #include "geometry/estimation/correspondences.h"

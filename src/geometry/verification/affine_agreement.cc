@@ -12,133 +12,234 @@
 #include "geometry/verification/affine_agreement.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <limits>
+#include <numbers>
+#include <numeric>
 
 #include "base/cpu.h"
 #include "base/lanes.h"
 #include "geometry/cameras/camera_model.h"
+#include "geometry/estimation/keypoint_lanes.h"
 
 namespace tiepoint {
 namespace {
 
 constexpr int kAgreementNeighbourCount = VerifierTuning::AffineAgreement::kNeighbours;
 
-// Returns the point's position along a Z-order curve through a grid of 256 by 256 cells.
-std::uint32_t ZOrderCurvePosition(const Keypoint& point, const Camera& camera) {
-  const float cells_per_pixel = 256.0f / std::max({camera.width, camera.height, 1});
-  const auto interleave_zeros = [&](float coordinate) {
-    const float cell = coordinate * cells_per_pixel;
-    auto bits = static_cast<std::uint32_t>(cell > 0 ? std::min(cell, 255.0f) : 0);
-    bits = (bits | bits << 4) & 0x0F0F;
-    bits = (bits | bits << 2) & 0x3333;
-    return (bits | bits << 1) & 0x5555;
+// A match's two counts are summed in one float, in which an agreeing neighbour counts 1, and a
+// crowding one counts this much.
+constexpr int kTallyOfCrowdingNeighbour = 2 * kAgreementNeighbourCount;
+
+// Returns each byte with a zero put before each of its bits.
+constexpr auto kBitsSpreadByByte = [] {
+  std::array<std::uint16_t, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    for (int bit = 0; bit < 8; ++bit) table[byte] |= (byte >> bit & 1) << 2 * bit;
+  }
+  return table;
+}();
+
+// Returns the indices of the matches in their order along a Z-order curve through a grid of 256 by
+// 256 cells. It is a stable radix sort by the two bytes of their positions on the curve.
+std::vector<int> OrderAlongCurve(const View& first, std::span<const Match> matches) {
+  const float cells_per_pixel = 256.0f / std::max({first.camera->width, first.camera->height, 1});
+  const auto spread_bits = [&](float coordinate) {
+    const float cell = Min(Max(0.0f, coordinate * cells_per_pixel), 255.0f);
+    return kBitsSpreadByByte[static_cast<int>(cell)];
   };
-  return interleave_zeros(point.x) | interleave_zeros(point.y) << 1;
+  const int count = static_cast<int>(matches.size());
+  std::vector<std::uint16_t> positions(count);
+  std::array<int, 256> next_by_low_byte{};
+  std::array<int, 256> next_by_high_byte{};
+  for (int i = 0; i < count; ++i) {
+    const Keypoint& point = first.keypoints[matches[i].first];
+    positions[i] = spread_bits(point.x) | spread_bits(point.y) << 1;
+    ++next_by_low_byte[positions[i] & 255];
+    ++next_by_high_byte[positions[i] >> 8];
+  }
+  for (std::array<int, 256>* next : {&next_by_low_byte, &next_by_high_byte})
+    std::exclusive_scan(next->begin(), next->end(), next->begin(), 0);
+  std::vector<int> by_low_byte(count);
+  for (int i = 0; i < count; ++i) by_low_byte[next_by_low_byte[positions[i] & 255]++] = i;
+  std::vector<int> order(count);
+  for (const int i : by_low_byte) order[next_by_high_byte[positions[i] >> 8]++] = i;
+  return order;
 }
 
-// The matches in the order of the curve, with an array for each quantity, padded with NaN.
-// `similarity_real` and `similarity_imaginary` are the parts of each match's similarity.
-struct MatchSimilarityArrays {
-  explicit MatchSimilarityArrays(std::size_t count) {
-    for (std::vector<float>* column :
-         {&x1, &y1, &x2, &y2, &similarity_real, &similarity_imaginary}) {
-      column->assign(count + kAgreementNeighbourCount, std::numeric_limits<float>::quiet_NaN());
+// The positions and similarities of eight matches.
+struct SimilarityLanes {
+  Lanes x1;
+  Lanes y1;
+  Lanes x2;
+  Lanes y2;
+  Lanes real;
+  Lanes imaginary;
+};
+
+// The sine and cosine are from Taylor's series for half the angle, and good to a few millionths.
+TIEPOINT_INLINE SimilarityLanes SimilaritiesOf(const KeypointLanes& from, const KeypointLanes& to) {
+  constexpr float kPi = std::numbers::pi_v<float>;
+  // Adding this leaves a float no bits for a fraction, and so rounds it.
+  constexpr float kRounder = 3 << 22;
+  const Lanes turns = (to.angle - from.angle) * (0.5f / kPi);
+  const Lanes half = kPi * (turns - ((turns + kRounder) - kRounder));
+  const Lanes s = half * half;
+  const Lanes sine =
+      half * (1 + s * (-1.0f / 6 + s * (1.0f / 120 + s * (-1.0f / 5040 + s * (1.0f / 362880)))));
+  const Lanes cosine =
+      1 +
+      s * (-0.5f + s * (1.0f / 24 + s * (-1.0f / 720 + s * (1.0f / 40320 - s * (1.0f / 3628800)))));
+  const Lanes zoom = to.scale / from.scale;
+  return {
+      from.x, from.y, to.x, to.y, zoom * (cosine * cosine - sine * sine), 2 * zoom * sine * cosine};
+}
+
+// Compares the matches of a list, which is in the order of the curve, with their neighbours.
+class NeighbourComparison {
+ public:
+  NeighbourComparison(const View& first, const View& second, std::span<const Match> matches,
+                      const VerifierTuning::AffineAgreement& tuning)
+      : count_(static_cast<int>(matches.size())),
+        stride_(count_ + kAgreementNeighbourCount),
+        columns_(kColumnCount * stride_),
+        period_of_x2_(IsSpherical(second.camera->model) ? second.camera->width : 0),
+        squared_similarity_tolerance_(Square(tuning.similarity_tolerance_share)),
+        squared_offset_tolerance_(Square(tuning.offset_tolerance_share)),
+        squared_crowding_radius_px_(Square(std::max(first.camera->width, first.camera->height) /
+                                           tuning.crowd_radii_per_long_side)) {
+    for (int i = 0; i < count_; i += kFloatsPerSimdVector) {
+      const SimilarityLanes values =
+          SimilaritiesOf(GatherKeypoints(first, matches.subspan(i), &Match::first),
+                         GatherKeypoints(second, matches.subspan(i), &Match::second));
+      float* column = &columns_[i];
+      for (const Lanes* lanes :
+           {&values.x1, &values.y1, &values.x2, &values.y2, &values.real, &values.imaginary}) {
+        *reinterpret_cast<Lanes*>(column) = *lanes;
+        column += stride_;
+      }
     }
+    std::fill_n(&columns_[count_], kAgreementNeighbourCount,
+                std::numeric_limits<float>::quiet_NaN());
   }
 
-  std::vector<float> x1, y1, x2, y2, similarity_real, similarity_imaginary;
-  // This is the width of the second image if that is spherical, and 0 otherwise.
-  float period_of_x2 = 0;
-};
+  // Returns the tally of one match. Near an end of the list, its neighbours are those at that end.
+  TIEPOINT_INLINE float TallyOf(int i) const {
+    const int begin = Clamp(i - kReach, 0, Max(0, count_ - kAgreementNeighbourCount));
+    const auto own = [&](int column) { return columns_[column * stride_ + i]; };
+    const SimilarityLanes match{own(0) - Lanes{}, own(1) - Lanes{}, own(2) - Lanes{},
+                                own(3) - Lanes{}, own(4) - Lanes{}, own(5) - Lanes{}};
+    Lanes sums{};
+    for (int j = begin; j < Min(begin + kAgreementNeighbourCount, count_);
+         j += kFloatsPerSimdVector)
+      sums += Compare(match, MatchesFrom(j));
+    return Sum(sums);
+  }
 
-// The squares of the limits that neighbours are tested against.
-struct SquaredNeighbourTolerances {
-  float relative_similarity_difference;
-  float relative_offset_error;
-  float crowding_radius_px;
-};
+  // Returns the tally of every match. The comparison is symmetric, so away from the list's ends
+  // each one serves both of its matches.
+  std::vector<float> AllTallies() const {
+    std::vector<float> tallies(stride_);
+    const bool has_middle = count_ > 2 * kAgreementNeighbourCount;
+    if (has_middle) {
+      std::vector<float> from_later(stride_);
+      for (int distance = 1; distance <= kReach; ++distance) {
+        for (int i = 0; i < count_ - kReach; i += kFloatsPerSimdVector) {
+          const Lanes tally = Compare(MatchesFrom(i), MatchesFrom(i + distance));
+          *reinterpret_cast<Lanes*>(&tallies[i + distance]) += tally;
+          // The window reaches one match less forwards than backwards.
+          if (distance < kReach) *reinterpret_cast<Lanes*>(&from_later[i]) += tally;
+        }
+      }
+      // A match is in its own crowd.
+      for (int i = 0; i < count_; ++i) tallies[i] += from_later[i] + kTallyOfCrowdingNeighbour;
+    }
+    for (int i = 0; i < count_; ++i) {
+      if (!has_middle || i < kReach || i >= count_ - kReach) tallies[i] = TallyOf(i);
+    }
+    return tallies;
+  }
 
-// Compares match `i` of `count` with its neighbours, eight at a time.
-TIEPOINT_INLINE MatchNeighbourCounts CountNeighboursOfMatch(const MatchSimilarityArrays& c, int i,
-                                                            int count,
-                                                            SquaredNeighbourTolerances limits) {
-  const float similarity_real = c.similarity_real[i];
-  const float similarity_imaginary = c.similarity_imaginary[i];
-  const int begin = Max(0, Min(i - kAgreementNeighbourCount / 2, count - kAgreementNeighbourCount));
-  Lanes agreeing{};
-  Lanes crowding{};
-  for (int j = begin; j < Min(begin + kAgreementNeighbourCount, count); j += kFloatsPerSimdVector) {
-    const auto offset = [&](const std::vector<float>& column) -> Lanes {
-      return *reinterpret_cast<const Lanes*>(&column[j]) - column[i];
+ private:
+  static constexpr int kReach = kAgreementNeighbourCount / 2;
+  static constexpr std::size_t kColumnCount = sizeof(SimilarityLanes) / sizeof(Lanes);
+
+  static float Square(float value) { return value * value; }
+
+  TIEPOINT_INLINE SimilarityLanes MatchesFrom(int i) const {
+    const auto at = [&](int column) -> Lanes {
+      return *reinterpret_cast<const Lanes*>(&columns_[column * stride_ + i]);
     };
-    const auto squared = [](const Lanes& x, const Lanes& y) -> Lanes { return x * x + y * y; };
-    const Lanes d_real = offset(c.similarity_real);
-    const Lanes d_imaginary = offset(c.similarity_imaginary);
-    const Lanes mean_real = similarity_real + 0.5f * d_real;
-    const Lanes mean_imaginary = similarity_imaginary + 0.5f * d_imaginary;
-    const Lanes dx = offset(c.x1);
-    const Lanes dy = offset(c.y1);
-    const Lanes predicted_x = mean_real * dx - mean_imaginary * dy;
-    const Lanes predicted_y = mean_imaginary * dx + mean_real * dy;
-    Lanes dx2 = offset(c.x2);
-    if (const float period = c.period_of_x2; period > 0) {
+    return {at(0), at(1), at(2), at(3), at(4), at(5)};
+  }
+
+  // Returns what each lane of `b` adds to the tally of that lane of `a`.
+  TIEPOINT_INLINE Lanes Compare(const SimilarityLanes& a, const SimilarityLanes& b) const {
+    const Lanes d_real = b.real - a.real;
+    const Lanes d_imaginary = b.imaginary - a.imaginary;
+    const Lanes mean_real = a.real + 0.5f * d_real;
+    const Lanes mean_imaginary = a.imaginary + 0.5f * d_imaginary;
+    const Lanes dx = b.x1 - a.x1;
+    const Lanes dy = b.y1 - a.y1;
+    Lanes dx2 = b.x2 - a.x2;
+    if (const float period = period_of_x2_; period > 0) {
       // Neighbours may lie on both sides of the second image's seam.
       dx2 = dx2 > period / 2 ? dx2 - period : dx2;
       dx2 = dx2 < -period / 2 ? dx2 + period : dx2;
     }
+    const Lanes miss_x = dx2 - mean_real * dx + mean_imaginary * dy;
+    const Lanes miss_y = b.y2 - a.y2 - mean_imaginary * dx - mean_real * dy;
+    const Lanes squared_mean = mean_real * mean_real + mean_imaginary * mean_imaginary;
+    const Lanes squared_offset = dx * dx + dy * dy;
     // Both tests are strict, so a match at the very same position does not count.
     const auto same_similarity =
-        squared(d_real, d_imaginary) <
-        limits.relative_similarity_difference * squared(mean_real, mean_imaginary);
-    const auto lands_as_predicted =
-        squared(dx2 - predicted_x, offset(c.y2) - predicted_y) <
-        limits.relative_offset_error * squared(predicted_x, predicted_y);
-    agreeing += (same_similarity & lands_as_predicted) ? 1.0f + Lanes{} : Lanes{};
-    crowding += squared(dx, dy) < limits.crowding_radius_px ? 1.0f + Lanes{} : Lanes{};
+        d_real * d_real + d_imaginary * d_imaginary < squared_similarity_tolerance_ * squared_mean;
+    const auto lands_as_predicted = miss_x * miss_x + miss_y * miss_y <
+                                    squared_offset_tolerance_ * squared_mean * squared_offset;
+    return ((same_similarity & lands_as_predicted) ? 1.0f + Lanes{} : Lanes{}) +
+           (squared_offset < squared_crowding_radius_px_
+                ? float{kTallyOfCrowdingNeighbour} + Lanes{}
+                : Lanes{});
   }
-  return {static_cast<int>(Sum(agreeing)), Max(1, static_cast<int>(Sum(crowding)))};
+
+  int count_;
+  std::size_t stride_;
+  // This has a column for each member of SimilarityLanes. Past the last match, x1 is NaN.
+  std::vector<float> columns_;
+  // This is the width of the second image if that is spherical, and 0 otherwise.
+  float period_of_x2_;
+  float squared_similarity_tolerance_;
+  float squared_offset_tolerance_;
+  float squared_crowding_radius_px_;
+};
+
+MatchNeighbourCounts CountsOfTally(float tally) {
+  const auto both = static_cast<int>(tally);
+  return {both % kTallyOfCrowdingNeighbour, Max(1, both / kTallyOfCrowdingNeighbour)};
 }
 
 }  // namespace
 
 std::vector<MatchNeighbourCounts> CountNeighbours(const View& first, const View& second,
                                                   std::span<const Match> matches,
-                                                  const VerifierTuning::AffineAgreement& tuning) {
+                                                  const VerifierTuning::AffineAgreement& tuning,
+                                                  int first_counted) {
   const int count = static_cast<int>(matches.size());
-  // Each key has the position on the curve in its upper half, and the match's index in the lower.
-  std::vector<std::uint64_t> order(count);
-  for (int i = 0; i < count; ++i) {
-    order[i] = std::uint64_t{ZOrderCurvePosition(first.keypoints[matches[i].first], *first.camera)}
-                   << 32 |
-               i;
-  }
-  std::ranges::sort(order);
-  const auto index_at = [&](int rank) { return static_cast<std::uint32_t>(order[rank]); };
-
-  MatchSimilarityArrays columns(count);
-  if (IsSpherical(second.camera->model))
-    columns.period_of_x2 = static_cast<float>(second.camera->width);
-  for (int i = 0; i < count; ++i) {
-    const Keypoint& from = first.keypoints[matches[index_at(i)].first];
-    const Keypoint& to = second.keypoints[matches[index_at(i)].second];
-    columns.x1[i] = from.x;
-    columns.y1[i] = from.y;
-    columns.x2[i] = to.x;
-    columns.y2[i] = to.y;
-    columns.similarity_real[i] = to.scale / from.scale * std::cos(to.angle - from.angle);
-    columns.similarity_imaginary[i] = to.scale / from.scale * std::sin(to.angle - from.angle);
-  }
-  const float crowding_radius_px =
-      std::max(first.camera->width, first.camera->height) / tuning.crowd_radii_per_long_side;
-  const SquaredNeighbourTolerances limits{
-      tuning.similarity_tolerance_share * tuning.similarity_tolerance_share,
-      tuning.offset_tolerance_share * tuning.offset_tolerance_share,
-      crowding_radius_px * crowding_radius_px};
+  const std::vector<int> order = OrderAlongCurve(first, matches);
+  Matches sorted(count);
+  for (int i = 0; i < count; ++i) sorted[i] = matches[order[i]];
   std::vector<MatchNeighbourCounts> counts(count);
   Vectorized(BestInstructionSet(), [&] {
-    for (int i = 0; i < count; ++i)
-      counts[index_at(i)] = CountNeighboursOfMatch(columns, i, count, limits);
+    const NeighbourComparison comparison(first, second, sorted, tuning);
+    // Tallying all the matches together costs as much as tallying half of them one by one.
+    if (2 * first_counted < count) {
+      const std::vector<float> tallies = comparison.AllTallies();
+      for (int i = 0; i < count; ++i) counts[order[i]] = CountsOfTally(tallies[i]);
+      return;
+    }
+    for (int i = 0; i < count; ++i) {
+      if (order[i] >= first_counted) counts[order[i]] = CountsOfTally(comparison.TallyOf(i));
+    }
   });
   return counts;
 }

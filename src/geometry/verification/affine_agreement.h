@@ -18,9 +18,11 @@ struct MatchNeighbourCounts {
 };
 
 // Returns the counts of each match. True matches agree with their neighbours, and chance ones
-// almost never do. The keypoints of both views must have scales and angles.
+// almost never do. The keypoints of both views must have scales and angles. The matches before
+// `first_counted` serve only as neighbours, and their own counts mean nothing.
 std::vector<MatchNeighbourCounts> CountNeighbours(const View& first, const View& second,
                                                   std::span<const Match> matches,
-                                                  const VerifierTuning::AffineAgreement& tuning);
+                                                  const VerifierTuning::AffineAgreement& tuning,
+                                                  int first_counted = 0);
 
 }  // namespace tiepoint

@@ -23,6 +23,9 @@ bool HasLargeErrorsAtImageRim(const View& first, const View& second,
   const bool first_has_rim = !IsSpherical(first.camera->model);
   const bool second_has_rim = !IsSpherical(second.camera->model);
   if (!first_has_rim && !second_has_rim) return false;
+  const auto rim_size = static_cast<std::ptrdiff_t>(tuning.rim_inlier_share * inliers.size());
+  const double tolerated = tuning.rim_far_inliers_by_chance + tuning.rim_far_share * rim_size;
+  if (inliers.size() - close.size() <= tolerated) return false;
   // A bearing's z is the cosine of its angle from the optical axis, so the outermost sort first.
   std::vector<std::pair<double, int>> by_cosine;
   by_cosine.reserve(inliers.size());
@@ -32,13 +35,12 @@ bool HasLargeErrorsAtImageRim(const View& first, const View& second,
         std::min(first_has_rim ? bearings.first.z() : 1, second_has_rim ? bearings.second.z() : 1),
         index);
   }
-  const auto rim_size = static_cast<std::ptrdiff_t>(tuning.rim_inlier_share * inliers.size());
   const auto rim_end = by_cosine.begin() + rim_size;
   std::ranges::nth_element(by_cosine, rim_end);
   const auto far_at_rim = std::count_if(by_cosine.begin(), rim_end, [&](const auto& entry) {
     return !std::ranges::binary_search(close, entry.second);
   });
-  return far_at_rim > tuning.rim_far_inliers_by_chance + tuning.rim_far_share * rim_size;
+  return far_at_rim > tolerated;
 }
 
 // Returns the inliers with small errors if the epipolar model fits closely, and otherwise nothing.
@@ -47,13 +49,11 @@ std::optional<Indices> LowErrorInliersIfFitIsPrecise(const View& first, const Vi
                                                      const TwoViewFit& fit) {
   if (!fit.models.fundamental) return std::nullopt;
   const VerifierTuning::InlierCollection& tuning = problem.tuning.collection;
-  const auto within = [&, &model = *fit.models.fundamental](double max_errors) {
-    return Inliers(model, problem.matches, max_errors * problem.options.max_error);
-  };
-  Indices close;
-  std::ranges::set_intersection(fit.inliers, within(tuning.close_per_max_error),
-                                std::back_inserter(close));
-  if (within(tuning.very_close_per_max_error).size() < tuning.very_close_share * close.size()) {
+  const double max_error_px = problem.options.max_error;
+  const MatchErrors errors = ErrorsOf(*fit.models.fundamental, problem.matches);
+  Indices close = errors.InliersAmong(fit.inliers, tuning.close_per_max_error * max_error_px);
+  if (errors.Inliers(tuning.very_close_per_max_error * max_error_px).size() <
+      tuning.very_close_share * close.size()) {
     return std::nullopt;
   }
   if (tuning.keep_far_inliers_at_rim &&

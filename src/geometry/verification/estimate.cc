@@ -32,6 +32,7 @@ Indices IndicesBelow(int count) {
 // Both lists must be in ascending order.
 Indices SortedSetDifference(const Indices& all, const Indices& unwanted) {
   Indices rest;
+  rest.reserve(all.size());
   std::ranges::set_difference(all, unwanted, std::back_inserter(rest));
   return rest;
 }
@@ -49,8 +50,9 @@ class TwoViewEstimator {
         random_(problem.options.seed) {}
 
   ModelEstimates EstimateCalibrated() {
-    const auto solve = [&](const SampleBatch<5>& samples, float score_to_beat) {
-      return SolvePosesThatMayBeatScore(samples, score_to_beat);
+    const auto solve = [&](const SampleBatch<5>& samples, const Correspondences& screening,
+                           float score_to_beat) {
+      return SolvePosesThatMayBeatScore(samples, screening, score_to_beat);
     };
     BestModelSoFar<Pose> best = RunRansac<Pose, 5>(EpipolarSearchOptions(), solve);
     ModelEstimates estimates;
@@ -109,18 +111,34 @@ class TwoViewEstimator {
     return Ransac<Model, kSampleSize>(matches_, options, problem_.tuning.ransac, solve, random_);
   }
 
+  // Chooses the matches on which to screen minimal models, from those that a good one may fit.
+  Indices ScreeningMatches(std::span<const int> likely, int max_size) {
+    if (!problem_.tuning.ransac.screen_on_subset) return IndicesBelow(matches_.size());
+    return ShuffledSelection(likely, max_size, random_);
+  }
+
+  Indices EpipolarScreeningMatches() {
+    const int count = std::max(problem_.sampling_pool_size,
+                               std::min(tuning_.min_screening_matches, matches_.size()));
+    return ScreeningMatches(IndicesBelow(count), tuning_.max_screening_matches);
+  }
+
   // Returns the options of the main search, for a pose or a fundamental matrix.
-  RansacOptions EpipolarSearchOptions() const {
+  RansacOptions EpipolarSearchOptions() {
     const int min_inliers = problem_.options.min_inliers;
     if (problem_.sampling_pool_is_prefiltered) {
       return {.sampling_pool = sampling_pool_,
+              .screening_matches = EpipolarScreeningMatches(),
               .threshold_px = fit_threshold_px_,
               .min_inliers_in_pool =
                   static_cast<int>(tuning_.coherent_pool_min_support_share * min_inliers),
               .trials = tuning_.coherent_pool_trials,
-              .min_inliers_to_exceed_max_trials = min_inliers - 1};
+              .min_inliers_to_exceed_max_trials = min_inliers - 1,
+              .ample_inliers = std::max(tuning_.ample_inliers, 2 * min_inliers),
+              .max_trials_with_ample_inliers = tuning_.max_trials_with_ample_inliers};
     }
     return {.sampling_pool = sampling_pool_,
+            .screening_matches = EpipolarScreeningMatches(),
             .threshold_px = fit_threshold_px_,
             .min_inliers_in_pool = min_inliers,
             .trials = tuning_.raw_pool_trials};
@@ -129,13 +147,13 @@ class TwoViewEstimator {
   // Solves five-point samples, and returns the poses that might beat the score and that have their
   // own sample in front of both cameras.
   Solutions<Pose, 10 * kMinimalSamplesPerBatch> SolvePosesThatMayBeatScore(
-      const SampleBatch<5>& samples, float score_to_beat) const {
+      const SampleBatch<5>& samples, const Correspondences& screening, float score_to_beat) const {
     const double tolerance_radians = max_error_px_ * matches_.radians_per_pixel();
     const float bail_out_score = problem_.tuning.ransac.bail_out ? score_to_beat : 0;
     Solutions<Pose, 10 * kMinimalSamplesPerBatch> poses;
     for (const auto& [essential, sample] : SolveEssential(samples)) {
       if (tuning_.bound_essential_score &&
-          MsacScore(essential, matches_, fit_threshold_px_, bail_out_score) <= score_to_beat) {
+          MsacScore(essential, screening, fit_threshold_px_, bail_out_score) <= score_to_beat) {
         continue;
       }
       if (const auto pose =
@@ -155,6 +173,7 @@ class TwoViewEstimator {
     if (std::ssize(pool) < problem_.options.min_inliers) pool = sampling_pool_;
     const RansacOptions options{
         .sampling_pool = pool,
+        .screening_matches = ScreeningMatches(pool, tuning_.max_screening_matches),
         .threshold_px = tuning_.transfer_per_threshold * fit_threshold_px_,
         .min_inliers_in_pool = static_cast<int>(tuning_.dominant_plane_share * pool.size()),
         .trials = tuning_.plane_trials};
@@ -178,8 +197,9 @@ class TwoViewEstimator {
         KeepHigherScoringModel({pose, MsacScore(pose, matches_, max_error_px_)}, start);
       }
       if (!start) continue;
-      optimized.push_back(
-          OptimizeLocally(start->model, matches_, fit_threshold_px_, problem_.tuning.ransac));
+      MatchErrors errors(matches_);
+      optimized.push_back(OptimizeLocally(start->model, matches_, fit_threshold_px_,
+                                          problem_.tuning.ransac, errors));
       KeepHigherScoringModel(optimized.back(), best);
     }
     if (best && optimized.size() == 2 && tuning_.prefer_frontal_plane)
@@ -211,7 +231,9 @@ class TwoViewEstimator {
   void SearchPlaneAndParallax(const ModelWithInliers<Homography>& plane,
                               BestModelSoFar<Fundamental>& best) {
     const Indices off_plane = SortedSetDifference(IndicesBelow(matches_.size()), plane.inliers);
+    // Few of those may be true, so none is left out of the screening.
     const RansacOptions options{.sampling_pool = off_plane,
+                                .screening_matches = ScreeningMatches(off_plane, matches_.size()),
                                 .threshold_px = fit_threshold_px_,
                                 .min_inliers_in_pool = tuning_.min_parallax_matches,
                                 .trials = tuning_.parallax_trials,
@@ -267,6 +289,7 @@ class TwoViewEstimator {
                                problem_.MinPoseToFundamentalInlierRatio() * sampling_pool_.size();
     if (explains_pool || !tuning_.search_fundamental_afresh) return best;
     const RansacOptions options{.sampling_pool = sampling_pool_,
+                                .screening_matches = EpipolarScreeningMatches(),
                                 .threshold_px = fit_threshold_px_,
                                 .min_inliers_in_pool = static_cast<int>(best.inliers.size()),
                                 .trials = tuning_.fresh_fundamental_trials};

@@ -34,9 +34,8 @@ float MsacWeightOfMatch(const MatchNeighbourCounts& counts,
 void NormalizeMsacWeights(FilteredMatches& filtered) {
   float total = 0;
   for (int i = 0; i < filtered.sampling_pool_size; ++i) total += filtered.evidence[i].msac_weight;
-  for (MatchEvidence& evidence : filtered.evidence) {
-    evidence.msac_weight = evidence.msac_weight * filtered.sampling_pool_size / total;
-  }
+  const float scale = filtered.sampling_pool_size / total;
+  for (MatchEvidence& evidence : filtered.evidence) evidence.msac_weight *= scale;
 }
 
 // Fills `filtered` with the matches in order of their agreement, unless too few have any.
@@ -52,22 +51,24 @@ void RankByAffineAgreement(const View& first, const View& second, std::span<cons
     return;
   }
 
-  std::vector<int> order(matches.size());
-  std::iota(order.begin(), order.end(), 0);
-  filtered.sampling_pool_size = static_cast<int>(matches.size());
-  if (tuning.rank_by_agreement) {
-    std::ranges::stable_sort(order, std::greater(), [&](int index) {
-      return std::min(neighbours[index].affine_consistent, tuning.max_ranked_agreement);
-    });
-    filtered.sampling_pool_size = std::max(coherent, min_inliers);
-  }
-  filtered.matches.reserve(order.size());
-  filtered.evidence.reserve(order.size());
-  for (const int index : order) {
-    filtered.matches.push_back(matches[index]);
-    filtered.evidence.push_back({.position_in_raw_order = index,
-                                 .agreeing_neighbours = neighbours[index].affine_consistent,
-                                 .msac_weight = MsacWeightOfMatch(neighbours[index], tuning)});
+  // This is a counting sort by rank, which keeps the order of the matches that have the same.
+  const int ranks = tuning.rank_by_agreement ? tuning.max_ranked_agreement + 1 : 1;
+  const auto rank_of = [&](const MatchNeighbourCounts& counts) {
+    return std::max(0, ranks - 1 - counts.affine_consistent);
+  };
+  std::vector<int> next_by_rank(ranks);
+  for (const MatchNeighbourCounts& counts : neighbours) ++next_by_rank[rank_of(counts)];
+  std::exclusive_scan(next_by_rank.begin(), next_by_rank.end(), next_by_rank.begin(), 0);
+  const int count = static_cast<int>(matches.size());
+  filtered.sampling_pool_size = tuning.rank_by_agreement ? std::max(coherent, min_inliers) : count;
+  filtered.matches.resize(count);
+  filtered.evidence.resize(count);
+  for (int index = 0; index < count; ++index) {
+    const int position = next_by_rank[rank_of(neighbours[index])]++;
+    filtered.matches[position] = matches[index];
+    filtered.evidence[position] = {.position_in_raw_order = index,
+                                   .agreeing_neighbours = neighbours[index].affine_consistent,
+                                   .msac_weight = MsacWeightOfMatch(neighbours[index], tuning)};
   }
   NormalizeMsacWeights(filtered);
 }

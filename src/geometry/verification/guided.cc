@@ -10,6 +10,11 @@
 namespace tiepoint {
 namespace {
 
+// A plane does not determine a fundamental matrix, so refitting would only let it drift.
+bool AreModelsWorthRefitting(const TwoViewModels& models) {
+  return models.pure_rotation || models.fundamental_is_from_pose || !models.homography;
+}
+
 // Refits a pair's models to more of its matches, and returns the indices of those that lie close.
 Indices RefitModels(const Correspondences& matches, double max_error_px,
                     const VerifierTuning& tuning, TwoViewModels& models) {
@@ -31,8 +36,8 @@ Indices RefitModels(const Correspondences& matches, double max_error_px,
     return Inliers(*models.pose, matches, close_px);
   }
   if (!models.fundamental) return {};
-  // A plane does not determine a fundamental matrix, so refitting would only let it drift.
-  if (!models.homography) models.fundamental = Refine(*models.fundamental, matches, options);
+  if (AreModelsWorthRefitting(models))
+    models.fundamental = Refine(*models.fundamental, matches, options);
   return Inliers(*models.fundamental, matches, close_px);
 }
 
@@ -42,11 +47,12 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
                          const VerifyOptions& options, Verification& verified,
                          const VerifierTuning& tuning) {
   Matches inliers = std::move(verified.geometry.inliers);
-  std::vector<bool> first_taken(first.keypoints.size());
-  std::vector<bool> second_taken(second.keypoints.size());
+  // Bytes are quicker to set than bits, whose neighbours must be read first.
+  std::vector<std::uint8_t> first_taken(first.keypoints.size());
+  std::vector<std::uint8_t> second_taken(second.keypoints.size());
   for (const Match& match : inliers) {
-    first_taken[match.first] = true;
-    second_taken[match.second] = true;
+    first_taken[match.first] = 1;
+    second_taken[match.second] = 1;
   }
   // The old inliers come first, and stay. They serve as neighbours, and anchor the refit.
   Matches all = inliers;
@@ -54,19 +60,22 @@ void AcceptGuidedMatches(const View& first, const View& second, std::span<const 
   const std::span<const Match> moving =
       WithoutStillMatches(first, second, guided, options.min_motion, storage);
   for (const Match& match : WithoutOverlay(first, second, moving, tuning.overlay)) {
-    if (!first_taken[match.first] && !second_taken[match.second]) all.push_back(match);
+    if ((first_taken[match.first] | second_taken[match.second]) == 0) all.push_back(match);
   }
   const std::vector<MatchNeighbourCounts> neighbours =
-      CountNeighbours(first, second, all, tuning.agreement);
+      CountNeighbours(first, second, all, tuning.agreement, static_cast<int>(inliers.size()));
   std::size_t kept = inliers.size();
   for (std::size_t i = kept; i < all.size(); ++i) {
     if (neighbours[i].affine_consistent >= tuning.guided.min_agreement) all[kept++] = all[i];
   }
   all.resize(kept);
   if (kept > inliers.size()) {
-    const auto old_count = std::ssize(inliers);
+    if (!AreModelsWorthRefitting(verified.models))
+      all.erase(all.begin(), all.begin() + std::ssize(inliers));
+    const std::size_t old_count = all.size() - (kept - inliers.size());
     const Correspondences bearings(first, second, all, tuning);
-    for (const int index : RefitModels(bearings, options.max_error, tuning, verified.models)) {
+    for (const std::size_t index :
+         RefitModels(bearings, options.max_error, tuning, verified.models)) {
       if (index >= old_count) inliers.push_back(all[index]);
     }
     verified.geometry = ToPixelGeometry(verified.models, *first.camera, *second.camera);

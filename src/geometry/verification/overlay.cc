@@ -10,7 +10,6 @@
 #include <array>
 #include <bitset>
 #include <numbers>
-#include <optional>
 #include <utility>
 
 #include "geometry/cameras/lens.h"
@@ -61,9 +60,11 @@ class OverlayPositionMapping {
         second_image_size_(ImageSizePx(second)),
         second_to_first_scale_(scale) {}
 
+  bool IsIdentity() const { return (first_image_size_ == second_image_size_).all(); }
+
   // Of the nine points that a stamp may be anchored to, takes the one that lands nearest to `near`.
   Array2f MapToFirstImage(const Array2f& in_second, const Array2f& near) const {
-    if ((first_image_size_ == second_image_size_).all()) return in_second;
+    if (IsIdentity()) return in_second;
     const Array2f anchor =
         (2 * (near - second_to_first_scale_ * in_second) / ImageSizeDifferencePx())
             .round()
@@ -90,10 +91,30 @@ struct MatchCountsByCell {
   std::array<int, kOverlayGridCellCount> slow_moving{};
 };
 
-// Counts the matches by cell and motion. Returns nothing if too few are still to be an overlay.
-std::optional<MatchCountsByCell> CountStillAndSlowMatches(
-    const View& first, const View& second, std::span<const Match> matches,
-    const OverlayPositionMapping& mapping, const VerifierTuning::OverlayDetection& tuning) {
+// Tells whether enough matches are still to be an overlay. For most pairs nothing else is needed.
+bool HasEnoughStillMatches(const View& first, const View& second, std::span<const Match> matches,
+                           const OverlayPositionMapping& mapping,
+                           const VerifierTuning::OverlayDetection& tuning) {
+  const float limit = tuning.max_still_motion_px * static_cast<float>(first.pixel_size);
+  const auto count_with = [&](const auto& to_first_image) {
+    return std::ranges::count_if(matches, [&](const Match& match) {
+      const Array2f position = PositionOf(first.keypoints[match.first]);
+      const Array2f other = to_first_image(PositionOf(second.keypoints[match.second]), position);
+      return (other - position).matrix().squaredNorm() < limit * limit;
+    });
+  };
+  const auto same = [](const Array2f& in_second, const Array2f& /*near*/) { return in_second; };
+  const auto mapped = [&](const Array2f& in_second, const Array2f& near) {
+    return mapping.MapToFirstImage(in_second, near);
+  };
+  return (mapping.IsIdentity() ? count_with(same) : count_with(mapped)) >= tuning.min_still_matches;
+}
+
+// Counts the matches by cell and motion.
+MatchCountsByCell CountStillAndSlowMatches(const View& first, const View& second,
+                                           std::span<const Match> matches,
+                                           const OverlayPositionMapping& mapping,
+                                           const VerifierTuning::OverlayDetection& tuning) {
   MatchCountsByCell grid;
   const Array2f size = ImageSizePx(first);
   const auto pixel_size = static_cast<float>(first.pixel_size);
@@ -120,7 +141,6 @@ std::optional<MatchCountsByCell> CountStillAndSlowMatches(
       ++moderate_count;
     }
   }
-  if (still_count < tuning.min_still_matches) return std::nullopt;
   // Thin lettering over a changing background jitters. So if the slow matches cover little, and few
   // others move just faster, they count as still.
   if (still_count + slow_count >= tuning.still_majority_factor * moderate_count &&
@@ -191,10 +211,9 @@ Matches WithoutOverlay(const View& first, const View& second, std::span<const Ma
 
   for (const float scale : scales) {
     const OverlayPositionMapping mapping(first, second, scale);
-    const std::optional<MatchCountsByCell> grid =
-        CountStillAndSlowMatches(first, second, matches, mapping, tuning);
-    if (!grid) continue;
-    const OverlayGridCellMask overlay = FindOverlayCells(first, *grid, tuning);
+    if (!HasEnoughStillMatches(first, second, matches, mapping, tuning)) continue;
+    const OverlayGridCellMask overlay = FindOverlayCells(
+        first, CountStillAndSlowMatches(first, second, matches, mapping, tuning), tuning);
     if (overlay.none()) continue;
     // This also drops the matches that move within the overlay, as between two like letters.
     std::erase_if(kept, [&](const Match& match) {

@@ -28,9 +28,25 @@ using Eigen::Vector4d;
 constexpr int kNearestInlierCount = VerifierTuning::RimInlierRecovery::kNeighbours;
 
 // A spherical photo has no rim, so all of it counts as its centre.
-double ImageHalfDiagonalPx(const Camera& camera) {
-  if (IsSpherical(camera.model)) return std::numeric_limits<double>::infinity();
-  return std::hypot(camera.width, camera.height) / 2;
+double InverseSquaredHalfDiagonal(const Camera& camera) {
+  if (IsSpherical(camera.model)) return 0;
+  return 4 / Eigen::Vector2d(camera.width, camera.height).squaredNorm();
+}
+
+Eigen::Vector2d OffsetFromCentre(const View& view, std::uint32_t index) {
+  return {view.keypoints[index].x - view.camera->width / 2.0,
+          view.keypoints[index].y - view.camera->height / 2.0};
+}
+
+// Returns each match as a point (x1, y1, x2, y2), measured from the centres of the images.
+std::vector<Vector4d> CoordinatesOf(const View& first, const View& second,
+                                    std::span<const Match> matches) {
+  std::vector<Vector4d> points(matches.size());
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    points[i].head<2>() = OffsetFromCentre(first, matches[i].first) / first.pixel_size;
+    points[i].tail<2>() = OffsetFromCentre(second, matches[i].second) / second.pixel_size;
+  }
+  return points;
 }
 
 // The inliers' points, with an array for each coordinate so that distances can be vectorised.
@@ -111,85 +127,80 @@ bool PassesMahalanobisGate(const Vector4d& point,
 ImageRimInlierRecovery::ImageRimInlierRecovery(const View& first, const View& second,
                                                std::span<const Match> matches,
                                                const VerifierTuning::RimInlierRecovery& tuning)
-    : tuning_(tuning),
-      match_coordinates_(matches.size()),
-      relative_radii_from_image_centre_(matches.size()) {
-  const auto from_centre = [](const View& view, std::uint32_t index) {
-    return Eigen::Vector2d(view.keypoints[index].x - view.camera->width / 2.0,
-                           view.keypoints[index].y - view.camera->height / 2.0);
-  };
-  const double first_corner = ImageHalfDiagonalPx(*first.camera);
-  const double second_corner = ImageHalfDiagonalPx(*second.camera);
-  for (std::size_t i = 0; i < matches.size(); ++i) {
-    const Eigen::Vector2d a = from_centre(first, matches[i].first);
-    const Eigen::Vector2d b = from_centre(second, matches[i].second);
-    match_coordinates_[i] << a / first.pixel_size, b / second.pixel_size;
-    relative_radii_from_image_centre_[i] =
-        std::max(a.norm() / first_corner, b.norm() / second_corner);
-  }
+    : first_(first),
+      second_(second),
+      matches_(matches),
+      tuning_(tuning),
+      first_inverse_squared_half_diagonal_(InverseSquaredHalfDiagonal(*first.camera)),
+      second_inverse_squared_half_diagonal_(InverseSquaredHalfDiagonal(*second.camera)) {}
+
+std::vector<std::uint8_t> ImageRimInlierRecovery::InlierFlags(std::span<const int> inliers) const {
+  std::vector<std::uint8_t> is_inlier(matches_.size());
+  for (const int index : inliers) is_inlier[index] = 1;
+  return is_inlier;
 }
 
-std::vector<bool> ImageRimInlierRecovery::InlierFlags(std::span<const int> inliers) const {
-  std::vector<bool> is_inlier(match_coordinates_.size());
-  for (const int index : inliers) is_inlier[index] = true;
-  return is_inlier;
+double ImageRimInlierRecovery::SquaredRelativeRadius(int index) const {
+  return Max(OffsetFromCentre(first_, matches_[index].first).squaredNorm() *
+                 first_inverse_squared_half_diagonal_,
+             OffsetFromCentre(second_, matches_[index].second).squaredNorm() *
+                 second_inverse_squared_half_diagonal_);
 }
 
 bool ImageRimInlierRecovery::RejectsTooManyMatchesAtRim(std::span<const int> inliers,
                                                         int sampling_pool_size) const {
-  struct Zone {
-    double matches = 0;
-    double rejected = 0;
-  };
-  Zone centre;
-  Zone rim;
-  const std::vector<bool> is_inlier = InlierFlags(inliers);
+  const std::vector<std::uint8_t> is_inlier = InlierFlags(inliers);
+  const auto rejected =
+      static_cast<int>(std::count(is_inlier.begin(), is_inlier.begin() + sampling_pool_size, 0));
+  if (rejected < tuning_.min_rejected) return false;
+  int rim_matches = 0;
+  int rim_inliers = 0;
   for (int i = 0; i < sampling_pool_size; ++i) {
-    Zone& zone = relative_radii_from_image_centre_[i] > tuning_.radius_share ? rim : centre;
-    zone.matches += 1;
-    if (!is_inlier[i]) zone.rejected += 1;
+    const int is_at_rim =
+        SquaredRelativeRadius(i) > tuning_.radius_share * tuning_.radius_share ? 1 : 0;
+    rim_matches += is_at_rim;
+    rim_inliers += is_at_rim & is_inlier[i];
   }
-  const double ordinary_rate = tuning_.rejection_margin_share + tuning_.rejection_rate_factor *
-                                                                    centre.rejected /
-                                                                    (centre.matches + 1);
-  return rim.rejected >= tuning_.min_rejected && rim.rejected / rim.matches > ordinary_rate;
+  const double rim_rejected = rim_matches - rim_inliers;
+  const double centre_rate = (rejected - rim_rejected) / (sampling_pool_size - rim_matches + 1);
+  const double ordinary_rate =
+      tuning_.rejection_margin_share + tuning_.rejection_rate_factor * centre_rate;
+  return rim_rejected >= tuning_.min_rejected && rim_rejected / rim_matches > ordinary_rate;
 }
 
 void ImageRimInlierRecovery::ExtendInliersOutwards(double max_error_px,
                                                    std::vector<int>& inliers) const {
   if (inliers.size() < kNearestInlierCount) return;
-  std::vector<bool> is_inlier = InlierFlags(inliers);
+  std::vector<std::uint8_t> is_inlier = InlierFlags(inliers);
+  const std::vector<Vector4d> points = CoordinatesOf(first_, second_, matches_);
   InlierCoordinateArrays columns;
   const auto add_to_columns = [&](int index) {
-    for (int i = 0; i < 4; ++i)
-      columns[i].push_back(static_cast<float>(match_coordinates_[index][i]));
+    for (int i = 0; i < 4; ++i) columns[i].push_back(static_cast<float>(points[index][i]));
   };
   std::ranges::for_each(inliers, add_to_columns);
 
   // The rejected matches are tried from the centre outwards, so that each can build on the last.
   std::vector<int> rejected;
-  for (int i = 0; i < std::ssize(match_coordinates_); ++i) {
-    if (!is_inlier[i] && match_coordinates_[i].allFinite()) rejected.push_back(i);
+  for (int i = 0; i < std::ssize(points); ++i) {
+    if (is_inlier[i] == 0 && points[i].allFinite()) rejected.push_back(i);
   }
-  std::ranges::stable_sort(rejected, {},
-                           [&](int index) { return relative_radii_from_image_centre_[index]; });
+  std::ranges::stable_sort(rejected, {}, [&](int index) { return SquaredRelativeRadius(index); });
   std::vector<NearestInliers> nearest(rejected.size());
   for (int pass = 0; pass < tuning_.max_passes; ++pass) {
     for (std::size_t i = 0; i < rejected.size(); ++i) {
       const int index = rejected[i];
-      if (is_inlier[index]) continue;
+      if (is_inlier[index] != 0) continue;
       const bool has_new_neighbours = Vectorized(BestInstructionSet(), [&] {
-        return nearest[i].UpdateWithNewInliers(match_coordinates_[index], columns);
+        return nearest[i].UpdateWithNewInliers(points[index], columns);
       });
       if (!has_new_neighbours) continue;
       Eigen::Matrix<double, 4, kNearestInlierCount> neighbours;
       for (int k = 0; k < kNearestInlierCount; ++k)
-        neighbours.col(k) = match_coordinates_[inliers[nearest[i][k]]];
-      if (!PassesMahalanobisGate(match_coordinates_[index], neighbours, max_error_px,
-                                 tuning_.max_sigmas)) {
+        neighbours.col(k) = points[inliers[nearest[i][k]]];
+      if (!PassesMahalanobisGate(points[index], neighbours, max_error_px, tuning_.max_sigmas)) {
         continue;
       }
-      is_inlier[index] = true;
+      is_inlier[index] = 1;
       inliers.push_back(index);
       add_to_columns(index);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <Eigen/Core>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -10,7 +10,8 @@
 namespace tiepoint {
 
 // A lens that distorts otherwise than its camera says costs a pair true matches, most of all near
-// the rim of the images. This class notices that, and wins them back.
+// the rim of the images. This class notices that, and wins them back. Its arguments must outlive
+// it.
 class ImageRimInlierRecovery {
  public:
   ImageRimInlierRecovery(const View& first, const View& second, std::span<const Match> matches,
@@ -24,13 +25,17 @@ class ImageRimInlierRecovery {
   void ExtendInliersOutwards(double max_error_px, std::vector<int>& inliers) const;
 
  private:
-  std::vector<bool> InlierFlags(std::span<const int> inliers) const;
+  std::vector<std::uint8_t> InlierFlags(std::span<const int> inliers) const;
+  // Returns the square of the radius of a match's outer keypoint, as a share of the way to a
+  // corner.
+  double SquaredRelativeRadius(int index) const;
 
-  VerifierTuning::RimInlierRecovery tuning_;
-  // Each match is a point (x1, y1, x2, y2), measured from the centres of the images.
-  std::vector<Eigen::Vector4d> match_coordinates_;
-  // This is the radius of each match's outer keypoint, as a share of the way to a corner.
-  std::vector<double> relative_radii_from_image_centre_;
+  const View& first_;
+  const View& second_;
+  std::span<const Match> matches_;
+  const VerifierTuning::RimInlierRecovery& tuning_;
+  double first_inverse_squared_half_diagonal_;
+  double second_inverse_squared_half_diagonal_;
 };
 
 }  // namespace tiepoint
