@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "database/plan.h"
+#include "database/settings.h"
 #include "geometry/cameras/camera_model.h"
 
 namespace tiepoint {
@@ -18,6 +19,8 @@ Catalog ReadCatalog(Connection& db) {
                   .known_poses = ReadKnownPoses(db),
                   .backgrounds = ReadBackgrounds(db),
                   .user_pair_lists = ReadUserPairLists(db),
+                  .view_graph_digest = ReadViewGraphDigest(db).value_or(0),
+                  .publish_digest = ReadPublishDigest(db).value_or(0),
                   .next_camera_id = NextCameraId(db),
                   .next_image_id = NextImageId(db)};
   if (std::optional<PairingRound> round = ReadPairingRound(db, 0))

@@ -93,10 +93,12 @@ void Store::MarkImagesAsOlderThanPairList() {
 }
 
 void Store::PutViewGraphDigest(Hash digest) {
+  catalog_.view_graph_digest = digest;
   Write([digest](Connection& db) { WriteViewGraphDigest(db, digest); });
 }
 
 void Store::PutPublishDigest(Hash digest) {
+  catalog_.publish_digest = digest;
   Write([digest](Connection& db) { WritePublishDigest(db, digest); });
 }
 

@@ -16,7 +16,7 @@ constexpr int kSearchThreadsPerBlock = 256;
 constexpr int kSamplesPerMarkWord = sizeof(std::uint64_t) * LevelExtremumMarks::kSamplesPerByte;
 static_assert(kRowAlignmentFloats % kSamplesPerMarkWord == 0);
 // A warp takes this many words for each of its lanes, so that it finds marks enough to occupy them.
-constexpr int kMarkWordsPerThread = 8;
+constexpr int kMarkWordsPerThread = 2;
 constexpr int kMarkWordsPerBlock = kMarkWordsPerThread * kSearchThreadsPerBlock;
 constexpr int kRefinementGridBlocks = 1024;
 constexpr int kRefinementThreadsPerBlock = 128;

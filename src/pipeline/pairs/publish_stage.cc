@@ -98,7 +98,7 @@ bool PublishInputs::AreAllInliersPublished(const Catalog& catalog) const {
 }
 
 std::size_t PublishPairs(const PublishInputs& inputs, Store& store, Runtime& runtime) {
-  const Provenance stored{.inputs = store.Read(&ReadPublishDigest).value_or(0)};
+  const Provenance stored{.inputs = store.catalog().publish_digest};
   if (JudgeResult(stored, {.inputs = inputs.Digest(store)}) == ResultStatus::kCurrent) return 0;
   // The digest is void from here on, so that an interrupted job cannot leave a mixture as current.
   store.PutPublishDigest(0);

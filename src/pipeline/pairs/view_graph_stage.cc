@@ -202,7 +202,7 @@ Hash ViewGraphInputs::Digest(const Catalog& catalog) const {
 
 ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runtime& runtime) {
   const Catalog& catalog = store.catalog();
-  const Provenance stored{.inputs = store.ReadAllButPairs(&ReadViewGraphDigest).value_or(0)};
+  const Provenance stored{.inputs = catalog.view_graph_digest};
   if (JudgeResult(stored, {.inputs = inputs.Digest(catalog)}) == ResultStatus::kCurrent) return {};
   ViewGraphResult result;
   PairVerdicts verdicts(inputs);
