@@ -35,8 +35,8 @@ void WriteRgb(const RowTerms row, std::ptrdiff_t begin, std::ptrdiff_t end, std:
   for (std::ptrdiff_t x = begin; x < end; ++x) {
     const float grey = (row.luma[x] - row.black) * row.luma_gain;
     for (int channel = 0; channel < 3; ++channel) {
-      const auto rounded = static_cast<int>(grey + row.differences[channel][x] + 0.5F);
-      rgb[3 * x + channel] = static_cast<std::uint8_t>(Clamp(rounded, 0, 255));
+      const float value = grey + row.differences[channel][x];
+      rgb[3 * x + channel] = static_cast<std::uint8_t>(Clamp(value + 0.5F, 0.F, 255.F));
     }
   }
 }

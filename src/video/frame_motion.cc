@@ -199,10 +199,12 @@ int SumOfProducts(const PatchPixels& a, const PatchPixels& b) {
 // Returns the smaller eigenvalue of the mean structure tensor of the patch around `point`.
 float CornerStrength(const GreyImage& level, Point point) {
   const auto differences_along = [&](int x, int y) {
-    PatchPixels after = PatchAt(level, point.x + x, point.y + y);
-    std::ranges::transform(after, PatchAt(level, point.x - x, point.y - y), after.begin(),
-                           std::minus<std::int16_t>());
-    return after;
+    const PatchPixels after = PatchAt(level, point.x + x, point.y + y);
+    const PatchPixels before = PatchAt(level, point.x - x, point.y - y);
+    PatchPixels differences;
+    for (int i = 0; i < kTrackedPatchPixelCount; ++i)
+      differences[i] = static_cast<std::int16_t>(after[i] - before[i]);
+    return differences;
   };
   const PatchPixels dx = differences_along(1, 0), dy = differences_along(0, 1);
   const int xx = SumOfProducts(dx, dx), xy = SumOfProducts(dx, dy), yy = SumOfProducts(dy, dy);

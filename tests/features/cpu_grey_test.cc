@@ -21,13 +21,16 @@ TEST(ConvertToGrey, ShrinksBytesAsThePlainFunctionDoes) {
     std::vector<float> storage(space.storage_floats);
     space.storage = storage.data();
     const sift::ImagePlane shrunk = space.WorkingImage();
+    // The narrowest image takes the plain function, in which the library may fuse products with
+    // sums.
+    const double tolerance = shrunk.width == 1 ? 1e-6 : 0;
     for (const InstructionSet set : SupportedInstructionSets()) {
       sift::ConvertToGrey({1, set}, image, space);
       for (int y = 0; y < shrunk.height; ++y) {
-        // The library may fuse products with sums, and this test may not.
         for (int x = 0; x < shrunk.width; ++x) {
           ASSERT_NEAR(shrunk.Row(y)[x],
-                      DownscaledGreyAt(image, space.downscale_x, space.downscale_y, x, y), 1e-6)
+                      DownscaledGreyAt(image, space.downscale_x, space.downscale_y, x, y),
+                      tolerance)
               << x << ", " << y << " of " << width << " px with " << Name(set);
         }
       }

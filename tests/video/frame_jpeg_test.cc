@@ -7,7 +7,7 @@
 
 #include "image/jpeg_writer.h"
 
-// Where the library may fuse products with sums, it rounds as these tests cannot.
+// On Arm the library fuses products with sums, and so rounds otherwise than these tests do.
 #ifdef __x86_64__
 
 namespace tiepoint::test {
@@ -15,14 +15,17 @@ namespace {
 
 // Converts one pixel at a time, with the roundings by which stored frames are recognised.
 std::string EncodeFramePlainly(const VideoFrame& frame) {
-  const auto [red_weight, blue_weight] = frame.matrix;
+  const float kr = frame.matrix.red_weight_in_luma;
+  const float kb = frame.matrix.blue_weight_in_luma;
   const float chroma_gain = frame.full_range ? 1 : 255.F / 224;
-  const auto fill_row = [&, kr = red_weight, kb = blue_weight](int y, std::uint8_t* rgb) {
+  const auto fill_row = [&](int y, std::uint8_t* rgb) {
     for (int x = 0; x < frame.luma.width(); ++x) {
       const int luma = frame.luma.Row(y)[x];
       const float grey = frame.full_range ? luma : (luma - 16) * (255.F / 219);
-      const float red = (frame.red_chroma.Row(y / 2)[x / 2] - 128) * (2 * (1 - kr) * chroma_gain);
-      const float blue = (frame.blue_chroma.Row(y / 2)[x / 2] - 128) * (2 * (1 - kb) * chroma_gain);
+      const int cr = frame.red_chroma.Row(y / 2)[x / 2] - 128;
+      const int cb = frame.blue_chroma.Row(y / 2)[x / 2] - 128;
+      const float red = cr * (2 * (1 - kr) * chroma_gain);
+      const float blue = cb * (2 * (1 - kb) * chroma_gain);
       const float green = (kr * red + kb * blue) * (-1 / (1 - kr - kb));
       for (const float difference : {red, green, blue})
         *rgb++ = static_cast<std::uint8_t>(std::clamp(grey + difference + 0.5F, 0.F, 255.F));

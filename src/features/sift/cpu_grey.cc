@@ -62,7 +62,8 @@ TIEPOINT_INLINE void DownscaleVectorOfGreys(const ImageView& image, WorkingImage
         const Lanes next = column + 1;
         const Lanes width = (next < right ? next : right) - (column > left ? column : left);
         const Lanes greys = __builtin_convertvector(words >> 8 * byte & 0xFF, Lanes);
-        sum += (width > 0 ? width : 0) * height * (kByteToUnitGrey * greys);
+        // Adding zero keeps the product from being fused with the sum, which would round otherwise.
+        sum += (width > 0 ? width : 0) * height * (kByteToUnitGrey * greys) + 0.0f;
         column = next;
       }
     }
