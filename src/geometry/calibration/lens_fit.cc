@@ -106,6 +106,16 @@ double MeanRobustCost(const Manifold& manifold, const Correspondences& bearings,
   return (errors.square() * RobustWeights(errors, loss_scale_px)).sum() / bearings.size();
 }
 
+NormalEquations NormalEquationsOf(const MatrixXd& jacobian, const VectorXd& residuals) {
+  NormalEquations equations;
+  for (int i = 0; i < jacobian.cols(); ++i) {
+    equations.gradient[i] = jacobian.col(i).dot(residuals);
+    for (int j = i; j < jacobian.cols(); ++j)
+      equations.hessian[i][j] = jacobian.col(i).dot(jacobian.col(j));
+  }
+  return equations;
+}
+
 // Tells whether a change of focal length is small enough to leave a pose in the same minimum.
 bool IsSmallFocalChange(double focal_scale) { return std::abs(focal_scale - 1) < 0.02; }
 
@@ -290,11 +300,7 @@ LensFit LensFit::Optimized(FreeLensParameters free) const {
             slope - by_pose * normal.solve(by_pose.transpose() * slope);
       }
     });
-    for (int i = 0; i < count && equations != nullptr; ++i) {
-      equations->gradient[i] = jacobian.col(i).dot(residuals);
-      for (int j = i; j < count; ++j)
-        equations->hessian[i][j] = jacobian.col(i).dot(jacobian.col(j));
-    }
+    if (equations != nullptr) *equations = NormalEquationsOf(jacobian, residuals);
     return std::reduce(costs.begin(), costs.end());
   };
   const LeastSquaresProblem problem{

@@ -138,7 +138,7 @@ class NeighbourComparison {
 
   // Returns the tally of every match. The comparison is symmetric, so away from the list's ends
   // each one serves both of its matches.
-  std::vector<float> AllTallies() const {
+  TIEPOINT_INLINE std::vector<float> AllTallies() const {
     std::vector<float> tallies(stride_);
     const bool has_middle = count_ > 2 * kAgreementNeighbourCount;
     if (has_middle) {

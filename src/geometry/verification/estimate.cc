@@ -117,7 +117,9 @@ class TwoViewEstimator {
     return ShuffledSelection(likely, max_size, random_);
   }
 
+  // A pool that was not filtered may hold so few true matches that a subset would miss them.
   Indices EpipolarScreeningMatches() {
+    if (!problem_.sampling_pool_is_prefiltered) return sampling_pool_;
     const int count = std::max(problem_.sampling_pool_size,
                                std::min(tuning_.min_screening_matches, matches_.size()));
     return ScreeningMatches(IndicesBelow(count), tuning_.max_screening_matches);
