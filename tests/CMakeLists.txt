@@ -6,7 +6,8 @@ list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|peers|programs)/[^/]*$")
 add_executable(tiepoint-tests ${sources})
 target_include_directories(tiepoint-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tiepoint-tests PRIVATE
-  tiepoint_datasets tiepoint_pipeline Tiepoint::tiepoint GTest::gmock GTest::gtest_main)
+  tiepoint_datasets tiepoint_pipeline Tiepoint::tiepoint SQLite::SQLite3 GTest::gmock
+  GTest::gtest_main)
 # The code under test is optimised; the tests only need to build quickly.
 target_compile_options(tiepoint-tests PRIVATE -O1 -ffp-contract=off)
 # Inner loops that stand in for a naive search of 20,000 by 20,000.

@@ -1,6 +1,7 @@
 // The CPU back end picks one of the searches in cpu_search.h, and shares the queries among threads.
 
 #include <algorithm>
+#include <numeric>
 
 #include "matching/cpu_search.h"
 
@@ -24,10 +25,10 @@ FeatureSpans FeaturesOf(const DescriptorSetPair& pair, const LoadedDescriptorSet
   return {set.descriptors, set.points};
 }
 
-class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
+class CpuMatchingBackend final : public MatchingBackend {
  public:
   CpuMatchingBackend(const MatchAcceptance& acceptance, int threads, InstructionSet instructions)
-      : ForwardReverseMatchingBackend(acceptance),
+      : acceptance_(acceptance),
         threads_(threads),
         instructions_(instructions),
         runner_up_limits_(acceptance.runner_up_limit_by_best_dot(MatchRule::kByOptions)),
@@ -40,14 +41,37 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
     return set;
   }
 
- private:
-  std::size_t DescriptorCount(const LoadedDescriptorSet& set) const override {
-    return dynamic_cast<const CpuDescriptorSet&>(set).descriptors.size();
+  std::vector<std::vector<ScoredMatch>> Search(std::span<const DescriptorSetPair> pairs) override {
+    std::vector<std::vector<ScoredMatch>> results;
+    results.reserve(pairs.size());
+    for (const DescriptorSetPair& pair : pairs) results.push_back(SearchOnePair(pair));
+    return results;
   }
 
-  std::vector<TwoNearestTargets> FindNearest(
-      const DescriptorSetPair& pair, MatchDirection direction,
-      std::span<const std::uint32_t> query_indices) override {
+ private:
+  std::vector<ScoredMatch> SearchOnePair(const DescriptorSetPair& pair) const {
+    std::vector<std::uint32_t> query_indices(FeaturesOf(pair, *pair.first).descriptors.size());
+    std::iota(query_indices.begin(), query_indices.end(), 0);
+    std::vector<ScoredMatch> passed = MatchesThatPass(
+        acceptance_, pair, FindNearest(pair, MatchDirection::kForward, query_indices));
+    if (passed.empty() || !acceptance_.cross_check(pair.rule)) return passed;
+
+    // A match fails the cross-check exactly if another feature reaches the limit for its runner-up.
+    // The limit is never above the match's own product.
+    const std::span<const std::int32_t> limits = acceptance_.runner_up_limit_by_best_dot(pair.rule);
+    std::vector<std::int32_t> min_dots;
+    min_dots.reserve(passed.size());
+    for (const ScoredMatch& match : passed)
+      min_dots.push_back(limits[DotOnCommonScale(pair.embedding, match.best_dot)]);
+    return MutualMatches(acceptance_, pair, passed,
+                         FindRivals(pair, ChosenTargetsOf(passed), min_dots));
+  }
+
+  // Returns the two nearest targets of each query that `query_indices` lists. For a query whose
+  // nearest target fails the thresholds, the result may be another that fails them too.
+  std::vector<TwoNearestTargets> FindNearest(const DescriptorSetPair& pair,
+                                             MatchDirection direction,
+                                             std::span<const std::uint32_t> query_indices) const {
     const FeatureSpans queries = FeaturesOf(pair, pair.Queries(direction));
     const FeatureSpans targets = FeaturesOf(pair, pair.Targets(direction));
     if (pair.guide != nullptr) {
@@ -64,9 +88,11 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
                    query_indices);
   }
 
+  // Searches in reverse as FindNearest() does, but may leave out the targets whose product with
+  // query i, on the common scale, is below `min_dots[i]`.
   std::vector<TwoNearestTargets> FindRivals(const DescriptorSetPair& pair,
                                             std::span<const std::uint32_t> query_indices,
-                                            std::span<const std::int32_t> min_dots) override {
+                                            std::span<const std::int32_t> min_dots) const {
     const auto search =
         MakePrefilteredSearchIfFaster(pair, FeaturesOf(pair, *pair.first), query_indices.size());
     if (!search) return FindNearest(pair, MatchDirection::kReverse, query_indices);
@@ -138,6 +164,7 @@ class CpuMatchingBackend final : public ForwardReverseMatchingBackend {
     return found;
   }
 
+  const MatchAcceptance& acceptance_;
   int threads_;
   InstructionSet instructions_;
   // These are the thresholds of MatchRule::kByOptions.

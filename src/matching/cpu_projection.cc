@@ -1,8 +1,8 @@
 // The principal components come from a few steps of subspace iteration on the covariance of a
-// sample. They need not be accurate, nor exactly
-// orthogonal, because the bound is worked out from the rounded axes themselves: the square of the
-// largest gain is the largest eigenvalue of their Gram matrix, and by Gershgorin's theorem that is
-// at most the largest sum of magnitudes in one of its rows.
+// sample. They need not be accurate, nor exactly orthogonal, because the bound is worked out from
+// the rounded axes themselves: the square of the largest gain is the largest eigenvalue of their
+// Gram matrix, and by Gershgorin's theorem that is at most the largest sum of magnitudes in one of
+// its rows.
 
 #include "matching/cpu_projection.h"
 

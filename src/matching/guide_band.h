@@ -112,7 +112,8 @@ TIEPOINT_INLINE bool AgreeWithHomography(const Guide& guide, MatchDirection dire
                            forward ? target : query, guide.max_transfer_error_px);
 }
 
-// Returns whether the guide lets a query and a target match. This is the whole test.
+// Returns whether the guide lets a query and a target match. This is the whole test, which the
+// searches take in its two parts, and by which tests check them.
 TIEPOINT_INLINE bool GuideAllows(const Guide& guide, MatchDirection direction,
                                  const GuidedMatchingKeypoint& query,
                                  const GuidedMatchingKeypoint& target) {

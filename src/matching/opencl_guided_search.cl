@@ -37,8 +37,7 @@ static int DotOfDescriptors(const uint4* query, __global const uint4* target) {
 
 // Finds the two nearest targets of each row's query, among those that the guide allows.
 // Split: a group per task, and an item per query, which it holds in registers. The group streams
-// the
-//   targets' terms through local memory.
+//   the targets' terms through local memory.
 // Bound: the arithmetic of the band's test.
 KERNEL FindNearestInBand(__global const struct OpenClSearchTask* tasks, int first_task,
                          __global const uint4* descriptors, __global const uint* query_of_row,

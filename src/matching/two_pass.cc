@@ -1,7 +1,5 @@
 #include "matching/two_pass.h"
 
-#include <numeric>
-
 namespace tiepoint {
 namespace {
 
@@ -43,33 +41,6 @@ std::vector<ScoredMatch> MutualMatches(const MatchAcceptance& acceptance,
     }
   }
   return mutual;
-}
-
-std::vector<std::vector<ScoredMatch>> ForwardReverseMatchingBackend::Search(
-    std::span<const DescriptorSetPair> pairs) {
-  std::vector<std::vector<ScoredMatch>> results;
-  results.reserve(pairs.size());
-  for (const DescriptorSetPair& pair : pairs) results.push_back(SearchOnePair(pair));
-  return results;
-}
-
-std::vector<ScoredMatch> ForwardReverseMatchingBackend::SearchOnePair(
-    const DescriptorSetPair& pair) {
-  std::vector<std::uint32_t> query_indices(DescriptorCount(*pair.first));
-  std::iota(query_indices.begin(), query_indices.end(), 0);
-  std::vector<ScoredMatch> passed = MatchesThatPass(
-      acceptance_, pair, FindNearest(pair, MatchDirection::kForward, query_indices));
-  if (passed.empty() || !acceptance_.cross_check(pair.rule)) return passed;
-
-  // A match fails the cross-check exactly if another feature reaches the limit for its runner-up.
-  // The limit is never above the match's own product.
-  const std::span<const std::int32_t> limits = acceptance_.runner_up_limit_by_best_dot(pair.rule);
-  std::vector<std::int32_t> min_dots;
-  min_dots.reserve(passed.size());
-  for (const ScoredMatch& match : passed)
-    min_dots.push_back(limits[DotOnCommonScale(pair.embedding, match.best_dot)]);
-  return MutualMatches(acceptance_, pair, passed,
-                       FindRivals(pair, ChosenTargetsOf(passed), min_dots));
 }
 
 }  // namespace tiepoint

@@ -41,10 +41,6 @@ void Store::Write(DatabaseWriter::Task task, std::size_t bytes, const char* stag
       bytes, stage);
 }
 
-void Store::WritePairs(DatabaseWriter::Task task, std::size_t bytes, const char* stage) {
-  Enqueue(std::move(task), bytes, stage);
-}
-
 void Store::Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* stage) {
   if (is_deferring_changes_) {
     writer_.DeferUntilNextPost(std::move(task));
@@ -55,7 +51,7 @@ void Store::Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* st
 
 void Store::PutPairingRound(int number, const PairingRound& round) {
   if (number == 0) catalog_.first_pairing_round = round.pairs;
-  WritePairs([number, round](Connection& db) { WritePairingRound(db, number, round); });
+  Enqueue([number, round](Connection& db) { WritePairingRound(db, number, round); });
 }
 
 void Store::RemovePairingRounds() {

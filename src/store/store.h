@@ -216,9 +216,7 @@ class Store {
   // Queues a change for the file. See DatabaseWriter::Post().
   void Write(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
-  // Does the same for a change to nothing but pairs, their results and the plan.
-  void WritePairs(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
-
+  // Does the same without holding up ReadAllButPairs(), for a change to only pairs or the plan.
   void Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* stage);
 
   // Updates the catalog for new raw matches, and returns the task that stores them.

@@ -64,7 +64,7 @@ std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
     if (catalog_.pairs.try_emplace(pair).second) added.push_back(pair);
   }
   const std::size_t count = added.size();
-  WritePairs([added = std::move(added)](Connection& db) {
+  Enqueue([added = std::move(added)](Connection& db) {
     for (const ImagePair pair : added) AddPairToPlan(db, pair);
   });
   return count;
@@ -72,7 +72,7 @@ std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
 
 void Store::RemovePairs(std::vector<ImagePair> pairs) {
   for (const ImagePair pair : pairs) catalog_.pairs.erase(pair);
-  WritePairs([pairs = std::move(pairs)](Connection& db) {
+  Enqueue([pairs = std::move(pairs)](Connection& db) {
     for (const ImagePair pair : pairs) DeletePair(db, pair);
   });
 }
@@ -97,7 +97,7 @@ DatabaseWriter::Task Store::CatalogMatchesAndMakeWriteTask(ImageId from, ImageId
 
 void Store::PutMatches(ImageId from, ImageId to, RawMatches matches) {
   const std::size_t bytes = matches.matches.size() * sizeof(Match);
-  WritePairs(CatalogMatchesAndMakeWriteTask(from, to, std::move(matches)), bytes, "match");
+  Enqueue(CatalogMatchesAndMakeWriteTask(from, to, std::move(matches)), bytes, "match");
 }
 
 void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
@@ -129,7 +129,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
   record.outcome = results.outcome;
   record.counts = results.counts;
   record.inlier_grid_masks = results.inlier_grid_masks;
-  WritePairs(
+  Enqueue(
       [pair, is_rejected, had_published_row, write_matches = std::move(write_matches),
        results = std::move(results)](Connection& db) {
         if (write_matches) write_matches(db);
@@ -143,7 +143,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 void Store::SetVerdict(ImagePair pair, PairVerdict verdict) {
   PairRecord& record = catalog_.pairs.at(pair);
   record.SetVerdict(verdict);
-  WritePairs([pair, record](Connection& db) { WritePairVerdict(db, pair, record); });
+  Enqueue([pair, record](Connection& db) { WritePairVerdict(db, pair, record); });
 }
 
 void Store::PutUserPairLists(UserPairLists lists) {
@@ -160,7 +160,7 @@ bool Store::PublishAllInliers(ImagePair pair) {
   if (record.published_inlier_count == record.verified_inlier_count) return false;
   record.published_inlier_count = record.verified_inlier_count;
   record.selection_hash.reset();
-  WritePairs([pair, owner = OwnerOf(record)](Connection& db) {
+  Enqueue([pair, owner = OwnerOf(record)](Connection& db) {
     tiepoint::PublishAllInliers(db, pair, owner);
   });
   return true;
@@ -176,9 +176,9 @@ bool Store::PublishSelectedInliers(ImageId from, ImageId to, Matches inliers) {
   record.published_inlier_count = inliers.size();
   record.selection_hash = hash;
   const std::size_t bytes = inliers.size() * sizeof(Match);
-  WritePairs([pair, owner = OwnerOf(record), inliers = std::move(inliers)](
-                 Connection& db) { tiepoint::PublishSelectedInliers(db, pair, owner, inliers); },
-             bytes, "publish");
+  Enqueue([pair, owner = OwnerOf(record), inliers = std::move(inliers)](
+              Connection& db) { tiepoint::PublishSelectedInliers(db, pair, owner, inliers); },
+          bytes, "publish");
   return true;
 }
 
@@ -187,8 +187,7 @@ void Store::Unpublish(ImagePair pair) {
   if (record.published_inlier_count && !record.IsPublished()) return;
   record.published_inlier_count = 0;
   record.selection_hash.reset();
-  WritePairs(
-      [pair, owner = OwnerOf(record)](Connection& db) { PublishNoInliers(db, pair, owner); });
+  Enqueue([pair, owner = OwnerOf(record)](Connection& db) { PublishNoInliers(db, pair, owner); });
 }
 
 }  // namespace tiepoint

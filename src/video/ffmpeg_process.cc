@@ -111,7 +111,7 @@ FfmpegProcess::FfmpegProcess(const Clip& clip, std::vector<std::string> argument
       stop_(std::move(stop)),
       log_pipe_{std::move(on_log)},
       timestamp_pipe_{std::move(on_timestamp)} {
-  const std::array files{OpenSocketPair(stdout_pipe_), OpenPipe(log_pipe_.read_end),
+  const std::array files{OpenSocketPair(stdout_socket_), OpenPipe(log_pipe_.read_end),
                          OpenPipe(timestamp_pipe_.read_end), DuplicateForChildProcess(clip.file())};
   const int error = SpawnFfmpeg(std::move(arguments), files, process_id_);
   if (error == ENOENT) {
@@ -132,8 +132,8 @@ FfmpegProcess::~FfmpegProcess() {
 }
 
 bool FfmpegProcess::Read(std::span<std::byte> bytes) {
-  while (!bytes.empty() && stdout_pipe_.is_open()) {
-    if (PollUntilOutputReadable()) bytes = bytes.subspan(ReadAvailableBytes(stdout_pipe_, bytes));
+  while (!bytes.empty() && stdout_socket_.is_open()) {
+    if (PollUntilOutputReadable()) bytes = bytes.subspan(ReadAvailableBytes(stdout_socket_, bytes));
   }
   return bytes.empty();
 }
@@ -156,7 +156,7 @@ bool FfmpegProcess::PollUntilOutputReadable() {
   if (stop_.stop_requested()) throw Interrupted();
   // poll() examines the pipes in order. With the standard output first, any text that ffmpeg wrote
   // before the output that is found ready is found too.
-  std::array<pollfd, 3> pipes{{{stdout_pipe_.number(), POLLIN, 0},
+  std::array<pollfd, 3> pipes{{{stdout_socket_.number(), POLLIN, 0},
                                {log_pipe_.read_end.number(), POLLIN, 0},
                                {timestamp_pipe_.read_end.number(), POLLIN, 0}}};
   if (poll(pipes.data(), pipes.size(), kFfmpegPollTimeoutMs) < 0 && errno != EINTR) {

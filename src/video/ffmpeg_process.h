@@ -68,7 +68,7 @@ class FfmpegProcess {
 
   std::string clip_name_;
   std::stop_token stop_;
-  FileDescriptor stdout_pipe_;
+  FileDescriptor stdout_socket_;
   TextPipe log_pipe_;
   TextPipe timestamp_pipe_;
   // The id of ffmpeg's process and of its process group, or 0 once it has been waited for.

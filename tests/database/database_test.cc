@@ -1,4 +1,8 @@
 #include <gmock/gmock.h>
+#include <sqlite3.h>
+
+#include <atomic>
+#include <thread>
 
 #include "base/file.h"
 #include "database/features.h"
@@ -165,6 +169,60 @@ TEST_F(DatabaseTest, AFailedTaskStoresNothingAndReachesTheCaller) {
     });
     EXPECT_THAT(ErrorOf([&] { writer.Call(&ReadImages); }), HasSubstr("nowhere"));
     EXPECT_THAT(ErrorOf([&] { writer.Finish(); }), HasSubstr("nowhere"));
+  }
+  Connection db = Open(DatabaseAccess::kRead);
+  EXPECT_TRUE(ReadImages(db).empty());
+}
+
+// While this lives, the next flush of a database that is opened fails. Later ones succeed, as they
+// do after the system has reported a lost write once.
+class OneFailingFlush {
+ public:
+  OneFailingFlush() : vfs_(*sqlite3_vfs_find(nullptr)) {
+    real_vfs = sqlite3_vfs_find(nullptr);
+    has_failed = false;
+    vfs_.zName = "one-failing-flush";
+    vfs_.xOpen = Open;
+    sqlite3_vfs_register(&vfs_, /*makeDflt=*/1);
+  }
+  ~OneFailingFlush() {
+    sqlite3_vfs_unregister(&vfs_);
+    sqlite3_vfs_register(real_vfs, /*makeDflt=*/1);
+  }
+  OneFailingFlush(const OneFailingFlush&) = delete;
+  OneFailingFlush& operator=(const OneFailingFlush&) = delete;
+
+ private:
+  static int Open(sqlite3_vfs* /*vfs*/, const char* name, sqlite3_file* file, int flags,
+                  int* out_flags) {
+    const int status = real_vfs->xOpen(real_vfs, name, file, flags, out_flags);
+    if (status != SQLITE_OK || (flags & SQLITE_OPEN_MAIN_DB) == 0) return status;
+    methods = *file->pMethods;
+    methods.xSync = [](sqlite3_file*, int) {
+      return has_failed.exchange(true) ? SQLITE_OK : SQLITE_IOERR_FSYNC;
+    };
+    file->pMethods = &methods;
+    return status;
+  }
+
+  static inline sqlite3_vfs* real_vfs = nullptr;
+  static inline sqlite3_io_methods methods;
+  static inline std::atomic<bool> has_failed;
+  sqlite3_vfs vfs_;
+};
+
+TEST_F(DatabaseTest, AFlushThatFailsInTheBackgroundKeepsTheTransactionFromCommitting) {
+  Open().Execute("COMMIT");
+  {
+    const OneFailingFlush failing;
+    StageTimeline timeline;
+    DatabaseWriter writer(Open(), timeline);
+    writer.Post([](Connection& db) {
+      AddImages(db);
+      // This is long enough for a flush to be due, and too short for a commit.
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    });
+    EXPECT_THAT(ErrorOf([&] { writer.Finish(); }), HasSubstr("scene.db"));
   }
   Connection db = Open(DatabaseAccess::kRead);
   EXPECT_TRUE(ReadImages(db).empty());

@@ -56,9 +56,8 @@ static bool IsExtremumAcrossLevels(struct RowOf row_of, int level, int x, int y)
   return centre > 0 ? centre >= max(finer, coarser) : centre <= min(finer, coarser);
 }
 
-// Appends an octave's refined extrema to `extrema`. `count` goes past `capacity` if they do not
-// fit. Split: a group per tile of a level. Adjacent groups take the levels of one tile, so that
-// they
+// Appends an octave's refined extrema to `extrema`. If they overflow, `count` exceeds `capacity`.
+// Split: a group per tile of a level. Adjacent groups take the levels of one tile, so that they
 //   share their reads in the cache.
 // Bound: memory bandwidth.
 KERNEL FindExtrema(SCALE_SPACE_PARAMETERS, int octave, struct DetectionThresholds thresholds,
