@@ -72,11 +72,6 @@ void OpenCudaDevice(int index) {
        device.minor);
 }
 
-// A failure does not matter, because the end of the process closes the device too.
-void CloseCudaDevice(int index) {
-  if (cudaSetDevice(index) == cudaSuccess) cudaDeviceReset();
-}
-
 #else
 
 CudaDeviceList ListCudaDevices() { return {{}, "this build was made without CUDA"}; }
@@ -84,8 +79,6 @@ CudaDeviceList ListCudaDevices() { return {{}, "this build was made without CUDA
 CudaDevice DescribeCudaDevice(int /*index*/) { throw Error(ListCudaDevices().why_no_devices); }
 
 void OpenCudaDevice(int /*index*/) { throw Error(ListCudaDevices().why_no_devices); }
-
-void CloseCudaDevice(int /*index*/) {}
 
 #endif
 

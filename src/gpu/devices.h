@@ -37,7 +37,4 @@ bool HasIntegerTensorCores(const CudaDevice& device);
 // the device is missing or this build has no code for it.
 void OpenCudaDevice(int index);
 
-// Destroys the device's context, with all that any part of the process has in it.
-void CloseCudaDevice(int index);
-
 }  // namespace tiepoint::gpu

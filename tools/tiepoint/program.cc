@@ -44,7 +44,6 @@ ExitStatus RunJob(ParsedCommandLine invocation) {
   invocation.request.stop = StopOnSignalsWithMessage(
       "interrupted; finished work is kept, and the same command goes on from there",
       invocation.json);
-  invocation.request.is_only_user_of_cuda = true;
   ConsoleProgress console(invocation.quiet);
   const JobSummary summary = Run(invocation.request, console);
   if (invocation.json || !invocation.quiet) PrintAsTextOrJson(invocation, summary);

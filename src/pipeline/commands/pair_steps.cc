@@ -165,7 +165,6 @@ void VerifyStoredMatches(Job& job) {
 }
 
 void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
-  if (job.request.is_only_user_of_cuda) job.runtime.CloseDevicesInBackground();
   job.runtime.ReturnFreedMemory();
   Store& store = job.store;
   StageTimeline& timeline = job.runtime.timeline();

@@ -101,8 +101,6 @@ struct JobRequest {
   job::Lists lists = {};
   job::LearnedExtractor extractor = {};
   ColmapCliOptions stand_in = {};
-  // This says that nothing else in the process uses CUDA, so the job may close its GPUs.
-  bool is_only_user_of_cuda = false;
   // By the time that a request to stop returns, finished work is stored and the file is closed.
   std::stop_token stop = {};
 };

@@ -4,11 +4,9 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/allowance.h"
 #include "base/file.h"
-#include "gpu/devices.h"
 #include "pipeline/runtime/device_choice.h"
 
 namespace tiepoint {
@@ -53,17 +51,6 @@ const std::vector<DeviceMemoryShare>& Runtime::Devices() {
         {info.device, std::min(limit, info.memory_bytes / sharers), gpu::MemoryBudget(limit)});
   }
   return devices_;
-}
-
-void Runtime::CloseDevicesInBackground() {
-  std::set<int> cuda_indices;
-  for (const DeviceMemoryShare& share : devices_) {
-    if (share.device.backend == Backend::kCuda) cuda_indices.insert(share.device.index);
-  }
-  if (cuda_indices.empty()) return;
-  closing_thread_ = std::jthread([cuda_indices] {
-    for (const int index : cuda_indices) gpu::CloseCudaDevice(index);
-  });
 }
 
 void Runtime::ReturnFreedMemory() const {

@@ -2,7 +2,6 @@
 
 #include <stop_token>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "base/timeline.h"
@@ -67,10 +66,6 @@ class Runtime {
   // Returns the devices, which it opens on the first call. Only the job's own thread may make that.
   const std::vector<DeviceMemoryShare>& Devices();
 
-  // Starts to close the GPUs, which the process would otherwise wait for at its end. Nothing else
-  // in the process may be using CUDA, and the job must have finished with them.
-  void CloseDevicesInBackground();
-
   // Gives the system back what a finished stage has freed. The allocator would keep it for the
   // threads that used it, and the next stage's memory would come on top.
   void ReturnFreedMemory() const;
@@ -91,7 +86,6 @@ class Runtime {
   StageTimeline timeline_;
   std::vector<DeviceMemoryShare> devices_;
   std::string device_names_;
-  std::jthread closing_thread_;
 };
 
 }  // namespace tiepoint
