@@ -217,7 +217,7 @@ class Store {
   void Write(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
   // Does the same without holding up ReadAllButPairs(), for a change to only pairs or the plan.
-  void Enqueue(DatabaseWriter::Task task, std::size_t bytes, const char* stage);
+  void Enqueue(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
   // Updates the catalog for new raw matches, and returns the task that stores them.
   DatabaseWriter::Task CatalogMatchesAndMakeWriteTask(ImageId from, ImageId to, RawMatches matches);

@@ -179,6 +179,14 @@ TEST_P(VerifyTest, KeypointsWithoutTrustedShapesVerifyAsWell) {
   ExpectTruePose(views, geometry, 0.1);
 }
 
+TEST_P(VerifyTest, AFewTrueMatchesAtTheHeadOfALongListAreFoundWithoutShapes) {
+  TwoViews views({.inliers = 100, .outliers = 1900}, GetParam());
+  views.has_keypoint_scales_and_angles = false;
+  // The true matches are shuffled among the first 200.
+  std::ranges::stable_partition(views.matches, [](Match match) { return match.first < 200; });
+  EXPECT_GE(views.CountTrue(Verify(views).geometry.inliers), 90);
+}
+
 TEST_P(VerifyTest, ChanceMatchesGiveNoGeometry) {
   TwoViews views({.inliers = 0, .outliers = 200}, GetParam());
   for (const bool has_keypoint_scales_and_angles : {true, false}) {
