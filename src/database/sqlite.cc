@@ -101,7 +101,8 @@ Connection::Connection(const std::filesystem::path& path, Mode mode)
   handle_.reset(handle);
   ThrowUnlessOk(status);
   sqlite3_busy_timeout(handle, kDatabaseLockTimeoutMs);
-  ThrowUnlessOk(sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, &file_));
+  ThrowUnlessOk(
+      sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file_)));
 }
 
 void Connection::Execute(const char* sql) {

@@ -16,7 +16,7 @@
 #include <vector>
 
 struct sqlite3;
-struct sqlite3_file;
+struct sqlite3_file;  // NOLINT(readability-identifier-naming)
 struct sqlite3_stmt;
 
 namespace tiepoint {
