@@ -78,7 +78,7 @@ class DatabaseWriter {
   std::mutex mutex_;
   std::exception_ptr failure_;
   std::vector<Task> deferred_tasks_;
-  // Only the writing thread uses this.
+  // A task sets this to ask for a commit after it. Only the writing thread reads or sets it.
   bool is_commit_wanted_ = false;
   std::atomic<bool> finishing_ = false;
   std::atomic<bool> interrupted_ = false;

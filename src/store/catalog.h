@@ -51,8 +51,8 @@ struct Catalog {
   UserPairLists user_pair_lists = {};
   // These are the sorted pairs of the plan's first round, if the plan goes by appearance.
   std::optional<std::vector<ImagePair>> first_pairing_round = {};
-  // These are the digests of the pairs as the view-graph check and the publish stage left them, or
-  // 0.
+  // These are the digests of the pairs as the view-graph check and the publish stage left them.
+  // A digest that is not stored is 0.
   Hash view_graph_digest = 0;
   Hash publish_digest = 0;
   CameraId next_camera_id = 1;

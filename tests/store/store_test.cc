@@ -187,7 +187,7 @@ TEST_F(StoreTest, InliersThatAreGivenBackAreReturnedInTheStoredOrder) {
   EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
   store_.KeepVerifiedInliers(2, 1, VerifiedResults().Combined().inliers);
   EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
-  // By now they come from the file.
+  // The last call took the inliers out of memory, so this one reads them from the file.
   EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
 }
 

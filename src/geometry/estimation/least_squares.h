@@ -16,7 +16,7 @@ using LeastSquaresVector = std::array<double, kMaxLeastSquaresParameters>;
 // residuals r with the Jacobian J, these are J'r and J'J.
 struct NormalEquations {
   LeastSquaresVector gradient{};
-  // Only the upper triangle is read.
+  // The Hessian is symmetric, so the solver reads only its upper triangle.
   std::array<LeastSquaresVector, kMaxLeastSquaresParameters> hessian{};
 };
 

@@ -83,7 +83,8 @@ std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRou
   return {std::move(tasks), std::move(calibrations)};
 }
 
-// Only of another program's pairs does this need more than the catalog has.
+// Returns the pairs whose geometry is stale. It reads the rows of foreign pairs alone, so without
+// any it need not wait for the queued writes of pairs.
 std::set<ImagePair> FindStalePairs(Store& store) {
   const auto find = [&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); };
   const auto is_foreign = [](const auto& entry) { return entry.second.HasForeignGeometry(); };
