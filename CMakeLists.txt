@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tiepoint VERSION 0.1.0
+project(Tiepoint VERSION 0.2.0
   DESCRIPTION "Turns photos into verified matches, in a database that COLMAP opens" LANGUAGES C CXX)
 
 option(TIEPOINT_CUDA "Use CUDA 12 or later if it is installed; cmake/Cuda.cmake chooses the GPUs" ON)

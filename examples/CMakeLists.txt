@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(TiepointExamples CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(Tiepoint 0.1 REQUIRED)
+  find_package(Tiepoint 0.2 REQUIRED)
 else()
   link_libraries(tiepoint_flags)
 endif()
