@@ -9,7 +9,7 @@
 
 #include "base/allowance.h"
 #include "base/fail.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "base/workers.h"
 #include "datasets/captures.h"
 #include "datasets/image_files.h"

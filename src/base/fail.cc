@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "base/error_with_lines.h"
+#include "base/multiline_error.h"
 #include "base/unicode.h"
 
 namespace tiepoint {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/error_with_lines.h"
 #include "base/fail.h"
 #include "base/feature_types.h"
 #include "base/file.h"
+#include "base/multiline_error.h"
 #include "base/unicode.h"
 #include "geometry/cameras/camera_model.h"
 

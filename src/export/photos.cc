@@ -6,7 +6,7 @@
 
 #include "base/allowance.h"
 #include "base/fail.h"
-#include "base/memory_gate.h"
+#include "base/memory_semaphore.h"
 #include "base/workers.h"
 #include "image/jpeg_writer.h"
 #include "image/photo.h"
@@ -64,13 +64,13 @@ void LinkOrConvertPhotos(const ExportSource& source, StagedOutput& out,
       out.Link(file_of(image.name), source.PhotoPathOf(image));
     }
   }
-  MemorySemaphore gate(AvailableMemoryBytes() / 4);
+  MemorySemaphore semaphore(AvailableMemoryBytes() / 4);
   ParallelFor(to_convert.size(), source.threads, [&](std::size_t i) {
     const std::filesystem::path photo = source.PhotoPathOf(*to_convert[i]);
     const std::string name = file_of(to_convert[i]->name);
     out.RequireValidPhotoPath(name, photo);
     const std::string jpeg = WithErrorSubject(
-        photo.string(), [&] { return WithColoursOfPhoto(photo, gate, ReencodeAsJpeg); });
+        photo.string(), [&] { return WithColoursOfPhoto(photo, semaphore, ReencodeAsJpeg); });
     out.Write(name, [&](OutputFileWriter& file) { file.Write(jpeg); });
   });
 }

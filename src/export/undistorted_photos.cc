@@ -82,13 +82,14 @@ GreyImage ReadOpacityOf(const ExportSource& source, const ExportedImage& image) 
 template <class Warp>
 std::string EncodeUndistortedMask(const GreyImage& opacity, const Warp& warp,
                                   const Camera& pinhole) {
-  return EncodePng(
-      pinhole.width, pinhole.height, PngChannels::kGrey, [&](int y, std::uint8_t* row) {
-        const std::span<std::uint8_t> values(row, pinhole.width);
-        std::ranges::fill(values, UINT8_MAX);
-        if (opacity.size() > 0) warp.WarpRow(opacity, y, row);
-        std::ranges::replace_if(values, [](std::uint8_t value) { return value < UINT8_MAX; }, 0);
-      });
+  return EncodePng(pinhole.width, pinhole.height, PngChannels::kGrey,
+                   [&](int y, std::uint8_t* row) {
+                     const std::span<std::uint8_t> values(row, pinhole.width);
+                     std::ranges::fill(values, UINT8_MAX);
+                     if (opacity.size() > 0) warp.WarpRow(opacity, y, row);
+                     std::ranges::replace_if(
+                         values, [](std::uint8_t value) { return value < UINT8_MAX; }, 0);
+                   });
 }
 
 // The bytes of a view's file, and those of its mask's if that is wanted.
@@ -135,12 +136,12 @@ void WriteUndistortedPhotos(const ExportSource& source,
       if (!view.mask.empty()) out.RequireValidPhotoPath(view.mask, original);
     }
   }
-  MemorySemaphore gate(AvailableMemoryBytes() / 4);
+  MemorySemaphore semaphore(AvailableMemoryBytes() / 4);
   ParallelFor(photos.size(), source.threads, [&](std::size_t i) {
     const UndistortedPhotoFiles& files = photos[i];
     const std::filesystem::path original = source.PhotoPathOf(*files.image);
     const auto encoded = WithErrorSubject(original.string(), [&] {
-      return WithColoursOfPhoto(original, gate, [&](const ColourImage& photo) {
+      return WithColoursOfPhoto(original, semaphore, [&](const ColourImage& photo) {
         return EncodePinholeViews(source, files, warps.at(files.cameras), photo);
       });
     });

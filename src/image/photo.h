@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/file.h"
-#include "base/memory_gate.h"
+#include "base/memory_semaphore.h"
 #include "image/exif.h"
 #include "image/pixels.h"
 #include "tiepoint/error.h"
@@ -60,12 +60,13 @@ ColourImage DecodeColours(std::string_view file);
 // white counts as black.
 GreyImage DecodeMask(std::string_view file);
 
-// Decodes a photo to RGB, and returns what `use` makes of that. The memory is reserved in `gate`
-// until then.
+// Decodes a photo to RGB, and returns what `use` makes of that. The memory is reserved in
+// `semaphore` until then.
 template <class Use>
-auto WithColoursOfPhoto(const std::filesystem::path& path, MemorySemaphore& gate, const Use& use) {
+auto WithColoursOfPhoto(const std::filesystem::path& path, MemorySemaphore& semaphore,
+                        const Use& use) {
   ImageFile file(path);
-  const MemorySemaphore::Reservation reservation(gate, file.PeakDecodingMemoryBytes());
+  const MemorySemaphore::Reservation reservation(semaphore, file.PeakDecodingMemoryBytes());
   return use(DecodeColours(std::move(file).ReadAll()));
 }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "base/pool.h"
+#include "base/object_pool.h"
 #include "gpu/cuda.h"
 #include "gpu/devices.h"
 #include "matching/backends.h"

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-#include "base/pool.h"
+#include "base/object_pool.h"
 #include "matching/opencl_batch.h"
 #include "matching/opencl_dot.h"
 #include "matching/two_pass.h"

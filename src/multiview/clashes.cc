@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/disjoint_sets.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

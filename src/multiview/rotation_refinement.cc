@@ -12,7 +12,7 @@
 #include <array>
 #include <span>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

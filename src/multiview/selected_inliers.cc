@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/disjoint_sets.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

@@ -13,7 +13,7 @@
 #include <atomic>
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/track_quality.h"
 
 namespace tiepoint {

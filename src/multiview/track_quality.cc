@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

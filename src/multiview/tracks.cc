@@ -10,7 +10,7 @@
 #include <atomic>
 #include <utility>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/clashes.h"
 
 namespace tiepoint {

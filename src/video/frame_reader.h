@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "base/pool.h"
+#include "base/object_pool.h"
 #include "video/clip.h"
 #include "video/clip_streams.h"
 #include "video/ffmpeg_log.h"

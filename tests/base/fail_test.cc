@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/error_with_lines.h"
+#include "base/multiline_error.h"
 
 namespace tiepoint::test {
 namespace {

@@ -10,8 +10,8 @@
 #include <iostream>
 
 #include "automatic.h"
-#include "base/error_with_lines.h"
 #include "base/fail.h"
+#include "base/multiline_error.h"
 #include "console.h"
 #include "mapper.h"
 #include "program.h"
@@ -43,7 +43,9 @@ ExitStatus RunExtractOrMatchCommand(const CommandLineWords& words) {
 ExitStatus RunMapperCommand(const CommandLineWords& words) {
   ConsoleProgress console(/*quiet=*/false);
   const ExitStatus status = RunProgram(
-      [&] { return TranslateMapperCommand(words[0], {words.begin() + 1, words.end()}, console); },
+      [&] {
+        return TranslateMapperCommand(words[0], {words.begin() + 1, words.end()}, console);
+      },
       /*errors_as_json=*/false);
   return status == kDone ? kDone : kFailed;
 }

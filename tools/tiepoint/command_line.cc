@@ -7,8 +7,8 @@
 #include <boost/program_options/variables_map.hpp>
 #include <sstream>
 
-#include "base/error_with_lines.h"
 #include "base/fail.h"
+#include "base/multiline_error.h"
 #include "commands.h"
 #include "config_file.h"
 #include "pipeline/request/request_options.h"

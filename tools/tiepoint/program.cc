@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "base/error_with_lines.h"
+#include "base/multiline_error.h"
 #include "console.h"
 #include "pipeline/commands/align.h"
 #include "pipeline/commands/json.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/verification/still_matches.h"
 #include "geometry/verification/verify.h"
 

@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/estimation/manifolds.h"
 #include "geometry/estimation/refine.h"
 #include "geometry/estimation/residuals.h"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/adjustment/rig_system.h"
 #include "multiview/adjustment/schur_complement.h"

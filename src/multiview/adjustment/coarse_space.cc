@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/solvers/models.h"
 
 namespace tiepoint {

@@ -6,7 +6,7 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/coarse_space.h"
 
 namespace tiepoint {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 

@@ -18,7 +18,7 @@
 #include <map>
 
 #include "base/inline.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

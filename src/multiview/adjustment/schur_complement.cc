@@ -4,7 +4,7 @@
 #include "multiview/adjustment/schur_complement.h"
 
 #include "base/cpu.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/solvers/quads.h"
 
 namespace tiepoint {

@@ -3,7 +3,7 @@
 
 #include "multiview/alignment/agreeing_inliers.h"
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/reprojection.h"
 
 namespace tiepoint {

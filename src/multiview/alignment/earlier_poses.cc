@@ -4,7 +4,7 @@
 
 #include "multiview/alignment/earlier_poses.h"
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/first_poses.h"
 #include "multiview/alignment/starts.h"

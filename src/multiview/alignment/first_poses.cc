@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/focal_lengths.h"
 #include "multiview/alignment/panorama.h"

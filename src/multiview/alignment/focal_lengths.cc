@@ -7,7 +7,7 @@
 
 #include <numeric>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/calibration/lens_fit.h"
 #include "multiview/alignment/relative_poses.h"
 

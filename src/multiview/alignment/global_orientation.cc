@@ -1,7 +1,7 @@
 #include "multiview/alignment/global_orientation.h"
 
 #include "base/disjoint_sets.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/alignment/relative_poses.h"
 #include "multiview/expected_rotation.h"

@@ -16,7 +16,7 @@
 #include <algorithm>
 
 #include "base/median.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/adjustment/schur_complement.h"
 #include "multiview/alignment/triangulation.h"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/alignment/guided_resection.h"
 #include "multiview/alignment/nearby_points.h"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/calibration/lens_fit.h"
 #include "multiview/adjustment/measurement_index.h"
 #include "multiview/alignment/earlier_poses.h"

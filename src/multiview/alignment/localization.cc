@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/alignment/linear_resection.h"
 
 namespace tiepoint {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/world_frame.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/openmp_for.h"
 #include "base/orientations.h"
-#include "base/pooled_for.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/agreeing_inliers.h"
 #include "multiview/alignment/scene_tracks.h"

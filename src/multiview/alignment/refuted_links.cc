@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/measurement_index.h"
 #include "multiview/adjustment/reprojection.h"
 #include "multiview/alignment/triangulation.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bitset>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/cameras/lens.h"
 #include "geometry/verification/stored_geometry.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/inline.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/tie_points.h"
 
 namespace tiepoint {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/median.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/alignment/reconstruction.h"
 
 namespace tiepoint {

@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "base/inline.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/adjustment/reprojection.h"
 
 namespace tiepoint {

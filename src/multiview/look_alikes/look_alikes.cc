@@ -13,7 +13,7 @@
 #include <numeric>
 
 #include "base/disjoint_sets.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "base/workers.h"
 #include "multiview/look_alikes/disputes.h"
 #include "multiview/look_alikes/triplet_check.h"

@@ -6,7 +6,7 @@
 #include <complex>
 #include <numbers>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 
 namespace tiepoint {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/alignment/relative_poses.h"
 
 namespace tiepoint {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/folder_index.h"
+#include "base/file_name_index.h"
 #include "base/unicode.h"
 #include "features/extractor.h"
 #include "store/oriented_pairs.h"

@@ -86,7 +86,7 @@ class ExtractStage {
         store_(store),
         runtime_(runtime),
         reader_(runtime.memory().decoding_bytes),
-        colour_gate_(runtime.memory().decoding_bytes),
+        colour_semaphore_(runtime.memory().decoding_bytes),
         decoded_photos_(runtime.memory().decoded_queue_bytes),
         writer_(inputs.writer, store) {}
 
@@ -187,7 +187,7 @@ class ExtractStage {
       if (decoded.is_spherical) AddSeamMargins(decoded.photo);
       if (!IsLearned()) return decoded;
       decoded.working_colours =
-          WithColoursOfPhoto(source.photo, colour_gate_, [&](const ColourImage& colours) {
+          WithColoursOfPhoto(source.photo, colour_semaphore_, [&](const ColourImage& colours) {
             colours.RequireSize(origin.width, origin.height);
             if (decoded.is_spherical) {
               return UprightWorkingImageOf(WithSeamMargins(colours), origin.orientation,
@@ -223,7 +223,7 @@ class ExtractStage {
   FeaturesOrSkipCause TryToExtract(ExtractorPool& extractors, const DecodedPhotoOfTask& decoded) {
     for (const std::size_t share : {std::size_t{1}, SIZE_MAX}) {
       try {
-        const MemorySemaphore::Reservation reservation(concurrent_extraction_gate_, share);
+        const MemorySemaphore::Reservation reservation(concurrent_extraction_semaphore_, share);
         return ExtractOne(extractors, decoded);
       } catch (const std::bad_alloc&) {
         continue;
@@ -332,10 +332,10 @@ class ExtractStage {
   Runtime& runtime_;
   std::atomic<std::size_t> next_task_to_decode_ = 0;
   PhotoReader reader_;
-  MemorySemaphore colour_gate_;
+  MemorySemaphore colour_semaphore_;
   BoundedQueue<DecodedPhotoOfTask> decoded_photos_;
-  // This gate counts photos instead of bytes, so that one photo can ask to be extracted alone.
-  MemorySemaphore concurrent_extraction_gate_{kMaxThreads};
+  // This semaphore counts photos instead of bytes, so that one photo can ask to be extracted alone.
+  MemorySemaphore concurrent_extraction_semaphore_{kMaxThreads};
   std::atomic<std::size_t> reorder_buffer_bytes_ = 0;
 
   // This guards the members below it, and the store.

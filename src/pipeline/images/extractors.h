@@ -5,7 +5,7 @@
 #include <optional>
 #include <shared_mutex>
 
-#include "base/pool.h"
+#include "base/object_pool.h"
 #include "features/extractor.h"
 #include "tiepoint/progress.h"
 

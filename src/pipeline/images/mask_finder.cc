@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/folder_index.h"
+#include "base/file_name_index.h"
 #include "base/unicode.h"
 #include "image/photo_names.h"
 

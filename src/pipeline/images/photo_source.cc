@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 // Returns a hash of the file's size, inode and times. The time of its last change counts because it
 // cannot be set back, as `cp -p` does with that of the last write.
 Hash HashOfFileSizeInodeAndTimes(const fs::path& file) {
-  struct stat status{};
+  struct stat status {};
   stat(file.c_str(), &status);
   return HashOf(status.st_size, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
@@ -44,14 +44,14 @@ auto WithMaskNameInErrors(const PhotoSource& source, const Work& work) {
   }
 }
 
-DecodedPhoto DecodePhotoAndApplyMask(const PhotoSource& source, MemorySemaphore& gate,
+DecodedPhoto DecodePhotoAndApplyMask(const PhotoSource& source, MemorySemaphore& semaphore,
                                      bool takes_whole_memory_budget) {
   ImageFile photo_file(source.photo);
   std::optional<ImageFile> mask_file;
   if (!source.mask.empty()) WithMaskNameInErrors(source, [&] { mask_file.emplace(source.mask); });
   const std::size_t needed =
       photo_file.PeakDecodingMemoryBytes() + (mask_file ? mask_file->PeakDecodingMemoryBytes() : 0);
-  const MemorySemaphore::Reservation reservation(gate,
+  const MemorySemaphore::Reservation reservation(semaphore,
                                                  takes_whole_memory_budget ? SIZE_MAX : needed);
 
   const std::string bytes = std::move(photo_file).ReadAll();
@@ -145,7 +145,7 @@ PhotoFileHashes FileHashesOf(const PhotoSource& source, const std::optional<Imag
 DecodedPhoto PhotoReader::Read(const PhotoSource& source) {
   for (const bool takes_whole_memory_budget : {false, true}) {
     try {
-      return DecodePhotoAndApplyMask(source, gate_, takes_whole_memory_budget);
+      return DecodePhotoAndApplyMask(source, semaphore_, takes_whole_memory_budget);
     } catch (const std::bad_alloc&) {
       continue;
     }

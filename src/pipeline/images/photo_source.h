@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/hash.h"
-#include "base/memory_gate.h"
+#include "base/memory_semaphore.h"
 #include "base/name_list.h"
 #include "database/images.h"
 #include "image/photo.h"
@@ -91,14 +91,14 @@ struct DecodedPhoto {
 // Reads and decodes photos on any number of threads, with no more at once than fit a budget.
 class PhotoReader {
  public:
-  explicit PhotoReader(std::size_t memory_bytes) : gate_(memory_bytes) {}
+  explicit PhotoReader(std::size_t memory_bytes) : semaphore_(memory_bytes) {}
 
   // Decodes a photo and applies its mask. Running out of memory is an Error too, if it happens
   // again with no other photo being decoded.
   DecodedPhoto Read(const PhotoSource& source);
 
  private:
-  MemorySemaphore gate_;
+  MemorySemaphore semaphore_;
 };
 
 // Returns the photo's mask alone, at the size of its stored pixels.

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "base/feature_types.h"
+#include "base/openmp_for.h"
 #include "base/orientations.h"
-#include "base/pooled_for.h"
 #include "pipeline/model/align_inputs.h"
 #include "pipeline/options/stored_options.h"
 

@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/fail.h"
-#include "base/memory_gate.h"
-#include "base/pooled_for.h"
+#include "base/memory_semaphore.h"
+#include "base/openmp_for.h"
 #include "image/photo.h"
 
 namespace tiepoint {
@@ -17,12 +17,13 @@ constexpr Colour kColourOfUnseenPoint{128, 128, 128};
 
 // Returns the photo's colour at each keypoint. Throws an Error that names the photo if it cannot.
 std::vector<Colour> ReadColoursOfKeypoints(const ModelImage& image, const Camera& camera,
-                                           const fs::path& photo_folder, MemorySemaphore& gate) {
+                                           const fs::path& photo_folder,
+                                           MemorySemaphore& semaphore) {
   if (photo_folder.empty()) Fail("the database does not say where the photos are");
   const fs::path path = photo_folder / image.name;
   return WithErrorSubject(path.string(), [&] {
     if (!IsSafeRelativePath(image.name)) Fail("it lies outside the photo folder");
-    return WithColoursOfPhoto(path, gate, [&](const ColourImage& photo) {
+    return WithColoursOfPhoto(path, semaphore, [&](const ColourImage& photo) {
       photo.RequireSize(camera.width, camera.height);
       std::vector<Colour> colours;
       colours.reserve(image.keypoints.size());
@@ -70,14 +71,14 @@ std::size_t ColourPoints(SparseModel& model, const ModelContext& context,
     }
   }
   runtime.progress().Begin("colour", placed.size(), "images");
-  MemorySemaphore gate(runtime.memory().decoding_bytes);
+  MemorySemaphore semaphore(runtime.memory().decoding_bytes);
   OpenMpParallelFor(placed.size(), runtime.threads(), [&](std::size_t i) {
     runtime.ThrowIfStopped();
     const ModelImage& image = context.images.at(placed[i]);
     KeypointColours& result = by_image.at(placed[i]);
     try {
       result.colours =
-          ReadColoursOfKeypoints(image, context.cameras.at(image.camera), photo_folder, gate);
+          ReadColoursOfKeypoints(image, context.cameras.at(image.camera), photo_folder, semaphore);
     } catch (const Error& error) {
       result.problem = error.what();
     }

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "multiview/look_alikes/look_alikes.h"
 #include "pipeline/pairs/image_positions.h"
 #include "pipeline/pairs/match_graph_reader.h"

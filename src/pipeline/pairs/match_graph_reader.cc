@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "store/oriented_pairs.h"
 
 namespace tiepoint {

@@ -1,4 +1,4 @@
-#include "base/folder_index.h"
+#include "base/file_name_index.h"
 
 #include "base/unicode.h"
 

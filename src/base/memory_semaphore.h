@@ -17,26 +17,26 @@ class MemorySemaphore {
   // them. A request for more than the capacity waits until no other reservation exists.
   class Reservation {
    public:
-    Reservation(MemorySemaphore& gate, std::size_t bytes)
-        : gate_(gate), bytes_(std::min(bytes, gate.capacity_bytes_)) {
-      const std::lock_guard first_in_line(gate_.first_waiter_mutex_);
-      std::unique_lock lock(gate_.mutex_);
-      gate_.has_room_.wait(lock,
-                           [&] { return gate_.used_bytes_ + bytes_ <= gate_.capacity_bytes_; });
-      gate_.used_bytes_ += bytes_;
+    Reservation(MemorySemaphore& semaphore, std::size_t bytes)
+        : semaphore_(semaphore), bytes_(std::min(bytes, semaphore.capacity_bytes_)) {
+      const std::lock_guard first_in_line(semaphore_.first_waiter_mutex_);
+      std::unique_lock lock(semaphore_.mutex_);
+      semaphore_.has_room_.wait(
+          lock, [&] { return semaphore_.used_bytes_ + bytes_ <= semaphore_.capacity_bytes_; });
+      semaphore_.used_bytes_ += bytes_;
     }
 
     ~Reservation() {
-      const std::lock_guard lock(gate_.mutex_);
-      gate_.used_bytes_ -= bytes_;
-      gate_.has_room_.notify_one();
+      const std::lock_guard lock(semaphore_.mutex_);
+      semaphore_.used_bytes_ -= bytes_;
+      semaphore_.has_room_.notify_one();
     }
 
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
 
    private:
-    MemorySemaphore& gate_;
+    MemorySemaphore& semaphore_;
     std::size_t bytes_;
   };
 
