@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
@@ -43,6 +45,11 @@ std::string ShortenedForMessage(std::string_view text) {
   // Converting from UTF-8 to UTF-8 drops the pieces of any character that a cut has split.
   return boost::locale::conv::utf_to_utf<char>(std::string(text.substr(0, kEndBytes)) + " [...] " +
                                                std::string(text.substr(text.size() - kEndBytes)));
+}
+
+std::string CountWithNoun(std::size_t count, std::string_view noun, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", noun);
+  return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
 }
 
 std::vector<TextWord> SplitWords(std::string_view line, std::string_view separators) {

@@ -15,6 +15,9 @@ bool NaturalLess(std::string_view a, std::string_view b);
 // Returns the text, with "[...]" in place of its middle if it is too long for a message.
 std::string ShortenedForMessage(std::string_view text);
 
+// Returns a count with its noun, as in "1 image" or "2 images". The plural defaults to adding "s".
+std::string CountWithNoun(std::size_t count, std::string_view noun, std::string_view plural = {});
+
 // One word that SplitWords() found. Both views point into the line that was split.
 struct TextWord {
   // The word as it was typed, with any quotes around it.

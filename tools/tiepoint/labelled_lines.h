@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "base/unicode.h"
 
 namespace tiepoint::cli {
@@ -37,13 +38,6 @@ class LabelledLines {
  private:
   std::string text_;
 };
-
-// Returns a count with its noun, as in "1 image" or "2 images". The plural defaults to adding "s".
-inline std::string CountWithNoun(std::size_t count, std::string_view noun,
-                                 std::string_view plural = {}) {
-  if (count == 1) return fmt::format("1 {}", noun);
-  return plural.empty() ? fmt::format("{} {}s", count, noun) : fmt::format("{} {}", count, plural);
-}
 
 // Joins the first few names with commas, and says how many more there are.
 inline std::string JoinFirstFewNames(const std::vector<std::string>& names) {
