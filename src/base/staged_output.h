@@ -78,6 +78,11 @@ class StagedOutput {
   // Adds the file `name` to the output, with the content that `fill` writes.
   void Write(const std::filesystem::path& name, const std::function<void(OutputFileWriter&)>& fill);
 
+  // Adds the file `name` to the output, with these bytes as its content.
+  void WriteBytes(const std::filesystem::path& name, std::string_view bytes) {
+    Write(name, [&](OutputFileWriter& file) { file.Write(bytes); });
+  }
+
   // Throws unless a link to `photo`, or a copy of it, may take this name.
   void RequireValidPhotoPath(const std::filesystem::path& name,
                              const std::filesystem::path& photo) const;

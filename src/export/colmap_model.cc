@@ -157,9 +157,8 @@ void WriteColmapPiece(const ModelPiece& piece, const ModelContext& context, cons
   out.Write(folder / "points3D.bin",
             [&](OutputFileWriter& file) { WritePointRecords(piece.points, file); });
   WriteRigsAndFrames(piece, context, folder, out);
-  if (!piece.georeference) return;
-  const std::string origin = JsonOfOrigin(piece.georeference->origin);
-  out.Write(folder / kGeoreferenceFileName, [&](OutputFileWriter& file) { file.Write(origin); });
+  if (piece.georeference)
+    out.WriteBytes(folder / kGeoreferenceFileName, JsonOfOrigin(piece.georeference->origin));
 }
 
 void WriteColmapModel(const SparseModel& model, const ModelContext& context, StagedOutput& out) {

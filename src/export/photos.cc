@@ -71,7 +71,7 @@ void LinkOrConvertPhotos(const ExportSource& source, StagedOutput& out,
     out.RequireValidPhotoPath(name, photo);
     const std::string jpeg = WithErrorSubject(
         photo.string(), [&] { return WithColoursOfPhoto(photo, semaphore, ReencodeAsJpeg); });
-    out.Write(name, [&](OutputFileWriter& file) { file.Write(jpeg); });
+    out.WriteBytes(name, jpeg);
   });
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "database/native_copy.h"
-#include "export/colmap_readers.h"
+#include "export/colmap_inputs.h"
 #include "export/conventions.h"
 #include "export/formats/format.h"
 #include "geometry/cameras/camera_model.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "export/colmap_readers.h"
+#include "export/colmap_inputs.h"
 #include "export/conventions.h"
 #include "export/descriptors.h"
 #include "export/formats/format.h"

@@ -13,8 +13,8 @@
 #include "export/conventions.h"
 #include "export/formats/format.h"
 #include "export/point_cloud.h"
-#include "export/undistorted_model.h"
-#include "export/undistorted_photos.h"
+#include "export/undistortion/undistorted_model.h"
+#include "export/undistortion/undistorted_photos.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "geometry/cameras/undistortion.h"
@@ -190,8 +190,7 @@ ShellCommands WriteSplat(ExportSource& source, StagedOutput& out) {
   }
   const UndistortedPiece undistorted =
       UndistortPiece(model.pieces.front(), context, views, pinholes, origin);
-  const std::string transforms = TransformsJsonOf(undistorted, has_masks, origin);
-  out.Write("transforms.json", [&](OutputFileWriter& file) { file.Write(transforms); });
+  out.WriteBytes("transforms.json", TransformsJsonOf(undistorted, has_masks, origin));
   WriteColmapPiece(undistorted.piece, undistorted.context, kSplatModelFolder, out);
   out.Write(kSplatPointCloudPath, [&](OutputFileWriter& file) {
     WritePointCloud(undistorted.piece.points, PlyLayout::kFloatsWithNormals, file);

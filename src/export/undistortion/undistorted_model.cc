@@ -1,4 +1,4 @@
-#include "export/undistorted_model.h"
+#include "export/undistortion/undistorted_model.h"
 
 #include <algorithm>
 #include <unordered_map>

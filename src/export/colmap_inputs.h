@@ -1,6 +1,7 @@
 #pragma once
 
-// Helpers for the formats whose files end up in COLMAP: colmap, colmap-text and hloc.
+// Prepares the photos, cameras and database that COLMAP gets from the formats colmap, colmap-text
+// and hloc.
 
 #include "database/native_copy.h"
 #include "export/formats/format.h"

@@ -1,4 +1,4 @@
-#include "export/cube_faces.h"
+#include "export/undistortion/cube_faces.h"
 
 #include <Eigen/Geometry>
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "export/undistorted_photos.h"
+#include "export/undistortion/undistorted_photos.h"
 
 #include <Eigen/LU>
 #include <algorithm>
@@ -92,8 +92,11 @@ std::string EncodeUndistortedMask(const GreyImage& opacity, const Warp& warp,
                    });
 }
 
-// The bytes of a view's file, and those of its mask's if that is wanted.
-using EncodedView = std::pair<std::string, std::string>;
+// The bytes of the files that a PinholeViewFiles names.
+struct EncodedView {
+  std::string photo;
+  std::string mask;
+};
 
 template <class Warp>
 EncodedView EncodePinholeView(const PinholeViewFiles& files, const Camera& pinhole,
@@ -147,9 +150,8 @@ void WriteUndistortedPhotos(const ExportSource& source,
     });
     for (std::size_t v = 0; v < encoded.size(); ++v) {
       const PinholeViewFiles& view = files.views[v];
-      out.Write(view.photo, [&](OutputFileWriter& file) { file.Write(encoded[v].first); });
-      if (!view.mask.empty())
-        out.Write(view.mask, [&](OutputFileWriter& file) { file.Write(encoded[v].second); });
+      out.WriteBytes(view.photo, encoded[v].photo);
+      if (!view.mask.empty()) out.WriteBytes(view.mask, encoded[v].mask);
     }
     source.progress().Step();
   });

@@ -2,8 +2,8 @@
 
 // A piece of a model as it is for undistorted photos.
 
-#include "export/cube_faces.h"
 #include "export/model_context.h"
+#include "export/undistortion/cube_faces.h"
 
 namespace tiepoint {
 

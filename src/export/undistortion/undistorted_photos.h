@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/staged_output.h"
-#include "export/cube_faces.h"
 #include "export/source.h"
+#include "export/undistortion/cube_faces.h"
 
 namespace tiepoint::exports {
 

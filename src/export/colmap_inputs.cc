@@ -1,4 +1,4 @@
-#include "export/colmap_readers.h"
+#include "export/colmap_inputs.h"
 
 #include <fmt/ranges.h>
 
