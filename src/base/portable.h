@@ -22,6 +22,8 @@
 #define Max max
 #define Clamp clamp
 #define fabsf fabs
+#define fminf fmin
+#define fmaxf fmax
 #define sqrtf sqrt
 #define cosf cos
 #define sinf sin

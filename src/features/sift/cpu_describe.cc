@@ -37,7 +37,7 @@ struct GradientBatch {
 // which is safe because another row or level always follows in memory.
 template <class Span, class CountVotes>
 TIEPOINT_INLINE void GatherGradients(const ImagePlane& plane, const ScaleSpaceExtremum& extremum,
-                                     const KeypointPixelWindow& window, const Span& span,
+                                     const PixelWindow& window, const Span& span,
                                      const CountVotes& count_votes) {
   GradientBatch samples;
   const auto append = [&](const float* pixels, float dx, float dy) {
@@ -85,8 +85,8 @@ TIEPOINT_INLINE void ForEachIndexInterleaved(int count, const Work& work) {
 // The body of FindDominantOrientations(), which is compiled once for each instruction set.
 TIEPOINT_INLINE DominantOrientations FindOrientationsInPlane(const ImagePlane& plane,
                                                              const ScaleSpaceExtremum& extremum) {
-  const OrientationHistogramVoter frame(extremum);
-  const KeypointPixelWindow window(plane, extremum, frame.window_radius_px);
+  const OrientationWindow disc = OrientationWindowOf(extremum.sigma);
+  const PixelWindow window = PixelWindowAround(plane, extremum, disc.window_radius_px);
   std::array<float, kOrientationBins> lower_sums{};
   std::array<float, kOrientationBins> upper_sums{};
   const auto whole_row = [&](int /*y*/) { return std::pair(window.left, window.right); };
@@ -95,8 +95,9 @@ TIEPOINT_INLINE DominantOrientations FindOrientationsInPlane(const ImagePlane& p
     GradientBatchArray<float> lower;
     GradientBatchArray<float> upper;
     for (int i = 0; i < samples.padded_count(); ++i) {
-      const OrientationVote vote = frame.Vote(samples.offset_x[i], samples.offset_y[i],
-                                              {samples.gradient_x[i], samples.gradient_y[i]});
+      const OrientationVote vote =
+          OrientationVoteOf(disc, samples.offset_x[i], samples.offset_y[i],
+                            {samples.gradient_x[i], samples.gradient_y[i]});
       bins[i] = vote.bin;
       lower[i] = vote.weight_for_bin;
       upper[i] = vote.weight_for_next_bin;
@@ -116,12 +117,12 @@ TIEPOINT_INLINE DominantOrientations FindOrientationsInPlane(const ImagePlane& p
 }
 
 // Clips rows of pixels to the band between two opposite sides of the descriptor's turned grid. The
-// band holds the offsets dx at which |slope * dx + offset| is at most kHalfWidthInCells.
+// band holds the offsets dx at which |slope * dx + offset| is at most kGridHalfWidthInCells.
 class DescriptorGridRowClipper {
  public:
   TIEPOINT_INLINE explicit DescriptorGridRowClipper(float slope)
       : pixels_per_cell_along_row_(1 / std::copysign(Max(std::abs(slope), 1e-6f), slope)),
-        grid_half_width_along_row_px_(RotatedDescriptorGrid::kHalfWidthInCells *
+        grid_half_width_along_row_px_(kGridHalfWidthInCells *
                                       std::abs(pixels_per_cell_along_row_)) {}
 
   // Narrows the range of dx from `low` to `high` to its part inside the band.
@@ -171,15 +172,15 @@ TIEPOINT_INLINE void ComputeDescriptorInPlane(const ImagePlane& plane,
                                               const ScaleSpaceExtremum& extremum, float angle,
                                               Normalization normalization,
                                               SiftDescriptor& descriptor) {
-  const RotatedDescriptorGrid frame(extremum, angle);
-  const KeypointPixelWindow window(plane, extremum, frame.window_radius_px);
-  const DescriptorGridRowClipper columns(frame.cosine_over_cell_width);
-  const DescriptorGridRowClipper rows(-frame.sine_over_cell_width);
+  const DescriptorGrid grid = DescriptorGridOf(extremum.sigma, angle);
+  const PixelWindow window = PixelWindowAround(plane, extremum, grid.window_radius_px);
+  const DescriptorGridRowClipper columns(grid.cosine_over_cell_width);
+  const DescriptorGridRowClipper rows(-grid.sine_over_cell_width);
   const auto within_cells = [&](int y) {
     float low = window.left - extremum.x;
     float high = window.right - extremum.x;
-    columns.ClipToGrid((y - extremum.y) * frame.sine_over_cell_width, low, high);
-    rows.ClipToGrid((y - extremum.y) * frame.cosine_over_cell_width, low, high);
+    columns.ClipToGrid((y - extremum.y) * grid.sine_over_cell_width, low, high);
+    rows.ClipToGrid((y - extremum.y) * grid.cosine_over_cell_width, low, high);
     return std::pair(static_cast<int>(std::rint(extremum.x + low)),
                      static_cast<int>(std::rint(extremum.x + high)));
   };
@@ -189,8 +190,8 @@ TIEPOINT_INLINE void ComputeDescriptorInPlane(const ImagePlane& plane,
     // The four lists hold the votes' weights, and their row, column and bin shares.
     std::array<GradientBatchArray<float>, 4> parts;
     for (int i = 0; i < samples.padded_count(); ++i) {
-      const DescriptorVote vote = frame.Vote(samples.offset_x[i], samples.offset_y[i],
-                                             {samples.gradient_x[i], samples.gradient_y[i]});
+      const DescriptorVote vote = DescriptorVoteOf(grid, samples.offset_x[i], samples.offset_y[i],
+                                                   {samples.gradient_x[i], samples.gradient_y[i]});
       indices[i] = vote.first_bin_index;
       parts[0][i] = vote.weight;
       parts[1][i] = vote.next_row_share;
@@ -214,7 +215,7 @@ TIEPOINT_INLINE void ComputeDescriptorInPlane(const ImagePlane& plane,
 void PrefetchPixelsAround(const ScaleSpace& space, const ScaleSpaceExtremum& extremum,
                           float radius_in_sigmas) {
   const ImagePlane plane = space.Level(extremum.start_sample.octave, extremum.start_sample.level);
-  const KeypointPixelWindow window(plane, extremum, radius_in_sigmas * extremum.sigma);
+  const PixelWindow window = PixelWindowAround(plane, extremum, radius_in_sigmas * extremum.sigma);
   for (int y = window.top; y <= window.bottom; ++y) {
     for (int x = window.left; x < window.right + kCacheLineFloats; x += kCacheLineFloats) {
       __builtin_prefetch(plane.Row(y) + x, 0, 2);

@@ -14,12 +14,6 @@
 
 namespace tiepoint::sift {
 
-// What one feature is described from: an index into the ranked extrema, and an angle in radians.
-struct OrientedExtremum {
-  int ranked_extremum_index;
-  float angle;
-};
-
 // What the kernels of a deep search hand on to each other. It is zeroed before each image.
 struct DeepSearchState {
   TileHistograms tiles;

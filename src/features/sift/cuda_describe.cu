@@ -1,4 +1,4 @@
-// SIFT's orientations and descriptors on CUDA; describe_math.h has the formulas. Threads add their
+// SIFT's orientations and descriptors on CUDA; vote_math.h has the formulas. Threads add their
 // pixels' votes to histograms in shared memory.
 
 #include "features/sift/cuda.h"
@@ -27,9 +27,7 @@ __device__ __forceinline__ void SyncWarpOrBlock() {
   }
 }
 
-// A histogram in shared memory. Votes are added in fixed point, so their order does not change the
-// sum. Each bin has a few copies, because neighbouring pixels vote for the same bins and their
-// atomics would collide.
+// A histogram in shared memory, with kCopiesPerBin sums in fixed point for each bin.
 template <int kBins>
 class SharedMemoryHistogram {
  public:
@@ -50,17 +48,13 @@ class SharedMemoryHistogram {
   }
 
  private:
-  static constexpr int kCopiesPerBin = 4;
-  // The fixed-point value of a weight of 1. The blur bounds the gradients, so a bin's weight stays
-  // far below the 1,024 that would overflow.
-  static constexpr float kFixedPointOne = 1 << 22;
   uint4 counts_[kBins];
 };
 
 // Calls `work(x, y)` for each pixel of the window, with the team's threads running along the rows,
 // and then waits for the team.
 template <int kTeam, class Work>
-__device__ __forceinline__ void ForEachPixel(const KeypointPixelWindow& window, const Work& work) {
+__device__ __forceinline__ void ForEachPixel(const PixelWindow& window, const Work& work) {
   const int width = window.right - window.left + 1;
   const int count = width * (window.bottom - window.top + 1);
   const float per_width = 1.0f / width;
@@ -86,12 +80,12 @@ __global__ void __launch_bounds__(kDescriptionThreadsPerBlock)
 
   const ScaleSpaceExtremum extremum = lists.ranked_extrema[index];
   const ImagePlane plane = space.Level(extremum.start_sample.octave, extremum.start_sample.level);
-  const OrientationHistogramVoter frame(extremum);
+  const OrientationWindow disc = OrientationWindowOf(extremum.sigma);
   votes.Clear<kWarpSize>();
   ForEachPixel<kWarpSize>(
-      KeypointPixelWindow(plane, extremum, frame.window_radius_px), [&](int x, int y) {
-        const OrientationVote vote =
-            frame.Vote(x - extremum.x, y - extremum.y, GradientAt(plane.Row(y), plane.pitch, x));
+      PixelWindowAround(plane, extremum, disc.window_radius_px), [&](int x, int y) {
+        const OrientationVote vote = OrientationVoteOf(disc, x - extremum.x, y - extremum.y,
+                                                       GradientAt(plane.Row(y), plane.pitch, x));
         votes.Add(vote.bin, vote.weight_for_bin);
         votes.Add(vote.bin + 1, vote.weight_for_next_bin);
       });
@@ -161,13 +155,13 @@ __global__ void __launch_bounds__(kDescriptionThreadsPerBlock)
   const OrientedExtremum source = lists.oriented_extrema[index];
   const ScaleSpaceExtremum extremum = lists.ranked_extrema[source.ranked_extremum_index];
   const ImagePlane plane = space.Level(extremum.start_sample.octave, extremum.start_sample.level);
-  const RotatedDescriptorGrid frame(extremum, source.angle);
+  const DescriptorGrid grid = DescriptorGridOf(extremum.sigma, source.angle);
   votes.Clear<kDescriptionThreadsPerBlock>();
   ForEachPixel<kDescriptionThreadsPerBlock>(
-      KeypointPixelWindow(plane, extremum, frame.window_radius_px), [&](int x, int y) {
-        if (!frame.Covers(x - extremum.x, y - extremum.y)) return;
-        const DescriptorVote vote =
-            frame.Vote(x - extremum.x, y - extremum.y, GradientAt(plane.Row(y), plane.pitch, x));
+      PixelWindowAround(plane, extremum, grid.window_radius_px), [&](int x, int y) {
+        if (!GridCovers(grid, x - extremum.x, y - extremum.y)) return;
+        const DescriptorVote vote = DescriptorVoteOf(grid, x - extremum.x, y - extremum.y,
+                                                     GradientAt(plane.Row(y), plane.pitch, x));
         SpreadVoteOverCells(vote, [&](int cell, float lower, float upper) {
           votes.Add(vote.first_bin_index + PaddedHistogramCellOffset(cell), lower);
           votes.Add(vote.first_bin_index + PaddedHistogramCellOffset(cell) + 1, upper);

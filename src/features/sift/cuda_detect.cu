@@ -36,8 +36,7 @@ __device__ __forceinline__ unsigned MarksOfWord(uint2 word, SearchDepth depth) {
   return pack(word.x) | pack(word.y) << 16;
 }
 
-// Returns whether a marked sample is a candidate. Most fail against the two samples at the same
-// place in the adjacent levels, which takes a third of the reads.
+// Returns whether a marked sample is a candidate.
 __device__ __forceinline__ bool IsCandidate(const ScaleSpace& space, int octave, int level, int x,
                                             int y) {
   const ImagePlaneLayout& layout = space.octaves[octave];
@@ -46,10 +45,7 @@ __device__ __forceinline__ bool IsCandidate(const ScaleSpace& space, int octave,
   float gaussians[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) gaussians[i] = __ldg(row_of(level - 1 + i, y) + x);
-  const float finer = gaussians[1] - gaussians[0];
-  const float centre = gaussians[2] - gaussians[1];
-  const float coarser = gaussians[3] - gaussians[2];
-  if (centre > 0 ? centre < fmaxf(finer, coarser) : centre > fminf(finer, coarser)) return false;
+  if (IsExceededInAdjacentLevel(gaussians)) return false;
   return IsCentreAnExtremum(ReadDogNeighbourhood(row_of, level, x, y));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// SIFT's orientations and descriptors as the loops in C++ and CUDA use them. vote_math.h has the
-// method and the formulas.
+// The last steps of SIFT's description, which C++ and CUDA share but OpenCL C cannot compile.
+// vote_math.h has the method and the formulas.
 
 #include <array>
 #include <cstdint>
@@ -10,37 +10,6 @@
 #include "tiepoint/features.h"
 
 namespace tiepoint::sift {
-
-// The PixelWindowAround() an extremum.
-struct KeypointPixelWindow : PixelWindow {
-  TIEPOINT_INLINE KeypointPixelWindow(const ImagePlane& plane, const ScaleSpaceExtremum& extremum,
-                                      float radius)
-      : PixelWindow(PixelWindowAround(plane, extremum, radius)) {}
-};
-
-// Computes the orientation votes of the pixels at offsets (dx, dy) from one extremum.
-struct OrientationHistogramVoter : OrientationWindow {
-  TIEPOINT_INLINE explicit OrientationHistogramVoter(const ScaleSpaceExtremum& extremum)
-      : OrientationWindow(OrientationWindowOf(extremum.sigma)) {}
-
-  TIEPOINT_INLINE OrientationVote Vote(float dx, float dy, Gradient gradient) const {
-    return OrientationVoteOf(*this, dx, dy, gradient);
-  }
-};
-
-// Computes the descriptor votes of the pixels at offsets (dx, dy) from one keypoint.
-struct RotatedDescriptorGrid : DescriptorGrid {
-  TIEPOINT_INLINE RotatedDescriptorGrid(const ScaleSpaceExtremum& extremum, float angle)
-      : DescriptorGrid(DescriptorGridOf(extremum.sigma, angle)) {}
-
-  TIEPOINT_INLINE bool Covers(float dx, float dy) const { return GridCovers(*this, dx, dy); }
-
-  TIEPOINT_INLINE DescriptorVote Vote(float dx, float dy, Gradient gradient) const {
-    return DescriptorVoteOf(*this, dx, dy, gradient);
-  }
-
-  static constexpr float kHalfWidthInCells = kGridHalfWidthInCells;
-};
 
 // Converts an extremum to pixels of the full-size image, whose first pixel has its centre at (0.5,
 // 0.5).

@@ -132,6 +132,17 @@ TIEPOINT_INLINE bool IsCentreAnExtremum(TIEPOINT_CONST_REF(DogNeighbourhood) aro
   return is_extremum;
 }
 
+// Returns whether a sample is less extreme than one at the same place in an adjacent level.
+// `gaussians` has that place's values in the four Gaussian levels around the sample, finest first.
+// This rules out most of the extrema within a level, with a third of the reads of the full test.
+TIEPOINT_INLINE bool IsExceededInAdjacentLevel(const float* gaussians) {
+  const float finer = gaussians[1] - gaussians[0];
+  const float centre = gaussians[2] - gaussians[1];
+  const float coarser = gaussians[3] - gaussians[2];
+  if (centre > 0) return centre < fmaxf(finer, coarser);
+  return centre > fminf(finer, coarser);
+}
+
 // The extremum of the quadratic that fits a DogNeighbourhood.
 struct DogQuadraticFit {
   // The offset from the centre sample, in pixels across and down, and in levels.

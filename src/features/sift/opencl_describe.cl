@@ -1,13 +1,5 @@
 // SIFT's orientations and descriptors on OpenCL; vote_math.h has the formulas. Work items add their
-// pixels' votes to histograms in local memory, in fixed point, so that their order does not change
-// the sums.
-
-// Each bin has a few copies, because neighbouring pixels vote for the same bins and their atomics
-// would collide.
-TIEPOINT_INTEGER(kCopiesPerBin, 4);
-// The fixed-point value of a weight of 1. The blur bounds the gradients, so a bin's weight stays
-// far below the 1,024 that would overflow.
-TIEPOINT_REAL(kFixedPointOne, 1 << 22);
+// pixels' votes to histograms in local memory.
 
 static void ClearVotes(__local uint* votes, int bins) {
   for (int i = get_local_id(0); i < bins * kCopiesPerBin; i += kSiftItemsPerGroup) votes[i] = 0;
@@ -101,7 +93,7 @@ static float SumOverGroup(float own, __local float* scratch) {
 // Split: a group per feature, and an item per pixel and then per element.
 // Bound: atomics on local memory.
 KERNEL Describe(SCALE_SPACE_PARAMETERS, __global const struct ScaleSpaceExtremum* extrema,
-                __global const struct OpenClFeatureSource* sources, int is_l2,
+                __global const struct OrientedExtremum* oriented_extrema, int is_l2,
                 __global uchar* descriptors) {
   __local uint votes[kPaddedHistogramBins * kCopiesPerBin];
   __local float scratch[kSiftItemsPerGroup + 1];
@@ -110,7 +102,7 @@ KERNEL Describe(SCALE_SPACE_PARAMETERS, __global const struct ScaleSpaceExtremum
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const struct ScaleSpace space = SCALE_SPACE;
-  const struct OpenClFeatureSource source = sources[get_group_id(0)];
+  const struct OrientedExtremum source = oriented_extrema[get_group_id(0)];
   const struct ScaleSpaceExtremum extremum = extrema[source.ranked_extremum_index];
   const struct ImagePlane plane =
       GaussianLevel(space, extremum.start_sample.octave, extremum.start_sample.level);

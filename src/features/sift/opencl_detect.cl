@@ -46,16 +46,6 @@ static uint FlagExtremaWithinLevel(struct RowOf row_of, int level, int x, int to
   return flags.x | flags.y | flags.z | flags.w;
 }
 
-// Returns whether a sample is at least as far from zero as those of the two adjacent levels.
-static bool IsExtremumAcrossLevels(struct RowOf row_of, int level, int x, int y) {
-  const float lower = GaussianRow(row_of, level, y)[x];
-  const float upper = GaussianRow(row_of, level + 1, y)[x];
-  const float finer = lower - GaussianRow(row_of, level - 1, y)[x];
-  const float coarser = GaussianRow(row_of, level + 2, y)[x] - upper;
-  const float centre = upper - lower;
-  return centre > 0 ? centre >= max(finer, coarser) : centre <= min(finer, coarser);
-}
-
 // Appends an octave's refined extrema to `extrema`. If they overflow, `count` exceeds `capacity`.
 // Split: a group per tile of a level. Adjacent groups take the levels of one tile, so that they
 //   share their reads in the cache.
@@ -76,7 +66,11 @@ KERNEL FindExtrema(SCALE_SPACE_PARAMETERS, int octave, struct DetectionThreshold
   for (uint untested = flags; untested != 0;) {
     const int bit = 31 - clz(untested);
     untested ^= 1u << bit;
-    if (!IsExtremumAcrossLevels(row_of, level, left + bit % 4, top + bit / 4)) flags ^= 1u << bit;
+    float gaussians[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      gaussians[i] = GaussianRow(row_of, level - 1 + i, top + bit / 4)[left + bit % 4];
+    if (IsExceededInAdjacentLevel(gaussians)) flags ^= 1u << bit;
   }
   while (flags != 0) {
     const int bit = 31 - clz(flags);

@@ -30,7 +30,7 @@ class OpenClSiftExtractor final : public Extractor {
         orient_kernel_(program, "Orient"),
         describe_kernel_(program, "Describe") {
     queue_.Reserve(orientations_, options.max_features);
-    queue_.Reserve(feature_sources_, options.max_features);
+    queue_.Reserve(oriented_extrema_, options.max_features);
     queue_.Reserve(descriptors_, options.max_features);
   }
 
@@ -107,24 +107,24 @@ class OpenClSiftExtractor final : public Extractor {
       pyramid_.Launch(orient_kernel_, {count, 1}, extrema_, orientations_);
       queue_.Download<DominantOrientations>(orientations_, host_orientations_);
     }
-    host_feature_sources_.clear();
+    host_oriented_extrema_.clear();
     for (int i = 0; i < count; ++i) {
       for (int k = 0; k < host_orientations_[i].count; ++k) {
-        if (std::ssize(host_feature_sources_) == options_.max_features) return;
-        host_feature_sources_.push_back({i, host_orientations_[i].angles[k]});
+        if (std::ssize(host_oriented_extrema_) == options_.max_features) return;
+        host_oriented_extrema_.push_back({i, host_orientations_[i].angles[k]});
       }
     }
   }
 
   void Describe(const ScaleSpace& space, Features& features) {
-    const int count = static_cast<int>(host_feature_sources_.size());
+    const int count = static_cast<int>(host_oriented_extrema_.size());
     const auto descriptors = ResizeFeatures<SiftDescriptor>(features, count, options_.max_features);
     if (count == 0) return;
-    queue_.Upload<OpenClFeatureSource>(host_feature_sources_, feature_sources_);
-    pyramid_.Launch(describe_kernel_, {count, 1}, extrema_, feature_sources_,
+    queue_.Upload<OrientedExtremum>(host_oriented_extrema_, oriented_extrema_);
+    pyramid_.Launch(describe_kernel_, {count, 1}, extrema_, oriented_extrema_,
                     options_.normalization == Normalization::kL2 ? 1 : 0, descriptors_);
     for (int i = 0; i < count; ++i) {
-      const auto [extremum, angle] = host_feature_sources_[i];
+      const auto [extremum, angle] = host_oriented_extrema_[i];
       features.keypoints[i] = ToKeypoint(space, host_extrema_[extremum], angle);
     }
     queue_.Download(descriptors_, descriptors);
@@ -141,13 +141,13 @@ class OpenClSiftExtractor final : public Extractor {
   std::vector<ScaleSpaceExtremum> host_extrema_;
   std::vector<ScaleSpaceExtremum> host_deep_extrema_;
   std::vector<DominantOrientations> host_orientations_;
-  std::vector<OpenClFeatureSource> host_feature_sources_;
+  std::vector<OrientedExtremum> host_oriented_extrema_;
   int extremum_capacity_ = 0;
   opencl::OpenClBuffer<int> extremum_count_;
   // The extrema as the device found them, and later those that ranking kept, in order.
   opencl::OpenClBuffer<ScaleSpaceExtremum> extrema_;
   opencl::OpenClBuffer<DominantOrientations> orientations_;
-  opencl::OpenClBuffer<OpenClFeatureSource> feature_sources_;
+  opencl::OpenClBuffer<OrientedExtremum> oriented_extrema_;
   opencl::OpenClBuffer<SiftDescriptor> descriptors_;
 };
 

@@ -52,12 +52,6 @@ struct OpenClScaleSpaceNumbers {
   float initial_blur_sigma;
 };
 
-// What one feature is described from: an index into the ranked extrema, and an angle in radians.
-struct OpenClFeatureSource {
-  int ranked_extremum_index;
-  float angle;
-};
-
 #ifdef __cplusplus
 }  // namespace tiepoint::sift
 #endif

@@ -58,6 +58,14 @@ TIEPOINT_INLINE struct Gradient GradientAt(const TIEPOINT_GLOBAL float* row, int
   return gradient;
 }
 
+// On a GPU, votes are added in fixed point, so that their order does not change the sums. This is
+// the value of a weight of 1. The blur bounds the gradients, so a bin's weight stays far below the
+// 1,024 that would overflow.
+TIEPOINT_REAL(kFixedPointOne, 1 << 22);
+// Each bin has a few copies there, because neighbouring pixels vote for the same bins and their
+// atomics would collide. The kernels read a bin's copies as one uint4.
+TIEPOINT_INTEGER(kCopiesPerBin, 4);
+
 // ---- Orientation
 
 TIEPOINT_INTEGER(kOrientationBins, 36);
@@ -68,6 +76,12 @@ struct DominantOrientations {
   int count;
   // The angles are in radians, from the x axis towards the y axis.
   float angles[2];
+};
+
+// What one feature is described from: an index into the ranked extrema, and an angle in radians.
+struct OrientedExtremum {
+  int ranked_extremum_index;
+  float angle;
 };
 
 // One pixel's vote in the orientation histogram. `weight_for_bin` is added to `bin`, and
