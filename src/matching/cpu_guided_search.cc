@@ -11,6 +11,7 @@
 
 #include "matching/cpu_search.h"
 #include "matching/guide_band.h"
+#include "matching/set_bits.h"
 
 namespace tiepoint {
 namespace {

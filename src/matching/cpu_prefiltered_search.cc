@@ -24,6 +24,7 @@
 
 #include "matching/cpu_projection.h"
 #include "matching/cpu_search.h"
+#include "matching/set_bits.h"
 
 namespace tiepoint {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -40,12 +39,6 @@ class Int16Descriptor {
  private:
   alignas(32) std::array<std::int16_t, kDescriptorSize> elements_;
 };
-
-// Calls `work(i)` for each bit i that is set in the word, from the lowest up.
-template <class Word, class Work>
-TIEPOINT_INLINE void ForEachSetBit(Word word, const Work& work) {
-  for (; word != 0; word &= word - 1) work(std::countr_zero(word));
-}
 
 // Searches one set of targets, which it holds in the layout that it needs. Several threads may
 // share one search.

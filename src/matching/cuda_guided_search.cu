@@ -3,6 +3,7 @@
 #include "matching/cuda_guided_search.h"
 #include "matching/cuda_pair_view.cuh"
 #include "matching/guide_band.h"
+#include "matching/set_bits.h"
 #include "matching/two_pass.h"
 
 namespace tiepoint {
@@ -126,18 +127,13 @@ struct WarpWorkspace {
   DescriptorInRegisters descriptors[kFeaturesPerCudaBucket];
 };
 
-// Returns a mask whose bit i is test(i).
+// Returns a mask whose bit i is test(i). The CPU's namesake has another form, which vectorises.
 template <class Test>
 __device__ __forceinline__ unsigned BitMaskWhere(const Test& test) {
   unsigned mask = 0;
 #pragma unroll 8
   for (int i = 0; i < kWarpSize; ++i) mask |= test(i) ? 1U << i : 0;
   return mask;
-}
-
-template <class Work>
-__device__ __forceinline__ void ForEachSetBit(unsigned mask, const Work& work) {
-  for (; mask != 0; mask &= mask - 1) work(__ffs(mask) - 1);
 }
 
 // Calls `visit(bucket)`, in all lanes, for each bucket that the band of any lane's query may reach.
