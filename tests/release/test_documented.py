@@ -1,4 +1,4 @@
-"""The manual describes every option and key, and the words that it lists are the program's."""
+"""The manual describes the options and keys, and the words that it lists are the program's."""
 
 import json
 import re
@@ -83,7 +83,63 @@ def test_the_manual_has_every_option_and_its_default(program, tiepoint, photos, 
         assert float(shown) == pytest.approx(float(value), 1e-3) if is_number else shown == expected
 
 
-def test_the_manual_has_every_json_key(program, tmp_path):
-    page = (DOCS / "json.md").read_text()
-    keys = {key.split(".")[-1] for key in documented.json_keys(program.parent, tmp_path)}
-    assert keys - {"*"} <= set(re.findall(r"`(\w+)`", page))
+# These are the sections of json.md that describe each kind of output.
+JSON_SECTIONS = {
+    "job": ["A database", "A camera", "A job", "Times"],
+    "info": ["A database", "A camera", "What `info` adds"],
+    "align": ["A model", "Times"],
+    "localize": ["`localize`"],
+    "image": ["An image", "A camera", "A pair"],
+    "pair": ["A pair", "Its geometry"],
+    "report": ["A verdict"],
+    "other": ["The other commands"],
+}
+
+# The manual leaves these keys out on purpose, with all that they contain, so that they may change.
+UNDOCUMENTED_COUNTS = {"images_with_still_background", "pairs_disputed", "pairs_outdated"}
+UNDOCUMENTED_KEYS = {
+    "job": {*UNDOCUMENTED_COUNTS, "done.pairs_published"},
+    "info": {
+        *UNDOCUMENTED_COUNTS,
+        "images_with_gps_accuracy",
+        "known_poses",
+        "listed_photos",
+        "listed_to_exclude",
+        "listed_to_keep",
+        "rigs",
+    },
+    "align": {
+        "model.aligned",
+        "model.written",
+        "model.pieces[].rigs[].cameras[].as_given",
+        "model.pieces[].rigs[].frames",
+        "model.pieces[].rigs[].scale",
+    },
+    "localize": {"device", "images", "photos[].seconds", "seconds"},
+    "image": {"mean_track_length", "observations", "pairs[].disputed", "pairs[].kept"},
+    "pair": {"disputed", "kept"},
+    "report": {"conflicts[].inliers"},
+    "other": set(),
+}
+
+
+@pytest.fixture(scope="module")
+def printed_keys(program, tmp_path_factory):
+    return documented.json_keys(program.parent, tmp_path_factory.mktemp("json"))
+
+
+@pytest.mark.parametrize("output", JSON_SECTIONS)
+def test_the_manual_has_exactly_the_supported_json_keys(printed_keys, output):
+    printed, undocumented = printed_keys[output], UNDOCUMENTED_KEYS[output]
+    assert undocumented <= printed
+    inside = tuple(path + separator for path in undocumented for separator in (".", "[]"))
+    supported = {path for path in printed - undocumented if not path.startswith(inside)}
+    by_heading = documented.keys_by_heading((DOCS / "json.md").read_text())
+    listed = {key for heading in JSON_SECTIONS[output] for key in by_heading[heading]}
+    assert {path.split(".")[-1] for path in supported} - {"*"} == listed
+
+
+def test_every_table_of_json_keys_is_checked():
+    by_heading = documented.keys_by_heading((DOCS / "json.md").read_text())
+    checked = {heading for headings in JSON_SECTIONS.values() for heading in headings}
+    assert {heading for heading, keys in by_heading.items() if keys} == checked
