@@ -54,7 +54,7 @@ class FixedRateKeyframeChooser final : public FrameChooser {
   FixedRateKeyframeChooser(double frames_per_second, ChosenFrameSink sink, FrameOfInterval wanted)
       : frames_per_second_(frames_per_second), sink_(std::move(sink)), wanted_(wanted) {}
 
-  void Add(const SharedFrameWithCorners& current) override {
+  void Add(const SharedMeasuredFrame& current) override {
     const double interval =
         std::floor((current->frame->seconds + kTimestampRoundingSlackSeconds) * frames_per_second_);
     if (interval != time_interval_index_) Finish();
@@ -80,7 +80,7 @@ class FixedRateKeyframeChooser final : public FrameChooser {
 };
 
 // Replaces `sharpest` by `current` if that is sharper, or if there is none yet.
-void KeepSharper(SharedFrameWithCorners& sharpest, const SharedFrameWithCorners& current) {
+void KeepSharper(SharedMeasuredFrame& sharpest, const SharedMeasuredFrame& current) {
   if (!sharpest || current->sharpness > sharpest->sharpness) sharpest = current;
 }
 
@@ -90,7 +90,7 @@ class MotionKeyframeChooser final : public FrameChooser {
   MotionKeyframeChooser(ChosenFrameSink sink, double stride_share)
       : sink_(std::move(sink)), shift_per_stride_(stride_share * kMaxShiftBetweenKeyframes) {}
 
-  void Add(const SharedFrameWithCorners& current) override {
+  void Add(const SharedMeasuredFrame& current) override {
     if (!current->pyramid.HasEnoughCorners()) {
       KeepSharper(sharpest_featureless_frame_, current);
       return;
@@ -100,7 +100,7 @@ class MotionKeyframeChooser final : public FrameChooser {
       return;
     }
     if (NeedsSkippedBlurredFrames(*current)) {
-      for (const SharedFrameWithCorners& blurred : skipped_blurred_frames_)
+      for (const SharedMeasuredFrame& blurred : skipped_blurred_frames_)
         ConsiderAsKeyframe(blurred);
     }
     skipped_blurred_frames_.clear();
@@ -115,15 +115,14 @@ class MotionKeyframeChooser final : public FrameChooser {
 
  private:
   // Returns how far the view has changed between two frames, in strides.
-  double ViewChangeBetween(const FrameWithCornersAndSharpness& from,
-                           const FrameWithCornersAndSharpness& to) const {
+  double ViewChangeBetween(const MeasuredFrame& from, const MeasuredFrame& to) const {
     const InterFrameMotion motion = from.pyramid.MotionTo(to.pyramid);
     return std::max(motion.shift / shift_per_stride_,
                     motion.lost_corner_share / kMaxLostCornerShareBetweenKeyframes);
   }
 
   // Returns whether the frame is suddenly so blurred that it should be set aside.
-  bool IsSuddenlyBlurred(const FrameWithCornersAndSharpness& current) const {
+  bool IsSuddenlyBlurred(const MeasuredFrame& current) const {
     return previous_frame_ &&
            current.sharpness < kSuddenBlurSharpnessRatio * previous_frame_->sharpness &&
            skipped_blurred_frames_.size() < kMaxConsecutiveBlurredFramesSkipped;
@@ -131,14 +130,14 @@ class MotionKeyframeChooser final : public FrameChooser {
 
   // Returns whether the frames that were set aside are needed to connect `next` to the frame before
   // them.
-  bool NeedsSkippedBlurredFrames(const FrameWithCornersAndSharpness& next) const {
+  bool NeedsSkippedBlurredFrames(const MeasuredFrame& next) const {
     return !skipped_blurred_frames_.empty() &&
            previous_frame_->pyramid.MotionTo(next.pyramid).lost_corner_share >
                kMaxLostCornerShareAcrossSkippedFrames;
   }
 
   // Lets a frame that is neither blank nor set aside compete to be chosen.
-  void ConsiderAsKeyframe(const SharedFrameWithCorners& current) {
+  void ConsiderAsKeyframe(const SharedMeasuredFrame& current) {
     ChooseStepsOfTurningObject(current);
     if (!last_keyframe_ && CountTowardsFirstKeyframeWindow(*current)) {
       KeepSharper(sharpest_candidate_, current);
@@ -149,8 +148,8 @@ class MotionKeyframeChooser final : public FrameChooser {
   }
 
   // Chooses the frames that the follower has found, unless a later one has been chosen by strides.
-  void ChooseStepsOfTurningObject(const SharedFrameWithCorners& current) {
-    for (const SharedFrameWithCorners& step : object_follower_.Add(current)) {
+  void ChooseStepsOfTurningObject(const SharedMeasuredFrame& current) {
+    for (const SharedMeasuredFrame& step : object_follower_.Add(current)) {
       if (!last_keyframe_) ChooseSharpestCandidate();
       if (step->frame->number <= last_keyframe_->frame->number) continue;
       sharpest_candidate_ = step;
@@ -160,7 +159,7 @@ class MotionKeyframeChooser final : public FrameChooser {
 
   // Counts the frame, and returns whether it is still near enough to the start of the clip to be
   // the first chosen one.
-  bool CountTowardsFirstKeyframeWindow(const FrameWithCornersAndSharpness& current) {
+  bool CountTowardsFirstKeyframeWindow(const MeasuredFrame& current) {
     if (++frames_before_first_keyframe_ == 1) return true;
     view_change_before_first_keyframe_ += ViewChangeBetween(*previous_frame_, current);
     return frames_before_first_keyframe_ <= kMaxCandidatesForFirstKeyframe &&
@@ -169,7 +168,7 @@ class MotionKeyframeChooser final : public FrameChooser {
 
   // Chooses earlier frames if `current` is over a stride from the last chosen one, and then makes
   // `current` a candidate if it is far enough.
-  void ChooseKeyframesIfViewChanged(const SharedFrameWithCorners& current) {
+  void ChooseKeyframesIfViewChanged(const SharedMeasuredFrame& current) {
     if (!last_keyframe_) ChooseSharpestCandidate();
     double view_change = ViewChangeBetween(*last_keyframe_, *current);
     if (view_change > 1 && ChooseSharpestCandidate())
@@ -200,15 +199,15 @@ class MotionKeyframeChooser final : public FrameChooser {
   ChosenFrameSink sink_;
   double shift_per_stride_;
   TurningObjectFollower object_follower_;
-  SharedFrameWithCorners last_keyframe_;
+  SharedMeasuredFrame last_keyframe_;
   // The sharpest candidate since the last chosen frame, or null.
-  SharedFrameWithCorners sharpest_candidate_;
+  SharedMeasuredFrame sharpest_candidate_;
   // The latest frame that ConsiderAsKeyframe() was given.
-  SharedFrameWithCorners previous_frame_;
+  SharedMeasuredFrame previous_frame_;
   // The sharpest frame without detail, which is chosen only if the clip has nothing else.
-  SharedFrameWithCorners sharpest_featureless_frame_;
+  SharedMeasuredFrame sharpest_featureless_frame_;
   // The blurred frames that have been set aside since the previous frame.
-  std::vector<SharedFrameWithCorners> skipped_blurred_frames_;
+  std::vector<SharedMeasuredFrame> skipped_blurred_frames_;
   // These count the frames seen, and the distance moved, before the first frame is chosen.
   int frames_before_first_keyframe_ = 0;
   double view_change_before_first_keyframe_ = 0;

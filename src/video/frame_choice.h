@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "video/frame_motion.h"
+#include "video/measured_frame.h"
 
 namespace tiepoint {
 
@@ -18,7 +18,7 @@ class FrameChooser {
   virtual ~FrameChooser() = default;
 
   // Takes the clip's next frame.
-  virtual void Add(const SharedFrameWithCorners& current) = 0;
+  virtual void Add(const SharedMeasuredFrame& current) = 0;
   // Makes the remaining choices, after the clip's last frame.
   virtual void Finish() = 0;
 };

@@ -25,8 +25,7 @@ namespace {
 
 using Point = CornerPyramid::Point;
 
-// Sharpness() samples about this many rows of a large image.
-constexpr int kRowsSampledForSharpness = 256;
+constexpr double kUpperQuartile = 0.75;
 // The finest level has about the area of a square with this side.
 constexpr double kFinestPyramidLevelSidePx = 240;
 // The grid has this many cells along the square root of the image's area. Each cell gives at most
@@ -63,13 +62,6 @@ constexpr int kPartSearchRadiusPx = 8;
 constexpr std::size_t kMinCornersOfMovingPart = 4;
 // Changed corners that lie beyond this many of the part's radii are put down to noise.
 constexpr double kMaxCornerDistancePerPartRadius = 1.5;
-
-// Runs loops that are compiled for this CPU's widest vectors. Their results do not depend on that.
-template <class Loops>
-auto OnWidestVectors(const Loops& loops) {
-  static const InstructionSet kInstructions = BestInstructionSet();
-  return Vectorized(kInstructions, loops);
-}
 
 // Returns the width of a level without its border.
 int WidthWithoutBorder(const GreyImage& level) { return level.width() - 2 * kPyramidBorderPx; }
@@ -211,15 +203,6 @@ float CornerStrength(const GreyImage& level, Point point) {
   return (xx + yy - std::hypot<float>(xx - yy, 2 * xy)) / (2 * kTrackedPatchPixelCount);
 }
 
-// Returns the 75th percentile of the values, or 0 if there are none.
-template <class T>
-T UpperQuartile(std::vector<T> values) {
-  if (values.empty()) return 0;
-  const auto quartile = values.begin() + values.size() * 3 / 4;
-  std::ranges::nth_element(values, quartile);
-  return *quartile;
-}
-
 // Returns the strongest corner of each cell of a grid, leaving out those that are too weak.
 std::vector<Point> FindCorners(const GreyImage& level) {
   const int cell = std::max(kTrackedPatchSidePx, static_cast<int>(SqrtAreaWithoutBorder(level) /
@@ -240,8 +223,9 @@ std::vector<Point> FindCorners(const GreyImage& level) {
       }
     }
   }
-  const float min_strength = std::max(
-      kMinCornerStrength, kMinShareOfUpperQuartileCornerStrength * UpperQuartile(strengths));
+  const float min_strength =
+      std::max(kMinCornerStrength,
+               kMinShareOfUpperQuartileCornerStrength * QuantileOrZero(strengths, kUpperQuartile));
   std::vector<Point> corners;
   for (std::size_t i = 0; i < cell_corners.size(); ++i) {
     if (strengths[i] >= min_strength) corners.push_back(cell_corners[i]);
@@ -321,7 +305,7 @@ PatchShift FindBestPatchShift(const GreyImage& from, const GreyImage& to, Point 
   const int right = std::min(centre.x + radius_px, WidthWithoutBorder(to) - 1);
   const int bottom = std::min(centre.y + radius_px, HeightWithoutBorder(to) - 1);
   PatchShift best{guess};
-  OnWidestVectors([&] {
+  Vectorized(BestInstructionSet(), [&] {
     for (int y = std::max(centre.y - radius_px, 0); y <= bottom; ++y) {
       for (int x = std::max(centre.x - radius_px, 0); x <= right; ++x) {
         const float correlation = patch.Correlation(CorrelationPatch(to, {x, y}));
@@ -387,41 +371,10 @@ MovingPart DiscFilledBy(std::span<const Point> corners) {
   return part;
 }
 
-std::int64_t SumOfSquaredDifferences(const std::uint8_t* a, const std::uint8_t* b, int count) {
-  // The sum of this many fits 32 bits, in which the compiler adds twice as many at once.
-  constexpr int kMaxTermsPerSum = 1 << 15;
-  std::int64_t total = 0;
-  for (int first = 0; first < count; first += kMaxTermsPerSum) {
-    std::int32_t sum = 0;
-    for (int x = first, end = std::min(first + kMaxTermsPerSum, count); x < end; ++x) {
-      const auto difference = static_cast<std::int16_t>(a[x] - b[x]);
-      sum += difference * difference;
-    }
-    total += sum;
-  }
-  return total;
-}
-
 }  // namespace
 
-double Sharpness(const GreyImage& image) {
-  std::int64_t sum = 0, count = 0;
-  // The step is odd, so that the sampled rows do not all lie on the edges of a codec's blocks.
-  const int step = (image.height() / kRowsSampledForSharpness) | 1;
-  for (int y = 0; y + 1 < image.height(); y += step) {
-    const std::uint8_t* row = image.Row(y);
-    const std::uint8_t* below = image.Row(y + 1);
-    sum += OnWidestVectors([&] {
-      return SumOfSquaredDifferences(row, row + 1, image.width() - 1) +
-             SumOfSquaredDifferences(row, below, image.width() - 1);
-    });
-    count += 2 * (image.width() - 1);
-  }
-  return count > 0 ? static_cast<double>(sum) / count : 0;
-}
-
 CornerPyramid::CornerPyramid(const GreyImage& image, double magnification) {
-  OnWidestVectors([&] {
+  Vectorized(BestInstructionSet(), [&] {
     levels_[0] = MakeFinestPyramidLevel(image);
     if (magnification > 1) FillWithMagnifiedMiddle(levels_[0], image, magnification);
     for (int level = 1; level < kLevels; ++level)
@@ -442,7 +395,7 @@ InterFrameMotion CornerPyramid::MotionTo(const CornerPyramid& later) const {
     if (match.correlation < kMinMatchCorrelation) continue;
     distances.push_back(std::hypot(match.shift.x, match.shift.y));
   }
-  return {.shift = UpperQuartile(distances) / SqrtAreaWithoutBorder(levels_[0]),
+  return {.shift = QuantileOrZero(distances, kUpperQuartile) / SqrtAreaWithoutBorder(levels_[0]),
           .lost_corner_share = 1 - static_cast<double>(distances.size()) / corners_.size()};
 }
 

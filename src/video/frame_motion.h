@@ -7,13 +7,8 @@
 #include <vector>
 
 #include "image/pixels.h"
-#include "video/video_frame.h"
 
 namespace tiepoint {
-
-// Returns the mean squared difference between neighbouring pixels. It depends on the scene, so it
-// only ranks images that show the same things.
-double Sharpness(const GreyImage& image);
 
 // How much the view has changed between two frames, judged by tracking the first one's corners.
 struct InterFrameMotion {
@@ -80,17 +75,5 @@ class CornerPyramid {
   std::array<GreyImage, kLevels> levels_;
   std::vector<Point> corners_;
 };
-
-// A frame with the measurements by which it is chosen or passed over.
-struct FrameWithCornersAndSharpness {
-  explicit FrameWithCornersAndSharpness(SharedFrame decoded)
-      : frame(std::move(decoded)), pyramid(frame->luma), sharpness(Sharpness(frame->luma)) {}
-
-  SharedFrame frame;
-  CornerPyramid pyramid;
-  double sharpness;
-};
-
-using SharedFrameWithCorners = std::shared_ptr<const FrameWithCornersAndSharpness>;
 
 }  // namespace tiepoint

@@ -37,8 +37,7 @@ bool EndsStep(const MovingPart& part) {
 
 }  // namespace
 
-std::vector<SharedFrameWithCorners> TurningObjectFollower::Add(
-    const SharedFrameWithCorners& current) {
+std::vector<SharedMeasuredFrame> TurningObjectFollower::Add(const SharedMeasuredFrame& current) {
   const std::optional<MovingPart> part =
       step_start_ ? step_start_->pyramid.PartMovingTo(current->pyramid) : std::nullopt;
   if (part && !EndsStep(*part)) return {};

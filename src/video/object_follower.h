@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "video/frame_motion.h"
+#include "video/measured_frame.h"
 
 namespace tiepoint {
 
@@ -13,16 +13,16 @@ class TurningObjectFollower {
  public:
   // Takes the clip's next frame, and returns the frames that are now known to be such steps, in
   // order. They may lie a few steps back.
-  std::vector<SharedFrameWithCorners> Add(const SharedFrameWithCorners& current);
+  std::vector<SharedMeasuredFrame> Add(const SharedMeasuredFrame& current);
 
  private:
   bool StaysInPlace() const;
 
-  SharedFrameWithCorners step_start_;
+  SharedMeasuredFrame step_start_;
   // This has the moving part at the start of each of the latest steps.
   std::deque<MovingPart> latest_steps_;
   // These are the frames that ended the last few steps, unless they have been returned.
-  std::vector<SharedFrameWithCorners> held_back_;
+  std::vector<SharedMeasuredFrame> held_back_;
 };
 
 }  // namespace tiepoint

@@ -9,9 +9,9 @@
 #include "base/fail.h"
 #include "base/workers.h"
 #include "video/frame_choice.h"
-#include "video/frame_folder.h"
 #include "video/frame_reader.h"
 #include "video/subtitles.h"
+#include "video/track_folder.h"
 #include "video/zoom_finder.h"
 
 namespace tiepoint {
@@ -76,7 +76,7 @@ class TrackExtractor {
  public:
   // The reader comes first, so that a file that is no video fails before the folder is touched.
   TrackExtractor(const TrackToExtract& task, const FrameExtractionContext& context,
-                 VideoFrameFolder& folder)
+                 TrackFolder& folder)
       : task_(task),
         context_(context),
         folder_(folder),
@@ -154,7 +154,7 @@ class TrackExtractor {
       progress.AdvanceTo(frame->seconds);
       if (folder_.MustCompareWithExistingFile(frame->number))
         enqueue([this, frame] { folder_.RequireExistingFileMatches(*frame); });
-      const auto measured = std::make_shared<const FrameWithCornersAndSharpness>(frame);
+      const auto measured = std::make_shared<const MeasuredFrame>(frame);
       chooser->Add(measured);
       if (!is_sphere_ && telemetry_.zooms.empty()) zooms_.Add(measured);
     }
@@ -186,9 +186,9 @@ class TrackExtractor {
                               .track = task_.track,
                               .tracks_in_clip = std::max<int>(1, streams_.tracks.size()),
                               .is_from_folder = task_.is_from_folder}};
-    VideoFrameFolder::Outcome outcome{.record = record,
-                                      .ffmpeg_succeeded = reader_->ffmpeg_succeeded(),
-                                      .adds_spares = context_.options.max_frames > 0};
+    TrackFolder::Outcome outcome{.record = record,
+                                 .ffmpeg_succeeded = reader_->ffmpeg_succeeded(),
+                                 .adds_spares = context_.options.max_frames > 0};
     for (const auto& [number, seconds] : seconds_of_chosen_frames_) {
       outcome.tags[number] = {.camera = CameraNameAt(number, seconds),
                               .position = telemetry_.PositionAt(seconds),
@@ -200,7 +200,7 @@ class TrackExtractor {
 
   const TrackToExtract& task_;
   const FrameExtractionContext& context_;
-  VideoFrameFolder& folder_;
+  TrackFolder& folder_;
   ClipStreams streams_;
   VideoTrack track_;
   std::unique_ptr<VideoFrameReader> reader_;
@@ -216,7 +216,7 @@ class TrackExtractor {
 FrameExtractionSummary WriteFrames(const TrackToExtract& track,
                                    const FrameExtractionContext& context) {
   context.options.Validate();
-  VideoFrameFolder folder(track.folder, HashOfFrameInputs(track.clip, context), context.policy);
+  TrackFolder folder(track.folder, HashOfFrameInputs(track.clip, context), context.policy);
   std::optional<TrackRecord> stored = folder.StoredRecordIfUpToDate();
   // Release 0.1 read only the first track, with no filters or tags.
   if (stored && !stored->source && context.policy == FrameOverwritePolicy::kReplaceAny)
@@ -244,7 +244,7 @@ bool HoldsFramesOf(const std::filesystem::path& folder, const Clip& clip,
   const std::optional<TrackRecord> record = ReadTrackRecord(folder);
   if (record && record->source) return record->source->content_id == clip.content_id();
   const Hash inputs = HashOf(clip.fingerprint(), context.options.frame_rate);
-  if (VideoFrameFolder(folder, inputs, context.policy).StoredRecordIfUpToDate()) return true;
+  if (TrackFolder(folder, inputs, context.policy).StoredRecordIfUpToDate()) return true;
   FrameFiles files = ListFrameFiles(folder);
   std::erase_if(files, [](const auto& entry) { return entry.second.size_bytes == 0; });
   if (files.empty()) return false;

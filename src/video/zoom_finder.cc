@@ -52,8 +52,7 @@ bool IsJump(const std::optional<ZoomFit>& fit) {
 }
 
 // Returns the logarithm of the scale at which one frame shows the middle of the other, or 0.
-double LogScaleOfLensChange(const FrameWithCornersAndSharpness& from,
-                            const FrameWithCornersAndSharpness& to) {
+double LogScaleOfLensChange(const MeasuredFrame& from, const MeasuredFrame& to) {
   ZoomFit best;
   for (int step = 1; step <= kLensChangeSearchSteps; ++step) {
     const double factor = std::pow(kLensChangeSearchFactor, step);
@@ -70,7 +69,7 @@ double LogScaleOfLensChange(const FrameWithCornersAndSharpness& from,
 
 }  // namespace
 
-void ZoomFinder::Add(const SharedFrameWithCorners& current) {
+void ZoomFinder::Add(const SharedMeasuredFrame& current) {
   if (!current->pyramid.HasEnoughCorners()) return;
   if (!step_start_) {
     step_start_ = previous_ = current;
@@ -103,7 +102,7 @@ void ZoomFinder::Finish() {
   EndZoom();
 }
 
-double ZoomFinder::ZoomInStep(const FrameWithCornersAndSharpness& end, const ZoomFit& fit) const {
+double ZoomFinder::ZoomInStep(const MeasuredFrame& end, const ZoomFit& fit) const {
   const double seconds = end.frame->seconds - step_start_->frame->seconds;
   const double min_zoom = std::max(kMinZoomInStep, kMinZoomPerSecond * seconds);
   if (std::abs(fit.log_scale) < min_zoom) return 0;
@@ -143,7 +142,7 @@ void ZoomFinder::EndStepAtPreviousFrame() {
   EndStep(previous_, fit.log_scale, ZoomInStep(*previous_, fit));
 }
 
-void ZoomFinder::EndStep(const SharedFrameWithCorners& end, double log_scale, double log_zoom) {
+void ZoomFinder::EndStep(const SharedMeasuredFrame& end, double log_scale, double log_zoom) {
   if (log_zoom * open_zoom_.log_scale <= 0) {
     EndZoom();
     open_zoom_.first = step_start_->frame->number;

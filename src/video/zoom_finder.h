@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "video/measured_frame.h"
 #include "video/zoom_fit.h"
 
 namespace tiepoint {
@@ -12,7 +13,7 @@ namespace tiepoint {
 class ZoomFinder {
  public:
   // Takes the clip's next frame.
-  void Add(const SharedFrameWithCorners& current);
+  void Add(const SharedMeasuredFrame& current);
   // Judges the clip's last frames.
   void Finish();
 
@@ -32,17 +33,17 @@ class ZoomFinder {
   };
 
   struct Step {
-    SharedFrameWithCorners start = nullptr;
+    SharedMeasuredFrame start = nullptr;
     double seconds = 0;
     // This is the part of the picture's growth that was not put down to a zoom.
     double log_scale_by_moving = 0;
   };
 
   // Returns the logarithm of the zoom within the step that `fit` describes, or 0.
-  double ZoomInStep(const FrameWithCornersAndSharpness& end, const ZoomFit& fit) const;
+  double ZoomInStep(const MeasuredFrame& end, const ZoomFit& fit) const;
   // Ends the step at the previous frame, unless it starts there.
   void EndStepAtPreviousFrame();
-  void EndStep(const SharedFrameWithCorners& end, double log_scale, double log_zoom);
+  void EndStep(const SharedMeasuredFrame& end, double log_scale, double log_zoom);
   void EndZoom();
 
   std::vector<Zoom> zooms_;
@@ -50,8 +51,8 @@ class ZoomFinder {
   Zoom open_zoom_;
   // This is the step before the current one. After a jump it is the one before that, with no start.
   Step earlier_step_;
-  SharedFrameWithCorners step_start_;
-  SharedFrameWithCorners previous_;
+  SharedMeasuredFrame step_start_;
+  SharedMeasuredFrame previous_;
   // This is the fit that ended at the previous frame, unless the view was lost there.
   std::optional<ZoomFit> fit_to_previous_ = ZoomFit();
 };

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "video/frame_motion.h"
+#include "video/sharpness.h"
 
 namespace tiepoint::test {
 namespace {
@@ -71,7 +72,7 @@ std::vector<int> Choose(int count, const std::function<Shot(int)>& shot, double 
     frame->number = i;
     frame->seconds = shot(i).seconds;
     frame->luma = Render(shot(i), i);
-    chooser->Add(std::make_shared<FrameWithCornersAndSharpness>(frame));
+    chooser->Add(std::make_shared<MeasuredFrame>(frame));
     std::erase_if(held, [](const auto& earlier) { return earlier.expired(); });
     EXPECT_LE(held.size(), 7);
     held.push_back(frame);

@@ -18,7 +18,7 @@ std::vector<int> ChooseFramesOfBlock(int count, const std::function<BlockPose(in
     const auto frame = std::make_shared<VideoFrame>();
     frame->number = i;
     frame->luma = Render(WallWithBlock(pose_in(i)), ShotOfWall());
-    chooser->Add(std::make_shared<FrameWithCornersAndSharpness>(frame));
+    chooser->Add(std::make_shared<MeasuredFrame>(frame));
   }
   chooser->Finish();
   return chosen;

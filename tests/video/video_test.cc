@@ -17,7 +17,7 @@
 #include "image/photo_folder.h"
 #include "support/environment.h"
 #include "tiepoint/error.h"
-#include "video/scene_folder.h"
+#include "video/frames_folder.h"
 
 namespace tiepoint::test {
 namespace {

@@ -56,7 +56,7 @@ std::set<std::size_t> FirstFramesOfCameras(int count,
     frame->number = i;
     frame->seconds = i / 15.0;
     frame->luma = RenderCorridor(shot(i));
-    finder.Add(std::make_shared<FrameWithCornersAndSharpness>(frame));
+    finder.Add(std::make_shared<MeasuredFrame>(frame));
   }
   finder.Finish();
   std::set<std::size_t> firsts;

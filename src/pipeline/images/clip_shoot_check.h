@@ -3,7 +3,7 @@
 // Tells whether a folder of clips is the shoot that a frames folder was made from.
 
 #include "pipeline/images/video_stage.h"
-#include "video/scene_folder.h"
+#include "video/frames_folder.h"
 
 namespace tiepoint {
 

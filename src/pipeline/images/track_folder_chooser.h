@@ -10,7 +10,7 @@
 #include <string>
 
 #include "store/store.h"
-#include "video/scene_folder.h"
+#include "video/frames_folder.h"
 #include "video/video.h"
 
 namespace tiepoint {

@@ -12,7 +12,7 @@
 #include "pipeline/images/frame_advice.h"
 #include "pipeline/images/track_folder_chooser.h"
 #include "video/frame_limit.h"
-#include "video/scene_folder.h"
+#include "video/frames_folder.h"
 
 namespace tiepoint {
 namespace {
@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 // Tells whether the frames are this database's. They still are after a job that passed over the
 // clips, and so made the folder of those the database's photo folder.
 bool OwnsFramesFolder(const fs::path& frames_folder, Store& store) {
-  const fs::path photo_folder = store.Read(&ReadPhotoFolder);
+  const fs::path photo_folder = store.PhotoFolder();
   if (IsSameFile(photo_folder, frames_folder)) return true;
   if (!IsSameFile(photo_folder, SourceFolderOfFrames(frames_folder))) return false;
   const auto is_there = [&](const auto& track) {

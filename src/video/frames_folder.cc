@@ -1,4 +1,4 @@
-#include "video/scene_folder.h"
+#include "video/frames_folder.h"
 
 #include "base/fail.h"
 #include "base/frames_source.h"

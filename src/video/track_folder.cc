@@ -1,4 +1,4 @@
-#include "video/frame_folder.h"
+#include "video/track_folder.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -36,23 +36,23 @@ bool IsFileOfFrame(const FrameFile& file, const VideoFrame& frame) {
   return existing && bytes.starts_with(WithoutFrameTags(std::move(*existing)));
 }
 
-VideoFrameFolder::VideoFrameFolder(fs::path path, Hash inputs, FrameOverwritePolicy policy)
+TrackFolder::TrackFolder(fs::path path, Hash inputs, FrameOverwritePolicy policy)
     : path_(std::move(path)),
       inputs_(inputs),
       overwrite_policy_(policy),
       existing_frames_(ListFrameFiles(path_)) {}
 
-VideoFrameFolder::~VideoFrameFolder() {
+TrackFolder::~TrackFolder() {
   if (is_writing_) RemoveStagedFiles(path_);
 }
 
-std::optional<TrackRecord> VideoFrameFolder::StoredRecordIfUpToDate() const {
+std::optional<TrackRecord> TrackFolder::StoredRecordIfUpToDate() const {
   std::optional<TrackRecord> record = ReadTrackRecord(path_);
   if (record && record->inputs_and_frames != HashFramesWithInputs(existing_frames_)) record.reset();
   return record;
 }
 
-void VideoFrameFolder::BeginWriting() try {
+void TrackFolder::BeginWriting() try {
   fs::create_directories(path_);
   lock_ = FileDescriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
   // Any failure but EWOULDBLOCK means a file system without locks, and is ignored.
@@ -65,31 +65,31 @@ void VideoFrameFolder::BeginWriting() try {
   FailWithErrno(path_.string(), error.code().value());
 }
 
-bool VideoFrameFolder::MustCompareWithExistingFile(std::size_t number) const {
+bool TrackFolder::MustCompareWithExistingFile(std::size_t number) const {
   const auto existing = existing_frames_.find(number);
   return overwrite_policy_ != FrameOverwritePolicy::kReplaceAny &&
          existing != existing_frames_.end() && existing->second.size_bytes > 0;
 }
 
-void VideoFrameFolder::RequireExistingFileMatches(const VideoFrame& frame) {
+void TrackFolder::RequireExistingFileMatches(const VideoFrame& frame) {
   if (!IsFileOfFrame(existing_frames_.at(frame.number), frame))
     FailToReplace(frame.number, "it is a frame of another clip, or has been changed");
   const std::lock_guard lock(mutex_);
   frames_reproduced_from_clip_.insert(frame.number);
 }
 
-void VideoFrameFolder::StageChosenFrame(const VideoFrame& frame) const {
+void TrackFolder::StageChosenFrame(const VideoFrame& frame) const {
   WriteStagedFile(FramePath(path_, frame.number), EncodeFrame(frame));
 }
 
-void VideoFrameFolder::FailToReplace(std::size_t number, std::string_view cause) const {
+void TrackFolder::FailToReplace(std::size_t number, std::string_view cause) const {
   Fail(
       "{}: {}, so nothing was changed there; give `run` that folder to use its frames as they are, "
       "give the clip another name or other --frames, or give --force to replace them",
       existing_frames_.at(number).path.string(), cause);
 }
 
-void VideoFrameFolder::RequireFrameMayBeRemoved(std::size_t number, const Outcome& outcome) const {
+void TrackFolder::RequireFrameMayBeRemoved(std::size_t number, const Outcome& outcome) const {
   if (!MustCompareWithExistingFile(number)) return;
   const std::string& damage_report = outcome.record.damage_report;
   if (!outcome.ffmpeg_succeeded || !damage_report.empty()) {
@@ -102,7 +102,7 @@ void VideoFrameFolder::RequireFrameMayBeRemoved(std::size_t number, const Outcom
     FailToReplace(number, "it would go, but is another database's");
 }
 
-bool VideoFrameFolder::TagStagedFrame(std::size_t number, const FrameTags& tags) const {
+bool TrackFolder::TagStagedFrame(std::size_t number, const FrameTags& tags) const {
   const fs::path path = FramePath(path_, number);
   const std::string untagged =
       WithErrorSubject(path.string(), [&] { return ReadFile(StagedPathOf(path)); });
@@ -116,7 +116,7 @@ bool VideoFrameFolder::TagStagedFrame(std::size_t number, const FrameTags& tags)
   return true;
 }
 
-void VideoFrameFolder::FinishWriting(Outcome outcome) {
+void TrackFolder::FinishWriting(Outcome outcome) {
   for (const auto& [number, file] : existing_frames_) {
     if (!outcome.tags.contains(number)) RequireFrameMayBeRemoved(number, outcome);
   }
@@ -145,7 +145,7 @@ void VideoFrameFolder::FinishWriting(Outcome outcome) {
   WriteTrackRecord(path_, outcome.record);
 }
 
-Hash VideoFrameFolder::HashFramesWithInputs(const FrameFiles& frames) const {
+Hash TrackFolder::HashFramesWithInputs(const FrameFiles& frames) const {
   Hash hash = inputs_;
   for (const auto& [number, file] : frames)
     hash = HashOf(hash, FramePath({}, number).native(), file.size_bytes);

@@ -20,14 +20,14 @@ bool IsFileOfFrame(const FrameFile& file, const VideoFrame& frame);
 // Writes the folder that holds a track's chosen frames. New frames are staged in hidden files until
 // the whole clip has been read. The record, written last, marks the folder as complete, so the
 // process may be killed at any moment.
-class VideoFrameFolder {
+class TrackFolder {
  public:
   // Lists the frames at `path`, which need not exist. `inputs` identifies the clip and the options
   // that choose its frames.
-  VideoFrameFolder(std::filesystem::path path, Hash inputs, FrameOverwritePolicy policy);
-  ~VideoFrameFolder();
-  VideoFrameFolder(const VideoFrameFolder&) = delete;
-  VideoFrameFolder& operator=(const VideoFrameFolder&) = delete;
+  TrackFolder(std::filesystem::path path, Hash inputs, FrameOverwritePolicy policy);
+  ~TrackFolder();
+  TrackFolder(const TrackFolder&) = delete;
+  TrackFolder& operator=(const TrackFolder&) = delete;
 
   // Returns the stored record if it was written for these inputs and the frames that are now in the
   // folder.
