@@ -40,9 +40,8 @@ std::optional<ConflictKind> KindOfConflict(const ReportPair& pair,
   const std::size_t strength = pair.record.UnguidedInlierCount();
   const std::size_t rival =
       std::min(strongest_by_image[pair.first], strongest_by_image[pair.second]);
-  const bool is_contradicted = pair.fit
-                                   ? pair.fit->IsContradiction()
-                                   : pair.record.Verdict() == PairVerdict::kContradictsRotations;
+  const bool is_contradicted =
+      pair.fit ? pair.fit->IsContradiction() : pair.record.Verdict() == PairVerdict::kContradicted;
   // A photo without an agreeing pair is not in the model, and so cannot fold it.
   if (is_contradicted && rival > 0 && strength >= kMinInliersOfConflict &&
       strength >= kMinShareOfStrongestAgreeingPair * rival) {

@@ -10,7 +10,6 @@
 #include "store/published_tracks.h"
 #include "store/read_model.h"
 #include "tiepoint/gps.h"
-#include "tiepoint/progress.h"
 
 namespace tiepoint::report {
 
@@ -124,11 +123,6 @@ struct ReportContents {
 
   // Derives `pairs_verified`, and each image's `pairs` and `verified_pair_count`, from `pairs`.
   void IndexPairsByImage();
-
-  // Gives each of the chosen images a thumbnail of at most `max_bytes`, with its masked pixels
-  // painted grey. Warns of the photos that cannot be used.
-  void AddThumbnails(std::span<const std::size_t> chosen, const ReportInput& input,
-                     std::size_t max_bytes, Progress& progress, const std::stop_token& stop);
 
   // Tells whether there are pairs, and all of them have been matched, verified and published.
   bool HasFinishedMatching() const;

@@ -52,8 +52,8 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
   Json images = Json::array();
   for (const ReportImage& image : contents.images) {
     std::vector<int> keypoints;
-    ForEachEvenlySampled(image.keypoints, max_keypoints, [&](QuantisedKeypointPosition spot) {
-      keypoints.insert(keypoints.end(), spot.begin(), spot.end());
+    ForEachEvenlySampled(image.keypoints, max_keypoints, [&](QuantisedKeypointPosition xy) {
+      keypoints.insert(keypoints.end(), xy.begin(), xy.end());
     });
     const Eigen::Vector2d position = (100 * layout.positions[images.size()]).array().round() / 100;
     const ImageTrackStatistics& tracks = contents.tracks.images.at(image.id);
@@ -188,9 +188,9 @@ std::array<std::vector<int>, 2> SampleInlierAndOutlierLines(const ReportContents
   for (std::size_t set = 0; set < sets.size(); ++set) {
     const std::size_t sample_size = (shown.matches_to_draw * sets[set].size() + total - 1) / total;
     ForEachEvenlySampled(sets[set], sample_size, [&](Match match) {
-      for (const QuantisedKeypointPosition spot :
+      for (const QuantisedKeypointPosition position :
            {first.keypoints[match.first], second.keypoints[match.second]})
-        lines[set].insert(lines[set].end(), spot.begin(), spot.end());
+        lines[set].insert(lines[set].end(), position.begin(), position.end());
     });
   }
   return lines;
@@ -234,9 +234,9 @@ std::string EncodeReportPageData(const ReportContents& contents,
       std::span(verdict.conflicts).first(std::min(verdict.conflicts.size(), kMaxListedConflicts));
   Json data{{"title", contents.title},
             {"viewSteps", kViewStepsPerUnit},
-            {"spotSteps", kKeypointQuantisationStepsPerSide},
+            {"keypointSteps", kKeypointQuantisationStepsPerSide},
             {"inMetres", layout.in_metres},
-            {"orderByLinks", OrderImagesByOverlap(contents)},
+            {"orderByOverlap", OrderImagesByOverlap(contents)},
             {"pairsPlanned", contents.pairs.size()},
             {"pairsVerified", contents.pairs_verified},
             {"tracksByLength", contents.tracks.tracks_by_length},

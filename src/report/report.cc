@@ -8,6 +8,7 @@
 #include "base/staged_output.h"
 #include "report/measured_model.h"
 #include "report/page_data.h"
+#include "report/thumbnails.h"
 #include "report/verdict.h"
 #include "report/weak_photos.h"
 
@@ -79,9 +80,9 @@ ReportSummary JudgeWithoutPage(const ReportRequest& request, const ReadModel& da
                                const ReportInput& input) {
   report::ReportContents contents = GatherContents(request, database, input);
   Progress silence;
-  contents.AddThumbnails(report::FindPhotosThatMayBeBlank(contents), input,
-                         report::ReportSizeBudget(contents.images.size()).bytes_per_thumbnail,
-                         silence, request.stop);
+  report::AddThumbnails(report::FindPhotosThatMayBeBlank(contents), input,
+                        report::ReportSizeBudget(contents.images.size()).bytes_per_thumbnail,
+                        silence, request.stop, contents);
   return SummarizeContents(contents);
 }
 
@@ -104,7 +105,8 @@ ReportSummary MakeReport(const ReportRequest& request, const ReadModel& database
     const report::ReportSizeBudget budget(contents.images.size());
     std::vector<std::size_t> all_images(contents.images.size());
     std::iota(all_images.begin(), all_images.end(), 0);
-    contents.AddThumbnails(all_images, input, budget.bytes_per_thumbnail, progress, request.stop);
+    report::AddThumbnails(all_images, input, budget.bytes_per_thumbnail, progress, request.stop,
+                          contents);
     summary = SummarizeContents(contents);
     WriteReportHtml(
         report::EncodeReportPageData(contents, summary.verdict, budget, database, request.stop),

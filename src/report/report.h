@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "export/model_context.h"
@@ -63,6 +65,11 @@ struct ModelFigures {
 
 // What aligning the photos has shown. See docs/report.md.
 struct ReconstructionVerdict {
+  // Appends a sentence to the advice, unless it is there already.
+  void AddAdvice(std::string_view sentence) {
+    if (std::ranges::count(advice, sentence) == 0) advice.emplace_back(sentence);
+  }
+
   // This is "good", "doubtful" or "bad".
   std::string outlook;
   std::string headline;

@@ -59,31 +59,28 @@ void AddAdviceOnConflicts(const ReportContents& contents, ReconstructionVerdict&
   };
   if (std::ranges::all_of(verdict.conflicts, is_of_mirrored_photo)) return;
   if (verdict.conflicts.front().is_resolved) {
-    return AddAdvice(
+    return verdict.AddAdvice(
         "If a rejected look-alike does show one and the same thing, list it in a file for "
-        "--keep-pairs, and run again.",
-        verdict);
+        "--keep-pairs, and run again.");
   }
-  AddAdvice(
+  verdict.AddAdvice(
       "Look at the pairs in conflict. List those that show different things in a file for "
-      "--exclude-pairs, and those that show the same thing in one for --keep-pairs, and run again.",
-      verdict);
+      "--exclude-pairs, and those that show the same thing in one for --keep-pairs, and run "
+      "again.");
   if (std::ranges::count(verdict.conflicts, "contradicted", &ConflictingPair::cause) > 0) {
-    AddAdvice(
+    verdict.AddAdvice(
         "If a contradicted pair is true, then false pairs have folded the model: exclude those "
-        "that join the look-alike parts.",
-        verdict);
+        "that join the look-alike parts.");
   }
 }
 
 void AddAdviceOnPieces(const ReportContents& contents, ReconstructionVerdict& verdict) {
-  AddAdvice("To join the pieces, add photos between them.", verdict);
+  verdict.AddAdvice("To join the pieces, add photos between them.");
   const std::size_t count = contents.images.size();
   if (contents.pairs.size() == count * (count - 1) / 2) return;
-  AddAdvice(
+  verdict.AddAdvice(
       "Not all pairs were tried: try --pairs retrieval with more --neighbours, or --pairs "
-      "exhaustive.",
-      verdict);
+      "exhaustive.");
 }
 
 // Sets the outlook and the headline for contents that have at least one piece.
@@ -106,11 +103,11 @@ void JudgeModel(const ReportContents& contents, ReconstructionVerdict& verdict) 
   for (const Doubt& doubt : doubts | std::views::drop(contents.pieces.size() == 1 ? 1 : 0))
     verdict.notes.push_back(fmt::format("Also, {}.", doubt.clause));
   for (const Doubt& doubt : doubts) {
-    if (!doubt.advice.empty()) AddAdvice(doubt.advice, verdict);
+    if (!doubt.advice.empty()) verdict.AddAdvice(doubt.advice);
   }
   const std::optional<std::string> advice = AdviceIfColmapCannotStart(contents);
   verdict.colmap_starts = !advice;
-  if (advice) AddAdvice(*advice, verdict);
+  if (advice) verdict.AddAdvice(*advice);
 }
 
 // Sets the outlook and the headline for contents that have no piece.
@@ -118,7 +115,7 @@ void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& 
   if (contents.images.size() < 2)
     return SetHeadline("bad", "This does not reconstruct: it takes two photos.", verdict);
   if (contents.outdated_images > 0) {
-    AddAdvice("Run `tiepoint run` to bring the database up to date.", verdict);
+    verdict.AddAdvice("Run `tiepoint run` to bring the database up to date.");
     return SetHeadline(
         "doubtful",
         fmt::format("It is too early to say: {} photo(s) have changed since the last job.",
@@ -126,18 +123,17 @@ void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& 
         verdict);
   }
   if (!contents.HasFinishedMatching()) {
-    AddAdvice("Run `tiepoint match` to finish the pairs that are due.", verdict);
+    verdict.AddAdvice("Run `tiepoint match` to finish the pairs that are due.");
     return SetHeadline("doubtful", "It is too early to say: matching has not finished.", verdict);
   }
   if (contents.pairs_verified == 0) {
-    AddAdvice(
+    verdict.AddAdvice(
         "Take photos that overlap by more than half, or check --min-inliers, --max-features and "
-        "the camera options.",
-        verdict);
+        "the camera options.");
     return SetHeadline("bad", "This does not reconstruct: no two photos match.", verdict);
   }
   if (!contents.is_aligned) {
-    AddAdvice("Run `tiepoint align`, which says what must be mended first.", verdict);
+    verdict.AddAdvice("Run `tiepoint align`, which says what must be mended first.");
     return SetHeadline("doubtful",
                        "It is too early to say: the photos cannot be aligned as the database is.",
                        verdict);
@@ -170,10 +166,9 @@ void AddAdviceOnLearnedFeatures(const ReportContents& contents, ReconstructionVe
   if (are_learned || contents.pairs.empty() || !contents.HasFinishedMatching()) return;
   if (contents.pieces.size() > 1 || contents.pairs_verified == 0 ||
       HasPhotosThatLackMatches(contents, verdict)) {
-    AddAdvice(
+    verdict.AddAdvice(
         "Learned features often match bare, dark or very different views: try `python -m "
-        "tiepoint.learned IMAGES NEW_DATABASE`, which needs PyTorch.",
-        verdict);
+        "tiepoint.learned IMAGES NEW_DATABASE`, which needs PyTorch.");
   }
 }
 
@@ -184,11 +179,10 @@ void AddAdviceOnGuessedFocalLengths(const ReportContents& contents,
            !contents.cameras.at(image.record.camera).camera.focal_known;
   });
   if (guessed == 0) return;
-  AddAdvice(
+  verdict.AddAdvice(
       fmt::format("The focal length of {} of the photos is only a guess. If you know it, give "
                   "--camera-params.",
-                  guessed),
-      verdict);
+                  guessed));
 }
 
 }  // namespace

@@ -110,7 +110,7 @@ class WeakPhotoFinder {
  private:
   void AddWeakPhoto(const std::string& name, WeakPhotoCause cause, std::string detail) {
     verdict_.weak_photos.push_back({name, std::string(cause.name), std::move(detail)});
-    AddAdvice(cause.advice, verdict_);
+    verdict_.AddAdvice(cause.advice);
   }
 
   bool HasUnfinishedPairs(const ReportImage& image) const {
@@ -261,10 +261,6 @@ bool HasPhotosThatLackMatches(const ReportContents& contents,
   };
   return std::ranges::any_of(verdict.weak_photos, is_unmatched) ||
          std::ranges::any_of(contents.images, is_too_weakly_matched);
-}
-
-void AddAdvice(std::string_view advice, ReconstructionVerdict& verdict) {
-  if (std::ranges::count(verdict.advice, advice) == 0) verdict.advice.emplace_back(advice);
 }
 
 }  // namespace tiepoint::report

@@ -16,7 +16,4 @@ void FindWeakPhotos(const ReportContents& contents, ReconstructionVerdict& verdi
 // verdict must have its weak photos.
 bool HasPhotosThatLackMatches(const ReportContents& contents, const ReconstructionVerdict& verdict);
 
-// Appends a sentence to the verdict's advice, unless it is there already.
-void AddAdvice(std::string_view advice, ReconstructionVerdict& verdict);
-
 }  // namespace tiepoint::report

@@ -80,7 +80,7 @@ class PhotoFrame {
   // Returns the canvas position of the quantised keypoint whose x and y are coordinates[offset] and
   // coordinates[offset + 1].
   positionOf(coordinates, offset) {
-    const [x, y] = [coordinates[offset], coordinates[offset + 1]].map((step) => (step + 0.5) / data.spotSteps);
+    const [x, y] = [coordinates[offset], coordinates[offset + 1]].map((step) => (step + 0.5) / data.keypointSteps);
     const [a, b, c, d, e, f] = this.toUpright;
     return [this.left + this.width * (a * x + c * y + e), this.top + this.height * (b * x + d * y + f)];
   }

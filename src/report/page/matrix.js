@@ -46,7 +46,7 @@ function showMatrix() {
 
   // Orders the rows and columns as the user chose, by name or by overlap.
   function arrange() {
-    order = $("#matrix-order").value === "name" ? data.images : data.orderByLinks.map((i) => data.images[i]);
+    order = $("#matrix-order").value === "name" ? data.images : data.orderByOverlap.map((i) => data.images[i]);
     rowOf = new Uint32Array(count);
     order.forEach((image, row) => (rowOf[image.index] = row));
     firstRows = Uint32Array.from(pairs, (pair) => rowOf[pair.first.index]);
