@@ -33,14 +33,14 @@ std::optional<std::string> AdviceIfColmapCannotStart(const ReportContents& conte
   if (std::ranges::any_of(fits, [&](PairFit fit) { return is_wide(fit) && is_sideways(fit); }))
     return std::nullopt;
   if (fits.empty()) {
-    return "COLMAP's incremental mapper is likely not to start, as no pair has enough inliers. Use "
-           "`tiepoint align`.";
+    return "COLMAP's incremental mapper will probably not start, because no pair has enough "
+           "inliers. Use `tiepoint align`.";
   }
   const bool walks_ahead =
       std::ranges::any_of(fits, is_wide) || std::ranges::none_of(fits, is_sideways);
   return fmt::format(
-      "COLMAP's incremental mapper is likely not to start, as {}. Use `tiepoint align`, or give "
-      "`colmap mapper` the options `--Mapper.init_max_forward_motion 1` and "
+      "COLMAP's incremental mapper will probably not start, because {}. Use `tiepoint align`, or "
+      "give `colmap mapper` the options `--Mapper.init_max_forward_motion 1` and "
       "`--Mapper.init_min_tri_angle 1`.",
       walks_ahead ? "the camera moves straight ahead" : "no pair has enough parallax");
 }

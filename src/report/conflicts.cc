@@ -53,25 +53,30 @@ std::optional<ConflictKind> KindOfConflict(const ReportPair& pair,
 ConflictingPair DescribeConflict(ConflictKind kind, std::size_t index,
                                  const ReportContents& contents) {
   const ReportPair& pair = contents.pairs[index];
-  ConflictingPair conflict{.pair = index,
-                           .first = contents.images[std::min(pair.first, pair.second)].record.name,
-                           .second = contents.images[std::max(pair.first, pair.second)].record.name,
-                           .cause = "contradicted",
-                           .detail = "they match strongly, but do not fit their poses in the model",
-                           .inliers = pair.record.verified_inlier_count.value_or(0)};
+  ConflictingPair conflict{
+      .pair = index,
+      .first = contents.images[std::min(pair.first, pair.second)].record.name,
+      .second = contents.images[std::max(pair.first, pair.second)].record.name,
+      .cause = "contradicted",
+      .detail = "they have many inliers, but those do not fit their poses in the model",
+      .inliers = pair.record.verified_inlier_count.value_or(0)};
   if (kind == ConflictKind::kDisputed) {
     conflict.cause = "disputed";
-    conflict.detail = "they may only look alike, but the evidence is too weak to reject them";
+    conflict.detail =
+        "they may show different things that look alike, but the evidence is too weak to reject "
+        "the pair";
   } else if (kind == ConflictKind::kMismatched) {
     conflict.cause = "mismatched";
     conflict.detail =
-        "around their matches they show different things, which the model puts in one place";
+        "the model puts them in the same place, but they show different things around their "
+        "matches";
   } else if (kind == ConflictKind::kLookAlike) {
     conflict.cause = "look-alike";
-    conflict.detail = "they only look alike, and so were rejected";
+    conflict.detail = "they show different things that look alike, so the pair was rejected";
     conflict.is_resolved = true;
   } else if (pair.inliers() == 0) {
-    conflict.detail = "they match strongly, but their rotation contradicts the other pairs";
+    conflict.detail =
+        "they have many inliers, but their relative rotation contradicts the other pairs";
   }
   return conflict;
 }

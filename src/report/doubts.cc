@@ -9,11 +9,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+
 namespace tiepoint::report {
 namespace {
 
 constexpr double kMinPlacedShare = 0.8;
-constexpr double kMaxLooseShare = 0.05;
+constexpr double kMaxShareOutsideFirmCore = 0.05;
 constexpr std::size_t kMinMedianPointsPerImage = 100;
 // This is twice the parallax that alignment asks of a point.
 constexpr double kMinMedianParallaxDegrees = 3;
@@ -42,34 +44,33 @@ void AddDoubtsAboutSupport(const ReportPiece& piece, const ReportContents& conte
                            std::vector<Doubt>& doubts) {
   if (piece.median_points_per_image < kMinMedianPointsPerImage) {
     doubts.push_back(
-        {fmt::format("the model rests on only {} points a photo", piece.median_points_per_image),
+        {fmt::format("the model has only {} points per photo", piece.median_points_per_image),
          "For more points, take photos that overlap more, or raise --max-features."});
   }
-  const auto loose = std::ranges::count_if(
+  const auto outside_core = std::ranges::count_if(
       piece.images, [&](std::size_t image) { return !contents.images[image].is_firmly_held; });
-  if (loose > kMaxLooseShare * piece.images.size()) {
-    doubts.push_back(
-        {fmt::format("only a few points or matches join {} photo(s) to the rest", loose)});
+  if (outside_core > kMaxShareOutsideFirmCore * piece.images.size()) {
+    doubts.push_back({fmt::format("only a few points or matches join {} to the rest",
+                                  CountWithNoun(outside_core, "photo"))});
   }
   if (piece.median_parallax_degrees < kMinMedianParallaxDegrees) {
-    doubts.push_back({fmt::format("the depths rest on only {:.1f} degrees of parallax",
+    doubts.push_back({fmt::format("the points have only {:.1f} degrees of parallax",
                                   piece.median_parallax_degrees),
                       "For more parallax, move further sideways between photos, or go closer."});
   }
   if (HasTooFewImagesToCalibrate(piece, contents)) {
-    doubts.push_back({"so few photos cannot confirm their focal length",
+    doubts.push_back({"there are too few photos to estimate the focal length reliably",
                       "Add photos, or give the focal length with --camera-params."});
   }
   if (piece.centre_uncertainty > kMaxCentreUncertainty) {
-    doubts.push_back(
-        {"the points leave the cameras' positions uncertain",
-         "To fix the positions, add photos from other directions, raise --max-features, "
-         "or give the focal length with --camera-params."});
+    doubts.push_back({"the photos' positions are uncertain",
+                      "To make the positions more certain, add photos from other directions, raise "
+                      "--max-features, or give the focal length with --camera-params."});
   }
   if (piece.mean_error_working_px > kMaxMeanErrorWorkingPx) {
-    doubts.push_back(
-        {fmt::format("the mean error is {:.1f} px", piece.mean_error_px),
-         "The cameras fit poorly: check --camera-model, --camera-params and --cameras."});
+    doubts.push_back({fmt::format("the mean reprojection error is {:.1f} px", piece.mean_error_px),
+                      "The cameras fit the photos poorly. Check --camera-model, --camera-params "
+                      "and --cameras."});
   }
 }
 
@@ -82,7 +83,7 @@ std::vector<Doubt> FindDoubts(const ReportContents& contents,
       std::ranges::count(verdict.conflicts, false, &ConflictingPair::is_resolved);
   if (unresolved > 0) {
     doubts.push_back(
-        {fmt::format("the model may be folded, as {} in conflict",
+        {fmt::format("the model may be folded: {} in conflict",
                      unresolved == 1 ? "1 pair is" : fmt::format("{} pairs are", unresolved))});
   }
   const ReportPiece& largest = contents.pieces.front();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.h"
 #include "report/colmap_start.h"
 #include "report/conflicts.h"
 #include "report/doubts.h"
@@ -60,27 +61,26 @@ void AddAdviceOnConflicts(const ReportContents& contents, ReconstructionVerdict&
   if (std::ranges::all_of(verdict.conflicts, is_of_mirrored_photo)) return;
   if (verdict.conflicts.front().is_resolved) {
     return verdict.AddAdvice(
-        "If a rejected look-alike does show one and the same thing, list it in a file for "
-        "--keep-pairs, and run again.");
+        "If the photos of a rejected look-alike pair do show the same thing, list the pair in a "
+        "file and run again with --keep-pairs FILE.");
   }
   verdict.AddAdvice(
-      "Look at the pairs in conflict. List those that show different things in a file for "
-      "--exclude-pairs, and those that show the same thing in one for --keep-pairs, and run "
-      "again.");
+      "Look at each pair in conflict, and run again: with --exclude-pairs FILE for the pairs that "
+      "show different things, and with --keep-pairs FILE for those that show the same thing.");
   if (std::ranges::count(verdict.conflicts, "contradicted", &ConflictingPair::cause) > 0) {
     verdict.AddAdvice(
-        "If a contradicted pair is true, then false pairs have folded the model: exclude those "
-        "that join the look-alike parts.");
+        "If a contradicted pair does show the same thing, the model is folded: it has two "
+        "look-alike parts of the scene in one place. Exclude the pairs that join those parts.");
   }
 }
 
 void AddAdviceOnPieces(const ReportContents& contents, ReconstructionVerdict& verdict) {
-  verdict.AddAdvice("To join the pieces, add photos between them.");
+  verdict.AddAdvice("To join the pieces, add photos that overlap with two of them.");
   const std::size_t count = contents.images.size();
   if (contents.pairs.size() == count * (count - 1) / 2) return;
   verdict.AddAdvice(
-      "Not all pairs were tried: try --pairs retrieval with more --neighbours, or --pairs "
-      "exhaustive.");
+      "Only some pairs of photos were matched. To match more, give --pairs retrieval with more "
+      "--neighbours, or --pairs exhaustive.");
 }
 
 // Sets the outlook and the headline for contents that have at least one piece.
@@ -113,17 +113,17 @@ void JudgeModel(const ReportContents& contents, ReconstructionVerdict& verdict) 
 // Sets the outlook and the headline for contents that have no piece.
 void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& verdict) {
   if (contents.images.size() < 2)
-    return SetHeadline("bad", "This does not reconstruct: it takes two photos.", verdict);
+    return SetHeadline("bad", "This does not reconstruct: at least two photos are needed.",
+                       verdict);
   if (contents.outdated_images > 0) {
     verdict.AddAdvice("Run `tiepoint run` to bring the database up to date.");
-    return SetHeadline(
-        "doubtful",
-        fmt::format("It is too early to say: {} photo(s) have changed since the last job.",
-                    contents.outdated_images),
-        verdict);
+    return SetHeadline("doubtful",
+                       fmt::format("It is too early to say: the database is out of date for {}.",
+                                   CountWithNoun(contents.outdated_images, "photo")),
+                       verdict);
   }
   if (!contents.HasFinishedMatching()) {
-    verdict.AddAdvice("Run `tiepoint match` to finish the pairs that are due.");
+    verdict.AddAdvice("Run `tiepoint match` to match the remaining pairs.");
     return SetHeadline("doubtful", "It is too early to say: matching has not finished.", verdict);
   }
   if (contents.pairs_verified == 0) {
@@ -133,9 +133,8 @@ void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& 
     return SetHeadline("bad", "This does not reconstruct: no two photos match.", verdict);
   }
   if (!contents.is_aligned) {
-    verdict.AddAdvice("Run `tiepoint align`, which says what must be mended first.");
-    return SetHeadline("doubtful",
-                       "It is too early to say: the photos cannot be aligned as the database is.",
+    verdict.AddAdvice("Run `tiepoint align` to see the cause.");
+    return SetHeadline("doubtful", "It is too early to say: this database cannot be aligned yet.",
                        verdict);
   }
   const auto count = [&](UnplacedReason reason) {
@@ -145,8 +144,9 @@ void ExplainMissingModel(const ReportContents& contents, ReconstructionVerdict& 
       count(UnplacedReason::kNoParallax) >=
       count(UnplacedReason::kTooFewPoints) + count(UnplacedReason::kPoseUndetermined);
   SetHeadline("bad",
-              lacks_parallax ? "This does not reconstruct: the camera did not move, or too little."
-                             : "This does not reconstruct: too few matches agree on any poses.",
+              lacks_parallax
+                  ? "This does not reconstruct: the camera did not move far enough between photos."
+                  : "This does not reconstruct: the photos share too few matches to be placed.",
               verdict);
 }
 
@@ -154,7 +154,7 @@ void AddNoteOnStillBackground(const ReportContents& contents, ReconstructionVerd
   const auto count = std::ranges::count_if(contents.images, &ReportImage::has_still_background);
   if (count == 0) return;
   verdict.notes.push_back(
-      fmt::format("An object turns before a still background in {} photos. The background is "
+      fmt::format("An object turns in front of a still background in {} photos. The background is "
                   "ignored, and only the object is reconstructed.",
                   count));
 }
@@ -167,8 +167,8 @@ void AddAdviceOnLearnedFeatures(const ReportContents& contents, ReconstructionVe
   if (contents.pieces.size() > 1 || contents.pairs_verified == 0 ||
       HasPhotosThatLackMatches(contents, verdict)) {
     verdict.AddAdvice(
-        "Learned features often match bare, dark or very different views: try `python -m "
-        "tiepoint.learned IMAGES NEW_DATABASE`, which needs PyTorch.");
+        "Learned features often match photos that are dark, have little texture or were taken far "
+        "apart. Try `python -m tiepoint.learned IMAGES NEW_DATABASE`, which needs PyTorch.");
   }
 }
 
@@ -179,10 +179,9 @@ void AddAdviceOnGuessedFocalLengths(const ReportContents& contents,
            !contents.cameras.at(image.record.camera).camera.focal_known;
   });
   if (guessed == 0) return;
-  verdict.AddAdvice(
-      fmt::format("The focal length of {} of the photos is only a guess. If you know it, give "
-                  "--camera-params.",
-                  guessed));
+  verdict.AddAdvice(fmt::format(
+      "The focal length is only a guess for {}. If you know it, give it with --camera-params.",
+      CountWithNoun(guessed, "photo")));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 
 #include "base/feature_types.h"
 #include "base/median.h"
+#include "base/text.h"
 
 namespace tiepoint::report {
 namespace {
@@ -39,18 +40,19 @@ constexpr WeakPhotoCause kUnreadablePhotoCause{
 constexpr WeakPhotoCause kBlankPhotoCause{
     "blank", "Remove the blank photos, or brighten them if they are only dark."};
 constexpr WeakPhotoCause kMaskedPhotoCause{
-    "masked", "Check the masks: black hides a part, and white keeps it."};
+    "masked", "Check the masks: no features are found where a mask is black."};
 constexpr WeakPhotoCause kBlurredPhotoCause{
-    "blurred", "Take the blurred photos again, or remove them: they blur the model too."};
+    "blurred", "Take the blurred photos again, or remove them: they make the model less accurate."};
 constexpr WeakPhotoCause kFewFeaturesCause{
     "few features",
     "Check whether the photos with few features are dark, blurred or of a plain surface."};
 constexpr WeakPhotoCause kUnpairedPhotoCause{
-    "not paired", "Run `tiepoint match` to pair new photos; with a pair list, add them to it."};
+    "not paired",
+    "Run `tiepoint match` to pair the new photos. If you use a pair list, add them to it first."};
 constexpr WeakPhotoCause kUnrelatedPhotoCause{
     "unrelated",
-    "Remove the unrelated photos if they show something else. If they do belong, add photos "
-    "between them and the rest."};
+    "Remove the unrelated photos if they show something else. If they show this scene, add photos "
+    "that overlap with both them and the rest."};
 constexpr WeakPhotoCause kOverlayCause{"overlay", "Hide the logo or time stamp with --masks."};
 constexpr WeakPhotoCause kLookAlikeCause{
     "look-alike", "Add photos that show the look-alike parts together with their surroundings."};
@@ -58,11 +60,12 @@ constexpr WeakPhotoCause kMirroredCause{"mirrored",
                                         "Flip the mirrored photos back, or remove them."};
 constexpr WeakPhotoCause kExcludedPhotoCause{
     "excluded",
-    "Remove the photos whose pairs are all in --exclude-pairs, or add their neighbours."};
+    "Remove the photos whose pairs are all in --exclude-pairs, or add photos that overlap with "
+    "them."};
 constexpr WeakPhotoCause kNoBaselineCause{
-    "no baseline", "Move the camera between photos; turning it is not enough."};
+    "no baseline", "Move the camera between photos: rotating it on one spot gives no depth."};
 constexpr WeakPhotoCause kThinOverlapCause{
-    "thin overlap", "Add photos beside those with thin overlap, or raise --max-features."};
+    "thin overlap", "Add photos near those with thin overlap, or raise --max-features."};
 constexpr WeakPhotoCause kDuplicatePhotoCause{"copy",
                                               "Remove the copies, and run again with --prune."};
 
@@ -102,7 +105,7 @@ class WeakPhotoFinder {
       if (image.verified_pair_count == 0) {
         AddPhotoWithoutVerifiedPair(image);
       } else {
-        AddIfUnplacedOrLoose(image);
+        AddIfUnplacedOrOutsideFirmCore(image);
       }
     }
   }
@@ -129,7 +132,7 @@ class WeakPhotoFinder {
 
   std::string DescribeFeatureCount(const ReportImage& image) const {
     if (image.keypoints.empty()) return "it has no features";
-    return fmt::format("it has {} features where most have {}",
+    return fmt::format("it has {} features, and the median photo has {}",
                        fmt::group_digits(image.keypoints.size()),
                        fmt::group_digits(static_cast<std::size_t>(median_feature_count_)));
   }
@@ -153,10 +156,9 @@ class WeakPhotoFinder {
       return true;
     }
     if (is_coarse) {
-      AddWeakPhoto(
-          name, kBlurredPhotoCause,
-          fmt::format("its finest detail is {:.1f} times as coarse as a sharp photo's, and {}",
-                      coarseness, DescribeFeatureCount(image)));
+      AddWeakPhoto(name, kBlurredPhotoCause,
+                   fmt::format("its finest detail is {:.1f} times as coarse as a sharp photo's; {}",
+                               coarseness, DescribeFeatureCount(image)));
       return true;
     }
     if (!HasAtMostShareOfMedianFeatureCount(image, kHardlyAnyFeaturesShareOfMedian)) return false;
@@ -185,41 +187,46 @@ class WeakPhotoFinder {
     std::set<std::optional<PairOutcome>> outcomes;
     for (const std::size_t i : image.pairs) outcomes.insert(contents_.pairs[i].record.outcome);
     if (outcomes.empty()) {
-      AddWeakPhoto(name, kUnpairedPhotoCause, "it has been tried with no other photo");
+      AddWeakPhoto(name, kUnpairedPhotoCause, "it has not been paired with any other photo");
     } else if (outcomes.contains(PairOutcome::kLookAlike) &&
                !outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
       // The check for look-alikes leaves every photo a pair, unless it is mirrored.
       AddWeakPhoto(name, kMirroredCause, "its mirror image matches the other photos far better");
     } else if (outcomes.contains(PairOutcome::kContradictsTheViewGraph)) {
-      AddWeakPhoto(name, kLookAlikeCause, "its only matches contradict those of the other photos");
+      AddWeakPhoto(name, kLookAlikeCause, "its only verified pairs contradict the other pairs");
     } else if (outcomes.contains(PairOutcome::kExcluded)) {
-      AddWeakPhoto(name, kExcludedPhotoCause, "its only matches are in --exclude-pairs");
+      AddWeakPhoto(name, kExcludedPhotoCause, "its only verified pairs are in --exclude-pairs");
     } else if (image.has_still_background) {
-      AddWeakPhoto(name, kThinOverlapCause, "too little of the object that turns was matched");
+      AddWeakPhoto(name, kThinOverlapCause, "too few features on the turning object were matched");
     } else if (outcomes.contains(PairOutcome::kOverlay)) {
-      AddWeakPhoto(name, kOverlayCause, "it shares only something that stays put on screen");
+      AddWeakPhoto(name, kOverlayCause,
+                   "its only matches are on an overlay, such as a logo or a time stamp");
     } else if (HasAtMostShareOfMedianFeatureCount(image, kFewFeaturesShareOfMedian)) {
       AddPhotoWithFewFeatures(image);
     } else if (image.keypoints.size() < kMinFeaturesToCallPhotoUnrelated) {
       AddWeakPhoto(name, kFewFeaturesCause,
-                   fmt::format("it has only {} features, and matches no photo tried ({})",
-                               image.keypoints.size(), image.pairs.size()));
+                   fmt::format("it has only {} features, and no verified pair among {} tried",
+                               image.keypoints.size(), CountWithNoun(image.pairs.size(), "pair")));
     } else {
       AddWeakPhoto(name, kUnrelatedPhotoCause,
-                   fmt::format("it has {} features, but shares no view with any photo tried ({})",
-                               fmt::group_digits(image.keypoints.size()), image.pairs.size()));
+                   fmt::format("it has {} features, but no verified pair among {} tried",
+                               fmt::group_digits(image.keypoints.size()),
+                               CountWithNoun(image.pairs.size(), "pair")));
     }
   }
 
   // Adds a photo that has a verified pair, if the model has no place for it or barely holds it.
-  void AddIfUnplacedOrLoose(const ReportImage& image) {
+  void AddIfUnplacedOrOutsideFirmCore(const ReportImage& image) {
     const std::string& name = image.record.name;
     if (image.unplaced_reason == UnplacedReason::kNoParallax) {
-      AddWeakPhoto(name, kNoBaselineCause, "all that it matches were taken from about one spot");
+      AddWeakPhoto(name, kNoBaselineCause,
+                   "it is not placed, because the photos that it matches were taken from almost "
+                   "the same spot");
     } else if (image.unplaced_reason == UnplacedReason::kPoseUndetermined) {
-      AddWeakPhoto(name, kThinOverlapCause, "it is not placed, as its matches fit many poses");
+      AddWeakPhoto(name, kThinOverlapCause, "it is not placed, because its matches fit many poses");
     } else if (image.unplaced_reason) {
-      AddWeakPhoto(name, kThinOverlapCause, "it is not placed, as too few matches agree on a pose");
+      AddWeakPhoto(name, kThinOverlapCause,
+                   "it is not placed, because too few matches agree on a pose");
     } else if (image.placement && !image.is_firmly_held) {
       AddWeakPhoto(name, kThinOverlapCause,
                    "it is placed, but only a few points or matches join it to the rest");

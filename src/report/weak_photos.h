@@ -12,7 +12,7 @@ std::vector<std::size_t> FindPhotosThatMayBeBlank(const ReportContents& contents
 // cause.
 void FindWeakPhotos(const ReportContents& contents, ReconstructionVerdict& verdict);
 
-// Tells whether a photo is left out for want of matches, and not for a fault of its own. The
+// Tells whether a photo is not placed because it lacks matches, and not for a fault of its own. The
 // verdict must have its weak photos.
 bool HasPhotosThatLackMatches(const ReportContents& contents, const ReconstructionVerdict& verdict);
 

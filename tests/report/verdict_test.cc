@@ -57,19 +57,19 @@ TEST(Verdict, CountsThePieces) {
 TEST(Verdict, DoubtsAModelWithLittleSupport) {
   EXPECT_THAT(JudgeChangedRing(
                   [](ContentsBuilder&, ReportPiece& one) { one.median_points_per_image = 40; }),
-              IsDoubtfulAs("only 40 points a photo"));
+              IsDoubtfulAs("only 40 points per photo"));
   EXPECT_THAT(
       JudgeChangedRing([](ContentsBuilder&, ReportPiece& one) { one.median_parallax_degrees = 2; }),
       IsDoubtfulAs("2.0 degrees of parallax"));
   EXPECT_THAT(
       JudgeChangedRing([](ContentsBuilder&, ReportPiece& one) { one.mean_error_working_px = 2; }),
-      IsDoubtfulAs("mean error"));
+      IsDoubtfulAs("mean reprojection error"));
   EXPECT_THAT(
       JudgeChangedRing([](ContentsBuilder&, ReportPiece& one) { one.centre_uncertainty = 0.02; }),
-      IsDoubtfulAs("positions uncertain"));
+      IsDoubtfulAs("positions are uncertain"));
   const ReconstructionVerdict loose = JudgeChangedRing(
       [](ContentsBuilder& graph, ReportPiece&) { graph[4].is_firmly_held = false; });
-  EXPECT_THAT(loose, IsDoubtfulAs("join 1 photo(s) to the rest"));
+  EXPECT_THAT(loose, IsDoubtfulAs("join 1 photo to the rest"));
   EXPECT_THAT(CausesOf(loose), ElementsAre("4 thin overlap"));
 }
 

@@ -218,7 +218,7 @@ def test_the_3d_view_orbits_zooms_and_pans(job, report, view):
     job()
     points = report()["points"]
     page = view()
-    expect(page.locator("#model-note")).to_have_text(f"4 cameras and {points:,} points.")
+    expect(page.locator("#model-note")).to_have_text(f"4 photos and {points:,} points.")
     canvas = page.locator("#model canvas")
     first = canvas.evaluate(DRAWING)
     assert first["count"] > points

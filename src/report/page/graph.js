@@ -89,6 +89,8 @@ function showGraph() {
   }
 
   new Viewport($("#graph"), draw, find);
-  $("#graph-note").textContent = `By ${data.inMetres ? "GPS, north up" : "overlap"}; each photo's ${EDGES_PER_PHOTO} best pairs. Click a photo; Ctrl-scroll zooms.`;
+  $("#graph-note").textContent =
+    `Photos are arranged by ${data.inMetres ? "GPS position, with north up" : "overlap"}. Lines show each photo's ${EDGES_PER_PHOTO} best pairs. ` +
+    "Click a photo to select it, and hold Ctrl while you scroll to zoom.";
   $("#no-gps").hidden = !data.inMetres || data.images.every((image) => image.hasGps);
 }

@@ -52,8 +52,8 @@ function showFigures() {
     model ? [model.placed, `of ${formatCount(images.length)} photos placed`] : [images.length, "photos"],
     model && [pieces.length, pieces.length === 1 ? "piece" : "pieces"],
     model && [model.points, "points"],
-    model && [`${model.errorPx.toFixed(2)} px`, "mean error"],
-    [Math.round(features / (images.length || 1)), "features a photo"],
+    model && [`${model.errorPx.toFixed(2)} px`, "mean reprojection error"],
+    [Math.round(features / (images.length || 1)), "features per photo"],
     [data.pairsVerified, data.pairsPlanned ? `of ${formatCount(data.pairsPlanned)} pairs verified` : "pairs"],
     [weak.length, weak.length === 1 ? "weak photo" : "weak photos"],
   ];
@@ -71,7 +71,7 @@ function showVerdict() {
   showFigures();
   showGrowingList($("#conflicts"), $("#more-conflicts"), data.conflicts, conflictItem);
   if (data.conflicts.length < data.conflictCount) {
-    $("#conflicts-note").textContent = `The page lists ${data.conflicts.length} of ${formatCount(data.conflictCount)}, and --json all.`;
+    $("#conflicts-note").textContent = `This page lists ${data.conflicts.length} of the ${formatCount(data.conflictCount)} pairs. Use --json to get them all.`;
   }
   showGrowingList($("#weak"), $("#more-weak"), data.weak, weakItem);
   $("#advice-part").hidden = data.advice.length === 0;

@@ -114,6 +114,6 @@ function showMatrix() {
   };
   $("#matrix-note").textContent =
     data.pairs.length < data.pairsPlanned
-      ? `It shows each photo's best pairs: ${formatCount(data.pairs.length)} of ${formatCount(data.pairsPlanned)}.`
-      : "A row and a column for each photo. Click a cell to see its pair.";
+      ? `Only each photo's best pairs are shown: ${formatCount(data.pairs.length)} of ${formatCount(data.pairsPlanned)} pairs.`
+      : "Each photo has a row and a column. Click a cell to see its pair.";
 }

@@ -114,7 +114,7 @@ class ModelView {
     this.piece = unpackPiece(piece);
     const drawn = piece.colours.length;
     const points = drawn < piece.pointCount ? `${formatCount(drawn)} of ${formatCount(piece.pointCount)}` : formatCount(drawn);
-    $("#model-note").textContent = `${formatCount(piece.images.length)} cameras and ${points} points.`;
+    $("#model-note").textContent = `${formatCount(piece.images.length)} photos and ${points} points.`;
     this.reset();
   }
 

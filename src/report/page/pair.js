@@ -10,19 +10,19 @@ const STATES = new Map([
   [0, ["not verified yet", "doubtful", "Run `tiepoint match` to finish it."]],
   [1, ["verified", "good", ""]],
   [2, ["too few features", "bad", "One of the photos has almost nothing to match."]],
-  [3, ["too few matches", "bad", "The photos share too little to fit a geometry to."]],
-  [4, ["no consistent geometry", "bad", "The matches look alike, but no one camera motion explains them."]],
-  [5, ["overlay", "bad", "The matches lie on something that stays put on screen, such as a logo."]],
-  [6, ["contradicts the view graph", "bad", "The matches agree with each other but not with the other pairs, as between look-alike facades."]],
-  [7, ["look-alike", "bad", "The photos show different things that look alike, or one is mirrored. If neither is so, list the pair for --keep-pairs."]],
-  [8, ["excluded", "bad", "The pair is listed for --exclude-pairs."]],
+  [3, ["too few matches", "bad", "That is too few to estimate a two-view geometry."]],
+  [4, ["no consistent geometry", "bad", "No single two-view geometry fits enough of them."]],
+  [5, ["overlay", "bad", "They lie on a logo, a time stamp or another mark that is at the same pixels in both photos."]],
+  [6, ["contradicts the view graph", "bad", "They fit a two-view geometry, but it contradicts the other pairs. Look-alike facades often cause this."]],
+  [7, ["look-alike", "bad", "The photos show different things that look alike, or one is mirrored. If that is wrong, list the pair in the file of --keep-pairs."]],
+  [8, ["excluded", "bad", "The pair is listed in the file of --exclude-pairs."]],
 ]);
 // This maps a verified pair's PairKind to a remark on its geometry. A calibrated pair needs none.
 const KINDS = new Map([
-  [3, "Its pose is only rough, as a focal length is unknown or does not fit."],
+  [3, "The relative pose is only approximate, because a focal length is unknown or does not fit."],
   [4, "They lie mostly on one plane."],
-  [5, "The camera only turned, so this pair gives no depth."],
-  [6, "They lie on one plane, or the camera only turned."],
+  [5, "The motion is a pure rotation, so this pair gives no depth."],
+  [6, "They lie on one plane, or the motion is a pure rotation."],
 ]);
 
 // Returns the pair's entry of STATES. `pair` is undefined if the page has no record of the two
@@ -30,7 +30,7 @@ const KINDS = new Map([
 function stateOf(pair) {
   if (isInConflict(pair) && pair.state === VERIFIED) return [pair.conflict.cause, "doubtful", ""];
   if (pair) return STATES.get(pair.state) ?? STATES.get(-1);
-  if (data.pairs.length < data.pairsPlanned) return ["not shown", "doubtful", "It was not tried, or is not among either photo's best pairs."];
+  if (data.pairs.length < data.pairsPlanned) return ["not shown", "doubtful", "This pair was not tried, or is not among either photo's best pairs."];
   return ["not tried", "doubtful", "The pairing rule did not choose this pair."];
 }
 
@@ -105,7 +105,7 @@ async function drawPair() {
 function sampleNoteOf(pair) {
   const drawn = pair.drawnInliers + pair.drawnOutliers;
   if (drawn >= Math.max(pair.matches, pair.inliers)) return "";
-  if (drawn > 0) return `A sample of ${drawn} is drawn.`;
+  if (drawn > 0) return `A sample of ${drawn} matches is drawn.`;
   return "To keep this file small, only each photo's best pairs have their matches drawn.";
 }
 

@@ -62,7 +62,7 @@ function showPhotos() {
     { cell: (image) => thumbnailOf(image, side, { withKeypoints: $("#show-keypoints").checked }) },
     { title: "Name", value: (image) => image.index, cell: nameOf },
     { title: "Features", className: "number", value: (image) => image.features },
-    { title: "Pairs", className: "number", value: (image) => image.neighbours },
+    { title: "Verified pairs", className: "number", value: (image) => image.neighbours },
     { title: "Most inliers", className: "number if-wide", value: (image) => image.pairs[0]?.inliers ?? 0 },
     { title: "Tie points", className: "number if-wide", value: (image) => image.tiePoints },
     { title: "Coverage", className: "number if-wide", value: (image) => image.coveragePercent, cell: (image) => `${image.coveragePercent}%` },
@@ -104,7 +104,7 @@ function showCameras() {
       cell: (camera) => focalText(camera, camera.priorParams) + (isSpherical(camera) ? "" : `, ${sources[camera.source]}`),
     },
     {
-      title: "In the model",
+      title: "After alignment",
       value: (camera) => (camera.isPlaced ? focalOf(camera.params) : 0),
       cell: (camera) => (camera.isPlaced ? focalText(camera, camera.params) : "not placed"),
     },
@@ -134,8 +134,8 @@ function showTracks() {
     addBar($("#track-lengths"), longest === 2 ? "2 photos" : `${longest / 2 + 1} to ${longest} photos`, count / most, formatCount(count));
   }
   $("#tracks-note").textContent = tracks
-    ? `A mapper gets ${formatCount(tracks)} tracks, each seen in ${(observations / tracks).toFixed(1)} photos on average.`
-    : "A mapper gets no tracks.";
+    ? `The published inliers form ${formatCount(tracks)} tracks, each seen in ${(observations / tracks).toFixed(1)} photos on average.`
+    : "There are no published inliers, and so no tracks.";
 }
 
 function showStages() {
@@ -146,6 +146,6 @@ function showStages() {
     addBar($("#stages"), names[name] ?? name, seconds / longest, time);
   }
   $("#stages-note").textContent = data.stages.length
-    ? "Of all finished jobs on this database, but not of shards. Stages overlap, so their sum is more than the whole."
-    : "No job of Tiepoint's has finished on this database.";
+    ? "These are the totals of all finished jobs on this database, not counting shards. Stages run at the same time, so their sum exceeds the time that the jobs took."
+    : "No Tiepoint job has finished on this database.";
 }
