@@ -72,8 +72,9 @@ class ProgressBuffer final : public Progress {
   std::stop_source stop_;
 };
 
-// An extractor's identity, and the function that returns an image's FeatureArrayTuple or, once the
-// job is to end, None. Both are empty if the job has no extractor.
+// An extractor's identity, and the function that returns an image's FeatureArrayTuple. In its place
+// that returns a message if the job is to fail, and None if it is to end. Both are empty if the job
+// has no extractor.
 using ExtractorTuple = std::pair<std::string, nb::object>;
 
 job::LearnedExtractor LearnedExtractorOf(const ExtractorTuple& extractor) {
@@ -85,6 +86,7 @@ job::LearnedExtractor LearnedExtractorOf(const ExtractorTuple& extractor) {
             const nb::object found =
                 function(MoveIntoNumpyArray<std::uint8_t>(std::move(pixels), image.pitch_bytes));
             if (found.is_none()) throw Interrupted();
+            if (nb::isinstance<nb::str>(found)) throw Error(nb::cast<std::string>(found));
             return FeaturesFromArrays(nb::cast<FeatureArrayTuple>(found));
           }};
 }

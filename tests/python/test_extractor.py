@@ -193,21 +193,32 @@ def test_the_extractor_gets_an_upright_shrunk_image(tmp_path, db):
 
 
 @pytest.mark.parametrize(
-    ("result", "error", "cause"),
+    ("result", "cause"),
     [
-        (None, TypeError, "not keypoints and descriptors"),
-        (([[1, 1]], np.ones((2, 8))), ValueError, "1 keypoints but 2 descriptors"),
-        (([[1, 1]], np.ones((1, 256))), tp.Error, "256 values, not 1 to 128"),
-        (([[1, 1]], [[1, np.nan]]), tp.Error, "not finite"),
-        (([[1, 1]], np.ones((1, 128), np.uint8)), tp.Error, "jpg: .* not floats"),
-        (([[400, 1]], [[1.0]]), tp.Error, "jpg: .* outside its image of 320x240"),
-        (([[np.nan, 1]], [[1.0]]), tp.Error, "outside its image"),
-        (([[1, 1, -1, 0]], [[1.0]]), tp.Error, "scale -1"),
+        (None, "not keypoints and descriptors"),
+        (([], []), r"without features, return keypoints of the shape \(0, 2\)"),
+        (([1, 1], [[1.0]]), r"keypoints have the shape \(2,\)"),
+        (([[1, 1]], np.ones((1, 1, 8))), r"descriptors have the shape \(1, 1, 8\)"),
+        (([[1, 1], [2]], np.ones((2, 8))), "rows of the keypoints differ in length"),
+        (([[1, 1]], np.ones((2, 8))), "1 keypoints but 2 descriptors"),
+        (([[1, 1]], np.ones((1, 256))), "256 values, not 1 to 128"),
+        (([[1, 1]], [[1, np.nan]]), "not finite"),
+        (([[1, 1]], np.ones((1, 128), np.uint8)), "uint8, not floats"),
+        (([[1, 1]], np.ones((1, 128), np.int8)), "int8, not floats"),
+        (([[400, 1]], [[1.0]]), "outside its image of 320x240"),
+        (([[np.nan, 1]], [[1.0]]), "outside its image"),
+        (([[1, 1, -1, 0]], [[1.0]]), "scale -1"),
     ],
 )
-def test_a_wrong_result_is_refused(photos, db, result, error, cause):
-    with pytest.raises(error, match=cause):
+def test_a_wrong_result_is_refused_with_the_photos_name(photos, db, result, cause):
+    with pytest.raises(tp.Error, match=rf"000\d\.jpg: .*{cause}"):
         extract(photos, db, lambda _: result)
+
+
+def test_descriptors_keep_one_width(photos, db):
+    widths = iter([8, 8, 16, 16])
+    with pytest.raises(tp.Error, match=r"000\d\.jpg: .* 16 values, .* earlier photos have 8"):
+        extract(photos, db, lambda _: ([[1, 1]], np.ones((1, next(widths)))))
 
 
 def test_wrong_arguments_are_refused(photos, db):
