@@ -15,7 +15,7 @@ from pathlib import Path
 
 import accuracy
 import numpy as np
-from rendered_alignment import pose_errors, read_poses
+from model_poses import pose_errors, read_poses
 from scene_database import Array, SceneDatabase
 
 CAMERAS = {

@@ -18,8 +18,8 @@ from typing import Any
 
 import accuracy
 from gpu_memory import with_peak_on_gpu
+from model_poses import pose_errors
 from PIL import Image
-from rendered_alignment import pose_errors
 from scene_database import PAIR_BASE
 
 EXIF_GPS_IFD = 0x8825

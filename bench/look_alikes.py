@@ -21,8 +21,8 @@ from typing import NamedTuple
 import accuracy
 import numpy as np
 import photos_to_model
+from model_poses import read_poses
 from PIL import ExifTags, Image
-from rendered_alignment import read_poses
 
 PUBLIC_SETS = ("books", "street")
 RENDERED_SCENES = ("houses", "tower", "two-rooms", "bare-houses", "bare-tower")

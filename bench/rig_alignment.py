@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import accuracy
 import numpy as np
-from rendered_alignment import MAX_FEATURES, pose_errors, read_poses, rotation_of
+from model_poses import pose_errors, read_poses, rotation_of
+from rendered_alignment import MAX_FEATURES
 
 # These are the keys that each row leaves out of the true rig file.
 POSES = ("cam_from_rig_rotation", "cam_from_rig_translation")

@@ -12,7 +12,7 @@ from pathlib import Path
 import accuracy
 import numpy as np
 import pycolmap
-from rendered_alignment import read_poses
+from model_poses import read_poses
 from scene_database import SceneDatabase
 
 PARTS = ("flat", "photos", "clip")

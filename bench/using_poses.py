@@ -37,6 +37,11 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def castle_with_truth(data: Path) -> tuple[Path, Truth]:
+    photos = workloads.photos_of(data, CASTLE)
+    return photos, accuracy.read_cameras(photos.parent / "cameras.txt")
+
+
 def model_of(database: Path) -> tp.Model:
     with tp.Database(database) as opened:
         return opened.model()
@@ -85,8 +90,7 @@ def write_true_poses(truth: Truth, database: Path, out: Path, seed: int | None =
 
 def known_poses(args: argparse.Namespace, work: Path) -> None:
     """Triangulates the castle from its true poses, beside COLMAP, and refines noisy ones."""
-    photos = workloads.photos_of(args.data, CASTLE)
-    truth = accuracy.read_cameras(photos.parent / "cameras.txt")
+    photos, truth = castle_with_truth(args.data)
     plain = work / "plain.db"
     camera = {"camera_model": "PINHOLE", "camera_params": workloads.SURVEYED_CAMERA}
     tp.run(
@@ -129,8 +133,7 @@ def known_poses(args: argparse.Namespace, work: Path) -> None:
 
 def added_photos(args: argparse.Namespace, work: Path) -> None:
     """Adds five photos to the castle's model, in several ways."""
-    photos = workloads.photos_of(args.data, CASTLE)
-    truth = accuracy.read_cameras(photos.parent / "cameras.txt")
+    photos, truth = castle_with_truth(args.data)
     names = sorted(truth)
     database = work / "castle.db"
     tp.run(photos, database)
@@ -165,8 +168,7 @@ def time_of_adding(args: argparse.Namespace, work: Path) -> None:
 
 def localization(args: argparse.Namespace, work: Path) -> None:
     """Localises every fifth photo of the castle among the others, and other scenes' photos."""
-    photos = workloads.photos_of(args.data, CASTLE)
-    truth = accuracy.read_cameras(photos.parent / "cameras.txt")
+    photos, truth = castle_with_truth(args.data)
     names = sorted(truth)
     database = work / "localize.db"
     tp.run(photos, database)

@@ -19,7 +19,7 @@ import tiepoint as tp
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 import spherical
-from rendered_alignment import read_poses
+from model_poses import read_poses
 from scene_database import SceneDatabase
 
 WIDTH, COUNT = 1024, 8
