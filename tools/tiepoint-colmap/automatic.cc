@@ -17,8 +17,6 @@ namespace {
 
 namespace po = boost::program_options;
 
-using CommandLineWords = std::vector<std::string>;
-
 // Each row pairs a flag of automatic_reconstructor with the same flag of feature_extractor.
 constexpr std::pair<const char*, const char*> kReconstructorToExtractorFlagNames[] = {
     {"image_path", "image_path"},

@@ -9,6 +9,8 @@
 
 namespace tiepoint::cli {
 
+using CommandLineWords = std::vector<std::string>;
+
 // A flag from the command line or the project file. Its name has no leading dashes.
 struct ColmapFlag {
   std::string name;

@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/multiline_error.h"
 #include "console.h"
+#include "flag_parser.h"
 #include "mapper.h"
 #include "program.h"
 #include "real_colmap.h"
@@ -21,33 +22,22 @@
 namespace tiepoint::cli {
 namespace {
 
-using CommandLineWords = std::vector<std::string>;
-
 auto FindColmapCommand(std::string_view name) {
   return std::ranges::find(ColmapCommands(), name, &ColmapCommand::name);
 }
 
-// Runs an extraction or matching command, and returns the status that COLMAP would: 1 for any
-// failure, and 0 even if photos were skipped.
-ExitStatus RunExtractOrMatchCommand(const CommandLineWords& words) {
+// Runs an extraction, matching or mapping command, and returns the status that COLMAP would: 1 for
+// any failure, and 0 even if photos were skipped.
+ExitStatus RunColmapCommand(const CommandLineWords& words) {
   ConsoleProgress console(/*quiet=*/false);
-  const ExitStatus status = RunProgram(
-      [&] {
-        return TranslateColmapCommand(*FindColmapCommand(words[0]),
-                                      {words.begin() + 1, words.end()}, console);
-      },
-      /*errors_as_json=*/false);
+  const CommandLineWords flags(words.begin() + 1, words.end());
+  const auto translate = [&] {
+    const auto command = FindColmapCommand(words[0]);
+    return command != ColmapCommands().end() ? TranslateColmapCommand(*command, flags, console)
+                                             : TranslateMapperCommand(words[0], flags, console);
+  };
+  const ExitStatus status = RunProgram(translate, /*errors_as_json=*/false);
   return status == kDone || status == kSkippedInputs ? kDone : kFailed;
-}
-
-ExitStatus RunMapperCommand(const CommandLineWords& words) {
-  ConsoleProgress console(/*quiet=*/false);
-  const ExitStatus status = RunProgram(
-      [&] {
-        return TranslateMapperCommand(words[0], {words.begin() + 1, words.end()}, console);
-      },
-      /*errors_as_json=*/false);
-  return status == kDone ? kDone : kFailed;
 }
 
 // Runs an extraction or matching command in a child process, and returns whether it succeeded. A
@@ -57,7 +47,7 @@ bool RunExtractOrMatchInChildProcess(const CommandLineWords& words) {
   if (child < 0) FailWithErrno(words[0]);
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    std::_Exit(RunExtractOrMatchCommand(words));
+    std::_Exit(RunColmapCommand(words));
   }
   int status = 0;
   return waitpid(child, &status, 0) == child && status == 0;
@@ -69,9 +59,8 @@ bool RunExtractOrMatchInChildProcess(const CommandLineWords& words) {
 int main(int argc, char** argv) try {
   using namespace tiepoint::cli;
   const std::string_view name = argc > 1 ? argv[1] : "";
-  if (FindColmapCommand(name) != ColmapCommands().end())
-    return RunExtractOrMatchCommand({argv + 1, argv + argc});
-  if (IsMapperAnsweredByTiepoint(name)) return RunMapperCommand({argv + 1, argv + argc});
+  if (FindColmapCommand(name) != ColmapCommands().end() || IsMapperAnsweredByTiepoint(name))
+    return RunColmapCommand({argv + 1, argv + argc});
   if (name == "automatic_reconstructor" &&
       !std::ranges::all_of(ExtractAndMatchCommandLines({argv + 2, argv + argc}),
                            RunExtractOrMatchInChildProcess)) {
