@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "database/meta.h"
+
 namespace tiepoint {
 
 BackgroundRecord MakeBackgroundRecord(Hash keypoints_hash,
@@ -18,10 +20,9 @@ BackgroundsByImage ReadBackgrounds(Connection& db) {
       [&](QueryRow& row) {
         const ImageId id = row.Integer();
         const auto keypoints_hash = row.As<Hash>();
-        const Blob flags = row.Bytes();
         backgrounds[id] = MakeBackgroundRecord(
             keypoints_hash,
-            FromBlob<std::uint8_t>(flags, std::ssize(flags)).value_or(std::vector<std::uint8_t>()));
+            FromBlob<std::uint8_t>(row.Bytes()).value_or(std::vector<std::uint8_t>()));
       });
   return backgrounds;
 }
@@ -32,11 +33,11 @@ void WriteBackgrounds(Connection& db, const BackgroundsByImage& backgrounds, Has
     db.Run("INSERT INTO tiepoint_backgrounds (image_id, keypoints_hash, flags) VALUES (?, ?, ?)",
            id, record.keypoints_hash, AsBlob(record.is_on_background));
   }
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('backgrounds_digest', ?)", digest);
+  WriteMetaInteger(db, "backgrounds_digest", digest);
 }
 
 std::optional<Hash> ReadBackgroundsDigest(Connection& db) {
-  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'backgrounds_digest'");
+  return ReadMetaInteger(db, "backgrounds_digest");
 }
 
 }  // namespace tiepoint

@@ -25,7 +25,7 @@ FocalSource FocalSourceNamed(std::string_view name) {
 
 template <class T>
 std::vector<T> DecodeCameraArrayBlob(const Connection& db, CameraId id, Blob blob) {
-  auto params = FromBlob<T>(blob, static_cast<std::int64_t>(blob.size() / sizeof(T)));
+  auto params = FromBlob<T>(blob);
   if (!params) db.Fail(fmt::format("the parameters of camera {} are damaged", id));
   return *params;
 }

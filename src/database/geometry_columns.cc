@@ -5,19 +5,9 @@
 namespace tiepoint {
 namespace {
 
-// Reads the next column as an array, which is empty if the blob has another size.
-template <std::size_t kSize>
-std::optional<std::array<double, kSize>> ReadDoubleArrayColumn(QueryRow& row) {
-  const auto values = FromBlob<double>(row.Bytes(), kSize);
-  if (!values) return std::nullopt;
-  std::array<double, kSize> array{};
-  std::ranges::copy(*values, array.begin());
-  return array;
-}
-
 // Reads the next column as a matrix. COLMAP 3 writes zeros for one that it did not estimate.
 std::optional<Matrix3> ReadMatrixColumn(QueryRow& row) {
-  const std::optional<Matrix3> matrix = ReadDoubleArrayColumn<9>(row);
+  const std::optional<Matrix3> matrix = row.Doubles<9>();
   return matrix == Matrix3{} ? std::nullopt : matrix;
 }
 
@@ -30,8 +20,8 @@ PairKind ReadPairKindColumn(QueryRow& row) {
 }
 
 std::optional<RelativePose> ReadPoseColumns(QueryRow& row) {
-  const auto rotation = ReadDoubleArrayColumn<4>(row);
-  const auto translation = ReadDoubleArrayColumn<3>(row);
+  const auto rotation = row.Doubles<4>();
+  const auto translation = row.Doubles<3>();
   if (!rotation || !translation) return std::nullopt;
   return RelativePose{*rotation, *translation};
 }

@@ -12,19 +12,14 @@ namespace tiepoint {
 namespace {
 
 void ReadXmpValues(Connection& db, std::map<ImageId, ImageRecord>& images) {
-  const auto vector_of = [](Blob blob) -> std::optional<std::array<double, 3>> {
-    const std::optional<std::vector<double>> values = FromBlob<double>(blob, 3);
-    if (!values) return std::nullopt;
-    return std::array{(*values)[0], (*values)[1], (*values)[2]};
-  };
   db.ForEach(R"(SELECT image_id, projection, position_std, gravity
                 FROM tiepoint_xmp JOIN images USING (image_id))",
              [&](QueryRow& row) {
                std::optional<ImageOrigin>& origin = images[row.Integer()].origin;
                if (!origin) return;
                origin->projection = row.As<PhotoProjection>();
-               origin->position_std_m = vector_of(row.Bytes());
-               origin->gravity = vector_of(row.Bytes());
+               origin->position_std_m = row.Doubles<3>();
+               origin->gravity = row.Doubles<3>();
              });
 }
 
@@ -42,8 +37,7 @@ void ReadOwnCameras(Connection& db, std::map<ImageId, ImageRecord>& images) {
   const auto read_row = [&](QueryRow& row) {
     const ImageId id = row.Integer();
     Camera camera{row.As<CameraModel>(), row.As<int>(), row.As<int>(), {}};
-    const Blob blob = row.Bytes();
-    auto params = FromBlob<double>(blob, static_cast<std::int64_t>(blob.size() / sizeof(double)));
+    auto params = FromBlob<double>(row.Bytes());
     if (!params) db.Fail(fmt::format("the camera options of image {} are damaged", id));
     camera.params = std::move(*params);
     images[id].own_camera = std::move(camera);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "database/meta.h"
 #include "database/positions.h"
 
 namespace tiepoint {
@@ -17,12 +18,10 @@ void AppendBlob(Blob blob, std::vector<T>& values) {
   if (count > 0) std::memcpy(std::span(values).last(count).data(), blob.data(), count * sizeof(T));
 }
 
+// A damaged column gives zeros, which the model's hash then exposes.
 template <std::size_t kSize>
 std::array<double, kSize> ReadArrayColumn(QueryRow& row) {
-  std::array<double, kSize> values{};
-  std::ranges::copy(FromBlob<double>(row.Bytes(), kSize).value_or(std::vector<double>()),
-                    values.begin());
-  return values;
+  return row.Doubles<kSize>().value_or(std::array<double, kSize>{});
 }
 
 void DeleteModel(Connection& db) {
@@ -133,8 +132,7 @@ StoredModel ReadModelWithoutPoints(Connection& db) {
     stored.inputs = row.As<Hash>();
     stored.uncoloured_images = row.As<std::size_t>();
   });
-  stored.method =
-      db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'model_method'").value_or(0);
+  stored.method = ReadMetaInteger(db, "model_method").value_or(0);
   std::vector<ModelPiece>& pieces = stored.model.pieces;
   db.ForEach(R"(SELECT source, latitude, longitude, altitude FROM tiepoint_model_pieces
                 LEFT JOIN tiepoint_model_frames USING (piece) ORDER BY piece)",
@@ -171,7 +169,7 @@ void WriteModel(Connection& db, const StoredModel& stored) {
   DeleteModel(db);
   db.Run("INSERT INTO tiepoint_model VALUES (?, ?, ?)", stored.inputs, stored.VersionHash(),
          stored.uncoloured_images);
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('model_method', ?)", stored.method);
+  WriteMetaInteger(db, "model_method", stored.method);
   for (std::size_t number = 0; number < stored.model.pieces.size(); ++number)
     WritePiece(db, number, stored.model.pieces[number]);
   for (const UnplacedImage& image : stored.model.unplaced) {

@@ -20,9 +20,7 @@ PairGeometryResults ReadVerifiedAndGuidedRows(Connection& db, ImagePair pair) {
       "WHERE pair_id = ?",
       [&](QueryRow& row) {
         results.verified = ReadGeometryColumns(db, pair, row);
-        const Blob models = row.Bytes();
-        const auto count = static_cast<std::int64_t>(models.size() / sizeof(double));
-        results.serialized_models = FromBlob<double>(models, count).value_or(std::vector<double>());
+        results.serialized_models = FromBlob<double>(row.Bytes()).value_or(std::vector<double>());
       },
       pair.Id());
   results.guided = results.verified;

@@ -62,7 +62,7 @@ struct StoredPositionPrior {
   // In a Cartesian frame, the three fields of this are x, y and z.
   GpsFix position;
   bool is_wgs84 = true;
-  std::optional<std::vector<double>> covariance = {};
+  std::optional<PositionCovariance> covariance = {};
 };
 
 // Returns the image's prior in each form that the file has, the newest form last.
@@ -75,10 +75,10 @@ std::vector<StoredPositionPrior> ReadPositionPriors(Connection& db, ImageId id) 
         {fix, std::abs(fix.latitude_degrees) <= 90 && std::abs(fix.longitude_degrees) <= 180});
   };
   const auto take_row = [&](QueryRow& row) {
-    const auto values = FromBlob<double>(row.Bytes(), 3);
+    const auto values = row.Doubles<3>();
     if (!values || !std::isfinite((*values)[0] + (*values)[1] + (*values)[2])) return;
     const bool is_wgs84 = row.Integer() == 0;
-    const auto covariance = FromBlob<double>(row.Bytes(), 9);
+    const auto covariance = row.Doubles<9>();
     priors.push_back(
         {{(*values)[0], (*values)[1], (*values)[2]},
          is_wgs84,
@@ -164,8 +164,8 @@ PosePrior ReadPosePrior(Connection& db, ImageId id) {
   }
   if (!HasPosePriorsKeyedBySensor(db)) return result;
   const auto take_gravity = [&](QueryRow& row) {
-    const auto down = FromBlob<double>(row.Bytes(), 3);
-    if (down && std::isfinite((*down)[0])) result.gravity = {(*down)[0], (*down)[1], (*down)[2]};
+    const auto down = row.Doubles<3>();
+    if (down && std::isfinite((*down)[0])) result.gravity = down;
   };
   db.ForEach("SELECT gravity FROM pose_priors WHERE corr_data_id = ? AND corr_sensor_type = 0",
              take_gravity, id);
@@ -190,8 +190,7 @@ bool HasForeignPosition(Connection& db, ImageId id, Hash own_position,
                         const std::optional<std::array<double, 3>>& own_std_m) {
   const PositionCovariance own_covariance = CovarianceFromDeviations(own_std_m);
   return std::ranges::any_of(ReadPositionPriors(db, id), [&](const StoredPositionPrior& prior) {
-    return !prior.is_wgs84 ||
-           (prior.covariance && !std::ranges::equal(*prior.covariance, own_covariance)) ||
+    return !prior.is_wgs84 || (prior.covariance && *prior.covariance != own_covariance) ||
            HashOfPosition(prior.position) != own_position;
   });
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "database/images.h"
+#include "database/meta.h"
 #include "database/migration.h"
 #include "database/published_geometry.h"
 #include "database/settings.h"
@@ -26,8 +27,7 @@ void RequireColmapTables(const Connection& db) {
 
 // Returns the format's version, and throws if this release cannot read it.
 std::int64_t ReadSupportedFormatVersion(Connection& db) {
-  const std::int64_t version =
-      db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'format_version'").value_or(0);
+  const std::int64_t version = ReadMetaInteger(db, "format_version").value_or(0);
   if (version >= 1 && version <= kFormatVersion) return version;
   db.Fail(fmt::format("its format is version {}, and this Tiepoint reads versions 1 to {}{}",
                       version, kFormatVersion,

@@ -1,5 +1,6 @@
 #include "database/settings.h"
 
+#include "database/meta.h"
 #include "database/stored_path.h"
 
 namespace tiepoint {
@@ -75,29 +76,28 @@ void WritePhotoFolder(Connection& db, const std::filesystem::path& folder) {
 }
 
 std::int64_t ReadFirstImageIdAddedAfterPairList(Connection& db) {
-  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'first_unlisted_image'")
-      .value_or(0);
+  return ReadMetaInteger(db, "first_unlisted_image").value_or(0);
 }
 
 void WriteFirstImageIdAddedAfterPairList(Connection& db, std::int64_t id) {
   if (ReadFirstImageIdAddedAfterPairList(db) == id) return;
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('first_unlisted_image', ?)", id);
+  WriteMetaInteger(db, "first_unlisted_image", id);
 }
 
 std::optional<Hash> ReadViewGraphDigest(Connection& db) {
-  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'view_graph_stamp'");
+  return ReadMetaInteger(db, "view_graph_stamp");
 }
 
 void WriteViewGraphDigest(Connection& db, Hash digest) {
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('view_graph_stamp', ?)", digest);
+  WriteMetaInteger(db, "view_graph_stamp", digest);
 }
 
 std::optional<Hash> ReadPublishDigest(Connection& db) {
-  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'publish_digest'");
+  return ReadMetaInteger(db, "publish_digest");
 }
 
 void WritePublishDigest(Connection& db, Hash digest) {
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('publish_digest', ?)", digest);
+  WriteMetaInteger(db, "publish_digest", digest);
 }
 
 }  // namespace tiepoint

@@ -2,6 +2,7 @@
 
 // Thin owners of SQLite's handles. Values reach SQL only as bound parameters.
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
@@ -61,6 +62,16 @@ class QueryRow {
     return null ? std::nullopt : std::optional(value);
   }
 
+  // Returns the column as an array of doubles, or nothing if its blob has another size.
+  template <std::size_t kSize>
+  std::optional<std::array<double, kSize>> Doubles() {
+    std::array<double, kSize> values{};
+    const Blob blob = Bytes();
+    if (blob.size() != sizeof values) return std::nullopt;
+    std::memcpy(values.data(), blob.data(), sizeof values);
+    return values;
+  }
+
  private:
   sqlite3_stmt* statement_;
   int column_ = 0;
@@ -75,6 +86,12 @@ std::optional<std::vector<T>> FromBlob(Blob blob, std::int64_t count) {
   std::vector<T> values(count);
   if (count > 0) std::memcpy(values.data(), blob.data(), blob.size());
   return values;
+}
+
+// Returns the blob as an array of any length, or nothing if it ends within a value.
+template <class T>
+std::optional<std::vector<T>> FromBlob(Blob blob) {
+  return FromBlob<T>(blob, static_cast<std::int64_t>(blob.size() / sizeof(T)));
 }
 
 // Tells whether this process may change the file, and make a journal beside it.
@@ -99,7 +116,8 @@ class Connection {
   // prepared once and found again by its address.
   template <class... Values>
   void Run(const char* sql, const Values&... values) {
-    ForEach(sql, [](QueryRow&) {}, values...);
+    ForEach(
+        sql, [](QueryRow&) {}, values...);
   }
 
   // Runs a query likewise, and calls `visit` with each of its rows.
@@ -118,7 +136,8 @@ class Connection {
   template <class... Values>
   std::optional<std::int64_t> QueryInteger(const char* sql, const Values&... values) {
     std::optional<std::int64_t> result;
-    ForEach(sql, [&](QueryRow& row) { result = row.Integer(); }, values...);
+    ForEach(
+        sql, [&](QueryRow& row) { result = row.Integer(); }, values...);
     return result;
   }
 
@@ -162,7 +181,7 @@ class Connection {
   void Bind(sqlite3_stmt* statement, int index, Blob value) const;
 
   template <class T>
-    requires std::is_integral_v<T> || std::is_enum_v<T>
+  requires std::is_integral_v<T> || std::is_enum_v<T>
   void Bind(sqlite3_stmt* statement, int index, T value) const {
     BindInteger(statement, index, static_cast<std::int64_t>(value));
   }

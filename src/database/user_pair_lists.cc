@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "database/meta.h"
+
 namespace tiepoint {
 namespace {
 
@@ -15,9 +17,7 @@ UserPairList ReadUserPairList(Connection& db, std::string_view option) {
            AND pair_id % ?2 IN (SELECT image_id FROM images))",
       [&](QueryRow& row) { list.pairs.insert(ImagePair::FromId(row.Integer())); },
       std::string(option), kPairIdBase);
-  list.file_hash =
-      db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = ?", NameOfFileHash(option))
-          .value_or(0);
+  list.file_hash = ReadMetaInteger(db, NameOfFileHash(option)).value_or(0);
   return list;
 }
 
@@ -33,8 +33,7 @@ void WriteUserPairList(Connection& db, std::string_view option, const UserPairLi
   db.Run("DELETE FROM tiepoint_pair_lists WHERE list = ?", name);
   for (const ImagePair pair : list.pairs)
     db.Run("INSERT INTO tiepoint_pair_lists VALUES (?, ?)", name, pair.Id());
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES (?, ?)", NameOfFileHash(option),
-         list.file_hash);
+  WriteMetaInteger(db, NameOfFileHash(option), list.file_hash);
 }
 
 }  // namespace tiepoint
