@@ -23,10 +23,7 @@ Database::~Database() = default;
 
 std::vector<std::string> Database::ImageNames() const {
   const Catalog& catalog = state_->catalog();
-  std::vector<std::string> names;
-  names.reserve(catalog.images.size());
-  for (const ImageId id : catalog.ImagesByName()) names.push_back(catalog.images.at(id).name);
-  return names;
+  return catalog.NamesOf(catalog.ImagesByName());
 }
 
 std::vector<std::pair<std::string, std::string>> Database::VerifiedPairs() const {

@@ -23,7 +23,7 @@ void PairRecord::SetVerdict(PairVerdict verdict) {
       // Another program's pair has no outcome of Tiepoint's verification.
       outcome = HasForeignGeometry() ? std::nullopt : std::optional(PairOutcome::kVerified);
       break;
-    case PairVerdict::kContradictsRotations:
+    case PairVerdict::kContradicted:
       outcome = PairOutcome::kContradictsTheViewGraph;
       break;
     case PairVerdict::kLookAlike:

@@ -26,6 +26,9 @@ struct ImagePair {
   static ImagePair FromId(std::int64_t id) { return {id / kPairIdBase, id % kPairIdBase}; }
 
   std::int64_t Id() const { return kPairIdBase * first + second; }
+  // Returns the image that is not `id`, which must be one of the two.
+  ImageId Other(ImageId id) const { return id == first ? second : first; }
+
   auto operator<=>(const ImagePair&) const = default;
 
   ImageId first = 0;
@@ -44,7 +47,7 @@ enum class PairVerdict : std::uint8_t {
   // There is evidence against the pair, but not enough to reject it.
   kDisputed,
   // The pair contradicts the known poses, or the rotations of the other pairs.
-  kContradictsRotations,
+  kContradicted,
   kLookAlike,
   kExcluded,
 };
@@ -61,7 +64,7 @@ struct PairRecord {
 
   // Returns the verdict on a verified pair. One that has not been judged yet counts as accepted.
   PairVerdict Verdict() const {
-    if (outcome == PairOutcome::kContradictsTheViewGraph) return PairVerdict::kContradictsRotations;
+    if (outcome == PairOutcome::kContradictsTheViewGraph) return PairVerdict::kContradicted;
     if (outcome == PairOutcome::kLookAlike) return PairVerdict::kLookAlike;
     if (outcome == PairOutcome::kExcluded) return PairVerdict::kExcluded;
     return is_disputed ? PairVerdict::kDisputed : PairVerdict::kAccepted;

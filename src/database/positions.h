@@ -34,7 +34,7 @@ Hash HashOfPosition(const std::optional<GpsFix>& position);
 // Tells whether the image has a prior other than what AddPosePrior() writes for the position that
 // has this hash and these standard deviations, such as a surveyed one.
 bool HasForeignPosition(Connection& db, ImageId id, Hash own_position,
-                        const std::optional<std::array<double, 3>>& own_std_m = {});
+                        const std::optional<std::array<double, 3>>& own_std_m);
 
 // What a new reading of a photo's tags does to its image's position prior.
 struct PositionUpdate {

@@ -20,6 +20,8 @@ namespace tiepoint {
 
 // The number of principal axes, each of which gives one bit of a signature for each word.
 constexpr int kResidualPcaAxisCount = 32;
+// A codebook is trained on at most this many images.
+constexpr std::size_t kMaxCodebookTrainingImages = 128;
 // The number of descriptors that are enough to train a codebook.
 constexpr std::size_t kCodebookTrainingDescriptors = 64 * std::size_t{kVisualWordCount};
 

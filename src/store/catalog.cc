@@ -54,6 +54,12 @@ std::vector<ImageId> Catalog::ImagesWithMismatchedCameraSize() const {
   return ids;
 }
 
+std::vector<std::string> Catalog::NamesOf(std::span<const ImageId> ids) const {
+  std::vector<std::string> names(ids.size());
+  std::ranges::transform(ids, names.begin(), [&](ImageId id) { return images.at(id).name; });
+  return names;
+}
+
 std::optional<ImageId> Catalog::ImageNamed(const std::string& name) const {
   const std::string composed = ToNfc(name);
   std::optional<ImageId> found;

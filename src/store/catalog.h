@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,9 @@ struct Catalog {
   // Returns the images that a mapper would get with a camera of another size than their photo's.
   std::vector<ImageId> ImagesWithMismatchedCameraSize() const;
 
+  // Returns the names of these images, in the same order.
+  std::vector<std::string> NamesOf(std::span<const ImageId> ids) const;
+
   // Finds the image with this name as it is, or else with its accents spelt otherwise.
   std::optional<ImageId> ImageNamed(const std::string& name) const;
 
@@ -34,6 +39,16 @@ struct Catalog {
     return images.at(pair.first).left_out || images.at(pair.second).left_out;
   }
 
+  // Tells whether both images of the pair have a row of keypoints.
+  bool HasFeatures(ImagePair pair) const {
+    return images.at(pair.first).feature_count && images.at(pair.second).feature_count;
+  }
+
+  // Tells whether the plan's first round has the pair. A plan without rounds has every pair there.
+  bool IsInFirstPairingRound(ImagePair pair) const {
+    return !first_pairing_round || std::ranges::binary_search(*first_pairing_round, pair);
+  }
+
   // These two tell whether --exclude-pairs or --keep-pairs lists the pair.
   bool IsExcluded(ImagePair pair) const { return user_pair_lists.excluded.pairs.contains(pair); }
   bool IsKept(ImagePair pair) const { return user_pair_lists.kept.pairs.contains(pair); }
@@ -41,7 +56,10 @@ struct Catalog {
   // Erases the records of the pairs that have an image which is left out.
   void EraseLeftOutPairs();
 
-  const Camera& CameraOf(ImageId image) const { return cameras.at(images.at(image).camera).camera; }
+  const CameraRecord& CameraRecordOf(ImageId image) const {
+    return cameras.at(images.at(image).camera);
+  }
+  const Camera& CameraOf(ImageId image) const { return CameraRecordOf(image).camera; }
 
   std::map<CameraId, CameraRecord> cameras = {};
   std::map<ImageId, ImageRecord> images = {};

@@ -49,6 +49,9 @@ class FeatureCache {
   // Returns an image as geometry sees it. The pointer keeps the view's keypoints alive.
   std::shared_ptr<const View> ViewOf(const ViewInputs& inputs);
 
+  // Does the same with the image's camera and background as the catalog has them.
+  std::shared_ptr<const View> ViewOf(ImageId id) { return ViewOf(ViewInputsOf(catalog_, id)); }
+
  private:
   template <class Query>
   auto ReadStoredFeatures(const Query& query);

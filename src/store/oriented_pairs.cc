@@ -23,11 +23,16 @@ Matches ReversedIfIdsDescend(Matches matches, ImageId from, ImageId to) {
   return matches;
 }
 
+InlierGridMasks ReversedIfIdsDescend(InlierGridMasks masks, ImageId from, ImageId to) {
+  if (from > to) std::swap(masks[0], masks[1]);
+  return masks;
+}
+
 PairGeometryResults ReversedIfIdsDescend(PairGeometryResults results, ImageId from, ImageId to) {
   if (from < to) return results;
   results.verified = Reversed(std::move(results.verified));
   results.guided = Reversed(std::move(results.guided));
-  std::swap(results.inlier_grid_masks[0], results.inlier_grid_masks[1]);
+  results.inlier_grid_masks = ReversedIfIdsDescend(results.inlier_grid_masks, from, to);
   return results;
 }
 

@@ -13,6 +13,9 @@ namespace tiepoint {
 // Turns matches that run from `from` to `to` into the stored order, or stored ones into that order.
 Matches ReversedIfIdsDescend(Matches matches, ImageId from, ImageId to);
 
+// Does the same for the cells of the two images that hold inliers.
+InlierGridMasks ReversedIfIdsDescend(InlierGridMasks masks, ImageId from, ImageId to);
+
 // Does the same for both geometries and the inlier cells. The serialised models stay as they are.
 PairGeometryResults ReversedIfIdsDescend(PairGeometryResults results, ImageId from, ImageId to);
 

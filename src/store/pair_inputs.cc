@@ -28,27 +28,32 @@ bool AreCopiesOfOnePhoto(const Catalog& catalog, const ContentOrderedPair& pair)
 
 }  // namespace
 
-Hash ComputeFeaturesHash(const ImageRecord& image, const std::function<Hash()>& keypoints_hash) {
-  const std::optional<ImageOrigin>& origin = image.origin;
-  if (origin && !origin->is_added_by_other_program() && origin->foreign_feature_edit_count == 0)
-    return HashOf(origin->keypoints_hash, origin->descriptors_hash);
-  return HashOf(keypoints_hash(), origin ? origin->foreign_feature_edit_count : 0);
+Hash FeaturesHashes::Of(ImageId id) {
+  if (const auto known = by_image_.find(id); known != by_image_.end()) return known->second;
+  const std::optional<ImageOrigin>& origin = catalog_.images.at(id).origin;
+  const int edits = origin ? origin->foreign_feature_edit_count : 0;
+  const Hash hash = origin && !origin->is_added_by_other_program() && edits == 0
+                        ? HashOf(origin->keypoints_hash, origin->descriptors_hash)
+                        : HashOf(hash_keypoints_(id), edits);
+  by_image_.emplace(id, hash);
+  return hash;
 }
 
-ContentOrderedPair OrderByContent(const Catalog& catalog, ImagePair pair, Hash first_identity,
-                                  Hash second_identity) {
-  const bool identical = first_identity == second_identity;
+ContentOrderedPair FeaturesHashes::OrderByContent(ImagePair pair) {
+  Hash first_hash = Of(pair.first);
+  Hash second_hash = Of(pair.second);
+  const bool identical = first_hash == second_hash;
   // Two images with the same features are ordered by name, because their hashes are equal.
   const bool swapped =
-      identical ? catalog.images.at(pair.second).name < catalog.images.at(pair.first).name
-                : second_identity < first_identity;
+      identical ? catalog_.images.at(pair.second).name < catalog_.images.at(pair.first).name
+                : second_hash < first_hash;
   if (swapped) {
     std::swap(pair.first, pair.second);
-    std::swap(first_identity, second_identity);
+    std::swap(first_hash, second_hash);
   }
   return {.first = pair.first,
           .second = pair.second,
-          .features_hash = HashOf(first_identity, second_identity),
+          .features_hash = HashOf(first_hash, second_hash),
           .has_identical_features = identical};
 }
 

@@ -4,14 +4,11 @@
 // for its provenance, so that the two cannot differ. The hashes are stored in databases.
 
 #include <functional>
+#include <unordered_map>
 
 #include "store/catalog.h"
 
 namespace tiepoint {
-
-// Returns a hash that stands for an image's features. It calls `keypoints_hash` only if another
-// program wrote them.
-Hash ComputeFeaturesHash(const ImageRecord& image, const std::function<Hash()>& keypoints_hash);
 
 // The inputs of matching: two images, ordered by their features so that no result depends on ids or
 // names.
@@ -25,9 +22,26 @@ struct ContentOrderedPair {
   bool has_identical_features;
 };
 
-// Orders a pair by the hashes of the features of `pair.first` and `pair.second`.
-ContentOrderedPair OrderByContent(const Catalog& catalog, ImagePair pair, Hash first_identity,
-                                  Hash second_identity);
+// Works out the hash that stands for each image's features, and remembers it. It is for one thread.
+class FeaturesHashes {
+ public:
+  // `hash_keypoints` is called only for an image whose features another program wrote.
+  FeaturesHashes(const Catalog& catalog, std::function<Hash(ImageId)> hash_keypoints)
+      : catalog_(catalog), hash_keypoints_(std::move(hash_keypoints)) {}
+
+  Hash Of(ImageId id);
+
+  // Forgets the hash of an image that gets new features.
+  void Forget(ImageId id) { by_image_.erase(id); }
+
+  // Orders a pair's images by their hashes.
+  ContentOrderedPair OrderByContent(ImagePair pair);
+
+ private:
+  const Catalog& catalog_;
+  std::function<Hash(ImageId)> hash_keypoints_;
+  std::unordered_map<ImageId, Hash> by_image_;
+};
 
 // How geometry is to interpret an image's keypoints.
 struct ViewInputs {

@@ -5,6 +5,7 @@
 
 #include "base/allowance.h"
 #include "multiview/tracks.h"
+#include "store/image_numbering.h"
 #include "store/pair_inputs.h"
 
 namespace tiepoint {
@@ -13,19 +14,18 @@ namespace {
 // Reads the published inliers, with the images numbered as in `images`.
 MatchGraph ReadPublishedMatchGraph(const ReadModel& database, std::span<const ImageId> images) {
   const Catalog& catalog = database.catalog();
-  std::unordered_map<ImageId, std::uint32_t> index_by_id;
-  for (const ImageId id : images) index_by_id.emplace(id, index_by_id.size());
+  const ImageNumbering numbering(images);
+  const auto inliers_between = [&](ImageId from, ImageId to) {
+    return database.PublishedGeometryOf(from, to).inliers;
+  };
   std::vector<MatchedPair> pairs;
   std::vector<std::vector<FeatureSummary>> features(images.size());
   for (const auto& [pair, record] : catalog.pairs) {
     if (record.PublishedInlierCount() == 0) continue;
-    const auto [first, second] =
-        std::minmax(index_by_id.at(pair.first), index_by_id.at(pair.second));
-    Matches inliers = database.PublishedGeometryOf(images[first], images[second]).inliers;
-    // The count is too high for a selection, but that has next to no clashes to settle.
-    const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
-    pairs.push_back({first, second, std::move(inliers), unguided_count});
-    for (const std::uint32_t index : {first, second}) {
+    // A selection gets too high a count of unguided inliers, but has next to no clashes to settle.
+    const MatchedPair& added =
+        pairs.emplace_back(numbering.ToMatchedPair(pair, record, inliers_between));
+    for (const std::uint32_t index : {added.first, added.second}) {
       if (!features[index].empty()) continue;
       const ViewInputs view = ViewInputsOf(catalog, images[index]);
       features[index] =

@@ -14,12 +14,14 @@ class RecentInliers {
  public:
   explicit RecentInliers(std::size_t capacity_bytes) : room_(capacity_bytes / sizeof(Match)) {}
 
-  // Replaces what is kept for the pair.
-  void Put(ImagePair pair, Matches inliers) {
+  // Replaces what is kept for the pair by its `count` inliers. It calls `make_inliers` only if
+  // there is room for them, so that a large job is spared a copy for each pair.
+  template <class MakeInliers>
+  void Put(ImagePair pair, std::size_t count, const MakeInliers& make_inliers) {
     Take(pair);
+    if (!Reserve(count)) return;
+    Matches inliers = make_inliers();
     const std::lock_guard lock(mutex_);
-    if (inliers.empty() || inliers.size() > room_) return;
-    room_ -= inliers.size();
     by_pair_id_.emplace(pair.Id(), std::move(inliers));
   }
 
@@ -33,6 +35,13 @@ class RecentInliers {
   }
 
  private:
+  bool Reserve(std::size_t count) {
+    const std::lock_guard lock(mutex_);
+    if (count == 0 || count > room_) return false;
+    room_ -= count;
+    return true;
+  }
+
   std::mutex mutex_;
   std::size_t room_;
   std::unordered_map<std::int64_t, Matches> by_pair_id_;

@@ -1,7 +1,6 @@
 #include "store/stale_pairs.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "database/features.h"
 #include "geometry/cameras/camera_model.h"
@@ -72,26 +71,15 @@ void LoadKeypointsOfSamples(Connection& db, std::vector<InlierSample>& samples) 
 }  // namespace
 
 std::set<ImagePair> FindPairsWithStaleGeometry(Connection& db, const Catalog& catalog) {
-  std::unordered_map<ImageId, Hash> identities;
-  const auto identity_of = [&](ImageId id) {
-    const auto [entry, is_new] = identities.try_emplace(id);
-    if (is_new) {
-      entry->second = ComputeFeaturesHash(catalog.images.at(id),
-                                          [&] { return HashOf(ReadKeypoints(db, id).values); });
-    }
-    return entry->second;
-  };
+  FeaturesHashes hashes(catalog, [&](ImageId id) { return HashOf(ReadKeypoints(db, id).values); });
   std::set<ImagePair> stale;
   std::vector<InlierSample> samples;
   for (const auto& [pair, record] : catalog.pairs) {
     if (!record.IsVerified()) continue;
-    if (!catalog.images.at(pair.first).feature_count ||
-        !catalog.images.at(pair.second).feature_count) {
+    if (!catalog.HasFeatures(pair)) {
       stale.insert(pair);
     } else if (record.geometry_provenance) {
-      const VerificationInputs inputs(
-          catalog,
-          OrderByContent(catalog, pair, identity_of(pair.first), identity_of(pair.second)));
+      const VerificationInputs inputs(catalog, hashes.OrderByContent(pair));
       if (!HaveSameFeaturesAndCameras(record.geometry_provenance->inputs, inputs.Digest()))
         stale.insert(pair);
     } else if (std::optional<InlierSample> sample = SampleInliers(db, catalog, pair)) {

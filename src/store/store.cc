@@ -1,4 +1,5 @@
-// The store's methods for the options, the photo folder, shards, and the rounds of pairing.
+// The store's queue, and its changes to the options, the photo folder, shards, and the rounds of
+// pairing.
 
 #include "store/store.h"
 
@@ -23,6 +24,7 @@ Store::Store(Connection db, StageTimeline& timeline, StoreMemoryLimits memory,
       reader_(writer_, std::move(input)),
       features_(catalog_, reader_, memory.keypoint_cache_bytes, memory.descriptor_cache_bytes),
       recent_inliers_(memory.recent_inlier_bytes),
+      features_hashes_(catalog_, [this](ImageId id) { return features_.KeypointsOf(id)->hash; }),
       on_stop_(stop, [this] { writer_.Interrupt(); }) {}
 
 void Store::DeferUntilNextChange(const std::function<void()>& make_changes) {

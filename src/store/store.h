@@ -3,7 +3,6 @@
 #include <atomic>
 #include <set>
 #include <stop_token>
-#include <unordered_map>
 
 #include "base/rigs.h"
 #include "database/job_log.h"
@@ -34,14 +33,22 @@ struct ImageFeaturesUpdate {
   std::vector<ImagePair> stale_pairs = {};
 };
 
+// An image's position, in each of the two kinds of frame that a database can have it in.
+struct StoredPosition {
+  std::optional<GpsFix> gps;
+  // Only another program stores this.
+  std::optional<std::array<double, 3>> cartesian;
+};
+
 // A pair's raw matches, with no provenance if another program made them.
 struct RawMatches {
   Matches matches;
   std::optional<Provenance> provenance;
 };
 
-// The only way in which a job changes its database. Each change updates the catalog at once and
-// queues the same change for the file, where it is stored whole or not at all.
+// The only way in which a job reads and changes its database; no stage gets a connection. Each
+// change updates the catalog at once and queues the same change for the file, where it is stored
+// whole or not at all.
 //
 // One thread at a time may make changes, except that several may store the results of different
 // pairs that are already planned. Any thread may read.
@@ -70,35 +77,37 @@ class Store {
   const Catalog& catalog() const { return catalog_; }
   FeatureCache& features() { return features_; }
 
-  // Returns `query(connection)`, which sees every change that was made before this call.
-  template <class Query>
-  auto Read(const Query& query) {
-    return reader_.Read(query);
-  }
-
-  // Returns `query(connection)` ahead of the queued writes. It is for rows that none of those
-  // touch.
-  template <class Query>
-  auto ReadAheadOfQueuedWrites(const Query& query) {
-    return reader_.ReadAheadOfQueuedWrites(query);
-  }
-
-  // Returns `query(connection)`, which sees every earlier change but those to pairs. A large job
-  // has seconds' worth of those queued, and this waits for them only if another change is queued
-  // too.
-  template <class Query>
-  auto ReadAllButPairs(const Query& query) {
-    return unwritten_changes_beyond_pairs_ == 0 ? ReadAheadOfQueuedWrites(query) : Read(query);
-  }
-
   // Returns the hash that stands for an image's features in the provenance of its pairs. It is for
   // one thread, once the job has stored all of its new features.
-  Hash FeaturesHashOf(ImageId id);
+  Hash FeaturesHashOf(ImageId id) { return features_hashes_.Of(id); }
 
-  // These three return a pair's results as they run from `from` to `to`.
+  // Orders a pair's images by those hashes, and has the same limits.
+  ContentOrderedPair OrderByContent(ImagePair pair) {
+    return features_hashes_.OrderByContent(pair);
+  }
+
+  // These two read an image's features past the cache, so they serve while extraction goes on.
+  Features FeaturesOf(ImageId id);
+  std::vector<Keypoint> KeypointsOf(ImageId id);
+
+  // Returns what the database has of each of these images' positions.
+  std::vector<StoredPosition> PositionsOf(std::span<const ImageId> ids);
+
+  // Tells whether the image has another position prior than the one that Tiepoint wrote for tags
+  // with this hash of their position and these standard deviations.
+  bool HasForeignPosition(ImageId id, Hash own_position,
+                          const std::optional<std::array<double, 3>>& own_std_m);
+
+  RigsAndFrames Rigs();
+
+  // These three return a pair's results as they run from `from` to `to`, and throw if they refer to
+  // keypoints that are not there.
   Matches MatchesOf(ImageId from, ImageId to);
   TwoViewGeometry VerifiedGeometryOf(ImageId from, ImageId to);
   PairGeometryResults GeometryResultsOf(ImageId from, ImageId to);
+
+  // Does what MatchesOf() does without that check, for a caller that only compares the matches.
+  Matches UncheckedMatchesOf(ImageId from, ImageId to);
 
   // Returns all verified inliers of each pair, in the stored order. `pairs` should be sorted, as
   // the file is.
@@ -107,6 +116,28 @@ class Store {
   // Takes back a pair's inliers, which VerifiedInliersOf() returned and which now run from `from`
   // to `to`. If there is room, the next call need not read them again.
   void KeepVerifiedInliers(ImageId from, ImageId to, Matches inliers);
+
+  // Returns the relative pose, in the stored order, of each pair that Tiepoint has verified.
+  std::map<ImagePair, RelativePose> VerifiedPoses();
+
+  // Returns the verified pairs whose geometry does not belong to their features and cameras.
+  std::set<ImagePair> PairsWithStaleGeometry();
+
+  // Returns the stored photo folder, which may be empty.
+  std::filesystem::path PhotoFolder();
+
+  // Returns the files that the last extraction could not use, each with the cause.
+  SkippedNamesAndCauses SkippedFiles();
+
+  // Returns the lowest id that an image can have if it came after the last pair list or import.
+  ImageId FirstImageIdAddedAfterPairList();
+
+  // These four return what earlier jobs stored. They do not wait for this job's queued changes, so
+  // a stage must call them before it replaces what they read.
+  std::optional<Hash> EarlierBackgroundsDigest();
+  std::optional<PairingRound> EarlierPairingRound(int number);
+  std::optional<StoredCodebook> EarlierCodebook();
+  void ForEachEarlierImageSignature(const std::function<void(ImageId, Hash, Blob)>& visit);
 
   // Cameras and images.
 
@@ -213,6 +244,30 @@ class Store {
   void AddStageTimes();
 
  private:
+  // Tests compare the catalog with the file through this.
+  friend struct StoreTestPeer;
+
+  // Returns `query(connection)`, which sees every change that was made before this call.
+  template <class Query>
+  auto Read(const Query& query) {
+    return reader_.Read(query);
+  }
+
+  // Returns `query(connection)` ahead of the queued writes. It is for rows that none of those
+  // touch.
+  template <class Query>
+  auto ReadAheadOfQueuedWrites(const Query& query) {
+    return reader_.ReadAheadOfQueuedWrites(query);
+  }
+
+  // Returns `query(connection)`, which sees every earlier change but those to pairs. A large job
+  // has seconds' worth of those queued, and this waits for them only if another change is queued
+  // too.
+  template <class Query>
+  auto ReadAllButPairs(const Query& query) {
+    return unwritten_changes_beyond_pairs_ == 0 ? ReadAheadOfQueuedWrites(query) : Read(query);
+  }
+
   // Queues a change for the file. See DatabaseWriter::Post().
   void Write(DatabaseWriter::Task task, std::size_t bytes = 0, const char* stage = nullptr);
 
@@ -231,7 +286,7 @@ class Store {
   DatabaseReader reader_;
   FeatureCache features_;
   RecentInliers recent_inliers_;
-  std::unordered_map<ImageId, Hash> features_hash_by_image_;
+  FeaturesHashes features_hashes_;
   bool is_deferring_changes_ = false;
   std::stop_callback<std::function<void()>> on_stop_;
 };

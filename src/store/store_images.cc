@@ -1,4 +1,4 @@
-// The parts of the store that concern cameras, images and features.
+// The store's changes to cameras, images and features.
 
 #include "database/frames.h"
 #include "database/repairs.h"
@@ -6,15 +6,6 @@
 #include "store/store.h"
 
 namespace tiepoint {
-
-Hash Store::FeaturesHashOf(ImageId id) {
-  const auto known = features_hash_by_image_.find(id);
-  if (known != features_hash_by_image_.end()) return known->second;
-  const Hash identity =
-      ComputeFeaturesHash(catalog_.images.at(id), [&] { return features_.KeypointsOf(id)->hash; });
-  features_hash_by_image_.emplace(id, identity);
-  return identity;
-}
 
 CameraId Store::AddCamera(const CameraRecord& record) {
   const CameraId id = catalog_.next_camera_id++;
@@ -52,7 +43,7 @@ ImageId Store::PutFeatures(std::optional<ImageId> id, ImageFeaturesUpdate change
   change.record.feature_type.reset();
   if (change.descriptors->size() == count) change.record.feature_type = change.descriptors->type();
   catalog_.images[image] = change.record;
-  features_hash_by_image_.erase(image);
+  features_hashes_.Forget(image);
   for (const ImagePair pair : change.stale_pairs) catalog_.pairs[pair] = {};
   const std::size_t bytes = change.descriptors->bytes().size() + count * sizeof(Keypoint);
   Write(

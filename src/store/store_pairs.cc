@@ -1,4 +1,4 @@
-// The parts of the store that concern pairs.
+// The store's changes to pairs.
 
 #include "database/published_geometry.h"
 #include "store/oriented_pairs.h"
@@ -13,49 +13,9 @@ GeometryOwner OwnerOf(const PairRecord& record) {
 
 }  // namespace
 
-Matches Store::MatchesOf(ImageId from, ImageId to) {
-  return Read([&](Connection& db) { return ReadMatchesBetween(db, catalog_, from, to); });
-}
-
-TwoViewGeometry Store::VerifiedGeometryOf(ImageId from, ImageId to) {
-  return Read([&](Connection& db) { return ReadVerifiedGeometryBetween(db, catalog_, from, to); });
-}
-
-PairGeometryResults Store::GeometryResultsOf(ImageId from, ImageId to) {
-  const ImagePair pair = ImagePair::Of(from, to);
-  return Read([&](Connection& db) {
-    PairGeometryResults results =
-        ReversedIfIdsDescend(ReadGeometryResults(db, pair, catalog_.pairs.at(pair)), from, to);
-    RequireMatchIndicesInRange(db, catalog_, results.verified.inliers, from, to);
-    return results;
-  });
-}
-
-std::vector<Matches> Store::VerifiedInliersOf(std::span<const ImagePair> pairs) {
-  // Those that are not in memory are read in batches, between which the job can stop.
-  constexpr std::size_t kPairsPerBatch = 1024;
-  std::vector<Matches> inliers(pairs.size());
-  std::vector<std::size_t> unread;
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    if (std::optional<Matches> recent = recent_inliers_.Take(pairs[i])) {
-      inliers[i] = std::move(*recent);
-    } else {
-      unread.push_back(i);
-    }
-    if (unread.empty() || (unread.size() < kPairsPerBatch && i + 1 < pairs.size())) continue;
-    Read([&](Connection& db) {
-      for (const std::size_t index : std::exchange(unread, {})) {
-        const ImagePair pair = pairs[index];
-        inliers[index] = ReadVerifiedInliers(db, pair);
-        RequireMatchIndicesInRange(db, catalog_, inliers[index], pair.first, pair.second);
-      }
-    });
-  }
-  return inliers;
-}
-
 void Store::KeepVerifiedInliers(ImageId from, ImageId to, Matches inliers) {
-  recent_inliers_.Put(ImagePair::Of(from, to), ReversedIfIdsDescend(std::move(inliers), from, to));
+  recent_inliers_.Put(ImagePair::Of(from, to), inliers.size(),
+                      [&] { return ReversedIfIdsDescend(std::move(inliers), from, to); });
 }
 
 std::size_t Store::PlanPairs(std::span<const ImagePair> pairs) {
@@ -111,7 +71,7 @@ void Store::PutGeometry(ImageId from, ImageId to, PairGeometryResults results,
 
   const ImagePair pair = ImagePair::Of(from, to);
   PairRecord& record = catalog_.pairs.at(pair);
-  recent_inliers_.Put(pair, results.Combined().inliers);
+  recent_inliers_.Put(pair, inlier_count, [&] { return results.Combined().inliers; });
   // A pair that is verified again keeps its verdict until the next one.
   if (inlier_count == 0) {
     record.is_disputed = false;

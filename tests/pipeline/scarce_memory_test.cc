@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/workers.h"
-#include "pipeline/images/extractors.h"
+#include "pipeline/images/extractor_pool.h"
 #include "pipeline/pairs/pair_matcher.h"
 #include "support/images.h"
 #include "support/scene_folder.h"

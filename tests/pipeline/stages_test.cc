@@ -17,6 +17,7 @@
 #include "pipeline/pairs/publish_stage.h"
 #include "pipeline/pairs/view_graph_stage.h"
 #include "support/scene_folder.h"
+#include "support/store_peer.h"
 
 namespace tiepoint::test {
 namespace {
@@ -44,9 +45,8 @@ class StageTest : public testing::Test {
   }
 
   PhotoComparison Compare(const Recipes& recipes) {
-    return ComparePhotos(
-        {.photos = photos_, .collection = {.folder = location_}, .recipes = recipes}, store_,
-        runtime_);
+    return ComparePhotos({.photos = photos_, .shoot = {.folder = location_}, .recipes = recipes},
+                         store_, runtime_);
   }
 
   std::vector<PairTask> PlanAllPairs() {
@@ -76,7 +76,8 @@ class StageTest : public testing::Test {
   }
 
   TwoViewGeometry Published(ImagePair pair) {
-    return store_.Read([&](Connection& db) { return ReadPublishedGeometry(db, pair); });
+    return StoreTestPeer{store_}.Read(
+        [&](Connection& db) { return ReadPublishedGeometry(db, pair); });
   }
 
   SceneFolder scene_;
@@ -169,7 +170,7 @@ TEST_F(StageTest, GuidedMatchingStartsFromStoredGeometryAsFromFresh) {
 
 TEST_F(StageTest, ANewRecipeRedoesItsStageAndNoEarlierOne) {
   CalibrateAndVerify();
-  const auto first_stages = [&](RecipeId Recipes::* changed) {
+  const auto first_stages = [&](RecipeId Recipes::*changed) {
     PairStageOptions options = options_;
     options.recipes.*changed += 100;
     std::set<PairStage> stages;
@@ -189,7 +190,7 @@ TEST_F(StageTest, TheViewGraphOnlyJudgesAndPublishActs) {
   const ImagePair pair{2, 3};
   const TwoViewGeometry before = Published(pair);
   ASSERT_FALSE(before.inliers.empty());
-  store_.SetVerdict(pair, PairVerdict::kContradictsRotations);
+  store_.SetVerdict(pair, PairVerdict::kContradicted);
   EXPECT_EQ(Published(pair), before);
   Publish(0);
   EXPECT_EQ(Published(pair), TwoViewGeometry());

@@ -10,6 +10,7 @@
 #include "store/read_model.h"
 #include "store/result_status.h"
 #include "support/environment.h"
+#include "support/store_peer.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {
@@ -78,7 +79,8 @@ class StoreTest : public testing::Test {
   }
 
   TwoViewGeometry Published() {
-    return store_.Read([](Connection& db) { return ReadPublishedGeometry(db, kPair); });
+    return StoreTestPeer{store_}.Read(
+        [](Connection& db) { return ReadPublishedGeometry(db, kPair); });
   }
 
   // Makes one change, of a kind and to a pair that `random` chooses.
@@ -123,7 +125,9 @@ TEST_F(StoreTest, TheCatalogAlwaysEqualsTheFile) {
   for (unsigned seed = 0; seed < 400; ++seed) {
     std::mt19937 random(seed);
     ChangeAtRandom(random);
-    ASSERT_EQ(DescribePairs(store_.catalog()), DescribePairs(store_.Read(&ReadCatalog))) << seed;
+    ASSERT_EQ(DescribePairs(store_.catalog()),
+              DescribePairs(StoreTestPeer{store_}.Read(&ReadCatalog)))
+        << seed;
   }
 }
 
@@ -163,10 +167,10 @@ TEST_F(StoreTest, ASelectionHasTheMatricesOfAllInliers) {
 
 TEST_F(StoreTest, NewGeometryDoesNotPublishAContradictedPair) {
   store_.PutGeometry(1, 2, VerifiedResults());
-  store_.SetVerdict(kPair, PairVerdict::kContradictsRotations);
+  store_.SetVerdict(kPair, PairVerdict::kContradicted);
   store_.PutGeometry(1, 2, VerifiedResults());
   EXPECT_EQ(Published(), TwoViewGeometry());
-  EXPECT_EQ(store_.catalog().pairs.at(kPair).Verdict(), PairVerdict::kContradictsRotations);
+  EXPECT_EQ(store_.catalog().pairs.at(kPair).Verdict(), PairVerdict::kContradicted);
 }
 
 TEST_F(StoreTest, ResultsRunInTheOrderThatTheCallerNames) {
@@ -195,23 +199,22 @@ TEST_F(StoreTest, AReadOfAllButPairsSeesOtherChangesThatAreQueuedBehindPairs) {
   for (Hash digest = 1; digest <= 20; ++digest) {
     for (int i = 0; i < 50; ++i) store_.PutGeometry(1, 2, VerifiedResults());
     store_.PutViewGraphDigest(digest);
-    EXPECT_EQ(store_.ReadAllButPairs(&ReadViewGraphDigest), digest);
+    EXPECT_EQ(StoreTestPeer{store_}.ReadAllButPairs(&ReadViewGraphDigest), digest);
   }
 }
 
 TEST_F(StoreTest, AChangeThatIsHeldBackIsLostWithoutANextOne) {
-  store_.Read(&ReadOptions);
+  StoreTestPeer{store_}.Read(&ReadOptions);
   store_.DeferUntilNextChange([&] { store_.PutOptions({{"seed", "1"}}); });
-  EXPECT_TRUE(store_.ReadAheadOfQueuedWrites(&ReadOptions).empty());
+  EXPECT_TRUE(StoreTestPeer{store_}.ReadAheadOfQueuedWrites(&ReadOptions).empty());
   store_.RemovePairingRounds();
-  EXPECT_EQ(store_.Read(&ReadOptions).size(), 1);
+  EXPECT_EQ(StoreTestPeer{store_}.Read(&ReadOptions).size(), 1);
 }
 
 TEST_F(StoreTest, TheReadModelHidesGeometryOfOtherInputs) {
   const ImagePair other{3, 4};
   store_.PlanPairs({&other, 1});
-  const ContentOrderedPair ordered =
-      OrderByContent(store_.catalog(), kPair, store_.FeaturesHashOf(1), store_.FeaturesHashOf(2));
+  const ContentOrderedPair ordered = store_.OrderByContent(kPair);
   const Hash inputs = VerificationInputs(store_.catalog(), ordered).Digest();
   store_.PutGeometry(1, 2, VerifiedResults(inputs));
   store_.PutGeometry(3, 4, VerifiedResults(~inputs));

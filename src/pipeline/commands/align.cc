@@ -5,8 +5,6 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "database/migration.h"
-#include "database/schema.h"
 #include "export/colmap_model.h"
 #include "export/model_folder.h"
 #include "export/poses/pose_file.h"
@@ -17,6 +15,7 @@
 #include "pipeline/model/earlier_model.h"
 #include "pipeline/model/positions_stage.h"
 #include "pipeline/options/option_table.h"
+#include "store/model_writer.h"
 
 namespace tiepoint {
 namespace {
@@ -60,14 +59,17 @@ std::optional<GivenPositions> ReadGivenPositions(const AlignRequest& request,
                         database);
 }
 
-// Returns the stored options that the request changes, in their standard spelling.
-OptionValues ChangedOptionsOf(const AlignRequest& request, const PipelineSettings& settings,
-                              const ReadModel& database) {
+// Returns the stored options that the request changes, in their standard spelling, and the known
+// poses if they are not the stored ones.
+ChangedModelSettings ChangedSettingsOf(const AlignRequest& request, const AlignInputs& inputs,
+                                       const ReadModel& database) {
   OptionValues stored = ValuesOf(ParseSettings(database.StoredOptions()));
-  OptionValues changed = ValuesOf(settings);
-  std::erase_if(changed, [&](const auto& option) {
+  ChangedModelSettings changed{ValuesOf(inputs.settings)};
+  std::erase_if(changed.options, [&](const auto& option) {
     return !request.options.contains(option.first) || stored[option.first] == option.second;
   });
+  if (inputs.known_poses != database.catalog().known_poses)
+    changed.known_poses = inputs.known_poses;
   return changed;
 }
 
@@ -83,8 +85,7 @@ class Alignment {
                 runtime.threads(), runtime.progress()),
         digest_(inputs_.Digest()),
         written_files_(database.WrittenModelFiles()),
-        changed_options_(ChangedOptionsOf(request, inputs_.settings, database)),
-        have_known_poses_changed_(inputs_.known_poses != database.catalog().known_poses) {
+        changed_settings_(ChangedSettingsOf(request, inputs_, database)) {
     if (positions_ && !inputs_.known_poses.empty())
       Fail<OptionError>(
           "positions cannot go with known poses, which give the frame; see --reset poses");
@@ -104,7 +105,7 @@ class Alignment {
 
   // Returns the model with its colours, which is stored by then.
   StoredModel Obtain(const BundleAdjuster& adjust) {
-    bool has_changed = !stored_ || !changed_options_.empty() || have_known_poses_changed_;
+    bool has_changed = !stored_ || changed_settings_.HasAny();
     const bool needs_colours = !stored_ || stored_->uncoloured_images > 0;
     StoredModel result = stored_ ? std::move(*stored_) : AlignAnew(adjust);
     if (needs_colours) {
@@ -149,7 +150,8 @@ class Alignment {
     StoredModel result{.model = AlignImages(inputs_, runtime_, adjust),
                        .inputs = digest_,
                        .method = inputs_.MethodDigest()};
-    // Such a model is stored as out of date, so that the next alignment tries again.
+    // A model that lacked descriptors gets a digest that no inputs have, so that it counts as stale
+    // and the next alignment tries again.
     if (inputs_.lacked_descriptors) result.inputs = HashOf(digest_);
     if (result.model.pieces.empty()) {
       Fail("{}: no photo can be placed: {}", request_.database.string(),
@@ -160,13 +162,8 @@ class Alignment {
     return result;
   }
 
-  // The options and the poses go with the model, so that later commands find it current.
   void StoreWithSettings(const StoredModel& result) {
-    Store([&](Connection& db) {
-      WriteOptions(db, changed_options_);
-      if (have_known_poses_changed_) WriteKnownPoses(db, inputs_.known_poses);
-      WriteModel(db, result);
-    });
+    TryToStore([&] { CommitModel(request_.database, result, changed_settings_); });
   }
 
   // Returns false if the folder holds the model already.
@@ -181,23 +178,18 @@ class Alignment {
     // The files are recorded before they appear, so that the next run knows them after any crash.
     if (!written_files_.contains(version)) {
       const ModelFileHashes hashes = output.HashesOfStagedFiles();
-      Store([&](Connection& db) { AddWrittenModelFiles(db, version, hashes); });
+      TryToStore([&] { CommitWrittenModelFiles(request_.database, version, hashes); });
     }
     output.Commit();
     return true;
   }
 
   // A database that is read-only, full or in use must not cost the user the model's files.
-  void Store(const std::function<void(Connection&)>& write) {
+  void TryToStore(const std::function<void()>& commit) {
     runtime_.ThrowIfStopped();
     if (!can_store_) return;
     try {
-      runtime_.timeline().Time("store", [&] {
-        Connection db = OpenDatabase(request_.database, DatabaseAccess::kReadWrite);
-        write(db);
-        db.Execute("COMMIT");
-        FinishMigration(db);
-      });
+      runtime_.timeline().Time("store", commit);
     } catch (const Error& error) {
       can_store_ = false;
       runtime_.progress().Warning(
@@ -212,8 +204,7 @@ class Alignment {
   AlignInputs inputs_;
   Hash digest_;
   std::map<Hash, ModelFileHashes> written_files_;
-  OptionValues changed_options_;
-  bool have_known_poses_changed_;
+  ChangedModelSettings changed_settings_;
   // The database's model is in the first of these if it is current, and in the second otherwise.
   std::optional<StoredModel> stored_;
   StoredModel earlier_;

@@ -1,6 +1,6 @@
 #include "pipeline/commands/job.h"
 
-#include "pipeline/commands/pair_steps.h"
+#include "pipeline/commands/pair_lists.h"
 #include "pipeline/request/resolve_options.h"
 #include "pipeline/request/resolve_rig_file.h"
 

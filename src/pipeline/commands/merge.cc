@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "pipeline/commands/pair_lists.h"
 #include "pipeline/commands/pair_steps.h"
 #include "pipeline/commands/photo_steps.h"
 #include "pipeline/commands/stage_inputs.h"

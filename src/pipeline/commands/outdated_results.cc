@@ -60,7 +60,7 @@ OldReleaseResults JudgeOldReleaseResults(const ReadModel& database) {
     ++pairs;
     const bool belies_exif = is_from_exif(pair.first) && is_from_exif(pair.second) &&
                              kinds[pair] == PairKind::kUncalibrated;
-    if (record.Verdict() == PairVerdict::kContradictsRotations || belies_exif) ++suspicious;
+    if (record.Verdict() == PairVerdict::kContradicted || belies_exif) ++suspicious;
   }
   if (pairs == 0) return OldReleaseResults::kNone;
   return suspicious > kMaxNormalShareOfSuspiciousPairs * pairs ? OldReleaseResults::kLikelyWrong

@@ -14,7 +14,6 @@
 #include "pipeline/pairs/second_look_stage.h"
 #include "pipeline/pairs/view_graph_stage.h"
 #include "pipeline/request/resolve_options.h"
-#include "store/stale_pairs.h"
 
 namespace tiepoint {
 namespace {
@@ -37,8 +36,9 @@ PairPlan StartPairPlan(Job& job, const std::optional<ImageList>& list) {
     std::ranges::copy(KeptPairsToPlan(job.store.catalog()), std::back_inserter(listed));
     std::ranges::sort(listed);
     // The rule is stored only now, or an error in the list could leave a rule that plans nothing.
-    job.store.DeferUntilNextChange(
-        [&] { job.store.PutOptions({{"pairs", job.settings.pairing.pairs}}); });
+    job.store.DeferUntilNextChange([&] {
+      job.store.PutOptions({{"pairs", job.settings.pairing.pairs}});
+    });
     return PairPlan(PairPlanInputsOf(job, std::move(listed)), job.store, job.runtime);
   });
 }
@@ -83,38 +83,7 @@ std::pair<std::vector<PairTask>, std::vector<CalibrationInputs>> PrepareFirstRou
   return {std::move(tasks), std::move(calibrations)};
 }
 
-// Returns the pairs whose geometry is stale. It reads the rows of foreign pairs alone, so without
-// any it need not wait for the queued writes of pairs.
-std::set<ImagePair> FindStalePairs(Store& store) {
-  const auto find = [&](Connection& db) { return FindPairsWithStaleGeometry(db, store.catalog()); };
-  const auto is_foreign = [](const auto& entry) { return entry.second.HasForeignGeometry(); };
-  return std::ranges::any_of(store.catalog().pairs, is_foreign) ? store.Read(find)
-                                                                : store.ReadAllButPairs(find);
-}
-
-std::optional<ImageList> PairListFromMemory(std::string title,
-                                            const decltype(job::Lists::pair_list)& pairs) {
-  if (!pairs) return std::nullopt;
-  std::vector<std::string> names;
-  for (const auto& [first, second] : *pairs) names.insert(names.end(), {first, second});
-  return ImageList(std::move(title), std::move(names));
-}
-
 }  // namespace
-
-std::optional<ImageList> ReadPairList(const JobRequest& request) {
-  if (request.pair_list) return ImageList(*request.pair_list);
-  return PairListFromMemory("pair_list", request.lists.pair_list);
-}
-
-UserPairListSources ReadUserPairListSources(const JobRequest& request,
-                                            const PipelineSettings& settings) {
-  if (request.command == Command::kExtract || request.shard) return {};
-  return {{kExcludePairsOption, settings.exclude_pairs, request.options,
-           PairListFromMemory("exclude_pairs", request.lists.exclude_pairs)},
-          {kKeepPairsOption, settings.keep_pairs, request.options,
-           PairListFromMemory("keep_pairs", request.lists.keep_pairs)}};
-}
 
 std::vector<PairTask> TasksOfAllPairs(Job& job, const PairStageOptions& options) {
   return TasksWithObtainableMatches(job.store.catalog(), job.recipes,
@@ -169,7 +138,7 @@ void CheckViewGraphAndPublishPairs(Job& job, PairWork pair_work) {
   job.runtime.ReturnFreedMemory();
   Store& store = job.store;
   StageTimeline& timeline = job.runtime.timeline();
-  const std::set<ImagePair> stale = FindStalePairs(store);
+  const std::set<ImagePair> stale = store.PairsWithStaleGeometry();
   const std::size_t changed_exclusions = MarkExcludedPairs(store);
   ViewGraphResult checked;
   if (pair_work == PairWork::kFinished) {

@@ -8,15 +8,6 @@
 
 namespace tiepoint {
 
-// Reads the request's pair list, if it has one. A command calls this before it opens the database,
-// so that a mistake in the list touches nothing.
-std::optional<ImageList> ReadPairList(const JobRequest& request);
-
-// Reads the lists of excluded and kept pairs, unless the job is `extract` or a shard, which judge
-// no pair.
-UserPairListSources ReadUserPairListSources(const JobRequest& request,
-                                            const PipelineSettings& settings);
-
 // Returns a task for each pair in the database whose raw matches are stored or can be computed.
 std::vector<PairTask> TasksOfAllPairs(Job& job, const PairStageOptions& options);
 

@@ -11,6 +11,7 @@
 #include "pipeline/images/pinned_cameras.h"
 #include "pipeline/images/video_stage.h"
 #include "pipeline/pairs/publish_stage.h"
+#include "pipeline/request/resolve_options.h"
 #include "pipeline/shards/merge_images.h"
 
 namespace tiepoint {
@@ -31,8 +32,7 @@ PhotoFolderListing FindPhotosAndMasks(Job& job, const PhotoLocation& folder,
                                       const PhotoFolderScan* scan,
                                       const NamePredicate& is_in_scene = {}) {
   const JobRequest& request = job.request;
-  const bool sets_masks =
-      request.options.contains("masks") || std::ranges::count(request.reset, "masks") > 0;
+  const bool sets_masks = GivenAndResetOptionValues(request).contains("masks");
   PhotoFolderListing sources = FindPhotos({.folder = folder,
                                            .options = job.settings.photos,
                                            .ignores_mask_path_overrides = sets_masks,
@@ -102,7 +102,7 @@ void ExtractFeaturesAndHandleMissingPhotos(Job& job, const PhotoLocation& folder
                                            const PhotoFolderListing& sources,
                                            const PhotoComparison& comparison) {
   const bool adds_photos = job.request.stand_in.adds_photos;
-  const bool is_second_folder = comparison.collection == PhotoCollectionMatch::kAdditionalFolder;
+  const bool is_second_folder = comparison.shoot == ShootMatch::kAdditionalFolder;
   if (adds_photos) LimitCameraOptionsToNewPhotos(job, sources.photos);
   if (!is_second_folder)
     job.store.DeferUntilNextChange([&] { job.store.PutPhotoFolder(folder.root); });
@@ -239,7 +239,7 @@ void ExtractFeaturesFromFolder(Job& job) {
 // A shard leaves the poses to `merge`, since it may hold none of their photos.
 void UpdateKnownPoses(Job& job) {
   if (job.request.shard) return;
-  const auto read_photo_folder = [&] { return job.store.Read(&ReadPhotoFolder); };
+  const auto read_photo_folder = [&] { return job.store.PhotoFolder(); };
   job.store.PutKnownPoses(
       job.known_poses.Resolve(job.store.catalog(), read_photo_folder, job.progress));
 }

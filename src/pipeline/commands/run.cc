@@ -9,6 +9,7 @@
 #include "pipeline/commands/align.h"
 #include "pipeline/commands/match_shard.h"
 #include "pipeline/commands/merge.h"
+#include "pipeline/commands/pair_lists.h"
 #include "pipeline/commands/pair_steps.h"
 #include "pipeline/commands/photo_steps.h"
 #include "pipeline/commands/stage_inputs.h"

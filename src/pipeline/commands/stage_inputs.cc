@@ -73,11 +73,11 @@ PhotoChangeDetectionInputs PhotoChangeDetectionInputsOf(const Job& job, const Ph
                                                         std::span<const PhotoSource> photos) {
   const JobRequest& request = job.request;
   return {.photos = photos,
-          .collection = {.folder = folder,
-                         .feature_options = job.settings.extraction,
-                         .only_adds_photos = request.stand_in.adds_photos,
-                         .prunes_missing = request.prune},
-          .checks_same_collection = !request.force && !request.shard,
+          .shoot = {.folder = folder,
+                    .feature_options = job.settings.extraction,
+                    .only_adds_photos = request.stand_in.adds_photos,
+                    .prunes_missing = request.prune},
+          .checks_same_shoot = !request.force && !request.shard,
           .recipes = job.recipes,
           .redo = {.redoes_foreign_results = RedoesForeignWork(request)},
           .cameras = CameraAssignmentRulesOf(job)};

@@ -6,7 +6,6 @@
 #include "base/file_name_index.h"
 #include "base/unicode.h"
 #include "features/extractor.h"
-#include "store/oriented_pairs.h"
 
 namespace tiepoint {
 namespace {
@@ -131,8 +130,8 @@ class ImportStage {
       const PairRecord* record = StoredRecordOf(first, second);
       if (record == nullptr) return;
       const ImagePair pair = ImagePair::Of(first, second);
-      const Matches stored = store_.Read([&](Connection& db) { return ReadMatches(db, pair); });
-      if (record->match_count && stored == ReversedIfIdsDescend(matches, first, second)) return;
+      const Matches stored = store_.UncheckedMatchesOf(first, second);
+      if (record->match_count && stored == matches) return;
       if (stored.empty() && !record->HasForeignGeometry()) return;
       Fail("{}: {} and {} have other matches already; give --force to replace them", store_.name(),
            catalog.images.at(pair.first).name, catalog.images.at(pair.second).name);
@@ -150,7 +149,7 @@ class ImportStage {
   }
 
   void ReadPhotos() {
-    const fs::path stored = store_.Read(&ReadPhotoFolder);
+    const fs::path stored = store_.PhotoFolder();
     const fs::path folder = FindPhotoFolder(stored);
     const std::vector<std::string>& names = files_.names();
     runtime_.progress().Begin("import", names.size(), "images");

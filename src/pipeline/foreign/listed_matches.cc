@@ -13,16 +13,14 @@ std::size_t ImportListedMatches(const std::filesystem::path& file, Store& store,
                                 Progress& progress) {
   const Catalog& catalog = store.catalog();
   const std::vector<ImageId> ids = catalog.ImagesWithFeatures();
-  std::vector<std::string> names(ids.size());
-  std::ranges::transform(ids, names.begin(),
-                         [&](ImageId id) { return catalog.images.at(id).name; });
-  const ImageNameIndex name_index(names, store.Read(&ReadPhotoFolder));
+  const std::vector<std::string> names = catalog.NamesOf(ids);
+  const ImageNameIndex name_index(names, store.PhotoFolder());
   std::map<ImagePair, Matches> new_matches;
   std::size_t listed = 0;
   const auto is_name = [&](std::string_view word) { return name_index.Find(word).has_value(); };
   ForEachPairInColmapMatchList(file, is_name, [&](ImportedPairMatches pair) {
     ++listed;
-    const auto id_of = [&](const std::string& name, std::uint32_t Match::* side) {
+    const auto id_of = [&](const std::string& name, std::uint32_t Match::*side) {
       const std::optional<std::size_t> index = name_index.Find(name);
       if (!index) Fail("{}: the database has no features for \"{}\"", pair.location_in_file, name);
       pair.RequireFeatureIndicesBelow(side,

@@ -121,13 +121,13 @@ PhotoComparison ComparePhotos(const PhotoChangeDetectionInputs& inputs, Store& s
   const Catalog& catalog = store.catalog();
   const WantedExtractionRecipes recipes(inputs, store);
   const std::vector<IdentifiedPhoto> photos =
-      IdentifyPhotos(inputs.photos, inputs.collection.folder.root, catalog, runtime);
+      IdentifyPhotos(inputs.photos, inputs.shoot.folder.root, catalog, runtime);
   PhotoComparison comparison;
-  if (inputs.checks_same_collection)
-    comparison.collection = CheckSamePhotoCollection(inputs.collection, photos, store, runtime);
+  if (inputs.checks_same_shoot)
+    comparison.shoot = CheckSameShoot(inputs.shoot, photos, store, runtime);
   const std::set<ImageId> outdated_by_options = ImagesOutdatedByOptions(photos, catalog, recipes);
   if (!inputs.redo.redoes_foreign_results) RequireNoForeignPairs(outdated_by_options, store);
-  if (inputs.collection.only_adds_photos)
+  if (inputs.shoot.only_adds_photos)
     RequireCompatibleStoredDescriptors(outdated_by_options, inputs.recipes, store);
 
   std::vector<const IdentifiedPhoto*> to_reread;

@@ -11,10 +11,10 @@ namespace tiepoint {
 
 struct PhotoChangeDetectionInputs {
   std::span<const PhotoSource> photos;
-  // The collection check's inputs also say where the photos are, and whether they only add to the
+  // The shoot check's inputs also say where the photos are, and whether they only add to the
   // others.
-  PhotoCollectionCheckInputs collection;
-  bool checks_same_collection = true;
+  ShootCheckInputs shoot;
+  bool checks_same_shoot = true;
   const Recipes& recipes;
   RedoPolicy redo = {};
   // These decide which photos are spherical, and so need other features.
@@ -27,11 +27,11 @@ struct PhotoComparison {
   // These photos no longer fit another program's features.
   std::vector<SkippedFile> skipped;
   std::size_t renamed_images = 0;
-  PhotoCollectionMatch collection = PhotoCollectionMatch::kSame;
+  ShootMatch shoot = ShootMatch::kSame;
 };
 
 // Compares the photos with the images, and follows those that were renamed. Throws, with nothing
-// stored, if they are of another collection, or if an option would cost another program's matches.
+// stored, if they are of another shoot, or if an option would cost another program's matches.
 PhotoComparison ComparePhotos(const PhotoChangeDetectionInputs& inputs, Store& store,
                               Runtime& runtime);
 

@@ -12,10 +12,9 @@
 
 #include "base/fail.h"
 #include "base/feature_types.h"
-#include "features/spherical_image.h"
 #include "geometry/cameras/camera_model.h"
-#include "pipeline/images/extractors.h"
-#include "pipeline/images/learned_features.h"
+#include "pipeline/images/extractor_pool.h"
+#include "pipeline/images/photo_extraction.h"
 #include "pipeline/images/tag_warnings.h"
 
 namespace tiepoint {
@@ -31,36 +30,8 @@ constexpr int kMaxConcurrentCpuExtractions = 4;
 constexpr std::size_t kMaxPixelsPerJpegByte = 12;
 
 // A decoded photo, with the index of its task.
-struct DecodedPhotoOfTask : DecodedPhoto {
+struct DecodedPhotoOfTask : PreparedPhoto {
   std::size_t task;
-  // This is empty unless the features are learned.
-  ColourImage working_colours = {};
-  // If this is true, the pixels, the opacity and the colours have margins beyond the seam.
-  bool is_spherical = false;
-};
-
-void AddSeamMargins(Photo& photo) {
-  const GreyImage pixels = std::move(photo.pixels);
-  photo.pixels = GreyImage(WidthWithSeamMargins(pixels.width()), pixels.height());
-  CopyWithSeamMargins(pixels.View(), photo.pixels.Row(0));
-  GreyImage mask(photo.pixels.width(), pixels.height());
-  WriteMaskWithSeamMargins(photo.opacity.View(), pixels.width(), pixels.height(), mask.Row(0));
-  photo.opacity = std::move(mask);
-}
-
-ColourImage WithSeamMargins(const ColourImage& photo) {
-  const int width = WidthWithSeamMargins(photo.width);
-  ColourImage wide{width, photo.height,
-                   MakeLargeBuffer<Colour>(std::size_t{1} * width * photo.height)};
-  CopyWithSeamMargins({photo.pixels.get(), photo.width, photo.height, photo.width * sizeof(Colour),
-                       PixelFormat::kRgb8},
-                      wide.pixels.get());
-  return wide;
-}
-
-struct ExtractedPhotoFeatures {
-  NewImageFeatures features;
-  std::shared_ptr<const LoadedKeypoints> keypoints;
 };
 
 // A photo's features, or the cause for which it is skipped.
@@ -169,9 +140,7 @@ class ExtractStage {
       std::optional<DecodedPhotoOfTask> decoded =
           runtime_.timeline().Time("decode", [&] { return DecodeOne(task); });
       if (!decoded) continue;
-      const ColourImage& colours = decoded->working_colours;
-      const std::size_t bytes = decoded->photo.pixels.size() + decoded->photo.opacity.size() +
-                                sizeof(Colour) * colours.width * colours.height;
+      const std::size_t bytes = decoded->SizeBytes();
       if (!runtime_.timeline().Wait(
               "decode", [&] { return decoded_photos_.Push(std::move(*decoded), bytes); }))
         return;
@@ -181,21 +150,11 @@ class ExtractStage {
   std::optional<DecodedPhotoOfTask> DecodeOne(std::size_t task) {
     try {
       const PhotoSource& source = *tasks_[task].source;
-      DecodedPhotoOfTask decoded{reader_.Read(source), task};
-      const ImageOrigin& origin = decoded.origin;
-      decoded.is_spherical = GetsSphericalCamera(task, origin);
-      if (decoded.is_spherical) AddSeamMargins(decoded.photo);
-      if (!IsLearned()) return decoded;
-      decoded.working_colours =
-          WithColoursOfPhoto(source.photo, colour_semaphore_, [&](const ColourImage& colours) {
-            colours.RequireSize(origin.width, origin.height);
-            if (decoded.is_spherical) {
-              return UprightWorkingImageOf(WithSeamMargins(colours), origin.orientation,
-                                           inputs_.options);
-            }
-            return UprightWorkingImageOf(colours, origin.orientation, inputs_.options);
-          });
-      return decoded;
+      DecodedPhoto decoded = reader_.Read(source);
+      const bool is_spherical = GetsSphericalCamera(task, decoded.origin);
+      return DecodedPhotoOfTask{PreparePhoto(std::move(decoded), source, is_spherical,
+                                             inputs_.options, colour_semaphore_),
+                                task};
     } catch (const Error& error) {
       QueueOutcomeForStoring(task, error.what());
     } catch (const std::bad_alloc&) {
@@ -224,39 +183,13 @@ class ExtractStage {
     for (const std::size_t share : {std::size_t{1}, SIZE_MAX}) {
       try {
         const MemorySemaphore::Reservation reservation(concurrent_extraction_semaphore_, share);
-        return ExtractOne(extractors, decoded);
+        return ExtractPhotoFeatures(decoded, tasks_[decoded.task].source->name, inputs_,
+                                    extractors);
       } catch (const std::bad_alloc&) {
         continue;
       }
     }
     return "there is not enough memory to find its features; a lower --max-image-size takes less";
-  }
-
-  ExtractedPhotoFeatures ExtractOne(ExtractorPool& extractors,
-                                    const DecodedPhotoOfTask& decoded) const {
-    const std::string& name = tasks_[decoded.task].source->name;
-    const Photo& photo = decoded.photo;
-    ImageOrigin origin = decoded.origin;
-    Features features = WithErrorSubject(name, [&] {
-      if (IsLearned()) {
-        return ExtractLearnedFeatures(inputs_.extractor, decoded.working_colours, decoded,
-                                      inputs_.options);
-      }
-      return extractors.Extract(photo.pixels.View(),
-                                {photo.opacity.View(), UprightAngle(origin.orientation)}, name);
-    });
-    if (decoded.is_spherical) RemoveSeamMargin(origin.width, features);
-    KeypointBlob blob = ToBlob(features.keypoints);
-    auto keypoints = std::make_shared<const LoadedKeypoints>(blob);
-    origin.recipe = decoded.is_spherical ? inputs_.spherical_recipe : inputs_.recipe;
-    origin.pixel_size =
-        WorkingImageDownscaleFactor(inputs_.options, photo.pixels.width(), origin.height);
-    origin.keypoints_hash = keypoints->hash;
-    features.descriptors.shrink_to_fit();
-    origin.descriptors_hash = HashOf(features.descriptors.bytes());
-    return {{std::move(origin), photo.metadata, std::move(blob),
-             std::make_shared<const Descriptors>(std::move(features.descriptors))},
-            std::move(keypoints)};
   }
 
   // Results are stored in name order, so that ids do not depend on which thread was faster.

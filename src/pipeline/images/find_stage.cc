@@ -27,7 +27,7 @@ std::string SubfolderWithin(const fs::path& root, const fs::path& given) {
 }  // namespace
 
 PhotoLocation LocatePhotoFolder(const fs::path& given, Store& store, Progress& progress) {
-  const fs::path stored = store.Read(&ReadPhotoFolder);
+  const fs::path stored = store.PhotoFolder();
   std::error_code unusable;
   if (stored.empty() || !fs::is_directory(given, unusable)) return {given, given};
   const auto is_in_place = [&](const auto& entry) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "database/rigs.h"
 
 namespace tiepoint {
 namespace {
@@ -70,7 +69,7 @@ void CompleteFramesOfForeignRigs(Store& store) {
   const std::map<CameraId, CameraRecord>& cameras = store.catalog().cameras;
   if (std::ranges::none_of(cameras, [](const auto& entry) { return entry.second.shares_rig; }))
     return;
-  const RigsAndFrames stored = store.Read(&ReadRigsAndFrames);
+  const RigsAndFrames stored = store.Rigs();
   std::map<std::int64_t, std::vector<RigFrame>> frames_by_rig;
   for (const auto& [id, frame] : stored.frames) {
     if (cameras.at(stored.rigs.at(frame.rig).reference_camera).shares_rig)

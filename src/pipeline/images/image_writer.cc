@@ -126,14 +126,12 @@ bool ImageWriter::LosesForeignPosition(ImageId id, const NewImageFeatures& featu
       AreSameFeatures(before, now)) {
     return false;
   }
-  const auto has_foreign_position = [&](Connection& db) {
-    return HasForeignPosition(db, id, update.stored_exif_position_hash,
-                              update.stored_position_std_m);
-  };
-  if (!store_.Read(has_foreign_position)) return false;
-  return !AreFeaturesOfSamePicture(
-      store_.Read([&](Connection& db) { return ReadFeatures(db, id); }),
-      {ToKeypoints(features.keypoints), *features.descriptors}, std::max(now.width, now.height));
+  if (!store_.HasForeignPosition(id, update.stored_exif_position_hash,
+                                 update.stored_position_std_m))
+    return false;
+  return !AreFeaturesOfSamePicture(store_.FeaturesOf(id),
+                                   {ToKeypoints(features.keypoints), *features.descriptors},
+                                   std::max(now.width, now.height));
 }
 
 std::size_t ImageWriter::CountForeignPairsOf(ImageId id) {

@@ -36,11 +36,8 @@ RemovalCounts RemoveImagesWithoutForeignWork(const NamePredicate& is_unwanted, S
   std::set<ImageId> unwanted;
   for (const auto& [id, image] : store.catalog().images) {
     if (!is_unwanted(image.name) || image.HasForeignFeatures()) continue;
-    const Hash own_position = image.origin ? image.origin->gps_hash : 0;
-    const auto has_foreign_position = [&, its_id = id](Connection& db) {
-      return HasForeignPosition(db, its_id, own_position);
-    };
-    if (!store.Read(has_foreign_position)) unwanted.insert(id);
+    const ImageOrigin origin = image.origin.value_or(ImageOrigin());
+    if (!store.HasForeignPosition(id, origin.gps_hash, origin.position_std_m)) unwanted.insert(id);
   }
   for (const auto& [pair, record] : store.catalog().pairs) {
     if (!record.IsForeign()) continue;

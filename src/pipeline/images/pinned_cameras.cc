@@ -31,7 +31,7 @@ void PinStoredImagesToTheirCameras(const std::vector<PhotoSource>& photos,
   const Catalog& catalog = store.catalog();
   std::set<std::string_view> new_names;
   for (const PhotoSource& source : photos) new_names.insert(source.name);
-  for (const auto& [name, cause] : store.Read(&ReadSkippedFiles)) new_names.erase(name);
+  for (const auto& [name, cause] : store.SkippedFiles()) new_names.erase(name);
   std::set<ImageId> listed;
   std::set<CameraId> cameras_of_listed;
   std::set<CameraId> cameras_of_others;

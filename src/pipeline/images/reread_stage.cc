@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "database/features.h"
 #include "pipeline/images/position_update.h"
 #include "pipeline/images/tag_warnings.h"
 #include "pipeline/options/recipes.h"
@@ -115,8 +114,7 @@ class PhotoRereadStage {
     if (photo.source->mask.empty()) return;
     const GreyImage mask = ReadMask(*photo.source, now);
     const auto hidden = std::ranges::count_if(
-        ToKeypoints(store_.Read([&](Connection& db) { return ReadKeypoints(db, id); })),
-        [&](const Keypoint& point) { return IsHiddenByMask(point, mask); });
+        store_.KeypointsOf(id), [&](const Keypoint& point) { return IsHiddenByMask(point, mask); });
     if (hidden > 0)
       Fail("its mask hides {} features that another program wrote; {}", hidden, kRemedy);
   }

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "base/unicode.h"
-#include "database/rigs.h"
 #include "geometry/cameras/camera_model.h"
 #include "pipeline/images/given_camera.h"
 #include "store/read_model.h"
@@ -113,9 +112,8 @@ class RigStage {
 
  private:
   bool IsInForeignRig(const RigFileCamera* camera) const {
-    return std::ranges::any_of(images_.at(camera), [&](ImageId id) {
-      return catalog_.cameras.at(catalog_.images.at(id).camera).shares_rig;
-    });
+    return std::ranges::any_of(images_.at(camera),
+                               [&](ImageId id) { return catalog_.CameraRecordOf(id).shares_rig; });
   }
 
   // Returns the one camera that the prefix's images have, and that no other prefix has.
@@ -237,7 +235,7 @@ void DissolveForeignRigsOfPrefixes(const RigFile& file, Store& store) {
   }
   if (wanted.empty()) return;
   const auto is_wanted = [&](CameraId camera) { return wanted.contains(camera); };
-  for (const auto& [id, rig] : store.Read(&ReadRigsAndFrames).rigs) {
+  for (const auto& [id, rig] : store.Rigs().rigs) {
     if (is_wanted(rig.reference_camera) ||
         std::ranges::any_of(rig.other_cameras, is_wanted, &RigCamera::camera))
       store.DissolveForeignRig(id, rig);

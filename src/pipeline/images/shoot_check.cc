@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxChangedPhotosToInspect = 3;
-// With at most this many changed photos for each unchanged one, the collection counts as the same,
+// With at most this many changed photos for each unchanged one, the shoot counts as the same,
 // and the changed photos are not inspected.
 constexpr std::size_t kMaxChangedPhotosPerUnchangedPhoto = 3;
 
@@ -67,9 +67,8 @@ class ChangedPhotoCheck {
     if (options.features != *image.feature_type) options = {.features = *image.feature_type};
     Features features;
     MakeExtractor(options, {}, runtime_.threads())->Extract(photo.pixels.View(), features);
-    return AreFeaturesOfSamePicture(
-        store_.Read([&](Connection& db) { return ReadFeatures(db, id); }), std::move(features),
-        std::max(origin.width, origin.height));
+    return AreFeaturesOfSamePicture(store_.FeaturesOf(id), std::move(features),
+                                    std::max(origin.width, origin.height));
   }
 
   bool IsReadable(const IdentifiedPhoto& photo) {
@@ -90,9 +89,8 @@ class ChangedPhotoCheck {
 
 }  // namespace
 
-PhotoCollectionMatch CheckSamePhotoCollection(const PhotoCollectionCheckInputs& inputs,
-                                              std::span<const IdentifiedPhoto> photos, Store& store,
-                                              Runtime& runtime) {
+ShootMatch CheckSameShoot(const ShootCheckInputs& inputs, std::span<const IdentifiedPhoto> photos,
+                          Store& store, Runtime& runtime) {
   const std::map<ImageId, ImageRecord>& images = store.catalog().images;
   const fs::path& folder = inputs.folder.root;
   std::set<ImageId> given;
@@ -103,7 +101,7 @@ PhotoCollectionMatch CheckSamePhotoCollection(const PhotoCollectionCheckInputs& 
     const ImageRecord& image = images.at(*photo.id);
     if (photo.HasChanged(image) && image.feature_count > 0) changed.push_back(&photo);
   }
-  const fs::path stored_folder = store.Read(&ReadPhotoFolder);
+  const fs::path stored_folder = store.PhotoFolder();
   const bool is_same_folder = IsSameFile(stored_folder, folder);
   std::size_t unchanged = given.size() - changed.size();
   std::error_code unreachable;
@@ -117,19 +115,18 @@ PhotoCollectionMatch CheckSamePhotoCollection(const PhotoCollectionCheckInputs& 
   };
   const bool is_in_place = is_same_folder || !fs::is_directory(stored_folder, unreachable) ||
                            std::ranges::all_of(changed, is_stored_file);
-  // Users replace some photos of a collection on purpose, but not by naming another folder.
+  // Users replace some photos of a shoot on purpose, but not by naming another folder.
   const bool enough_stayed =
       unchanged > 0 && kMaxChangedPhotosPerUnchangedPhoto * unchanged >= changed.size();
-  if (images.empty() || (enough_stayed && is_in_place)) return PhotoCollectionMatch::kSame;
-  if (changed.empty() && is_same_folder && !inputs.prunes_missing)
-    return PhotoCollectionMatch::kSame;
-  if (changed.empty() && inputs.only_adds_photos) return PhotoCollectionMatch::kAdditionalFolder;
+  if (images.empty() || (enough_stayed && is_in_place)) return ShootMatch::kSame;
+  if (changed.empty() && is_same_folder && !inputs.prunes_missing) return ShootMatch::kSame;
+  if (changed.empty() && inputs.only_adds_photos) return ShootMatch::kAdditionalFolder;
   const AllowedPhotoChange allowed = is_in_place || unchanged > changed.size()
                                          ? AllowedPhotoChange::kTagsAndPixelEdits
                                          : AllowedPhotoChange::kTagsOnly;
   if (ChangedPhotoCheck(inputs.feature_options, allowed, store, runtime)
           .MostStillShowSamePicture(changed))
-    return PhotoCollectionMatch::kSame;
+    return ShootMatch::kSame;
   Fail(
       "{}: these are not the photos that {} was made from{}; name a new database, or give --force "
       "to put them in the place of its {} image(s)",

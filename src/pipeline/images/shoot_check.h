@@ -1,6 +1,6 @@
 #pragma once
 
-// Tells whether some photos are of the collection that a database was made from. Cameras number
+// Tells whether some photos are of the shoot that a database was made from. Cameras number
 // their files from 1 again and again, so a name does not tell which photo it is.
 
 #include "pipeline/images/find_stage.h"
@@ -8,13 +8,13 @@
 
 namespace tiepoint {
 
-enum class PhotoCollectionMatch : std::uint8_t {
+enum class ShootMatch : std::uint8_t {
   kSame,
   // The photos come from another folder than the stored images, and replace none of them.
   kAdditionalFolder,
 };
 
-struct PhotoCollectionCheckInputs {
+struct ShootCheckInputs {
   PhotoLocation folder;
   // A changed photo is recognised by extracting features with these options and matching them.
   FeatureOptions feature_options = {};
@@ -24,10 +24,9 @@ struct PhotoCollectionCheckInputs {
   bool prunes_missing = false;
 };
 
-// Throws if the photos are of another collection than the database's images, and would replace
+// Throws if the photos are of another shoot than the database's images, and would replace
 // them.
-PhotoCollectionMatch CheckSamePhotoCollection(const PhotoCollectionCheckInputs& inputs,
-                                              std::span<const IdentifiedPhoto> photos, Store& store,
-                                              Runtime& runtime);
+ShootMatch CheckSameShoot(const ShootCheckInputs& inputs, std::span<const IdentifiedPhoto> photos,
+                          Store& store, Runtime& runtime);
 
 }  // namespace tiepoint

@@ -89,7 +89,7 @@ ImageReport InspectImage(const ReadModel& database, ImageId id) {
     report.tracks = tracks->images[id];
   for (const auto& [pair, record] : catalog.pairs) {
     if (pair.first == id || pair.second == id) {
-      report.pairs.push_back(ReportOf(catalog, id, pair.first == id ? pair.second : pair.first));
+      report.pairs.push_back(ReportOf(catalog, id, pair.Other(id)));
     }
   }
   std::ranges::stable_sort(report.pairs, std::greater(), [](const PairReport& pair) {

@@ -4,6 +4,7 @@
 
 #include "base/disjoint_sets.h"
 #include "base/fail.h"
+#include "base/indices.h"
 #include "base/text.h"
 #include "geometry/cameras/camera_model.h"
 
@@ -54,11 +55,11 @@ void AddConnectedComponents(const Catalog& catalog, DatabaseOverview& overview) 
       ids.push_back(id);
     }
   }
-  std::map<ImageId, std::size_t> index_by_id;
-  for (const ImageId id : ids) index_by_id.emplace(id, index_by_id.size());
-  DisjointSets sets(index_by_id.size());
+  const auto index_by_id = IndicesById(ids);
+  DisjointSets sets(ids.size());
   for (const auto& [pair, record] : catalog.pairs) {
-    if (record.InlierCount() > 0) sets.Join(index_by_id[pair.first], index_by_id[pair.second]);
+    if (record.InlierCount() > 0)
+      sets.Join(index_by_id.at(pair.first), index_by_id.at(pair.second));
   }
   for (const std::vector<std::size_t>& set : sets.Sets()) {
     std::vector<std::string>& names = set.size() > 1 ? overview.connected_components.emplace_back()

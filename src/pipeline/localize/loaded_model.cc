@@ -14,7 +14,6 @@
 namespace tiepoint {
 namespace {
 
-constexpr std::size_t kMaxImagesThatTrainCodebook = 128;
 constexpr std::uint32_t kShowsNoPoint = UINT32_MAX;
 
 // A point's observation is a keypoint's first feature, but each of its orientations may match.
@@ -82,7 +81,7 @@ LoadedModel::LoadedModel(const ReadModel& database, int threads, const std::stop
 }
 
 void LoadedModel::IndexByAppearance(const std::stop_token& stop) {
-  const std::size_t count = std::min(images_.size(), kMaxImagesThatTrainCodebook);
+  const std::size_t count = std::min(images_.size(), kMaxCodebookTrainingImages);
   std::vector<CodebookDescriptor> samples;
   for (std::size_t i = 0; i < count; ++i) {
     std::ranges::copy(

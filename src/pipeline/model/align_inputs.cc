@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/openmp_for.h"
 #include "database/positions.h"
@@ -14,6 +13,7 @@
 #include "pipeline/options/recipes.h"
 #include "pipeline/options/stored_options.h"
 #include "pipeline/poses/known_cameras.h"
+#include "store/image_numbering.h"
 #include "store/oriented_pairs.h"
 #include "store/scene_camera.h"
 
@@ -102,8 +102,7 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
   for (const auto& [id, recipe] : database.StoredRecipes()) {
     if (IsCurrentVerificationRecipe(recipe)) current_recipes.insert(id);
   }
-  std::unordered_map<ImageId, std::uint32_t> numbers;
-  for (const ImageId id : ids) numbers.emplace(id, numbers.size());
+  const ImageNumbering numbering(ids);
   const auto has_sound_camera = [&](ImageId id) {
     const Camera& camera = catalog.CameraOf(id);
     return camera.focal_known &&
@@ -111,20 +110,18 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
   };
   std::vector<ScenePair> pairs;
   for (const auto& [pair, record] : catalog.pairs) {
-    if (record.InlierCount().value_or(0) == 0 || pair.first == pair.second ||
-        !numbers.contains(pair.first) || !numbers.contains(pair.second)) {
-      continue;
-    }
-    const auto [first, second] = std::minmax(numbers.at(pair.first), numbers.at(pair.second));
-    Matches inliers = database.VerifiedInliersOf(ids[first], ids[second]);
-    const std::size_t unguided_count = std::min(record.UnguidedInlierCount(), inliers.size());
-    pairs.push_back({{first, second, std::move(inliers), unguided_count}});
-    pairs.back().is_kept = catalog.IsKept(pair);
+    if (record.InlierCount().value_or(0) == 0 || !numbering.Contains(pair)) continue;
+    ScenePair& added = pairs.emplace_back(
+        ScenePair{numbering.ToMatchedPair(pair, record, [&](ImageId from, ImageId to) {
+          return database.VerifiedInliersOf(from, to);
+        })});
+    added.is_kept = catalog.IsKept(pair);
     const auto pose = poses.find(pair);
     const RecipeId recipe = record.geometry_provenance.value_or(Provenance()).recipe;
     if (pose != poses.end() && current_recipes.contains(recipe) && has_sound_camera(pair.first) &&
         has_sound_camera(pair.second)) {
-      pairs.back().pose = ReversedIfIdsDescend(pose->second, ids[first], ids[second]);
+      added.pose =
+          ReversedIfIdsDescend(pose->second, ids[added.matches.first], ids[added.matches.second]);
     }
   }
   std::ranges::sort(pairs, {}, [](const ScenePair& pair) {
@@ -136,12 +133,11 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
 // A pair that the user excludes counts as a look-alike, since that is what the list is for.
 std::vector<BarredPair> ReadBarredPairs(const Catalog& catalog, std::span<const ImageId> ids,
                                         const StrongLookAlikes& look_alikes) {
-  std::unordered_map<ImageId, std::uint32_t> numbers;
-  for (const ImageId id : ids) numbers.emplace(id, numbers.size());
+  const ImageNumbering numbering(ids);
   std::vector<BarredPair> barred;
   const auto add = [&](ImagePair pair, bool may_look_alike) {
-    if (!numbers.contains(pair.first) || !numbers.contains(pair.second)) return;
-    const auto [first, second] = std::minmax(numbers.at(pair.first), numbers.at(pair.second));
+    if (!numbering.Contains(pair)) return;
+    const auto [first, second] = numbering.NumbersOf(pair);
     barred.push_back({first, second, may_look_alike});
   };
   for (const ImagePair pair : catalog.user_pair_lists.excluded.pairs)
@@ -166,8 +162,7 @@ void RemoveDistrustedStrays(AlignInputs& inputs) {
   };
   for (ScenePair& pair : inputs.pairs) {
     MatchedPair& matches = pair.matches;
-    if (inputs.look_alikes.DistrustsStraysOf(
-            ImagePair::Of(inputs.image_ids[matches.first], inputs.image_ids[matches.second]))) {
+    if (inputs.look_alikes.DistrustsStraysOf(StoredPairOf(matches, inputs.image_ids))) {
       RemoveStrays(features_of(matches.first), features_of(matches.second), matches);
     }
   }

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "base/indices.h"
 #include "base/median.h"
 #include "geometry/cameras/absolute_pose.h"
 #include "geometry/cameras/camera_model.h"
 #include "multiview/alignment/gps_fit.h"
+#include "pipeline/model/model_summary.h"
 
 namespace tiepoint {
 namespace {
@@ -18,27 +20,12 @@ constexpr double kMaxUnremarkableMovePerExtent = 0.02;
 // A new fit to GPS is worth telling of if it divides the residuals by this.
 constexpr double kMinGainOfNewGpsFit = 1.5;
 
-template <class Id>
-std::unordered_map<Id, std::size_t> IndicesOfIds(const std::vector<Id>& ids) {
-  std::unordered_map<Id, std::size_t> indices;
-  for (const Id id : ids) indices.emplace(id, indices.size());
-  return indices;
-}
-
-double MedianResidualOf(const Georeference& georeference) {
-  std::vector<double> distances;
-  distances.reserve(georeference.residuals.size());
-  for (const auto& [image, offset] : georeference.residuals)
-    distances.push_back(std::hypot(offset[0], offset[1], offset[2]));
-  return MedianOrZero(std::move(distances));
-}
-
 // The frame may date from when there were too few positions to give it well, or at all.
 void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
                              Progress& progress) {
   const bool has_scale_of_rig = piece.frame_source == FrameSource::kRig;
   if (piece.frame_source != FrameSource::kArbitrary && !has_scale_of_rig) return;
-  const auto numbers = IndicesOfIds(inputs.image_ids);
+  const auto numbers = IndicesById(inputs.image_ids);
   std::vector<LocatedImage> located;
   for (const auto& [id, pose] : piece.images) {
     if (const std::optional<GpsFix>& gps = inputs.scene.images[numbers.at(id)].gps)
@@ -46,8 +33,12 @@ void WarnIfGpsWouldFitBetter(const ModelPiece& piece, const AlignInputs& inputs,
   }
   const std::optional<GpsFit> fit = FitToGps(located, has_scale_of_rig);
   if (!fit) return;
-  const double residual = MedianResidualOf(fit->georeference);
-  if (piece.georeference && MedianResidualOf(*piece.georeference) < kMinGainOfNewGpsFit * residual)
+  const auto median_residual_of = [&](const Georeference& georeference) {
+    return SummarizeGpsFit(georeference, inputs.context).median_residual_m;
+  };
+  const double residual = median_residual_of(fit->georeference);
+  if (piece.georeference &&
+      median_residual_of(*piece.georeference) < kMinGainOfNewGpsFit * residual)
     return;
   progress.Warning(
       fmt::format("the photos' GPS positions would fit another frame better, to {:.2f} m; `align "
@@ -107,8 +98,8 @@ StoredModel ReadEarlierModel(const ReadModel& database, Hash digest) {
 void AddEarlierModelToScene(const StoredModel& earlier, AlignInputs& inputs) {
   Scene& scene = inputs.scene;
   scene.policy.starts_from_earlier_poses = earlier.method == inputs.MethodDigest();
-  const auto image_numbers = IndicesOfIds(inputs.image_ids);
-  const auto camera_numbers = IndicesOfIds(inputs.camera_ids);
+  const auto image_numbers = IndicesById(inputs.image_ids);
+  const auto camera_numbers = IndicesById(inputs.camera_ids);
   for (const ModelPiece& piece : earlier.model.pieces) {
     const auto number = static_cast<std::uint32_t>(scene.policy.earlier_frames.size());
     EarlierFrame& frame =

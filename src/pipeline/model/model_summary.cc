@@ -12,25 +12,10 @@
 namespace tiepoint {
 namespace {
 
-GpsFitSummary SummarizeGpsFit(const Georeference& georeference, const ModelContext& context) {
-  GpsFitSummary summary{.origin = georeference.origin};
-  std::vector<double> distances;
-  for (const auto& [image, offset] : georeference.residuals) {
-    summary.residuals.emplace_back(context.images.at(image).name, offset);
-    distances.push_back(std::hypot(offset[0], offset[1], offset[2]));
-    summary.max_residual_m = std::max(summary.max_residual_m, distances.back());
-  }
-  summary.median_residual_m = MedianOrZero(std::move(distances));
-  return summary;
-}
-
 RigSummary SummarizeRig(const ModelRig& rig, const ModelPiece& piece, const ModelContext& context) {
   RigSummary summary{.id = rig.id, .frames = rig.frames.size(), .scale = rig.scale};
   for (const ModelMount& mount : rig.mounts) {
-    const auto first = std::ranges::find(piece.images, mount.camera, [&](const PlacedImage& one) {
-      return context.images.at(one.image).camera;
-    });
-    summary.mounts.push_back({mount.camera, context.images.at(first->image).name,
+    summary.mounts.push_back({mount.camera, NameOfFirstImageOf(mount.camera, piece, context),
                               ToAbsolutePose(mount.pose), mount.is_as_given});
   }
   return summary;
@@ -59,6 +44,26 @@ PieceSummary SummarizePiece(const ModelPiece& piece, const ModelContext& context
 }
 
 }  // namespace
+
+GpsFitSummary SummarizeGpsFit(const Georeference& georeference, const ModelContext& context) {
+  GpsFitSummary summary{.origin = georeference.origin};
+  std::vector<double> distances;
+  for (const auto& [image, offset] : georeference.residuals) {
+    summary.residuals.emplace_back(context.images.at(image).name, offset);
+    distances.push_back(std::hypot(offset[0], offset[1], offset[2]));
+    summary.max_residual_m = std::max(summary.max_residual_m, distances.back());
+  }
+  summary.median_residual_m = MedianOrZero(std::move(distances));
+  return summary;
+}
+
+const std::string& NameOfFirstImageOf(CameraId camera, const ModelPiece& piece,
+                                      const ModelContext& context) {
+  const auto first = std::ranges::find(piece.images, camera, [&](const PlacedImage& one) {
+    return context.images.at(one.image).camera;
+  });
+  return context.images.at(first->image).name;
+}
 
 ModelSummary::ModelSummary(const SparseModel& model, const ModelContext& context)
     : images(context.images.size()) {

@@ -17,6 +17,8 @@ struct GpsFitSummary {
   std::vector<std::pair<std::string, std::array<double, 3>>> residuals = {};
 };
 
+GpsFitSummary SummarizeGpsFit(const Georeference& georeference, const ModelContext& context);
+
 // The fit to the positions that the user gave, in their units.
 struct PositionsSummary {
   struct Residual {
@@ -30,6 +32,10 @@ struct PositionsSummary {
   double max_residual = 0;
   std::vector<Residual> residuals = {};
 };
+
+// Returns the name by which the user is told of a camera. The piece must have an image of it.
+const std::string& NameOfFirstImageOf(CameraId camera, const ModelPiece& piece,
+                                      const ModelContext& context);
 
 // A rig of several cameras, as a piece has it.
 struct RigSummary {

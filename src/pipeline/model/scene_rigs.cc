@@ -8,6 +8,7 @@
 
 #include "export/model_rigs.h"
 #include "geometry/cameras/absolute_pose.h"
+#include "pipeline/model/model_summary.h"
 
 namespace tiepoint {
 namespace {
@@ -48,14 +49,11 @@ void WarnAboutGivenPoses(const ModelPiece& piece, const ModelRig& rig, const Mod
   const ModelMount worst = std::ranges::max(rig.mounts, {}, miss_of);
   const bool has_outer_frame = piece.georeference || piece.frame_source != FrameSource::kArbitrary;
   if (const std::optional<double> miss = miss_of(worst)) {
-    const auto image = std::ranges::find(piece.images, worst.camera, [&](const PlacedImage& one) {
-      return context.images.at(one.image).camera;
-    });
-    progress.Warning(
-        fmt::format("the photos contradict the given poses in the rig, so those were estimated; "
-                    "the camera of {} is turned {:.2f} degrees from its given pose; check the "
-                    "cameras' parameters, and that the poses are cam_from_rig and not its inverse",
-                    context.images.at(image->image).name, *miss * 180 / std::numbers::pi));
+    progress.Warning(fmt::format(
+        "the photos contradict the given poses in the rig, so those were estimated; "
+        "the camera of {} is turned {:.2f} degrees from its given pose; check the "
+        "cameras' parameters, and that the poses are cam_from_rig and not its inverse",
+        NameOfFirstImageOf(worst.camera, piece, context), *miss * 180 / std::numbers::pi));
   } else if (rig.scale && !has_outer_frame) {
     progress.Warning(
         "the rig does not give the model its scale: its baselines are too short for the scene, or "

@@ -3,28 +3,26 @@
 #include <algorithm>
 #include <memory>
 
-#include "database/features.h"
-#include "database/schema.h"
-
 namespace tiepoint {
 
 DescriptorReader StoredDescriptors::Open() {
-  std::shared_ptr<Connection> db;
+  std::shared_ptr<FeatureReader> reader;
   try {
-    db = std::make_shared<Connection>(OpenDatabase(inputs_.database_path, DatabaseAccess::kRead));
+    reader = std::make_shared<FeatureReader>(inputs_.database_path);
   } catch (const Error& error) {
     failure_ = error.what();
   }
-  return [this, db](std::uint32_t image) { return db ? Read(*db, image) : Descriptors(); };
+  return
+      [this, reader](std::uint32_t image) { return reader ? Read(*reader, image) : Descriptors(); };
 }
 
-Descriptors StoredDescriptors::Read(Connection& db, std::uint32_t image) {
+Descriptors StoredDescriptors::Read(FeatureReader& reader, std::uint32_t image) {
   const std::lock_guard lock(mutex_);
   try {
-    Features features = ReadFeatures(db, inputs_.image_ids[image]);
+    Features features = reader.FeaturesOf(inputs_.image_ids[image]);
     if (!std::ranges::equal(std::as_bytes(std::span(features.keypoints)),
                             std::as_bytes(inputs_.scene.images[image].keypoints))) {
-      db.Fail("its features have changed during the alignment");
+      reader.Fail("its features have changed during the alignment");
     }
     return std::move(features.descriptors);
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "pipeline/model/align_inputs.h"
+#include "store/feature_reader.h"
 
 namespace tiepoint {
 
@@ -21,7 +22,7 @@ class StoredDescriptors {
   const std::string& failure() const { return failure_; }
 
  private:
-  Descriptors Read(Connection& db, std::uint32_t image);
+  Descriptors Read(FeatureReader& reader, std::uint32_t image);
 
   const AlignInputs& inputs_;
   std::mutex mutex_;

@@ -5,26 +5,21 @@
 #include "store/result_status.h"
 
 namespace tiepoint {
-namespace {
-
-constexpr std::size_t kMaxCodebookTrainingImages = 128;
-
-}  // namespace
 
 AppearanceIndex::AppearanceIndex(std::span<const ImageId> ids, CodebookReuseOptions options,
                                  Store& store, Runtime& runtime)
     : image_ids_(ids), store_(store), runtime_(runtime) {
-  std::vector<Hash> identities;
+  std::vector<Hash> features_hashes;
   for (const ImageId id : ids) {
     const ImageRecord& image = store.catalog().images.at(id);
     if (training_images_.size() == kMaxCodebookTrainingImages) break;
     if (!image.feature_type || image.feature_count == 0) continue;
     training_images_.push_back(id);
-    identities.push_back(store.FeaturesHashOf(id));
+    features_hashes.push_back(store.FeaturesHashOf(id));
   }
-  codebook_ = {HashOf(identities), options.extraction_recipe, ids.size(), {}};
+  codebook_ = {HashOf(features_hashes), options.extraction_recipe, ids.size(), {}};
 
-  std::optional<StoredCodebook> stored = store.ReadAheadOfQueuedWrites(&ReadCodebook);
+  std::optional<StoredCodebook> stored = store.EarlierCodebook();
   if (!stored || stored->data.size() != sizeof(Codebook)) return;
   const ResultStatus status = JudgeResult(Provenance{.inputs = stored->training_features_hash},
                                           {.inputs = codebook_.training_features_hash});
@@ -84,7 +79,7 @@ void AppearanceIndex::LoadSignatures() {
     std::memcpy(&signatures_[found->second], bits.data(), bits.size());
     lacking.erase(found);
   };
-  store_.ReadAheadOfQueuedWrites([&](Connection& db) { ForEachImageSignature(db, take); });
+  store_.ForEachEarlierImageSignature(take);
 
   // The images that were stored last come first, as they are the likeliest to be in the cache
   // still.

@@ -43,11 +43,6 @@ void KeepStationsOfManyPhotos(Stations& stations, std::size_t image_count, const
   });
 }
 
-bool IsInFirstRound(const Catalog& catalog, const PairTask& task) {
-  return !catalog.first_pairing_round ||
-         std::ranges::binary_search(*catalog.first_pairing_round, task.pair.InStoredOrder());
-}
-
 // A station whose backgrounds are known, but not yet whether an object turns before them.
 struct CandidateStation {
   std::map<ImageId, TripodJitter> jitters;
@@ -72,7 +67,7 @@ class BackgroundSearch {
   Hash DigestWith(const BackgroundsByImage& backgrounds) const {
     Hash pairs = 0;
     for (const PairTask& task : inputs_.tasks)
-      pairs += IsInFirstRound(store_.catalog(), task) ? task.pair.features_hash : 0;
+      pairs += IsInFirstRound(task) ? task.pair.features_hash : 0;
     Hash digest = HashOf(kBackgroundRevision, inputs_.is_enabled,
                          inputs_.options.recipes.verification, pairs, backgrounds.size());
     for (const ImageId id : images_by_name_) {
@@ -114,6 +109,10 @@ class BackgroundSearch {
   }
 
  private:
+  bool IsInFirstRound(const PairTask& task) const {
+    return store_.catalog().IsInFirstPairingRound(task.pair.InStoredOrder());
+  }
+
   // The view has the given background in the place of the stored one.
   std::shared_ptr<const View> ViewOf(ImageId id,
                                      const BackgroundRecord* background = nullptr) const {
@@ -161,8 +160,7 @@ class BackgroundSearch {
     for (const ImageId id : images_by_name_) rank_in_station[id] = ranked_so_far[station_of[id]]++;
     for (const PairTask& task : inputs_.tasks) {
       CandidateStation* station = station_of[task.pair.first];
-      if (station != nullptr && station == station_of[task.pair.second] &&
-          IsInFirstRound(store_.catalog(), task)) {
+      if (station != nullptr && station == station_of[task.pair.second] && IsInFirstRound(task)) {
         station->sampled_pairs.push_back(task);
       }
     }
@@ -225,8 +223,7 @@ bool FindStillBackgrounds(const BackgroundInputs& inputs, const RawMatchFinder& 
                           Runtime& runtime) {
   const BackgroundsByImage& stored = store.catalog().backgrounds;
   const BackgroundSearch search(inputs, store, runtime);
-  if (store.ReadAheadOfQueuedWrites(&ReadBackgroundsDigest) == search.DigestWith(stored))
-    return false;
+  if (store.EarlierBackgroundsDigest() == search.DigestWith(stored)) return false;
   StageTimeline& timeline = runtime.timeline();
   std::vector<CandidateStation> candidates =
       timeline.Time("background", [&] { return search.FindCandidates(); });

@@ -85,10 +85,7 @@ void GroupCalibrationPairsByCamera(const Catalog& catalog, std::span<const PairT
   std::vector<ContentOrderedPair> mixed;
   for (const PairTask& task : tasks) {
     const ContentOrderedPair& pair = task.pair;
-    if (catalog.first_pairing_round &&
-        !std::ranges::binary_search(*catalog.first_pairing_round, pair.InStoredOrder())) {
-      continue;
-    }
+    if (!catalog.IsInFirstPairingRound(pair.InStoredOrder())) continue;
     const CameraId camera = catalog.images.at(pair.first).camera;
     if (camera == catalog.images.at(pair.second).camera) {
       by_camera[camera].same_camera_pairs.push_back(pair);

@@ -28,8 +28,8 @@ constexpr double kMotionPerWidthForFullCalibrationScore = 0.15;
 double CalibrationScoreOf(Store& store, const ContentOrderedPair& pair, const Matches& raw,
                           const VerifyOptions& options) {
   if (raw.empty()) return 0;
-  const auto first = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.first));
-  const auto second = store.features().ViewOf(ViewInputsOf(store.catalog(), pair.second));
+  const auto first = store.features().ViewOf(pair.first);
+  const auto second = store.features().ViewOf(pair.second);
   Matches storage;
   const std::span<const Match> matches =
       WithoutStillMatches(*first, *second, raw, options.min_motion, storage);

@@ -42,19 +42,19 @@ ImagePositions PositionsOfKnownPoses(const Catalog& catalog, std::span<const Ima
   return positions;
 }
 
-ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
-                                  const PositionPriorOptions& options) {
-  std::vector<std::optional<GpsFix>> fixes(ids.size());
-  std::ranges::transform(ids, fixes.begin(), [&](ImageId id) { return ReadPosition(db, id); });
+ImagePositions PositionsOfPriors(std::span<const StoredPosition> priors,
+                                 const PositionPriorOptions& options) {
   // A photo without an altitude would lie far below its neighbours.
-  const bool is_flat = options.ignores_altitude ||
-                       std::ranges::any_of(fixes, [](auto fix) { return fix && !fix->altitude_m; });
-  ImagePositions positions{std::vector<std::optional<CameraPositionMetres>>(ids.size()),
+  const bool is_flat =
+      options.ignores_altitude || std::ranges::any_of(priors, [](const StoredPosition& prior) {
+        return prior.gps && !prior.gps->altitude_m;
+      });
+  ImagePositions positions{std::vector<std::optional<CameraPositionMetres>>(priors.size()),
                            {},
                            HashOf(options.priors_are_gps, options.ignores_altitude)};
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    std::optional<GpsFix>& fix = fixes[i];
-    std::optional<CameraPositionMetres> cartesian = ReadCartesianPosition(db, ids[i]);
+  for (std::size_t i = 0; i < priors.size(); ++i) {
+    std::optional<GpsFix> fix = priors[i].gps;
+    std::optional<CameraPositionMetres> cartesian = priors[i].cartesian;
     positions.hash =
         HashOf(positions.hash, HashOfPosition(fix), cartesian.value_or(CameraPositionMetres{NAN}));
     if (fix && !cartesian && !options.priors_are_gps)

@@ -2,10 +2,9 @@
 
 #include <span>
 
-#include "database/known_poses.h"
 #include "pairing/collection.h"
 #include "pipeline/options/settings.h"
-#include "store/catalog.h"
+#include "store/store.h"
 
 namespace tiepoint {
 
@@ -27,7 +26,7 @@ ImagePositions PositionsOfKnownPoses(const Catalog& catalog, std::span<const Ima
 
 // Returns each image's position for pairing: its GPS fix in earth-centred metres, or else what
 // another program stored in a Cartesian frame.
-ImagePositions ReadImagePositions(Connection& db, std::span<const ImageId> ids,
-                                  const PositionPriorOptions& options);
+ImagePositions PositionsOfPriors(std::span<const StoredPosition> priors,
+                                 const PositionPriorOptions& options);
 
 }  // namespace tiepoint

@@ -7,17 +7,15 @@ namespace tiepoint {
 std::vector<ImagePair> ResolvePairList(const ImageList& list, Store& store) {
   const Catalog& catalog = store.catalog();
   const std::vector<ImageId> ids = catalog.ImagesWithFeatures();
-  std::vector<std::string> names(ids.size());
-  std::ranges::transform(ids, names.begin(),
-                         [&](ImageId id) { return catalog.images.at(id).name; });
+  std::vector<std::string> names = catalog.NamesOf(ids);
   // A photo that was skipped or left out has been reported, and its name is no typing error.
   std::set<std::string> absent;
-  for (const auto& [name, cause] : store.Read(&ReadSkippedFiles)) absent.insert(name);
+  for (const auto& [name, cause] : store.SkippedFiles()) absent.insert(name);
   for (const auto& [id, image] : catalog.images) {
     if (image.left_out) absent.insert(image.name);
   }
   names.insert(names.end(), absent.begin(), absent.end());
-  const std::filesystem::path photo_folder = store.Read(&ReadPhotoFolder);
+  const std::filesystem::path photo_folder = store.PhotoFolder();
   std::vector<ImagePair> pairs;
   for (const auto& [first, second] : list.Pairs({names, photo_folder})) {
     if (std::max(first, second) < ids.size())

@@ -6,9 +6,11 @@
 
 #include "base/openmp_for.h"
 #include "multiview/look_alikes/look_alikes.h"
+#include "pipeline/pairs/content_order.h"
 #include "pipeline/pairs/image_positions.h"
 #include "pipeline/pairs/match_graph_reader.h"
 #include "pipeline/pairs/mirror_trials.h"
+#include "store/image_numbering.h"
 #include "store/scene_camera.h"
 
 namespace tiepoint {
@@ -53,8 +55,7 @@ ImagesWithPlaces::ImagesWithPlaces(std::span<const ImagePair> pairs, Store& stor
     : ids(ImagesOfPairsInContentOrder(pairs, store)), places(2, ImagePlaces(ids.size())) {
   std::unordered_map<ImageId, double> ranks;
   for (const ImageId id : store.catalog().ImagesWithFeatures()) ranks.emplace(id, ranks.size());
-  const ImagePositions positions =
-      store.ReadAllButPairs([&](Connection& db) { return ReadImagePositions(db, ids, {}); });
+  const ImagePositions positions = PositionsOfPriors(store.PositionsOf(ids), {});
   hash = positions.hash;
   for (std::size_t i = 0; i < ids.size(); ++i) {
     places[0][i] = Eigen::Vector3d(ranks[ids[i]], 0, 0);
@@ -73,7 +74,7 @@ LookAlikePairs CheckPairsForLookAlikes(const ImagesWithPlaces& images, std::vect
   MatchGraph graph =
       ReadMatchGraph(images.ids, pairs, store.VerifiedInliersOf(pairs), store, runtime.threads());
   const auto stored_pair_of = [&](const MatchedPair& pair) {
-    return ImagePair::Of(images.ids[pair.first], images.ids[pair.second]);
+    return StoredPairOf(pair, images.ids);
   };
   LookAlikePairs result;
   const std::vector<bool> is_mirrored =

@@ -1,24 +1,10 @@
 #include "pipeline/pairs/match_graph_reader.h"
 
-#include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
-
 #include "base/openmp_for.h"
+#include "store/image_numbering.h"
 #include "store/oriented_pairs.h"
 
 namespace tiepoint {
-
-std::vector<ImageId> ImagesOfPairsInContentOrder(std::span<const ImagePair> pairs, Store& store) {
-  std::unordered_set<ImageId> paired;
-  for (const ImagePair pair : pairs) paired.insert({pair.first, pair.second});
-  std::vector<ImageId> images(paired.begin(), paired.end());
-  std::ranges::sort(images, {}, [&](ImageId id) {
-    return std::pair(store.FeaturesHashOf(id),
-                     std::string_view(store.catalog().images.at(id).name));
-  });
-  return images;
-}
 
 MatchGraph ReadMatchGraph(std::span<const ImageId> images, std::span<const ImagePair> pairs,
                           std::vector<Matches> inliers, Store& store, int threads) {
@@ -29,16 +15,13 @@ MatchGraph ReadMatchGraph(std::span<const ImageId> images, std::span<const Image
     features[i] = SummarizeKeypoints(store.features().KeypointsOf(view.image)->points, *view.camera,
                                      view.pixel_size);
   });
-  std::unordered_map<ImageId, std::uint32_t> index_by_id;
-  for (const ImageId id : images) index_by_id.emplace(id, index_by_id.size());
+  const ImageNumbering numbering(images);
   std::vector<MatchedPair> matched(pairs.size());
   OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
-    const ImagePair pair = pairs[i];
-    const auto [first, second] =
-        std::minmax(index_by_id.at(pair.first), index_by_id.at(pair.second));
-    matched[i] = {first, second,
-                  ReversedIfIdsDescend(std::move(inliers[i]), images[first], images[second]),
-                  catalog.pairs.at(pair).UnguidedInlierCount()};
+    matched[i] = numbering.ToMatchedPair(
+        pairs[i], catalog.pairs.at(pairs[i]), [&](ImageId from, ImageId to) {
+          return ReversedIfIdsDescend(std::move(inliers[i]), from, to);
+        });
   });
   return {std::move(features), std::move(matched)};
 }

@@ -5,10 +5,6 @@
 
 namespace tiepoint {
 
-// Returns the images of some pairs, in an order that depends on their content, and for copies of a
-// photo on their names.
-std::vector<ImageId> ImagesOfPairsInContentOrder(std::span<const ImagePair> pairs, Store& store);
-
 // Returns the graph of the pairs' `inliers`, which are in the stored order. Its own order follows
 // that of `images` alone, so nothing in it depends on ids.
 MatchGraph ReadMatchGraph(std::span<const ImageId> images, std::span<const ImagePair> pairs,

@@ -57,10 +57,7 @@ std::unique_ptr<PairMatcher> MatcherPool::MakeMatcherOn(const DeviceMemoryShare&
       },
       [this](ImageId id) { return store_.features().DescriptorsOf(id); },
       // Points are first asked for by guided matching, when the cameras are final.
-      [this](ImageId id) {
-        return GuidedMatchingKeypointsOf(
-            *store_.features().ViewOf(ViewInputsOf(store_.catalog(), id)));
-      }};
+      [this](ImageId id) { return GuidedMatchingKeypointsOf(*store_.features().ViewOf(id)); }};
   auto matcher = std::make_unique<PairMatcher>(sources, capacity, runtime_.progress());
   cache_capacity_features_ = std::min(cache_capacity_features_, matcher->CachedFeatureLimit());
   return matcher;

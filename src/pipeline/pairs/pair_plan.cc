@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "database/rigs.h"
 #include "pipeline/pairs/content_order.h"
 #include "pipeline/pairs/frame_pairs.h"
 #include "pipeline/pairs/transitive_pairs.h"
@@ -46,11 +45,10 @@ void PairPlan::CollectImageNamesAndPositions() {
   if (rules_.needs().positions) {
     // Poses and GPS are in different frames, so only one of them can serve.
     const KnownPosesByImage& poses = store_.catalog().known_poses;
-    ImagePositions positions = AreMostPosesKnown(poses, image_ids_)
-                                   ? PositionsOfKnownPoses(store_.catalog(), image_ids_)
-                                   : store_.Read([&](Connection& db) {
-                                       return ReadImagePositions(db, image_ids_, inputs_.positions);
-                                     });
+    ImagePositions positions =
+        AreMostPosesKnown(poses, image_ids_)
+            ? PositionsOfKnownPoses(store_.catalog(), image_ids_)
+            : PositionsOfPriors(store_.PositionsOf(image_ids_), inputs_.positions);
     collection_.directions = std::move(positions.directions);
     collection_.positions = std::move(positions.positions_m);
     positions_hash_ = positions.hash;
@@ -66,7 +64,7 @@ std::vector<ImagePair> PairPlan::PairsOfRigFrames() {
     return std::ranges::count(rules_.Names(), rule) > 0;
   };
   if (uses(kListPairingModeName) || uses("exhaustive")) return {};
-  return PairsAcrossRigCameras(store_.Read(&ReadRigsAndFrames), store_.catalog(),
+  return PairsAcrossRigCameras(store_.Rigs(), store_.catalog(),
                                uses("sequential") ? inputs_.pairing.overlap : 0);
 }
 
@@ -161,8 +159,7 @@ std::vector<ImagePair> PairPlan::ToImagePairs(const ImageIndexPairs& pairs) cons
 }
 
 bool PairPlan::ReuseOrPlanRound(Hash inputs, const std::function<ImageIndexPairs()>& plan) {
-  std::optional<PairingRound> stored = store_.ReadAheadOfQueuedWrites(
-      [&](Connection& db) { return ReadPairingRound(db, rule_round_number_); });
+  std::optional<PairingRound> stored = store_.EarlierPairingRound(rule_round_number_);
   const auto is_sound = [&](ImagePair pair) {
     return pair.first < pair.second && index_by_id_.contains(pair.first) &&
            index_by_id_.contains(pair.second);

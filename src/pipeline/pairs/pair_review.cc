@@ -57,8 +57,7 @@ void RequireNewImagesPaired(Store& store, Progress& progress) {
       R"({} image(s) are in no pair, such as {}, because the pairing rule is "list": give )"
       "--pair-list, or another rule with --pairs",
       unpaired.size(), catalog.images.at(newest).name);
-  if (newest >= store.Read(&ReadFirstImageIdAddedAfterPairList))
-    Fail("{}: {}", store.name(), problem);
+  if (newest >= store.FirstImageIdAddedAfterPairList()) Fail("{}: {}", store.name(), problem);
   progress.Warning(problem);
 }
 

@@ -17,9 +17,8 @@ bool NeedsMatching(const PairStageOptions& options, const ContentOrderedPair& pa
 void AddTask(Store& store, const PairStageOptions& options, ImagePair pair,
              const PairRecord& record, std::vector<PairTask>& tasks) {
   const Catalog& catalog = store.catalog();
-  if (!catalog.images.at(pair.first).feature_count || !catalog.images.at(pair.second).feature_count)
-    return;
-  const ContentOrderedPair ordered = OrderByContent(store, pair);
+  if (!catalog.HasFeatures(pair)) return;
+  const ContentOrderedPair ordered = store.OrderByContent(pair);
   const PairStage first_stage = NeedsMatching(options, ordered, record)
                                     ? PairStage::kMatch
                                     : FirstStageAfterMatching(catalog, options, ordered);
@@ -27,11 +26,6 @@ void AddTask(Store& store, const PairStageOptions& options, ImagePair pair,
 }
 
 }  // namespace
-
-ContentOrderedPair OrderByContent(Store& store, ImagePair pair) {
-  return OrderByContent(store.catalog(), pair, store.FeaturesHashOf(pair.first),
-                        store.FeaturesHashOf(pair.second));
-}
 
 std::vector<PairTask> ListAllPairTasks(Store& store, const PairStageOptions& options) {
   std::vector<PairTask> tasks;

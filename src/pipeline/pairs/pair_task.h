@@ -47,9 +47,6 @@ struct PairTask {
   Matches matches = {};
 };
 
-// Orders a pair's images by their content.
-ContentOrderedPair OrderByContent(Store& store, ImagePair pair);
-
 // Returns a task for each of these planned pairs, or of all, whose images have features.
 std::vector<PairTask> ListAllPairTasks(Store& store, const PairStageOptions& options);
 std::vector<PairTask> ListPairTasks(Store& store, const PairStageOptions& options,

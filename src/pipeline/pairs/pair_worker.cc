@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "pipeline/pairs/geometry_results.h"
+#include "store/oriented_pairs.h"
 
 namespace tiepoint {
 
@@ -67,9 +68,8 @@ void PairWorker::StoreResults(const PairTask& task, const GuidedMatchingInputs& 
     // These two stay those of the first look, because they steer which pairs are looked at.
     const PairRecord& first_look = store_.catalog().pairs.at(task.pair.InStoredOrder());
     results.counts.coherent = first_look.counts.coherent;
-    results.inlier_grid_masks = first_look.inlier_grid_masks;
-    if (task.pair.first > task.pair.second)
-      std::swap(results.inlier_grid_masks[0], results.inlier_grid_masks[1]);
+    results.inlier_grid_masks =
+        ReversedIfIdsDescend(first_look.inlier_grid_masks, task.pair.first, task.pair.second);
     results.verified_provenance.recipe = options_.recipes.second_look;
   }
   store_.PutGeometry(task.pair.first, task.pair.second, std::move(results), std::move(new_matches));

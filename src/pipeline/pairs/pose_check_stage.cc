@@ -27,17 +27,15 @@ PairsRefutedByPoses CheckPairsAgainstKnownPoses(std::span<const ContentOrderedPa
                        catalog.pairs.at(pair.InStoredOrder()).UnguidedInlierCount()});
   }
   if (sampled.empty()) return {};
-  const auto view_of = [&](std::uint32_t image) {
-    return store.features().ViewOf(ViewInputsOf(catalog, ids[image]));
-  };
+  FeatureCache& features = store.features();
   ParallelFor(sampled.size(), runtime.threads(), [&](std::size_t i) {
     auto& [first, second, strength, bearings] = sampled[i];
     Matches inliers = store.VerifiedGeometryOf(ids[first], ids[second]).inliers;
     inliers.resize(std::min(inliers.size(), strength));
-    bearings = SampleBearings(*view_of(first), *view_of(second), inliers);
+    bearings = SampleBearings(*features.ViewOf(ids[first]), *features.ViewOf(ids[second]), inliers);
   });
   const auto has_given_camera = [&](ImageId id) {
-    return catalog.cameras.at(catalog.images.at(id).camera).focal_source == FocalSource::kUser;
+    return catalog.CameraRecordOf(id).focal_source == FocalSource::kUser;
   };
   PoseCheck check =
       CheckKnownPoses(poses, sampled, {use, std::ranges::any_of(ids, has_given_camera)});

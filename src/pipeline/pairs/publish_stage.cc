@@ -8,7 +8,9 @@
 #include "multiview/selected_inliers.h"
 #include "multiview/tie_points.h"
 #include "pipeline/options/recipes.h"
+#include "pipeline/pairs/content_order.h"
 #include "pipeline/pairs/match_graph_reader.h"
+#include "store/image_numbering.h"
 #include "store/result_status.h"
 
 namespace tiepoint {
@@ -29,8 +31,7 @@ std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime&
     runtime.ReturnFreedMemory();
     store.CommitInBackground();
     graph.EditPairs([&](MatchedPair& pair) {
-      const ImagePair stored = ImagePair::Of(inputs.images[pair.first], inputs.images[pair.second]);
-      if (inputs.look_alikes.DistrustsStraysOf(stored))
+      if (inputs.look_alikes.DistrustsStraysOf(StoredPairOf(pair, inputs.images)))
         RemoveStrays(graph.FeaturesOf(pair.first), graph.FeaturesOf(pair.second), pair);
     });
     const Tracks tracks = BuildTracks(graph, threads);
@@ -40,9 +41,8 @@ std::size_t PublishTiePoints(const PublishInputs& inputs, Store& store, Runtime&
     return KeepInliersOfTiePoints(std::move(graph), tracks, is_selected, threads);
   });
   // SQLite fills its pages best if the rows come in the order of their ids.
-  std::ranges::sort(pairs, {}, [&](const MatchedPair& pair) {
-    return ImagePair::Of(inputs.images[pair.first], inputs.images[pair.second]);
-  });
+  std::ranges::sort(pairs, {},
+                    [&](const MatchedPair& pair) { return StoredPairOf(pair, inputs.images); });
   return timeline.Time("publish", [&] {
     std::size_t changed = 0;
     for (MatchedPair& pair : pairs) {

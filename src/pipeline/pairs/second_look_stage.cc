@@ -63,7 +63,7 @@ std::set<ImagePair> PairsDueSecondLook(const PairStageOptions& options, Store& s
     std::vector<std::pair<Promise, ImagePair>> ranked;
     for (const ImagePair pair : pairs) {
       const PairRecord& record = catalog.pairs.at(pair);
-      const ImageId other = pair.first == id ? pair.second : pair.first;
+      const ImageId other = pair.Other(id);
       ranked.emplace_back(Promise(CoherentMatchesOf(record), record.match_count.value_or(0),
                                   store.FeaturesHashOf(other), catalog.images.at(other).name),
                           pair);
@@ -85,11 +85,11 @@ void TakeSecondLooks(const PairStageOptions& options, PairScheduler& scheduler, 
   for (const auto& [pair, record] : catalog.pairs) {
     if (HasHadSecondLook(record, options.recipes) && due.erase(pair) == 0 &&
         !catalog.IsLeftOut(pair)) {
-      tasks.push_back({OrderByContent(store, pair), PairStage::kVerify});
+      tasks.push_back({store.OrderByContent(pair), PairStage::kVerify});
     }
   }
   for (const ImagePair pair : due)
-    tasks.push_back({OrderByContent(store, pair), PairStage::kSecondLook});
+    tasks.push_back({store.OrderByContent(pair), PairStage::kSecondLook});
   scheduler.Run(std::move(tasks));
 }
 

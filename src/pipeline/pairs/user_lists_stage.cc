@@ -27,11 +27,11 @@ std::set<ImagePair> LookUpUserPairs(const ImageList& list, Store& store) {
     names.push_back(image.name);
   }
   const std::set<std::string> stored_names(names.begin(), names.end());
-  for (const auto& [name, cause] : store.Read(&ReadSkippedFiles)) {
+  for (const auto& [name, cause] : store.SkippedFiles()) {
     if (!stored_names.contains(name)) names.push_back(name);
   }
   std::set<ImagePair> pairs;
-  for (const auto& [first, second] : list.PairsIfAny({names, store.Read(&ReadPhotoFolder)})) {
+  for (const auto& [first, second] : list.PairsIfAny({names, store.PhotoFolder()})) {
     if (std::max(first, second) < ids.size()) pairs.insert(ImagePair::Of(ids[first], ids[second]));
   }
   return pairs;
@@ -89,10 +89,7 @@ void UpdateUserPairLists(const UserPairListSources& sources, Store& store, Progr
 std::vector<ImagePair> KeptPairsToPlan(const Catalog& catalog) {
   std::vector<ImagePair> pairs;
   for (const ImagePair pair : catalog.user_pair_lists.kept.pairs) {
-    if (!catalog.IsLeftOut(pair) && catalog.images.at(pair.first).feature_count &&
-        catalog.images.at(pair.second).feature_count) {
-      pairs.push_back(pair);
-    }
+    if (!catalog.IsLeftOut(pair) && catalog.HasFeatures(pair)) pairs.push_back(pair);
   }
   return pairs;
 }

@@ -6,6 +6,7 @@
 
 #include "geometry/cameras/long_lens.h"
 #include "geometry/verification/stored_geometry.h"
+#include "multiview/contradictions.h"
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
 #include "pipeline/pairs/pair_task.h"
@@ -32,7 +33,7 @@ ViewGraphWithPairs BuildViewGraph(std::span<const ContentOrderedPair> pairs, Sto
     return IsRotationEvidence(catalog.CameraOf(pair.first), catalog.CameraOf(pair.second));
   };
   if (std::ranges::none_of(pairs, is_evidence)) return {};
-  const std::map<ImagePair, RelativePose> poses = store.Read(&ReadVerifiedPoses);
+  const std::map<ImagePair, RelativePose> poses = store.VerifiedPoses();
   std::map<ImageId, std::size_t> indices;
   const auto index_of = [&](ImageId id) {
     return indices.emplace(id, indices.size()).first->second;
@@ -62,15 +63,14 @@ std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pa
   const ViewGraphWithPairs graph = BuildViewGraph(pairs, store);
   const std::vector<RotationContradiction> suspects =
       FindRotationContradictions(graph.views, AverageRotations(graph.views));
-  const auto view_of = [&](ImageId id) {
-    return store.features().ViewOf(ViewInputsOf(store.catalog(), id));
-  };
+  FeatureCache& features = store.features();
   std::mutex mutex;
   std::set<ImagePair> contradicted;
   ParallelFor(suspects.size(), runtime.threads(), [&](std::size_t i) {
     const ContentOrderedPair& pair = graph.pair_of_edge[suspects[i].edge_index];
     const Matches inliers = store.VerifiedGeometryOf(pair.first, pair.second).inliers;
-    if (FitsExpectedRotation(*view_of(pair.first), *view_of(pair.second), inliers, suspects[i],
+    if (FitsExpectedRotation(*features.ViewOf(pair.first), *features.ViewOf(pair.second), inliers,
+                             suspects[i].expected_rotation, suspects[i].tolerance_radians,
                              options)) {
       return;
     }
@@ -163,7 +163,7 @@ ViewGraphInputs::ViewGraphInputs(Store& store, const std::set<ImagePair>& stale,
         catalog.IsExcluded(pair)) {
       continue;
     }
-    entries.push_back({OrderByContent(store, pair), &record, stored.size()});
+    entries.push_back({store.OrderByContent(pair), &record, stored.size()});
     stored.push_back(pair);
     if (catalog.IsKept(pair)) kept.insert(pair);
   }
@@ -210,10 +210,10 @@ ViewGraphResult CheckViewGraph(const ViewGraphInputs& inputs, Store& store, Runt
     PairsRefutedByPoses refuted =
         CheckPairsAgainstKnownPoses(inputs.pairs, inputs.known_pose_use, store, runtime);
     result.contradiction_of_poses = std::move(refuted.contradiction);
-    verdicts.Give(PairVerdict::kContradictsRotations, refuted.pairs);
+    verdicts.Give(PairVerdict::kContradicted, refuted.pairs);
     // The rotations would side with a fold that has more pairs than the truth, so they come last.
     JudgeLookAlikes(inputs, result.contradiction_of_poses.empty(), verdicts, store, runtime);
-    verdicts.Give(PairVerdict::kContradictsRotations,
+    verdicts.Give(PairVerdict::kContradicted,
                   FindContradictedPairs(verdicts.RemainingPairsInInputOrder(), inputs.options,
                                         store, runtime));
   }

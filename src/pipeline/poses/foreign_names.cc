@@ -69,9 +69,7 @@ std::map<ImageId, std::size_t> MatchForeignNames(
     const std::function<bool(std::size_t, std::size_t)>& are_equal, const Catalog& catalog,
     const fs::path& photo_folder, const std::string& title) {
   const std::vector<ImageId> ids = catalog.ImagesByName();
-  std::vector<std::string> image_names(ids.size());
-  std::ranges::transform(ids, image_names.begin(),
-                         [&](ImageId id) { return catalog.images.at(id).name; });
+  const std::vector<std::string> image_names = catalog.NamesOf(ids);
   const ForeignNameIndex index(image_names, photo_folder);
   // Each entry has a name's remoteness, its index, and its image's.
   std::vector<std::tuple<int, std::size_t, std::size_t>> found;

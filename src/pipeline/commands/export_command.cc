@@ -1,4 +1,4 @@
-#include "pipeline/commands/outputs.h"
+#include "pipeline/commands/export_command.h"
 
 #include "pipeline/commands/align.h"
 #include "pipeline/commands/outdated_results.h"

@@ -1,4 +1,4 @@
-#include "pipeline/images/extractors.h"
+#include "pipeline/images/extractor_pool.h"
 
 #include <fmt/format.h>
 
