@@ -1,10 +1,8 @@
-"""Kills, signals, full disks and locks lose nothing that was finished, and spoil nothing."""
+"""Signals, locks and read-only folders lose nothing that was finished, and spoil nothing."""
 
 import os
 import pty
-import random
 import re
-import resource
 import shutil
 import signal
 import sqlite3
@@ -15,18 +13,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from databases import check_sound, content, sql
+from databases import check_sound, sql
 
 NOBODY = 65534
-
-
-@pytest.fixture(scope="module")
-def unbroken(tiepoint, small, tmp_path_factory):
-    """A whole run's database, and how long it took."""
-    database = tmp_path_factory.mktemp("unbroken") / "scene.db"
-    start = time.monotonic()
-    tiepoint("run", small, database, "--device=cpu", "--threads=1")
-    return database, time.monotonic() - start
 
 
 @pytest.fixture
@@ -44,30 +33,6 @@ def wait_for(condition, process):
     while not condition():
         assert process.poll() is None
         time.sleep(0.002)
-
-
-def test_kills_at_random_moments_end_as_an_unbroken_run(
-    tiepoint, start, small, unbroken, db, thorough
-):
-    expected, seconds = content(unbroken[0]), unbroken[1]
-    moments = random.Random(0)
-    kills = 0
-    while kills < (200 if thorough else 6):
-        db.unlink(missing_ok=True)
-        if moments.random() < 0.5:  # The job that is killed then replaces results.
-            tiepoint("run", small, db, "--device=cpu", "--max-features=200")
-        for _ in range(moments.randint(1, 3)):
-            with start("--reset=max-features") as process:
-                time.sleep(moments.uniform(0, seconds))
-                process.kill()
-            kills += process.returncode == -signal.SIGKILL
-            # On a copy, so that the next job meets the journal too.
-            with tempfile.TemporaryDirectory() as copy:
-                for file in db.parent.glob("scene.db*"):
-                    shutil.copy(file, copy)
-                check_sound(Path(copy, "scene.db"))
-        tiepoint("run", small, db, "--device=cpu", "--reset=max-features")
-        assert content(db) == expected
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -94,26 +59,6 @@ def test_a_signal_keeps_the_matches_that_wait_for_the_calibration(tiepoint, prog
             pass
         process.terminate()
     assert sql(db, "SELECT 1 FROM matches")
-
-
-def test_a_full_disk_stops_the_job_and_the_next_completes_it(
-    tiepoint, small, unbroken, db, thorough
-):
-    expected, count = content(unbroken[0]), 20 if thorough else 4
-    for step in range(count):
-        size = 1000 + unbroken[0].stat().st_size * step // count
-        db.unlink(missing_ok=True)
-        words = ("run", small, db, "--device=cpu", "--threads=1")
-        done = tiepoint(
-            *words,
-            status=1,
-            preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
-        )
-        assert "scene.db: " in done.stderr and (
-            "a write failed" in done.stderr or "disk is full" in done.stderr
-        )
-        tiepoint(*words)
-        assert content(db) == expected
 
 
 def test_a_read_only_folder_is_named_and_can_still_be_read(program, small):

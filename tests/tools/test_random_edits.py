@@ -11,6 +11,8 @@ import readers
 from databases import content, mapped, verified
 from photo_edits import exif_with, position, rate, save_mask, tag
 from PIL import Image
+from random_cases import THOROUGH, seeds
+from results import aligned, tracks
 
 OPTIONS = {
     "features": ["sift", "surf"],
@@ -53,7 +55,7 @@ OPTIONS = {
 }
 # The edits change what these options name.
 OTHER_OPTIONS = {"masks", "image-list", "exclude-pairs", "keep-pairs", "rig"}
-# These are for clips, in test_video.py.
+# These are for clips, in test_random_captures.py.
 OTHER_OPTIONS |= {"frames", "frame-rate", "max-frames", "clips"}
 # This needs an extractor, and is tested in tests/python/test_extractor.py.
 OTHER_OPTIONS |= {"extractor"}
@@ -259,22 +261,22 @@ def exported(program, db, out):
     )
 
 
-@pytest.mark.parametrize(("seed", "has_rig"), [*((seed, False) for seed in range(8)), (8, True)])
+@pytest.mark.parametrize("seed", seeds(short=9, long=32))
 def test_random_edits_end_as_a_fresh_run(
-    job, fresh, program, tiepoint, photos, small, db, tmp_path, thorough, seed, has_rig
+    job, fresh, program, tiepoint, photos, small, db, tmp_path, seed
 ):
     editor = Editor(seed, photos, small, tmp_path)
     inputs = ("--masks", editor.masks, "--image-list", editor.list)
     inputs += ("--exclude-pairs", editor.excluded, "--keep-pairs", editor.kept)
-    if has_rig:
+    if seed % 4 == 0:
         inputs += ("--rig", editor.rig)
         (photos / "sub").mkdir()
         for index in range(2):
             shutil.copy(editor.originals[5 + index], photos / f"sub/{index:04}.jpg")
         editor.write_list()
-    out = tmp_path / "out"
+    out, model, new = tmp_path / "out", tmp_path / "sparse", tmp_path / "fresh.db"
     job(*inputs)
-    for _ in range(20 if thorough else 2):
+    for turn in range(8 if THOROUGH else 2):
         for _ in range(editor.random.randint(1, 2)):
             words = editor.edit()
             early = exported(program, db, out)
@@ -290,12 +292,17 @@ def test_random_edits_end_as_a_fresh_run(
             )
             if editor.random.random() < 0.3:
                 job(command=editor.random.choice(["extract", "match", "verify"]))
+        # From the second turn on, this starts from the model of the photos as they were before.
+        for piece in aligned(program, db, model) or []:
+            assert piece["images"].keys() <= editor.names() - editor.unlisted
         editor.mishap(job, program, db)
         job("--prune", "--recalibrate", *editor.edit())
         assert content(db) == fresh(*inputs, *editor.choices.words())
-        assert exported(program, db, out) == exported(
-            program, tmp_path / "fresh.db", tmp_path / "new"
-        )
+        assert exported(program, db, out) == exported(program, new, tmp_path / "new")
+        assert tracks(program, db) == tracks(program, new)
+        if turn % 2 == 1:
+            expected = aligned(program, new, tmp_path / f"fresh{turn}")
+            assert aligned(program, db, model, "--restart") == expected
         told = json.loads(tiepoint("info", db, "--json").stdout)
         assert all(camera["images"] for camera in told["cameras"]) and not told["left_out"]
         assert told["pairs_outdated"] == 0
