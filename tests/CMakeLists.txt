@@ -36,7 +36,8 @@ file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
 add_custom_target(fuzzers)
 if(TIEPOINT_FUZZ)
   # Only code that reads input reports its coverage, which would slow the numerical tests tenfold.
-  foreach(module base image database export pipeline_options cli)
+  foreach(module base image video database store export pipeline_options pipeline_poses
+      pipeline_request pipeline_runtime cli)
     target_compile_options(tiepoint_${module} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

@@ -7,8 +7,6 @@
 
 void tiepoint::Feed(std::string_view bytes) {
   const bool is_binary = bytes.ends_with('\0');
-  const std::size_t cut = std::min(bytes.find('|'), bytes.size());
-  WriteScratch(is_binary ? "cameras.bin" : "cameras.txt", bytes.substr(0, cut));
-  bytes.remove_prefix(std::min(cut + 1, bytes.size()));
+  WriteScratch(is_binary ? "cameras.bin" : "cameras.txt", TakeUntil(bytes, '|'));
   CheckFuzzedPoses(ReadPoseFile(WriteScratch(is_binary ? "images.bin" : "images.txt", bytes)));
 }

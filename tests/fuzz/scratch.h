@@ -20,7 +20,9 @@ inline const std::filesystem::path& Scratch() {
 }
 
 // Writes a file into the Scratch() folder, and returns its path.
-inline std::filesystem::path WriteScratch(const char* name, std::string_view bytes) {
+inline std::filesystem::path WriteScratch(const std::filesystem::path& name,
+                                          std::string_view bytes) {
+  std::filesystem::create_directories((Scratch() / name).parent_path());
   std::ofstream(Scratch() / name, std::ios::binary) << bytes;
   return Scratch() / name;
 }
