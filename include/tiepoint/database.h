@@ -38,8 +38,8 @@ class TIEPOINT_API Database {
   // Returns where the image's photo was taken, or nothing if that is unknown.
   std::optional<GpsFix> GpsOf(const std::string& image) const;
 
-  // Returns the image's features. The descriptors are left out if they are neither SIFT's nor
-  // SURF's.
+  // Returns the image's features. The descriptors are left out unless they are of one of
+  // the kinds in FeatureType.
   Features FeaturesOf(const std::string& image) const;
 
   // Returns a pair's raw matches, or none if it was not matched. Match::first indexes the features

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/file.h"
+#include "database/meta.h"
 
 namespace tiepoint {
 
@@ -17,7 +18,7 @@ constexpr std::string_view kPathSymlinkNamePrefix = "tiepoint-bookmark-";
 Hash HashOfDatabaseFolderPath(const Connection& db) { return HashOf(db.folder().native()); }
 
 std::optional<Hash> ReadStoredHashOfDatabaseFolderPath(Connection& db) {
-  return db.QueryInteger("SELECT value FROM tiepoint_meta WHERE name = 'home'");
+  return ReadMetaInteger(db, "home");
 }
 
 std::string PathSymlinkName(Hash hash) {
@@ -95,8 +96,7 @@ bool AreStoredPathsRelativeToCurrentFolder(Connection& db) {
 }
 
 void MarkStoredPathsRelativeToCurrentFolder(Connection& db) {
-  db.Run("REPLACE INTO tiepoint_meta (name, value) VALUES ('home', ?)",
-         HashOfDatabaseFolderPath(db));
+  WriteMetaInteger(db, "home", HashOfDatabaseFolderPath(db));
   // Without the link, a database that moves alone only needs to be told where its photos are.
   CreateCachedPathSymlink(PathSymlinkName(HashOfDatabaseFolderPath(db)), db.folder());
 }

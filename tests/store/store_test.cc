@@ -195,6 +195,23 @@ TEST_F(StoreTest, InliersThatAreGivenBackAreReturnedInTheStoredOrder) {
   EXPECT_EQ(store_.VerifiedInliersOf({&kPair, 1}), stored);
 }
 
+TEST(RecentInliersTest, MakesOnlyTheInliersThatItHasRoomFor) {
+  const Matches two{{0, 1}, {2, 3}};
+  int made = 0;
+  const auto make = [&] {
+    ++made;
+    return Matches(two);
+  };
+  RecentInliers recent(3 * sizeof(Match));
+  recent.Put({1, 2}, two.size(), make);
+  recent.Put({1, 3}, two.size(), make);
+  EXPECT_EQ(made, 1);
+  EXPECT_EQ(recent.Take({1, 3}), std::nullopt);
+  EXPECT_EQ(recent.Take({1, 2}), two);
+  recent.Put({1, 3}, two.size(), make);
+  EXPECT_EQ(recent.Take({1, 3}), two);
+}
+
 TEST_F(StoreTest, AReadOfAllButPairsSeesOtherChangesThatAreQueuedBehindPairs) {
   for (Hash digest = 1; digest <= 20; ++digest) {
     for (int i = 0; i < 50; ++i) store_.PutGeometry(1, 2, VerifiedResults());

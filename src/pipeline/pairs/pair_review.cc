@@ -8,10 +8,12 @@ namespace tiepoint {
 
 void RequireCompatibleDescriptorsInPairs(Store& store, const PairStageOptions& options) {
   const Catalog& catalog = store.catalog();
+  std::vector<ImagePair> incomparable;
+  for (const auto& [pair, record] : catalog.pairs) {
+    if (HasIncomparableFeatures(catalog, options.recipes, pair)) incomparable.push_back(pair);
+  }
   const auto count =
-      std::ranges::count_if(ListAllPairTasks(store, options), [&](const PairTask& task) {
-        return HasIncomparableFeatures(catalog, options.recipes, task);
-      });
+      std::ranges::count_if(ListPairTasks(store, options, incomparable), &PairTask::NeedsMatching);
   if (count == 0) return;
   Fail(
       "{}: {} pair(s) cannot be matched, because their two images have descriptors of different "

@@ -44,10 +44,9 @@ std::vector<PairTask> ListPairTasks(Store& store, const PairStageOptions& option
   return tasks;
 }
 
-bool HasIncomparableFeatures(const Catalog& catalog, const Recipes& recipes, const PairTask& task) {
-  if (!task.NeedsMatching()) return false;
-  const ImageRecord& first = catalog.images.at(task.pair.first);
-  const ImageRecord& second = catalog.images.at(task.pair.second);
+bool HasIncomparableFeatures(const Catalog& catalog, const Recipes& recipes, ImagePair pair) {
+  const ImageRecord& first = catalog.images.at(pair.first);
+  const ImageRecord& second = catalog.images.at(pair.second);
   if (first.feature_type && second.feature_type && first.feature_type != second.feature_type)
     return true;
   return first.origin && second.origin &&
@@ -57,8 +56,9 @@ bool HasIncomparableFeatures(const Catalog& catalog, const Recipes& recipes, con
 std::vector<PairTask> TasksWithObtainableMatches(const Catalog& catalog, const Recipes& recipes,
                                                  std::vector<PairTask> tasks) {
   std::erase_if(tasks, [&](const PairTask& task) {
-    if (task.NeedsMatching()) return HasIncomparableFeatures(catalog, recipes, task);
-    return !catalog.pairs.at(task.pair.InStoredOrder()).match_count;
+    const ImagePair pair = task.pair.InStoredOrder();
+    if (task.NeedsMatching()) return HasIncomparableFeatures(catalog, recipes, pair);
+    return !catalog.pairs.at(pair).match_count;
   });
   return tasks;
 }

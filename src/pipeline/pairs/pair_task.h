@@ -52,10 +52,10 @@ std::vector<PairTask> ListAllPairTasks(Store& store, const PairStageOptions& opt
 std::vector<PairTask> ListPairTasks(Store& store, const PairStageOptions& options,
                                     std::span<const ImagePair> pairs);
 
-// Tells whether a task needs matching, but its images have descriptors that cannot be compared.
-// Imported features may be of another type, and so may those of a job that changed the type or the
-// normalisation and was interrupted.
-bool HasIncomparableFeatures(const Catalog& catalog, const Recipes& recipes, const PairTask& task);
+// Tells whether a pair's images have descriptors that cannot be compared. Imported features may be
+// of another type, and so may those of a job that changed the type or the normalisation and was
+// interrupted.
+bool HasIncomparableFeatures(const Catalog& catalog, const Recipes& recipes, ImagePair pair);
 
 // Returns the tasks that have raw matches, or can get them.
 std::vector<PairTask> TasksWithObtainableMatches(const Catalog& catalog, const Recipes& recipes,
