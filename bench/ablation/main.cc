@@ -107,7 +107,8 @@ void CheckViewGraph(const Scene& scene, const PresentedScene& presented, const V
     const bool is_sound =
         variant.try_expected_rotation &&
         FitsExpectedRotation(presented.ViewOf(pair.first), presented.ViewOf(pair.second),
-                             result.geometry.inliers, found, VerifyOptions());
+                             result.geometry.inliers, found.expected_rotation,
+                             found.tolerance_radians, VerifyOptions());
     if (!is_sound) result.outcome = PairOutcome::kContradictsTheViewGraph;
   }
 }

@@ -19,10 +19,10 @@ constexpr double kMaxRotationChangeShareOfTolerance = 0.75;
 }  // namespace
 
 bool FitsExpectedRotation(const View& first, const View& second, std::span<const Match> inliers,
-                          const RotationContradiction& contradiction,
+                          const Eigen::Quaterniond& expected_rotation, double tolerance_radians,
                           const VerifyOptions& options) {
   const Correspondences matches(first, second, inliers);
-  const Eigen::Matrix3d expected = contradiction.expected_rotation.toRotationMatrix();
+  const Eigen::Matrix3d expected = expected_rotation.toRotationMatrix();
   // Given the rotation, the translation lies in the plane of each match's two bearings.
   Eigen::Matrix3d scatter = Eigen::Matrix3d::Zero();
   for (int i = 0; i < matches.size(); ++i) {
@@ -37,7 +37,7 @@ bool FitsExpectedRotation(const View& first, const View& second, std::span<const
   // one fits nearly as well.
   for (const int direction : {2, 1}) {
     const Pose pose = Refine(Pose{expected, directions.col(direction)}, matches, refine,
-                             kMaxRotationChangeShareOfTolerance * contradiction.tolerance_radians);
+                             kMaxRotationChangeShareOfTolerance * tolerance_radians);
     for (const Pose& signed_pose : {pose, Pose{pose.rotation, -pose.translation}}) {
       const std::size_t kept = Inliers(signed_pose, matches, options.max_error / 2).size();
       if (kept >= kMinShareOfInliersKeptByRefit * inliers.size()) return true;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include "base/even_sample.h"
 #include "base/fail.h"
 #include "base/floor_within.h"
 #include "base/orientations.h"
@@ -29,6 +30,10 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
         .is_on_sphere = is_spherical};
   }
   return summaries;
+}
+
+Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count) {
+  return EvenSample(pair.unguided_count > 0 ? pair.UnguidedInliers() : pair.inliers, count);
 }
 
 MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,

@@ -42,6 +42,24 @@ std::vector<FeatureSummary> SummarizeKeypoints(std::span<const Keypoint> keypoin
 
 // The inliers between two images, which are numbered from 0. The first has the lower number.
 struct MatchedPair {
+  std::span<const Match> UnguidedInliers() const {
+    return std::span(inliers).first(unguided_count);
+  }
+
+  // Keeps the inliers for which `is_kept(inlier)` is true. It is called once for each, in order.
+  template <class Predicate>
+  void KeepInliersIf(Predicate is_kept) {
+    std::size_t kept = 0;
+    std::size_t kept_unguided = 0;
+    for (std::size_t i = 0; i < inliers.size(); ++i) {
+      if (!is_kept(inliers[i])) continue;
+      inliers[kept++] = inliers[i];
+      if (i < unguided_count) ++kept_unguided;
+    }
+    inliers.resize(kept);
+    unguided_count = kept_unguided;
+  }
+
   std::uint32_t first = 0;
   std::uint32_t second = 0;
   Matches inliers = {};
@@ -49,6 +67,10 @@ struct MatchedPair {
   // guided matches. The number is also the pair's strength.
   std::size_t unguided_count = 0;
 };
+
+// Returns at most `count` of a pair's unguided inliers, evenly spread through the list. A pair that
+// has only guided inliers gives a sample of those.
+Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count);
 
 // Wherever two pairs tie, that of the earlier images wins, so the images' order is part of the
 // value.

@@ -10,6 +10,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/even_sample.h"
 #include "base/median.h"
 #include "multiview/pose_mistakes.h"
 
@@ -46,9 +47,8 @@ std::vector<SampledPair> SampleStrongPairs(std::size_t images, std::span<const S
     const int rank = std::min(stronger_pairs[pairs[i].first]++, stronger_pairs[pairs[i].second]++);
     if (rank < kStrongPairsPerImage) strong.push_back(i);
   }
-  std::vector<SampledPair> sample(std::min(strong.size(), kMaxStrongPairs));
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    sample[i] = pairs[strong[i * strong.size() / sample.size()]];
+  std::vector<SampledPair> sample;
+  for (const std::size_t i : EvenSample(strong, kMaxStrongPairs)) sample.push_back(pairs[i]);
   return sample;
 }
 

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/even_sample.h"
 #include "base/median.h"
 #include "geometry/cameras/lens.h"
+#include "geometry/solvers/angles.h"
 
 namespace tiepoint {
 namespace {
@@ -17,7 +19,7 @@ constexpr std::size_t kSampledBearingsPerPair = 15;
 
 double AngleUntilRaysMeet(const Eigen::Vector3d& a, const Eigen::Vector3d& b,
                           const Eigen::Vector3d& baseline) {
-  const double until_parallel = std::atan2(a.cross(b).norm(), a.dot(b));
+  const double until_parallel = AngleBetweenDirections(a, b);
   if (!(baseline.dot(b) < baseline.dot(a))) return until_parallel;
   const Eigen::Vector3d normal_of_a = baseline.cross(a);
   const Eigen::Vector3d normal_of_b = baseline.cross(b);
@@ -35,10 +37,8 @@ std::vector<BearingPair> SampleBearings(const View& first, const View& second,
                                         std::span<const Match> inliers) {
   const Lens first_lens(*first.camera);
   const Lens second_lens(*second.camera);
-  const std::size_t count = std::min(kSampledBearingsPerPair, inliers.size());
   std::vector<BearingPair> bearings;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Match match = inliers[i * inliers.size() / count];
+  for (const Match match : EvenSample(inliers, kSampledBearingsPerPair)) {
     const Keypoint& from = first.keypoints[match.first];
     const Keypoint& to = second.keypoints[match.second];
     const BearingPair pair{first_lens.Unproject({from.x, from.y}).ray,

@@ -11,18 +11,12 @@ namespace {
 // Removes the inliers for which `is_wanted` is false, except for the first `spared` of those.
 template <class Predicate>
 void KeepInliers(MatchedPair& pair, const Predicate& is_wanted, std::size_t spared) {
-  std::size_t kept = 0;
-  std::size_t kept_unguided = 0;
-  for (std::size_t i = 0; i < pair.inliers.size(); ++i) {
-    if (!is_wanted(pair, pair.inliers[i])) {
-      if (spared == 0) continue;
-      --spared;
-    }
-    pair.inliers[kept++] = pair.inliers[i];
-    if (i < pair.unguided_count) ++kept_unguided;
-  }
-  pair.inliers.resize(kept);
-  pair.unguided_count = kept_unguided;
+  pair.KeepInliersIf([&](Match inlier) {
+    if (is_wanted(pair, inlier)) return true;
+    if (spared == 0) return false;
+    --spared;
+    return true;
+  });
 }
 
 // Returns how many wanted inliers the pair lacks for a mapper to use it.

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "geometry/calibration/camera_changes.h"
 #include "geometry/calibration/lens_fit.h"
 #include "geometry/calibration/model_advice.h"
 #include "geometry/cameras/lens.h"

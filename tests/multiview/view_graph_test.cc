@@ -137,8 +137,7 @@ TEST(ViewGraph, InliersAreSoundIfTheyFitTheExpectedRotation) {
     const TwoViews views({.outliers = 0, .on_plane = seed % 2 == 0 ? 1.0 : 0.0}, seed);
     const auto fits = [&](double error_radians) {
       const Quaterniond expected(Dice(seed + 50).Rotation(error_radians) * views.truth.rotation);
-      return FitsExpectedRotation(views.First(), views.Second(), views.matches, {0, expected, 0.09},
-                                  {});
+      return FitsExpectedRotation(views.First(), views.Second(), views.matches, expected, 0.09, {});
     };
     EXPECT_TRUE(fits(0.02));
     EXPECT_FALSE(fits(0.8));

@@ -14,6 +14,7 @@
 #include <numeric>
 
 #include "geometry/calibration/calibration_inliers.h"
+#include "geometry/calibration/camera_changes.h"
 #include "geometry/calibration/lens_fit.h"
 
 namespace tiepoint {

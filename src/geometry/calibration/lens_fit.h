@@ -19,17 +19,6 @@ struct CalibrationInliers {
   Matches inliers;
 };
 
-// Returns `camera` with its radial term moved into the range that real lenses have, and in which
-// the lens does not fold over before the image's corners. The model must have such a term.
-Camera WithPlausibleRadialTerm(Camera camera);
-
-// Returns `camera` with its focal length multiplied by `focal_scale`. Unless it is a fisheye, it
-// has the same distortion in pixels.
-Camera WithScaledFocal(Camera camera, double focal_scale);
-
-// Tells whether the model has a parameter of radial distortion for calibration to estimate.
-bool HasRadialTerm(CameraModel model);
-
 // The parameters of a lens that an optimisation may change.
 struct FreeLensParameters {
   bool focal;

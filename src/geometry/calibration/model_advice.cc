@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "geometry/calibration/calibration_inliers.h"
+#include "geometry/calibration/camera_changes.h"
 #include "geometry/cameras/lens.h"
 
 namespace tiepoint {

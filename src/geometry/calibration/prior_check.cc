@@ -9,12 +9,12 @@
 #include <cmath>
 #include <memory>
 
+#include "base/even_sample.h"
 #include "base/workers.h"
-#include "geometry/calibration/lens_fit.h"
+#include "geometry/calibration/camera_changes.h"
 #include "geometry/cameras/camera_model.h"
 #include "geometry/estimation/scoring.h"
 #include "geometry/verification/choose_model.h"
-#include "geometry/verification/estimate.h"
 #include "geometry/verification/verify.h"
 
 namespace tiepoint {
@@ -65,8 +65,7 @@ class FocalPriorPairTest {
     const Matches all = VerifyPair(WithCamera(pair.first, first), WithCamera(pair.second, second),
                                    pair.matches, pair.options)
                             .geometry.inliers;
-    const std::size_t count = std::min(all.size(), kMaxInliersPerVotingPair);
-    for (std::size_t i = 0; i < count; ++i) inliers_.push_back(all[i * all.size() / count]);
+    inliers_ = EvenSample(all, kMaxInliersPerVotingPair);
     if (HasEnoughInliers()) loss_at_prior_focal_ = MsacLossOfBestPose(1, 1);
   }
 
@@ -121,12 +120,7 @@ class FocalPriorPairTest {
     const Camera second = WithScaledFocal(*pair_.second.camera, second_focal_scale);
     const Correspondences bearings(WithCamera(pair_.first, first), WithCamera(pair_.second, second),
                                    inliers_);
-    const TwoViewFitProblem problem{.matches = bearings,
-                                    .sampling_pool_size = bearings.size(),
-                                    .sampling_pool_is_prefiltered = true,
-                                    .focal_certainty = focal,
-                                    .options = pair_.options};
-    const TwoViewModels models = ChooseModel(problem, EstimateModels(problem)).models;
+    const TwoViewModels models = FitModelsToInliers(bearings, focal, pair_.options);
     const double threshold_px = pair_.options.max_error / 2;
     double score = 0;
     if (models.pure_rotation) {

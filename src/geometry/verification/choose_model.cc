@@ -127,4 +127,14 @@ TwoViewFit ChooseModel(const TwoViewFitProblem& problem, ModelEstimates estimate
   return fit;
 }
 
+TwoViewModels FitModelsToInliers(const Correspondences& inliers, FocalLengthCertainty focal,
+                                 const VerifyOptions& options) {
+  const TwoViewFitProblem problem{.matches = inliers,
+                                  .sampling_pool_size = inliers.size(),
+                                  .is_sampling_pool_coherent = true,
+                                  .focal_certainty = focal,
+                                  .options = options};
+  return ChooseModel(problem, EstimateModels(problem)).models;
+}
+
 }  // namespace tiepoint

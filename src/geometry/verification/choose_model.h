@@ -10,4 +10,8 @@ namespace tiepoint {
 // If nothing was estimated, the kind is `kNone` and there are no inliers.
 TwoViewFit ChooseModel(const TwoViewFitProblem& problem, ModelEstimates estimates);
 
+// Estimates and chooses the models of matches that were inliers before, and so need no filter.
+TwoViewModels FitModelsToInliers(const Correspondences& inliers, FocalLengthCertainty focal,
+                                 const VerifyOptions& options);
+
 }  // namespace tiepoint

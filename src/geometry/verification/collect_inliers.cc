@@ -66,7 +66,8 @@ std::optional<Indices> LowErrorInliersIfFitIsPrecise(const View& first, const Vi
 std::ptrdiff_t CountInliersWithAgreeingNeighbours(const FilteredMatches& filtered,
                                                   const Indices& inliers,
                                                   const VerifierTuning::InlierCollection& tuning) {
-  if (!filtered.has_affine_agreement || !tuning.require_agreement) return std::ssize(inliers);
+  if (filtered.filter == MatchFilter::kNone || !tuning.require_agreement)
+    return std::ssize(inliers);
   return std::ranges::count_if(
       inliers, [&](int index) { return filtered.evidence[index].agreeing_neighbours > 0; });
 }

@@ -119,7 +119,7 @@ class TwoViewEstimator {
 
   // A pool that was not filtered may hold so few true matches that a subset would miss them.
   Indices EpipolarScreeningMatches() {
-    if (!problem_.sampling_pool_is_prefiltered) return sampling_pool_;
+    if (!problem_.is_sampling_pool_coherent) return sampling_pool_;
     const int count = std::max(problem_.sampling_pool_size,
                                std::min(tuning_.min_screening_matches, matches_.size()));
     return ScreeningMatches(IndicesBelow(count), tuning_.max_screening_matches);
@@ -128,7 +128,7 @@ class TwoViewEstimator {
   // Returns the options of the main search, for a pose or a fundamental matrix.
   RansacOptions EpipolarSearchOptions() {
     const int min_inliers = problem_.options.min_inliers;
-    if (problem_.sampling_pool_is_prefiltered) {
+    if (problem_.is_sampling_pool_coherent) {
       return {.sampling_pool = sampling_pool_,
               .screening_matches = EpipolarScreeningMatches(),
               .threshold_px = fit_threshold_px_,

@@ -98,9 +98,8 @@ FilteredMatches FilterMatches(const View& first, const View& second, std::span<c
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
   if (std::ssize(in_scene) < options.min_inliers) return filtered;
 
-  filtered.has_affine_agreement =
-      first.has_keypoint_scales_and_angles && second.has_keypoint_scales_and_angles;
-  if (filtered.has_affine_agreement) {
+  if (first.has_keypoint_scales_and_angles && second.has_keypoint_scales_and_angles) {
+    filtered.filter = MatchFilter::kAffineAgreement;
     RankByAffineAgreement(first, second, in_scene, options.min_inliers, tuning.agreement, filtered);
   } else {
     PoolAllMatches(std::move(in_scene), /*agreeing_neighbours=*/0, filtered);
@@ -114,8 +113,7 @@ FilteredMatches FilterMatchesByPatches(const View& first, const View& second,
   const Matches in_scene = MatchesInScene(first, second, raw, options, tuning);
   Matches in_patches = KeepMatchesInAffinePatches(first, second, in_scene, tuning.patches);
   FilteredMatches filtered;
-  filtered.has_affine_agreement = true;
-  filtered.are_in_patches = true;
+  filtered.filter = MatchFilter::kAffinePatches;
   filtered.counts.on_overlay = static_cast<int>(raw.size() - in_scene.size());
   filtered.counts.coherent = static_cast<int>(in_patches.size());
   if (std::ssize(in_patches) >= options.min_inliers)

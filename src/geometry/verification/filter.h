@@ -3,6 +3,7 @@
 // Step 1 of verification: dropping, ranking and weighting the raw matches, before any model is
 // fitted.
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,15 @@ struct MatchEvidence {
   float msac_weight = 1;
 };
 
+// The test that a pair's matches have passed, besides the ratio test.
+enum class MatchFilter : std::uint8_t {
+  // They have passed none, as when the keypoints lack the scales and angles that agreement needs.
+  kNone,
+  kAffineAgreement,
+  // All lie in affine patches, which chance cannot explain.
+  kAffinePatches,
+};
+
 // These are the matches to which models are fitted, likeliest first. There are none if too few
 // pass the filter to verify the pair.
 struct FilteredMatches {
@@ -32,11 +42,7 @@ struct FilteredMatches {
   std::vector<MatchEvidence> evidence;
   // RANSAC should sample only this many of the first matches.
   int sampling_pool_size = 0;
-  // This is false if nothing but the ratio test speaks for the matches, as when the keypoints lack
-  // the scales and angles that agreement needs.
-  bool has_affine_agreement = false;
-  // This is true if all lie in affine patches, which chance cannot explain.
-  bool are_in_patches = false;
+  MatchFilter filter = MatchFilter::kNone;
   // The filter sets `on_overlay` and `coherent`.
   PairMatchCounts counts;
 };

@@ -12,6 +12,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/floor_within.h"
 #include "geometry/cameras/lens.h"
 
 namespace tiepoint {
@@ -31,9 +32,7 @@ Array2f PositionOf(const Keypoint& point) { return {point.x, point.y}; }
 
 int OverlayGridCellAt(const Array2f& position, const Array2f& size) {
   const auto along = [](float share) {
-    return share > 0 ? static_cast<int>(std::min(share * kOverlayGridCellsPerSide,
-                                                 kOverlayGridCellsPerSide - 1.0f))
-                     : 0;
+    return FloorWithin(share * kOverlayGridCellsPerSide, kOverlayGridCellsPerSide - 1);
   };
   return along(position.y() / size.y()) * kOverlayGridCellsPerSide + along(position.x() / size.x());
 }
@@ -183,7 +182,7 @@ OverlayGridCellMask FindOverlayCells(const View& first, const MatchCountsByCell&
 
 // The ground under a spherical camera is near, and moves far between photos. So a match that hardly
 // moves there is on the tripod or the operator, even if it sways or has no still neighbours.
-void DropMatchesOnMount(const View& first, const View& second, Matches& matches) {
+void DropMatchesOnCarrier(const View& first, const View& second, Matches& matches) {
   constexpr double kMinDegreesBelowEquator = 30;
   constexpr double kMaxSwayRadians = std::numbers::pi / 180;
   const Lens first_lens(*first.camera);
@@ -225,7 +224,7 @@ Matches WithoutOverlay(const View& first, const View& second, std::span<const Ma
     });
   }
   if (IsSpherical(first.camera->model) && IsSpherical(second.camera->model))
-    DropMatchesOnMount(first, second, kept);
+    DropMatchesOnCarrier(first, second, kept);
   return kept;
 }
 

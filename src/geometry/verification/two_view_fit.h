@@ -63,7 +63,7 @@ struct TwoViewFitProblem {
   // RANSAC samples only this many of the first matches, and scores all of them.
   int sampling_pool_size;
   // This is true if chance matches have been kept out of the pool, so that few trials are needed.
-  bool sampling_pool_is_prefiltered;
+  bool is_sampling_pool_coherent;
   FocalLengthCertainty focal_certainty;
   VerifyOptions options;
   const VerifierTuning& tuning = kDefaultVerifierTuning;

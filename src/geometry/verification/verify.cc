@@ -57,17 +57,19 @@ std::optional<Verification> VerifyFilteredMatches(const View& first, const View&
 
   // 2. Estimate the models.
   const Correspondences bearings = WeightedBearings(first, second, filtered, tuning);
-  const TwoViewFitProblem problem{.matches = bearings,
-                                  .sampling_pool_size = filtered.sampling_pool_size,
-                                  .sampling_pool_is_prefiltered = filtered.has_affine_agreement,
-                                  .focal_certainty = LowerFocalCertaintyOf(first, second),
-                                  .options = options,
-                                  .tuning = tuning};
+  const TwoViewFitProblem problem{
+      .matches = bearings,
+      .sampling_pool_size = filtered.sampling_pool_size,
+      .is_sampling_pool_coherent = filtered.filter != MatchFilter::kNone,
+      .focal_certainty = LowerFocalCertaintyOf(first, second),
+      .options = options,
+      .tuning = tuning};
   ModelEstimates estimates = EstimateModels(problem);
 
   // 3. Choose the model, and test it against chance.
   const TwoViewFit fit = ChooseModel(problem, std::move(estimates));
-  if (!filtered.are_in_patches && std::ssize(fit.inliers) >= options.min_inliers &&
+  if (filtered.filter != MatchFilter::kAffinePatches &&
+      std::ssize(fit.inliers) >= options.min_inliers &&
       !IsSupportBeyondChance(first, second, filtered.matches, problem, fit)) {
     return std::nullopt;
   }
@@ -80,7 +82,7 @@ std::optional<Verification> VerifyFilteredMatches(const View& first, const View&
 
   TwoViewGeometry geometry = ToPixelGeometry(fit.models, *first.camera, *second.camera);
   geometry.inliers = std::move(inliers.matches);
-  if (!filtered.has_affine_agreement) counts.coherent = counts.inliers;
+  if (filtered.filter == MatchFilter::kNone) counts.coherent = counts.inliers;
   return Verification{PairOutcome::kVerified, std::move(geometry), counts, fit.models};
 }
 

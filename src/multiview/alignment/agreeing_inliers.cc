@@ -30,29 +30,25 @@ std::vector<KeypointDirection> DirectionsOf(const SceneImage& image, const Lens&
   return directions;
 }
 
-// Keeps the inliers in their order, and so the unguided ones first.
+// Leaves the pair no inliers at all if most of its unguided ones disagree.
 void KeepAgreeingInliers(MatchedPair& pair, const Eigen::Vector3f& baseline,
                          std::span<const KeypointDirection> first,
                          std::span<const KeypointDirection> second) {
   constexpr auto kMaxSquaredError =
       static_cast<float>(kMaxReprojectionError * kMaxReprojectionError);
-  std::size_t kept = 0;
-  std::size_t kept_unguided = 0;
-  for (std::size_t i = 0; i < pair.inliers.size(); ++i) {
-    const KeypointDirection& a = first[pair.inliers[i].first];
-    const KeypointDirection& b = second[pair.inliers[i].second];
+  const std::size_t unguided_before = pair.unguided_count;
+  pair.KeepInliersIf([&](Match inlier) {
+    const KeypointDirection& a = first[inlier.first];
+    const KeypointDirection& b = second[inlier.second];
     const Eigen::Vector3f normal_of_a = baseline.cross(a.direction);
     const float residual = normal_of_a.dot(b.direction);
     const float squared_gradient =
         (b.radians_per_pixel * normal_of_a).squaredNorm() +
         (a.radians_per_pixel * baseline.cross(b.direction)).squaredNorm();
-    if (!(residual * residual <= kMaxSquaredError * squared_gradient)) continue;
-    pair.inliers[kept++] = pair.inliers[i];
-    if (i < pair.unguided_count) ++kept_unguided;
-  }
-  const bool is_true_pair = kept_unguided >= kMinShareOfAgreeingInliers * pair.unguided_count;
-  pair.inliers.resize(is_true_pair ? kept : 0);
-  pair.unguided_count = kept_unguided;
+    return residual * residual <= kMaxSquaredError * squared_gradient;
+  });
+  if (pair.unguided_count < kMinShareOfAgreeingInliers * unguided_before)
+    pair = {pair.first, pair.second};
 }
 
 }  // namespace

@@ -42,12 +42,12 @@ bool ExplainsEveryStrongPair(const Bundle& bundle, const Scene& scene,
     return view;
   };
   const auto count_if_unexplained = [&](std::size_t i) {
-    const auto& [first, second, inliers, unguided_count] = pairs[i].matches;
-    if (unguided_count < kMinInliersOfTellingPair) return 0;
-    const View view = refined_view_of(first);
-    const double misfit = MisfitOfPoses(
-        bundle.images[first].pose, bundle.images[second].pose,
-        SampleBearings(view, refined_view_of(second), std::span(inliers).first(unguided_count)));
+    const MatchedPair& pair = pairs[i].matches;
+    if (pair.unguided_count < kMinInliersOfTellingPair) return 0;
+    const View view = refined_view_of(pair.first);
+    const double misfit =
+        MisfitOfPoses(bundle.images[pair.first].pose, bundle.images[pair.second].pose,
+                      SampleBearings(view, refined_view_of(pair.second), pair.UnguidedInliers()));
     return misfit * MeanFocal(*view.camera) > kMaxReprojectionError * view.pixel_size ? 1 : 0;
   };
   return OpenMpParallelSum(pairs.size(), threads, count_if_unexplained) == 0;
@@ -84,8 +84,7 @@ Reconstruction StartFromEarlierPoses(const Scene& scene, std::span<ScenePair> pa
   if (!piece || !scene.policy.starts_from_earlier_poses)
     return FindFirstPoses(scene, pairs, runtime);
   const int threads = runtime.threads;
-  const MeasuredTracks tracks =
-      runtime.timeline.Time("tracks", [&] { return FirstTracks(scene, pairs, {}, threads); });
+  const MeasuredTracks tracks = FirstTracks(scene, pairs, runtime);
   runtime.report_progress(0.2);
   const std::vector<std::optional<CameraPose>> earlier = PosesInEarlierPiece(scene, *piece);
   Reconstruction continued = PlacedAtEarlierPoses(scene, earlier);

@@ -58,9 +58,7 @@ Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
   });
   runtime.ThrowIfStopped();
   runtime.report_progress(0.1);
-  start.tracks = runtime.timeline.Time("tracks", [&] {
-    return FirstTracks(scene, pairs, start.orientation.is_pair_consistent, runtime.threads);
-  });
+  start.tracks = FirstTracks(scene, pairs, runtime, start.orientation.is_pair_consistent);
   runtime.report_progress(0.2);
   if (IsPanorama(scene, pairs, start.orientation, start.tracks, runtime))
     std::ranges::fill(start.parallax_of_pair, 0);
@@ -90,17 +88,21 @@ bool AdoptChangedCameras(const Reconstruction& reconstruction, Scene& scene) {
 }  // namespace
 
 MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
-                           std::span<const std::uint8_t> is_pair_consistent, int threads) {
-  std::vector<MatchedPair> consistent(pairs.size());
-  OpenMpParallelForInChunks(pairs.size(), threads, [&](std::size_t i) {
-    if (is_pair_consistent.empty() || is_pair_consistent[i] != 0) consistent[i] = pairs[i].matches;
+                           const AlignmentRuntime& runtime,
+                           std::span<const std::uint8_t> is_pair_consistent) {
+  return runtime.timeline.Time("tracks", [&] {
+    std::vector<MatchedPair> consistent(pairs.size());
+    OpenMpParallelForInChunks(pairs.size(), runtime.threads, [&](std::size_t i) {
+      if (is_pair_consistent.empty() || is_pair_consistent[i] != 0)
+        consistent[i] = pairs[i].matches;
+    });
+    std::erase_if(consistent, [](const MatchedPair& pair) { return pair.inliers.empty(); });
+    const std::size_t share = scene.policy.is_rough ? 0 : kFirstMeasurements / scene.images.size();
+    const std::size_t per_image =
+        std::clamp(share, kMinFirstMeasurementsPerImage, kMaxFirstMeasurementsPerImage);
+    return SceneTracks(scene, std::move(consistent), runtime.threads)
+        .MeasureBest(static_cast<int>(per_image));
   });
-  std::erase_if(consistent, [](const MatchedPair& pair) { return pair.inliers.empty(); });
-  const std::size_t share = scene.policy.is_rough ? 0 : kFirstMeasurements / scene.images.size();
-  const std::size_t per_image =
-      std::clamp(share, kMinFirstMeasurementsPerImage, kMaxFirstMeasurementsPerImage);
-  return SceneTracks(scene, std::move(consistent), threads)
-      .MeasureBest(static_cast<int>(per_image));
 }
 
 Reconstruction FindFirstPoses(const Scene& scene, std::span<ScenePair> pairs,

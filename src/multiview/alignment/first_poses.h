@@ -8,7 +8,8 @@ namespace tiepoint {
 // Returns the few hundred tracks an image on which first poses rest. `is_pair_consistent` marks the
 // pairs to use, and is empty for all.
 MeasuredTracks FirstTracks(const Scene& scene, std::span<const ScenePair> pairs,
-                           std::span<const std::uint8_t> is_pair_consistent, int threads);
+                           const AlignmentRuntime& runtime,
+                           std::span<const std::uint8_t> is_pair_consistent = {});
 
 // Places as many of a connected group's images as it can, on a few hundred tracks each. It starts
 // globally and, where that has poor support, also incrementally, and keeps the better result. The

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "base/openmp_for.h"
-#include "geometry/calibration/lens_fit.h"
+#include "geometry/calibration/camera_changes.h"
 #include "multiview/alignment/relative_poses.h"
 
 namespace tiepoint {

@@ -3,7 +3,7 @@
 #include "base/disjoint_sets.h"
 #include "base/openmp_for.h"
 #include "geometry/verification/stored_geometry.h"
-#include "multiview/alignment/relative_poses.h"
+#include "multiview/contradictions.h"
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
 #include "multiview/rotation_refinement.h"
@@ -35,7 +35,8 @@ GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pa
     const MatchedPair& pair = pairs[index].matches;
     const bool fits = FitsExpectedRotation(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
                                            SampleUnguidedInliers(pair, kInliersForExpectedRotation),
-                                           suspects[i], VerifyOptions());
+                                           suspects[i].expected_rotation,
+                                           suspects[i].tolerance_radians, VerifyOptions());
     result.is_pair_consistent[index] = fits || pairs[index].is_kept ? 1 : 0;
   });
 

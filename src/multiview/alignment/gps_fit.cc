@@ -1,6 +1,6 @@
 // Least median of squares on pairs of images gives an upright start. Reweighted least squares then
-// refines it. The positions of a straight flight leave the roll open, and
-// those of a short walk are too noisy to give the tilt, so a prior keeps the model near upright.
+// refines it. The positions of a straight flight leave the roll open, and those of a short walk are
+// too noisy to give the tilt, so a prior keeps the model near upright.
 
 #include "multiview/alignment/gps_fit.h"
 
@@ -10,7 +10,6 @@
 
 #include "base/median.h"
 #include "geometry/cameras/earth.h"
-#include "geometry/estimation/ransac.h"
 
 namespace tiepoint {
 namespace {
@@ -72,28 +71,17 @@ double TypicalGpsError(std::span<const Anchor> anchors, const Similarity& simila
   return std::max(kMinGpsErrorMetres, TypicalErrorOf(anchors, similarity));
 }
 
-std::optional<Similarity> BestUprightSimilarity(std::span<const Anchor> anchors) {
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
-  Random random(0);
-  std::optional<Similarity> best;
-  double best_error = std::numeric_limits<double>::infinity();
-  for (int trial = 0; trial < kGpsFitTrials; ++trial) {
-    const Anchor& a = anchors[RandomBelow(random, anchors.size())];
-    const Anchor& b = anchors[RandomBelow(random, anchors.size())];
-    const Vector3d from = b.centre - a.centre;
-    const Vector3d to = b.position - a.position;
-    const std::complex<double> ratio =
-        std::complex(to.x(), to.y()) / std::complex(from.x(), from.y());
-    if (!std::isnormal(std::abs(ratio))) continue;
-    Similarity similarity{std::abs(ratio),
-                          Eigen::AngleAxisd(std::arg(ratio), Vector3d::UnitZ()).matrix()};
-    similarity.translation = a.position - similarity(a.centre);
-    const double error = TypicalGpsError(anchors, similarity);
-    if (error >= best_error) continue;
-    best = similarity;
-    best_error = error;
-  }
-  return best;
+// Fits two anchors with a similarity that turns only about the vertical.
+std::optional<Similarity> UprightSimilarityOfPair(std::span<const Anchor> two) {
+  const Vector3d from = two[1].centre - two[0].centre;
+  const Vector3d to = two[1].position - two[0].position;
+  const std::complex<double> ratio =
+      std::complex(to.x(), to.y()) / std::complex(from.x(), from.y());
+  if (!std::isnormal(std::abs(ratio))) return std::nullopt;
+  Similarity similarity{std::abs(ratio),
+                        Eigen::AngleAxisd(std::arg(ratio), Vector3d::UnitZ()).matrix()};
+  similarity.translation = two[0].position - similarity(two[0].centre);
+  return similarity;
 }
 
 // A first fit without the prior measures the positions' error, which a wrong tilt would inflate.
@@ -144,9 +132,11 @@ std::optional<GpsFit> FitToGps(std::span<const LocatedImage> images, bool are_me
   if (images.size() < kMinAnchors) return std::nullopt;
   const GpsFix origin = MedianFix(images);
   const std::vector<Anchor> anchors = AnchorsOf(images, origin);
-  const std::optional<Similarity> start = BestUprightSimilarity(anchors);
-  const std::optional<Similarity> refined =
-      start ? RefineNearUpright(anchors, *start) : std::nullopt;
+  const ScoredSimilarity start = FitByLeastMedian(
+      anchors, {.trials = kGpsFitTrials, .sample_size = 2, .min_error = kMinGpsErrorMetres},
+      UprightSimilarityOfPair);
+  if (!std::isfinite(start.typical_error)) return std::nullopt;
+  const std::optional<Similarity> refined = RefineNearUpright(anchors, start.similarity);
   if (!refined) return std::nullopt;
   std::vector<double> distances;
   distances.reserve(anchors.size());

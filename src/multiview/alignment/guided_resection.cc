@@ -9,6 +9,8 @@
 
 #include <algorithm>
 
+#include "geometry/solvers/angles.h"
+
 namespace tiepoint {
 namespace {
 
@@ -38,7 +40,7 @@ PoseHypothesis GrownByProjection(PoseHypothesis hypothesis, ProjectionSearch& se
 // same minimum. It then returns to the best pose when it is refined on that one's matches.
 bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
   const auto is_turned = [&](const PoseHypothesis& one) {
-    return Eigen::AngleAxisd(one.pose.rotation * best.pose.rotation.transpose()).angle() >=
+    return AngleBetweenRotations(one.pose.rotation, best.pose.rotation) >=
            kMinTurnOfGuidedRivalRadians;
   };
   const double enough = kMinShareOfMatchesOfGuidedRival * best.inliers.size();
@@ -54,8 +56,7 @@ std::optional<PoseHypothesis> ResectWithGuidance(const BundleCamera& camera,
   const std::vector<PointInImage> points(seeds.begin(), seeds.end());
   for (const CameraPose& pose : FindRoughPoses(camera.camera, points, kRoughPosesOfGuidedResection))
     grown.push_back(GrownByProjection({.pose = pose, .camera = camera}, search));
-  std::ranges::stable_sort(grown, std::greater(),
-                           [](const PoseHypothesis& one) { return one.inliers.size(); });
+  SortByInliers(grown);
   if (grown.empty() || grown[0].inliers.size() < kMinPointsPerImage) return std::nullopt;
   const PoseHypothesis& best = grown[0];
   const auto is_rival = [&](const PoseHypothesis& other) { return IsRivalOf(best, other); };

@@ -8,7 +8,8 @@
 
 #include "base/fail.h"
 #include "base/openmp_for.h"
-#include "geometry/calibration/lens_fit.h"
+#include "geometry/calibration/camera_changes.h"
+#include "geometry/solvers/angles.h"
 #include "multiview/adjustment/measurement_index.h"
 #include "multiview/alignment/earlier_poses.h"
 #include "multiview/alignment/first_poses.h"
@@ -62,8 +63,7 @@ bool LiesNearKnownPoses(const Scene& scene, const Reconstruction& fitted) {
   const auto is_near = [&](std::uint32_t image) {
     const CameraPose& pose = bundle.images[image].pose;
     const CameraPose known = scene.images[image].known_pose.value_or(pose);
-    return Eigen::AngleAxisd(pose.rotation * known.rotation.transpose()).angle() <
-               kMaxTurnFromKnownPose &&
+    return AngleBetweenRotations(pose.rotation, known.rotation) < kMaxTurnFromKnownPose &&
            (pose.centre - known.centre).norm() <
                kMaxShiftFromKnownPosePerDepth * MedianDepthOf(bundle, index, image);
   };
@@ -104,10 +104,10 @@ PoseCheck ReconcileKnownPosesAndPairs(Scene& scene, std::vector<ScenePair>& pair
   }
   std::vector<SampledPair> sampled(posed.size());
   OpenMpParallelForInChunks(posed.size(), threads, [&](std::size_t i) {
-    const auto& [first, second, inliers, unguided_count] = posed[i]->matches;
-    sampled[i] = {first, second, unguided_count,
-                  SampleBearings(scene.ViewOf(first), scene.ViewOf(second),
-                                 std::span(inliers).first(unguided_count))};
+    const MatchedPair& pair = posed[i]->matches;
+    sampled[i] = {pair.first, pair.second, pair.unguided_count,
+                  SampleBearings(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
+                                 pair.UnguidedInliers())};
   });
   const bool has_given_camera = std::ranges::any_of(scene.cameras, &SceneCamera::is_fixed);
   PoseCheck check = CheckKnownPoses(KnownPosesOfImages(scene), sampled,
@@ -132,8 +132,7 @@ Reconstruction StartFromKnownOrEarlierPoses(const Scene& scene, std::span<SceneP
   if (!scene.HasKnownPoses()) return StartFromEarlierPoses(scene, pairs, runtime);
   Reconstruction direct(scene);
   if (pairs.empty()) return direct;
-  const MeasuredTracks tracks = runtime.timeline.Time(
-      "tracks", [&] { return FirstTracks(scene, pairs, {}, runtime.threads); });
+  const MeasuredTracks tracks = FirstTracks(scene, pairs, runtime);
   runtime.report_progress(0.2);
   PlaceAtKnownPoses(scene, direct);
   RefineAndGrow(direct, tracks, runtime);

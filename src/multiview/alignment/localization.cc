@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "base/even_sample.h"
 #include "base/openmp_for.h"
 #include "multiview/alignment/linear_resection.h"
 
@@ -25,18 +26,14 @@ constexpr int kMoreRefinementsOfCrop = 4;
 // A rival pose shares less than half of its inliers with the best, and has this share of as many.
 constexpr double kMinShareOfInliersOfRival = 0.8;
 
-bool IsRivalOf(const PoseHypothesis& best, const PoseHypothesis& other) {
+// Tells whether `other` is a rival of `best`, as the pose at a look-alike is.
+bool IsRivalOnOtherMatches(const PoseHypothesis& best, const PoseHypothesis& other) {
   if (other.inliers.size() < kMinShareOfInliersOfRival * best.inliers.size()) return false;
   const Lens lens(best.camera.camera);
   const auto fits_best = [&](const PointMatch& match) {
     return std::isfinite(WeightedErrorOfMatch(lens, best.pose, match, 3 * kMaxReprojectionError));
   };
   return 2 * std::ranges::count_if(other.inliers, fits_best) < std::ssize(other.inliers);
-}
-
-void SortByInliers(std::vector<PoseHypothesis>& hypotheses) {
-  std::ranges::stable_sort(hypotheses, std::greater(),
-                           [](const PoseHypothesis& one) { return one.inliers.size(); });
 }
 
 class LocalizationProblem {
@@ -59,9 +56,8 @@ class LocalizationProblem {
     std::ranges::stable_sort(all_, {}, ends);
     all_.erase(std::ranges::unique(all_, {}, ends).begin(), all_.end());
     // An image that overlaps several others a little has enough matches only with all of them.
-    std::vector<PointInImage>& mixed =
-        samples_.emplace_back(std::min(all_.size(), 2 * kMatchesPerResection));
-    for (std::size_t i = 0; i < mixed.size(); ++i) mixed[i] = all_[i * all_.size() / mixed.size()];
+    const std::vector<PointMatch> mixed = EvenSample(all_, 2 * kMatchesPerResection);
+    samples_.emplace_back(mixed.begin(), mixed.end());
     // Whole keypoints are left out, so that rival poses lose the same share of their inliers.
     const std::size_t stride =
         ranked.empty() ? 1 : std::max(ranked[0].size() / kMinScoringMatchesOfBestImage, 1UL);
@@ -202,8 +198,9 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
   }
   if (!HasEnoughInliers(found)) return {LocalizationOutcome::kTooFewInliers};
   PoseHypothesis& best = found[0];
-  if (std::ranges::any_of(std::span(found).subspan(1),
-                          [&](const PoseHypothesis& other) { return IsRivalOf(best, other); }))
+  if (std::ranges::any_of(std::span(found).subspan(1), [&](const PoseHypothesis& other) {
+        return IsRivalOnOtherMatches(best, other);
+      }))
     return {LocalizationOutcome::kAmbiguous};
   const bool may_be_crop = cameras.prior && !IsSpherical(best.camera.camera.model);
   if (std::optional<PoseHypothesis> crop =

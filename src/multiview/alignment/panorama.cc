@@ -21,10 +21,9 @@ constexpr double kMinShareThatFitsInEachImage = 0.5;
 bool AreMostInliersOfPureRotations(std::span<const ScenePair> pairs) {
   std::size_t all = 0;
   std::size_t of_rotations = 0;
-  for (const auto& [matches, pose, is_kept] : pairs) {
-    all += matches.unguided_count;
-    if (pose && pose->translation == std::array<double, 3>{})
-      of_rotations += matches.unguided_count;
+  for (const ScenePair& pair : pairs) {
+    all += pair.matches.unguided_count;
+    if (pair.IsPureRotation()) of_rotations += pair.matches.unguided_count;
   }
   return 2 * of_rotations > all;
 }

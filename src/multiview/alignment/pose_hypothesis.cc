@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/even_sample.h"
 #include "base/median.h"
 #include "multiview/adjustment/reprojection.h"
 
@@ -97,9 +98,8 @@ std::vector<PointMatch> SampleMatchesThatNearlyFit(const PoseHypothesis& hypothe
     if (match.measurement.weight * error < kMaxReprojectionError * kLossScalesOfFirstSteps[0])
       near.push_back(&match);
   }
-  std::vector<PointMatch> sample(std::min(near.size(), kMatchesOfFirstSteps));
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    sample[i] = *near[i * near.size() / sample.size()];
+  std::vector<PointMatch> sample;
+  for (const PointMatch* match : EvenSample(near, kMatchesOfFirstSteps)) sample.push_back(*match);
   return sample;
 }
 
@@ -143,6 +143,11 @@ PoseHypothesis RefinedOnMatches(PoseHypothesis hypothesis, std::span<const Point
   }
   CollectDistinctInliers(hypothesis, matches);
   return hypothesis;
+}
+
+void SortByInliers(std::vector<PoseHypothesis>& hypotheses) {
+  std::ranges::stable_sort(hypotheses, std::greater(),
+                           [](const PoseHypothesis& one) { return one.inliers.size(); });
 }
 
 bool IsPoseDetermined(const PoseHypothesis& hypothesis) {

@@ -29,6 +29,9 @@ double WeightedErrorOfMatch(const Lens& lens, const CameraPose& pose, const Poin
 // result has none.
 PoseHypothesis RefinedOnMatches(PoseHypothesis hypothesis, std::span<const PointMatch> matches);
 
+// Puts the hypotheses with the most inliers first, and keeps the order of those that tie.
+void SortByInliers(std::vector<PoseHypothesis>& hypotheses);
+
 // Tells whether the inliers fix the pose, with the free intrinsics unknown too.
 bool IsPoseDetermined(const PoseHypothesis& hypothesis);
 

@@ -20,20 +20,20 @@ namespace tiepoint {
 namespace {
 
 // More matches would add little to an image of which this many features are inliers.
-constexpr std::size_t kMatchedFeaturesOfStrongImage = 500;
+constexpr std::size_t kAmpleMatchedFeatures = 500;
 // Each round refines the whole reconstruction.
 constexpr int kMaxRoundsOfGuidedResection = 6;
 
 // Returns the placed images of which few features are inliers.
-std::vector<std::uint32_t> WeakImagesOf(const ImageGroup& group,
-                                        const Reconstruction& reconstruction) {
+std::vector<std::uint32_t> SparselyMatchedImagesOf(const ImageGroup& group,
+                                                   const Reconstruction& reconstruction) {
   std::vector<std::vector<bool>> is_matched;
   is_matched.reserve(group.scene.images.size());
   for (const SceneImage& image : group.scene.images)
     is_matched.emplace_back(image.keypoints.size());
   std::vector<std::size_t> counts(group.scene.images.size());
   const auto count_features = [&](const MatchedPair& pair, std::uint32_t image, auto end) {
-    if (counts[image] >= kMatchedFeaturesOfStrongImage) return;
+    if (counts[image] >= kAmpleMatchedFeatures) return;
     for (const Match& match : pair.inliers) {
       if (!is_matched[image][match.*end]) ++counts[image];
       is_matched[image][match.*end] = true;
@@ -43,12 +43,12 @@ std::vector<std::uint32_t> WeakImagesOf(const ImageGroup& group,
     count_features(pair.matches, pair.matches.first, &Match::first);
     count_features(pair.matches, pair.matches.second, &Match::second);
   }
-  std::vector<std::uint32_t> weak;
+  std::vector<std::uint32_t> sparse;
   for (std::uint32_t image = 0; image < counts.size(); ++image) {
-    if (reconstruction.IsPlaced(image) && counts[image] < kMatchedFeaturesOfStrongImage)
-      weak.push_back(image);
+    if (reconstruction.IsPlaced(image) && counts[image] < kAmpleMatchedFeatures)
+      sparse.push_back(image);
   }
-  return weak;
+  return sparse;
 }
 
 // Returns the images of a piece that are paired with this one.
@@ -114,7 +114,7 @@ class GuidedGrowth {
     for (const ResectedImage& one : shared) is_shared[one.image] = true;
     const NearbyPoints nearby(group_.scene, group_.pairs, reconstruction_, is_shared,
                               runtime_.threads);
-    const MeasuredTracks tracks = TracksOfAllPairs();
+    const MeasuredTracks tracks = FirstTracks(group_.scene, group_.pairs, runtime_);
     for (const auto& [image, found] : shared) {
       const std::vector<PointInImage> points = nearby.PointsShownBy(image);
       std::optional<Reconstruction> joined =
@@ -130,15 +130,10 @@ class GuidedGrowth {
   // Refines `grown`, and lets it replace the reconstruction if the evidence holds more of its
   // images.
   bool AdoptIfLarger(Reconstruction grown) {
-    RefineAndGrow(grown, TracksOfAllPairs(), runtime_);
+    RefineAndGrow(grown, FirstTracks(group_.scene, group_.pairs, runtime_), runtime_);
     if (grown.CountPlaced() <= reconstruction_.CountPlaced()) return false;
     reconstruction_ = std::move(grown);
     return true;
-  }
-
-  MeasuredTracks TracksOfAllPairs() const {
-    return runtime_.timeline.Time(
-        "tracks", [&] { return FirstTracks(group_.scene, group_.pairs, {}, runtime_.threads); });
   }
 
   const ImageGroup& group_;
@@ -155,9 +150,9 @@ void MatchFromPoses(ImageGroup& group, Reconstruction& reconstruction,
                     const PoseMatchingInputs& inputs, const AlignmentRuntime& runtime) {
   if (!inputs.open_descriptors) return;
   GroupMatcher matcher(group, inputs, runtime);
-  matcher.ExtendTracks(reconstruction, WeakImagesOf(group, reconstruction));
+  matcher.ExtendTracks(reconstruction, SparselyMatchedImagesOf(group, reconstruction));
   if (GuidedGrowth(group, reconstruction, matcher, runtime).Run())
-    matcher.ExtendTracks(reconstruction, WeakImagesOf(group, reconstruction));
+    matcher.ExtendTracks(reconstruction, SparselyMatchedImagesOf(group, reconstruction));
 }
 
 }  // namespace tiepoint

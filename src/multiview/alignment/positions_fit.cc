@@ -8,7 +8,6 @@
 #include "base/fail.h"
 #include "base/median.h"
 #include "geometry/cameras/absolute_pose.h"
-#include "geometry/estimation/ransac.h"
 #include "geometry/solvers/decompose.h"
 
 namespace tiepoint {
@@ -25,7 +24,7 @@ constexpr double kMinGainOfMirroring = 4;
 // They lie on a line if their spread across it is below this share of that along it.
 constexpr double kMinSpreadAcrossLine = 1e-3;
 
-Similarity SimilarityOfTriple(const std::array<Anchor, 3>& triple) {
+std::optional<Similarity> SimilarityOfTriple(std::span<const Anchor> triple) {
   Matrix3d centres;
   Matrix3d positions;
   centres << triple[0].centre, triple[1].centre, triple[2].centre;
@@ -36,26 +35,14 @@ Similarity SimilarityOfTriple(const std::array<Anchor, 3>& triple) {
   positions.colwise() -= mean_position;
   Similarity similarity{positions.norm() / centres.norm(),
                         NearestRotation(positions * centres.transpose())};
+  if (!std::isnormal(similarity.scale)) return std::nullopt;
   similarity.translation = mean_position - similarity(mean_centre);
   return similarity;
 }
 
-struct ScoredSimilarity {
-  Similarity similarity = {};
-  double typical_error = std::numeric_limits<double>::infinity();
-};
-
 ScoredSimilarity BestSimilarityOf(std::span<const Anchor> anchors) {
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
-  Random random(0);
-  ScoredSimilarity best;
-  for (int trial = 0; trial < kPositionsFitTrials; ++trial) {
-    const auto pick = [&] { return anchors[RandomBelow(random, anchors.size())]; };
-    const Similarity similarity = SimilarityOfTriple({pick(), pick(), pick()});
-    if (!std::isnormal(similarity.scale)) continue;
-    const double error = TypicalErrorOf(anchors, similarity);
-    if (error < best.typical_error) best = {similarity, error};
-  }
+  ScoredSimilarity best = FitByLeastMedian(
+      anchors, {.trials = kPositionsFitTrials, .sample_size = 3}, SimilarityOfTriple);
   if (!std::isfinite(best.typical_error)) return best;
   const Similarity refined = RefineSimilarity(anchors, best.similarity);
   return refined.scale > 0 ? ScoredSimilarity{refined, TypicalErrorOf(anchors, refined)} : best;

@@ -5,6 +5,7 @@
 
 #include "base/openmp_for.h"
 #include "geometry/cameras/lens.h"
+#include "geometry/solvers/angles.h"
 #include "geometry/verification/stored_geometry.h"
 
 namespace tiepoint {
@@ -45,14 +46,6 @@ bool ShowOneView(const Scene& scene, const MatchedPair& pair) {
 
 }  // namespace
 
-Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count) {
-  const std::size_t available = pair.unguided_count > 0 ? pair.unguided_count : pair.inliers.size();
-  Matches sample(std::min(count, available));
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    sample[i] = pair.inliers[i * available / sample.size()];
-  return sample;
-}
-
 Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair) {
   // The pair has been verified, perhaps with a lower threshold than the default, and is known to be
   // beyond chance.
@@ -76,7 +69,7 @@ void EstimateMissingPoses(const Scene& scene, std::span<ScenePair> pairs, int th
 }
 
 double ParallaxOfForeground(const Scene& scene, const ScenePair& pair) {
-  if (!pair.pose || pair.pose->translation == std::array<double, 3>{}) return 0;
+  if (!pair.pose || pair.IsPureRotation()) return 0;
   const View first = scene.ViewOf(pair.matches.first);
   const View second = scene.ViewOf(pair.matches.second);
   const Lens first_lens(*first.camera);
@@ -88,7 +81,7 @@ double ParallaxOfForeground(const Scene& scene, const ScenePair& pair) {
     const Keypoint& to = second.keypoints[match.second];
     const Eigen::Vector3d a = rotation * first_lens.Unproject({from.x, from.y}).ray;
     const Eigen::Vector3d b = second_lens.Unproject({to.x, to.y}).ray;
-    const double angle = std::atan2(a.cross(b).norm(), a.dot(b));
+    const double angle = AngleBetweenDirections(a, b);
     if (std::isfinite(angle)) angles.push_back(angle);
   }
   std::ranges::sort(angles, std::greater());

@@ -5,9 +5,6 @@
 
 namespace tiepoint {
 
-// Returns at most `count` of a pair's unguided inliers, evenly spread through the list.
-Matches SampleUnguidedInliers(const MatchedPair& pair, std::size_t count);
-
 // Fits two-view models to a pair's inliers, with the scene's cameras as they are now.
 Verification FitTwoViewModels(const Scene& scene, const MatchedPair& pair);
 

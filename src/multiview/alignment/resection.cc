@@ -4,8 +4,9 @@
 
 #include <Eigen/Cholesky>
 
-#include "geometry/calibration/lens_fit.h"
+#include "geometry/calibration/camera_changes.h"
 #include "geometry/estimation/ransac.h"
+#include "geometry/solvers/angles.h"
 #include "geometry/solvers/p3p.h"
 #include "multiview/adjustment/reprojection.h"
 
@@ -170,7 +171,7 @@ std::vector<CameraPose> FindRoughPoses(const Camera& camera, std::span<const Poi
   if (points.size() < kMinInliersOfRoughPose) return poses;
   for (const ScoredPose& next : ResectionProblem(camera, points).SolveSamples()) {
     const auto is_like_next = [&](const CameraPose& pose) {
-      return Eigen::AngleAxisd(pose.rotation * next.pose.rotation.transpose()).angle() <
+      return AngleBetweenRotations(pose.rotation, next.pose.rotation) <
              kMinTurnBetweenRoughPosesRadians;
     };
     if (poses.size() < count && std::ranges::none_of(poses, is_like_next))

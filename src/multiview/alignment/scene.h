@@ -94,6 +94,8 @@ struct Scene {
 
 // A verified pair of a scene's images. Its inliers must index their keypoints.
 struct ScenePair {
+  bool IsPureRotation() const { return pose && pose->translation == std::array<double, 3>{}; }
+
   MatchedPair matches;
   // This is the motion from the first image to the second, if Tiepoint's verification found it with
   // the scene's cameras. Alignment estimates the missing ones.

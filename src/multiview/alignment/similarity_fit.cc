@@ -80,23 +80,17 @@ Similarity SimilarityOfTwoAnchors(const Anchor& a, const Anchor& b, const Matrix
   return similarity;
 }
 
-// This is least median of squares on pairs of anchors.
+// Tries the first anchor with the last, and then random pairs of anchors.
 Similarity BestSimilarityWithRotation(std::span<const Anchor> anchors, const Matrix3d& rotation) {
-  Similarity best = SimilarityOfTwoAnchors(anchors.front(), anchors.back(), rotation);
-  if (anchors.size() < kMinAnchors) return best;
-  double best_error = TypicalErrorOf(anchors, best);
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
-  Random random(0);
-  for (int trial = 0; trial < kTrialsOfAnchorPairs; ++trial) {
-    const Anchor& a = anchors[RandomBelow(random, anchors.size())];
-    const Anchor& b = anchors[RandomBelow(random, anchors.size())];
-    const Similarity similarity = SimilarityOfTwoAnchors(a, b, rotation);
-    const double error = TypicalErrorOf(anchors, similarity);
-    if (a.centre == b.centre || error >= best_error) continue;
-    best = similarity;
-    best_error = error;
-  }
-  return best;
+  Similarity of_ends = SimilarityOfTwoAnchors(anchors.front(), anchors.back(), rotation);
+  if (anchors.size() < kMinAnchors) return of_ends;
+  const auto solve = [&](std::span<const Anchor> two) -> std::optional<Similarity> {
+    if (two[0].centre == two[1].centre) return std::nullopt;
+    return SimilarityOfTwoAnchors(two[0], two[1], rotation);
+  };
+  const ScoredSimilarity best =
+      FitByLeastMedian(anchors, {.trials = kTrialsOfAnchorPairs, .sample_size = 2}, solve);
+  return best.typical_error < TypicalErrorOf(anchors, of_ends) ? best.similarity : of_ends;
 }
 
 }  // namespace
@@ -111,6 +105,23 @@ double TypicalErrorOf(std::span<const Anchor> anchors, const Similarity& similar
   const auto middle = errors.begin() + std::ssize(errors) / 2 + 1;
   std::ranges::nth_element(errors, middle);
   return *middle * (1 + 5.0 / (errors.size() - 2));
+}
+
+ScoredSimilarity FitByLeastMedian(std::span<const Anchor> anchors,
+                                  const LeastMedianOptions& options,
+                                  const MinimalSimilaritySolver& solve) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): The result must repeat.
+  Random random(0);
+  std::vector<Anchor> sample(options.sample_size);
+  ScoredSimilarity best;
+  for (int trial = 0; trial < options.trials; ++trial) {
+    for (Anchor& anchor : sample) anchor = anchors[RandomBelow(random, anchors.size())];
+    const std::optional<Similarity> similarity = solve(sample);
+    if (!similarity) continue;
+    const double error = std::max(TypicalErrorOf(anchors, *similarity), options.min_error);
+    if (error < best.typical_error) best = {*similarity, error};
+  }
+  return best;
 }
 
 Similarity RefineSimilarity(std::span<const Anchor> anchors, Similarity similarity,

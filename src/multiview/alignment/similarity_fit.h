@@ -2,6 +2,9 @@
 
 // Robust fits of a similarity that takes camera centres to where they should be.
 
+#include <functional>
+#include <limits>
+#include <optional>
 #include <span>
 
 #include "base/sparse_model.h"
@@ -42,12 +45,34 @@ struct Anchor {
   bool has_altitude = true;
 };
 
-// The next two functions need this many anchors.
+// The next three functions need this many anchors.
 constexpr std::size_t kMinAnchors = 3;
 
 // Returns the median residual, not counting the two positions that any fit can match. It has
 // Rousseeuw's correction for small samples, and is never 0.
 double TypicalErrorOf(std::span<const Anchor> anchors, const Similarity& similarity);
+
+struct ScoredSimilarity {
+  Similarity similarity = {};
+  double typical_error = std::numeric_limits<double>::infinity();
+};
+
+struct LeastMedianOptions {
+  int trials;
+  std::size_t sample_size;
+  // Typical errors below this count as equal, so the earlier trial wins.
+  double min_error = 0;
+};
+
+// Returns the similarity that fits a minimal sample, or nothing if the sample is degenerate.
+using MinimalSimilaritySolver = std::function<std::optional<Similarity>(std::span<const Anchor>)>;
+
+// Finds a similarity by least median of squares (Rousseeuw, 1984). It solves random samples of the
+// anchors, and returns the solution with the least typical error. That error is infinite if every
+// sample was degenerate. The result is a function of the arguments alone.
+ScoredSimilarity FitByLeastMedian(std::span<const Anchor> anchors,
+                                  const LeastMedianOptions& options,
+                                  const MinimalSimilaritySolver& solve);
 
 // Refines a similarity by reweighted least squares, with Cauchy's weights. `rotation_prior` pulls
 // the rotation R towards a large trace of R' times it, and is in the positions' units squared. If

@@ -10,8 +10,6 @@
 namespace tiepoint {
 namespace {
 
-// Any two centres within this radius are too close to triangulate a point at the median depth.
-constexpr double kStationRadiusPerDepth = kMinParallaxRadians / 2;
 // Fewer points than this between two images can be chance matches along an epipolar line.
 constexpr std::uint32_t kMinPointsOfCovisibleImages = 3;
 

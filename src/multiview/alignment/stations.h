@@ -1,9 +1,13 @@
 #pragma once
 
 #include "multiview/adjustment/measurement_index.h"
+#include "multiview/alignment/reconstruction.h"
 #include "multiview/biconnected_blocks.h"
 
 namespace tiepoint {
+
+// Any two centres within this radius are too close to triangulate a point at the median depth.
+constexpr double kStationRadiusPerDepth = kMinParallaxRadians / 2;
 
 // A station is a spot from which one or more images were taken, such as the copies of a photo, a
 // burst or a panorama. Those images give no depth among themselves, and so are one witness.

@@ -97,7 +97,7 @@ struct PosesWithTargets {
   // Tells whether the centres lie far enough apart, for a scene of this depth, to give a scale.
   bool GiveScale(double depth) const {
     return std::ranges::any_of(poses, [&](const CameraPose& pose) {
-      return (pose.centre - poses[0].centre).norm() > kMinParallaxRadians / 2 * depth;
+      return (pose.centre - poses[0].centre).norm() > kStationRadiusPerDepth * depth;
     });
   }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "multiview/alignment/relative_poses.h"
-
 namespace tiepoint {
 namespace {
 
@@ -79,12 +77,9 @@ void RemoveStrays(std::span<const FeatureSummary> first, std::span<const Feature
                   MatchedPair& pair) {
   if (AreOnSphere(first) || AreOnSphere(second)) return;
   const CellMotion motion = FitMainMotion(SampleCellMatches(first, second, pair));
-  const auto is_stray = [&](Match match) {
-    return IsStray(motion, {first[match.first].cell, second[match.second].cell});
-  };
-  pair.unguided_count -=
-      std::ranges::count_if(std::span(pair.inliers).first(pair.unguided_count), is_stray);
-  std::erase_if(pair.inliers, is_stray);
+  pair.KeepInliersIf([&](Match match) {
+    return !IsStray(motion, {first[match.first].cell, second[match.second].cell});
+  });
 }
 
 }  // namespace tiepoint

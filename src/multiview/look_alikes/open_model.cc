@@ -116,12 +116,15 @@ bool OpenModel::Contradicts(std::size_t pair) const {
   const auto [followers, strays] = SplitMatches(pair, kMatchesThatJudgePair);
   const std::size_t sample_size = followers.inliers.size() + strays.inliers.size();
   return CountPointsApart(strays) > kMaxShareOfFalseStrays * sample_size ||
-         ContradictsMainMotion(pair);
+         ContradictsFollowers(followers);
 }
 
 bool OpenModel::ContradictsMainMotion(std::size_t pair) const {
-  const MatchedPair followers = SplitMatches(pair, kMatchesThatJudgePair).first;
-  return 2 * CountPointsApart(followers) > followers.inliers.size() || IsRotationOff(followers);
+  return ContradictsFollowers(SplitMatches(pair, kMatchesThatJudgePair).first);
+}
+
+bool OpenModel::ContradictsFollowers(const MatchedPair& numbered) const {
+  return 2 * CountPointsApart(numbered) > numbered.inliers.size() || IsRotationOff(numbered);
 }
 
 double OpenModel::RangeAt(std::uint32_t image, const Keypoint& keypoint) const {
@@ -157,8 +160,8 @@ bool OpenModel::IsRotationOff(const MatchedPair& numbered) const {
   const Eigen::Quaterniond expected(poses_[numbered.second].rotation *
                                     poses_[numbered.first].rotation.transpose());
   if (FitsExpectedRotation(loaded_.scene.ViewOf(numbered.first),
-                           loaded_.scene.ViewOf(numbered.second), numbered.inliers,
-                           {0, expected, kMaxRotationDriftRadians}, VerifyOptions())) {
+                           loaded_.scene.ViewOf(numbered.second), numbered.inliers, expected,
+                           kMaxRotationDriftRadians, VerifyOptions())) {
     return false;
   }
   const std::optional<RelativePose> own = FitTwoViewModels(loaded_.scene, numbered).geometry.pose;

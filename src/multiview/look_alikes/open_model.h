@@ -52,6 +52,7 @@ class OpenModel {
   std::pair<MatchedPair, MatchedPair> SplitMatches(std::size_t pair, std::size_t count) const;
   void MeasurePathLengths(std::span<const ScenePair> pairs);
   double RangeAt(std::uint32_t image, const Keypoint& keypoint) const;
+  bool ContradictsFollowers(const MatchedPair& numbered) const;
   std::size_t CountPointsApart(const MatchedPair& numbered) const;
   bool IsRotationOff(const MatchedPair& numbered) const;
 

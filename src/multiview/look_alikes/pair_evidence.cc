@@ -34,7 +34,7 @@ float WeightOfCell(float inliers) { return inliers / (inliers + kInliersOfHalfCe
 
 std::array<CellCounts, 2> CountInliersByCell(const MatchGraph& graph, const MatchedPair& pair) {
   std::array<CellCounts, 2> counts = {};
-  for (const Match match : std::span(pair.inliers).first(pair.unguided_count)) {
+  for (const Match match : pair.UnguidedInliers()) {
     const auto [from, to] = CellsOf(graph, pair, match);
     counts[0][from] += counts[0][from] < UINT8_MAX ? 1 : 0;
     counts[1][to] += counts[1][to] < UINT8_MAX ? 1 : 0;

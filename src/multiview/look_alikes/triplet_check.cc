@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "base/openmp_for.h"
-#include "multiview/alignment/relative_poses.h"
 
 namespace tiepoint {
 namespace {
@@ -32,7 +31,7 @@ struct TripletVotes {
 std::vector<std::uint32_t> MatchesByFeature(const MatchGraph& graph, const MatchedPair& pair,
                                             std::uint32_t image) {
   std::vector<std::uint32_t> matches(graph.FeaturesOf(image).size(), kNoFeature);
-  for (const auto [first, second] : std::span(pair.inliers).first(pair.unguided_count)) {
+  for (const auto [first, second] : pair.UnguidedInliers()) {
     if (image == pair.first) {
       matches[first] = second;
     } else {

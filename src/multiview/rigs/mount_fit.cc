@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "base/median.h"
+#include "geometry/solvers/angles.h"
 #include "geometry/solvers/decompose.h"
 
 namespace tiepoint {
@@ -123,7 +124,7 @@ HandEyeMatrix FreedomLeftBy(const std::optional<MountPrior>& prior) {
 }  // namespace
 
 double DeviationOfPoses(const CameraPose& a, const CameraPose& b, double depth) {
-  return std::max(Eigen::AngleAxisd(a.rotation * b.rotation.transpose()).angle(),
+  return std::max(AngleBetweenRotations(a.rotation, b.rotation),
                   (a.centre - b.centre).norm() / depth);
 }
 

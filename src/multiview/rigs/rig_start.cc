@@ -170,8 +170,7 @@ class RigTrial {
       : scene_(group.scene),
         pairs_(group.pairs),
         runtime_(runtime),
-        tracks_(runtime.timeline.Time(
-            "tracks", [&] { return FirstTracks(scene_, group.pairs, {}, runtime.threads); })),
+        tracks_(FirstTracks(scene_, group.pairs, runtime)),
         loose_support_(scene_.images.size()) {
     for (const LoosePart& part : parts) {
       const std::vector<double> support = SupportOfImages(
@@ -191,16 +190,16 @@ class RigTrial {
     std::vector<double> now(scene_.mounts.size());
     std::vector<double> before(now.size());
     std::vector<int> margins(now.size());
-    std::vector<std::uint32_t> strays;
+    std::vector<std::uint32_t> contradicted;
     for (std::uint32_t image = 0; image < support.size(); ++image) {
       const std::optional<RigMembership>& member = scene_.images[image].rig;
       if (!member || !assembly.IsPlaced(image)) continue;
       // A camera may have missed its instant in one frame of five.
-      constexpr int kFittingImagesPerStray = 4;
+      constexpr int kFittingImagesPerContradicted = 4;
       const double kept = support[image] + kMinPointsPerImage;
       if (kept < kMinShareOfSupportOfImage * loose_support_[image]) {
-        strays.push_back(image);
-        margins[member->mount] -= kFittingImagesPerStray;
+        contradicted.push_back(image);
+        margins[member->mount] -= kFittingImagesPerContradicted;
       } else {
         ++margins[member->mount];
         now[member->mount] += kept;
@@ -211,7 +210,7 @@ class RigTrial {
       if (margins[mount] < 0 || now[mount] < kMinShareOfSupportOfMount * before[mount])
         return false;
     }
-    for (const std::uint32_t image : strays) {
+    for (const std::uint32_t image : contradicted) {
       DetachFromFrame(image, assembly.bundle.rigs);
       assembly.Remove(image, UnplacedReason::kTooFewPoints);
     }
