@@ -115,8 +115,8 @@ class LoadedPairs {
  public:
   LoadedPairs(const Workload& workload, std::size_t photos, const FeatureOptions& features,
               Device device, const MatchOptions& options,
-              TensorCores tensor_cores = TensorCores::kUsedIfPresent)
-      : matcher(MakeMatcher(options, device, 1, BestInstructionSet(), tensor_cores)),
+              SearchKernel search_kernel = SearchKernel::kFastest)
+      : matcher(MakeMatcher(options, device, 1, BestInstructionSet(), search_kernel)),
         features_(photos) {
     const ImageView view = workload.View(0);
     camera_ = IdealCamera(CameraModel::kPinhole, view.width, view.height, view.width);
@@ -161,8 +161,8 @@ class LoadedPairs {
 
 // Times the GPU's sustained matching, in batches of pairs from several threads.
 void MatchBatches(benchmark::State& state, const Workload& workload, Device device,
-                  const FeatureOptions& features, Search search, TensorCores tensor_cores) {
-  LoadedPairs pairs(workload, workload.size(), features, device, {}, tensor_cores);
+                  const FeatureOptions& features, Search search, SearchKernel search_kernel) {
+  LoadedPairs pairs(workload, workload.size(), features, device, {}, search_kernel);
   if (search == Search::kGuided) pairs.AddGuides();
   std::atomic<std::size_t> matches = 0;
   const auto run = [&] {
@@ -230,15 +230,13 @@ void RunAll(const Workload& workload) {
              Crop::kTo1080p);
     Register("cuda/surf/1080p/single", Extract, workload, kGpu, 1, CappedSurf(2000),
              Crop::kTo1080p);
-    using enum TensorCores;
-    Register("cuda/match/batches", MatchBatches, workload, kGpu, sift, Search::kPlain,
-             kUsedIfPresent);
+    using enum SearchKernel;
+    Register("cuda/match/batches", MatchBatches, workload, kGpu, sift, Search::kPlain, kFastest);
     Register("cuda/match/surf_batches", MatchBatches, workload, kGpu, surf, Search::kPlain,
-             kUsedIfPresent);
-    Register("cuda/match/guided", MatchBatches, workload, kGpu, sift, Search::kGuided,
-             kUsedIfPresent);
+             kFastest);
+    Register("cuda/match/guided", MatchBatches, workload, kGpu, sift, Search::kGuided, kFastest);
     Register("cuda/match/dp4a_batches", MatchBatches, workload, kGpu, sift, Search::kPlain,
-             kUnused);
+             kFallback);
     Register("cuda/match/one_small_pair", MatchOnePair, workload, kGpu, CappedSift(2000, -1), {});
     Register("cuda/similar", SearchSignatures, workload, kGpu, 65536);
   }
@@ -246,15 +244,15 @@ void RunAll(const Workload& workload) {
     Register("opencl/sift/full/sustained", Extract, workload, kOpenCl, kStreams, sift, Crop::kNone);
     Register("opencl/sift/full/single", Extract, workload, kOpenCl, 1, sift, Crop::kNone);
     Register("opencl/surf/full/sustained", Extract, workload, kOpenCl, kStreams, surf, Crop::kNone);
-    using enum TensorCores;
+    using enum SearchKernel;
     Register("opencl/match/batches", MatchBatches, workload, kOpenCl, sift, Search::kPlain,
-             kUsedIfPresent);
+             kFastest);
     Register("opencl/match/surf_batches", MatchBatches, workload, kOpenCl, surf, Search::kPlain,
-             kUsedIfPresent);
+             kFastest);
     Register("opencl/match/guided", MatchBatches, workload, kOpenCl, sift, Search::kGuided,
-             kUsedIfPresent);
+             kFastest);
     Register("opencl/match/unpacked_batches", MatchBatches, workload, kOpenCl, sift, Search::kPlain,
-             kUnused);
+             kFallback);
     Register("opencl/match/one_pair", MatchOnePair, workload, kOpenCl, sift, {});
     Register("opencl/match/one_surf_pair", MatchOnePair, workload, kOpenCl, surf, {});
   }

@@ -10,7 +10,7 @@
 #include "base/guide.h"
 #include "matching/acceptance.h"
 #include "matching/direction.h"
-#include "matching/tensor_cores.h"
+#include "matching/search_kernel.h"
 
 namespace tiepoint {
 
@@ -60,8 +60,8 @@ class MatchingBackend {
 std::unique_ptr<MatchingBackend> MakeCpuMatchingBackend(const MatchAcceptance& acceptance,
                                                         int threads, InstructionSet instructions);
 std::unique_ptr<MatchingBackend> MakeCudaMatchingBackend(const MatchAcceptance& acceptance,
-                                                         int device, TensorCores tensor_cores);
+                                                         int device, SearchKernel search_kernel);
 std::unique_ptr<MatchingBackend> MakeOpenClMatchingBackend(const MatchAcceptance& acceptance,
-                                                           int device, TensorCores tensor_cores);
+                                                           int device, SearchKernel search_kernel);
 
 }  // namespace tiepoint

@@ -136,10 +136,10 @@ struct BatchPlan {
 
 class CudaMatchingBackend final : public MatchingBackend {
  public:
-  CudaMatchingBackend(const MatchAcceptance& acceptance, int device, TensorCores tensor_cores)
+  CudaMatchingBackend(const MatchAcceptance& acceptance, int device, SearchKernel search_kernel)
       : acceptance_(acceptance), workspaces_(device) {
     const auto workspace = workspaces_.Borrow();
-    uses_tensor_cores_ = tensor_cores == TensorCores::kUsedIfPresent &&
+    uses_tensor_cores_ = search_kernel == SearchKernel::kFastest &&
                          gpu::HasIntegerTensorCores(gpu::DescribeCudaDevice(device)) &&
                          HasMmaSearchKernel();
     has_hopper_search_ = uses_tensor_cores_ && TryPrepareHopperSearchKernel();
@@ -277,8 +277,8 @@ class CudaMatchingBackend final : public MatchingBackend {
 }  // namespace
 
 std::unique_ptr<MatchingBackend> MakeCudaMatchingBackend(const MatchAcceptance& acceptance,
-                                                         int device, TensorCores tensor_cores) {
-  return std::make_unique<CudaMatchingBackend>(acceptance, device, tensor_cores);
+                                                         int device, SearchKernel search_kernel) {
+  return std::make_unique<CudaMatchingBackend>(acceptance, device, search_kernel);
 }
 
 }  // namespace tiepoint

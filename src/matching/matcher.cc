@@ -78,13 +78,13 @@ void ForEachSameSignPartitionPair(const LoadedImagePair& pair, const Visit& visi
 std::unique_ptr<MatchingBackend> MakeMatchingBackend(const MatchAcceptance& acceptance,
                                                      Device device, int threads,
                                                      InstructionSet instructions,
-                                                     TensorCores tensor_cores) {
+                                                     SearchKernel search_kernel) {
   if (device.backend == Backend::kCpu)
     return MakeCpuMatchingBackend(acceptance, threads, instructions);
   if (device.backend == Backend::kOpenCl)
-    return MakeOpenClMatchingBackend(acceptance, device.index, tensor_cores);
+    return MakeOpenClMatchingBackend(acceptance, device.index, search_kernel);
 #if TIEPOINT_HAS_CUDA
-  return MakeCudaMatchingBackend(acceptance, device.index, tensor_cores);
+  return MakeCudaMatchingBackend(acceptance, device.index, search_kernel);
 #else
   Fail("this build was made without CUDA");
 #endif
@@ -93,9 +93,9 @@ std::unique_ptr<MatchingBackend> MakeMatchingBackend(const MatchAcceptance& acce
 class ExactMatcher final : public Matcher {
  public:
   ExactMatcher(const MatchOptions& options, Device device, int threads, InstructionSet instructions,
-               TensorCores tensor_cores)
+               SearchKernel search_kernel)
       : acceptance_(options),
-        backend_(MakeMatchingBackend(acceptance_, device, threads, instructions, tensor_cores)) {}
+        backend_(MakeMatchingBackend(acceptance_, device, threads, instructions, search_kernel)) {}
 
   bool CopiesDescriptors() const override { return backend_->CopiesDescriptors(); }
 
@@ -181,8 +181,8 @@ class ExactMatcher final : public Matcher {
 }  // namespace
 
 std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device, int threads,
-                                     InstructionSet instructions, TensorCores tensor_cores) {
-  return std::make_unique<ExactMatcher>(options, device, threads, instructions, tensor_cores);
+                                     InstructionSet instructions, SearchKernel search_kernel) {
+  return std::make_unique<ExactMatcher>(options, device, threads, instructions, search_kernel);
 }
 
 std::size_t LoadedBytesPerFeature(FeatureType type) {

@@ -9,7 +9,7 @@
 #include "base/cpu.h"
 #include "base/guide.h"
 #include "matching/match_rule.h"
-#include "matching/tensor_cores.h"
+#include "matching/search_kernel.h"
 #include "tiepoint/device.h"
 #include "tiepoint/features.h"
 #include "tiepoint/options.h"
@@ -55,10 +55,10 @@ class Matcher {
 
 // Returns a matcher that finds exact nearest neighbours, in memory that is linear in the number of
 // features. Every device gives the same matches in the same order. Only the CPU uses `threads` and
-// `instructions`, and only CUDA and OpenCL `tensor_cores`.
+// `instructions`, and only CUDA and OpenCL `search_kernel`.
 std::unique_ptr<Matcher> MakeMatcher(const MatchOptions& options, Device device, int threads = 1,
                                      InstructionSet instructions = BestInstructionSet(),
-                                     TensorCores tensor_cores = TensorCores::kUsedIfPresent);
+                                     SearchKernel search_kernel = SearchKernel::kFastest);
 
 // Returns the most memory that one loaded feature takes on any device, with its descriptor.
 std::size_t LoadedBytesPerFeature(FeatureType type);

@@ -170,9 +170,9 @@ class OpenClMatchingBackend final : public MatchingBackend {
 }  // namespace
 
 std::unique_ptr<MatchingBackend> MakeOpenClMatchingBackend(const MatchAcceptance& acceptance,
-                                                           int device, TensorCores tensor_cores) {
+                                                           int device, SearchKernel search_kernel) {
   std::vector<std::string> options;
-  if (tensor_cores == TensorCores::kUsedIfPresent)
+  if (search_kernel == SearchKernel::kFastest)
     options = PackedDotCompilerOptions(opencl::OpenClDeviceAt(device));
   return std::make_unique<OpenClMatchingBackend>(acceptance,
                                                  CompileOpenClSearches(device, options));

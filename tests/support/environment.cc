@@ -37,7 +37,7 @@ std::string NameOf(const testing::TestParamInfo<BackEnd>& info) {
   const std::array<std::string_view, 3> names{Name(info.param.set), "Cuda", "OpenCl"};
   std::string name(names.at(static_cast<std::size_t>(info.param.device.backend)));
   if (info.param.type == FeatureType::kSurf) name += "Surf";
-  if (info.param.tensor_cores == TensorCores::kUnused)
+  if (info.param.search_kernel == SearchKernel::kFallback)
     name += info.param.device.backend == Backend::kCuda ? "Dp4a" : "Unpacked";
   std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
   return name;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/cpu.h"
-#include "matching/tensor_cores.h"
+#include "matching/search_kernel.h"
 #include "tiepoint/device.h"
 #include "tiepoint/features.h"
 
@@ -21,7 +21,7 @@ struct BackEnd {
   Device device;
   InstructionSet set = BestInstructionSet();
   FeatureType type = FeatureType::kSift;
-  TensorCores tensor_cores = TensorCores::kUsedIfPresent;
+  SearchKernel search_kernel = SearchKernel::kFastest;
 };
 
 inline constexpr Device kCpu{Backend::kCpu};
