@@ -86,7 +86,7 @@ class UntypedOpenClBuffer {
   std::size_t capacity_bytes_ = 0;
 };
 
-// Device memory for elements of type T, which a OpenClQueue allocates, fills and reads.
+// Device memory for elements of type T, which an OpenClQueue allocates, fills and reads.
 template <class T>
 class OpenClBuffer : public UntypedOpenClBuffer {};
 
@@ -126,7 +126,7 @@ class OpenClQueue {
   }
 
   // Queues a kernel on a grid of `groups` work-groups across and down, each a row of `group_size`
-  // work items. A OpenClBuffer among the arguments reaches the kernel as a pointer.
+  // work items. An OpenClBuffer among the arguments reaches the kernel as a pointer.
   template <class... Arguments>
   void Launch(const OpenClKernel& kernel, std::array<int, 2> groups, int group_size,
               const Arguments&... arguments) const {

@@ -35,13 +35,13 @@ struct alignas(16) ScoredMatch {
   std::int32_t runner_up_dot;
 };
 
-// The matching options, turned into tables by standard dot product.
+// The matching options, turned into tables by dot product on the common scale.
 class MatchAcceptance {
  public:
   explicit MatchAcceptance(const MatchOptions& options);
 
-  // Returns the table for PassesDistanceAndRatioTests(). A query whose best standard dot product is
-  // d passes if its runner-up's is below element d.
+  // Returns the table for PassesDistanceAndRatioTests(). A query whose best dot product is d passes
+  // if its runner-up's is below element d.
   std::span<const std::int32_t> runner_up_limit_by_best_dot(MatchRule rule) const {
     return limits_by_rule_[static_cast<std::size_t>(rule)];
   }
@@ -59,7 +59,7 @@ class MatchAcceptance {
 
  private:
   MatchOptions options_;
-  // Element d is the distance, in radians, that a standard dot product of d stands for.
+  // Element d is the distance, in radians, that a dot product of d stands for.
   std::vector<double> angle_rad_by_dot_;
   std::array<std::vector<std::int32_t>, kMatchRules.size()> limits_by_rule_;
 };

@@ -90,7 +90,7 @@ inline Descriptor EmbedDescriptor(DescriptorEmbedding embedding,
   return row;
 }
 
-// The standard dot product of two descriptors that are equal. See DotOnCommonScale().
+// The dot product of two equal descriptors, on the scale of DotOnCommonScale().
 constexpr int kIdenticalDescriptorsDot = kUnsignedDescriptorNorm * kUnsignedDescriptorNorm;
 
 // Puts the dot product of two embedded rows on a scale that all embeddings share:

@@ -1,6 +1,7 @@
 // An edge outside the spanning forest closes a cycle with the L tree edges between its images. It
-// is contradicted if its rotation differs from R_j R_i^T by more than tolerance + drift * sqrt(L -
-// 2).
+// is contradicted if its rotation differs from R_j R_i^T by more than
+//
+//   tolerance + drift * sqrt(L - 2).
 
 #include "multiview/contradictions.h"
 

@@ -31,7 +31,7 @@ struct ImageCollection {
   std::size_t size() const { return names.size(); }
 };
 
-// The indices of two images of a ImageCollection, the lower first.
+// The indices of two images of an ImageCollection, the lower first.
 using ImageIndexPair = std::pair<std::size_t, std::size_t>;
 using ImageIndexPairs = std::vector<ImageIndexPair>;
 
