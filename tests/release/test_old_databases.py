@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from databases import PAIR_BASE, check_sound, content, ids, sql, verified
+from results import aligned, tracks
 
 import tiepoint as tp
 
@@ -18,6 +19,17 @@ COLMAP_TABLES = (
     *("cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries"),
     *("rigs", "rig_sensors", "frames", "frame_data", "pose_priors"),
 )
+# The options with which write_format.py made the two databases that every format has.
+OPTIONS = {
+    "sift": ["--max-features=300"],
+    "surf": [
+        *("--features=surf", "--max-features=300", "--pairs=spatial", "--neighbours=3"),
+        *("--camera-model=PINHOLE", "--camera-params=288,288,160,120", "--cameras=single"),
+    ],
+}
+# From this format on, the stored calibration and geometry count as current, although today's
+# verification draws other samples.
+FIRST_FORMAT_WITH_CURRENT_GEOMETRY = 8
 
 
 @pytest.fixture(
@@ -62,6 +74,12 @@ def test_the_stored_lists_of_pairs_still_apply(db):
     tp.verify(db)
     assert tp.info(db, "0000.jpg", "0001.jpg")["outcome"] == "excluded"
     assert tp.info(db, "0001.jpg", "collage.jpg")["kept"]
+
+
+def test_no_format_lacks_its_files():
+    versions = sorted(int(folder.name) for folder in FORMATS.iterdir())
+    assert versions == list(range(1, len(versions) + 1))
+    assert all((FORMATS / f"{one}/{name}.db.xz").exists() for one in versions for name in OPTIONS)
 
 
 def test_todays_format_has_its_files(tiepoint, small, db):
@@ -133,6 +151,40 @@ def test_run_keeps_the_features_and_matches_and_then_has_nothing_to_redo(job, ph
     assert rows(db) == after
     job(command="extract", database=tmp_path / "new.db", status=3)
     assert sql(db, LAYOUT) == sql(tmp_path / "new.db", LAYOUT)
+
+
+@pytest.mark.parametrize(
+    ("photos", "version", "features"),
+    [
+        pytest.param(file, int(file.parent.name), name, id=str(file.relative_to(FORMATS)))
+        for name in OPTIONS
+        for file in sorted(FORMATS.glob(f"*/{name}.db.xz"))
+    ],
+    indirect=["photos"],
+)
+def test_run_then_equals_a_fresh_run(job, fresh, program, photos, db, tmp_path, version, features):
+    stored = sql(db, "SELECT value FROM tiepoint_options WHERE name = 'tie-points'")
+    options = OPTIONS[features] + [f"--tie-points={count}" for (count,) in stored]
+    expected, new = fresh(*options, status=3), tmp_path / "fresh.db"
+
+    def redo_by_way_of(option):
+        job(option, status=3)
+        job(*options, "--reset=seed", "--recalibrate", status=3)
+
+    def differ_in(query):
+        return sorted(sql(db, query)) != sorted(sql(new, query))
+
+    has_kept_features = job(status=3)["done"]["images_extracted"] == 0
+    # Another instruction set than the one that made the old features gives other bits.
+    if has_kept_features and differ_in("SELECT data FROM keypoints"):
+        redo_by_way_of("--max-features=100")
+    elif version >= FIRST_FORMAT_WITH_CURRENT_GEOMETRY:
+        assert verified(db) == verified(new) and not differ_in("SELECT data FROM descriptors")
+        redo_by_way_of("--seed=1")
+    assert content(db) == expected
+    assert tracks(program, db) == tracks(program, new)
+    model = aligned(program, new, tmp_path / "new")
+    assert model and aligned(program, db, tmp_path / "old", "--restart") == model
 
 
 @pytest.mark.parametrize(("name", "extracted"), [("thermal", 3), ("wrong_tags", 0)])
