@@ -41,7 +41,7 @@ void StraightenRefutedLinks(Reconstruction& reconstruction, const MeasuredTracks
   }
   Reconstruction trial = reconstruction;
   RefineFromWideLoss(trial, tracks, runtime);
-  if (MeasureSupport(trial.bundle, threads) > MeasureSupport(reconstruction.bundle, threads))
+  if (MeasureSupport(trial, tracks, threads) > MeasureSupport(reconstruction, tracks, threads))
     reconstruction = std::move(trial);
 }
 

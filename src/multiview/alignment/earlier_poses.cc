@@ -98,7 +98,7 @@ Reconstruction StartFromEarlierPoses(const Scene& scene, std::span<ScenePair> pa
   Reconstruction fresh = FindFirstPoses(scene, pairs, runtime);
   // The two can be compared only on the same tracks.
   if (fresh.CountPlaced() > 0) RefineAndGrow(fresh, tracks, runtime);
-  return std::move(IsBetter(continued, fresh, threads) ? continued : fresh);
+  return std::move(IsBetter(continued, fresh, tracks, threads) ? continued : fresh);
 }
 
 }  // namespace tiepoint

@@ -167,7 +167,13 @@ void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTrack
   }
 }
 
-double MeasureSupport(const Bundle& bundle, int threads) {
+double MeasureSupport(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                      int threads) {
+  const Bundle bundle{.cameras = reconstruction.bundle.cameras,
+                      .images = reconstruction.bundle.images,
+                      .points = Triangulate(tracks, reconstruction, kMaxReprojectionError, threads,
+                                            DistantPoints::kKept)
+                                    .points};
   const std::vector<Lens> lenses = LensesOf(bundle.cameras);
   return OpenMpParallelSum(bundle.points.size(), threads, [&](std::size_t point) {
     double constraints = 0;

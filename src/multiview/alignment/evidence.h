@@ -14,8 +14,10 @@ std::vector<std::size_t> CountTracksWithParallax(const Reconstruction& reconstru
 void RemoveUnsupportedImages(Reconstruction& reconstruction, const MeasuredTracks& tracks,
                              int threads);
 
-// Returns how many more constraints a reconstruction satisfies than its points have unknowns. A
-// measurement counts the less the larger its error is, as in MSAC.
-double MeasureSupport(const Bundle& bundle, int threads);
+// Returns how many more constraints a reconstruction's poses satisfy than the points of `tracks`
+// have unknowns. A measurement counts the less the larger its error is, as in MSAC. Distant points
+// count too: otherwise a wrong pose, which gives them a false parallax, would seem to explain more.
+double MeasureSupport(const Reconstruction& reconstruction, const MeasuredTracks& tracks,
+                      int threads);
 
 }  // namespace tiepoint

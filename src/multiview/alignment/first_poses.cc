@@ -43,6 +43,7 @@ void BlameMissingParallax(const StartingPoint& start, Reconstruction& reconstruc
 struct Attempt {
   Reconstruction reconstruction;
   // This is true if starting again with other cameras is not worth its time.
+  MeasuredTracks tracks;
   bool is_settled;
 };
 
@@ -67,7 +68,7 @@ Attempt FindPosesWithCameras(const Scene& scene, std::span<ScenePair> pairs,
   Reconstruction reconstruction = BestOfStarts(start, runtime);
   BlameMissingParallax(start, reconstruction);
   const bool is_settled = IsSettled(scene, reconstruction, start.tracks, runtime.threads);
-  return {std::move(reconstruction), is_settled};
+  return {std::move(reconstruction), std::move(start.tracks), is_settled};
 }
 
 // Gives the scene the reconstruction's cameras, and returns true, if most placed images have ended
@@ -113,7 +114,7 @@ Reconstruction FindFirstPoses(const Scene& scene, std::span<ScenePair> pairs,
     if (!AdoptChangedCameras(best.reconstruction, calibrated)) break;
     for (ScenePair& pair : pairs) pair.pose.reset();
     Attempt next = FindPosesWithCameras(calibrated, pairs, runtime);
-    if (!IsBetter(next.reconstruction, best.reconstruction, runtime.threads)) break;
+    if (!IsBetter(next.reconstruction, best.reconstruction, next.tracks, runtime.threads)) break;
     best = std::move(next);
   }
   return std::move(best.reconstruction);

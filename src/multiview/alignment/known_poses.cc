@@ -153,7 +153,7 @@ Reconstruction StartFromKnownOrEarlierPoses(const Scene& scene, std::span<SceneP
   }
   PlaceAtKnownPoses(scene, fitted);
   RefineAndGrow(fitted, tracks, runtime);
-  return std::move(IsBetter(fitted, direct, runtime.threads) ? fitted : direct);
+  return std::move(IsBetter(fitted, direct, tracks, runtime.threads) ? fitted : direct);
 }
 
 }  // namespace tiepoint

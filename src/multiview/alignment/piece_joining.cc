@@ -93,12 +93,12 @@ std::optional<Reconstruction> JoinPieces(const Reconstruction& first, const Reco
     Reconstruction joined = first;
     AddImagesOf(other, {scale, rotation, pose.centre - scale * (rotation * other_pose.centre)},
                 joined);
-    joined.bundle.points = Triangulate(tracks, joined, kMaxReprojectionError, threads).points;
-    const double support = MeasureSupport(joined.bundle, threads);
+    const double support = MeasureSupport(joined, tracks, threads);
     if (support <= best_support) continue;
     best = std::move(joined);
     best_support = support;
   }
+  if (best) best->bundle.points = Triangulate(tracks, *best, kMaxReprojectionError, threads).points;
   return best;
 }
 

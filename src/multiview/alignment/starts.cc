@@ -114,9 +114,10 @@ bool IsSettled(const Scene& scene, const Reconstruction& reconstruction,
          IsWellSupported(scene, reconstruction, tracks, threads);
 }
 
-bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder, int threads) {
-  const double support = MeasureSupport(challenger.bundle, threads);
-  const double to_beat = MeasureSupport(holder.bundle, threads);
+bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder,
+              const MeasuredTracks& tracks, int threads) {
+  const double support = MeasureSupport(challenger, tracks, threads);
+  const double to_beat = MeasureSupport(holder, tracks, threads);
   if (challenger.CountPlaced() == holder.CountPlaced()) return support > to_beat;
   return challenger.CountPlaced() > holder.CountPlaced()
              ? support >= kMinShareOfSupportWithMoreImages * to_beat
@@ -148,7 +149,7 @@ Reconstruction BestOfStarts(const StartingPoint& start, const AlignmentRuntime& 
         grown.why_unplaced[image] = UnplacedReason::kPoseUndetermined;
       }
     }
-    if (IsBetter(grown, best, runtime.threads)) best = std::move(grown);
+    if (IsBetter(grown, best, start.tracks, runtime.threads)) best = std::move(grown);
   }
   return best;
 }

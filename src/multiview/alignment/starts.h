@@ -34,6 +34,9 @@ bool IsWellSupported(const Scene& scene, const Reconstruction& reconstruction,
 bool IsSettled(const Scene& scene, const Reconstruction& reconstruction,
                const MeasuredTracks& tracks, int threads);
 
-bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder, int threads);
+// Tells whether the challenger explains the tracks better, or places more images and explains them
+// nearly as well.
+bool IsBetter(const Reconstruction& challenger, const Reconstruction& holder,
+              const MeasuredTracks& tracks, int threads);
 
 }  // namespace tiepoint

@@ -23,6 +23,8 @@ constexpr int kMaxPairsOfRaysTried = 16;
 // The rays that a track's first point leaves over were not all matched with each other, so a
 // further point needs this many.
 constexpr std::size_t kMinRaysOfFurtherPoint = 3;
+// A point this many baselines away stands for a point at infinity.
+constexpr double kBaselinesToInfinity = 1e6;
 constexpr std::size_t kTracksPerBatch = 256;
 
 // A measurement as a half-line in the world.
@@ -140,13 +142,38 @@ std::size_t FindAgreeingRays(std::span<MeasuredRay> rays, double max_squared_err
   return move_agreeing_to_front();
 }
 
+// Returns a point at infinity on which all the rays agree, if there is one. Noise makes the rays of
+// a distant point meet behind the cameras as often as in front, where they have no intersection.
+std::optional<Vector3d> PointAtInfinityOf(std::span<const MeasuredRay> rays,
+                                          double max_squared_error) {
+  Vector3d direction = Vector3d::Zero();
+  double baseline = 0;
+  for (const MeasuredRay& ray : rays) {
+    direction += ray.direction;
+    baseline = std::max(baseline, (ray.centre - rays[0].centre).norm());
+  }
+  const Vector3d point = rays[0].centre + kBaselinesToInfinity * baseline * direction.normalized();
+  const auto agrees = [&](const MeasuredRay& ray) {
+    return ray.SquaredErrorOf(point) <= max_squared_error;
+  };
+  return std::ranges::all_of(rays, agrees) ? std::optional(point) : std::nullopt;
+}
+
 void AddPointsOfTrack(std::uint32_t track, std::span<MeasuredRay> rays, double max_error,
-                      Triangulation& result) {
+                      DistantPoints distant_points, Triangulation& result) {
+  const double max_squared_error = max_error * max_error;
+  const bool keeps_distant_points = distant_points == DistantPoints::kKept;
   for (std::size_t needed = 2; rays.size() >= needed; needed = kMinRaysOfFurtherPoint) {
     Vector3d point;
-    const std::size_t count = FindAgreeingRays(rays, max_error * max_error, point);
+    std::size_t count = FindAgreeingRays(rays, max_squared_error, point);
+    if (keeps_distant_points && count < rays.size()) {
+      if (const std::optional<Vector3d> distant = PointAtInfinityOf(rays, max_squared_error)) {
+        point = *distant;
+        count = rays.size();
+      }
+    }
     if (count < needed) return;
-    if (HasParallax(rays.first(count), point)) {
+    if (keeps_distant_points || HasParallax(rays.first(count), point)) {
       MeasuredTracks& tracks = result.points.tracks;
       for (const MeasuredRay& ray : rays.first(count))
         tracks.measurements.push_back(ray.measurement);
@@ -205,7 +232,7 @@ bool RaysDiverge(std::span<const Measurement> track, const Reconstruction& recon
 }
 
 Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& reconstruction,
-                          double max_error, int threads) {
+                          double max_error, int threads, DistantPoints distant_points) {
   const Bundle& bundle = reconstruction.bundle;
   const std::vector<Lens> lenses = LensesOf(bundle.cameras);
   std::vector<Triangulation> batches(DivideRoundingUp(tracks.size(), kTracksPerBatch));
@@ -221,7 +248,7 @@ Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& re
         rays.push_back(RayOf(measurement, lenses[image.camera], image.pose));
         if (!rays.back().direction.allFinite()) rays.pop_back();
       }
-      AddPointsOfTrack(static_cast<std::uint32_t>(track), rays, max_error, result);
+      AddPointsOfTrack(static_cast<std::uint32_t>(track), rays, max_error, distant_points, result);
     }
     batches[batch] = std::move(result);
   });

@@ -16,10 +16,14 @@ struct Triangulation {
 bool RaysDiverge(std::span<const Measurement> track, const Reconstruction& reconstruction,
                  std::span<const Lens> lenses);
 
+// Says what becomes of a track whose rays agree, but have too little parallax to give a depth.
+enum class DistantPoints : std::uint8_t { kLeftOut, kKept };
+
 // Finds the points of the tracks, from their measurements in the placed images. A point keeps the
-// measurements that agree with it to `max_error`, and needs parallax among those. A track that
-// joins two points by mistake gives both, the better one first.
+// measurements that agree with it to `max_error`. A track that joins two points by mistake gives
+// both, the better one first.
 Triangulation Triangulate(const MeasuredTracks& tracks, const Reconstruction& reconstruction,
-                          double max_error, int threads);
+                          double max_error, int threads,
+                          DistantPoints distant_points = DistantPoints::kLeftOut);
 
 }  // namespace tiepoint

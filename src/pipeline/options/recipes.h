@@ -21,7 +21,7 @@ constexpr int kViewGraphRevision = 4;
 constexpr int kPublishRevision = 1;
 
 // Raise this when a change to alignment corrects its models.
-constexpr int kAlignRevision = 5;
+constexpr int kAlignRevision = 6;
 
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);
