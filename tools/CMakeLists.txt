@@ -1,5 +1,6 @@
 add_library(tiepoint_cli STATIC
-  tiepoint/command_line.cc tiepoint/commands.cc tiepoint/config_file.cc tiepoint/console.cc
+  tiepoint/command_line.cc tiepoint/command_options.cc tiepoint/commands.cc tiepoint/config_file.cc
+  tiepoint/console.cc tiepoint/help.cc tiepoint/suggestions.cc
   tiepoint/ini_file.cc tiepoint/model_text.cc tiepoint/program.cc tiepoint/stop_signals.cc
   tiepoint/text_output.cc tiepoint-colmap/automatic.cc tiepoint-colmap/flag_parser.cc
   tiepoint-colmap/flags.cc tiepoint-colmap/mapper.cc tiepoint-colmap/real_colmap.cc

@@ -3,32 +3,29 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/variables_map.hpp>
-#include <sstream>
 
 #include "base/error_with_lines.h"
 #include "base/fail.h"
-#include "commands.h"
+#include "command_options.h"
 #include "config_file.h"
+#include "help.h"
 #include "pipeline/request/request_options.h"
+#include "suggestions.h"
 
 namespace tiepoint::cli {
 namespace {
 
 namespace po = boost::program_options;
 
-std::string TopLevelHelpText() {
-  std::string text = fmt::format("Tiepoint {}.\n\n", kProgramTagline);
-  for (const Subcommand& subcommand : Subcommands()) {
-    text += fmt::format("  tiepoint {:<9}{:<23}{}\n", subcommand.name, subcommand.arguments,
-                        subcommand.help);
-  }
-  return text + "\n`tiepoint COMMAND --help` lists a command's options.\n";
-}
-
-[[noreturn]] void FailWithHelp(std::string_view message) {
-  throw MultilineError<UsageError>(message, "\n\n" + TopLevelHelpText());
+const Subcommand& SubcommandNamed(std::string_view name) {
+  const auto subcommand = std::ranges::find(Subcommands(), name, &Subcommand::name);
+  if (subcommand != Subcommands().end()) return *subcommand;
+  const std::string suggestion = SuggestCommand(name);
+  Fail<UsageError>("\"{}\" is not a command{}", name,
+                   suggestion.empty() ? "; see `tiepoint --help`" : suggestion);
 }
 
 // Returns the given options as the library takes them, with "true" or "false" for a switch. Those
@@ -77,7 +74,7 @@ ParsedCommandLine CommandThatPrints(std::string text) {
 
 ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
                                   const std::vector<std::string>& words) {
-  const po::options_description options = OptionsOf(subcommand);
+  const po::options_description options = ParserOptionsOf(subcommand);
   // Abbreviations are refused, since a new option could make one ambiguous and break a script.
   const po::parsed_options parsed =
       po::command_line_parser(words)
@@ -86,21 +83,19 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
           .run();
   po::variables_map given;
   po::store(parsed, given);
-  const std::string usage =
-      fmt::format("usage: tiepoint {} {}", subcommand.name, subcommand.arguments);
-  if (given.contains("help"))
-    return CommandThatPrints((std::ostringstream() << usage << "\n\n" << options).str());
+  if (given.contains("help")) return CommandThatPrints(HelpOf(subcommand));
 
   if (given.contains("config")) {
     const Subcommand& run = Subcommands().front();
-    AddOptionsFromConfigFile(given["config"].as<std::string>(), OptionsOf(run), options, given);
+    AddOptionsFromConfigFile(given["config"].as<std::string>(), ParserOptionsOf(run), options,
+                             given);
   }
 
   std::vector<std::string> arguments =
       po::collect_unrecognized(parsed.options, po::include_positional);
   if (arguments.size() < subcommand.min_arguments || arguments.size() > subcommand.max_arguments ||
       std::ranges::count(arguments, "") > 0) {
-    throw UsageError(usage);
+    throw UsageError(UsageOf(subcommand));
   }
   ParsedCommandLine invocation;
   invocation.action = subcommand.action;
@@ -134,17 +129,26 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
 }  // namespace
 
 ParsedCommandLine ParseCommandLine(const std::vector<std::string>& words) {
-  if (words.empty()) FailWithHelp("a command is needed");
-  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help")
-    return CommandThatPrints(TopLevelHelpText());
+  if (words.empty())
+    throw MultilineError<UsageError>("a command is needed", "\n\n" + HelpOfProgram());
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    const bool names_command = words.size() > 1 && !words[1].starts_with('-') && words[1] != "help";
+    return CommandThatPrints(names_command ? HelpOf(SubcommandNamed(words[1])) : HelpOfProgram());
+  }
   if (words[0] == "--version") return CommandThatPrints("tiepoint " TIEPOINT_VERSION "\n");
-  const auto subcommand = std::ranges::find(Subcommands(), words[0], &Subcommand::name);
-  if (subcommand == Subcommands().end())
-    FailWithHelp(fmt::format("\"{}\" is not a command", words[0]));
+  const Subcommand& subcommand = SubcommandNamed(words[0]);
+  const std::string see_help = fmt::format("; see `tiepoint {} --help`", subcommand.name);
   try {
-    return ParseSubcommand(*subcommand, {words.begin() + 1, words.end()});
+    return ParseSubcommand(subcommand, {words.begin() + 1, words.end()});
+  } catch (const po::unknown_option& error) {
+    const std::string word = error.get_option_name();
+    const std::string typed = word.substr(0, word.find('='));
+    const std::string suggestion =
+        SuggestOption(boost::trim_left_copy_if(typed, boost::is_any_of("-")), subcommand);
+    Fail<UsageError>("{} is not an option of `{}`{}", typed, subcommand.name,
+                     suggestion.empty() ? see_help : suggestion);
   } catch (const po::error& error) {
-    Fail<UsageError>("{}; see `tiepoint {} --help`", error.what(), subcommand->name);
+    Fail<UsageError>("{}{}", error.what(), see_help);
   }
 }
 

@@ -1,112 +1,177 @@
 #include "commands.h"
 
-#include <fmt/format.h>
-
-#include <array>
-#include <boost/program_options/value_semantic.hpp>
-
-#include "base/feature_types.h"
-#include "pipeline/request/request_options.h"
-
 namespace tiepoint::cli {
 namespace {
 
-namespace po = boost::program_options;
-
-constexpr unsigned kHelpTextWidthColumns = 100;
-
-// clang-format off
 constexpr auto kSubcommands = std::to_array<Subcommand>({
-    {"run", "IMAGES DATABASE", "all stages, for a folder or a video; does only what is due",
-     ProgramAction::kJob, Command::kRun, 2, 2},
-    {"extract", "IMAGES DATABASE", "find features", ProgramAction::kJob, Command::kExtract, 2, 2},
-    {"match", "DATABASE", "pair, match and verify", ProgramAction::kJob, Command::kMatch, 1, 1},
-    {"verify", "DATABASE", "verify the stored raw matches again",
-     ProgramAction::kJob, Command::kVerify, 1, 1},
-    {"align", "DATABASE DIR", "find the camera poses, and write COLMAP's model to DIR/0",
-     ProgramAction::kAlign, {}, 2, 2},
-    {"localize", "DATABASE PHOTO...", "find the poses of new photos in the stored model",
-     ProgramAction::kLocalize, {}, 2, SIZE_MAX},
-    {"report", "DATABASE [OUT.html]", "say whether it reconstructs, and show why in one page",
-     ProgramAction::kReport, {}, 1, 2},
-    {"export", "DATABASE OUT", "write for a splat trainer or another tool, or tracks or points",
-     ProgramAction::kExport, {}, 2, 2},
-    {"import", "SOURCE DATABASE", "take in and verify another tool's features and matches",
-     ProgramAction::kJob, Command::kImport, 2, 2},
-    {"merge", "DATABASE [SHARD...]", "take in shards, and plan the pairs of the next ones",
-     ProgramAction::kJob, Command::kMerge, 1, SIZE_MAX},
-    {"info", "DATABASE [NAME [NAME]]", "describe a database, an image or a pair",
-     ProgramAction::kInfo, {}, 1, 3},
-    {"devices", "", "list the devices that can be used", ProgramAction::kDevices, {}, 0, 0},
+    {.name = "run",
+     .arguments = "IMAGES DATABASE",
+     .summary = "go from photos or video to matches, or on to a model",
+     .description = "Finds the features of the photos in the folder IMAGES, matches and verifies "
+                    "them, and stores the results in DATABASE, which COLMAP opens. IMAGES may also "
+                    "be a video clip, or hold clips. With --model it goes on to find the camera "
+                    "poses and 3D points. If you run it again, it redoes only what is out of date.",
+     .examples = {{{"From photos to camera poses and points, in sparse/0",
+                    "run photos/ scene.db --model sparse"},
+                   {"From a video clip to a database for another mapper",
+                    "run walk.mp4 scene.db"}}},
+     .common_options = "model cameras camera-model camera-params masks max-features max-image-size "
+                       "pairs device force",
+     .action = ProgramAction::kJob,
+     .command = Command::kRun,
+     .min_arguments = 2,
+     .max_arguments = 2},
+    {.name = "extract",
+     .arguments = "IMAGES DATABASE",
+     .summary = "find the features of photos",
+     .description =
+         "Finds the features of the photos in the folder IMAGES, or of a video clip, and stores "
+         "them in DATABASE. This is the first step of `run`, and `match` is the second.",
+     .examples = {{{"Find the features of photos from one camera",
+                    "extract photos/ scene.db --cameras single"},
+                   {"Find fewer features in smaller images, which is quicker",
+                    "extract photos/ scene.db --max-features 4000 --max-image-size 1600"}}},
+     .common_options =
+         "cameras camera-model camera-params masks max-features max-image-size device",
+     .action = ProgramAction::kJob,
+     .command = Command::kExtract,
+     .min_arguments = 2,
+     .max_arguments = 2},
+    {.name = "match",
+     .arguments = "DATABASE",
+     .summary = "choose pairs of images, then match and verify them",
+     .description =
+         "Chooses pairs among the images of DATABASE, matches their features, and verifies the "
+         "matches by two-view geometry. The features come from `extract`, or from COLMAP.",
+     .examples = {{{"Let Tiepoint choose the pairs", "match scene.db"},
+                   {"Match each image with the five that follow it by name",
+                    "match scene.db --pairs sequential --overlap 5"}}},
+     .common_options = "pairs overlap pair-list tie-points device",
+     .action = ProgramAction::kJob,
+     .command = Command::kMatch,
+     .min_arguments = 1,
+     .max_arguments = 1},
+    {.name = "verify",
+     .arguments = "DATABASE",
+     .summary = "verify the stored matches again, with other options",
+     .description =
+         "Verifies the raw matches that DATABASE holds, without matching any new pairs. Use it to "
+         "try other thresholds, another camera model or another number of tie points.",
+     .examples = {{{"Accept only pairs with at least 30 inliers",
+                    "verify scene.db --min-inliers 30"},
+                   {"Give a mapper every inlier, and not only the selected tie points",
+                    "verify scene.db --tie-points 0"}}},
+     .common_options = "max-error min-inliers tie-points exclude-pairs camera-model camera-params",
+     .action = ProgramAction::kJob,
+     .command = Command::kVerify,
+     .min_arguments = 1,
+     .max_arguments = 1},
+    {.name = "align",
+     .arguments = "DATABASE DIR",
+     .summary = "find the camera poses and 3D points",
+     .description = "Finds the camera poses, the intrinsics and the 3D points from the verified "
+                    "matches in DATABASE, and writes them to DIR/0 as a COLMAP model. Photos that "
+                    "do not join that model may form further pieces, in DIR/1 and so on.",
+     .examples = {{{"Write the model to sparse/0", "align scene.db sparse"},
+                   {"Discard the stored model, and align from scratch",
+                    "align scene.db sparse --restart"}}},
+     .common_options = "positions poses restart force",
+     .action = ProgramAction::kAlign,
+     .min_arguments = 2,
+     .max_arguments = 2},
+    {.name = "localize",
+     .arguments = "DATABASE PHOTO...",
+     .summary = "find the poses of new photos in a model",
+     .description = "Finds where each PHOTO was taken, in the model that `align` or `run --model` "
+                    "stored in DATABASE. The database and the model stay as they are.",
+     .examples = {{{"Print the pose of one photo", "localize scene.db new.jpg"},
+                   {"Print the poses of several photos for a program to read",
+                    "localize scene.db new.jpg other.jpg --json"}}},
+     .common_options = "camera-model camera-params device json",
+     .action = ProgramAction::kLocalize,
+     .min_arguments = 2,
+     .max_arguments = SIZE_MAX},
+    {.name = "report",
+     .arguments = "DATABASE [OUT.html]",
+     .summary = "say whether the model can be trusted, and show why",
+     .description = "Aligns the photos of DATABASE if it holds no model, and prints a verdict on "
+                    "the model, with advice. With OUT.html it also writes a web page that shows "
+                    "the model, the matches and the weak photos.",
+     .examples = {{{"Print the verdict", "report scene.db"},
+                   {"Also write the page", "report scene.db report.html"}}},
+     .common_options = "images force",
+     .action = ProgramAction::kReport,
+     .min_arguments = 1,
+     .max_arguments = 2},
+    {.name = "export",
+     .arguments = "DATABASE OUT",
+     .summary = "write files for a splat trainer or another tool",
+     .description =
+         "Writes the matches or the model of DATABASE to OUT, in the format that --format names.",
+     .examples = {{{"Write undistorted photos and poses for a Gaussian splatting trainer",
+                    "export scene.db dataset --format splat"},
+                   {"Write the 3D points for a point cloud viewer",
+                    "export scene.db points.ply --format ply"}}},
+     .common_options = "format force",
+     .action = ProgramAction::kExport,
+     .min_arguments = 2,
+     .max_arguments = 2},
+    {.name = "import",
+     .arguments = "SOURCE DATABASE",
+     .summary = "read and verify another tool's features and matches",
+     .description = "Reads the features and matches that another tool wrote to the folder SOURCE, "
+                    "verifies the matches, and stores them in DATABASE.",
+     .examples = {{{"Read the files of hloc",
+                    "import outputs/ scene.db --format hloc --images photos/"},
+                   {"Read COLMAP's text files",
+                    "import text/ scene.db --format colmap-text --images photos/"}}},
+     .common_options = "format images cameras camera-model camera-params force",
+     .action = ProgramAction::kJob,
+     .command = Command::kImport,
+     .min_arguments = 2,
+     .max_arguments = 2},
+    {.name = "merge",
+     .arguments = "DATABASE [SHARD...]",
+     .summary = "combine the shards that several machines wrote",
+     .description = "Adds to DATABASE the results of `extract --shard` or `match --shard`, and "
+                    "plans the pairs that the next shards are to match. On a Slurm cluster, "
+                    "tiepoint-slurm runs all these steps.",
+     .examples = {{{"Combine the features of two shards, and plan the pairs",
+                    "merge scene.db features-0.db features-1.db"},
+                   {"Combine the matches of two shards",
+                    "merge scene.db matches-0.db matches-1.db"}}},
+     .common_options = "pairs cameras force",
+     .action = ProgramAction::kJob,
+     .command = Command::kMerge,
+     .min_arguments = 1,
+     .max_arguments = SIZE_MAX},
+    {.name = "info",
+     .arguments = "DATABASE [NAME [NAME]]",
+     .summary = "describe a database, an image or a pair",
+     .description =
+         "Describes DATABASE and lists its stored options. With the NAME of an image, it describes "
+         "that image and its pairs. With two names, it says what became of that pair.",
+     .examples = {{{"Describe the whole database", "info scene.db"},
+                   {"See why a pair was accepted or rejected", "info scene.db 0001.jpg 0002.jpg"}}},
+     .common_options = "json",
+     .action = ProgramAction::kInfo,
+     .min_arguments = 1,
+     .max_arguments = 3},
+    {.name = "devices",
+     .arguments = "",
+     .summary = "list the CPU and the GPUs that can be used",
+     .description =
+         "Lists the devices that can find and match features, under the names that --device takes.",
+     .examples = {{{"List them", "devices"},
+                   {"List them for a program to read", "devices --json"}}},
+     .common_options = "json",
+     .action = ProgramAction::kDevices,
+     .min_arguments = 0,
+     .max_arguments = 0},
 });
-// clang-format on
-
-// Declares one option. An empty `value_name` makes it a switch, and only `--reset` may be repeated.
-void AddOption(std::string_view name, std::string_view value_name, const std::string& help,
-               po::options_description& options) {
-  const std::string key(name);
-  const std::string shown(value_name);
-  if (value_name.empty()) {
-    options.add_options()(key.c_str(), help.c_str());
-  } else if (name == "reset") {
-    options.add_options()(key.c_str(), po::value<std::vector<std::string>>()->value_name(shown),
-                          help.c_str());
-  } else {
-    options.add_options()(key.c_str(), po::value<std::string>()->value_name(shown), help.c_str());
-  }
-}
-
-// Declares an option that databases store, with its default in its help. A switch also gets a
-// "no-" form.
-void AddDatabaseStoredOption(const OptionSpec& spec, po::options_description& options) {
-  const std::string default_value = spec.get({});
-  if (spec.value_name.empty()) {
-    const bool on = default_value == "true";
-    AddOption(spec.name, "", fmt::format("{}{}", spec.help, on ? " (default)" : ""), options);
-    AddOption(fmt::format("no-{}", spec.name), "", on ? "" : "(default)", options);
-    return;
-  }
-  std::string help = spec.only_for_feature_type
-                         ? fmt::format("{}: {}", Name(*spec.only_for_feature_type), spec.help)
-                         : std::string(spec.help);
-  if (!default_value.empty()) help += fmt::format(" (default {})", default_value);
-  AddOption(spec.name, spec.value_name, help, options);
-}
 
 }  // namespace
 
 std::span<const Subcommand> Subcommands() { return kSubcommands; }
-
-po::options_description OptionsOf(const Subcommand& subcommand) {
-  po::options_description options("Options", kHelpTextWidthColumns);
-  const auto add_each = [&](const auto& table) {
-    for (const auto& option : table)
-      AddOption(option.name, option.value_name, option.help, options);
-  };
-  AddOption("help,h", "", "print this text", options);
-  AddOption("json", "", "print the result as one JSON object", options);
-  AddOption("quiet", "", "print no progress, notices or summary", options);
-  if (subcommand.action == ProgramAction::kAlign) add_each(AlignOptions());
-  if (subcommand.action == ProgramAction::kExport) add_each(ExportOptions());
-  if (subcommand.action == ProgramAction::kReport) add_each(ReportOptions());
-  if (subcommand.action == ProgramAction::kLocalize) add_each(LocalizeOptions());
-  const bool is_job = subcommand.action == ProgramAction::kJob;
-  if (!is_job && subcommand.action != ProgramAction::kAlign) return options;
-
-  if (is_job) {
-    AddOption("config", "FILE", "read options from lines of `name = value`; those given here win",
-              options);
-    add_each(RequestOptions(subcommand.command));
-  }
-  po::options_description stored("Stored in the database; one that is left out keeps its value",
-                                 kHelpTextWidthColumns);
-  for (const OptionSpec& spec : OptionTable()) {
-    if (is_job ? CommandTakesOptionGroup(subcommand.command, spec.group)
-               : AlignTakesOptionGroup(spec.group))
-      AddDatabaseStoredOption(spec, stored);
-  }
-  options.add(stored);
-  return options;
-}
 
 }  // namespace tiepoint::cli

@@ -1,9 +1,9 @@
 #pragma once
 
-// Lists the program's subcommands and their options. The parser, the help, the manual page and
-// Bash's completion are all made from these.
+// Lists the program's subcommands. The parser, the help, the manual page and Bash's completion are
+// all made from these.
 
-#include <boost/program_options/options_description.hpp>
+#include <array>
 #include <span>
 
 #include "command_line.h"
@@ -12,25 +12,34 @@ namespace tiepoint::cli {
 
 // The program's one-line description, which follows its name in the help and the manual page.
 constexpr std::string_view kProgramTagline =
-    "turns photos into verified matches, in a database that COLMAP opens";
+    "finds the tie points and camera poses of photos, in formats that COLMAP opens";
+
+// A command line for the help, without the program's name, and what it is for.
+struct Example {
+  std::string_view purpose;
+  std::string_view words;
+};
 
 // One subcommand of the program, such as `run` or `export`.
 struct Subcommand {
   std::string_view name;
   // The positional arguments as the help shows them, such as "IMAGES DATABASE".
   std::string_view arguments;
-  std::string_view help;
+  // This is its line in the list of subcommands.
+  std::string_view summary;
+  // This paragraph opens its own help.
+  std::string_view description;
+  std::array<Example, 2> examples;
+  // The help lists these options first, in this order. Spaces separate their names.
+  std::string_view common_options;
   ProgramAction action;
   // The job to run, if `action` is ProgramAction::kJob.
-  Command command;
+  Command command = {};
   std::size_t min_arguments;
   std::size_t max_arguments;
 };
 
 // Returns all the subcommands, in the order of the help. The first is `run`.
 std::span<const Subcommand> Subcommands();
-
-// Returns the options that a subcommand takes, with their help.
-boost::program_options::options_description OptionsOf(const Subcommand& subcommand);
 
 }  // namespace tiepoint::cli

@@ -8,6 +8,7 @@
 #include "command_line.h"
 #include "ini_file.h"
 #include "pipeline/request/request_options.h"
+#include "suggestions.h"
 
 namespace tiepoint::cli {
 namespace {
@@ -46,8 +47,10 @@ std::optional<po::option> OptionFromIniEntry(const IniEntry& entry,
                                              const po::options_description& known,
                                              const std::filesystem::path& folder) {
   const po::option_description* found = FindOption(known, entry.name);
-  if (found == nullptr || entry.name == "config" || entry.name == "help")
-    Fail<OptionError>("\"{}\" is not an option of `run`", entry.name);
+  if (found == nullptr || entry.name == "config" || entry.name == "help") {
+    Fail<OptionError>("\"{}\" is not an option of `run`{}", entry.name,
+                      found == nullptr ? SuggestOption(entry.name, Subcommands().front()) : "");
+  }
   if (found->semantic()->max_tokens() == 0) {
     const std::string name =
         ParseBool(entry.name, entry.value) ? entry.name : OppositeSwitchName(entry.name);

@@ -10,10 +10,18 @@
 #include <iostream>
 #include <map>
 
-#include "commands.h"
+#include "help.h"
 
 namespace tiepoint::cli {
 namespace {
+
+constexpr std::string_view kManPageDescription =
+    "Tiepoint is a structure-from-motion program. It finds SIFT or SURF features in photos or "
+    "video "
+    "clips, on a GPU if there is one, matches them, and verifies the matches by two-view geometry. "
+    "It keeps the results in an SQLite database that COLMAP opens directly. From that database it "
+    "finds the camera poses and a sparse point cloud, reports whether they can be trusted, and "
+    "exports them to Gaussian splatting trainers and other tools. Most work needs only `run`.";
 
 std::string EscapeForRoff(std::string_view plain) {
   std::string text(plain);
@@ -23,49 +31,43 @@ std::string EscapeForRoff(std::string_view plain) {
   return text;
 }
 
-// Returns the placeholder for an option's value, such as "FILE", or an empty string for a switch.
-std::string OptionValuePlaceholder(const boost::program_options::option_description& option) {
-  return option.semantic()->max_tokens() > 0 ? option.format_parameter() : "";
-}
-
 void WriteManPageOptions(fmt::ostream& out) {
-  // An option that several subcommands share is listed once, with their names. The key starts with
-  // the option's name without "no-", so that a switch and its opposite are listed together.
-  std::map<std::array<std::string, 4>, std::vector<std::string_view>> subcommands_by_option;
+  // An option that several subcommands share is listed once, with their names.
+  std::map<std::array<std::string, 2>, std::vector<std::string_view>> subcommands_by_option;
   for (const Subcommand& subcommand : Subcommands()) {
-    const auto options = OptionsOf(subcommand);
-    for (const auto& option : options.options()) {
-      const std::string& name = option->long_name();
-      subcommands_by_option[{name.substr(name.starts_with("no-") ? 3 : 0), name,
-                             OptionValuePlaceholder(*option), option->description()}]
-          .push_back(subcommand.name);
-    }
+    for (const CommandOption& option : OptionsOf(subcommand))
+      subcommands_by_option[{SynopsisOf(option), option.help}].push_back(subcommand.name);
   }
   for (const auto& [option, subcommands] : subcommands_by_option) {
-    const auto& [positive, name, value, help] = option;
-    out.print(
-        ".TP\n\\fB\\-\\-{}\\fR \\fI{}\\fR\n\\&{}\n", EscapeForRoff(name), EscapeForRoff(value),
-        EscapeForRoff(name == positive ? help
-                                       : fmt::format("the opposite of --{} {}", positive, help)));
+    const auto& [synopsis, help] = option;
+    out.print(".TP\n\\fB{}\\fR\n\\&{}\n", EscapeForRoff(synopsis), EscapeForRoff(help));
     if (subcommands.size() < Subcommands().size())
       out.print("[{}]\n", fmt::join(subcommands, ", "));
   }
 }
 
 void WriteManPage(fmt::ostream out) {
-  out.print(".TH TIEPOINT 1 \"\" \"Tiepoint {}\"\n.SH NAME\ntiepoint \\- {}\n", TIEPOINT_VERSION,
-            kProgramTagline);
-  out.print(".SH SYNOPSIS\n.B tiepoint\n.I COMMAND ARGUMENT... [OPTION...]\n.SH COMMANDS\n");
-  for (const Subcommand& subcommand : Subcommands())
+  out.print(".TH TIEPOINT 1 \"\" \"Tiepoint {}\"\n.nh\n.ad l\n.SH NAME\ntiepoint \\- {}\n",
+            TIEPOINT_VERSION, kProgramTagline);
+  out.print(".SH SYNOPSIS\n.B tiepoint\n.I COMMAND ARGUMENT... [OPTION...]\n");
+  out.print(".SH DESCRIPTION\n{}\n.SH COMMANDS\n", EscapeForRoff(kManPageDescription));
+  for (const Subcommand& subcommand : Subcommands()) {
     out.print(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", subcommand.name, subcommand.arguments,
-              EscapeForRoff(subcommand.help));
-  out.print(
-      ".SH OPTIONS\nThose that can change a result are stored in the database, and one that is "
-      "left out keeps its value.\n");
+              EscapeForRoff(subcommand.description));
+  }
+  out.print(".SH EXAMPLES\n");
+  for (const Subcommand& subcommand : Subcommands()) {
+    for (const Example& example : subcommand.examples) {
+      out.print(".TP\n\\fBtiepoint {}\\fR\n{}.\n", EscapeForRoff(example.words),
+                EscapeForRoff(example.purpose));
+    }
+  }
+  out.print(".SH OPTIONS\n{}\n", EscapeForRoff(kHelpOnStoredOptions));
   WriteManPageOptions(out);
   out.print(
       ".SH EXIT STATUS\n0 done; 1 failed; 2 wrong usage; 3 done, but some files were skipped.\n"
-      ".SH SEE ALSO\n.BR colmap (1),\nand the pages in share/doc/tiepoint.\n");
+      ".SH SEE ALSO\n.BR colmap (1),\nand the tutorial, the recipes and the reference pages in "
+      "share/doc/tiepoint.\n");
 }
 
 void WriteBashCompletion(fmt::ostream out) {
@@ -74,14 +76,13 @@ void WriteBashCompletion(fmt::ostream out) {
   for (const Subcommand& subcommand : Subcommands()) {
     subcommands.push_back(subcommand.name);
     std::string names;
-    const auto options = OptionsOf(subcommand);
-    for (const auto& option : options.options()) {
-      names += fmt::format(" --{}", option->long_name());
-      std::string choices = OptionValuePlaceholder(*option);
+    for (const CommandOption& option : OptionsOf(subcommand)) {
+      names += fmt::format(" --{}", fmt::join(option.Spellings(), " --"));
+      std::string choices = option.value_name;
       if (choices.find('|') == std::string::npos) continue;
       std::ranges::replace(choices, '|', ' ');
-      cases += fmt::format("    '{} --{} '*) words='{}' ;;\n", subcommand.name, option->long_name(),
-                           choices);
+      cases +=
+          fmt::format("    '{} --{} '*) words='{}' ;;\n", subcommand.name, option.name, choices);
     }
     cases += fmt::format("    '{} '*' -'*) words='{}' ;;\n", subcommand.name, names);
   }
@@ -89,7 +90,7 @@ void WriteBashCompletion(fmt::ostream out) {
   local words='' typed=${{COMP_WORDS[COMP_CWORD]}}
   case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD - 1]}} $typed" in
 {}  esac
-  ((COMP_CWORD > 1)) || words='{} --help --version'
+  ((COMP_CWORD > 1)) || words='{} help --help --version'
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
 }}
 complete -o default -F _tiepoint tiepoint

@@ -19,7 +19,8 @@
 namespace tiepoint::exports {
 namespace {
 
-constexpr std::array kAliceVisionOptions{ExportFormatOption{"sfm", "FILE", "CameraInit's views"}};
+constexpr std::array kAliceVisionOptions{
+    ExportFormatOption{"sfm", "FILE", "the file of views that CameraInit wrote"}};
 
 constexpr std::uint64_t kMaxSfmFileBytes = kGibibyte;
 // A view's focal length may differ from a given one by this share.

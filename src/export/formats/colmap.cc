@@ -12,8 +12,8 @@
 namespace tiepoint::exports {
 namespace {
 
-constexpr std::array kColmapExportOptions{
-    ExportFormatOption{"colmap-version", "3.8|3.13|4", "the layout", "3.13"}};
+constexpr std::array kColmapExportOptions{ExportFormatOption{
+    "colmap-version", "3.8|3.13|4", "the release whose tables to write", "3.13"}};
 
 ColmapLayout RequestedColmapLayout(const ExportRequest& request) {
   const std::string& version = request.format_options.at("colmap-version");

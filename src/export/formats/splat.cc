@@ -43,10 +43,11 @@ double ParseMaxFieldOfView(const std::string& text) {
 
 constexpr std::array kSplatOptions{
     ExportFormatOption{"max-image-size", "PX",
-                       "shrink photos and cameras to this long side; 0 does not", "0",
+                       "shrink the photos to this long side; 0 keeps their size", "0",
                        [](const std::string& text) { ParseMaxImageSize(text); }},
-    ExportFormatOption{"max-field-of-view", "DEG", "cut a wider lens to this angle along each side",
-                       "120", [](const std::string& text) { ParseMaxFieldOfView(text); }}};
+    ExportFormatOption{"max-field-of-view", "DEG",
+                       "crop wider photos to this horizontal and vertical field of view", "120",
+                       [](const std::string& text) { ParseMaxFieldOfView(text); }}};
 
 constexpr std::array kSplatPhotoFormats{ToolPhotoFormat{FileFormat::Kind::kJpeg, ".jpg .jpeg "},
                                         ToolPhotoFormat{FileFormat::Kind::kPng, ".png "}};

@@ -111,7 +111,8 @@ OptionSpec PeakThresholdOption() {
   return {"peak-threshold",
           kFeatures,
           "T",
-          "least contrast, for pixels from 0 to 1; auto lowers it in photos with few features",
+          "the least contrast of a feature, for pixel values from 0 to 1; auto lowers it in photos "
+          "with few features",
           [](const PipelineSettings& settings) {
             const std::optional<double>& threshold = settings.extraction.peak_threshold;
             return threshold ? fmt::to_string(*threshold) : "auto";
@@ -129,7 +130,7 @@ OptionSpec PeakThresholdOption() {
 OptionSpec MinMotionOption() {
   OptionSpec spec = MakeNumericOption<&PipelineSettings::verify, &VerifyOptions::min_motion>(
       "min-motion", kVerification, "PX",
-      "drop the matches that move no further than this; 0 keeps them");
+      "drop matches whose position changes by no more than this; 0 keeps them all");
   spec.value_omitted_from_recipes = "0";
   return spec;
 }
@@ -138,7 +139,8 @@ OptionSpec CameraModelOption() {
   return {"camera-model",
           kCameras,
           "NAME",
-          "one of COLMAP's models; auto is SIMPLE_RADIAL, or EQUIRECTANGULAR where XMP says so",
+          "one of COLMAP's camera models, such as OPENCV or OPENCV_FISHEYE; auto is SIMPLE_RADIAL, "
+          "or EQUIRECTANGULAR for photos that are tagged as 360-degree panoramas",
           [](const PipelineSettings& settings) {
             return settings.cameras.is_model_named ? Name(settings.cameras.model) : "auto";
           },
@@ -157,7 +159,7 @@ OptionSpec CameraParamsOption() {
   return {"camera-params",
           kCameras,
           "A,B,...",
-          "the model's parameters in COLMAP's order, which are then never changed; \"\" for none",
+          "known intrinsics, in COLMAP's order for the camera model; they are held fixed",
           [](const PipelineSettings& settings) {
             return fmt::to_string(fmt::join(settings.cameras.params, ","));
           },
@@ -176,7 +178,7 @@ OptionSpec CameraSizeOption() {
   return {"camera-size",
           kCameras,
           "WxH",
-          "the size of the photos that --camera-params are for, if their centre does not tell",
+          "the photo size that --camera-params belong to, if the principal point is far off centre",
           [](const PipelineSettings& settings) {
             const std::optional<ImageSize>& size = settings.cameras.size;
             return size ? fmt::format("{}x{}", size->width, size->height) : "";
@@ -214,7 +216,7 @@ OptionSpec ExtractorOption() {
 
 OptionSpec MaxFramesOption() {
   OptionSpec spec = MakeNumericOption<&PipelineSettings::video, &VideoOptions::max_frames>(
-      "max-frames", kPhotos, "N", "use at most N frames of all videos; 0 sets no limit");
+      "max-frames", kPhotos, "N", "use at most N frames of all clips together; 0 sets no limit");
   spec.value_omitted_from_recipes = "0";
   return spec;
 }
@@ -222,7 +224,7 @@ OptionSpec MaxFramesOption() {
 OptionSpec ClipsOption() {
   OptionSpec spec =
       MakeBooleanOption<&PipelineSettings::video, &VideoOptions::uses_clips_in_folder>(
-          "clips", kPhotos, "use the videos in a folder as well as its photos");
+          "clips", kPhotos, "use the video clips in a folder as well as its photos");
   spec.value_omitted_from_recipes = "true";
   return spec;
 }
@@ -233,58 +235,67 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
   constexpr auto kExtraction = &PipelineSettings::extraction;
   return {
       MakePathOption<&PipelineSettings::photos, &PhotoSelectionOptions::image_list>(
-          "image-list", kPhotos, "FILE", "use only these photos, one name to a line"),
+          "image-list", kPhotos, "FILE",
+          "use only the photos that this file names, one on each line"),
       MakePathOption<&PipelineSettings::photos, &PhotoSelectionOptions::masks>(
           "masks", kPhotos, "PATH",
-          "a folder of masks, or one for all; no feature lies where it is black"),
+          "a folder with a mask for each photo, or one mask for all; black pixels get no features"),
       MakePathOption<&PipelineSettings::frames>(
           "frames", kPhotos, "DIR",
-          "where a video's frames go; by default scene.frames for scene.db"),
+          "where to write the frames of clips (default scene.frames for scene.db)"),
       MakeNumericOption<&PipelineSettings::video, &VideoOptions::frame_rate>(
           "frame-rate", kPhotos, "FPS",
-          "take a video's frames at this rate; 0 picks them by motion"),
+          "take this many frames a second from a clip; 0 chooses them by the camera's motion"),
       MaxFramesOption(),
       ClipsOption(),
       MakeChoiceOption<kExtraction, &Options::features>(
-          "features", kFeatures, NamesOfTableRows(kFeatureTypes), "the type of feature"),
+          "features", kFeatures, NamesOfTableRows(kFeatureTypes),
+          "the type of feature; learned features need the Python package"),
       MakeNumericOption<kExtraction, &Options::max_features>(
-          "max-features", kFeatures, "N", "keep exactly this many per image, or all if fewer"),
+          "max-features", kFeatures, "N", "keep at most this many features in each image"),
       MakeNumericOption<kExtraction, &Options::max_image_size>(
-          "max-image-size", kFeatures, "PX", "shrink larger photos to this long side first"),
+          "max-image-size", kFeatures, "PX",
+          "shrink larger photos to this long side before finding features"),
       RestrictToOwnDetectors(MakeNumericOption<kExtraction, &Options::octaves>(
-          "octaves", kFeatures, "N", "octaves to search")),
+          "octaves", kFeatures, "N", "the number of scale-space octaves to search")),
       RestrictToOwnDetectors(MakeBooleanOption<kExtraction, &Options::upright>(
-          "upright", kFeatures, "turn no feature, except to the \"up\" of EXIF")),
+          "upright", kFeatures,
+          "assume that all photos are upright, and do not estimate each feature's orientation")),
       ExtractorOption(),
 
-      RestrictToFeatureType(kSift, MakeNumericOption<kExtraction, &Options::levels>(
-                                       "levels", kFeatures, "N", "levels per octave")),
+      RestrictToFeatureType(kSift,
+                            MakeNumericOption<kExtraction, &Options::levels>(
+                                "levels", kFeatures, "N", "the number of levels in each octave")),
       RestrictToFeatureType(
-          kSift, MakeNumericOption<kExtraction, &Options::first_octave>(
-                     "first-octave", kFeatures, "N",
-                     "-1, -2 and -3 upsample by 2, 4 and 8; 1 and more start downsampled")),
+          kSift,
+          MakeNumericOption<kExtraction, &Options::first_octave>(
+              "first-octave", kFeatures, "N",
+              "the octave to start with; -1 doubles the image's size, 0 keeps it and 1 halves it")),
       RestrictToFeatureType(
           kSift, MakeNumericOption<kExtraction, &Options::initial_blur>(
-                     "initial-blur", kFeatures, "SIGMA", "blur of each octave's first level")),
+                     "initial-blur", kFeatures, "SIGMA", "the blur of each octave's first level")),
       RestrictToFeatureType(kSift, PeakThresholdOption()),
       RestrictToFeatureType(
           kSift, MakeNumericOption<kExtraction, &Options::edge_threshold>(
-                     "edge-threshold", kFeatures, "R", "largest ratio of principal curvatures")),
-      RestrictToFeatureType(
-          kSift, MakeNumericOption<kExtraction, &Options::min_scale>(
-                     "min-scale", kFeatures, "PX", "drop features with a smaller sigma")),
+                     "edge-threshold", kFeatures, "R",
+                     "drop edge-like features, whose ratio of principal curvatures exceeds this")),
+      RestrictToFeatureType(kSift, MakeNumericOption<kExtraction, &Options::min_scale>(
+                                       "min-scale", kFeatures, "PX",
+                                       "drop features whose scale is smaller than this")),
       RestrictToFeatureType(kSift, MakeChoiceOption<kExtraction, &Options::normalization>(
                                        "normalization", kFeatures, {"l1-root", "l2"},
-                                       "how descriptors are normalised")),
+                                       "how descriptors are normalised; l1-root is RootSIFT")),
 
-      RestrictToFeatureType(kSurf, MakeNumericOption<kExtraction, &Options::intervals>(
-                                       "intervals", kFeatures, "N", "filter sizes per octave")),
       RestrictToFeatureType(
-          kSurf, MakeNumericOption<kExtraction, &Options::sampling_step>(
-                     "sampling-step", kFeatures, "PX", "between the first octave's samples")),
-      RestrictToFeatureType(kSurf, MakeNumericOption<kExtraction, &Options::hessian_threshold>(
-                                       "hessian-threshold", kFeatures, "T",
-                                       "least determinant, for pixels from 0 to 1")),
+          kSurf, MakeNumericOption<kExtraction, &Options::intervals>(
+                     "intervals", kFeatures, "N", "the number of filter sizes in each octave")),
+      RestrictToFeatureType(kSurf, MakeNumericOption<kExtraction, &Options::sampling_step>(
+                                       "sampling-step", kFeatures, "PX",
+                                       "the distance between samples in the first octave")),
+      RestrictToFeatureType(
+          kSurf, MakeNumericOption<kExtraction, &Options::hessian_threshold>(
+                     "hessian-threshold", kFeatures, "T",
+                     "the least Hessian determinant of a feature, for pixel values from 0 to 1")),
   };
 }
 
@@ -292,18 +303,21 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
 std::vector<OptionSpec> CollectionOptionSpecs() {
   return {
       MakeBooleanOption<&PipelineSettings::view_graph>(
-          "view-graph", kViewGraph, "reject look-alikes, and pairs that contradict the others"),
+          "view-graph", kViewGraph,
+          "reject pairs that match two copies of an object, or that contradict the other pairs"),
       MakePathOption<&PipelineSettings::exclude_pairs>(
-          "exclude-pairs", kViewGraph, "FILE", "never use these pairs, two names to a line"),
+          "exclude-pairs", kViewGraph, "FILE",
+          "never use the pairs that this file lists, with two names on each line"),
       MakePathOption<&PipelineSettings::keep_pairs>(
           "keep-pairs", kViewGraph, "FILE",
-          "use these pairs if they can be verified, whatever the other pairs say"),
+          "use the pairs that this file lists if they verify, even where other pairs contradict "
+          "them"),
       MakeNumericOption<&PipelineSettings::tie_points>(
           "tie-points", kPublishing, "N",
-          "publish about N observations an image; 0 publishes every verified inlier"),
+          "give other mappers about N tie points in each image; 0 gives them every inlier"),
       MakeBooleanOption<&PipelineSettings::refines_principal_points>(
           "refine-principal-point", kAlignment,
-          "refine it in the model, if the photos determine it"),
+          "let bundle adjustment move the principal point, if the photos determine it"),
   };
 }
 
@@ -317,57 +331,66 @@ std::vector<OptionSpec> BuildOptionTable() {
       {
           MakeChoiceOption<&PipelineSettings::cameras, &CameraOptions::sharing>(
               "cameras", kCameras, {"auto", "single", "folder", "image", "exif"},
-              "which photos share a camera"),
+              "which photos share one set of intrinsics"),
           CameraModelOption(),
           CameraParamsOption(),
           CameraSizeOption(),
           MakePathOption<&PipelineSettings::cameras, &CameraOptions::rig_file>(
-              "rig", kCameras, "FILE", "rigs and their cameras by name prefix, in COLMAP's JSON"),
+              "rig", kCameras, "FILE",
+              "the cameras that are fixed to one another, in COLMAP's JSON format for rigs"),
 
           MakePathOption<&PipelineSettings::poses, &KnownPoseOptions::file>(
               "poses", kKnownPoses, "PATH",
               "known camera poses: a COLMAP model, or a transforms.json"),
           MakeBooleanOption<&PipelineSettings::poses, &KnownPoseOptions::are_refined>(
-              "refine-poses", kKnownPoses, "let the known poses move, within their frame"),
+              "refine-poses", kKnownPoses,
+              "let bundle adjustment refine the known poses, in their own coordinate system"),
 
           MakeChoiceOption<kPairs, &PairingOptions::pairs>(
               "pairs", kPairing, PairingModeNames(),
-              "which pairs to try; auto tries all up to 300 images"),
+              "which pairs of images to match; auto matches all pairs of up to 300 images, and "
+              "chooses among more by order, position and appearance"),
           MakeNumericOption<kPairs, &PairingOptions::overlap>(
-              "overlap", kPairing, "N", "by order: pair each image with the next N"),
+              "overlap", kPairing, "N", "in a sequence, pair each image with the next N"),
           MakeBooleanOption<kPairs, &PairingOptions::power_of_two>(
-              "power-of-two", kPairing, "by order: also those 1, 2, 4... 2^(N-1) places on"),
+              "power-of-two", kPairing,
+              "in a sequence, also pair images that are 1, 2, 4, 8 and so on apart"),
           MakeBooleanOption<kPairs, &PairingOptions::loop_closure>(
-              "loop-closure", kPairing, "by order: also the far images that look alike"),
+              "loop-closure", kPairing,
+              "in a sequence, also pair distant images of similar appearance"),
           MakeNumericOption<kPairs, &PairingOptions::neighbours>(
               "neighbours", kPairing, "N",
-              "start with the N most alike, and the 2N nearest by position"),
+              "first pair each image with the N most similar, and with the 2N nearest by position"),
 
-          MakeNumericOption<kMatch, &MatchOptions::ratio>(
-              "ratio", kMatching, "R", "largest ratio of the nearest distance to the next"),
+          MakeNumericOption<kMatch, &MatchOptions::ratio>("ratio", kMatching, "R",
+                                                          "the threshold of Lowe's ratio test"),
           MakeNumericOption<kMatch, &MatchOptions::max_distance>(
-              "max-distance", kMatching, "RAD", "largest angle between matched descriptors"),
+              "max-distance", kMatching, "RAD",
+              "the largest angle between the descriptors of a match"),
           MakeBooleanOption<kMatch, &MatchOptions::cross_check>(
-              "cross-check", kMatching, "require a match to hold in both directions"),
+              "cross-check", kMatching, "keep only matches between mutual nearest neighbours"),
           MakeNumericOption<kMatch, &MatchOptions::max_matches>(
-              "max-matches", kMatching, "N", "keep the best N raw matches of a pair; 0 keeps all"),
+              "max-matches", kMatching, "N",
+              "keep only the best N raw matches of each pair; 0 keeps them all"),
 
           MakeNumericOption<kVerify, &VerifyOptions::max_error>(
               "max-error", kVerification, "PX",
-              "the error threshold from which verification starts"),
+              "RANSAC's error threshold, which verification then tightens to suit each pair's "
+              "noise"),
           MakeNumericOption<kVerify, &VerifyOptions::min_inliers>(
-              "min-inliers", kVerification, "N", "fewest inliers of a verified pair"),
+              "min-inliers", kVerification, "N", "reject pairs with fewer inliers than this"),
           MinMotionOption(),
           MakeNumericOption<kVerify, &VerifyOptions::seed>("seed", kVerification, "N",
-                                                           "the seed of the random sampling"),
+                                                           "the seed of RANSAC's random sampling"),
           MakeBooleanOption<&PipelineSettings::still_background>(
               "still-background", kBackgrounds,
-              "ignore a still background behind an object that turns"),
+              "ignore a background that stays still while an object turns, as on a turntable"),
           MakeBooleanOption<&PipelineSettings::second_look>(
               "second-look", kSecondLook,
-              "match the weak pairs of weak images again, with no ratio test"),
+              "match poorly connected images again, without the ratio test"),
           MakeBooleanOption<&PipelineSettings::guided>(
-              "guided", kGuiding, "match verified pairs again, guided by their geometry"),
+              "guided", kGuiding,
+              "find more matches in verified pairs, guided by their two-view geometry"),
       });
   std::ranges::move(CollectionOptionSpecs(), std::back_inserter(table));
   return table;

@@ -19,9 +19,10 @@ namespace {
 using enum Command;
 using OptionText = const std::string&;
 
-constexpr const char* kImagesOptionHelp = "where the photos are now (default: where they were)";
+constexpr const char* kImagesOptionHelp = "the folder of photos, if it has moved";
 constexpr const char* kResetOptionHelp = "restore a stored option's default; may be repeated";
-constexpr const char* kThreadsOptionHelp = "CPU threads (default 0, for every core)";
+constexpr const char* kThreadsOptionHelp =
+    "the number of CPU threads; 0 uses every core (default 0)";
 
 // Parses a size such as 512M, 8G or 1.5GiB into bytes.
 std::size_t ParseByteSize(std::string_view option, OptionText text) {
@@ -144,7 +145,7 @@ void SetOptionsFromTable(const std::vector<RequestOption<AnyRequest>>& table,
 
 std::string HelpOfPruneOption(Command command) {
   constexpr std::string_view kImages = "the images whose photos are gone or not listed";
-  constexpr std::string_view kPairs = "the pairs outside the rule";
+  constexpr std::string_view kPairs = "the stored pairs that --pairs no longer chooses";
   if (command == kExtract) return fmt::format("remove {}", kImages);
   if (command == kMatch) return fmt::format("remove {}", kPairs);
   return fmt::format("remove {}, and {}", kImages, kPairs);
@@ -183,50 +184,60 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
   // Each row begins with whether the command takes its option.
   const std::vector<std::pair<bool, RequestOption<JobRequest>>> table{
       {imports,
-       {"format", "F", fmt::to_string(fmt::join(ImportFormats(), " or ")),
+       {"format", "NAME",
+        fmt::format("the format of SOURCE: {}", fmt::join(ImportFormats(), " or ")),
         [](JobRequest& request, OptionText text) { request.source.format = text; }}},
       {imports,
-       {"images", "DIR", "the photos (default: the database's, or SOURCE/images)",
+       {"images", "DIR",
+        "the folder of photos (default: the one that the database remembers, or SOURCE/images)",
         SetTextField<JobRequest, &JobRequest::photos>}},
       {true,
        {"device", "NAME",
-        "where to extract and match: auto (default), cpu, cuda[:N,...] or opencl[:N,...]",
+        "where to find and match features: auto, cpu, cuda[:N,...] or opencl[:N,...] (default "
+        "auto)",
         ParseDeviceOption<JobRequest>}},
       {true, {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<JobRequest>}},
       {command == kRun,
-       {"model", "DIR", "go on to find the camera poses, and write the model to DIR/0",
+       {"model", "DIR", "also find the camera poses and 3D points, and write the model to DIR/0",
         SetTextField<JobRequest, &JobRequest::model>}},
       {true,
-       {"memory", "SIZE", "the memory to plan for, such as 8G (default: all that it may use)",
+       {"memory", "SIZE",
+        "how much memory to plan for, such as 8G (default: all that the process may use)",
         [](JobRequest& request, OptionText text) {
           request.memory_bytes = ParseByteSize("memory", text);
         }}},
       {true,
-       {"gpu-memory", "SIZE", "the most to allocate on each GPU (default: what it has)",
+       {"gpu-memory", "SIZE", "how much memory to use on each GPU (default: no limit)",
         [](JobRequest& request, OptionText text) {
           request.gpu_memory_bytes = ParseByteSize("gpu-memory", text);
         }}},
       {true, {"reset", "OPTION", kResetOptionHelp, ParseResetOption}},
       {command == kExtract,
-       {"shard", "I/N", "take part I of N of the photos, from 0; DATABASE is then this shard's own",
+       {"shard", "I/N",
+        "do only share I of N of the photos, counted from 0; DATABASE is then this shard's own "
+        "file",
         ParseShardOption}},
       {command == kMatch,
-       {"shard", "I/N", "take part I of N of the pairs that `merge` planned", ParseShardOption}},
+       {"shard", "I/N", "do only share I of N of the pairs that `merge` planned, counted from 0",
+        ParseShardOption}},
       {command == kMatch,
-       {"output", "FILE", "this shard's own file; DATABASE is only read",
+       {"output", "FILE", "where a shard writes its results; DATABASE is then only read",
         SetTextField<JobRequest, &JobRequest::output>}},
       {true,
        {"force", "",
-        imports ? "replace features that the database holds, and their matches"
-                : "replace what another program wrote, or what is stored of other photos",
+        imports
+            ? "replace features that the database holds, and their matches"
+            : "allow replacing results that another program wrote, or that belong to other photos",
         SetBooleanField<JobRequest, &JobRequest::force>}},
       {pairs || command == kExtract,
        {"prune", "", HelpOfPruneOption(command), SetBooleanField<JobRequest, &JobRequest::prune>}},
       {pairs,
-       {"pair-list", "FILE", "add these pairs, two names to a line; alone, the job tries no others",
+       {"pair-list", "FILE",
+        "match the pairs that this file lists, with two names on each line; others are matched "
+        "only if you give --pairs too",
         SetTextField<JobRequest, &JobRequest::pair_list>}},
       {command != kExtract,
-       {"recalibrate", "", "estimate focal lengths again, from the photos there are now",
+       {"recalibrate", "", "estimate the focal lengths again from the present matches",
         SetBooleanField<JobRequest, &JobRequest::recalibrate>}},
   };
   std::vector<RequestOption<JobRequest>> taken;
@@ -237,15 +248,18 @@ std::vector<RequestOption<JobRequest>> RequestOptions(Command command) {
 }
 
 std::vector<RequestOption<AlignRequest>> AlignOptions() {
-  return {{"images", "DIR", kImagesOptionHelp, SetTextField<AlignRequest, &AlignRequest::photos>},
-          {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<AlignRequest>},
-          {"positions", "FILE", "move the model to these camera positions: lines of name, x, y, z",
-           SetTextField<AlignRequest, &AlignRequest::positions>},
-          {"reset", "OPTION", kResetOptionHelp, ParseResetOptionOfAlign},
-          {"restart", "", "forget the stored model and its frame, and align again",
-           SetBooleanField<AlignRequest, &AlignRequest::restart>},
-          {"force", "", "replace a model in DIR that was not written from this database",
-           SetBooleanField<AlignRequest, &AlignRequest::force>}};
+  return {
+      {"images", "DIR", kImagesOptionHelp, SetTextField<AlignRequest, &AlignRequest::photos>},
+      {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<AlignRequest>},
+      {"positions", "FILE",
+       "scale, turn and move the model to fit these camera positions, given as lines of name, x, y "
+       "and z",
+       SetTextField<AlignRequest, &AlignRequest::positions>},
+      {"reset", "OPTION", kResetOptionHelp, ParseResetOptionOfAlign},
+      {"restart", "", "discard the stored model and its coordinate system, and align from scratch",
+       SetBooleanField<AlignRequest, &AlignRequest::restart>},
+      {"force", "", "replace a model in DIR that was not written from this database",
+       SetBooleanField<AlignRequest, &AlignRequest::force>}};
 }
 
 std::vector<RequestOption<LocalizeRequest>> LocalizeOptions() {
@@ -254,23 +268,26 @@ std::vector<RequestOption<LocalizeRequest>> LocalizeOptions() {
   return {
       {"camera-model", "NAME", "the photos' camera model, if it is not SIMPLE_RADIAL", parse_later},
       {"camera-params", "A,B,...",
-       "its parameters in COLMAP's order (default: the model's, or estimated)", parse_later},
-      {"device", "NAME", "where to extract and match: auto (default), cpu, cuda[:N] or opencl[:N]",
+       "the photos' intrinsics in COLMAP's order (default: those of a camera in the model, or an "
+       "estimate)",
+       parse_later},
+      {"device", "NAME",
+       "where to find and match features: auto, cpu, cuda[:N] or opencl[:N] (default auto)",
        ParseDeviceOption<LocalizeRequest>},
       {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<LocalizeRequest>}};
 }
 
 std::vector<RequestOption<ExportRequest>> ExportOptions() {
   std::vector<RequestOption<ExportRequest>> options{
-      {"format", "F", fmt::to_string(fmt::join(ExportFormats(), ", ")),
+      {"format", "NAME", fmt::format("what to write: {}", fmt::join(ExportFormats(), ", ")),
        SetTextField<ExportRequest, &ExportRequest::format>},
       {"images", "DIR", kImagesOptionHelp, SetTextField<ExportRequest, &ExportRequest::photos>},
       {"threads", "N", kThreadsOptionHelp, ParseThreadsOption<ExportRequest>},
-      {"force", "", "replace an earlier export, and files of the same names",
+      {"force", "", "replace an earlier export, and any files of the same names",
        SetBooleanField<ExportRequest, &ExportRequest::force>}};
   for (const std::string_view format : ExportFormats()) {
     for (const ExportFormatOption& option : OptionsOfExportFormat(format)) {
-      std::string help = fmt::format("{}: {}", format, option.help);
+      std::string help = fmt::format("for {}, {}", format, option.help);
       if (option.default_value) help += fmt::format(" (default {})", *option.default_value);
       options.push_back({option.name, option.value_name, std::move(help),
                          [&option](ExportRequest& request, OptionText text) {
