@@ -31,6 +31,14 @@ def test_a_rendered_scene_holds(program, tmp_path, name, seed):
     assert outcome.holds_for(scene), outcome
 
 
+@pytest.mark.parametrize("seed", [0, 4])
+@pytest.mark.parametrize("camera", [(), ("--camera-params=360,200,150,0",)])
+def test_the_far_end_of_a_corridor_does_not_bend_a_short_walk(program, tmp_path, camera, seed):
+    scene = rendered_alignment.Scene("forwards", (12,), 400, ("--max-features=11500", *camera))
+    outcome = rendered_alignment.align_scene(scene, seed, program.parent, tmp_path)
+    assert outcome.pieces == (12,) and outcome.rotation_error_degrees < 1, outcome
+
+
 def test_flat_ground_keeps_the_focal_length_near_exifs(tiepoint, data, db, tmp_path):
     words = "run", data / "brighton-beach/images", db, "--model", tmp_path / "sparse", "--json"
     summary = json.loads(tiepoint(*words).stdout)

@@ -5,6 +5,7 @@
 #include "multiview/contradictions.h"
 #include "multiview/expected_rotation.h"
 #include "multiview/rotation_averaging.h"
+#include "multiview/rotation_check.h"
 #include "support/two_views.h"
 
 namespace tiepoint::test {
@@ -55,6 +56,16 @@ class Graph {
     for (const RotationContradiction& found :
          FindRotationContradictions(graph, AverageRotations(graph)))
       edges.push_back(found.edge_index);
+    return edges;
+  }
+
+  std::vector<std::size_t> ContradictedIfTheseAreNarrow(
+      const std::vector<std::size_t>& narrow) const {
+    const auto is_narrow = [&](std::size_t edge) { return std::ranges::count(narrow, edge) > 0; };
+    const RotationCheck check =
+        CheckRotations({rotations_.size(), edges_}, is_narrow, /*threads=*/2);
+    std::vector<std::size_t> edges(check.contradictions.size());
+    std::ranges::transform(check.contradictions, edges.begin(), &RotationContradiction::edge_index);
     return edges;
   }
 
@@ -130,6 +141,36 @@ TEST(ViewGraph, ALongLoopMayCloseDespiteItsDrift) {
   graph.AddStrip(0, 2000, 0.008);
   graph.Add(0, 1999, 50);
   EXPECT_THAT(graph.Contradicted(), IsEmpty());
+}
+
+TEST(ViewGraph, NarrowPairsDoNotOutvoteAWideOne) {
+  Graph graph(9);
+  graph.AddStrip(0, 8);
+  const std::size_t wide = graph.Add(7, 8, 150);
+  const std::vector<std::size_t> narrow = graph.AddLookAlike({0, 1, 2, 3, 4, 5}, 8, 50);
+  EXPECT_THAT(graph.ContradictedIfTheseAreNarrow({}), testing::ElementsAre(wide));
+  EXPECT_EQ(graph.ContradictedIfTheseAreNarrow(narrow), narrow);
+}
+
+TEST(ViewGraph, NarrowPairsStillJoinWhatNoWidePairDoes) {
+  Graph graph(9);
+  graph.AddStrip(0, 8);
+  const std::size_t wrong = graph.Add(0, 7, 100, 1.0);
+  const std::vector narrow{graph.Add(5, 8, 50), graph.Add(6, 8, 50), graph.Add(7, 8, 50),
+                           graph.Add(1, 6, 20)};
+  EXPECT_THAT(graph.ContradictedIfTheseAreNarrow(narrow), testing::ElementsAre(wrong));
+}
+
+TEST(ViewGraph, APairIsNarrowIfNearlyAllItsInliersAreCloseTogetherInBothImages) {
+  const TwoViews views({.inliers = 3000, .outliers = 0, .baseline = 0.2}, /*seed=*/0);
+  Matches close;
+  for (const Match match : views.matches) {
+    const Keypoint& keypoint = views.first[match.first];
+    if (std::hypot(keypoint.x - 500, keypoint.y - 400) < 150) close.push_back(match);
+  }
+  close.insert(close.begin(), views.matches.front());
+  EXPECT_TRUE(IsNarrowPair(views.First(), views.Second(), close));
+  EXPECT_FALSE(IsNarrowPair(views.First(), views.Second(), views.matches));
 }
 
 TEST(ViewGraph, InliersAreSoundIfTheyFitTheExpectedRotation) {

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 
@@ -141,6 +142,42 @@ def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):
     )
     assert "0001.jpg: verified" in tiepoint("info", database, "0002.jpg").stdout
     assert '"7.jpg"' in tiepoint("info", database, "7.jpg", status=1).stderr
+
+
+COMMANDS = "run extract match verify align localize report export import merge info devices".split()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_opens_with_what_a_command_does_and_two_examples(tiepoint, command, tmp_path):
+    text = tiepoint("help", command).stdout
+    assert text == tiepoint(command, "--help").stdout == tiepoint(command, "-h").stdout
+    description, usage, examples, common, *_ = text.split("\n\n")
+    assert description.endswith(".") and usage.startswith(f"usage: tiepoint {command} ")
+    assert common.startswith("Common options:\n  --")
+    assert max(map(len, text.splitlines())) <= 100 and not re.search(r"\d{7}", text)
+    lines = re.findall(rf"^  tiepoint ({command}\b.*)", examples, re.M)
+    assert len(lines) == 2
+    for line in lines:
+        # The examples' files are absent, which is a failure but not a wrong usage.
+        tiepoint(*line.split(), status=0 if command == "devices" else 1, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("words", "ending"),
+    [
+        ("run a b --modle c", "--modle is not an option of `run`; did you mean --model?"),
+        ("run a b --max_features=9", "did you mean --max-features?"),
+        ("run a b --max-f 9", "did you mean --max-frames or --max-features?"),
+        ("match a --no-guide", "did you mean --no-guided?"),
+        ("match a --model b", "--model is not an option of `match`; it belongs to `run`"),
+        ("run a b --verbose", "see `tiepoint run --help`"),
+        ("rnu a b", '"rnu" is not a command; did you mean run?'),
+        ("help localise", "did you mean localize?"),
+        ("reconstruct", "see `tiepoint --help`"),
+    ],
+)
+def test_a_misspelt_name_gets_a_suggestion(tiepoint, words, ending):
+    assert tiepoint(*words.split(), status=2).stderr.endswith(ending + "\n")
 
 
 def test_help_and_version(tiepoint):

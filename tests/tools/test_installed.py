@@ -86,6 +86,7 @@ def test_the_manual_page_has_every_option(prefix, tiepoint):
         ["groff", "-man", "-Tascii", "-P-cbou", "-ww", page], capture_output=True
     )
     assert not shown.stderr
+    assert {"DESCRIPTION", "EXAMPLES"} <= set(shown.stdout.decode().splitlines())
     for command in ("run", "match", "export"):
         lines = tiepoint(command, "--help").stdout.splitlines()
         options = {line.split()[0] for line in lines if line.startswith("  --")}

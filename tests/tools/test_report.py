@@ -179,10 +179,7 @@ def test_run_ends_with_a_command_that_works(tiepoint, photos, tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
-BENT_BY_MOST_SEEDS = pytest.mark.xfail(reason="most seeds bend the model; see docs/align.md")
-
-
-@pytest.mark.parametrize("count", [pytest.param(12, marks=BENT_BY_MOST_SEEDS), 24])
+@pytest.mark.parametrize("count", [12, 24])
 def test_a_walk_straight_ahead_will_not_start_colmap(program, job, report, photos, tmp_path, count):
     render = [program.with_name("tiepoint-render"), tmp_path / "walk", "--scene=forwards"]
     subprocess.run([*render, f"--images={count}", "--width=400"], check=True)

@@ -6,11 +6,13 @@
 
 namespace tiepoint {
 
-// Tells whether the field of view is under 19 degrees. Two such views are nearly affine, and so fit
+// A long lens has a field of view under 19 degrees.
+constexpr double kMinFocalPerSideOfLongLens = 3;
+
+// Tells whether a camera has a long lens. Two such views are nearly affine, and so fit
 // any turn in depth (the bas-relief ambiguity).
 inline bool IsLongLens(const Camera& camera) {
-  constexpr double kMinFocalPerLongSide = 3;
-  return MeanFocal(camera) > kMinFocalPerLongSide * std::max(camera.width, camera.height);
+  return MeanFocal(camera) > kMinFocalPerSideOfLongLens * std::max(camera.width, camera.height);
 }
 
 }  // namespace tiepoint

@@ -42,8 +42,8 @@ void BlameMissingParallax(const StartingPoint& start, Reconstruction& reconstruc
 
 struct Attempt {
   Reconstruction reconstruction;
-  // This is true if starting again with other cameras is not worth its time.
   MeasuredTracks tracks;
+  // This is true if starting again with other cameras is not worth its time.
   bool is_settled;
 };
 

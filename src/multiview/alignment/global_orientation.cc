@@ -5,7 +5,7 @@
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/alignment/relative_poses.h"
 #include "multiview/expected_rotation.h"
-#include "multiview/rotation_averaging.h"
+#include "multiview/rotation_check.h"
 #include "multiview/rotation_refinement.h"
 
 namespace tiepoint {
@@ -28,8 +28,14 @@ GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pa
     pair_of_edge.push_back(i);
     result.is_pair_consistent[i] = 1;
   }
-  GlobalRotations rotations = AverageRotations(graph);
-  const std::vector<RotationContradiction> suspects = FindRotationContradictions(graph, rotations);
+  const auto is_narrow = [&](std::size_t edge) {
+    const MatchedPair& pair = pairs[pair_of_edge[edge]].matches;
+    return IsNarrowPair(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
+                        SampleUnguidedInliers(pair, kInliersForExpectedRotation));
+  };
+  RotationCheck check = CheckRotations(graph, is_narrow, threads);
+  GlobalRotations& rotations = check.rotations;
+  const std::vector<RotationContradiction>& suspects = check.contradictions;
   OpenMpParallelFor(suspects.size(), threads, [&](std::size_t i) {
     const std::size_t index = pair_of_edge[suspects[i].edge_index];
     const MatchedPair& pair = pairs[index].matches;

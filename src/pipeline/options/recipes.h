@@ -15,7 +15,7 @@ constexpr int kPhotoDecoderRevision = 2;
 constexpr int kBackgroundRevision = 1;
 
 // Raise this when a change to the view-graph check corrects a result.
-constexpr int kViewGraphRevision = 4;
+constexpr int kViewGraphRevision = 5;
 
 // Raise this when a change to tracks or their selection gives other tie points.
 constexpr int kPublishRevision = 1;

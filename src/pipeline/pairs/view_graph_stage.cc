@@ -7,7 +7,7 @@
 #include "geometry/cameras/long_lens.h"
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/expected_rotation.h"
-#include "multiview/rotation_averaging.h"
+#include "multiview/rotation_check.h"
 #include "pipeline/pairs/pair_task.h"
 #include "pipeline/pairs/pose_check_stage.h"
 #include "store/oriented_pairs.h"
@@ -60,11 +60,16 @@ std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pa
                                           const VerifyOptions& options, Store& store,
                                           Runtime& runtime) {
   const ViewGraphWithPairs graph = BuildViewGraph(pairs, store);
-  const std::vector<RotationContradiction> suspects =
-      FindRotationContradictions(graph.views, AverageRotations(graph.views));
   const auto view_of = [&](ImageId id) {
     return store.features().ViewOf(ViewInputsOf(store.catalog(), id));
   };
+  const auto is_narrow = [&](std::size_t edge) {
+    const ContentOrderedPair& pair = graph.pair_of_edge[edge];
+    return IsNarrowPair(*view_of(pair.first), *view_of(pair.second),
+                        store.VerifiedGeometryOf(pair.first, pair.second).inliers);
+  };
+  const std::vector<RotationContradiction> suspects =
+      CheckRotations(graph.views, is_narrow, runtime.threads()).contradictions;
   std::mutex mutex;
   std::set<ImagePair> contradicted;
   ParallelFor(suspects.size(), runtime.threads(), [&](std::size_t i) {
