@@ -101,18 +101,18 @@ void CreateSqlViewsOfSourceDatabase(Connection& db) {
   }
 }
 
-// Deletes from the copy what it has so far of the images that the source leaves out.
-void DeleteLeftOutImages(Connection& db) {
-  if (!db.HasTable("tiepoint_photos", "source")) return;
+// Deletes from the copy the images that the source leaves out, with their descriptors, and returns
+// their ids.
+std::vector<ImageId> DeleteLeftOutImages(Connection& db) {
   std::vector<ImageId> ids;
+  if (!db.HasTable("tiepoint_photos", "source")) return ids;
   db.ForEach("SELECT image_id FROM source.tiepoint_photos WHERE left_out",
              [&](QueryRow& row) { ids.push_back(row.Integer()); });
   for (const ImageId id : ids) {
-    DeletePosition(db, id);
-    DeleteFrame(db, id);
     db.Run("DELETE FROM main.descriptors WHERE image_id = ?", id);
     db.Run("DELETE FROM main.images WHERE image_id = ?", id);
   }
+  return ids;
 }
 
 // Adds the positions that the source keeps in a form that the copy's layout does not have.
@@ -140,10 +140,17 @@ void WriteCopyInColmapLayout(const std::filesystem::path& from, const std::files
   if (layout == ColmapLayout::kVersion3Dot13) db.Execute(kSqlToCopyPriorsByImage);
   db.Execute(layout == ColmapLayout::kVersion4 ? kSqlToCopyPriorsBySensor
                                                : kSqlToCopyUntypedDescriptors);
-  DeleteLeftOutImages(db);
+  const std::vector<ImageId> left_out = DeleteLeftOutImages(db);
   const std::string both_exist =
       fmt::format(fmt::runtime(kBothImagesExistSqlCondition), kPairIdBase);
   db.Execute(fmt::format(fmt::runtime(kSqlToCopyCommonTables), both_exist).c_str());
+  // The rest names its tables without a schema, and SQLite would take one that the copy lacks from
+  // the source.
+  db.Execute("COMMIT; DETACH source; BEGIN");
+  for (const ImageId id : left_out) {
+    DeletePositionFromColmapTables(db, id);
+    DeleteFrame(db, id);
+  }
   AddMissingRigFrames(db);
   CopyMissingPositionPriors(from, db);
   db.Execute("COMMIT");

@@ -132,6 +132,10 @@ void AddPosePrior(Connection& db, ImageId id, const PosePrior& prior, int orient
 
 void DeletePosition(Connection& db, ImageId id) {
   RemoveImageFromModel(db, id);
+  DeletePositionFromColmapTables(db, id);
+}
+
+void DeletePositionFromColmapTables(Connection& db, ImageId id) {
   WritePositionToImagesTable(db, id, {}, {}, {});
   if (HasPosePriorsKeyedByImage(db)) db.Run("DELETE FROM pose_priors WHERE image_id = ?", id);
   if (HasPosePriorsKeyedBySensor(db))

@@ -17,6 +17,9 @@ void AddPosePrior(Connection& db, ImageId id, const PosePrior& prior, int orient
 // Removes the position, and with it any stored model that has the image.
 void DeletePosition(Connection& db, ImageId id);
 
+// Removes the position from a database that has only COLMAP's tables.
+void DeletePositionFromColmapTables(Connection& db, ImageId id);
+
 // Makes the image's position prior refer to the camera that the image has moved to.
 void SetCameraOfPositionPrior(Connection& db, ImageId id, CameraId camera);
 

@@ -421,6 +421,20 @@ def test_a_format_that_only_colmap_reads_is_exported_to_it_alone(
     assert (tmp_path / "out/images/0001.bmp").is_symlink()
 
 
+@pytest.mark.parametrize("version", ["3.8", "3.13", "4"])
+def test_a_stored_model_with_a_photo_that_is_gone_stays_out_of_a_copy(
+    tiepoint, job, photos, db, tmp_path, version
+):
+    job("--model", tmp_path / "sparse")
+    (photos / "0000.jpg").unlink()
+    job()
+    before, out = db.read_bytes(), tmp_path / "copy.db"
+    tiepoint("export", db, out, "--format=colmap", f"--colmap-version={version}")
+    with closing(sqlite3.connect(out)) as copy:
+        names = {name for (name,) in copy.execute("SELECT name FROM images")}
+    assert names == {photo.name for photo in photos.iterdir()} and db.read_bytes() == before
+
+
 def test_a_photo_folder_that_json_cannot_name_is_refused(export, scene, tmp_path):
     folder = tmp_path / os.fsdecode(b"caf\xe9")
     folder.mkdir()
