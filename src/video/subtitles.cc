@@ -108,6 +108,9 @@ double ZoomInCue(std::string_view text) {
   return focal || digital ? focal.value_or(1) * digital.value_or(1) : 0;
 }
 
+// No clip lasts this long, which is over 30 years.
+constexpr double kMaxCueSeconds = 1e9;
+
 // Returns the seconds in a text that starts as " 00:01:02,345" does.
 double ParseCueTime(std::string_view text) {
   const std::vector<TextWord> words = SplitWords(text, " \t\r");
@@ -117,8 +120,9 @@ double ParseCueTime(std::string_view text) {
   double seconds = 0;
   for (const TextWord& part : SplitWords(time, ":")) {
     const std::optional<double> number = ParseNumber<double>(part.text);
-    if (!number || !std::isfinite(*number)) Fail("\"{}\" is no time", ShortenedForMessage(time));
-    seconds = 60 * seconds + *number;
+    if (number) seconds = 60 * seconds + *number;
+    if (!number || !(std::abs(seconds) <= kMaxCueSeconds))
+      Fail("\"{}\" is no time", ShortenedForMessage(time));
   }
   return seconds;
 }

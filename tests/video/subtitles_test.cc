@@ -70,6 +70,13 @@ TEST(Subtitles, ACueThatCannotBeRightIsNamedAndLeftOut) {
   }
 }
 
+TEST(Subtitles, ATimeBeyondAnyClipIsNamedAndLeftOut) {
+  const Telemetry telemetry = ReadSubtitleFile(
+      ScratchFolder().Write("clip.srt", "1\n-1e308:0 --> 00:00:01,000\nGPS(8.5,47.25,19)\n"));
+  EXPECT_THAT(telemetry.problem, HasSubstr("is no time"));
+  EXPECT_THAT(telemetry.positions, IsEmpty());
+}
+
 TEST(Subtitles, AFileThatIsEmptyOrOverTheLimitIsNamed) {
   const ScratchFolder scratch;
   EXPECT_THAT(ReadSubtitleFile(scratch.Write("clip.srt", "")).problem, HasSubstr("clip.srt: "));
