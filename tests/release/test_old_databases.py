@@ -27,9 +27,6 @@ OPTIONS = {
         *("--camera-model=PINHOLE", "--camera-params=288,288,160,120", "--cameras=single"),
     ],
 }
-# From this format on, the stored calibration and geometry count as current, although today's
-# verification draws other samples.
-FIRST_FORMAT_WITH_CURRENT_GEOMETRY = 8
 
 
 @pytest.fixture(
@@ -178,9 +175,6 @@ def test_run_then_equals_a_fresh_run(job, fresh, program, photos, db, tmp_path, 
     # Another instruction set than the one that made the old features gives other bits.
     if has_kept_features and differ_in("SELECT data FROM keypoints"):
         redo_by_way_of("--max-features=100")
-    elif version >= FIRST_FORMAT_WITH_CURRENT_GEOMETRY:
-        assert verified(db) == verified(new) and not differ_in("SELECT data FROM descriptors")
-        redo_by_way_of("--seed=1")
     assert content(db) == expected
     assert tracks(program, db) == tracks(program, new)
     model = aligned(program, new, tmp_path / "new")

@@ -12,8 +12,8 @@ using enum OptionGroup;
 // those that earlier code stored.
 constexpr int kExtractionRevision = 1;
 constexpr int kMatchingRevision = 1;
-constexpr int kCalibrationRevision = 4;
-constexpr int kVerificationRevision = 5;
+constexpr int kCalibrationRevision = 5;
+constexpr int kVerificationRevision = 6;
 constexpr int kGuidedMatchingRevision = 2;
 
 constexpr const char* kSphericalKey = "spherical";
