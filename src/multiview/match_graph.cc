@@ -45,8 +45,9 @@ MatchGraph::MatchGraph(std::vector<std::vector<FeatureSummary>> images,
     const std::size_t total = first_features_.back() + features.size();
     if (total > kMaxFeatures)
       Fail(
-          "the images have more than {} features, which is too many for tracks; a job needs none "
-          "with --tie-points 0 --no-view-graph",
+          "the images have more than {} features, which is too many for tracks; to do without "
+          "tracks, "
+          "give --tie-points 0 --no-view-graph",
           kMaxFeatures);
     first_features_.push_back(static_cast<FeatureId>(total));
   }

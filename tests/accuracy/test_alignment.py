@@ -34,7 +34,7 @@ def test_a_rendered_scene_holds(program, tmp_path, name, seed):
 @pytest.mark.parametrize("seed", [0, 4])
 @pytest.mark.parametrize("camera", [(), ("--camera-params=360,200,150,0",)])
 def test_the_far_end_of_a_corridor_does_not_bend_a_short_walk(program, tmp_path, camera, seed):
-    scene = rendered_alignment.Scene("forwards", (12,), 400, ("--max-features=11500", *camera))
+    scene = rendered_alignment.Scene("forwards", (12,), 400, camera)
     outcome = rendered_alignment.align_scene(scene, seed, program.parent, tmp_path)
     assert outcome.pieces == (12,) and outcome.rotation_error_degrees < 1, outcome
 

@@ -240,13 +240,13 @@ def test_few_frames_of_an_earlier_release_get_the_advice_to_force(run, small, db
 
 def test_a_stray_video_among_photos_is_passed_over(run, folder, db, no_ffmpeg):
     photos = {"0006.jpg", "day/0007.jpg"}
-    assert "passed over a.mp4: reading a video needs" in run(folder, **no_ffmpeg)["said"]
-    assert "passed over 2 video(s)" in run(folder, "--no-clips")["said"]
+    assert "ignored a.mp4: reading a video needs" in run(folder, **no_ffmpeg)["said"]
+    assert "ignored 2 video(s)" in run(folder, "--no-clips")["said"]
     (folder / "a.mp4").rename(folder / "0006.MOV")
     (folder / "day/b.MOV").write_bytes((folder / "day/b.MOV").read_bytes()[:2000])
     said = run(folder, "--clips")["said"]
     assert "1 Live Photo(s), such as 0006.MOV" in said
-    assert "passed over day/b.MOV: the clip is damaged" in said
+    assert "ignored day/b.MOV: the clip is damaged" in said
     assert set(ids(db)) == photos and not db.with_suffix(".frames").exists()
 
 

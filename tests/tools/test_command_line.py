@@ -144,7 +144,20 @@ def test_info_on_a_database_an_image_and_a_pair(tiepoint, rendered, database):
     assert '"7.jpg"' in tiepoint("info", database, "7.jpg", status=1).stderr
 
 
-COMMANDS = "run extract match verify align localize report export import merge info devices".split()
+COMMANDS = [
+    "run",
+    "extract",
+    "match",
+    "verify",
+    "align",
+    "localize",
+    "report",
+    "export",
+    "import",
+    "merge",
+    "info",
+    "devices",
+]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

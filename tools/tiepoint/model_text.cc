@@ -25,7 +25,7 @@ void AddPositionsLines(const PositionsSummary& positions, LabelledLines& lines) 
 
 void AddRigLines(const PieceSummary& piece, LabelledLines& lines) {
   for (const RigSummary& rig : piece.rigs) {
-    lines.Add("Rig", "{} cameras in {}, relative to that of {}", rig.mounts.size(),
+    lines.Add("Rig", "{} cameras in {}, relative to the camera of {}", rig.mounts.size(),
               CountWithNoun(rig.frames, "frame"), rig.mounts[0].first_name);
     for (const RigSummary::Mount& mount : std::span(rig.mounts).subspan(1)) {
       const CameraPose pose = ToCameraPose(mount.cam_from_rig);

@@ -11,6 +11,7 @@
 
 #include "base/feature_types.h"
 #include "export/conventions.h"
+#include "geometry/cameras/camera_model.h"
 #include "labelled_lines.h"
 #include "model_text.h"
 #include "pipeline/info/wording.h"
@@ -20,9 +21,11 @@ namespace {
 
 std::string Describe(const CameraOverview& camera) {
   constexpr std::array kSources{"a guess", "from EXIF", "as given", "from the matches"};
-  return fmt::format("{} {}x{} ({:.6g}), focal length {}, {}", camera.model, camera.camera.width,
+  const std::string source =
+      fmt::format(", focal length {}", kSources.at(static_cast<std::size_t>(camera.focal_source)));
+  return fmt::format("{} {}x{} ({:.6g}){}, {}", camera.model, camera.camera.width,
                      camera.camera.height, fmt::join(camera.camera.params, ", "),
-                     kSources.at(static_cast<std::size_t>(camera.focal_source)),
+                     IsSpherical(camera.camera.model) ? "" : source,
                      CountWithNoun(camera.images, "image"));
 }
 
@@ -188,7 +191,8 @@ void AddTimeLine(double seconds, std::span<const StageTime> stages, LabelledLine
     if (stage.Seconds() >= 0.005)
       times.push_back(fmt::format("{} {:.2f}", stage.name, stage.Seconds()));
   }
-  lines.Add("Time", "{:.2f} s; stages overlap: {}", seconds, fmt::join(times, ", "));
+  lines.Add("Time", "{:.2f} s; by stage, some of which run at once: {}", seconds,
+            fmt::join(times, ", "));
 }
 
 }  // namespace

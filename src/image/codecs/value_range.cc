@@ -3,7 +3,7 @@
 // Outliers are dropped first: groups of values that a wide gap separates from the scene, and then
 // values beyond fences around the 1st to 99th percentile, after Tukey's rule. If the rest nearly
 // fill a bit depth, its full range is kept. If they are 8-bit values that were scaled and offset,
-// that is undone. Otherwise they are stretched from black to white. docs/photos.md gives the rules.
+// that is undone. Otherwise they are stretched from black to white.
 
 #include "image/codecs/value_range.h"
 

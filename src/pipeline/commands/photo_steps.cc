@@ -182,7 +182,7 @@ bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder,
   if (clips.empty()) return false;
   const std::string_view cause = WhyClipsArePassedOver(job, folder, video.frames_folder, scan);
   if (!cause.empty()) {
-    job.progress.Notice(fmt::format("passed over {} video(s), such as {}, since {}", clips.size(),
+    job.progress.Notice(fmt::format("ignored {} video(s), such as {}, since {}", clips.size(),
                                     clips.front(), cause));
     return false;
   }
@@ -190,7 +190,7 @@ bool ExtractFeaturesFromFolderOfClips(Job& job, const PhotoLocation& folder,
   // Among photos a video may be a stray one, which is no cause for a script to stop.
   for (const SkippedFile& clip : scene.unreadable_clips) {
     if (!scan.photos.empty()) {
-      job.progress.Warning(fmt::format("passed over {}: {}", clip.name, clip.cause));
+      job.progress.Warning(fmt::format("ignored {}: {}", clip.name, clip.cause));
     } else if (scene.track_folders.empty()) {
       Fail("{}: {}", (source / clip.name).string(), clip.cause);
     } else {

@@ -45,7 +45,7 @@ ForeignFeatureFiles::ForeignFeatureFiles(const std::filesystem::path& folder,
 void ForeignFeatureFiles::ValidateAndIndexPairs(Progress& progress) {
   std::size_t number = 0;
   reader_->ForEachPair([&](const ImportedPairMatches& pair) {
-    const auto checked_feature_count = [&](const std::string& name, std::uint32_t Match::* side) {
+    const auto checked_feature_count = [&](const std::string& name, std::uint32_t Match::*side) {
       if (!images_.contains(name))
         Fail("{}: there are no features for \"{}\"", pair.location_in_file, name);
       const std::size_t count = images_[name].feature_count;
@@ -67,7 +67,7 @@ void ForeignFeatureFiles::ValidateAndIndexPairs(Progress& progress) {
   });
   if (number == best_occurrence_by_pair_.size()) return;
   progress.Notice(fmt::format(
-      "passed over {} pair(s) of an image with itself, or listed again with no more matches",
+      "ignored {} pair(s) of an image with itself, or listed again with no more matches",
       number - best_occurrence_by_pair_.size()));
 }
 

@@ -37,8 +37,8 @@ std::size_t ImportListedMatches(const std::filesystem::path& file, Store& store,
                         ReversedIfIdsDescend(std::move(pair.matches), first, second));
   });
   if (new_matches.size() < listed) {
-    progress.Notice(fmt::format("passed over {} pair(s) that have matches already",
-                                listed - new_matches.size()));
+    progress.Notice(
+        fmt::format("ignored {} pair(s) that have matches already", listed - new_matches.size()));
   }
   for (auto& [pair, matches] : new_matches)
     store.PutMatches(pair.first, pair.second, {std::move(matches), std::nullopt});

@@ -45,7 +45,7 @@ std::vector<std::string> ClipsOtherThanLivePhotos(const fs::path& folder,
     (is_live ? live : clips).push_back(name);
   }
   if (!live.empty()) {
-    progress.Notice(fmt::format("passed over the short clips of {} Live Photo(s), such as {}",
+    progress.Notice(fmt::format("ignored the short clips of {} Live Photo(s), such as {}",
                                 live.size(), live.front()));
   }
   return clips;
@@ -65,7 +65,7 @@ std::set<std::string> PhotosOtherThanFrames(const fs::path& folder, const PhotoF
     };
     if (!ReadTrackRecord(frames) || std::ranges::none_of(clips, is_source)) return false;
     context.progress.Notice(
-        fmt::format("passed over the frames in {}, since their clip is used", frames.string()));
+        fmt::format("ignored the frames in {}, since their clip is used", frames.string()));
     return true;
   };
   std::error_code unreachable;

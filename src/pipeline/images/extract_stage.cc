@@ -292,7 +292,8 @@ ExtractStageResult ExtractFeatures(const ExtractStageInputs& inputs, Store& stor
   if (inputs.options.features == FeatureType::kLearned && !inputs.extractor.extract) {
     const std::string& identity = inputs.extractor.identity;
     Fail(
-        "{}: {} photo(s), such as {}, need learned features, and this job lacks their extractor{}; "
+        "{}: {} photo(s), such as {}, need learned features, and this command lacks their "
+        "extractor{}; "
         "run `python -m tiepoint.learned` or your own script, or give --features sift to extract "
         "all photos with SIFT",
         store.name(), inputs.tasks.size(), inputs.tasks.front().source->name,

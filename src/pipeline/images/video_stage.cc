@@ -133,8 +133,7 @@ class SceneWriter {
       try {
         AddTrack(clip, name, track);
       } catch (const UnreadableClip& error) {
-        context_.progress.Warning(
-            fmt::format("passed over track {} of {}", track + 1, error.what()));
+        context_.progress.Warning(fmt::format("ignored track {} of {}", track + 1, error.what()));
       }
     }
   }
@@ -144,7 +143,7 @@ class SceneWriter {
     const Clip clip(inputs_.clip_or_folder / name);
     const auto [first, is_new] = names_by_content_.emplace(clip.content_id(), name);
     if (!is_new) {
-      context_.progress.Notice(fmt::format("passed over {}, a copy of {}", name, first->second));
+      context_.progress.Notice(fmt::format("ignored {}, a copy of {}", name, first->second));
       return;
     }
     AddClip(clip, name);
