@@ -117,12 +117,6 @@ def fresh(job, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def thorough():
-    """Whether to run the long forms of the random tests."""
-    return os.environ.get("TIEPOINT_THOROUGH") == "1"
-
-
-@pytest.fixture(scope="session")
 def decode(program):
     """Returns what Tiepoint reads from a file's bytes, or the cause if `fails`."""
 

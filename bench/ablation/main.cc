@@ -23,7 +23,7 @@
 #include "geometry/verification/verify.h"
 #include "multiview/contradictions.h"
 #include "multiview/expected_rotation.h"
-#include "multiview/rotation_averaging.h"
+#include "multiview/rotation_check.h"
 
 namespace tiepoint::ablation {
 namespace {
@@ -100,8 +100,13 @@ void CheckViewGraph(const Scene& scene, const PresentedScene& presented, const V
     graph.edges.push_back({pair.first, pair.second, RotationOf(*pose), results[i].counts.inliers});
     pair_of_edge.push_back(i);
   }
-  for (const RotationContradiction& found :
-       FindRotationContradictions(graph, AverageRotations(graph))) {
+  const auto is_narrow = [&](std::size_t edge) {
+    const Pair& pair = scene.pairs[pair_of_edge[edge]];
+    return IsNarrowPair(presented.ViewOf(pair.first), presented.ViewOf(pair.second),
+                        results[pair_of_edge[edge]].geometry.inliers);
+  };
+  const RotationCheck check = CheckRotations(graph, is_narrow, /*threads=*/1);
+  for (const RotationContradiction& found : check.contradictions) {
     const Pair& pair = scene.pairs[pair_of_edge[found.edge_index]];
     Verification& result = results[pair_of_edge[found.edge_index]];
     const bool is_sound =

@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "base/disjoint_sets.h"
-#include "base/pooled_for.h"
+#include "base/openmp_for.h"
 #include "geometry/cameras/lens.h"
 #include "geometry/cameras/long_lens.h"
 #include "multiview/rotation_averaging.h"

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from databases import check_sound, content, sql, verified
+from random_cases import THOROUGH
 
 FORMATS = Path(__file__).parent / "formats"
 NOBODY = 65534
@@ -115,10 +116,10 @@ def test_the_old_threshold_stays_where_a_new_one_would_cost_foreign_pairs(tiepoi
     )
 
 
-def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path, thorough):
+def test_a_kill_during_the_migration_loses_nothing(tiepoint, program, tmp_path):
     moments = random.Random(0)
     versions = set()
-    for attempt in range(100 if thorough else 8):
+    for attempt in range(100 if THOROUGH else 8):
         database = unpack(1, tmp_path / str(attempt))
         before = content(database)
         journal = database.with_name("scene.db-journal")

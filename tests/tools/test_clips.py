@@ -14,6 +14,7 @@ import pycolmap
 import pytest
 from databases import content, ids, sql
 from PIL import Image
+from random_cases import THOROUGH
 
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
@@ -361,14 +362,14 @@ def test_an_interlaced_frame_shows_one_field(run, small, db, tmp_path):
     assert difference(frame, small / "0002.jpg") < difference(frame, small / "0003.jpg") / 3
 
 
-def test_kills_and_full_disks_end_as_a_fresh_run(run, program, shoot, db, thorough):
+def test_kills_and_full_disks_end_as_a_fresh_run(run, program, shoot, db):
     words, frames = (EVERY_FRAME, "--max-frames=5", "--threads=1"), db.with_suffix(".frames")
     start = time.monotonic()
     run(shoot, *words, command="run")
     seconds, expected = time.monotonic() - start, (content(db), files(frames))
     largest = {"frames": max(map(len, expected[1].values())), "database": db.stat().st_size}
     chance = random.Random(0)
-    for accident in ["kill", "frames", "kill", "database"] * (25 if thorough else 1):
+    for accident in ["kill", "frames", "kill", "database"] * (25 if THOROUGH else 1):
         db.unlink()
         shutil.rmtree(frames)
         if chance.random() < 0.5:  # The job that fails then replaces frames and results.
