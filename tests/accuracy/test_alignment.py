@@ -47,6 +47,18 @@ def test_flat_ground_keeps_the_focal_length_near_exifs(tiepoint, data, db, tmp_p
     assert piece["cameras"][0]["params"][0] == pytest.approx(exif["params"][0], rel=0.05)
 
 
+def test_photos_of_flat_ground_are_localized_with_the_models_camera(data, db, tmp_path):
+    photos = sorted((data / "brighton-beach/images").iterdir())
+    listed = [photo.name for photo in photos[:12]]
+    tp.run(photos[0].parent, db, image_list=listed, model=tmp_path / "sparse")
+    height, localizer = np.median(stored_model(db).centres[:, 2]), tp.Localizer(db)
+    for photo in photos[12:14]:
+        found = localizer.localize(photo)
+        rotation = pycolmap.Rotation3d(np.roll(found.qvec, -1)).matrix()
+        assert not found.camera_estimated
+        assert (-rotation.T @ found.tvec)[2] == pytest.approx(height, abs=1)
+
+
 def test_the_fountain_is_localized_grown_and_triangulated_in_its_true_frame(data, db, tmp_path):
     photos, out = data / "fountain-P11/images", tmp_path / "sparse"
     shots = true_shots(photos)

@@ -118,6 +118,14 @@ bool FitsBetterBy(double gain, const PoseHypothesis& estimated, const PoseHypoth
           gain * estimated.median_error < held.median_error);
 }
 
+// Returns the hypothesis with its distortion free, and its focal length held.
+PoseHypothesis WithDistortionFree(const PoseHypothesis& hypothesis) {
+  const Camera& camera = hypothesis.camera.camera;
+  std::vector<FreeIntrinsic> free = FreeIntrinsicsOf(camera);
+  free.erase(free.begin(), free.begin() + InfoOf(camera.model).FocalCount());
+  return {.pose = hypothesis.pose, .camera = {camera, std::move(free)}};
+}
+
 // Returns the hypothesis with a camera that also fits a cropped or stretched photo, whose principal
 // point may be anywhere and whose pixels need not be square.
 PoseHypothesis WithAllIntrinsicsFree(const PoseHypothesis& hypothesis) {
@@ -190,7 +198,14 @@ ImageLocalization LocalizeImage(const CameraCandidates& cameras,
     Camera doubted = found[0].camera.camera;
     doubted.focal_known = false;
     PoseHypothesis estimated = problem.Refined(found[0].pose, doubted, /*frees_intrinsics=*/true);
-    if (FitsBetterBy(kMinGainOfEstimatedCamera, estimated, found[0])) {
+    // Over flat ground, a free distortion absorbs the model's slight doming, and the focal length
+    // then drifts with the height. So where EXIF names the model's camera, the focal length itself
+    // must bring the gain.
+    const auto beats = [&](const PoseHypothesis& held) {
+      return FitsBetterBy(kMinGainOfEstimatedCamera, estimated, held);
+    };
+    if (beats(found[0]) &&
+        (!cameras.prior->focal_known || beats(problem.Refined(WithDistortionFree(found[0]))))) {
       std::vector<PoseHypothesis> afresh = SolveWithPrior(problem, *cameras.prior);
       found[0] = std::move(estimated);
       if (FitsBetterBy(kMinGainOfEstimatedCamera, afresh[0], found[0])) found = std::move(afresh);
