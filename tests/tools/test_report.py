@@ -150,7 +150,7 @@ def test_the_page_has_the_tracks_and_each_photos_coverage(tiepoint, job, report,
     report()
     told = json.loads(tiepoint("info", db, "--json").stdout)
     page = view()
-    expect(page.locator("#tracks")).to_contain_text(f"gets {told['tracks']['count']} tracks")
+    expect(page.locator("#tracks")).to_contain_text(f"form {told['tracks']['count']} tracks")
     expect(page.locator("#track-lengths")).to_contain_text("3 to 4 photos")
     percent = int(100 * told["coverage"][0]["coverage"] + 0.5)
     expect(page.locator("#photo-table tbody tr").first).to_contain_text(f"{percent}%")
