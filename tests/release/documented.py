@@ -19,9 +19,7 @@ def output_of(*command):
 
 def flags(program):
     for command in re.findall(r"^  tiepoint (\w+)", output_of(program, "--help"), re.M):
-        yield from re.findall(
-            r"^  (?:-h \[ )?(--[\w-]+)", output_of(program, command, "--help"), re.M
-        )
+        yield from re.findall(r"^  (--[\w-]+)", output_of(program, command, "--help"), re.M)
 
 
 def keys_in(value, path=""):

@@ -76,7 +76,10 @@ def test_the_manual_has_every_option_and_its_default(program, tiepoint, photos, 
     assert len(flags) > 40
     assert {flag for flag in flags if "--no-" not in flag} <= set(re.findall(r"--[\w-]+", page))
     tiepoint("extract", photos, db)
-    for name, value in json.loads(tiepoint("info", db, "--json").stdout)["options"].items():
+    stored = json.loads(tiepoint("info", db, "--json").stdout)["options"]
+    # Only a library sets the extractor's identity, which is thus no flag.
+    del stored["extractor"]
+    for name, value in stored.items():
         (shown,) = re.findall(rf"^\| `--{name}[ `][^|]*\| `?([^|`]*?)`? ?\|", page, re.M)
         is_number = re.fullmatch(r"[-\d.e]+", value)
         expected = {"true": "on", "false": "off"}.get(value, value)

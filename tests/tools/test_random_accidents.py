@@ -54,8 +54,13 @@ class Project:
             "tracks": tracks(self.program, self.database),
             "frames": frame_files(self.database),
             "model": pieces,
-            "files": sorted(file.name for file in self.folder.glob("[!.]*")),
+            "files": sorted(f.name for f in self.folder.glob("[!.]*") if not is_idle_journal(f)),
         }
+
+
+def is_idle_journal(file):
+    """SQLite ignores a journal whose header a kill left unwritten, until its next write."""
+    return file.name.endswith("-journal") and not any(file.read_bytes()[:8])
 
 
 # Each of these three returns the images, the job's options, and those of an earlier job.
