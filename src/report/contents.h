@@ -111,7 +111,7 @@ struct ReportPair {
   std::size_t second;
   PairRecord record;
   PairKind kind;
-  // This is empty unless the pair is accepted, and its images are in one piece.
+  // This is empty unless the pair is accepted or contradicted, and its images are in one piece.
   std::optional<PairFit> fit = {};
 };
 

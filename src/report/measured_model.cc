@@ -43,17 +43,21 @@ void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by
 // Returns nothing unless the pair is accepted, and its images are in one piece.
 std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportContents& contents,
                                       const ModelContext& context, const ReadModel& database) {
-  if (pair.inliers() == 0) return std::nullopt;
+  // The view graph can reject a true pair whose own pose is wrong, and the model then acquits it.
+  const bool is_contradicted = pair.record.Verdict() == PairVerdict::kContradicted;
+  if (pair.inliers() == 0 && !is_contradicted) return std::nullopt;
   const ReportImage& first = contents.images[std::min(pair.first, pair.second)];
   const ReportImage& second = contents.images[std::max(pair.first, pair.second)];
   if (!first.placement || !second.placement || first.placement->piece != second.placement->piece)
     return std::nullopt;
   const Placement& a = *first.placement;
   const Placement& b = *second.placement;
-  const std::vector<BearingPair> bearings =
-      SampleBearings({.camera = &a.camera, .keypoints = context.images.at(first.id).keypoints},
-                     {.camera = &b.camera, .keypoints = context.images.at(second.id).keypoints},
-                     database.VerifiedInliersOf(first.id, second.id));
+  const Matches inliers = is_contradicted ? database.VerifiedGeometryOf(first.id, second.id).inliers
+                                          : database.VerifiedInliersOf(first.id, second.id);
+  if (inliers.empty()) return std::nullopt;
+  const std::vector<BearingPair> bearings = SampleBearings(
+      {.camera = &a.camera, .keypoints = context.images.at(first.id).keypoints},
+      {.camera = &b.camera, .keypoints = context.images.at(second.id).keypoints}, inliers);
   std::vector<double> parallaxes;
   parallaxes.reserve(bearings.size());
   for (const BearingPair& rays : bearings) {

@@ -211,6 +211,19 @@ def test_conflicts_come_first_and_the_advice_resolves_them(
     assert report()["outlook"] == "good"
 
 
+def test_a_rejected_pair_that_fits_the_model_is_no_conflict(tiepoint, job, report, db, tmp_path):
+    (tmp_path / "true.txt").write_text("0001.jpg 0002.jpg\n")
+    job("--exclude-pairs", tmp_path / "true.txt")
+    # This turns the excluded pair into one that the view graph has rejected.
+    sql(db, "UPDATE tiepoint_pairs SET outcome = 6 WHERE outcome = 8")
+    sql(db, "DELETE FROM tiepoint_pair_lists")
+    sql(db, "DELETE FROM tiepoint_options WHERE name = 'exclude-pairs'")
+    told = json.loads(tiepoint("info", db, "0001.jpg", "0002.jpg", "--json").stdout)
+    assert told["outcome"] == "contradicts_the_view_graph" and told["unguided_inliers"] > 30
+    verdict = report()
+    assert (verdict["outlook"], verdict["conflicts"]) == ("good", [])
+
+
 def test_the_3d_view_orbits_zooms_and_pans(job, report, view):
     job()
     points = report()["points"]
