@@ -26,11 +26,17 @@ def tracks(program, database):
     return set(map(frozenset, found.values()))
 
 
-def model_files(folder, database):
+def model_files(folder, database, decimals=None):
     """Returns a digest of each image and of the points, for each piece in the folder.
 
-    Each image must have the keypoints that the database has now.
+    Each image must have the keypoints that the database has now. Give `decimals` to compare
+    databases with other ids: a pair's pose is stored in the order of those, which rounds it.
     """
+
+    def listed(values):
+        # Adding zero turns a negative zero into a positive one.
+        return (values if decimals is None else values.round(decimals) + 0.0).tolist()
+
     pieces = []
     for piece in sorted(folder.glob("[0-9]*")):
         model = pycolmap.Reconstruction(piece)
@@ -40,12 +46,12 @@ def model_files(folder, database):
             positions = [point.xy for point in image.points2D]
             assert np.array_equal(positions, keypoints(database, image.name)[:, :2]), image.name
             frame = sorted(names[data.id] for data in image.frame.data_ids if data.id in names)
-            pose = image.cam_from_world().matrix().tolist()
-            found[image.name] = digest(pose, image.camera.params.tolist(), frame)
+            pose = listed(image.cam_from_world().matrix())
+            found[image.name] = digest(pose, listed(image.camera.params), frame)
         points = [
             (
                 sorted((names[one.image_id], one.point2D_idx) for one in point.track.elements),
-                point.xyz.tolist(),
+                listed(point.xyz),
                 point.color.tolist(),
             )
             for point in model.points3D.values()
@@ -55,7 +61,7 @@ def model_files(folder, database):
     return pieces
 
 
-def aligned(program, database, folder, *words):
+def aligned(program, database, folder, *words, decimals=None):
     """Runs `align`, and returns the model's files, or None if no photo can be placed.
 
     The database must then hold the same model, and give it without aligning again.
@@ -74,4 +80,4 @@ def aligned(program, database, folder, *words):
     with tempfile.TemporaryDirectory() as copy:
         assert not align(copy)["model"]["aligned"]
         assert model_files(Path(copy), database) == pieces != []
-    return pieces
+    return pieces if decimals is None else model_files(folder, database, decimals)

@@ -15,6 +15,7 @@ from results import aligned, tracks
 TURNS = 8 if THOROUGH else 2
 # This clip is never edited, so that the folder stays the same shoot.
 ANCHOR = "anchor.mp4"
+CLIP_NAMES = "a.mp4", "b.mp4", "day/a.mp4"
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def check_against_a_fresh_run(job, program, db, tmp_path):
             "database": content(database),
             "tracks": tracks(program, database),
             "frames": frame_files(database),
-            "model": aligned(program, database, database.with_name("sparse"), *words),
+            "model": aligned(program, database, database.with_name("sparse"), *words, decimals=6),
         }
 
     def check(options):
@@ -114,27 +115,34 @@ class RigEditor(CaptureEditor):
 
 
 class ClipEditor(CaptureEditor):
+    """Every clip has a name of its own, and moves only to a free one. Where another clip's frames
+    have its new name, its frames keep their old one, and so differ from a fresh run's."""
+
     def __init__(self, seed, folder, clips, small):
         choices = {"frame-rate": [2, 1, 0], "max-frames": [0, 5], "tie-points": [100, 0]}
         super().__init__(seed, folder, choices | {"max-features": [300]})
         self.clips, self.photos = clips, sorted(small.iterdir())
         (folder / "day").mkdir()
-        shutil.copy(clips[0], folder / ANCHOR)
-        shutil.copy(clips[1], folder / "a.mp4")
+        for name in ANCHOR, "a.mp4":
+            shutil.copy(clips[name][0], folder / name)
 
     def edits(self):
-        of_clips = self.add_or_replace, self.rename, self.delete, self.subtitle
+        of_clips = self.add_or_replace, self.delete, self.subtitle
         return *of_clips, self.add_or_delete_a_photo, self.delete_a_frame
 
     def any_name(self):
-        return self.folder / self.random.choice(["a.mp4", "b.mp4", "day/a.mp4"])
+        return self.folder / self.random.choice(CLIP_NAMES)
 
     def add_or_replace(self):
-        shutil.copy(self.random.choice(self.clips[1:]), self.any_name())
+        name = self.random.choice(CLIP_NAMES)
+        shutil.copy(self.random.choice(self.clips[name]), self.folder / name)
 
-    def rename(self):
+    def run_with_a_clip_moved(self, run):
         if (clip := self.any_name()).exists():
-            clip.rename(self.any_name())
+            moved = clip.rename(self.folder / "day/moved.mp4")
+            run()
+            moved.rename(clip)
+            run()
 
     def delete(self):
         self.any_name().unlink(missing_ok=True)
@@ -170,9 +178,13 @@ def rendered_rig(program, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def clips(small, tmp_path_factory):
-    """Three clips of the hall, with three frames each."""
+    """Two clips of the hall for each name, with three frames each and none like another."""
     folder, originals = tmp_path_factory.mktemp("clips"), sorted(small.iterdir())
-    return [encode_clip(originals[i : i + 3], folder / f"{i}.mp4") for i in (2, 0, 5)]
+    forwards = [originals[first : first + 3] for first in (2, 0, 5, 3)]
+    return {
+        name: [encode_clip(frames[::step], folder / f"{number}{step:+}.mp4") for step in (1, -1)]
+        for number, (name, frames) in enumerate(zip((ANCHOR, *CLIP_NAMES), forwards, strict=True))
+    }
 
 
 @pytest.mark.parametrize("seed", seeds(short=1, long=12))
@@ -212,5 +224,6 @@ def test_random_edits_of_clips_end_as_a_fresh_run(
     for _ in range(TURNS):
         edit_and_run()
         aligned(program, db, model)
+        editor.run_with_a_clip_moved(lambda: job(*editor.options()))
         edit_and_run()
         check_against_a_fresh_run(editor.options())
