@@ -40,7 +40,7 @@ void PlaceImages(const ModelWithContext& aligned, const IndexByImageId& index_by
     contents.images[index_by_id.at(id)].unplaced_reason = reason;
 }
 
-// Returns nothing unless the pair is accepted, and its images are in one piece.
+// Returns nothing unless the pair is accepted or contradicted, and its images are in one piece.
 std::optional<PairFit> MeasurePairFit(const ReportPair& pair, const ReportContents& contents,
                                       const ModelContext& context, const ReadModel& database) {
   // The view graph can reject a true pair whose own pose is wrong, and the model then acquits it.

@@ -179,9 +179,10 @@ void AddAdviceOnGuessedFocalLengths(const ReportContents& contents,
            !contents.cameras.at(image.record.camera).camera.focal_known;
   });
   if (guessed == 0) return;
-  verdict.AddAdvice(fmt::format(
-      "The focal length is only a guess for {}. If you know it, give it with --camera-params.",
-      CountWithNoun(guessed, "photo")));
+  verdict.AddAdvice(
+      fmt::format("The focal length is only a guess for {}. If you know it, give it with "
+                  "--camera-model PINHOLE --camera-params FX,FY,CX,CY.",
+                  CountWithNoun(guessed, "photo")));
 }
 
 }  // namespace

@@ -183,6 +183,7 @@ def test_help_opens_with_what_a_command_does_and_two_examples(tiepoint, command,
         ("run a b --max-f 9", "did you mean --max-frames or --max-features?"),
         ("match a --no-guide", "did you mean --no-guided?"),
         ("match a --model b", "--model is not an option of `match`; it belongs to `run`"),
+        ("run a b -model c", "did you mean --model?"),
         ("run a b --verbose", "see `tiepoint run --help`"),
         ("rnu a b", '"rnu" is not a command; did you mean run?'),
         ("help localise", "did you mean localize?"),
@@ -191,6 +192,12 @@ def test_help_opens_with_what_a_command_does_and_two_examples(tiepoint, command,
 )
 def test_a_misspelt_name_gets_a_suggestion(tiepoint, words, ending):
     assert tiepoint(*words.split(), status=2).stderr.endswith(ending + "\n")
+
+
+@pytest.mark.parametrize("words", ["--model --force", "--masks --json", "--config --quiet"])
+def test_an_option_is_not_taken_for_a_forgotten_value(tiepoint, photos, db, tmp_path, words):
+    said = tiepoint("run", photos, db, *words.split(), status=2, cwd=tmp_path).stderr
+    assert "{} needs a value, but {} follows it".format(*words.split()) in said and not db.exists()
 
 
 def test_help_and_version(tiepoint):

@@ -72,6 +72,15 @@ ParsedCommandLine CommandThatPrints(std::string text) {
   return invocation;
 }
 
+// Boost would take the next option for a forgotten value. One that follows "=" may start so.
+void RequireValuesThatAreNoOptions(const po::parsed_options& parsed) {
+  for (const po::option& option : parsed.options) {
+    const std::vector<std::string>& words = option.original_tokens;
+    if (words.size() == 2 && words[1].starts_with("--"))
+      Fail<UsageError>("{} needs a value, but {} follows it", words[0], words[1]);
+  }
+}
+
 ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
                                   const std::vector<std::string>& words) {
   const po::options_description options = ParserOptionsOf(subcommand);
@@ -84,11 +93,11 @@ ParsedCommandLine ParseSubcommand(const Subcommand& subcommand,
   po::variables_map given;
   po::store(parsed, given);
   if (given.contains("help")) return CommandThatPrints(HelpOf(subcommand));
+  RequireValuesThatAreNoOptions(parsed);
 
   if (given.contains("config")) {
-    const Subcommand& run = Subcommands().front();
-    AddOptionsFromConfigFile(given["config"].as<std::string>(), ParserOptionsOf(run), options,
-                             given);
+    AddOptionsFromConfigFile(given["config"].as<std::string>(), ParserOptionsOf(SubcommandRun()),
+                             options, given);
   }
 
   std::vector<std::string> arguments =

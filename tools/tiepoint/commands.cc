@@ -174,4 +174,6 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 
 std::span<const Subcommand> Subcommands() { return kSubcommands; }
 
+const Subcommand& SubcommandRun() { return kSubcommands.front(); }
+
 }  // namespace tiepoint::cli

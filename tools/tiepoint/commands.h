@@ -39,7 +39,10 @@ struct Subcommand {
   std::size_t max_arguments;
 };
 
-// Returns all the subcommands, in the order of the help. The first is `run`.
+// Returns all the subcommands, in the order of the help.
 std::span<const Subcommand> Subcommands();
+
+// Returns `run`, which takes the options of every stage.
+const Subcommand& SubcommandRun();
 
 }  // namespace tiepoint::cli

@@ -49,7 +49,7 @@ std::optional<po::option> OptionFromIniEntry(const IniEntry& entry,
   const po::option_description* found = FindOption(known, entry.name);
   if (found == nullptr || entry.name == "config" || entry.name == "help") {
     Fail<OptionError>("\"{}\" is not an option of `run`{}", entry.name,
-                      found == nullptr ? SuggestOption(entry.name, Subcommands().front()) : "");
+                      found == nullptr ? SuggestOption(entry.name, SubcommandRun()) : "");
   }
   if (found->semantic()->max_tokens() == 0) {
     const std::string name =

@@ -53,9 +53,8 @@ std::string LinesOfExamples(const Subcommand& subcommand) {
 }  // namespace
 
 std::string HelpOfProgram() {
-  const Subcommand& run = Subcommands().front();
-  std::string text =
-      fmt::format("Tiepoint {}.\n\n{}\nCommands:\n", kProgramTagline, LinesOfExamples(run));
+  std::string text = fmt::format("Tiepoint {}.\n\n{}\nCommands:\n", kProgramTagline,
+                                 LinesOfExamples(SubcommandRun()));
   for (const Subcommand& subcommand : Subcommands()) {
     text += fmt::format("  tiepoint {:<9}{:<24}{}\n", subcommand.name, subcommand.arguments,
                         subcommand.summary);

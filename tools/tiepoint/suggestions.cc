@@ -64,12 +64,15 @@ std::string SuggestCommand(std::string_view typed) {
 }
 
 std::string SuggestOption(std::string_view typed, const Subcommand& subcommand) {
+  const std::vector<std::string> spellings = SpellingsOfOptions(subcommand);
+  // The name is right if it only lacks its second dash.
+  if (std::ranges::count(spellings, typed) > 0) return fmt::format("; did you mean --{}?", typed);
   std::vector<std::string_view> takers;
   for (const Subcommand& other : Subcommands()) {
     if (std::ranges::count(SpellingsOfOptions(other), typed) > 0) takers.push_back(other.name);
   }
   if (!takers.empty()) return fmt::format("; it belongs to `{}`", fmt::join(takers, "`, `"));
-  return SuggestNearest(typed, SpellingsOfOptions(subcommand), "--");
+  return SuggestNearest(typed, spellings, "--");
 }
 
 }  // namespace tiepoint::cli

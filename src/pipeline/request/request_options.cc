@@ -151,8 +151,10 @@ std::string HelpOfPruneOption(Command command) {
   return fmt::format("remove {}, and {}", kImages, kPairs);
 }
 
-void RequireFormatOption(const OptionValues& options) {
-  if (!options.contains("format")) Fail<OptionError>("format is needed");
+void RequireFormatOption(const OptionValues& options,
+                         const std::vector<std::string_view>& formats) {
+  if (!options.contains("format"))
+    Fail<OptionError>("format is needed, as one of {}", fmt::join(formats, ", "));
 }
 
 }  // namespace
@@ -323,7 +325,7 @@ void SetOptions(const OptionValues& options, JobRequest& request) {
   if (request.shard && (request.lists.exclude_pairs || request.lists.keep_pairs))
     Fail<OptionError>("shard takes no list of pairs to exclude or keep; give it to `merge`");
   ValidateOptionValues(request.options);
-  if (request.command == kImport) RequireFormatOption(options);
+  if (request.command == kImport) RequireFormatOption(options, ImportFormats());
 }
 
 void SetOptions(const OptionValues& options, AlignRequest& request) {
@@ -349,7 +351,7 @@ void SetOptions(const OptionValues& options, LocalizeRequest& request) {
 
 void SetOptions(const OptionValues& options, ExportRequest& request) {
   SetOptionsFromTable(ExportOptions(), options, request);
-  RequireFormatOption(options);
+  RequireFormatOption(options, ExportFormats());
 }
 
 void SetOptions(const OptionValues& options, ReportRequest& request) {
