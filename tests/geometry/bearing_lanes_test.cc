@@ -41,7 +41,7 @@ TEST(LensForLanes, EqualsTheLens) {
       }
       if (block == 0) x[3] = NAN;
       BearingLanes found{};
-      for_lanes.Unproject(x, y, found);
+      for_lanes.Unproject({x, y}, found);
       for (int lane = 0; lane < kFloatsPerSimdVector; ++lane) {
         const Bearing truth = lens.Unproject({double{x[lane]}, double{y[lane]}});
         ExpectLaneNear(found.ray, lane, truth.ray, 1e-6);

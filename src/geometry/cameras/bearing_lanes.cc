@@ -36,11 +36,11 @@ LensForLanes::LensForLanes(const Camera& camera, double pixel_size)
                              term("k1"),  term("k2"),  term("p1"), term("p2")};
 }
 
-bool LensForLanes::UnprojectPerspective(const Perspective& lens, const Lanes& x, const Lanes& y,
+bool LensForLanes::UnprojectPerspective(const Perspective& lens, const PixelLanes& pixels,
                                         BearingLanes& bearings) const {
   const auto [inverse_fx, inverse_fy, cx, cy, k1, k2, p1, p2] = lens;
-  const Lanes distorted_u = (x - cx) * inverse_fx;
-  const Lanes distorted_v = (y - cy) * inverse_fy;
+  const Lanes distorted_u = (pixels.x - cx) * inverse_fx;
+  const Lanes distorted_v = (pixels.y - cy) * inverse_fy;
   Lanes u = distorted_u;
   Lanes v = distorted_v;
   // This is the inverse of the distortion's Jacobian, which is symmetric.
@@ -90,20 +90,20 @@ bool LensForLanes::UnprojectPerspective(const Perspective& lens, const Lanes& x,
   return true;
 }
 
-void LensForLanes::UnprojectOneByOne(const Lanes& x, const Lanes& y, BearingLanes& bearings) const {
+void LensForLanes::UnprojectOneByOne(const PixelLanes& pixels, BearingLanes& bearings) const {
   for (int lane = 0; lane < kFloatsPerSimdVector; ++lane) {
-    const Bearing bearing = lens_.Unproject({double{x[lane]}, double{y[lane]}});
+    const Bearing bearing = lens_.Unproject({double{pixels.x[lane]}, double{pixels.y[lane]}});
     StoreInLane(bearing.ray, lane, bearings.ray);
     StoreInLane(pixel_size_ * bearing.derivative_by_x, lane, bearings.derivative_by_x);
     StoreInLane(pixel_size_ * bearing.derivative_by_y, lane, bearings.derivative_by_y);
   }
 }
 
-void LensForLanes::Unproject(const Lanes& x, const Lanes& y, BearingLanes& bearings) const {
+void LensForLanes::Unproject(const PixelLanes& pixels, BearingLanes& bearings) const {
   const bool is_done = perspective_ && Vectorized(BestInstructionSet(), [&] {
-                         return UnprojectPerspective(*perspective_, x, y, bearings);
+                         return UnprojectPerspective(*perspective_, pixels, bearings);
                        });
-  if (!is_done) UnprojectOneByOne(x, y, bearings);
+  if (!is_done) UnprojectOneByOne(pixels, bearings);
 }
 
 }  // namespace tiepoint

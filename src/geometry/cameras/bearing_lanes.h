@@ -16,6 +16,13 @@ struct VectorLanes {
   Lanes z;
 };
 
+// Eight pixels, one in each SIMD lane. A function that is not inlined must take them in a struct:
+// Clang assumes that a bare reference to Lanes has a vector's full alignment, which it may lack.
+struct PixelLanes {
+  Lanes x;
+  Lanes y;
+};
+
 // Eight Bearing values, one in each SIMD lane.
 struct BearingLanes {
   VectorLanes ray;
@@ -30,7 +37,7 @@ class LensForLanes {
   // The derivatives are by pixels that are `pixel_size` of the camera's wide. Throws as Lens does.
   LensForLanes(const Camera& camera, double pixel_size);
 
-  void Unproject(const Lanes& x, const Lanes& y, BearingLanes& bearings) const;
+  void Unproject(const PixelLanes& pixels, BearingLanes& bearings) const;
 
  private:
   // The parameters of the model OPENCV, of which the simpler perspective models are special cases.
@@ -39,9 +46,9 @@ class LensForLanes {
   };
 
   // Returns false if it cannot undo the distortion in some lane.
-  bool UnprojectPerspective(const Perspective& lens, const Lanes& x, const Lanes& y,
+  bool UnprojectPerspective(const Perspective& lens, const PixelLanes& pixels,
                             BearingLanes& bearings) const;
-  void UnprojectOneByOne(const Lanes& x, const Lanes& y, BearingLanes& bearings) const;
+  void UnprojectOneByOne(const PixelLanes& pixels, BearingLanes& bearings) const;
 
   Lens lens_;
   double pixel_size_;

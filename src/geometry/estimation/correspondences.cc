@@ -65,8 +65,8 @@ Correspondences::Correspondences(const View& first, const View& second,
       const KeypointLanes from = GatherKeypoints(first, rest, &Match::first);
       const KeypointLanes to = GatherKeypoints(second, rest, &Match::second);
       rest = rest.subspan(Min<std::size_t>(kFloatsPerSimdVector, rest.size()));
-      first_lens.Unproject(from.x, from.y, block.first);
-      second_lens.Unproject(to.x, to.y, block.second);
+      first_lens.Unproject({from.x, from.y}, block.first);
+      second_lens.Unproject({to.x, to.y}, block.second);
       block.msac_weight = Lanes{} + 1;
       block.squared_residual_weight =
           2 / (KeypointPositionVariance(first, from.scale, tuning.estimation) +
