@@ -37,7 +37,9 @@ std::set<fs::path> UnchangedFilesInManifest(const fs::path& folder) {
     // Skip a name that leaves the folder or passes through a symbolic link: it could lead to a file
     // that Tiepoint did not write.
     if (!IsSafeRelativePath(name) || WithCanonicalParent(file) != file) continue;
-    if ((fs::is_symlink(file) || fs::is_regular_file(file)) && HashOfFileOrLink(file) == hash)
+    std::error_code unreachable;
+    const fs::file_status status = fs::symlink_status(file, unreachable);
+    if ((fs::is_symlink(status) || fs::is_regular_file(status)) && HashOfFileOrLink(file) == hash)
       files.insert(name);
   }
   return files;

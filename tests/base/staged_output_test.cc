@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
+#include "base/manifest.h"
 #include "support/environment.h"
 
 namespace tiepoint::test {
@@ -15,6 +16,12 @@ TEST(StagedOutput, JoinsAFolderThatAppearedMeanwhile) {
   folder.Write("out/theirs", "2");
   output.Commit();
   EXPECT_EQ(ReadFile(folder / "out/ours") + ReadFile(folder / "out/theirs"), "12");
+}
+
+TEST(StagedOutput, AManifestWithAnImpossibleNameListsNoFile) {
+  const ScratchFolder folder;
+  folder.Write(std::string(kOutputManifestFileName), "0 " + std::string(300, 'x') + '\0');
+  EXPECT_THAT(UnchangedFilesInManifest(folder / ""), testing::IsEmpty());
 }
 
 TEST(StagedOutput, SparesAFileThatAppearedMeanwhile) {
