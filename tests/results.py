@@ -30,7 +30,7 @@ def model_files(folder, database, decimals=None):
     """Returns a digest of each image and of the points, for each piece in the folder.
 
     Each image must have the keypoints that the database has now. Give `decimals` to compare
-    databases with other ids: a pair's pose is stored in the order of those, which rounds it.
+    databases with other ids: a rig's poses are composed in the order of those, which rounds them.
     """
 
     def listed(values):

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/openmp_for.h"
 #include "database/positions.h"
@@ -92,6 +93,15 @@ void ReadImagesAndCameras(const ReadModel& database, AlignInputs& inputs) {
   }
 }
 
+// A pair's pose is stored in the order of its images' ids, and reversing it changes its last bits.
+// Alignment can magnify those, so they are rounded off, and the model does not depend on the ids.
+RelativePose WithoutRoundingNoise(RelativePose pose) {
+  constexpr double kStep = 0x1p-28;
+  for (double& value : pose.rotation) value = std::round(value / kStep) * kStep;
+  for (double& value : pose.translation) value = std::round(value / kStep) * kStep;
+  return pose;
+}
+
 // A stored pose is used only if today's code found it with the scene's cameras, whose focal lengths
 // were known.
 std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInputs& inputs) {
@@ -120,8 +130,8 @@ std::vector<ScenePair> ReadScenePairs(const ReadModel& database, const AlignInpu
     const RecipeId recipe = record.geometry_provenance.value_or(Provenance()).recipe;
     if (pose != poses.end() && current_recipes.contains(recipe) && has_sound_camera(pair.first) &&
         has_sound_camera(pair.second)) {
-      added.pose =
-          ReversedIfIdsDescend(pose->second, ids[added.matches.first], ids[added.matches.second]);
+      added.pose = WithoutRoundingNoise(
+          ReversedIfIdsDescend(pose->second, ids[added.matches.first], ids[added.matches.second]));
     }
   }
   std::ranges::sort(pairs, {}, [](const ScenePair& pair) {
