@@ -52,8 +52,9 @@ TEST(StillBackground, IsNotFoundInCopiesOfOneView) {
 
 TEST(StillBackground, IsNotFoundBehindABlockThatPassesOnABend) {
   const SceneFolder scene;
+  // A nearer block would hide so much of the wall that the rest could pass for an overlay.
   AddPhotosOfBlock(scene, 8, [](int i) {
-    return BlockPose{.x = 1.2 * (i - 3.5), .turn_degrees = 20.0 + 5 * i};
+    return BlockPose{.x = 1.2 * (i - 3.5), .y = 1, .turn_degrees = 20.0 + 5 * i};
   });
   ExpectOneViewWithoutStillBackground(scene);
 }

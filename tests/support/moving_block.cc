@@ -12,7 +12,7 @@ datasets::World WallWithBlock(const BlockPose& pose) {
   for (std::uint32_t side = 0; side < 4; ++side) {
     const Eigen::AngleAxisd turn((pose.turn_degrees + 90 * side) * std::numbers::pi / 180,
                                  Vector3d::UnitZ());
-    world.push_back({Vector3d(pose.x, 0, 0) + turn * Vector3d(-1, -1, -1.3),
+    world.push_back({Vector3d(pose.x, pose.y, 0) + turn * Vector3d(-1, -1, -1.3),
                      turn * Vector3d(2, 0, 0),
                      {0, 0, 2.6},
                      2 + side});

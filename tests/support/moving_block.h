@@ -9,6 +9,8 @@ namespace tiepoint::test {
 struct BlockPose {
   // The picture is about 8 units wide at the block's distance, and the block is 2.
   double x = 0;
+  // The block stands this much further from the camera. The wall is at 4.
+  double y = 0;
   double turn_degrees = 0;
 };
 
