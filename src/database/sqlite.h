@@ -116,8 +116,7 @@ class Connection {
   // prepared once and found again by its address.
   template <class... Values>
   void Run(const char* sql, const Values&... values) {
-    ForEach(
-        sql, [](QueryRow&) {}, values...);
+    ForEach(sql, [](QueryRow&) {}, values...);
   }
 
   // Runs a query likewise, and calls `visit` with each of its rows.
@@ -136,8 +135,7 @@ class Connection {
   template <class... Values>
   std::optional<std::int64_t> QueryInteger(const char* sql, const Values&... values) {
     std::optional<std::int64_t> result;
-    ForEach(
-        sql, [&](QueryRow& row) { result = row.Integer(); }, values...);
+    ForEach(sql, [&](QueryRow& row) { result = row.Integer(); }, values...);
     return result;
   }
 
@@ -181,7 +179,7 @@ class Connection {
   void Bind(sqlite3_stmt* statement, int index, Blob value) const;
 
   template <class T>
-  requires std::is_integral_v<T> || std::is_enum_v<T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
   void Bind(sqlite3_stmt* statement, int index, T value) const {
     BindInteger(statement, index, static_cast<std::int64_t>(value));
   }

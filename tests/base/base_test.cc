@@ -112,9 +112,8 @@ TEST(LruCache, MakesAValueOnceForAllThreadsAndAgainAfterAFailure) {
   EXPECT_THROW(cache.Get(0, []() -> Numbers::WeightedValue { throw Error("no"); }), Error);
   std::atomic<int> made = 0;
   ParallelFor(400, 4, [&](std::size_t i) {
-    cache.Get(static_cast<int>(i / 4), [&] {
-      return Numbers::WeightedValue{std::make_shared<int>(++made), 1};
-    });
+    cache.Get(static_cast<int>(i / 4),
+              [&] { return Numbers::WeightedValue{std::make_shared<int>(++made), 1}; });
   });
   EXPECT_EQ(made, 100);
 }

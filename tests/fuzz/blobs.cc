@@ -35,9 +35,7 @@ const std::vector<FuzzedRows>& AllFuzzedRows() {
         "REPLACE INTO tiepoint_laplacians VALUES (1, substr(?3, 1, ?1 + ?2 % 2))"},
        [](Connection& db) { ReadDescriptors(db, 1); }},
       {{"REPLACE INTO matches VALUES (2147483649, ?1, ?2, ?3)"},
-       [](Connection& db) {
-         ReadMatches(db, {1, 2});
-       }},
+       [](Connection& db) { ReadMatches(db, {1, 2}); }},
       {{"REPLACE INTO two_view_geometries VALUES (2147483649, ?1, 2, ?3, ?2, ?3, ?3, ?3, ?3, "
         "substr(?3, 9))",
         "REPLACE INTO tiepoint_verified VALUES (2147483649, ?1, ?2, ?3, ?3, ?3, ?3, substr(?3, 9), "

@@ -170,7 +170,7 @@ TEST_F(StageTest, GuidedMatchingStartsFromStoredGeometryAsFromFresh) {
 
 TEST_F(StageTest, ANewRecipeRedoesItsStageAndNoEarlierOne) {
   CalibrateAndVerify();
-  const auto first_stages = [&](RecipeId Recipes::*changed) {
+  const auto first_stages = [&](RecipeId Recipes::* changed) {
     PairStageOptions options = options_;
     options.recipes.*changed += 100;
     std::set<PairStage> stages;

@@ -82,14 +82,13 @@ GreyImage ReadOpacityOf(const ExportSource& source, const ExportedImage& image) 
 template <class Warp>
 std::string EncodeUndistortedMask(const GreyImage& opacity, const Warp& warp,
                                   const Camera& pinhole) {
-  return EncodePng(pinhole.width, pinhole.height, PngChannels::kGrey,
-                   [&](int y, std::uint8_t* row) {
-                     const std::span<std::uint8_t> values(row, pinhole.width);
-                     std::ranges::fill(values, UINT8_MAX);
-                     if (opacity.size() > 0) warp.WarpRow(opacity, y, row);
-                     std::ranges::replace_if(
-                         values, [](std::uint8_t value) { return value < UINT8_MAX; }, 0);
-                   });
+  return EncodePng(
+      pinhole.width, pinhole.height, PngChannels::kGrey, [&](int y, std::uint8_t* row) {
+        const std::span<std::uint8_t> values(row, pinhole.width);
+        std::ranges::fill(values, UINT8_MAX);
+        if (opacity.size() > 0) warp.WarpRow(opacity, y, row);
+        std::ranges::replace_if(values, [](std::uint8_t value) { return value < UINT8_MAX; }, 0);
+      });
 }
 
 // The bytes of the files that a PinholeViewFiles names.

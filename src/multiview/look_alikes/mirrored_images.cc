@@ -100,7 +100,7 @@ std::vector<bool> FindMirroredImages(const MatchGraph& graph, const TrialMatcher
                                      int threads) {
   const std::vector<const MatchedPair*> strong_pairs = StrongPairsOf(graph);
   std::vector<GroupLink> links = ListLinks(graph, strong_pairs);
-  const auto try_pairs = [&](Handedness handedness, std::size_t GroupLink::*most, auto is_wanted) {
+  const auto try_pairs = [&](Handedness handedness, std::size_t GroupLink::* most, auto is_wanted) {
     std::vector<std::pair<GroupLink*, const MatchedPair*>> trials;
     for (GroupLink& link : links | std::views::filter(is_wanted)) {
       for (const MatchedPair* pair : link.pairs) trials.emplace_back(&link, pair);

@@ -36,9 +36,8 @@ PairPlan StartPairPlan(Job& job, const std::optional<ImageList>& list) {
     std::ranges::copy(KeptPairsToPlan(job.store.catalog()), std::back_inserter(listed));
     std::ranges::sort(listed);
     // The rule is stored only now, or an error in the list could leave a rule that plans nothing.
-    job.store.DeferUntilNextChange([&] {
-      job.store.PutOptions({{"pairs", job.settings.pairing.pairs}});
-    });
+    job.store.DeferUntilNextChange(
+        [&] { job.store.PutOptions({{"pairs", job.settings.pairing.pairs}}); });
     return PairPlan(PairPlanInputsOf(job, std::move(listed)), job.store, job.runtime);
   });
 }

@@ -45,7 +45,7 @@ ForeignFeatureFiles::ForeignFeatureFiles(const std::filesystem::path& folder,
 void ForeignFeatureFiles::ValidateAndIndexPairs(Progress& progress) {
   std::size_t number = 0;
   reader_->ForEachPair([&](const ImportedPairMatches& pair) {
-    const auto checked_feature_count = [&](const std::string& name, std::uint32_t Match::*side) {
+    const auto checked_feature_count = [&](const std::string& name, std::uint32_t Match::* side) {
       if (!images_.contains(name))
         Fail("{}: there are no features for \"{}\"", pair.location_in_file, name);
       const std::size_t count = images_[name].feature_count;

@@ -20,7 +20,7 @@ std::size_t ImportListedMatches(const std::filesystem::path& file, Store& store,
   const auto is_name = [&](std::string_view word) { return name_index.Find(word).has_value(); };
   ForEachPairInColmapMatchList(file, is_name, [&](ImportedPairMatches pair) {
     ++listed;
-    const auto id_of = [&](const std::string& name, std::uint32_t Match::*side) {
+    const auto id_of = [&](const std::string& name, std::uint32_t Match::* side) {
       const std::optional<std::size_t> index = name_index.Find(name);
       if (!index) Fail("{}: the database has no features for \"{}\"", pair.location_in_file, name);
       pair.RequireFeatureIndicesBelow(side,

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 // Returns a hash of the file's size, inode and times. The time of its last change counts because it
 // cannot be set back, as `cp -p` does with that of the last write.
 Hash HashOfFileSizeInodeAndTimes(const fs::path& file) {
-  struct stat status {};
+  struct stat status{};
   stat(file.c_str(), &status);
   return HashOf(status.st_size, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);

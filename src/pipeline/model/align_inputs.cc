@@ -191,8 +191,8 @@ AlignInputs::AlignInputs(const ReadModel& database, const AlignOverrides& overri
       database_path(database.name()) {
   const KnownPoseSource source(settings.poses, overrides.options, overrides.poses);
   title_of_poses = source.title();
-  known_poses = source.Resolve(
-      database.catalog(), [&] { return database.PhotoFolder(); }, progress);
+  known_poses =
+      source.Resolve(database.catalog(), [&] { return database.PhotoFolder(); }, progress);
   scene.policy.refines_principal_points = settings.refines_principal_points;
   if (settings.poses.are_refined) scene.policy.known_poses = KnownPoseUse::kRefined;
   ReadImagesAndCameras(database, *this);
