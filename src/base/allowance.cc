@@ -10,8 +10,6 @@
 #include <string>
 #include <thread>
 
-#include "base/inline.h"
-
 namespace tiepoint {
 namespace {
 
@@ -31,7 +29,9 @@ void TightenToCgroupLimits(CgroupLimits& limits, const fs::path& group) {
                               ReadTwoNumbers(group / "cpu.cfs_period_us").first);
   for (const auto& [quota, period] : {ReadTwoNumbers(group / "cpu.max"), version_one}) {
     if (quota <= 0 || period <= 0) continue;
-    const auto cores = static_cast<int>(DivideRoundingUp(quota, period));
+    // This rounds up without the overflow that a huge period would cause in a sum.
+    const auto cores =
+        static_cast<int>(std::min<std::int64_t>((quota - 1) / period + 1, CPU_SETSIZE));
     limits.cores = std::min(cores, limits.cores.value_or(cores));
   }
   for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {

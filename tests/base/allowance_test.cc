@@ -29,6 +29,8 @@ TEST(CgroupLimits, AContainerOfVersionOneSeesItsGroupAtTheTop) {
   EXPECT_THAT(ReadCgroupLimits(root / ""), FieldsAre(std::nullopt, 2147483648));
   root.Write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(ReadCgroupLimits(root / "").cores, 1);
+  root.Write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "9223372036854775807\n");
+  EXPECT_EQ(ReadCgroupLimits(root / "").cores, 1);
 }
 
 }  // namespace
