@@ -299,6 +299,26 @@ std::vector<OptionSpec> FeatureOptionSpecs() {
   };
 }
 
+std::vector<OptionSpec> CameraAndPoseOptionSpecs() {
+  return {
+      MakeChoiceOption<&PipelineSettings::cameras, &CameraOptions::sharing>(
+          "cameras", kCameras, {"auto", "single", "folder", "image", "exif"},
+          "which photos share one set of intrinsics"),
+      CameraModelOption(),
+      CameraParamsOption(),
+      CameraSizeOption(),
+      MakePathOption<&PipelineSettings::cameras, &CameraOptions::rig_file>(
+          "rig", kCameras, "FILE",
+          "the cameras that are fixed to one another, in COLMAP's JSON format for rigs"),
+
+      MakePathOption<&PipelineSettings::poses, &KnownPoseOptions::file>(
+          "poses", kKnownPoses, "PATH", "known camera poses: a COLMAP model, or a transforms.json"),
+      MakeBooleanOption<&PipelineSettings::poses, &KnownPoseOptions::are_refined>(
+          "refine-poses", kKnownPoses,
+          "let bundle adjustment refine the known poses, in their own coordinate system"),
+  };
+}
+
 // Returns the options of the stages that look at all pairs together.
 std::vector<OptionSpec> CollectionOptionSpecs() {
   return {
@@ -326,26 +346,10 @@ std::vector<OptionSpec> BuildOptionTable() {
   constexpr auto kMatch = &PipelineSettings::match;
   constexpr auto kVerify = &PipelineSettings::verify;
   std::vector<OptionSpec> table = FeatureOptionSpecs();
+  std::ranges::move(CameraAndPoseOptionSpecs(), std::back_inserter(table));
   table.insert(
       table.end(),
       {
-          MakeChoiceOption<&PipelineSettings::cameras, &CameraOptions::sharing>(
-              "cameras", kCameras, {"auto", "single", "folder", "image", "exif"},
-              "which photos share one set of intrinsics"),
-          CameraModelOption(),
-          CameraParamsOption(),
-          CameraSizeOption(),
-          MakePathOption<&PipelineSettings::cameras, &CameraOptions::rig_file>(
-              "rig", kCameras, "FILE",
-              "the cameras that are fixed to one another, in COLMAP's JSON format for rigs"),
-
-          MakePathOption<&PipelineSettings::poses, &KnownPoseOptions::file>(
-              "poses", kKnownPoses, "PATH",
-              "known camera poses: a COLMAP model, or a transforms.json"),
-          MakeBooleanOption<&PipelineSettings::poses, &KnownPoseOptions::are_refined>(
-              "refine-poses", kKnownPoses,
-              "let bundle adjustment refine the known poses, in their own coordinate system"),
-
           MakeChoiceOption<kPairs, &PairingOptions::pairs>(
               "pairs", kPairing, PairingModeNames(),
               "which pairs of images to match; auto matches all pairs of up to 300 images, and "
