@@ -71,6 +71,15 @@ def survey(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="session")
+def rendered_rig(tmp_path_factory):
+    """Six frames of the rendered rig, whose three cameras share nothing. Read-only."""
+    out = tmp_path_factory.mktemp("rig")
+    render = [BUILD / "tiepoint-render", out, "--scene=rig", "--images=18", "--width=320"]
+    subprocess.run(render, check=True)
+    return out
+
+
 @pytest.fixture
 def photos(small, tmp_path):
     """The first four of those, to change."""

@@ -22,8 +22,7 @@
 #include "geometry/verification/stored_geometry.h"
 #include "geometry/verification/verify.h"
 #include "multiview/contradictions.h"
-#include "multiview/expected_rotation.h"
-#include "multiview/rotation_check.h"
+#include "multiview/refuted_rotations.h"
 
 namespace tiepoint::ablation {
 namespace {
@@ -100,21 +99,16 @@ void CheckViewGraph(const Scene& scene, const PresentedScene& presented, const V
     graph.edges.push_back({pair.first, pair.second, RotationOf(*pose), results[i].counts.inliers});
     pair_of_edge.push_back(i);
   }
-  const auto is_narrow = [&](std::size_t edge) {
+  const auto inspect = [&](std::size_t edge, const InlierTest& test) {
     const Pair& pair = scene.pairs[pair_of_edge[edge]];
-    return IsNarrowPair(presented.ViewOf(pair.first), presented.ViewOf(pair.second),
-                        results[pair_of_edge[edge]].geometry.inliers);
+    return test(presented.ViewOf(pair.first), presented.ViewOf(pair.second),
+                results[pair_of_edge[edge]].geometry.inliers);
   };
-  const RotationCheck check = CheckRotations(graph, is_narrow, /*threads=*/1);
-  for (const RotationContradiction& found : check.contradictions) {
-    const Pair& pair = scene.pairs[pair_of_edge[found.edge_index]];
-    Verification& result = results[pair_of_edge[found.edge_index]];
-    const bool is_sound =
-        variant.try_expected_rotation &&
-        FitsExpectedRotation(presented.ViewOf(pair.first), presented.ViewOf(pair.second),
-                             result.geometry.inliers, found.expected_rotation,
-                             found.tolerance_radians, VerifyOptions());
-    if (!is_sound) result.outcome = PairOutcome::kContradictsTheViewGraph;
+  const RefutedRotations refuted =
+      FindRefutedRotations(graph, inspect, VerifyOptions(), /*threads=*/1);
+  for (const RotationContradiction& found : refuted.check.contradictions) {
+    if (!variant.try_expected_rotation || std::ranges::count(refuted.edges, found.edge_index) > 0)
+      results[pair_of_edge[found.edge_index]].outcome = PairOutcome::kContradictsTheViewGraph;
   }
 }
 

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/disjoint_sets.h"
+#include "base/even_sample.h"
 #include "base/openmp_for.h"
 #include "geometry/cameras/lens.h"
 #include "geometry/cameras/long_lens.h"
@@ -26,9 +27,8 @@ bool LieInNarrowCone(const View& view, std::span<const Match> inliers,
                      decltype(&Match::first) side) {
   const Lens lens(*view.camera);
   std::vector<Eigen::Vector3d> bearings;
-  const std::size_t stride = 1 + inliers.size() / kInliersSampledForCone;
-  for (std::size_t i = 0; i < inliers.size(); i += stride) {
-    const Keypoint& keypoint = view.keypoints[inliers[i].*side];
+  for (const Match match : EvenSample(inliers, kInliersSampledForCone)) {
+    const Keypoint& keypoint = view.keypoints[match.*side];
     bearings.push_back(lens.Unproject({keypoint.x, keypoint.y}).ray);
   }
   const Eigen::Vector3d axis =

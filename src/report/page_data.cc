@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/even_sample.h"
 #include "geometry/cameras/camera_model.h"
 #include "geometry/cameras/lens.h"
 #include "report/layout.h"
@@ -39,22 +40,13 @@ std::string ZlibCompressed(std::string_view text) {
   return bytes;
 }
 
-// Calls `visit` for at most `max_count` of the items, evenly spaced among them.
-template <class Item, class Visit>
-void ForEachEvenlySampled(const std::vector<Item>& items, std::size_t max_count,
-                          const Visit& visit) {
-  const std::size_t count = std::min(max_count, items.size());
-  for (std::size_t i = 0; i < count; ++i) visit(items[i * items.size() / count]);
-}
-
 Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
                   std::size_t max_keypoints) {
   Json images = Json::array();
   for (const ReportImage& image : contents.images) {
     std::vector<int> keypoints;
-    ForEachEvenlySampled(image.keypoints, max_keypoints, [&](QuantisedKeypointPosition xy) {
+    for (const QuantisedKeypointPosition xy : EvenSample(image.keypoints, max_keypoints))
       keypoints.insert(keypoints.end(), xy.begin(), xy.end());
-    });
     const Eigen::Vector2d position = (100 * layout.positions[images.size()]).array().round() / 100;
     const ImageTrackStatistics& tracks = contents.tracks.images.at(image.id);
     images.push_back({{"name", image.record.name},
@@ -187,11 +179,11 @@ std::array<std::vector<int>, 2> SampleInlierAndOutlierLines(const ReportContents
   std::array<std::vector<int>, 2> lines;
   for (std::size_t set = 0; set < sets.size(); ++set) {
     const std::size_t sample_size = (shown.matches_to_draw * sets[set].size() + total - 1) / total;
-    ForEachEvenlySampled(sets[set], sample_size, [&](Match match) {
+    for (const Match match : EvenSample(sets[set], sample_size)) {
       for (const QuantisedKeypointPosition position :
            {first.keypoints[match.first], second.keypoints[match.second]})
         lines[set].insert(lines[set].end(), position.begin(), position.end());
-    });
+    }
   }
   return lines;
 }

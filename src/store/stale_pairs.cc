@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/even_sample.h"
 #include "database/features.h"
 #include "geometry/cameras/camera_model.h"
 #include "geometry/estimation/scoring.h"
@@ -44,9 +45,7 @@ std::optional<InlierSample> SampleInliers(Connection& db, const Catalog& catalog
   if (geometry.kind != PairKind::kCalibrated || !geometry.essential) return std::nullopt;
   RequireMatchIndicesInRange(db, catalog, geometry.inliers, pair.first, pair.second);
   InlierSample sample{pair, *geometry.essential};
-  const std::size_t count = std::min(geometry.inliers.size(), kInliersSampledPerForeignPair);
-  for (std::size_t i = 0; i < count; ++i)
-    sample.inliers.push_back(geometry.inliers[i * geometry.inliers.size() / count]);
+  sample.inliers = EvenSample(geometry.inliers, kInliersSampledPerForeignPair);
   return sample;
 }
 

@@ -36,7 +36,7 @@ struct ImageFeaturesUpdate {
 // An image's position, in each of the two kinds of frame that a database can have it in.
 struct StoredPosition {
   std::optional<GpsFix> gps;
-  // Only another program stores this.
+  // Only another program stores a Cartesian position.
   std::optional<std::array<double, 3>> cartesian;
 };
 

@@ -14,6 +14,7 @@
 #include "database/rigs.h"
 #include "database/schema.h"
 #include "entry.h"
+#include "geometry/verification/serialized_models.h"
 #include "pipeline/options/stored_options.h"
 #include "scratch.h"
 #include "store/catalog.h"
@@ -26,6 +27,13 @@ struct FuzzedRows {
   std::vector<const char*> statements;
   void (*read)(Connection& db);
 };
+
+void ReadSerializedModels(Connection& db) {
+  const PairGeometryResults stored = ReadGeometryResults(db, {1, 2}, {});
+  const std::optional<TwoViewModels> models =
+      DeserializeModels(stored.verified.kind, stored.serialized_models);
+  if (models) Expect(SerializeModels(*models).size() == stored.serialized_models.size());
+}
 
 const std::vector<FuzzedRows>& AllFuzzedRows() {
   static const std::vector<FuzzedRows> rows{
@@ -89,7 +97,10 @@ const std::vector<FuzzedRows>& AllFuzzedRows() {
        }},
       {{"REPLACE INTO tiepoint_options VALUES (coalesce(cast(substr(?3, 1, ?1) AS TEXT), ''), "
         "coalesce(cast(substr(?3, ?1 + 1) AS TEXT), ''))"},
-       [](Connection& db) { ParseSettings(ReadCheckedOptions(db)); }}};
+       [](Connection& db) { ParseSettings(ReadCheckedOptions(db)); }},
+      {{"REPLACE INTO tiepoint_verified (pair_id, rows, data, config, models) "
+        "VALUES (2147483649, 0, x'', ?1, ?3)"},
+       ReadSerializedModels}};
   return rows;
 }
 

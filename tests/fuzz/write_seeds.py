@@ -81,6 +81,7 @@ def blobs():
         (1, 9, 2 * match),
         (1, 0, struct.pack("<2I", 1, 2)),
         (5, 0, b"ratio0.7"),
+        (3, 0, doubles(0, 1, 0, 0, 0) + identity),
     ]
     return [bytes([table, *row[:2]]) + row[2] for table, row in enumerate(rows)]
 

@@ -169,14 +169,6 @@ class ClipEditor(CaptureEditor):
 
 
 @pytest.fixture(scope="module")
-def rendered_rig(program, tmp_path_factory):
-    out = tmp_path_factory.mktemp("rig")
-    words = "--scene=rig", "--images=12", "--width=320"
-    subprocess.run([program.with_name("tiepoint-render"), out, *words], check=True)
-    return out
-
-
-@pytest.fixture(scope="module")
 def clips(small, tmp_path_factory):
     """Two clips of the hall for each name, with three frames each and none like another."""
     folder, originals = tmp_path_factory.mktemp("clips"), sorted(small.iterdir())

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -18,18 +17,9 @@ sys.path.append(str(Path(__file__).parents[2] / "bench"))
 import rig_alignment
 
 
-@pytest.fixture(scope="module")
-def walk(program, tmp_path_factory):
-    """Six frames of the rendered rig, whose three cameras share nothing. Read-only."""
-    out = tmp_path_factory.mktemp("rig")
-    words = "--scene=rig", "--images=18", "--width=320"
-    subprocess.run([program.with_name("tiepoint-render"), out, *words], check=True)
-    return out
-
-
 @pytest.fixture
-def photos(walk, tmp_path):
-    return shutil.copytree(walk, tmp_path / "walk") / "images"
+def photos(rendered_rig, tmp_path):
+    return shutil.copytree(rendered_rig, tmp_path / "walk") / "images"
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
 #include "multiview/alignment/global_orientation.h"
 
 #include "base/disjoint_sets.h"
-#include "base/openmp_for.h"
 #include "geometry/verification/stored_geometry.h"
 #include "multiview/contradictions.h"
-#include "multiview/expected_rotation.h"
-#include "multiview/rotation_check.h"
+#include "multiview/refuted_rotations.h"
 #include "multiview/rotation_refinement.h"
 
 namespace tiepoint {
@@ -28,25 +26,19 @@ GlobalOrientation OrientImages(const Scene& scene, std::span<const ScenePair> pa
     pair_of_edge.push_back(i);
     result.is_pair_consistent[i] = 1;
   }
-  const auto is_narrow = [&](std::size_t edge) {
+  const auto inspect = [&](std::size_t edge, const InlierTest& test) {
     const MatchedPair& pair = pairs[pair_of_edge[edge]].matches;
-    return IsNarrowPair(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
-                        SampleUnguidedInliers(pair, kInliersForExpectedRotation));
+    return test(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
+                SampleUnguidedInliers(pair, kInliersForExpectedRotation));
   };
-  RotationCheck check = CheckRotations(graph, is_narrow, threads);
-  GlobalRotations& rotations = check.rotations;
-  const std::vector<RotationContradiction>& suspects = check.contradictions;
-  OpenMpParallelFor(suspects.size(), threads, [&](std::size_t i) {
-    const std::size_t index = pair_of_edge[suspects[i].edge_index];
-    const MatchedPair& pair = pairs[index].matches;
-    const bool fits = FitsExpectedRotation(scene.ViewOf(pair.first), scene.ViewOf(pair.second),
-                                           SampleUnguidedInliers(pair, kInliersForExpectedRotation),
-                                           suspects[i].expected_rotation,
-                                           suspects[i].tolerance_radians, VerifyOptions());
-    result.is_pair_consistent[index] = fits || pairs[index].is_kept ? 1 : 0;
-  });
+  RefutedRotations refuted = FindRefutedRotations(graph, inspect, VerifyOptions(), threads);
+  for (const std::size_t edge : refuted.edges) {
+    if (!pairs[pair_of_edge[edge]].is_kept) result.is_pair_consistent[pair_of_edge[edge]] = 0;
+  }
 
-  for (const RotationContradiction& suspect : suspects) graph.edges[suspect.edge_index].inliers = 0;
+  GlobalRotations& rotations = refuted.check.rotations;
+  for (const RotationContradiction& suspect : refuted.check.contradictions)
+    graph.edges[suspect.edge_index].inliers = 0;
   std::erase_if(graph.edges, [](const ViewEdge& edge) { return edge.inliers == 0; });
   RefineRotations(graph, rotations.camera_from_world, threads);
   DisjointSets connected(graph.image_count);

@@ -123,12 +123,17 @@ bool HasParallax(std::span<const MeasuredRay> rays, const Vector3d& point) {
   return false;
 }
 
+// Returns a test of rays. It refers to `point`, and so follows that as it moves.
+auto AgreesWith(const Vector3d& point, double max_squared_error) {
+  return [&point, max_squared_error](const MeasuredRay& ray) {
+    return ray.SquaredErrorOf(point) <= max_squared_error;
+  };
+}
+
 // Moves the rays that agree on one point to the front, in their order, and returns their number.
 std::size_t FindAgreeingRays(std::span<MeasuredRay> rays, double max_squared_error,
                              Vector3d& point) {
-  const auto agrees = [&](const MeasuredRay& ray) {
-    return ray.SquaredErrorOf(point) <= max_squared_error;
-  };
+  const auto agrees = AgreesWith(point, max_squared_error);
   const auto move_agreeing_to_front = [&] {
     return rays.size() - std::ranges::stable_partition(rays, agrees).size();
   };
@@ -153,10 +158,8 @@ std::optional<Vector3d> PointAtInfinityOf(std::span<const MeasuredRay> rays,
     baseline = std::max(baseline, (ray.centre - rays[0].centre).norm());
   }
   const Vector3d point = rays[0].centre + kBaselinesToInfinity * baseline * direction.normalized();
-  const auto agrees = [&](const MeasuredRay& ray) {
-    return ray.SquaredErrorOf(point) <= max_squared_error;
-  };
-  return std::ranges::all_of(rays, agrees) ? std::optional(point) : std::nullopt;
+  if (!std::ranges::all_of(rays, AgreesWith(point, max_squared_error))) return std::nullopt;
+  return point;
 }
 
 void AddPointsOfTrack(std::uint32_t track, std::span<MeasuredRay> rays, double max_error,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/even_sample.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "features/extractor.h"
@@ -34,14 +35,14 @@ class ChangedPhotoCheck {
 
   // Tells whether at least half of a sample of the changed photos still show the same pictures.
   bool MostStillShowSamePicture(const std::vector<const IdentifiedPhoto*>& changed) {
-    const std::size_t count = std::min(changed.size(), kMaxChangedPhotosToInspect);
+    const auto sample = EvenSample(changed, kMaxChangedPhotosToInspect);
+    const std::size_t count = sample.size();
     std::size_t unreadable = 0;
     std::size_t same = 0;
-    for (std::size_t i = 0; i < count; ++i) {
+    for (const IdentifiedPhoto* photo : sample) {
       runtime_.ThrowIfStopped();
-      const IdentifiedPhoto& photo = *changed[i * changed.size() / count];
       try {
-        if (StillShowsSamePicture(*photo.source, photo.id.value_or(0))) ++same;
+        if (StillShowsSamePicture(*photo->source, photo->id.value_or(0))) ++same;
       } catch (const Error&) {
         ++unreadable;
       }

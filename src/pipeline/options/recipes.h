@@ -15,13 +15,13 @@ constexpr int kPhotoDecoderRevision = 2;
 constexpr int kBackgroundRevision = 1;
 
 // Raise this when a change to the view-graph check corrects a result.
-constexpr int kViewGraphRevision = 5;
+constexpr int kViewGraphRevision = 6;
 
 // Raise this when a change to tracks or their selection gives other tie points.
 constexpr int kPublishRevision = 1;
 
 // Raise this when a change to alignment corrects its models.
-constexpr int kAlignRevision = 6;
+constexpr int kAlignRevision = 7;
 
 // Tells whether this is a recipe for verification with today's code.
 bool IsCurrentVerificationRecipe(const Recipe& recipe);

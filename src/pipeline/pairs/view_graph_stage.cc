@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "geometry/cameras/long_lens.h"
 #include "geometry/verification/stored_geometry.h"
-#include "multiview/expected_rotation.h"
-#include "multiview/rotation_check.h"
+#include "multiview/refuted_rotations.h"
 #include "pipeline/pairs/pair_task.h"
 #include "pipeline/pairs/pose_check_stage.h"
 #include "store/oriented_pairs.h"
@@ -61,26 +59,16 @@ std::set<ImagePair> FindContradictedPairs(std::span<const ContentOrderedPair> pa
                                           Runtime& runtime) {
   const ViewGraphWithPairs graph = BuildViewGraph(pairs, store);
   FeatureCache& features = store.features();
-  const auto is_narrow = [&](std::size_t edge) {
+  const auto inspect = [&](std::size_t edge, const InlierTest& test) {
     const ContentOrderedPair& pair = graph.pair_of_edge[edge];
-    return IsNarrowPair(*features.ViewOf(pair.first), *features.ViewOf(pair.second),
-                        store.VerifiedGeometryOf(pair.first, pair.second).inliers);
+    return test(*features.ViewOf(pair.first), *features.ViewOf(pair.second),
+                store.VerifiedGeometryOf(pair.first, pair.second).inliers);
   };
-  const std::vector<RotationContradiction> suspects =
-      CheckRotations(graph.views, is_narrow, runtime.threads()).contradictions;
-  std::mutex mutex;
+  const RefutedRotations refuted =
+      FindRefutedRotations(graph.views, inspect, options, runtime.threads());
   std::set<ImagePair> contradicted;
-  ParallelFor(suspects.size(), runtime.threads(), [&](std::size_t i) {
-    const ContentOrderedPair& pair = graph.pair_of_edge[suspects[i].edge_index];
-    const Matches inliers = store.VerifiedGeometryOf(pair.first, pair.second).inliers;
-    if (FitsExpectedRotation(*features.ViewOf(pair.first), *features.ViewOf(pair.second), inliers,
-                             suspects[i].expected_rotation, suspects[i].tolerance_radians,
-                             options)) {
-      return;
-    }
-    const std::lock_guard lock(mutex);
-    contradicted.insert(pair.InStoredOrder());
-  });
+  for (const std::size_t edge : refuted.edges)
+    contradicted.insert(graph.pair_of_edge[edge].InStoredOrder());
   return contradicted;
 }
 
