@@ -301,8 +301,8 @@ def test_random_edits_end_as_a_fresh_run(
         assert exported(program, db, out) == exported(program, new, tmp_path / "new")
         assert tracks(program, db) == tracks(program, new)
         if turn % 2 == 1:
-            expected = aligned(program, new, tmp_path / f"fresh{turn}", decimals=6)
-            assert aligned(program, db, model, "--restart", decimals=6) == expected
+            expected = aligned(program, new, tmp_path / f"fresh{turn}")
+            assert aligned(program, db, model, "--restart") == expected
         told = json.loads(tiepoint("info", db, "--json").stdout)
         assert all(camera["images"] for camera in told["cameras"]) and not told["left_out"]
         assert told["pairs_outdated"] == 0

@@ -141,9 +141,8 @@ class DescriptorGridRowClipper {
 class TrilinearDescriptorHistogram {
  public:
   TIEPOINT_INLINE void Add(const DescriptorVote& vote) {
-    const auto split = [](float share, const Lanes& is_upper) {
-      return (1 - is_upper) + share * (2 * is_upper - 1);
-    };
+    const auto split = [](float share, const Lanes& is_upper)
+                           TIEPOINT_INLINED { return (1 - is_upper) + share * (2 * is_upper - 1); };
     *reinterpret_cast<Lanes*>(corner_shares_by_bin_[vote.first_bin_index].data()) +=
         vote.weight * split(vote.next_row_share, Lanes{0, 0, 0, 0, 1, 1, 1, 1}) *
         (split(vote.next_column_share, Lanes{0, 0, 1, 1, 0, 0, 1, 1}) *

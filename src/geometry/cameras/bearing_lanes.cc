@@ -74,13 +74,14 @@ bool LensForLanes::UnprojectPerspective(const Perspective& lens, const PixelLane
   }
   const Lanes z = 1 / Sqrt(1 + u * u + v * v);
   const VectorLanes ray{u * z, v * z, z};
-  const auto set_derivative = [&](const Lanes& du, const Lanes& dv, float pixel, VectorLanes& out) {
-    const Lanes along_ray = ray.x * du + ray.y * dv;
-    const Lanes scale = pixel * z;
-    out.x = scale * (du - along_ray * ray.x);
-    out.y = scale * (dv - along_ray * ray.y);
-    out.z = -scale * along_ray * z;
-  };
+  const auto set_derivative = [&](const Lanes& du, const Lanes& dv, float pixel, VectorLanes& out)
+                                  TIEPOINT_INLINED {
+                                    const Lanes along_ray = ray.x * du + ray.y * dv;
+                                    const Lanes scale = pixel * z;
+                                    out.x = scale * (du - along_ray * ray.x);
+                                    out.y = scale * (dv - along_ray * ray.y);
+                                    out.z = -scale * along_ray * z;
+                                  };
   const auto pixel_size = static_cast<float>(pixel_size_);
   bearings.ray.x = ray.x;
   bearings.ray.y = ray.y;

@@ -16,8 +16,8 @@ struct VectorLanes {
   Lanes z;
 };
 
-// Eight pixels, one in each SIMD lane. A function that is not inlined must take them in a struct:
-// Clang assumes that a bare reference to Lanes has a vector's full alignment, which it may lack.
+// Eight pixels, one in each SIMD lane. Unlike bare Lanes, they can pass to a function that is not
+// inlined.
 struct PixelLanes {
   Lanes x;
   Lanes y;

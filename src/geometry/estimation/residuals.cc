@@ -20,7 +20,7 @@ Eigen::ArrayXd EpipolarResiduals(const Eigen::Matrix3d& matrix, const Correspond
       const SampsonErrorTerms terms(floats, block);
       const Lanes per_squared_gradient = 1 / terms.SquaredGradient();
       const Lanes scale = Sqrt(block.squared_residual_weight * per_squared_gradient);
-      const auto store = [&](const Lanes& values, double* column) {
+      const auto store = [&](const Lanes& values, double* column) TIEPOINT_INLINED {
         const Lanes kept = scale < INFINITY ? scale * values : 0.0f;
         *reinterpret_cast<Doubles*>(column + row) = __builtin_convertvector(kept, Doubles);
       };

@@ -44,12 +44,13 @@ class RobustResiduals {
       out->right = first;
     } else {
       const TransferErrorTerms terms(matrix_, block);
-      const auto add = [&](const Lanes& error, const VectorLanes& to_pixel, ResidualLanes& one) {
-        one.weight = AddError(error, block.squared_residual_weight);
-        one.value = error;
-        one.left = to_pixel + -error * block.second.ray;
-        one.right = terms.inverse_depth * block.first.ray;
-      };
+      const auto add = [&](const Lanes& error, const VectorLanes& to_pixel, ResidualLanes& one)
+                           TIEPOINT_INLINED {
+                             one.weight = AddError(error, block.squared_residual_weight);
+                             one.value = error;
+                             one.left = to_pixel + -error * block.second.ray;
+                             one.right = terms.inverse_depth * block.first.ray;
+                           };
       add(terms.dx, block.bearing_change_to_pixel_x, out[0]);
       add(terms.dy, block.bearing_change_to_pixel_y, out[1]);
     }
@@ -84,9 +85,8 @@ class NormalEquationSums {
 
   TIEPOINT_INLINE void Add(const ResidualLanes& residual) {
     // Padding, and points that the lens cannot reach, are NaN throughout, and must add nothing.
-    const auto valid = [&](const Lanes& values, Lanes& out) {
-      out = residual.weight > 0 ? values : 0.0f;
-    };
+    const auto valid = [&](const Lanes& values, Lanes& out)
+                           TIEPOINT_INLINED { out = residual.weight > 0 ? values : 0.0f; };
     Lanes weight;
     Lanes slopes[kParameterCount + 1];
     valid(residual.weight, weight);
@@ -124,7 +124,7 @@ class NormalEquationSums {
 
   // Returns the vector that has Sum(vectors[i]) in lane i.
   TIEPOINT_INLINE static Lanes SumsOfEight(const Lanes* vectors) {
-    const auto add_neighbours = [](const Lanes& a, const Lanes& b, Lanes& out) {
+    const auto add_neighbours = [](const Lanes& a, const Lanes& b, Lanes& out) TIEPOINT_INLINED {
       out = Lanes{a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]} +
             Lanes{a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]};
     };

@@ -94,7 +94,8 @@ void ReadImagesAndCameras(const ReadModel& database, AlignInputs& inputs) {
 }
 
 // A pair's pose is stored in the order of its images' ids, and reversing it changes its last bits.
-// Alignment can magnify those, so they are rounded off, and the model does not depend on the ids.
+// Alignment can magnify those, so they are rounded off. The model then depends on the ids only
+// where a value lies at the very edge of a step, which is rare.
 RelativePose WithoutRoundingNoise(RelativePose pose) {
   constexpr double kStep = 0x1p-28;
   for (double& value : pose.rotation) value = std::round(value / kStep) * kStep;
