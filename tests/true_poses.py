@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pycolmap
 
-import tiepoint as tp
-
 # This turns COLMAP's camera axes into OpenGL's, and back.
 FLIP = np.diag([1.0, -1.0, -1.0])
 
@@ -94,11 +92,6 @@ def with_noise(shots, degrees, metres):
         )
         for name, shot in shots.items()
     }
-
-
-def stored_model(database, piece=0):
-    with tp.Database(database) as opened:
-        return opened.model(piece)
 
 
 def centre_errors(model, shots):

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pycolmap
 import pytest
-from true_poses import as_dictionary, centre_errors, degrees_between, stored_model, true_shots
+from stored_models import stored_model
+from true_poses import as_dictionary, centre_errors, degrees_between, true_shots
 
 import tiepoint as tp
 

@@ -6,7 +6,8 @@ import shutil
 import numpy as np
 import pycolmap
 import pytest
-from true_poses import centre_errors, stored_model, true_shots
+from stored_models import stored_model
+from true_poses import centre_errors, true_shots
 
 import tiepoint as tp
 

@@ -8,12 +8,12 @@ import numpy as np
 import pycolmap
 import pytest
 from databases import content, sql
+from stored_models import stored_model
 from true_poses import (
     FLIP,
     as_dictionary,
     centre_errors,
     degrees_between,
-    stored_model,
     transforms_of,
     true_shots,
     with_noise,

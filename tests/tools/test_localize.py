@@ -8,7 +8,8 @@ import numpy as np
 import pycolmap
 import pytest
 from PIL import Image
-from true_poses import degrees_between, stored_model, true_shots
+from stored_models import stored_model
+from true_poses import degrees_between, true_shots
 
 import tiepoint as tp
 

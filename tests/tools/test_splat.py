@@ -9,7 +9,8 @@ import pycolmap
 import pytest
 from photo_edits import tag
 from PIL import Image
-from true_poses import stored_model, true_shots
+from stored_models import stored_model
+from true_poses import true_shots
 
 import tiepoint as tp
 

@@ -7,7 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 from databases import PAIR_BASE, content, ids, keypoints, sql, verified
-from true_poses import degrees_between, stored_model, true_shots
+from stored_models import stored_model
+from true_poses import degrees_between, true_shots
 
 FEW = "--max-features=1500"
 
