@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(Tiepoint VERSION 0.2.0
-  DESCRIPTION "Turns photos into verified matches, in a database that COLMAP opens" LANGUAGES C CXX)
+  DESCRIPTION "Finds matches and camera poses from photos or video, in COLMAP's formats" LANGUAGES C CXX)
 
 option(TIEPOINT_CUDA "Use CUDA 12 or later if it is installed; cmake/Cuda.cmake chooses the GPUs" ON)
 option(TIEPOINT_TESTS "Build the tests and benchmarks" ON)

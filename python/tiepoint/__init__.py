@@ -1,4 +1,4 @@
-"""Turns photos into verified matches, in a database that COLMAP opens."""
+"""Finds matches and camera poses from photos or video, in COLMAP's formats."""
 
 import _tiepoint_launcher
 
