@@ -156,13 +156,13 @@ def added_photos(args: argparse.Namespace, work: Path) -> None:
 
 
 def time_of_adding(args: argparse.Namespace, work: Path) -> None:
-    """Adds five photos to seneca, beside a fresh run."""
-    photos = workloads.seneca(args.data, work)
+    """Adds five photos to fox, beside a fresh run."""
+    photos = workloads.photos_of(args.data, "fox")
     names = sorted(photo.name for photo in photos.iterdir())
     grown, fresh = work / "grown.db", work / "fresh.db"
-    tp.run(photos, grown, pairs="spatial", image_list=names[:-ADDED_PHOTOS], model=work / "grown")
+    tp.run(photos, grown, image_list=names[:-ADDED_PHOTOS], model=work / "grown")
     adding = seconds_of(lambda: tp.run(photos, grown, reset="image_list", model=work / "grown"))
-    whole = seconds_of(lambda: tp.run(photos, fresh, pairs="spatial", model=work / "fresh"))
+    whole = seconds_of(lambda: tp.run(photos, fresh, model=work / "fresh"))
     print(f"adding={adding:.1f}s fresh={whole:.1f}s placed={len(model_of(grown).names)}")
 
 
