@@ -99,6 +99,19 @@ TEST(Lenses, BarrelDistortionKeepsItsRimEvenIfNoCameraIsShared) {
   EXPECT_GE(RimSurvival(Barrel(), {{"cameras", "image"}}), 0.9);
 }
 
+// One radial term cannot follow this lens, so the first fit ends at its bound and gains little.
+TEST(SelfCalibration, ALensBeyondItsModelGetsTheSameDistortionWithAnySeed) {
+  const SceneFolder scene;
+  scene.Add(datasets::Hall(0), datasets::WalkAround(Barrel(), 6, 10));
+  std::vector<double> terms;
+  for (const char* seed : {"0", "3"}) {
+    JobRequest request = scene.RequestFor(Command::kRun, {{"guided", "false"}, {"seed", seed}});
+    request.recalibrate = true;
+    terms.push_back(RunQuietly(request).overview.cameras[0].camera.params[3]);
+  }
+  EXPECT_NEAR(terms[1] / terms[0], 1, 0.05);
+}
+
 TEST(SelfCalibration, StandsUntilThePhotosDoubleOrItIsAskedFor) {
   const SceneFolder scene;
   scene.AddWalk(4);

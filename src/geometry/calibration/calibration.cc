@@ -82,13 +82,21 @@ bool PairsAgreeOnOneLens(const LensFit& fit, double loss_scale_px) {
   return disagreeing <= kMaxShareOfPairsDisagreeingWithLens * free_costs.size();
 }
 
+double SumOfCosts(const std::vector<double>& costs) {
+  return std::reduce(costs.begin(), costs.end());
+}
+
+// Tells whether a round's fit calls for collecting the inliers again. A first fit that ends at the
+// bound of its radial term always does: the bound, and not the lens, has limited its gain.
+bool HasDistortionChangedMuch(const LensFit& start, const LensFit& fit, int round) {
+  if (round == 1 && HasGreatestPlausibleBarrel(fit.camera())) return true;
+  return SumOfCosts(start.PairCostsWithFreeFundamental()) >=
+         kMinCostRatioToRecollectInliers * SumOfCosts(fit.PairCostsWithFreeFundamental());
+}
+
 // Returns the result for a camera that has too few usable pairs.
 Calibration CalibrationWithTooFewPairs(const Camera& prior) {
   return {.camera = prior, .had_enough_pairs = false, .could_test_focal_prior = false};
-}
-
-double SumOfCosts(const std::vector<double>& costs) {
-  return std::reduce(costs.begin(), costs.end());
 }
 
 // Returns the chance that a fair coin comes up heads this often or more, in `heads + tails` throws.
@@ -152,9 +160,7 @@ class Calibrator {
         if (at_prior.MeanPairCost() < fit.MeanPairCost())
           fit = at_prior.Optimized({.focal = true, .radial = has_radial_term_});
       }
-      if (round == kMaxCalibrationRounds ||
-          SumOfCosts(start.PairCostsWithFreeFundamental()) <
-              kMinCostRatioToRecollectInliers * SumOfCosts(fit.PairCostsWithFreeFundamental())) {
+      if (round == kMaxCalibrationRounds || !HasDistortionChangedMuch(start, fit, round)) {
         if (PairsAgreeOnOneLens(fit, loss_scale_px_)) return ChooseCamera(fit);
         return {.camera = prior_camera_, .could_test_focal_prior = false, .pairs_disagree = true};
       }

@@ -63,6 +63,14 @@ Camera WithPlausibleRadialTerm(Camera camera) {
   return camera;
 }
 
+bool HasGreatestPlausibleBarrel(const Camera& camera) {
+  // An optimisation that presses against the bound may stop just short of it.
+  constexpr double kShareOfBound = 0.99;
+  if (!HasRadialTerm(camera.model)) return false;
+  const double least = RangeOfRadialTerm(camera).first;
+  return least < 0 && camera.params[RadialParameterIndex(camera.model)] <= kShareOfBound * least;
+}
+
 Camera WithScaledFocal(Camera camera, double focal_scale) {
   const CameraModelInfo& info = InfoOf(camera.model);
   for (int i = 0; i < info.FocalCount(); ++i) camera.params[i] *= focal_scale;

@@ -10,6 +10,9 @@ namespace tiepoint {
 // the lens does not fold over before the image's corners. The model must have such a term.
 Camera WithPlausibleRadialTerm(Camera camera);
 
+// Tells whether the camera has as much barrel distortion as calibration may give it.
+bool HasGreatestPlausibleBarrel(const Camera& camera);
+
 // Returns `camera` with its focal length multiplied by `focal_scale`. Unless it is a fisheye, it
 // has the same distortion in pixels.
 Camera WithScaledFocal(Camera camera, double focal_scale);

@@ -12,7 +12,7 @@ using enum OptionGroup;
 // those that earlier code stored.
 constexpr int kExtractionRevision = 1;
 constexpr int kMatchingRevision = 1;
-constexpr int kCalibrationRevision = 5;
+constexpr int kCalibrationRevision = 6;
 constexpr int kVerificationRevision = 6;
 constexpr int kGuidedMatchingRevision = 2;
 
