@@ -40,13 +40,17 @@ std::string ZlibCompressed(std::string_view text) {
   return bytes;
 }
 
+std::vector<int> SampledKeypointCoordinatesOf(const ReportImage& image, std::size_t max_keypoints) {
+  std::vector<int> coordinates;
+  for (const QuantisedKeypointPosition xy : EvenSample(image.keypoints, max_keypoints))
+    coordinates.insert(coordinates.end(), xy.begin(), xy.end());
+  return coordinates;
+}
+
 Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
                   std::size_t max_keypoints) {
   Json images = Json::array();
   for (const ReportImage& image : contents.images) {
-    std::vector<int> keypoints;
-    for (const QuantisedKeypointPosition xy : EvenSample(image.keypoints, max_keypoints))
-      keypoints.insert(keypoints.end(), xy.begin(), xy.end());
     const Eigen::Vector2d position = (100 * layout.positions[images.size()]).array().round() / 100;
     const ImageTrackStatistics& tracks = contents.tracks.images.at(image.id);
     images.push_back({{"name", image.record.name},
@@ -60,7 +64,7 @@ Json ImagesAsJson(const ReportContents& contents, const ViewGraphLayout& layout,
                       {"piece", image.placement ? image.placement->piece + 1 : 0},
                       {"x", position.x()},
                       {"y", position.y()},
-                      {"keypoints", keypoints},
+                      {"keypoints", SampledKeypointCoordinatesOf(image, max_keypoints)},
                       {"thumbnail", Base64(image.thumbnail)}});
   }
   // Without a model, each connected group stands for the piece that it may become.

@@ -158,8 +158,8 @@ std::optional<Vector3d> PointAtInfinityOf(std::span<const MeasuredRay> rays,
     baseline = std::max(baseline, (ray.centre - rays[0].centre).norm());
   }
   const Vector3d point = rays[0].centre + kBaselinesToInfinity * baseline * direction.normalized();
-  if (!std::ranges::all_of(rays, AgreesWith(point, max_squared_error))) return std::nullopt;
-  return point;
+  const bool all_agree = std::ranges::all_of(rays, AgreesWith(point, max_squared_error));
+  return all_agree ? std::optional(point) : std::nullopt;
 }
 
 void AddPointsOfTrack(std::uint32_t track, std::span<MeasuredRay> rays, double max_error,
