@@ -39,12 +39,15 @@ def tiepoint(program):
     return run
 
 
+def render(out, *options):
+    subprocess.run([BUILD / "tiepoint-render", out, *options], check=True)
+    return out
+
+
 @pytest.fixture(scope="session")
 def rendered(tmp_path_factory):
     """Six photos of the rendered hall, with a focal length of 576 px. Read-only."""
-    out = tmp_path_factory.mktemp("rendered")
-    subprocess.run([BUILD / "tiepoint-render", out, "--images=6", "--width=640"], check=True)
-    return out / "images"
+    return render(tmp_path_factory.mktemp("rendered"), "--images=6", "--width=640") / "images"
 
 
 @pytest.fixture(scope="session")
@@ -57,27 +60,19 @@ def data():
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
     """Eight quick photos of the rendered hall, 320x240. Read-only."""
-    out = tmp_path_factory.mktemp("small")
-    subprocess.run([BUILD / "tiepoint-render", out, "--images=8", "--width=320"], check=True)
-    return out / "images"
+    return render(tmp_path_factory.mktemp("small"), "--images=8", "--width=320") / "images"
 
 
 @pytest.fixture(scope="session")
 def survey(tmp_path_factory):
     """A folder of `images`, 100 shuffled crops of a ground, and their `overlaps.txt`. Read-only."""
-    out = tmp_path_factory.mktemp("survey")
-    render = [BUILD / "tiepoint-render", out, "--survey", "--images=100", "--width=240"]
-    subprocess.run(render, check=True)
-    return out
+    return render(tmp_path_factory.mktemp("survey"), "--survey", "--images=100", "--width=240")
 
 
 @pytest.fixture(scope="session")
 def rendered_rig(tmp_path_factory):
     """Six frames of the rendered rig, whose three cameras share nothing. Read-only."""
-    out = tmp_path_factory.mktemp("rig")
-    render = [BUILD / "tiepoint-render", out, "--scene=rig", "--images=18", "--width=320"]
-    subprocess.run(render, check=True)
-    return out
+    return render(tmp_path_factory.mktemp("rig"), "--scene=rig", "--images=18", "--width=320")
 
 
 @pytest.fixture
